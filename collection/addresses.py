@@ -1,0 +1,39 @@
+"""The addresses of worker pages. The signed token in an address is all that authorises a request."""
+
+from django.conf import settings
+from django.core import signing
+from django.urls import reverse
+
+from collection.models import Assignment, Batch, Visit
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+SERVED_AT_FILE = "served_at"
+
+
+def site_url() -> str:
+    """The public address, or else where `reflect serve` last listened."""
+    served_at = settings.REFLECT_HOME / SERVED_AT_FILE
+    return settings.PUBLIC_URL or (served_at.read_text() if served_at.exists() else DEFAULT_URL)
+
+
+def batch_url(batch: Batch) -> str:
+    return site_url() + reverse("work:arrive", args=[batch.key])
+
+
+def token_for(row: Assignment | Visit) -> str:
+    return signing.Signer(salt=row._meta.label, sep=".").sign(str(row.pk))
+
+
+def id_in(token: str, model: type[Assignment | Visit]) -> int | None:
+    try:
+        return int(signing.Signer(salt=model._meta.label, sep=".").unsign(token))
+    except signing.BadSignature:
+        return None
+
+
+def task_path(assignment: Assignment, page: str = "task") -> str:
+    return reverse(f"work:{page}", args=[token_for(assignment)])
+
+
+def visit_path(visit: Visit) -> str:
+    return reverse("work:visit", args=[token_for(visit)])

@@ -1,0 +1,121 @@
+from typing import Any, cast
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+from django.utils.text import Truncator
+
+from collection.addresses import batch_url
+from collection.batches import close_batch
+from collection.errors import ReflectError
+from collection.models import Batch, Decision, Dialogue
+from collection.selection import override_base_turn
+
+
+def actor(request: HttpRequest) -> User:
+    return cast(User, request.user)
+
+
+class RecordAdmin(admin.ModelAdmin[Any]):
+    """For rows that only the product's own functions make, and that nothing deletes."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+
+class ReadOnlyAdmin(RecordAdmin):
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return obj is None and super().has_change_permission(request)
+
+
+class BaseTurnForm(forms.ModelForm[Dialogue]):
+    base_turn = forms.TypedChoiceField(coerce=int, widget=forms.RadioSelect)
+    reason = forms.CharField(required=False, widget=forms.TextInput({"class": "vTextField"}))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        turns, scores = self.instance.turns, self.instance.candidate_scores
+        if field := self.fields.get("base_turn"):
+            cast(forms.ChoiceField, field).choices = [
+                (number, f"Turn {number} ({scores.get(str(number), 'not scored')}): {turns[number - 1]}")
+                for number in range(1, len(turns) + 1, 2)
+            ]
+
+
+@admin.register(Dialogue)
+class DialogueAdmin(RecordAdmin):
+    form = BaseTurnForm
+    list_display = ["public_id", "study", "event", "base_turn", "base_turn_text", "score"]
+    list_filter = ["study", "origin", "awaits_selection"]
+    list_select_related = ["study"]
+    search_fields = ["public_id", "context", "speaker"]
+    ordering = ["pk"]
+    readonly_fields = ["study", "context", "workers_see", "original_response", "origin", "scored_by"]
+    fields = [*readonly_fields, "base_turn", "reason"]
+
+    class Media:
+        css = {"all": ["reflect/dialogue.css"]}
+
+    @admin.display(description="event")
+    def event(self, dialogue: Dialogue) -> str:
+        return Truncator(dialogue.context).chars(80)
+
+    @admin.display(description="its text")
+    def base_turn_text(self, dialogue: Dialogue) -> str:
+        if dialogue.base_turn:
+            return Truncator(dialogue.utterances[-1]).chars(80)
+        return f"Skipped: {dialogue.skip_reason}" if dialogue.skip_reason else "Awaits selection"
+
+    def workers_see(self, dialogue: Dialogue) -> str:
+        if not dialogue.base_turn:
+            return self.base_turn_text(dialogue)
+        return render_to_string("dialogue.html", {"dialogue": dialogue})
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        seen = obj is not None and obj.tasks.filter(assignments__isnull=False).exists()
+        return not seen and super().has_change_permission(request, obj)
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return self.fields if self.has_change_permission(request, obj) else self.readonly_fields
+
+    def save_model(self, request: HttpRequest, obj: Dialogue, form: Any, change: bool) -> None:
+        if "base_turn" in form.changed_data:
+            turn, reason = form.cleaned_data["base_turn"], form.cleaned_data["reason"]
+            try:
+                override_base_turn(obj, turn, actor=actor(request), reason=reason)
+            except ReflectError as error:
+                messages.error(request, str(error))
+
+
+@admin.register(Batch)
+class BatchAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "study", "status", "capacity", "reward", "link"]
+    list_filter = ["study", "stage", "status"]
+    list_select_related = ["study"]
+    actions = ["close"]
+
+    def link(self, batch: Batch) -> str:
+        return format_html('<a href="{0}">{0}</a>', batch_url(batch))
+
+    @admin.action(description="Close the selected batches", permissions=["change"])
+    def close(self, request: HttpRequest, batches: QuerySet[Batch]) -> None:
+        for batch in batches:
+            close_batch(batch, actor=actor(request))
+            messages.success(request, f"{batch} is closed.")
+
+
+@admin.register(Decision)
+class DecisionAdmin(ReadOnlyAdmin):
+    list_display = ["made_at", "study", "actor", "action", "about", "reason"]
+    list_filter = ["study"]
+    list_select_related = ["study", "actor", "subject_type"]
+
+    def about(self, decision: Decision) -> str:
+        return f"{decision.subject_type.name} {decision.subject_id}"

@@ -1,0 +1,84 @@
+"""An assignment's life after the claim, and the task counters that follow it.
+
+Every change happens under the worker's lock and then the task's, always in that order.
+"""
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from collection.models import Assignment, Task, Visit, Worker
+from collection.stages import STAGES
+from collection.stages.base import TaskForm
+
+Status = Assignment.Status
+TAKES_A_PLACE = {Status.HELD, Status.COUNTED}
+
+
+def lock_worker(worker_id: int) -> Worker:
+    return Worker.objects.select_for_update(no_key=True).get(pk=worker_id)
+
+
+def lock_assignment(assignment: Assignment) -> None:
+    lock_worker(assignment.worker_id)
+    assignment.refresh_from_db(fields=["status", "submitted_at", "expires_at", "visit_id", "draft"])
+
+
+def move(assignment: Assignment, status: str) -> bool:
+    """Saves the assignment with a new status. Returns False if that needs a place and none is free."""
+    places_taken = (status in TAKES_A_PLACE) - (assignment.status in TAKES_A_PLACE)
+    newly_counted = (status == Status.COUNTED) - (assignment.status == Status.COUNTED)
+    task = Task.objects.filter(pk=assignment.task_id, free_places__gte=places_taken)
+    if not task.update(free_places=F("free_places") - places_taken, counted=F("counted") + newly_counted):
+        return False
+    assignment.status = status
+    assignment.awaits_sweep = assignment.submitted_at is not None
+    assignment.save()
+    if newly_counted:
+        STAGES[assignment.task.stage].count_changed(assignment)
+    return True
+
+
+def count_or_keep_as_surplus(assignment: Assignment) -> None:
+    if not move(assignment, Status.COUNTED):
+        move(assignment, Status.SURPLUS)
+
+
+@transaction.atomic
+def submit(assignment: Assignment, form: TaskForm) -> bool:
+    """Stores a valid form, however late. Returns False if the work had been submitted before."""
+    lock_assignment(assignment)
+    if assignment.submitted_at:
+        return False
+    form.store(assignment)
+    assignment.submitted_at, assignment.draft = timezone.now(), {}
+    count_or_keep_as_surplus(assignment)
+    Visit.objects.filter(pk=assignment.visit_id).update(tasks_done=F("tasks_done") + 1)
+    return True
+
+
+@transaction.atomic
+def save_draft(assignment: Assignment, form: TaskForm) -> None:
+    lock_worker(assignment.worker_id)
+    Assignment.objects.filter(pk=assignment.pk, submitted_at=None).update(draft=form.typed())
+
+
+@transaction.atomic
+def return_task(assignment: Assignment) -> None:
+    lock_assignment(assignment)
+    if not assignment.submitted_at:
+        move(assignment, Status.RETURNED)
+
+
+def overdue_holds() -> QuerySet[Assignment]:
+    return Assignment.objects.filter(status=Status.HELD, expires_at__lte=timezone.now())
+
+
+def expire_holds() -> int:
+    expired = 0
+    for pk, worker_id in list(overdue_holds().values_list("pk", "worker")):
+        with transaction.atomic():
+            lock_worker(worker_id)
+            if assignment := overdue_holds().filter(pk=pk).first():
+                expired += move(assignment, Status.EXPIRED)
+    return expired

@@ -1,0 +1,32 @@
+"""A plain link, handed out by the researcher or by a panel such as CloudResearch or SONA."""
+
+import re
+import secrets
+from urllib.parse import quote
+
+from django.http import QueryDict
+
+from collection.channels.base import Arrival, BadArrival, Channel, HandBack
+from collection.models import Batch, Visit
+
+MAX_ID_LENGTH = 128
+# Such as %SURVEY_CODE% or ${e://Field/id}. Taken as an id, it would make everyone one worker.
+UNFILLED_PLACEHOLDER = re.compile(r"%.*%|\$?\{.*\}")
+
+
+class LinkChannel(Channel):
+    name = "link"
+
+    def arrival(self, batch: Batch, query: QueryDict) -> Arrival:
+        worker_id = (query.get(batch.id_parameter) or query.get("worker") or "").strip()
+        if not worker_id:
+            return Arrival(f"guest-{secrets.token_hex(10)}", minted=True)
+        if len(worker_id) > MAX_ID_LENGTH or not worker_id.isprintable():
+            raise BadArrival(f"The id in this link must be at most {MAX_ID_LENGTH} ordinary characters.")
+        if UNFILLED_PLACEHOLDER.fullmatch(worker_id):
+            raise BadArrival("Your id was not filled into this link. Open it from the site that invited you.")
+        return Arrival(worker_id)
+
+    def hand_back(self, visit: Visit) -> HandBack:
+        url = visit.batch.return_url.replace("{worker}", quote(visit.worker.platform_id, safe=""))
+        return HandBack(code=visit.batch.completion_code, url=url)

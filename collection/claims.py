@@ -1,0 +1,120 @@
+"""Giving a worker a place on a task, or the true reason why there is none."""
+
+from datetime import timedelta
+from enum import Enum
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from collection.assignments import expire_holds, lock_worker, move, overdue_holds
+from collection.models import Assignment, Batch, Task, Visit, Worker
+from collection.stages import STAGES
+
+Status = Assignment.Status
+
+
+class Refusal(Enum):
+    CLOSED = ("This study has closed", "It takes no more answers. Thank you for your interest.")
+    PAUSED = ("This study is paused", "The researchers have paused it. Please try again later.")
+    OTHER_COHORT = (
+        "You took part in the other half of this study",
+        "Each half needs different people, so this one isn't open to you. Thank you for your work.",
+    )
+    NOT_READY = (
+        "No task is ready yet",
+        "These tasks build on other people's answers, which are still coming in. Please check back soon.",
+    )
+    ALL_HELD = (
+        "Every task is taken right now",
+        "Other people are working on the last ones. A task comes back if someone doesn't finish it.",
+    )
+    NONE_LEFT = ("No tasks are left for you", "There is nothing more to do here. Thank you.")
+
+    def __init__(self, heading: str, explanation: str) -> None:
+        self.heading = heading
+        self.explanation = explanation
+
+    @property
+    def may_pass(self) -> bool:
+        return self in {Refusal.PAUSED, Refusal.NOT_READY, Refusal.ALL_HELD}
+
+
+def barred(batch: Batch, worker: Worker | None) -> Refusal | None:
+    if batch.status == Batch.Status.CLOSED:
+        return Refusal.CLOSED
+    if worker and worker.cohort not in {None, batch.stage}:
+        return Refusal.OTHER_COHORT
+    return Refusal.PAUSED if batch.status == Batch.Status.PAUSED else None
+
+
+def tasks_new_to(batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> QuerySet[Task]:
+    tasks = Task.objects.filter(batch=batch)
+    if worker is None:
+        return tasks
+    may_retake = [Status.EXPIRED, Status.RETURNED] if also_returned else [Status.EXPIRED]
+    had = Assignment.objects.filter(worker=worker, task=OuterRef("pk")).exclude(status__in=may_retake)
+    return tasks.filter(~Exists(had))
+
+
+def refusal_for(batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> Refusal | None:
+    """Why a claim would find nothing, or None if it would find a task. Changes nothing."""
+    if refusal := barred(batch, worker):
+        return refusal
+    tasks = tasks_new_to(batch, worker, also_returned=also_returned)
+    if tasks.filter(free_places__gt=0).exists():
+        return None
+    among_these = Exists(tasks.filter(pk=OuterRef("task")))
+    if overdue_holds().filter(among_these).exists():
+        return None
+    if batch.room:
+        return Refusal.NOT_READY
+    held = Assignment.objects.filter(among_these, status=Status.HELD).exists()
+    return Refusal.ALL_HELD if held else Refusal.NONE_LEFT
+
+
+def current_hold(worker_id: int) -> Assignment | None:
+    return Assignment.objects.filter(worker=worker_id, status=Status.HELD).first()
+
+
+def claim(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
+    """Returns the worker's hold, taking a place if they have none."""
+    if assignment := try_claim(visit, wait=False, also_returned=also_returned):
+        return assignment
+    # Before giving up, free the overdue places and wait for the tasks that others had locked.
+    expire_holds()
+    return try_claim(visit, wait=True, also_returned=also_returned)
+
+
+@transaction.atomic
+def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | None:
+    worker, batch = lock_worker(visit.worker_id), visit.batch
+    visit.refresh_from_db(fields=["tasks_done", "finished_at"])
+    if visit.finished_at or visit.has_met_quota:
+        return None
+    if hold := current_hold(worker.pk):
+        return hold if hold.task.stage == batch.stage else None
+    if barred(batch, worker):
+        return None
+    tasks = tasks_new_to(batch, worker, also_returned=also_returned).filter(free_places__gt=0)
+    # The fullest task goes first, so a study stopped early has whole records.
+    # Those who wait lock in id order, which doesn't change under them and so can't deadlock.
+    tasks = tasks.order_by("pk") if wait else tasks.order_by("free_places", "pk")
+    task = tasks.select_for_update(no_key=True, skip_locked=not wait).first()
+    return hold_place(task, worker, visit) if task else None
+
+
+def hold_place(task: Task, worker: Worker, visit: Visit) -> Assignment:
+    if worker.cohort is None:
+        worker.cohort = task.stage
+        worker.save(update_fields=["cohort"])
+    # Retaking a task revives the old row, and with it the worker's draft.
+    assignment = worker.assignments.filter(task=task).first() or Assignment(
+        task=task, worker=worker, status=Status.EXPIRED
+    )
+    assignment.visit = visit
+    assignment.instructions = visit.batch.study.wording(STAGES[task.stage].instructions)
+    assignment.started_at = timezone.now()
+    assignment.expires_at = assignment.started_at + timedelta(minutes=visit.batch.hold_minutes)
+    move(assignment, Status.HELD)
+    return assignment

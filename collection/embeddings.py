@@ -1,0 +1,52 @@
+"""Sentence vectors. Importing this module is cheap; torch loads with the first model."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collection.errors import ReflectError
+from collection.models import Embedding, Study
+
+Vector = NDArray[np.float32]
+BATCH_SIZE = 64
+
+
+@lru_cache(maxsize=1)
+def load_model(name: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging as transformers_logging
+
+    transformers_logging.disable_progress_bar()
+    try:
+        return SentenceTransformer(name)
+    except Exception as error:  # Each weight format and hub fault raises a type of its own.
+        cause = str(error).strip().partition("\n")[0]
+        raise ReflectError(
+            f"The model “{name}” can't be loaded: {cause}\n"
+            "Give a Hugging Face model name or a folder with `reflect select STUDY --model M`."
+        ) from error
+
+
+def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
+    """Returns each text's unit vector, and how many texts the model had to see for the first time."""
+    by_digest = {hashlib.sha256(text.encode()).hexdigest(): text for text in texts}
+    stored = study.embeddings.filter(digest__in=by_digest).values_list("digest", "vector")
+    vectors = {digest: np.frombuffer(vector, dtype=np.float32) for digest, vector in stored}
+    missing = [digest for digest in by_digest if digest not in vectors]
+    if missing:
+        encoded = load_model(study.model).encode(
+            [by_digest[digest] for digest in missing],
+            batch_size=BATCH_SIZE,
+            normalize_embeddings=True,
+            show_progress_bar=False,
+        )
+        vectors.update(zip(missing, encoded.astype(np.float32), strict=True))
+        Embedding.objects.bulk_create(
+            (Embedding(study=study, digest=digest, vector=vectors[digest].tobytes()) for digest in missing),
+            ignore_conflicts=True,
+        )
+    return {text: vectors[digest] for digest, text in by_digest.items()}, len(missing)

@@ -1,0 +1,79 @@
+"""Adds dialogue records to a study, each dialogue once."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from collection.loading.records import DialogueRecord
+from collection.models import Dialogue, Study
+from collection.studies import lock_study
+
+
+@dataclass
+class LoadResult:
+    added: int = 0
+    already_stored: int = 0
+    renamed: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+class UniqueIds:
+    """Hands out ids that no other dialogue of the study has: `7`, then `7-2`, `7-3`."""
+
+    def __init__(self, taken: set[str], wanted: set[str]) -> None:
+        self.taken = taken
+        self.wanted = wanted
+        self.last_suffix: Counter[str] = Counter()
+
+    def take(self, wish: str) -> str:
+        unique = wish
+        while unique in self.taken or (unique != wish and unique in self.wanted):
+            self.last_suffix[wish] += 1
+            unique = f"{wish}-{self.last_suffix[wish] + 1}"
+        self.taken.add(unique)
+        return unique
+
+
+@transaction.atomic
+def store_dialogues(study: Study, records: list[DialogueRecord]) -> LoadResult:
+    lock_study(study.pk)
+    stored = dict(study.dialogues.values_list("fingerprint", "base_turn"))
+    ids = UniqueIds(set(study.dialogues.values_list("public_id", flat=True)), {each.id for each in records})
+    result = LoadResult()
+    first_places: dict[str, str] = {}
+    dialogues = []
+    for record in records:
+        fingerprint = record.fingerprint
+        if fingerprint in first_places:
+            result.warnings.append(f"{record.place} repeats {first_places[fingerprint]}; it is stored once.")
+            continue
+        first_places[fingerprint] = record.place
+        if fingerprint in stored:
+            result.already_stored += 1
+            if record.base_turn not in {None, stored[fingerprint]}:
+                result.warnings.append(
+                    f"{record.place} is already stored without base turn {record.base_turn}, and stays so. "
+                    "Change its base turn in the admin."
+                )
+            continue
+        public_id = ids.take(record.id or fingerprint[:10])
+        result.renamed += bool(record.id) and public_id != record.id
+        dialogues.append(new_dialogue(study, record, public_id))
+    result.added = len(Dialogue.objects.bulk_create(dialogues, batch_size=500))
+    return result
+
+
+def new_dialogue(study: Study, record: DialogueRecord, public_id: str) -> Dialogue:
+    return Dialogue(
+        study=study,
+        public_id=public_id,
+        fingerprint=record.fingerprint,
+        context=record.context,
+        speaker=record.speaker,
+        turns=record.turns,
+        base_turn=record.base_turn,
+        score=record.score,
+        origin=Dialogue.Origin.FILE if record.base_turn else Dialogue.Origin.MODEL,
+        awaits_selection=record.base_turn is None,
+    )

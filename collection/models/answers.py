@@ -1,0 +1,51 @@
+from django.db import models
+from django.db.models import Q
+
+from collection.models.dialogues import Dialogue
+from collection.models.studies import Question
+from collection.models.work import Assignment
+
+
+class Inference(models.Model):
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="inferences", db_index=False)
+    dialogue = models.ForeignKey(Dialogue, models.RESTRICT, related_name="inferences")
+    question = models.ForeignKey(Question, models.RESTRICT, related_name="inferences")
+    text = models.TextField()
+    # Tallies of counted responses, kept by the stage so that no list has to count them.
+    yes_votes = models.PositiveSmallIntegerField(default=0)
+    no_votes = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["assignment", "question"], name="one_answer_per_question")
+        ]
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def question_text(self) -> str:
+        return self.question.asked_about(self.dialogue.speaker_name)
+
+
+class Response(models.Model):
+    """A vote on an inference, and a reply: to that inference, or after a no, to the worker's replacement."""
+
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="responses", db_index=False)
+    inference = models.ForeignKey(Inference, models.RESTRICT, related_name="responses")
+    plausible = models.BooleanField()
+    replacement = models.TextField(blank=True)
+    text = models.TextField()
+    lot = models.BigIntegerField(db_index=True, help_text="Its seeded place in random samples.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["assignment", "inference"], name="one_vote_per_inference"),
+            models.CheckConstraint(
+                condition=Q(plausible=True, replacement="") | Q(~Q(replacement=""), plausible=False),
+                name="only_an_objection_has_a_replacement",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.text

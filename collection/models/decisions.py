@@ -1,0 +1,27 @@
+from django.conf import settings
+from django.contrib.contenttypes.fields import GenericForeignKey
+from django.contrib.contenttypes.models import ContentType
+from django.db import models
+
+from collection.models.studies import Study
+
+
+class Decision(models.Model):
+    """Who decided what, when and why. Undoing a decision adds a row."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="decisions")
+    actor = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, help_text="Empty for a command."
+    )
+    action = models.CharField(max_length=100)
+    reason = models.TextField(blank=True)
+    subject_type = models.ForeignKey(ContentType, models.PROTECT, db_index=False)
+    subject_id = models.BigIntegerField()
+    subject = GenericForeignKey("subject_type", "subject_id")
+    made_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["subject_type", "subject_id"], name="decisions_by_subject")]
+
+    def __str__(self) -> str:
+        return self.action

@@ -1,0 +1,86 @@
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.utils.safestring import SafeString
+from markdown_it import MarkdownIt
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
+
+
+class Study(models.Model):
+    """One data set in the making."""
+
+    name = models.CharField(max_length=100, unique=True)
+    votes_required = models.PositiveSmallIntegerField(
+        "votes per inference", default=3, validators=[MinValueValidator(1), MaxValueValidator(9)]
+    )
+    hold_for_review = models.BooleanField(
+        "hold Stage 1 work for review",
+        default=False,
+        help_text="Inferences wait for a reviewer before they become a Stage 2 task.",
+    )
+    model = models.CharField("sentence model", max_length=500, default=DEFAULT_MODEL)
+    min_score = models.FloatField(
+        "minimum score", null=True, blank=True, help_text="Dialogues whose best turn scores less are skipped."
+    )
+    min_turns = models.PositiveSmallIntegerField(
+        "minimum turns", default=1, help_text="Workers see at least this many turns."
+    )
+    spot_check_percent = models.PositiveSmallIntegerField(default=5, validators=[MaxValueValidator(100)])
+    seed = models.PositiveIntegerField(default=2022, help_text="Fixes every random draw.")
+    currency = models.CharField(
+        max_length=3, default="USD", choices=[("USD", "US dollars"), ("GBP", "Pounds"), ("EUR", "Euros")]
+    )
+    simulated = models.BooleanField(default=False, help_text="Holds answers that people did not write.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name_plural = "studies"
+        constraints = [models.CheckConstraint(condition=Q(votes_required__gte=1), name="study_needs_a_vote")]
+
+    def __str__(self) -> str:
+        return f"{self.name} (simulated)" if self.simulated else self.name
+
+    def wording(self, kind: str) -> "Wording":
+        return self.wordings.filter(kind=kind).latest("pk")
+
+
+class Question(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="questions")
+    position = models.PositiveSmallIntegerField()
+    dimension = models.CharField(max_length=100)
+    text = models.CharField(max_length=300, help_text="{speaker} stands for the speaker's name.")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "position"], name="one_question_per_position")
+        ]
+
+    def __str__(self) -> str:
+        return self.dimension
+
+    def asked_about(self, speaker: str) -> str:
+        return self.text.replace("{speaker}", speaker)
+
+
+class Wording(models.Model):
+    """One version of a text that workers read. An edit adds a row, so work points at what was shown."""
+
+    class Kind(models.TextChoices):
+        CONSENT = "consent", "Consent text"
+        STAGE_1 = "stage_1", "Stage 1 instructions"
+        STAGE_2 = "stage_2", "Stage 2 instructions"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="wordings")
+    kind = models.CharField(max_length=20, choices=Kind)
+    text = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} of {self.created_at:%Y-%m-%d %H:%M}"
+
+    @property
+    def html(self) -> SafeString:
+        return SafeString(MARKDOWN.render(self.text))

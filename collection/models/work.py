@@ -1,0 +1,106 @@
+import secrets
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from collection.models.studies import Study, Wording
+from collection.models.tasks import Batch, StageNumber, Task
+
+
+def new_pseudonym() -> str:
+    return f"w-{secrets.token_hex(5)}"
+
+
+class Worker(models.Model):
+    """A person in one study. The row exists only once they have consented."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="workers", db_index=False)
+    platform_id = models.CharField(max_length=128)
+    pseudonym = models.CharField(max_length=20, default=new_pseudonym, editable=False)
+    cohort = models.PositiveSmallIntegerField(
+        choices=StageNumber, null=True, blank=True, help_text="The stage of the first task that they saw."
+    )
+    consent = models.ForeignKey(Wording, models.RESTRICT, related_name="+")
+    consented_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            # Not per channel: one id that comes by two routes must stay in one cohort.
+            models.UniqueConstraint(fields=["study", "platform_id"], name="one_worker_per_id"),
+            models.UniqueConstraint(fields=["study", "pseudonym"], name="pseudonym_is_unique"),
+        ]
+
+    def __str__(self) -> str:
+        return self.pseudonym
+
+
+class Visit(models.Model):
+    """One sitting that is paid as a unit."""
+
+    batch = models.ForeignKey(Batch, models.RESTRICT, related_name="visits")
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="visits", db_index=False)
+    platform_id = models.CharField(max_length=128, blank=True)
+    tasks_done = models.PositiveIntegerField(default=0)
+    started_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            # A platform may hand the same id to the next worker, so the id alone is no key.
+            models.UniqueConstraint(fields=["worker", "batch", "platform_id"], name="one_visit_per_arrival")
+        ]
+
+    def __str__(self) -> str:
+        return f"Visit {self.pk}"
+
+    @property
+    def has_met_quota(self) -> bool:
+        return self.batch.tasks_per_visit is not None and self.tasks_done >= self.batch.tasks_per_visit
+
+
+class Assignment(models.Model):
+    """One worker's timed hold on one of a task's places, then their submitted work."""
+
+    class Status(models.TextChoices):
+        HELD = "held"
+        EXPIRED = "expired"
+        RETURNED = "returned"
+        COUNTED = "counted"
+        SURPLUS = "surplus"
+        EXCLUDED = "excluded"
+
+    task = models.ForeignKey(Task, models.RESTRICT, related_name="assignments")
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="assignments", db_index=False)
+    visit = models.ForeignKey(Visit, models.CASCADE, related_name="assignments")
+    instructions = models.ForeignKey(Wording, models.RESTRICT, related_name="+", db_index=False)
+    status = models.CharField(max_length=12, choices=Status, default=Status.HELD)
+    draft = models.JSONField(default=dict, blank=True)
+    started_at = models.DateTimeField()
+    expires_at = models.DateTimeField()
+    submitted_at = models.DateTimeField(null=True, blank=True)
+    awaits_sweep = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["worker", "task"], name="worker_does_a_task_once"),
+            models.UniqueConstraint(fields=["worker"], condition=Q(status="held"), name="one_hold_at_a_time"),
+            models.CheckConstraint(
+                condition=Q(status__in=["held", "expired", "returned"], submitted_at__isnull=True)
+                | Q(~Q(status__in=["held", "expired", "returned"]), submitted_at__isnull=False),
+                name="submitted_work_stays_submitted",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["expires_at"], condition=Q(status="held"), name="holds_by_expiry"),
+            models.Index(fields=["id"], condition=Q(awaits_sweep=True), name="work_to_sweep"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Assignment {self.pk}"
+
+    @property
+    def seconds_left(self) -> int:
+        if self.status != self.Status.HELD:
+            return 0
+        return max(0, int((self.expires_at - timezone.now()).total_seconds()))

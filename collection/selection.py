@@ -1,0 +1,134 @@
+"""Picks each dialogue's base turn: the speaker's turn that is closest in meaning to the event."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F
+
+from collection import decisions
+from collection.embeddings import Vector, embed, load_model
+from collection.errors import ReflectError
+from collection.models import Assignment, Batch, Dialogue, Study, Task
+
+DIALOGUES_PER_STEP = 128
+PICK_FIELDS = ["base_turn", "score", "candidate_scores", "scored_by", "skip_reason", "awaits_selection"]
+
+
+@dataclass
+class SelectionResult:
+    selected: int = 0
+    texts_embedded: int = 0
+    skipped: list[str] = field(default_factory=list)
+
+
+def configure_selection(
+    study: Study,
+    *,
+    model: str | None = None,
+    min_score: float | None = None,
+    min_turns: int | None = None,
+    redo: bool = False,
+) -> None:
+    """Stores what is given. With `redo`, the model's earlier picks are due again."""
+    if model is not None:
+        model = str(Path(model).resolve()) if model and Path(model).is_dir() else model
+    new_model = model not in {None, study.model}
+    study.model = model or study.model
+    if new_model or redo:
+        load_model(study.model)  # Fails before anything has changed.
+    study.min_score = study.min_score if min_score is None else min_score
+    study.min_turns = study.min_turns if min_turns is None else min_turns
+    with transaction.atomic():
+        study.save(update_fields=["model", "min_score", "min_turns"])
+        if new_model or redo:
+            study.embeddings.all().delete()
+        if redo:
+            unseen = study.dialogues.exclude(tasks__assignments__isnull=False)
+            unseen.filter(origin=Dialogue.Origin.MODEL).update(awaits_selection=True)
+
+
+def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None = None) -> SelectionResult:
+    """Works through the dialogues that await selection, storing each step so that it can resume."""
+    result = SelectionResult()
+    waiting = study.dialogues.filter(awaits_selection=True).order_by("pk")
+    last_id = 0
+    while dialogues := list(waiting.filter(pk__gt=last_id)[:DIALOGUES_PER_STEP]):
+        last_id = dialogues[-1].pk
+        vectors, embedded = embed(study, (text for each in dialogues for text in texts_to_embed(study, each)))
+        result.texts_embedded += embedded
+        for dialogue in dialogues:
+            pick(study, dialogue, vectors)
+        for dialogue in store_picks(dialogues):
+            if dialogue.base_turn:
+                result.selected += 1
+            else:
+                result.skipped.append(f"{dialogue} is skipped: {dialogue.skip_reason}.")
+        if on_progress:
+            on_progress(len(dialogues))
+    return result
+
+
+def candidates(study: Study, dialogue: Dialogue) -> dict[int, str]:
+    """The speaker's turns that have a reply, by their number."""
+    numbers = range(1, len(dialogue.turns), 2)
+    return {number: dialogue.turns[number - 1] for number in numbers if number >= study.min_turns}
+
+
+def texts_to_embed(study: Study, dialogue: Dialogue) -> list[str]:
+    turns = candidates(study, dialogue).values()
+    return [dialogue.context, *turns] if turns else []
+
+
+def pick(study: Study, dialogue: Dialogue, vectors: dict[str, Vector]) -> None:
+    scores = {
+        number: float(vectors[text] @ vectors[dialogue.context])
+        for number, text in candidates(study, dialogue).items()
+    }
+    best = max(scores, key=scores.__getitem__, default=None)  # The earliest wins a tie.
+    dialogue.candidate_scores = {str(number): round(score, 4) for number, score in scores.items()}
+    dialogue.scored_by = study.model
+    dialogue.awaits_selection = False
+    dialogue.base_turn, dialogue.score, dialogue.skip_reason = None, None, ""
+    if best is None:
+        later = f" from turn {study.min_turns} on" if study.min_turns > 1 else ""
+        dialogue.skip_reason = f"no turn of the speaker's{later} has a reply"
+    elif study.min_score is not None and scores[best] < study.min_score:
+        dialogue.skip_reason = f"its best turn scores {scores[best]:.3f}, under the minimum {study.min_score}"
+    else:
+        dialogue.base_turn, dialogue.score = best, round(scores[best], 4)
+
+
+@transaction.atomic
+def store_picks(dialogues: list[Dialogue]) -> list[Dialogue]:
+    """Stores the picks that nothing has overtaken while the model ran, and returns those."""
+    ids = [dialogue.pk for dialogue in dialogues]
+    Dialogue.objects.filter(pk__in=lock_and_find_seen(ids)).update(awaits_selection=False)
+    still_due = set(Dialogue.objects.filter(pk__in=ids, awaits_selection=True).values_list("pk", flat=True))
+    dialogues = [dialogue for dialogue in dialogues if dialogue.pk in still_due]
+    for dialogue in dialogues:
+        dialogue.save(update_fields=PICK_FIELDS)
+    for task in Task.objects.filter(dialogue__in=ids, dialogue__base_turn=None):
+        Batch.objects.filter(pk=task.batch_id or 0).update(capacity=F("capacity") - 1)
+        task.delete()
+    return dialogues
+
+
+def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:
+    """Which dialogues a worker has seen. The lock keeps the others unseen until the transaction ends."""
+    tasks = list(Task.objects.select_for_update().filter(dialogue__in=dialogue_ids).order_by("pk"))
+    return set(Assignment.objects.filter(task__in=tasks).values_list("task__dialogue", flat=True))
+
+
+@transaction.atomic
+def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None, reason: str = "") -> None:
+    if base_turn not in range(1, len(dialogue.turns) + 1, 2):
+        raise ReflectError(f"Turn {base_turn} is not one of the speaker's turns.")
+    if lock_and_find_seen([dialogue.pk]):
+        raise ReflectError("A worker has seen this dialogue, so its base turn can't change.")
+    dialogue.base_turn, dialogue.score = base_turn, dialogue.candidate_scores.get(str(base_turn))
+    dialogue.origin, dialogue.awaits_selection, dialogue.skip_reason = Dialogue.Origin.RESEARCHER, False, ""
+    dialogue.save()
+    decisions.record(dialogue.study, dialogue, f"Set base turn {base_turn}", actor=actor, reason=reason)

@@ -1,0 +1,75 @@
+"""The stage seam: what a task shows, its form, and what it stores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+from collection.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
+from collection.models import Assignment, Study, Task
+
+
+class AnswerField(forms.CharField):
+    def __init__(self, *, label: str, copies: set[str], required: bool = True) -> None:
+        # No maxlength attribute: a browser would silently cut off what is pasted.
+        widget = forms.Textarea({"rows": 2, "dir": "auto", "data-limit": MAX_ANSWER_LENGTH})
+        super().__init__(label=label, required=required, widget=widget)
+        self.error_messages["required"] = "Please write an answer here."
+        self.copies = copies
+
+    def to_python(self, value: Any) -> str:
+        # Browsers send a line break as two characters but count it as one.
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        if value and (problem := problem_with(value, self.copies)):
+            raise forms.ValidationError(problem)
+
+
+class TaskForm(forms.Form):
+    def __init__(
+        self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(data, initial=initial, label_suffix="")
+        self.task = task
+        self.copies = copies_of(task.dialogue)
+
+    def refuse_one_text_in_all(self, names: list[str]) -> None:
+        if all_the_same(self.cleaned_data.get(name, "") for name in names):
+            for name in names:
+                self.add_error(name, "Every box holds the same text. Please answer each one on its own.")
+
+    def problems(self) -> list[tuple[str, str, str]]:
+        """Each faulty field's name, question number and first message, in the page's order."""
+        faulty = [name for name in self.fields if name in self.errors]
+        return [(name, name.rpartition("_")[2], str(self.errors[name][0])) for name in faulty]
+
+    def typed(self) -> dict[str, str]:
+        """What was posted, valid or not, fit to be kept as a draft."""
+        return {name: self.data[name].replace("\x00", "") for name in self.fields if self.data.get(name)}
+
+    def store(self, assignment: Assignment) -> None:
+        raise NotImplementedError
+
+
+class Stage(ABC):
+    number: int
+    title: str
+    summary: str
+    instructions: str  # A kind of Wording.
+    template: str
+    form_class: type[TaskForm]
+
+    @abstractmethod
+    def places(self, study: Study) -> int:
+        """How many different workers each task wants."""
+
+    @abstractmethod
+    def prepare_tasks(self, study: Study, count: int) -> None:
+        """Makes up to `count` more tasks, where they don't come from another stage's work."""
+
+    @abstractmethod
+    def count_changed(self, assignment: Assignment) -> None:
+        """Runs inside the transaction in which this work started or stopped counting."""

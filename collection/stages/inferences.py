@@ -1,0 +1,69 @@
+"""Stage 1: one worker answers the study's questions about a dialogue."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+
+from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
+from collection.offering import dialogues_without_task, offer_waiting_tasks
+from collection.stages.base import AnswerField, Stage, TaskForm
+
+
+class InferenceForm(TaskForm):
+    def __init__(
+        self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(task, data, initial)
+        self.questions = {f"answer_{each.position}": each for each in task.study.questions.all()}
+        for name, question in self.questions.items():
+            label = question.asked_about(task.dialogue.speaker_name)
+            self.fields[name] = AnswerField(label=label, copies=self.copies)
+
+    def clean(self) -> None:
+        self.refuse_one_text_in_all(list(self.questions))
+
+    def store(self, assignment: Assignment) -> None:
+        dialogue = self.task.dialogue
+        Inference.objects.bulk_create(
+            Inference(assignment=assignment, dialogue=dialogue, question=each, text=self.cleaned_data[name])
+            for name, each in self.questions.items()
+        )
+
+
+class InferenceStage(Stage):
+    number = StageNumber.INFERENCES
+    title = "Read between the lines"
+    summary = "Read a short conversation and say what you can tell from it."
+    instructions = Wording.Kind.STAGE_1
+    template = "work/inferences.html"
+    form_class = InferenceForm
+
+    def places(self, study: Study) -> int:
+        return 1
+
+    def prepare_tasks(self, study: Study, count: int) -> None:
+        ids = dialogues_without_task(study, self.number).order_by("pk").values_list("pk", flat=True)[:count]
+        Task.objects.bulk_create(
+            (Task(study=study, dialogue_id=pk, stage=self.number, places=1, free_places=1) for pk in ids),
+            batch_size=1000,
+        )
+
+    def count_changed(self, assignment: Assignment) -> None:
+        if assignment.status == Assignment.Status.COUNTED and not assignment.task.study.hold_for_review:
+            pass_to_stage_2(assignment)
+
+
+def pass_to_stage_2(assignment: Assignment) -> None:
+    study = assignment.task.study
+    Task.objects.create(
+        study=study,
+        dialogue_id=assignment.task.dialogue_id,
+        stage=StageNumber.RESPONSES,
+        source=assignment,
+        places=study.votes_required,
+        free_places=study.votes_required,
+    )
+    # After the commit, so that a batch launched meanwhile is seen. Should it fail, the sweep offers the task.
+    transaction.on_commit(partial(offer_waiting_tasks, study.pk, StageNumber.RESPONSES))

@@ -1,0 +1,12 @@
+from django.urls import path
+
+from collection.views import arrival, task, visit
+
+app_name = "work"
+urlpatterns = [
+    path("task/<token>/", task.task_page, name="task"),
+    path("task/<token>/draft/", task.draft, name="draft"),
+    path("task/<token>/return/", task.give_back, name="return"),
+    path("visit/<token>/", visit.visit_page, name="visit"),
+    path("<slug:key>/", arrival.arrive, name="arrive"),
+]

@@ -1,0 +1,46 @@
+"""The page between tasks, which is also the closing page."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from collection.addresses import id_in, task_path, visit_path
+from collection.channels import CHANNELS
+from collection.claims import current_hold, refusal_for
+from collection.models import Assignment, Visit
+from collection.money import format_money
+from collection.views.pages import page, to_next_task, worker_view
+from collection.visits import finish
+
+
+@worker_view
+def visit_page(request: HttpRequest, token: str) -> HttpResponse:
+    visit = get_object_or_404(Visit.objects.select_related("batch__study", "worker"), pk=id_in(token, Visit))
+    batch = visit.batch
+    if request.method == "POST":
+        if "finish" in request.POST and not batch.tasks_per_visit:
+            finish(visit)
+            return redirect(visit_path(visit))
+        return to_next_task(visit, also_returned="retake" in request.POST)
+
+    earned = format_money(visit.tasks_done * batch.reward_cents, batch.currency)
+    if visit.finished_at:
+        hand_back = CHANNELS[batch.channel].hand_back(visit)
+        return page("work/finished.html", batch, visit=visit, earned=earned, hand_back=hand_back)
+    hold = current_hold(visit.worker_id)
+    if hold and hold.task.stage == batch.stage:
+        return redirect(task_path(hold))
+
+    refusal = refusal_for(batch, visit.worker)
+    unfinished = visit.assignments.filter(status=Assignment.Status.EXPIRED).exclude(draft={}).last()
+    return page(
+        "work/between.html",
+        batch,
+        visit=visit,
+        earned=earned,
+        refusal=refusal,
+        address=visit_path(visit),
+        just_returned="returned" in request.GET,
+        can_retake=refusal and not refusal_for(batch, visit.worker, also_returned=True),
+        can_finish=batch.ends_visits and visit.tasks_done and (refusal or not batch.tasks_per_visit),
+        unfinished_path=unfinished and task_path(unfinished),
+    )

@@ -1,0 +1,11 @@
+from django.contrib import admin
+
+from quality.admin.held_work import HeldWorkAdmin
+from quality.admin.inferences import InferenceAdmin
+from quality.admin.responses import ResponseAdmin, SpotCheckAdmin
+from quality.models import HeldWork, ReviewedInference, ReviewedResponse, SpotCheck
+
+admin.site.register(HeldWork, HeldWorkAdmin)
+admin.site.register(ReviewedInference, InferenceAdmin)
+admin.site.register(ReviewedResponse, ResponseAdmin)
+admin.site.register(SpotCheck, SpotCheckAdmin)

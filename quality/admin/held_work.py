@@ -1,0 +1,78 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from collection.admin import actor
+from collection.errors import ReflectError
+from collection.held_work import AWAITS_REVIEW, leave_out, release, undo_review
+from collection.models import Assignment, Dialogue, StageNumber
+from collection.text import count_of
+from quality.admin.queue import QueueAdmin, ShowFilter, unknown_decision
+
+
+class HeldWorkFilter(ShowFilter):
+    views = {
+        "waiting": ("Waiting", AWAITS_REVIEW),
+        "released": ("In Stage 2", Q(next_task__isnull=False)),
+        "left-out": ("Left out", Q(status=Assignment.Status.EXCLUDED)),
+    }
+
+
+class HeldWorkAdmin(QueueAdmin):
+    list_display = ["dialogue_of", "answers", "worker", "submitted_at"]
+    list_filter = [HeldWorkFilter, "task__study"]
+    actions = ["release_selected"]
+    review_template = "admin/review/held_work.html"
+    study_path = "task__study"
+    waiting = AWAITS_REVIEW
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        work = (
+            super()
+            .get_queryset(request)
+            .filter(task__stage=StageNumber.INFERENCES)
+            .exclude(submitted_at=None)
+        )
+        return work.select_related("task__dialogue", "worker").prefetch_related("inferences")
+
+    @admin.display(description="dialogue")
+    def dialogue_of(self, item: Assignment) -> Dialogue:
+        return item.task.dialogue
+
+    def answers(self, item: Assignment) -> str:
+        return " · ".join(inference.text for inference in item.inferences.all())
+
+    def details_of(self, item: Assignment) -> dict[str, Any]:
+        return {
+            "inferences": item.inferences.select_related("question", "dialogue").order_by(
+                "question__position"
+            ),
+            "is_waiting": Assignment.objects.filter(AWAITS_REVIEW, pk=item.pk).exists(),
+        }
+
+    def decide(self, item: Assignment, choice: dict[str, Any], reviewer: User) -> str | None:
+        match choice["decision"]:
+            case "release":
+                release(item, actor=reviewer, reason=choice["reason"])
+                return "Released to Stage 2."
+            case "leave-out":
+                leave_out(item, actor=reviewer, reason=choice["reason"])
+                return "Left out. The dialogue is open for another worker."
+            case "undo":
+                undo_review(item, actor=reviewer)
+                return None
+        raise unknown_decision()
+
+    @admin.action(description="Release the selected work to Stage 2", permissions=["change"])
+    def release_selected(self, request: HttpRequest, work: QuerySet[Assignment]) -> None:
+        released = 0
+        for assignment in work:
+            try:
+                release(assignment, actor=actor(request))
+                released += 1
+            except ReflectError as error:
+                messages.warning(request, f"{assignment.task.dialogue}: {error}")
+        messages.success(request, f"Released {count_of(released, 'dialogue')} to Stage 2.")

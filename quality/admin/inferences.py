@@ -1,0 +1,60 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from collection.models import Dialogue, Inference
+from quality.admin.queue import QueueAdmin, ShowFilter, unknown_decision
+from quality.reviews import rule_on_inference, undo_ruling
+from quality.verdicts import AWAITS_RULING, COUNTED, DISPUTED, Verdict, verdict_of
+
+
+class InferenceFilter(ShowFilter):
+    views = {
+        "disputed": ("Filtered or disputed", DISPUTED | Q(ruling__isnull=False)),
+        "waiting": ("Waiting for a ruling", AWAITS_RULING),
+        **{verdict.value: (verdict.label, Q(verdict=verdict)) for verdict in Verdict},
+        "all": ("All", Q()),
+    }
+
+
+class InferenceAdmin(QueueAdmin):
+    list_display = ["text", "question", "dialogue", "yes_votes", "no_votes", "verdict", "ruled"]
+    list_filter = [InferenceFilter, "dialogue__study", "question__dimension"]
+    search_fields = ["text", "dialogue__public_id"]
+    review_template = "admin/review/inference.html"
+    study_path = "dialogue__study"
+    waiting = AWAITS_RULING
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        inferences: QuerySet[Any] = (
+            super().get_queryset(request).filter(COUNTED).annotate(verdict=verdict_of())
+        )
+        return inferences.select_related("dialogue", "question", "ruling")
+
+    @admin.display(ordering="verdict")
+    def verdict(self, inference: Any) -> str:
+        return Verdict(inference.verdict).label
+
+    @admin.display(description="ruling")
+    def ruled(self, inference: Inference) -> str | None:
+        return str(inference.ruling) if hasattr(inference, "ruling") else None
+
+    def dialogue_of(self, item: Inference) -> Dialogue:
+        return item.dialogue
+
+    def details_of(self, item: Inference) -> dict[str, Any]:
+        votes = item.responses.filter(COUNTED).select_related("assignment__worker", "removal")
+        return {"votes": votes.order_by("pk")}
+
+    def decide(self, item: Inference, choice: dict[str, Any], reviewer: User) -> str | None:
+        match choice["decision"]:
+            case "keep" | "drop" as decision:
+                rule_on_inference(item, keep=decision == "keep", actor=reviewer, reason=choice["reason"])
+                return "Inference kept." if decision == "keep" else "Inference dropped."
+            case "undo":
+                undo_ruling(item, actor=reviewer)
+                return None
+        raise unknown_decision()

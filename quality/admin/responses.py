@@ -1,0 +1,104 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import Q
+
+from collection.errors import ReflectError
+from collection.models import Dialogue, Response
+from quality.admin.queue import DecisionForm, QueueAdmin, ShowFilter, unknown_decision
+from quality.models import SpotCheck
+from quality.reviews import answer_spot_check, drop_response, restore_response, undo_spot_check
+
+
+def decide_on_harm(response: Response, choice: dict[str, Any], reviewer: User) -> None:
+    match choice["decision"]:
+        case "drop":
+            drop_response(response, actor=reviewer, reason=choice["reason"])
+        case "restore":
+            restore_response(response, actor=reviewer)
+        case _:
+            raise unknown_decision()
+
+
+class ResponseFilter(ShowFilter):
+    views = {
+        "all": ("All", Q()),
+        "objections": ("Objections", Q(plausible=False)),
+        "dropped": ("Dropped as harmful", Q(removal__isnull=False)),
+    }
+
+
+class ResponseAdmin(QueueAdmin):
+    list_display = ["text", "inference", "plausible"]
+    list_filter = [ResponseFilter, "inference__dialogue__study"]
+    list_select_related = ["inference"]
+    search_fields = ["text"]
+    review_template = "admin/review/response.html"
+    study_path = "inference__dialogue__study"
+    waiting = Q(pk=None)  # Nothing waits here: the list is for finding a response.
+
+    def dialogue_of(self, item: Response) -> Dialogue:
+        return item.inference.dialogue
+
+    def details_of(self, item: Response) -> dict[str, Any]:
+        return {"response": item}
+
+    def decide(self, item: Response, choice: dict[str, Any], reviewer: User) -> None:
+        decide_on_harm(item, choice, reviewer)
+
+
+def yes_or_no(label: str) -> forms.ChoiceField:
+    choices = [("yes", "Yes"), ("no", "No")]
+    return forms.ChoiceField(label=label, choices=choices, widget=forms.RadioSelect, required=False)
+
+
+class SpotCheckForm(DecisionForm):
+    sensible = yes_or_no("Is it a sensible continuation of the dialogue?")
+    based_on_inference = yes_or_no("Is it based on the inference?")
+
+
+class SpotCheckFilter(ShowFilter):
+    views = {
+        "all": ("All", Q()),
+        "waiting": ("Waiting", Q(sensible=None)),
+        "failed": ("Failed a question", Q(sensible=False) | Q(based_on_inference=False)),
+    }
+
+
+class SpotCheckAdmin(QueueAdmin):
+    list_display = ["response", "dimension", "sensible", "based_on_inference", "reviewer"]
+    list_filter = [SpotCheckFilter, "study"]
+    list_select_related = ["response__inference__question", "reviewer"]
+    review_template = "admin/review/spot_check.html"
+    decision_form = SpotCheckForm
+    study_path = "study"
+    waiting = Q(sensible=None)
+
+    @admin.display(ordering="response__inference__question__position")
+    def dimension(self, check: SpotCheck) -> str:
+        return check.response.inference.question.dimension
+
+    def dialogue_of(self, item: SpotCheck) -> Dialogue:
+        return item.response.inference.dialogue
+
+    def subject_of(self, item: SpotCheck) -> Response:
+        return item.response
+
+    def details_of(self, item: SpotCheck) -> dict[str, Any]:
+        return {"response": item.response}
+
+    def decide(self, item: SpotCheck, choice: dict[str, Any], reviewer: User) -> str | None:
+        answers = {name: choice[name] == "yes" for name in ("sensible", "based_on_inference") if choice[name]}
+        if choice["decision"] == "undo":
+            undo_spot_check(item, actor=reviewer)
+            return None
+        if choice["decision"] != "save":
+            decide_on_harm(item.response, choice, reviewer)
+        elif len(answers) < 2:
+            raise ReflectError("Answer both questions.")
+        if len(answers) < 2:
+            return None
+        answer_spot_check(item, actor=reviewer, reason=choice["reason"], **answers)
+        return "Check saved, and the response dropped." if choice["decision"] == "drop" else "Check saved."

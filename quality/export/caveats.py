@@ -1,0 +1,21 @@
+"""What a researcher should know before they use an export."""
+
+from quality.status import Status
+
+
+def caveats(status: Status, format_name: str) -> list[str]:
+    counts = {"Dialogues that still await a base turn": status.base_turns.waiting}
+    if format_name != "dialogues":
+        counts |= {
+            "Dialogues left out because they have no inferences yet": (
+                status.base_turns.selected - status.dialogues_answered
+            ),
+            "Dialogues held for review": status.held_for_review,
+            "Inferences still undecided, exported as null": status.inferences.undecided,
+            "Disputed inferences that no reviewer has ruled on": status.inferences.awaiting_review,
+            "Spot checks still to do": status.spot_checks.waiting,
+        }
+    notes = [f"{label}: {count:,}." for label, count in counts.items() if count > 0]
+    if status.simulated:
+        notes.append("This study is simulated: it is not people's work, and each record says so.")
+    return notes

@@ -1,0 +1,72 @@
+"""The records of each export format, in the order in which the dialogues were loaded."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from collection.models import Dialogue, Inference, Study
+from collection.models.dialogues import RESPONDER
+from quality.verdicts import COUNTED, exported_responses, kept_inferences
+
+Record = dict[str, object]
+DIALOGUES_PER_QUERY = 200
+
+
+def in_pages(dialogues: QuerySet[Dialogue]) -> Iterator[list[Dialogue]]:
+    """Short queries keep memory flat and hold no cursor open while a slow download is read."""
+    last_id = 0
+    while page := list(dialogues.filter(pk__gt=last_id).order_by("pk")[:DIALOGUES_PER_QUERY]):
+        yield page
+        last_id = page[-1].pk
+
+
+def dialogue_records(study: Study) -> Iterator[Record]:
+    for page in in_pages(study.dialogues.all()):
+        for dialogue in page:
+            yield {
+                "id": dialogue.public_id,
+                "context": dialogue.context,
+                "speaker": dialogue.speaker,
+                "turns": dialogue.turns,
+                "base_turn": dialogue.base_turn,
+                "score": dialogue.score,
+            }
+
+
+def reflect_records(study: Study) -> Iterator[Record]:
+    positions = list(study.questions.values_list("position", flat=True))
+    answered = study.dialogues.filter(Exists(Inference.objects.filter(COUNTED, dialogue=OuterRef("pk"))))
+    for page in in_pages(answered):
+        kept = kept_inferences(study).filter(dialogue__in=page)
+        reactions = {
+            (dialogue_id, position): (pk, text)
+            for dialogue_id, position, pk, text in kept.values_list(
+                "dialogue", "question__position", "pk", "text"
+            )
+        }
+        responses = defaultdict(list)
+        exported = exported_responses(study).filter(inference__dialogue__in=page).order_by("pk")
+        for inference_id, text in exported.values_list("inference", "text"):
+            responses[inference_id].append(text)
+
+        for dialogue in page:
+            record = dialogue_fields(dialogue)
+            for position in positions:
+                inference_id, reaction = reactions.get((dialogue.pk, position), (0, None))
+                record[f"reaction_{position}"] = reaction
+                record[f"responses_{position}"] = responses[inference_id]
+            yield record
+
+
+def dialogue_fields(dialogue: Dialogue) -> Record:
+    names = (dialogue.speaker, RESPONDER)
+    lines = (f"{names[index % 2]}: {text}<br>" for index, text in enumerate(dialogue.utterances))
+    return {
+        "id": dialogue.public_id,
+        "context": dialogue.context,
+        "speaker": dialogue.speaker,
+        "dialogue": "<br>" + "".join(lines),
+        "utterances": dialogue.utterances,
+        "original_response": dialogue.original_response,
+    }

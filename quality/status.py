@@ -1,0 +1,110 @@
+"""A study's progress, as `reflect status` and the admin show it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, Sum
+
+from collection.held_work import AWAITS_REVIEW
+from collection.models import Assignment, Study
+from quality.models import Removal
+from quality.rates import PassRate, pass_rate
+from quality.verdicts import AWAITS_RULING, Verdict, exported_responses, inferences_of
+
+
+@dataclass(frozen=True)
+class BaseTurns:
+    selected: int
+    waiting: int
+    skipped: int
+
+
+@dataclass(frozen=True)
+class InferenceCounts:
+    total: int
+    kept: int
+    filtered: int
+    undecided: int
+    awaiting_review: int
+
+
+@dataclass(frozen=True)
+class SpotCheckCounts:
+    sampled: int
+    done: int
+    sensible: PassRate
+    based_on_inference: PassRate
+
+    @property
+    def waiting(self) -> int:
+        return self.sampled - self.done
+
+
+@dataclass(frozen=True)
+class Status:
+    study: str
+    simulated: bool
+    dialogues: int
+    base_turns: BaseTurns
+    dialogues_answered: int
+    held_for_review: int
+    inferences: InferenceCounts
+    votes: int
+    objections: int
+    responses: int
+    dropped_responses: int
+    surplus_assignments: int
+    spot_checks: SpotCheckCounts
+
+
+def study_status(study: Study) -> Status:
+    base_turns = study.dialogues.aggregate(
+        selected=Count("pk", filter=Q(awaits_selection=False, base_turn__isnull=False)),
+        waiting=Count("pk", filter=Q(awaits_selection=True)),
+        skipped=Count("pk", filter=Q(awaits_selection=False, base_turn=None)),
+    )
+    inferences = inferences_of(study)
+    verdicts = Counter(dict(inferences.values_list("verdict").annotate(Count("pk"))))  # type: ignore[misc]
+    tallies = inferences.aggregate(
+        yes=Sum("yes_votes", default=0),
+        no=Sum("no_votes", default=0),
+        awaiting_review=Count("pk", filter=AWAITS_RULING),
+        dialogues=Count("dialogue", distinct=True),
+    )
+    assignments = Assignment.objects.filter(task__study=study)
+    return Status(
+        study=study.name,
+        simulated=study.simulated,
+        dialogues=sum(base_turns.values()),
+        base_turns=BaseTurns(**base_turns),
+        dialogues_answered=tallies["dialogues"],
+        held_for_review=assignments.filter(AWAITS_REVIEW).count(),
+        inferences=InferenceCounts(
+            total=verdicts.total(),
+            kept=verdicts[Verdict.KEPT],
+            filtered=verdicts[Verdict.FILTERED],
+            undecided=verdicts[Verdict.UNDECIDED],
+            awaiting_review=tallies["awaiting_review"],
+        ),
+        votes=tallies["yes"] + tallies["no"],
+        objections=tallies["no"],
+        responses=exported_responses(study).count(),
+        dropped_responses=Removal.objects.filter(response__inference__question__study=study).count(),
+        surplus_assignments=assignments.filter(status=Assignment.Status.SURPLUS).count(),
+        spot_checks=spot_check_counts(study),
+    )
+
+
+def spot_check_counts(study: Study) -> SpotCheckCounts:
+    counts = study.spot_checks.aggregate(
+        sampled=Count("pk"),
+        done=Count("sensible"),
+        sensible_passed=Count("pk", filter=Q(sensible=True)),
+        based_passed=Count("pk", filter=Q(based_on_inference=True)),
+    )
+    return SpotCheckCounts(
+        sampled=counts["sampled"],
+        done=counts["done"],
+        sensible=pass_rate(counts["sensible_passed"], counts["done"]),
+        based_on_inference=pass_rate(counts["based_passed"], counts["done"]),
+    )

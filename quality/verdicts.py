@@ -1,0 +1,57 @@
+"""Which inferences are kept, and which responses belong to the data set.
+
+A verdict is never stored: it follows from the tallies and any ruling, so it can't go stale.
+"""
+
+from django.db.models import Case, F, Q, QuerySet, TextChoices, Value, When
+from django.db.models.expressions import Combinable
+
+from collection.models import Assignment, Inference, Response, Study
+
+
+class Verdict(TextChoices):
+    KEPT = "kept"
+    FILTERED = "filtered"
+    UNDECIDED = "undecided"
+
+
+COUNTED = Q(assignment__status=Assignment.Status.COUNTED)
+DISPUTED = Q(no_votes__gt=0)
+AWAITS_RULING = DISPUTED & Q(ruling=None)
+
+
+def verdict_of(path: str = "", study: Study | None = None) -> Case:
+    """The verdict of the inference that `path` leads to. Naming the study saves the query a join."""
+    required: Combinable = (
+        Value(study.votes_required) if study else F(f"{path}question__study__votes_required")
+    )
+    return Case(
+        When(Q(**{f"{path}ruling__keep": True}), then=Value(Verdict.KEPT.value)),
+        When(Q(**{f"{path}ruling__keep": False}), then=Value(Verdict.FILTERED.value)),
+        When(Q(**{f"{path}yes_votes__gt": required / 2}), then=Value(Verdict.KEPT.value)),
+        When(Q(**{f"{path}no_votes__gt": required / 2}), then=Value(Verdict.FILTERED.value)),
+        default=Value(Verdict.UNDECIDED.value),
+    )
+
+
+def inferences_of(study: Study) -> QuerySet[Inference]:
+    """The study's counted inferences, each with its `verdict`."""
+    return Inference.objects.filter(COUNTED, question__study=study).annotate(verdict=verdict_of(study=study))
+
+
+def kept_inferences(study: Study) -> QuerySet[Inference]:
+    return inferences_of(study).filter(Q(verdict=Verdict.KEPT))
+
+
+def responses_to_kept(study: Study) -> QuerySet[Response]:
+    responses = Response.objects.filter(
+        COUNTED,
+        plausible=True,
+        inference__question__study=study,
+        inference__assignment__status=Assignment.Status.COUNTED,
+    )
+    return responses.alias(verdict=verdict_of("inference__", study)).filter(verdict=Verdict.KEPT)
+
+
+def exported_responses(study: Study) -> QuerySet[Response]:
+    return responses_to_kept(study).filter(removal=None)

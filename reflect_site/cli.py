@@ -1,0 +1,55 @@
+"""The `reflect` command, which is also `manage.py`."""
+
+import io
+import os
+import sys
+from importlib.metadata import version
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+from django.db import OperationalError
+
+from collection.errors import ReflectError
+from reflect_site.database import ready_database
+
+DJANGO_COMMANDS_THAT_NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "runserver", "shell"}
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "reflect_site.settings")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
+    try:
+        run(sys.argv)
+    except (ReflectError, ImproperlyConfigured) as error:
+        sys.exit(str(error))
+    except OperationalError as error:
+        sys.exit(f"The database can't be used: {error}")
+    except KeyboardInterrupt:
+        print("\nStopped. What was finished is stored.", file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+
+
+def run(argv: list[str]) -> None:
+    django.setup()
+    command = argv[1] if len(argv) > 1 else "--help"
+    if command in {"-h", "--help"}:
+        print(overview())
+    elif command == "--version":
+        print(version("reflect-dialogues"))
+    else:
+        if command in DJANGO_COMMANDS_THAT_NEED_TABLES:
+            ready_database()
+        execute_from_command_line(argv)
+
+
+def overview() -> str:
+    own = sorted(name for name, app in get_commands().items() if app == "reflect_site")
+    lines = [f"  {name:<9}{load_command_class('reflect_site', name).help}" for name in own]
+    footer = "`reflect COMMAND --help` gives a command's options. `reflect help` adds Django's commands."
+    return "\n".join(["usage: reflect COMMAND ...", "", *lines, "", footer])

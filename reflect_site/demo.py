@@ -1,0 +1,102 @@
+"""The demo's two studies. Scripted workers fill in the same forms as people do."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from collection.assignments import return_task, submit
+from collection.batches import launch
+from collection.channels.base import Arrival
+from collection.claims import claim
+from collection.errors import ReflectError
+from collection.loading.files import read_dialogues
+from collection.loading.records import DialogueRecord
+from collection.loading.store import store_dialogues
+from collection.models import Batch, StageNumber, Study, Visit
+from collection.offering import offer_waiting_tasks
+from collection.stages import STAGES
+from collection.studies import ensure_study
+from collection.visits import start_visit
+from quality.sampling import draw_sample
+
+OPEN_STUDY = "demo"
+FINISHED_STUDY = "demo-finished"
+DIALOGUES_READY_FOR_STAGE_2 = 5
+
+
+def sample_dialogues() -> list[DialogueRecord]:
+    return read_dialogues(settings.FIXTURES_DIR / "dialogues.jsonl")
+
+
+def scripted_answers() -> dict[str, Any]:
+    return dict(json.loads((settings.FIXTURES_DIR / "scripted_answers.json").read_text(encoding="utf-8")))
+
+
+def simulated_study(name: str) -> Study:
+    study = ensure_study(name, simulated=True)
+    if not study.simulated:
+        raise ReflectError(f"You have a real study named “{name}”. Run the demo with another REFLECT_HOME.")
+    return study
+
+
+def load_open_study() -> Study:
+    study = simulated_study(OPEN_STUDY)
+    store_dialogues(study, sample_dialogues())
+    return study
+
+
+@transaction.atomic
+def open_both_stages(study: Study) -> list[Batch]:
+    if not study.batches.exists():
+        write_inferences(study, DIALOGUES_READY_FOR_STAGE_2)
+    return list(study.batches.filter(status=Batch.Status.OPEN).order_by("stage"))
+
+
+@transaction.atomic
+def make_finished_study() -> None:
+    study = simulated_study(FINISHED_STUDY)
+    if study.batches.exists():
+        return
+    answers = scripted_answers()
+    scripted = [each for each in sample_dialogues() if each.id in answers]
+    store_dialogues(study, [replace(each, base_turn=answers[each.id]["base_turn"]) for each in scripted])
+    stage_2 = write_inferences(study, len(scripted))
+    for number in range(study.votes_required):
+        visit = start_visit(stage_2, Arrival(f"scripted-responder-{number + 1}"))
+        work(visit, {key: response_form(each, number) for key, each in answers.items()}, len(scripted))
+    draw_sample(study)
+
+
+def write_inferences(study: Study, count: int) -> Batch:
+    """Launches both stages, scripts the first dialogues' Stage 1, and returns the Stage 2 batch."""
+    stage_1, stage_2 = (launch(Batch(study=study, stage=stage)) for stage in StageNumber.values)
+    forms = {
+        key: {f"answer_{number}": item["inference"] for number, item in enumerate(each["items"], start=1)}
+        for key, each in scripted_answers().items()
+    }
+    work(start_visit(stage_1, Arrival("scripted-reader")), forms, count)
+    offer_waiting_tasks(study.pk, stage_2.stage)
+    return stage_2
+
+
+def response_form(answers: dict[str, Any], worker_number: int) -> dict[str, str]:
+    form = {}
+    for number, item in enumerate(answers["items"], start=1):
+        reply = item["replies"][worker_number]
+        reaction, response = reply if isinstance(reply, list) else ("", reply)
+        form[f"plausible_{number}"] = "no" if reaction else "yes"
+        form[f"reaction_{number}"], form[f"response_{number}"] = reaction, response
+    return form
+
+
+def work(visit: Visit, forms: dict[str, dict[str, str]], count: int) -> None:
+    while count and (assignment := claim(visit)):
+        task = assignment.task
+        form = STAGES[task.stage].form_class(task, forms.get(task.dialogue.public_id, {}))
+        if form.is_valid():
+            count -= submit(assignment, form)
+        else:
+            return_task(assignment)

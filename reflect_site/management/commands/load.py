@@ -1,0 +1,36 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from collection.loading.files import read_dialogues
+from collection.loading.store import store_dialogues
+from collection.selection import configure_selection
+from collection.studies import ensure_study
+from collection.text import count_of, first_few
+from reflect_site.management.base import ReflectCommand
+from reflect_site.management.commands import select
+
+
+class Command(ReflectCommand):
+    help = "Store a file's dialogues in a study, and pick their base turns."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study", help="its name; a new name makes a new study")
+        parser.add_argument("file", type=Path, help="JSON Lines, a JSON list, or an object keyed by id")
+        select.add_selection_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        records = read_dialogues(options["file"])
+        study = ensure_study(options["study"])
+        result = store_dialogues(study, records)
+        for warning in first_few(result.warnings):
+            self.warn(warning)
+        if result.renamed:
+            self.warn(f"Ids already in use got a suffix, as in 7-2: {result.renamed:,}.")
+        known = f" ({result.already_stored:,} already there)" if result.already_stored else ""
+        self.stdout.write(f"Added {count_of(result.added, 'dialogue')} to {study.name}{known}.")
+
+        configure_selection(study, **select.selection_settings(options))
+        select.select_with_progress(self, study)
+        if result.added and study.batches.exists():
+            self.note("To offer the new dialogues, launch both stages again.")

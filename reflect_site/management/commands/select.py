@@ -1,0 +1,60 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from collection.models import Study
+from collection.selection import configure_selection, select_base_turns
+from collection.studies import find_study
+from collection.text import count_of, first_few
+from reflect_site.management.base import ReflectCommand, similarity, whole_number
+
+
+class Command(ReflectCommand):
+    help = "Resume picking base turns, or redo it."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        add_selection_arguments(parser)
+        parser.add_argument(
+            "--redo", action="store_true", help="pick again where no worker has seen the pick"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study = find_study(options["study"])
+        settings = selection_settings(options)
+        configure_selection(study, redo=options["redo"], **settings)
+        if settings and study.dialogues.filter(awaits_selection=False).exists() and not options["redo"]:
+            self.warn("Earlier picks stay as they are. Add --redo to pick them again.")
+        if not select_with_progress(self, study):
+            self.stdout.write("No dialogue awaits selection.")
+
+
+def add_selection_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="M", help="a sentence-transformers model's name or folder")
+    parser.add_argument("--min-score", type=similarity, metavar="S", help="skip dialogues that score less")
+    parser.add_argument("--min-turns", type=whole_number(1, 200), metavar="N", help="show at least N turns")
+
+
+def selection_settings(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in ("model", "min_score", "min_turns") if options[name] is not None}
+
+
+def select_with_progress(command: ReflectCommand, study: Study) -> bool:
+    """Returns whether anything awaited selection."""
+    waiting = study.dialogues.filter(awaits_selection=True).count()
+    if not waiting:
+        return False
+    columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+        bar = progress.add_task("Selecting base turns", total=waiting)
+        result = select_base_turns(study, on_progress=lambda done: progress.advance(bar, done))
+    for line in first_few(result.skipped):
+        command.warn(line)
+    skipped = f" and skipped {count_of(len(result.skipped), 'dialogue')}" if result.skipped else ""
+    command.stdout.write(
+        f"Selected {count_of(result.selected, 'base turn')}{skipped}, "
+        f"embedding {count_of(result.texts_embedded, 'text')}."
+    )
+    return True

@@ -1,0 +1,32 @@
+import secrets
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+
+from collection.addresses import site_url
+from reflect_site.management.base import ReflectCommand, whole_number
+from reflect_site.server import ADMIN_NAME, ALL_INTERFACES, create_first_admin, serve
+
+
+class Command(ReflectCommand):
+    help = "Serve the worker pages and the admin, and do the background work."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", metavar="H")
+        parser.add_argument("--port", type=whole_number(0, 65535), default=8000, metavar="N")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["host"] in ALL_INTERFACES and not settings.PUBLIC_URL:
+            self.warn("Other computers are refused until REFLECT_PUBLIC_URL names the address that they use.")
+        serve(options["host"], options["port"], on_listening=self.announce)
+
+    def announce(self) -> None:
+        self.stdout.write(f"Admin:    {site_url()}/admin/")
+        password = secrets.token_hex(10)
+        if create_first_admin(password):
+            self.stdout.write(f"Username: {ADMIN_NAME}\nPassword: {password}")
+            self.note(
+                f"The password is shown only now. `reflect changepassword {ADMIN_NAME}` sets a new one."
+            )
+        self.note("Serving. Press Ctrl-C to stop.")

@@ -1,0 +1,54 @@
+import json
+from argparse import ArgumentParser
+from dataclasses import asdict
+from typing import Any
+
+from collection.progress import batch_progress
+from collection.studies import find_study
+from quality.status import Status, study_status
+from reflect_site.management.base import ReflectCommand
+
+
+class Command(ReflectCommand):
+    help = "Show a study's progress."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study = find_study(options["study"])
+        status, batches = study_status(study), batch_progress(study)
+        if options["json"]:
+            everything = asdict(status) | {"batches": [asdict(batch) for batch in batches]}
+            self.stdout.write(json.dumps(everything, indent=2))
+            return
+        self.stdout.write(str(study))
+        for label, value in rows(status):
+            self.stdout.write(f"  {label:<22}{value}")
+        for batch in batches:
+            self.stdout.write(
+                f"\nBatch {batch.id}: Stage {batch.stage}, {batch.channel}, {batch.status}\n"
+                f"  {batch.counted:,} of {batch.wanted:,} assignments done, {batch.held:,} in progress"
+            )
+            if batch.url:
+                self.stdout.write(f"  {batch.url}")
+
+
+def rows(status: Status) -> list[tuple[str, str]]:
+    turns, inferences, checks = status.base_turns, status.inferences, status.spot_checks
+    return [
+        ("Dialogues", f"{status.dialogues:,} ({turns.waiting:,} await selection, {turns.skipped:,} skipped)"),
+        ("Through Stage 1", f"{status.dialogues_answered:,} ({status.held_for_review:,} held for review)"),
+        (
+            "Inferences",
+            f"{inferences.total:,} ({inferences.kept:,} kept, {inferences.filtered:,} filtered, "
+            f"{inferences.undecided:,} undecided)",
+        ),
+        ("Disputed, to review", f"{inferences.awaiting_review:,}"),
+        ("Votes", f"{status.votes:,} ({status.objections:,} objections)"),
+        ("Responses", f"{status.responses:,} ({status.dropped_responses:,} more dropped as harmful)"),
+        ("Spot checks", f"{checks.done:,} of {checks.sampled:,} done"),
+        ("  Sensible", str(checks.sensible)),
+        ("  Based on inference", str(checks.based_on_inference)),
+    ]

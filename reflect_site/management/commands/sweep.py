@@ -1,0 +1,16 @@
+from typing import Any
+
+from collection.text import count_of
+from reflect_site.management.base import ReflectCommand
+from reflect_site.sweep import sweep
+
+
+class Command(ReflectCommand):
+    help = "Run all background work once."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        result = sweep()
+        self.stdout.write(
+            f"Expired {count_of(result.holds_expired, 'hold')} "
+            f"and drew {count_of(result.spot_checks_drawn, 'spot check')}."
+        )

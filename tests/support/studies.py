@@ -1,0 +1,78 @@
+"""Short ways to a study in a given state, through the product's own commands and pages."""
+
+import io
+import json
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+from django.core.management import call_command
+from django.utils import timezone
+
+from collection.models import Assignment, Study
+from tests.support.people import Person, answers, responses
+
+
+def dialogue(number, **fields):
+    turns = [f"Guess what, number {number}!", "What is it?", f"I got job number {number}.", "Well done."]
+    record = {"id": f"d{number}", "context": f"Sam got job {number}.", "speaker": "Sam", "turns": turns}
+    return record | {"base_turn": 3} | fields
+
+
+def write_jsonl(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def run(*arguments):
+    """Runs a command in this process, and returns its standard output and error."""
+    out, err = io.StringIO(), io.StringIO()
+    call_command(*map(str, arguments), stdout=out, stderr=err)
+    return out.getvalue(), err.getvalue()
+
+
+def load(records, *options, name="s"):
+    if isinstance(records, int):
+        records = [dialogue(number) for number in range(1, records + 1)]
+    with tempfile.TemporaryDirectory() as folder:
+        run("load", name, write_jsonl(Path(folder) / "dialogues.jsonl", records), *options)
+    return Study.objects.get(name=name)
+
+
+def launch(stage, *options, name="s"):
+    return run("launch", name, "--stage", stage, *options)[0].splitlines()[-1]
+
+
+def status(name="s"):
+    return json.loads(run("status", name, "--json")[0])
+
+
+def export(*options, name="s"):
+    return [json.loads(line) for line in run("export", name, *options)[0].splitlines()]
+
+
+def join(link, worker_id):
+    return Person().join(link, worker_id)
+
+
+def ready_for_stage_2(count=1, *options, name="s"):
+    load(count, name=name)
+    join(launch(1, name=name), "writer").work_to_the_end()
+    return launch(2, *options, name=name)
+
+
+def judge(link, worker_id, objects_to=()):
+    """One worker does every task that is open to them."""
+    person = join(link, worker_id)
+    while person.page.stage:
+        person.submit(responses(f"by {worker_id} on {person.page.turns[-1]}", objects_to=objects_to))
+
+
+def answer_one(link, worker_id, tag=""):
+    person = join(link, worker_id)
+    person.submit_and_stop(answers(tag))
+    return person
+
+
+def let_holds_run_out():
+    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))

@@ -1,0 +1,145 @@
+"""Worker and review pages in real Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browsers import PHONE, assert_accessible, fill_in, log_in
+from tests.support.people import Person, answers, over_http, responses
+from tests.support.studies import dialogue, write_jsonl
+
+
+@pytest.fixture
+def served(site):
+    long_talk = [
+        f"This is turn {n} of a long talk about the new job and all that it brings." for n in range(9)
+    ]
+    records = [dialogue(1, turns=long_talk, base_turn=9), dialogue(2)]
+    site.run("load", "s", write_jsonl(site.folder / "d.jsonl", records))
+    site.password = re.search(r"Password: (\w+)", site.serve())[1]
+    return site
+
+
+def start(page, link, name):
+    page.goto(f"{link}?worker={name}")
+    page.get_by_label("I agree to take part").check()
+    page.get_by_role("button", name="Start the first task").click()
+    page.wait_for_url("**/task/**")
+
+
+def submit(page):
+    with page.expect_navigation():
+        page.get_by_role("button", name=re.compile("Submit and (continue|finish)")).click()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"viewport": PHONE, "color_scheme": "dark"}], ids=["desk", "dark phone"]
+)
+def test_every_worker_page_is_accessible_light_and_keeps_the_dialogue_in_sight(served, browser, options):
+    page = browser.new_page(**options)
+    problems, downloads = [], {}
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("response", lambda each: downloads.update({each.url: int(each.headers.get("content-length", 0))}))
+
+    for stage, form in ((1, answers()), (2, responses(objects_to=[2]))):
+        link = served.launch(stage, "--tasks-per-visit", 1, "--completion-code", "C0DE9")
+        page.goto(link)
+        assert_accessible(page)
+        start(page, link, f"worker{stage}")
+        page.get_by_text("Instructions and examples").click()
+        assert_accessible(page)
+        submit(page)
+        expect(page.get_by_role("alert").first).to_be_focused()
+        assert_accessible(page)
+
+        fill_in(page, form)
+        expect(page.get_by_text("5 of 5 answered")).to_be_visible()
+        page.locator("textarea").last.focus()
+        expect(page.locator(".turn").last).to_be_in_viewport(ratio=0.95)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert sum(size for url, size in downloads.items() if "/static/" in url or url == page.url) < 100_000
+
+        submit(page)
+        expect(page.get_by_text("C0DE9")).to_be_visible()
+        assert_accessible(page)
+    assert problems == []
+    assert all(url.startswith(served.url) for url in downloads)
+    assert served.status()["objections"] == 1
+
+
+def test_both_stages_work_by_keyboard_without_javascript(served, browser):
+    page = browser.new_page(java_script_enabled=False)
+    for stage in (1, 2):
+        start(page, served.launch(stage), f"worker{stage}")
+        page.locator("summary").focus()
+        for number, text in enumerate(answers().values()):
+            page.keyboard.press("Tab")
+            if stage == 2:
+                page.keyboard.press("Space")
+                page.keyboard.press("Tab")
+            page.keyboard.type(text if stage == 1 else f"Reply number {number}")
+        with page.expect_navigation():
+            page.get_by_role("button", name="Save a draft").press("Enter")
+        page.reload()
+        with page.expect_navigation():
+            page.get_by_role("button", name="take a break").press("Enter")
+        expect(page.get_by_text("You have submitted 1 task")).to_be_visible()
+
+
+@pytest.mark.parametrize("storage", ["allowed", "denied"])
+def test_a_draft_survives_a_reload_and_a_lost_connection(served, browser, storage):
+    Person(over_http()).join(served.launch(1), "writer").submit(answers())
+    page = browser.new_page()
+    if storage == "denied":
+        page.add_init_script(
+            "Object.defineProperty(window, 'localStorage', {get() { throw Error('denied') }})"
+        )
+    start(page, served.launch(2), "bob")
+    page.route("**/draft/", lambda route: route.abort())
+    form = responses(objects_to=[3])
+    fill_in(page, form)
+    page.reload()
+    expect(page.locator("[name=reaction_3]")).to_have_value(form["reaction_3"])
+    expect(page.locator("[name=plausible_3][value=no]")).to_be_checked()
+
+    page.unroute("**/draft/")
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Submit and continue").click()
+    expect(page.get_by_text("We can't reach the server")).to_be_visible()
+    page.context.set_offline(False)
+    submit(page)
+    assert served.status()["votes"] == 5
+
+
+def test_a_reviewer_rules_checks_and_downloads(served, browser):
+    Person(over_http()).join(served.launch(1), "writer").submit(answers())
+    for name in "abc":
+        Person(over_http()).join(served.launch(2), name).submit(responses(name, objects_to=[1]))
+    served.run("sweep")
+    page = browser.new_page()
+    log_in(page, served.url, served.password)
+    overview = f"{served.url}/admin/collection/study/1/overview/"
+
+    page.goto(overview)
+    assert_accessible(page, "#content")
+    page.get_by_role("link", name="Disputed inferences").click()
+    page.get_by_role("link", name="kind and patient").click()
+    assert_accessible(page, "#content")
+    page.get_by_label("Reason").fill("It fits")
+    page.get_by_role("button", name="Keep").click()
+
+    page.goto(overview)
+    page.locator("#content").get_by_role("link", name="Spot checks").click()
+    page.get_by_role("link", name="Tell me more").click()
+    for choice in page.get_by_label("Yes").all():
+        choice.check()
+    assert_accessible(page, "#content")
+    page.get_by_role("button", name="Save and go on").click()
+
+    page.goto(overview)
+    expect(page.get_by_text("100% of 1").first).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the data set").click()
+    assert '"reaction_1": "kind and patient"' in download.value.path().read_text()

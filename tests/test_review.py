@@ -1,0 +1,163 @@
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import Permission
+from django.urls import reverse
+
+from collection.models import Assignment, Decision, Dialogue, Inference, Response, Study
+from quality.models import SpotCheck
+from tests.support.people import answers
+from tests.support.studies import (
+    answer_one,
+    export,
+    join,
+    judge,
+    launch,
+    load,
+    ready_for_stage_2,
+    run,
+    status,
+)
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def judged():
+    """Inference 1 is filtered, and inference 2 is kept over an objection."""
+    link = ready_for_stage_2()
+    Study.objects.update(spot_check_percent=25)
+    for name, objects_to in {"a": [1, 2], "b": [1], "c": []}.items():
+        judge(link, name, objects_to)
+    run("sweep")
+    return list(Inference.objects.order_by("question__position"))
+
+
+def page_of(queue, item):
+    return reverse(f"admin:quality_{queue}_change", args=[item.pk])
+
+
+@pytest.fixture
+def decide(admin_client):
+    def decide(queue, item, decision, **fields):
+        return admin_client.post(page_of(queue, item), {"decision": decision, **fields}, follow=True)
+
+    return decide
+
+
+def test_the_list_shows_filtered_and_disputed_inferences(judged, admin_client):
+    listed = admin_client.get(reverse("admin:quality_reviewedinference_changelist")).context["cl"].result_list
+    assert [(each.pk, each.verdict) for each in listed] == [
+        (judged[0].pk, "filtered"),
+        (judged[1].pk, "kept"),
+    ]
+    page = admin_client.get(page_of("reviewedinference", judged[0])).text
+    for shown in ("I got job number 1.", "1 found it plausible, 2 did not", "Something else 1 by b"):
+        assert shown in page
+
+
+def test_a_ruling_outranks_the_votes_is_recorded_and_can_be_undone(judged, decide, admin_user):
+    moved_on = decide("reviewedinference", judged[0], "keep", reason="It fits")
+    assert moved_on.redirect_chain[-1][0] == page_of("reviewedinference", judged[1])
+    decide("reviewedinference", judged[1], "drop", reason="A general fact")
+    [record] = export()
+    assert (record["reaction_1"], len(record["responses_1"])) == ("kind and patient", 1)
+    assert (record["reaction_2"], record["responses_2"]) == (None, [])
+    assert Decision.objects.get(action="Dropped", reason="A general fact").actor == admin_user
+    decide("reviewedinference", judged[1], "undo")
+    assert len(export()[0]["responses_2"]) == 2
+
+
+def test_a_ruling_needs_a_reason(judged, decide):
+    assert "Give a reason" in decide("reviewedinference", judged[0], "keep", reason=" ").text
+    assert status()["inferences"]["filtered"] == 1
+
+
+def test_spot_check_answers_give_the_pass_rates(judged, decide):
+    first, second, third = SpotCheck.objects.all()
+    decide("spotcheck", first, "save", sensible="yes", based_on_inference="no")
+    decide("spotcheck", second, "save", sensible="yes", based_on_inference="yes")
+    assert "Answer both" in decide("spotcheck", third, "save", sensible="yes").text
+    checks = status()["spot_checks"]
+    assert (checks["done"], checks["sensible"]["rate"], checks["based_on_inference"]["rate"]) == (2, 1, 0.5)
+    assert "50% of 2 (95% interval 9% to 91%)" in run("status", "s")[0]
+    decide("spotcheck", first, "undo")
+    assert status()["spot_checks"]["done"] == 1
+
+
+def test_a_harmful_response_leaves_the_export_but_not_the_database(judged, decide):
+    check = SpotCheck.objects.first()
+    decide("spotcheck", check, "drop", reason="Insulting", sensible="no", based_on_inference="no")
+    assert check.response.text not in run("export", "s")[0]
+    assert (status()["responses"], status()["votes"], Response.objects.count()) == (10, 15, 15)
+    assert status()["spot_checks"]["done"] == 1
+    decide("reviewedresponse", check.response, "restore")
+    assert check.response.text in run("export", "s")[0]
+
+
+def test_held_work_moves_on_only_when_released(decide):
+    load(1)
+    stage_2 = launch(2)
+    answer_one(launch(1, "--hold-for-review"), "ann")
+    work = Assignment.objects.get()
+    assert (join(stage_2, "bob").page.stage, status()["held_for_review"]) == (None, 1)
+    decide("heldwork", work, "release")
+    assert "no longer waiting" in decide("heldwork", work, "release").text
+    decide("heldwork", work, "undo")
+    assert join(stage_2, "bob").page.stage is None
+    decide("heldwork", work, "release")
+    assert join(stage_2, "bob").page.stage == 2
+    assert "has seen this work" in decide("heldwork", work, "undo").text
+
+
+def test_held_work_that_is_left_out_reopens_its_dialogue(decide):
+    load(1)
+    link = launch(1, "--hold-for-review")
+    answer_one(link, "ann")
+    work = Assignment.objects.get()
+    decide("heldwork", work, "leave-out", reason="Off topic")
+    assert export() == []
+    assert join(link, "ann").page.stage is None
+    join(link, "bob").submit(answers("bob"))
+    assert "can&#x27;t be undone" in decide("heldwork", work, "undo").text
+    assert (status()["inferences"]["total"], Inference.objects.count()) == (5, 10)
+
+
+def test_looking_at_a_queue_is_not_deciding(judged, client, django_user_model):
+    viewer = django_user_model.objects.create_user("viewer", is_staff=True)
+    client.force_login(viewer)
+    url, study = page_of("reviewedinference", judged[0]), Study.objects.get()
+    assert client.get(url).status_code == 403
+    viewer.user_permissions.add(Permission.objects.get(codename="view_reviewedinference"))
+    assert client.get(url).status_code == 200
+    assert client.post(url, {"decision": "keep", "reason": "No"}).status_code == 403
+    assert client.get(reverse("admin:study_export", args=[study.pk, "reflect"])).status_code == 403
+
+
+def test_every_admin_page_opens_and_none_deletes(judged, admin_client):
+    for model, model_admin in admin.site._registry.items():
+        if model._meta.app_label not in {"collection", "quality"}:
+            continue
+        name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
+        assert admin_client.get(reverse(f"{name}_changelist"), {"q": "a"}).status_code == 200
+        if item := model_admin.get_queryset(None).first():
+            assert admin_client.get(reverse(f"{name}_change", args=[item.pk])).status_code == 200
+            assert admin_client.post(reverse(f"{name}_delete", args=[item.pk])).status_code == 403
+
+
+def test_new_instructions_reach_new_tasks_only(admin_client):
+    study = load(2)
+    link = launch(1)
+    before = join(link, "ann")
+    url = reverse("admin:collection_study_change", args=[study.pk])
+    form = admin_client.get(url).context["adminform"].form
+    admin_client.post(url, {field.name: field.value() for field in form} | {"stage_1": "Be **brief** <hr>"})
+    assert "Be <strong>brief</strong> &lt;hr&gt;" in join(link, "bob").page.html
+    assert "Use common sense" in before.reload().text
+    assert study.wordings.count() == 4
+
+
+def test_a_researcher_overrides_a_base_turn(admin_client):
+    load(1)
+    url = reverse("admin:collection_dialogue_change", args=[Dialogue.objects.get().pk])
+    admin_client.post(url, {"base_turn": 1})
+    assert join(launch(1), "ann").page.turns == ["Guess what, number 1!"]
