@@ -25,6 +25,7 @@ from quality.status import study_status
 admin.site.site_header = admin.site.site_title = "Reflect"
 admin.site.index_title = "Studies and review"
 admin.site.site_url = None
+admin.site.enable_nav_sidebar = False  # Lists and review pages need the width.
 
 
 def wording_field(kind: Wording.Kind) -> forms.CharField:
