@@ -46,9 +46,9 @@ def count_or_keep_as_surplus(assignment: Assignment) -> None:
 
 @transaction.atomic
 def submit(assignment: Assignment, form: TaskForm) -> bool:
-    """Stores a valid form, however late. Returns False if the work had been submitted before."""
+    """Stores a valid form, however late. Returns False if the task was submitted or returned before."""
     lock_assignment(assignment)
-    if assignment.submitted_at:
+    if not assignment.is_open:
         return False
     form.store(assignment)
     assignment.submitted_at, assignment.draft = timezone.now(), {}

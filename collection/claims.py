@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from collection.assignments import expire_holds, lock_worker, move, overdue_holds
 from collection.models import Assignment, Batch, Task, Visit, Worker
+from collection.offering import more_to_come
 from collection.stages import STAGES
 
 Status = Assignment.Status
@@ -67,14 +68,14 @@ def refusal_for(batch: Batch, worker: Worker | None, *, also_returned: bool = Fa
     among_these = Exists(tasks.filter(pk=OuterRef("task")))
     if overdue_holds().filter(among_these).exists():
         return None
-    if batch.room:
+    if more_to_come(batch):
         return Refusal.NOT_READY
     held = Assignment.objects.filter(among_these, status=Status.HELD).exists()
     return Refusal.ALL_HELD if held else Refusal.NONE_LEFT
 
 
-def current_hold(worker_id: int) -> Assignment | None:
-    return Assignment.objects.filter(worker=worker_id, status=Status.HELD).first()
+def current_hold(visit: Visit) -> Assignment | None:
+    return Assignment.objects.filter(worker=visit.worker_id, visit=visit, status=Status.HELD).first()
 
 
 def claim(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
@@ -92,10 +93,13 @@ def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | 
     visit.refresh_from_db(fields=["tasks_done", "finished_at"])
     if visit.finished_at or visit.has_met_quota:
         return None
-    if hold := current_hold(worker.pk):
-        return hold if hold.task.stage == batch.stage else None
+    hold = worker.assignments.filter(status=Status.HELD).first()
+    if hold and hold.visit_id == visit.pk:
+        return hold
     if barred(batch, worker):
         return None
+    if hold:  # It belongs to another visit, where it can still be submitted late.
+        move(hold, Status.EXPIRED)
     tasks = tasks_new_to(batch, worker, also_returned=also_returned).filter(free_places__gt=0)
     # The fullest task goes first, so a study stopped early has whole records.
     # Those who wait lock in id order, which doesn't change under them and so can't deadlock.

@@ -33,7 +33,7 @@ def load_model(name: str) -> Any:
 
 def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
     """Returns each text's unit vector, and how many texts the model had to see for the first time."""
-    by_digest = {hashlib.sha256(text.encode()).hexdigest(): text for text in texts}
+    by_digest = {hashlib.sha256(f"{study.model}\n{text}".encode()).hexdigest(): text for text in texts}
     stored = study.embeddings.filter(digest__in=by_digest).values_list("digest", "vector")
     vectors = {digest: np.frombuffer(vector, dtype=np.float32) for digest, vector in stored}
     missing = [digest for digest in by_digest if digest not in vectors]

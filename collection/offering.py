@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet, Sum
 
-from collection.models import Batch, Dialogue, Study, Task
+from collection.models import Assignment, Batch, Dialogue, StageNumber, Study, Task
 from collection.models.tasks import UNFINISHED
 from collection.studies import lock_study
 
@@ -26,6 +26,16 @@ def unoffered_count(study: Study, stage: int) -> int:
     promised = batches_with_room().filter(study=study, stage=stage).aggregate(room=Sum("room", default=0))
     wanted = waiting_tasks(study.pk, stage).count() + dialogues_without_task(study, stage).count()
     return max(0, wanted - int(promised["room"]))
+
+
+def more_to_come(batch: Batch) -> bool:
+    """Whether Stage 1 work that is under way, or held for review, may still give this batch a task."""
+    earlier = Task.objects.filter(study=batch.study_id, stage=StageNumber.INFERENCES)
+    if not batch.room:
+        return False
+    under_way = earlier.filter(UNFINISHED, batch__isnull=False)
+    unreviewed = earlier.filter(assignments__status=Assignment.Status.COUNTED, assignments__next_task=None)
+    return under_way.exists() or not earlier.exists() or (batch.study.hold_for_review and unreviewed.exists())
 
 
 @transaction.atomic

@@ -33,21 +33,23 @@ def configure_selection(
     redo: bool = False,
 ) -> None:
     """Stores what is given. With `redo`, the model's earlier picks are due again."""
-    if model is not None:
-        model = str(Path(model).resolve()) if model and Path(model).is_dir() else model
-    new_model = model not in {None, study.model}
-    study.model = model or study.model
-    if new_model or redo:
-        load_model(study.model)  # Fails before anything has changed.
+    previous_model = study.model
+    if model:
+        study.model = str(Path(model).resolve()) if Path(model).is_dir() else model
     study.min_score = study.min_score if min_score is None else min_score
     study.min_turns = study.min_turns if min_turns is None else min_turns
-    with transaction.atomic():
-        study.save(update_fields=["model", "min_score", "min_turns"])
-        if new_model or redo:
-            study.embeddings.all().delete()
-        if redo:
-            unseen = study.dialogues.exclude(tasks__assignments__isnull=False)
-            unseen.filter(origin=Dialogue.Origin.MODEL).update(awaits_selection=True)
+    # Stored before the slow load, so that an interrupted run resumes with what was asked for.
+    study.save(update_fields=["model", "min_score", "min_turns"])
+    if redo or study.model != previous_model:
+        try:
+            load_model(study.model)
+        except ReflectError:
+            Study.objects.filter(pk=study.pk).update(model=previous_model)
+            raise
+    if redo:
+        study.embeddings.all().delete()  # A model's folder may hold new weights.
+        unseen = study.dialogues.exclude(tasks__assignments__isnull=False)
+        unseen.filter(origin=Dialogue.Origin.MODEL).update(awaits_selection=True)
 
 
 def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None = None) -> SelectionResult:

@@ -7,6 +7,7 @@ from collection.assignments import lock_worker
 from collection.channels.base import Arrival
 from collection.claims import claim, current_hold
 from collection.models import Assignment, Batch, Visit, Wording, Worker
+from collection.offering import more_to_come
 
 
 def find_worker(batch: Batch, arrival: Arrival) -> Worker | None:
@@ -30,9 +31,9 @@ def start_visit(batch: Batch, arrival: Arrival) -> Visit:
 
 
 def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
-    """Returns the next task. With none to give, a visit that has a last page ends, and counts in full."""
+    """Returns the next task. With none to give or to wait for, a visit that has a last page ends."""
     assignment = claim(visit, also_returned=also_returned)
-    if assignment is None:
+    if assignment is None and (visit.has_met_quota or not more_to_come(visit.batch)):
         finish(visit)
     return assignment
 
@@ -43,7 +44,7 @@ def finish(visit: Visit) -> None:
         return
     lock_worker(visit.worker_id)
     visit.refresh_from_db(fields=["tasks_done", "finished_at"])
-    is_working = current_hold(visit.worker_id) is not None and not visit.has_met_quota
+    is_working = current_hold(visit) is not None and not visit.has_met_quota
     if visit.tasks_done and not visit.finished_at and not is_working:
         visit.finished_at = timezone.now()
         visit.save(update_fields=["finished_at"])

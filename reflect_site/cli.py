@@ -8,9 +8,10 @@ from importlib.metadata import version
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
-from django.db import OperationalError
+from django.db import DatabaseError
 
 from collection.errors import ReflectError
+from collection.text import UNSTORABLE
 from reflect_site.database import ready_database
 
 DJANGO_COMMANDS_THAT_NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "runserver", "shell"}
@@ -24,7 +25,7 @@ def main() -> None:
         run(sys.argv)
     except (ReflectError, ImproperlyConfigured) as error:
         sys.exit(str(error))
-    except OperationalError as error:
+    except DatabaseError as error:
         sys.exit(f"The database can't be used: {error}")
     except KeyboardInterrupt:
         print("\nStopped. What was finished is stored.", file=sys.stderr)
@@ -33,10 +34,17 @@ def main() -> None:
         # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    except OSError as error:
+        sys.exit(f"{error.filename or 'The output'} can't be used: {error.strerror or error}.")
 
 
 def run(argv: list[str]) -> None:
-    django.setup()
+    if any(UNSTORABLE.search(argument) for argument in argv):
+        raise ReflectError("An argument holds bytes that are not UTF-8 text.")
+    try:
+        django.setup()
+    except ValueError as error:
+        raise ReflectError(f"A setting in the environment can't be read: {error}") from error
     command = argv[1] if len(argv) > 1 else "--help"
     if command in {"-h", "--help"}:
         print(overview())

@@ -2,7 +2,7 @@ import pytest
 
 from collection.batches import close_batch
 from collection.models import Assignment, Batch, Visit, Worker
-from tests.support.people import Person, answers
+from tests.support.people import Person, answers, responses
 from tests.support.studies import answer_one, join, launch, load
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -115,3 +115,30 @@ def test_without_a_set_number_of_tasks_the_worker_chooses_when_to_finish():
     person = answer_one(launch(1, "--completion-code", "C0DE9"), "ann")
     assert "C0DE9" not in person.page.html
     assert "C0DE9" in person.press("Finish").text
+
+
+def test_a_panel_link_without_its_id_is_refused():
+    load(1)
+    assert Person().open(launch(1, "--id-parameter", "id") + "?ID=7").status == 400
+
+
+def test_a_visit_waits_for_tasks_that_are_still_coming():
+    load(3)
+    stage_1 = launch(1, "--limit", 2)
+    link = launch(2, "--tasks-per-visit", 3, "--completion-code", "C0DE9")
+    answer_one(stage_1, "ann")
+    bob, cy = join(link, "bob"), join(link, "cy")
+    assert "No task is ready yet" in bob.submit(responses()).text
+    cy.submit(responses())
+    assert "C0DE9" in cy.press("Finish").text
+    answer_one(stage_1, "di")
+    bob.reload()
+    bob.press("Start the next task")
+    assert "C0DE9" in bob.submit(responses()).text
+
+
+def test_a_hold_in_a_closed_batch_does_not_block_the_next_link(link):
+    join(link, "ann")
+    close_batch(Batch.objects.get())
+    ann = join(launch(1, "--reward", "0.50"), "ann")
+    assert "earned $0.50" in ann.submit_and_stop(answers()).text

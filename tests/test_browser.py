@@ -143,3 +143,14 @@ def test_a_reviewer_rules_checks_and_downloads(served, browser):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the data set").click()
     assert '"reaction_1": "kind and patient"' in download.value.path().read_text()
+
+
+def test_a_reload_after_a_refusal_keeps_the_correction(served, browser):
+    page = browser.new_page()
+    start(page, served.launch(1), "ann")
+    fill_in(page, answers() | {"answer_2": "x"})
+    submit(page)
+    with page.expect_response("**/draft/"):
+        page.fill("[name=answer_2]", "A better answer")
+    page.reload()
+    expect(page.locator("[name=answer_2]")).to_have_value("A better answer")

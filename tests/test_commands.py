@@ -23,6 +23,8 @@ def test_a_mistake_gets_one_plain_message(site):
         ({}, ["status", "nope"], "no study named"),
         ({}, ["load", "s", "missing.json"], "can't be read"),
         ({"REFLECT_PUBLIC_URL": "example.org"}, ["sweep"], "REFLECT_PUBLIC_URL must be"),
+        ({"REFLECT_PUBLIC_URL": "http://[::1"}, ["sweep"], "can't be read"),
+        ({}, ["status", "caf\udce9"], "not UTF-8"),
         ({"REFLECT_HOME": str(site.folder / "file")}, ["sweep"], "REFLECT_HOME"),
         ({"DATABASE_URL": f"postgresql:///x?host={site.folder}"}, ["sweep"], "database can't be used"),
     ]

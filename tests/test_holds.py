@@ -109,3 +109,12 @@ def test_the_database_refuses_an_overfilled_task_and_a_second_hold():
     second.pk, second.task = None, Task.objects.get(free_places=1)
     with pytest.raises(IntegrityError):
         second.save()
+
+
+def test_a_returned_task_must_be_taken_again_before_it_is_submitted(link):
+    ann = join(link, "ann")
+    url = ann.page.url
+    ann.press("Return this task")
+    assert "You returned the task" in ann.request("post", url, answers()).text
+    assert statuses() == {"ann": "returned"}
+    assert ann.press("Take a task that I returned").value("answer_4") == "sad"

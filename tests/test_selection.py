@@ -121,3 +121,13 @@ def test_a_pick_cannot_be_overridden_once_a_worker_has_seen_it():
     join(launch(1), "ann")
     with pytest.raises(ReflectError, match="has seen"):
         selection.override_base_turn(Study.objects.get().dialogues.get(), 1, actor=None)
+
+
+def test_a_run_interrupted_while_the_model_loads_resumes_with_its_settings(monkeypatch):
+    def interrupt(name):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(selection, "load_model", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        load([unselected(1, [PUPPY, "Aww."])], "--model", "lab/other", "--min-turns", 3)
+    assert Study.objects.values_list("model", "min_turns").get() == ("lab/other", 3)

@@ -19,11 +19,13 @@ class LinkChannel(Channel):
 
     def arrival(self, batch: Batch, query: QueryDict) -> Arrival:
         worker_id = (query.get(batch.id_parameter) or query.get("worker") or "").strip()
-        if not worker_id:
+        # A panel can't credit an id that we made up.
+        from_panel = batch.id_parameter != "worker" or "{worker}" in batch.return_url
+        if not worker_id and not from_panel:
             return Arrival(f"guest-{secrets.token_hex(10)}", minted=True)
         if len(worker_id) > MAX_ID_LENGTH or not worker_id.isprintable():
             raise BadArrival(f"The id in this link must be at most {MAX_ID_LENGTH} ordinary characters.")
-        if UNFILLED_PLACEHOLDER.fullmatch(worker_id):
+        if not worker_id or UNFILLED_PLACEHOLDER.fullmatch(worker_id):
             raise BadArrival("Your id was not filled into this link. Open it from the site that invited you.")
         return Arrival(worker_id)
 

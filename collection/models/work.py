@@ -100,6 +100,11 @@ class Assignment(models.Model):
         return f"Assignment {self.pk}"
 
     @property
+    def is_open(self) -> bool:
+        """Whether it can be submitted. Running out of time doesn't prevent that."""
+        return self.status in {self.Status.HELD, self.Status.EXPIRED}
+
+    @property
     def seconds_left(self) -> int:
         if self.status != self.Status.HELD:
             return 0

@@ -20,11 +20,14 @@ def find_assignment(token: str) -> Assignment:
 def task_page(request: HttpRequest, token: str) -> HttpResponse:
     assignment = find_assignment(token)
     visit, stage = assignment.visit, STAGES[assignment.task.stage]
-    if assignment.submitted_at:
+    if assignment.submitted_at or (request.method != "POST" and not assignment.is_open):
         return redirect(visit_path(visit))
     form = stage.form_class(
         assignment.task, request.POST if request.method == "POST" else None, assignment.draft
     )
+    if not assignment.is_open:
+        save_draft(assignment, form)  # Taking the task again brings the text back.
+        return redirect(f"{visit_path(visit)}?returned")
     if form.is_valid():
         is_first_submission = submit(assignment, form)
         if is_first_submission and "stop" not in request.POST:

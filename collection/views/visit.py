@@ -17,7 +17,7 @@ def visit_page(request: HttpRequest, token: str) -> HttpResponse:
     visit = get_object_or_404(Visit.objects.select_related("batch__study", "worker"), pk=id_in(token, Visit))
     batch = visit.batch
     if request.method == "POST":
-        if "finish" in request.POST and not batch.tasks_per_visit:
+        if "finish" in request.POST and (not batch.tasks_per_visit or refusal_for(batch, visit.worker)):
             finish(visit)
             return redirect(visit_path(visit))
         return to_next_task(visit, also_returned="retake" in request.POST)
@@ -26,8 +26,7 @@ def visit_page(request: HttpRequest, token: str) -> HttpResponse:
     if visit.finished_at:
         hand_back = CHANNELS[batch.channel].hand_back(visit)
         return page("work/finished.html", batch, visit=visit, earned=earned, hand_back=hand_back)
-    hold = current_hold(visit.worker_id)
-    if hold and hold.task.stage == batch.stage:
+    if hold := current_hold(visit):
         return redirect(task_path(hold))
 
     refusal = refusal_for(batch, visit.worker)

@@ -73,8 +73,9 @@ function keepDraft(form) {
     return true;
   }
 
-  const unsent = "posted" in form.dataset ? null : store.read();
-  for (const [name, value] of new URLSearchParams(unsent ?? "")) {
+  // Makes a reload fetch the page, where it would post the refused answers again over a newer draft.
+  if ("posted" in form.dataset) history.replaceState(history.state, "", location.href);
+  for (const [name, value] of new URLSearchParams(store.read() ?? "")) {
     if (form.elements[name]) form.elements[name].value = value;
   }
 

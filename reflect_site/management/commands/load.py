@@ -33,4 +33,4 @@ class Command(ReflectCommand):
         configure_selection(study, **select.selection_settings(options))
         select.select_with_progress(self, study)
         if result.added and study.batches.exists():
-            self.note("To offer the new dialogues, launch both stages again.")
+            self.note("To add them to the open links, run both launch commands again, with the same options.")

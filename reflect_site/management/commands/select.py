@@ -55,6 +55,6 @@ def select_with_progress(command: ReflectCommand, study: Study) -> bool:
     skipped = f" and skipped {count_of(len(result.skipped), 'dialogue')}" if result.skipped else ""
     command.stdout.write(
         f"Selected {count_of(result.selected, 'base turn')}{skipped}, "
-        f"embedding {count_of(result.texts_embedded, 'text')}."
+        f"embedding {count_of(result.texts_embedded, 'text')} with {study.model}."
     )
     return True

@@ -4,7 +4,8 @@ from typing import Any
 
 from django.conf import settings
 
-from collection.addresses import site_url
+from collection.addresses import batch_url, site_url
+from collection.models import Batch
 from reflect_site.management.base import ReflectCommand, whole_number
 from reflect_site.server import ADMIN_NAME, ALL_INTERFACES, create_first_admin, serve
 
@@ -29,4 +30,10 @@ class Command(ReflectCommand):
             self.note(
                 f"The password is shown only now. `reflect changepassword {ADMIN_NAME}` sets a new one."
             )
+        else:
+            self.note(
+                f"If you have lost your password, `reflect changepassword {ADMIN_NAME}` sets a new one."
+            )
+        for batch in Batch.objects.filter(channel="link", status=Batch.Status.OPEN).select_related("study"):
+            self.stdout.write(f"{batch.study}, {batch.get_stage_display()}: {batch_url(batch)}")
         self.note("Serving. Press Ctrl-C to stop.")
