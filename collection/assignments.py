@@ -12,7 +12,6 @@ from collection.stages import STAGES
 from collection.stages.base import TaskForm
 
 Status = Assignment.Status
-TAKES_A_PLACE = {Status.HELD, Status.COUNTED}
 
 
 def lock_worker(worker_id: int) -> Worker:
@@ -21,12 +20,17 @@ def lock_worker(worker_id: int) -> Worker:
 
 def lock_assignment(assignment: Assignment) -> None:
     lock_worker(assignment.worker_id)
-    assignment.refresh_from_db(fields=["status", "submitted_at", "expires_at", "visit_id", "draft"])
+    assignment.refresh_from_db(fields=["status", "submitted_at", "expires_at", "draft"])
+
+
+def takes_a_place(assignment: Assignment, status: str) -> bool:
+    reserved = status in {Status.HELD, Status.PENDING} and not assignment.placed_by_platform
+    return reserved or status == Status.COUNTED
 
 
 def move(assignment: Assignment, status: str) -> bool:
     """Saves the assignment with a new status. Returns False if that needs a place and none is free."""
-    places_taken = (status in TAKES_A_PLACE) - (assignment.status in TAKES_A_PLACE)
+    places_taken = takes_a_place(assignment, status) - takes_a_place(assignment, assignment.status)
     newly_counted = (status == Status.COUNTED) - (assignment.status == Status.COUNTED)
     task = Task.objects.filter(pk=assignment.task_id, free_places__gte=places_taken)
     if not task.update(free_places=F("free_places") - places_taken, counted=F("counted") + newly_counted):
@@ -40,8 +44,14 @@ def move(assignment: Assignment, status: str) -> bool:
 
 
 def count_or_keep_as_surplus(assignment: Assignment) -> None:
-    if not move(assignment, Status.COUNTED):
+    if not try_to_count(assignment):
         move(assignment, Status.SURPLUS)
+
+
+def try_to_count(assignment: Assignment) -> bool:
+    """Counts the work, unless its place was refilled or its worker counts on the task already."""
+    others = Assignment.objects.filter(worker=assignment.worker_id, task=assignment.task_id)
+    return not others.filter(status=Status.COUNTED).exists() and move(assignment, Status.COUNTED)
 
 
 @transaction.atomic
@@ -52,7 +62,12 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
         return False
     form.store(assignment)
     assignment.submitted_at, assignment.draft = timezone.now(), {}
-    count_or_keep_as_surplus(assignment)
+    if not assignment.visit.is_verified:  # Once verified it stays so, which spares most posts this query.
+        assignment.visit.refresh_from_db(fields=["state"])
+    if assignment.visit.is_verified:
+        count_or_keep_as_surplus(assignment)
+    elif assignment.visit.state == Visit.State.UNCONFIRMED or not move(assignment, Status.PENDING):
+        move(assignment, Status.VOID)  # Like pending work, it counts if the platform confirms it later.
     Visit.objects.filter(pk=assignment.visit_id).update(tasks_done=F("tasks_done") + 1)
     return True
 

@@ -1,22 +1,23 @@
-"""Launching and closing batches."""
+"""Launching, pausing, resuming and closing batches. A platform hears of each from the batch's job."""
 
 from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from collection import decisions
 from collection.errors import ReflectError
-from collection.models import Batch, Study
+from collection.jobs import wake
+from collection.models import Batch
 from collection.offering import offer_waiting_tasks, unoffered_count, waiting_tasks
+from collection.pay.budget import release_unspent
+from collection.quotes import Quote, check_money, why_nothing_to_launch
 from collection.stages import STAGES
 from collection.studies import lock_study
 from collection.text import count_of
 
-TERMS = [
+LINK_TERMS = [
     "channel",
     "limit",
     "reward_cents",
-    "currency",
     "hold_minutes",
     "tasks_per_visit",
     "id_parameter",
@@ -26,65 +27,82 @@ TERMS = [
 
 
 @transaction.atomic
-def launch(draft: Batch, *, actor: User | None = None) -> Batch:
-    """Opens the unsaved batch for the tasks that no other batch offers.
+def launch(quote: Quote, *, actor: User | None = None) -> Batch:
+    """Opens the batch that was quoted, for no more tasks or money than the quote names.
 
     An open link batch with the same terms and no limit grows instead, so that its link stays the same.
     """
+    draft = quote.batch
     study = lock_study(draft.study_id)
-    draft.currency = study.currency
-    check_terms(draft)
-    available = unoffered_count(study, draft.stage)
-    size = min(available, draft.limit or available)
     batch = open_twin(draft) or draft
-    if size:
-        batch.capacity += size
-        batch.room += size
-        batch.save()
-        STAGES[batch.stage].prepare_tasks(study, max(0, size - waiting_tasks(study.pk, batch.stage).count()))
-        offer_waiting_tasks(study.pk, batch.stage)
-        decisions.record(study, batch, f"Launched for {count_of(size, 'task')}", actor=actor)
-        batch.refresh_from_db()
-    elif batch is draft:
-        raise ReflectError(why_nothing_to_launch(study, draft))
+    if not quote.tasks:
+        if batch is draft:
+            raise ReflectError(why_nothing_to_launch(draft))
+        return batch
+    if unoffered_count(study, draft.stage) < quote.tasks:
+        raise ReflectError(
+            "Some of these tasks were launched meanwhile. Nothing was opened; please try again."
+        )
+    check_money(study, quote)
+    study.currency = draft.currency
+    study.save(update_fields=["currency"])
+    batch.capacity += quote.tasks
+    batch.room += quote.tasks
+    batch.committed_cents += quote.total_cents
+    batch.save()
+    STAGES[batch.stage].prepare_tasks(
+        study, max(0, quote.tasks - waiting_tasks(study.pk, batch.stage).count())
+    )
+    offer_waiting_tasks(study.pk, batch.stage)
+    action = f"Launched for {count_of(quote.tasks, 'task')} and {quote.money(quote.total_cents)}"
+    decisions.record(study, batch, action, actor=actor)
+    wake(batch)
+    batch.refresh_from_db()
     return batch
 
 
-def check_terms(batch: Batch) -> None:
-    try:
-        batch.clean_fields()
-    except ValidationError as error:
-        problems = [
-            f"{name.replace('_', ' ')}: {' '.join(texts)}" for name, texts in error.message_dict.items()
-        ]
-        raise ReflectError("\n  ".join(["The batch was not opened:", *problems])) from error
-
-
 def open_twin(draft: Batch) -> Batch | None:
-    if draft.limit or draft.channel != "link":
+    if draft.limit or draft.on_platform:
         return None
-    terms = {name: getattr(draft, name) for name in TERMS}
+    terms = {name: getattr(draft, name) for name in LINK_TERMS}
     return draft.study.batches.filter(stage=draft.stage, status=Batch.Status.OPEN, **terms).first()
 
 
-def why_nothing_to_launch(study: Study, draft: Batch) -> str:
-    if not study.dialogues.filter(base_turn__isnull=False).exists():
-        return f"No dialogue of {study.name} has a base turn. `reflect select` picks them."
-    others = study.batches.filter(stage=draft.stage).exclude(status=Batch.Status.CLOSED)
-    offered = f", or offered by {' and '.join(map(str, others))}" if others else ""
-    advice = " To change a batch's terms, close it and launch again." if others else ""
-    return f"Every {draft.get_stage_display()} task of {study.name} is done{offered}.{advice}"
+def change_status(batch: Batch, status: str, action: str, actor: User | None) -> None:
+    study = lock_study(batch.study_id)
+    batch.refresh_from_db()
+    if batch.status == Batch.Status.CLOSED != status:
+        raise ReflectError(f"{batch} is closed. Launch a new one.")
+    if batch.status != status:
+        batch.status = status
+        batch.save(update_fields=["status"])
+        decisions.record(study, batch, action, actor=actor)
+    wake(batch)
+
+
+@transaction.atomic
+def pause_batch(batch: Batch, *, actor: User | None = None) -> None:
+    change_status(batch, Batch.Status.PAUSED, "Paused", actor)
+
+
+@transaction.atomic
+def resume_batch(batch: Batch, *, actor: User | None = None) -> None:
+    """Ends a pause or a stop. A closed batch that had stopped stays closed, and goes on paying."""
+    was_stopped = Batch.objects.filter(pk=batch.pk).exclude(stop_reason="").exists()
+    stays_closed = was_stopped and batch.status == Batch.Status.CLOSED
+    change_status(batch, Batch.Status.CLOSED if stays_closed else Batch.Status.OPEN, "Resumed", actor)
+    if was_stopped:
+        decisions.record(batch.study, batch, "Restarted", actor=actor, reason=batch.stop_reason)
+        batch.stop_reason = ""
+        batch.save(update_fields=["stop_reason"])
 
 
 @transaction.atomic
 def close_batch(batch: Batch, *, actor: User | None = None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
-    study = lock_study(batch.study_id)
-    batch.refresh_from_db()
-    if batch.status == Batch.Status.CLOSED:
-        return
-    batch.status, batch.room = Batch.Status.CLOSED, 0
-    batch.save(update_fields=["status", "room"])
+    change_status(batch, Batch.Status.CLOSED, "Closed", actor)
+    Batch.objects.filter(pk=batch.pk).update(room=0)
     batch.tasks.update(batch=None)
-    offer_waiting_tasks(study.pk, batch.stage)
-    decisions.record(study, batch, "Closed", actor=actor)
+    offer_waiting_tasks(batch.study_id, batch.stage)
+    if not batch.on_platform:
+        release_unspent(batch)

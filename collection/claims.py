@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from collection.assignments import expire_holds, lock_worker, move, overdue_holds
-from collection.models import Assignment, Batch, Task, Visit, Worker
+from collection.models import Assignment, Batch, Hit, Task, Visit, Worker
 from collection.offering import more_to_come
 from collection.stages import STAGES
 
@@ -30,6 +30,10 @@ class Refusal(Enum):
         "Every task is taken right now",
         "Other people are working on the last ones. A task comes back if someone doesn't finish it.",
     )
+    ENDED = (
+        "This submission has ended",
+        "The site that sent you no longer lists it as active. What you submitted here is stored.",
+    )
     NONE_LEFT = ("No tasks are left for you", "There is nothing more to do here. Thank you.")
 
     def __init__(self, heading: str, explanation: str) -> None:
@@ -44,18 +48,39 @@ class Refusal(Enum):
 def barred(batch: Batch, worker: Worker | None) -> Refusal | None:
     if batch.status == Batch.Status.CLOSED:
         return Refusal.CLOSED
-    if worker and worker.cohort not in {None, batch.stage}:
+    if in_other_cohort(batch, worker):
         return Refusal.OTHER_COHORT
-    return Refusal.PAUSED if batch.status == Batch.Status.PAUSED else None
+    # Pausing on a platform stops the recruiting. Those already recruited can finish.
+    return Refusal.PAUSED if batch.status == Batch.Status.PAUSED and not batch.on_platform else None
+
+
+def in_other_cohort(batch: Batch, worker: Worker | None) -> bool:
+    return worker is not None and worker.cohort not in {None, batch.stage}
 
 
 def tasks_new_to(batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> QuerySet[Task]:
     tasks = Task.objects.filter(batch=batch)
     if worker is None:
         return tasks
-    may_retake = [Status.EXPIRED, Status.RETURNED] if also_returned else [Status.EXPIRED]
+    may_retake = [Status.EXPIRED, Status.VOID, *([Status.RETURNED] if also_returned else [])]
     had = Assignment.objects.filter(worker=worker, task=OuterRef("pk")).exclude(status__in=may_retake)
     return tasks.filter(~Exists(had))
+
+
+def refusal_for_hit(hit: Hit, worker: Worker | None) -> Refusal | None:
+    """Whoever accepted a HIT may do it, even after its batch has closed."""
+    if in_other_cohort(hit.batch, worker):
+        return Refusal.OTHER_COHORT
+    done = Assignment.objects.filter(
+        worker=worker, task=hit.task_id, status__in=[Status.COUNTED, Status.EXCLUDED]
+    )
+    return Refusal.NONE_LEFT if worker and done.exists() else None
+
+
+def refusal_in(visit: Visit) -> Refusal | None:
+    if not visit.is_live:
+        return Refusal.ENDED
+    return refusal_for_hit(visit.hit, visit.worker) if visit.hit else refusal_for(visit.batch, visit.worker)
 
 
 def refusal_for(batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> Refusal | None:
@@ -90,10 +115,13 @@ def claim(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
 @transaction.atomic
 def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | None:
     worker, batch = lock_worker(visit.worker_id), visit.batch
-    visit.refresh_from_db(fields=["tasks_done", "finished_at"])
-    if visit.finished_at or visit.has_met_quota:
+    visit.refresh_from_db(fields=["tasks_done", "finished_at", "state"])
+    if visit.finished_at or visit.has_met_quota or not visit.is_live or worker.consent_id is None:
         return None
-    hold = worker.assignments.filter(status=Status.HELD).first()
+    if visit.hit:
+        refusal = refusal_for_hit(visit.hit, worker)
+        return None if refusal else current_hold(visit) or hold_place(visit.hit.task, worker, visit)
+    hold = worker.assignments.filter(status=Status.HELD, placed_by_platform=False).first()
     if hold and hold.visit_id == visit.pk:
         return hold
     if barred(batch, worker):
@@ -108,15 +136,16 @@ def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | 
     return hold_place(task, worker, visit) if task else None
 
 
-def hold_place(task: Task, worker: Worker, visit: Visit) -> Assignment:
+def hold_place(task: Task, worker: Worker, visit: Visit) -> Assignment | None:
     if worker.cohort is None:
         worker.cohort = task.stage
         worker.save(update_fields=["cohort"])
     # Retaking a task revives the old row, and with it the worker's draft.
-    assignment = worker.assignments.filter(task=task).first() or Assignment(
-        task=task, worker=worker, status=Status.EXPIRED
+    assignment = visit.assignments.filter(task=task).first() or Assignment(
+        task=task, worker=worker, visit=visit, status=Status.EXPIRED, placed_by_platform=bool(visit.hit_id)
     )
-    assignment.visit = visit
+    if assignment.submitted_at:
+        return None
     assignment.instructions = visit.batch.study.wording(STAGES[task.stage].instructions)
     assignment.started_at = timezone.now()
     assignment.expires_at = assignment.started_at + timedelta(minutes=visit.batch.hold_minutes)

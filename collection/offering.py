@@ -13,7 +13,7 @@ def waiting_tasks(study_id: int, stage: int) -> QuerySet[Task]:
 
 
 def dialogues_without_task(study: Study, stage: int) -> QuerySet[Dialogue]:
-    has_task = Exists(Task.objects.filter(dialogue=OuterRef("pk"), stage=stage))
+    has_task = Exists(Task.objects.filter(dialogue=OuterRef("pk"), stage=stage, withdrawn=False))
     return study.dialogues.filter(~has_task, base_turn__isnull=False)
 
 

@@ -1,9 +1,11 @@
 from dataclasses import dataclass
 
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 
 from collection.addresses import batch_url
-from collection.models import Assignment, Batch, Study
+from collection.models import Assignment, Batch, Payment, Study, Visit
+from collection.money import format_money
+from collection.pay.budget import committed_cents
 from collection.stages import STAGES
 
 
@@ -18,6 +20,8 @@ class BatchProgress:
     counted: int
     held: int
     url: str | None
+    platform_id: str
+    problem: str
 
 
 def batch_progress(study: Study) -> list[BatchProgress]:
@@ -37,12 +41,49 @@ def batch_progress(study: Study) -> list[BatchProgress]:
                 id=batch.pk,
                 stage=batch.stage,
                 channel=batch.channel,
-                status=batch.status,
+                status=batch.state,
                 tasks=batch.capacity,
                 wanted=counted + held + to_come,
                 counted=counted,
                 held=held,
-                url=None if batch.status == Batch.Status.CLOSED else batch_url(batch),
+                url=None if batch.on_platform or batch.status == Batch.Status.CLOSED else batch_url(batch),
+                platform_id=batch.platform_id,
+                problem=batch.stop_reason or batch.warning,
             )
         )
     return progress
+
+
+@dataclass(frozen=True)
+class Spending:
+    currency: str
+    budget_cents: int | None
+    committed_cents: int
+    paid_cents: int
+    fees_cents: int
+    visits_to_decide: int
+    payments_in_doubt: int
+
+    def __str__(self) -> str:
+        paid, fees, committed, budget = (
+            format_money(cents or 0, self.currency)
+            for cents in (self.paid_cents, self.fees_cents, self.committed_cents, self.budget_cents)
+        )
+        limit = "no budget" if self.budget_cents is None else f"a budget of {budget}"
+        return f"{paid} paid and {fees} in fees; {committed} committed, with {limit}"
+
+
+def spending(study: Study) -> Spending:
+    paid = Q(state=Payment.State.DONE)
+    ledger = Payment.objects.filter(visit__batch__study=study).aggregate(
+        paid_cents=Sum("cents", filter=paid, default=0),
+        fees_cents=Sum("fee_cents", filter=paid, default=0),
+        payments_in_doubt=Count("pk", filter=Q(state__in=Payment.IN_DOUBT)),
+    )
+    return Spending(
+        currency=study.currency,
+        budget_cents=study.budget_cents,
+        committed_cents=committed_cents(study),
+        visits_to_decide=Visit.objects.filter(batch__study=study).exclude(attention="").count(),
+        **ledger,
+    )

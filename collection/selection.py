@@ -11,7 +11,8 @@ from django.db.models import F
 from collection import decisions
 from collection.embeddings import Vector, embed, load_model
 from collection.errors import ReflectError
-from collection.models import Assignment, Batch, Dialogue, Study, Task
+from collection.models import Batch, Dialogue, Study, Task
+from collection.models.tasks import SEEN
 
 DIALOGUES_PER_STEP = 128
 PICK_FIELDS = ["base_turn", "score", "candidate_scores", "scored_by", "skip_reason", "awaits_selection"]
@@ -48,7 +49,7 @@ def configure_selection(
             raise
     if redo:
         study.embeddings.all().delete()  # A model's folder may hold new weights.
-        unseen = study.dialogues.exclude(tasks__assignments__isnull=False)
+        unseen = study.dialogues.exclude(pk__in=study.tasks.filter(SEEN).values("dialogue"))
         unseen.filter(origin=Dialogue.Origin.MODEL).update(awaits_selection=True)
 
 
@@ -120,8 +121,9 @@ def store_picks(dialogues: list[Dialogue]) -> list[Dialogue]:
 
 def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:
     """Which dialogues a worker has seen. The lock keeps the others unseen until the transaction ends."""
-    tasks = list(Task.objects.select_for_update().filter(dialogue__in=dialogue_ids).order_by("pk"))
-    return set(Assignment.objects.filter(task__in=tasks).values_list("task__dialogue", flat=True))
+    tasks = Task.objects.filter(dialogue__in=dialogue_ids)
+    list(tasks.select_for_update().order_by("pk"))
+    return set(tasks.filter(SEEN).values_list("dialogue", flat=True))
 
 
 @transaction.atomic

@@ -4,8 +4,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from collection.assignments import lock_worker
+from collection.channels import CHANNELS
 from collection.channels.base import Arrival
-from collection.claims import claim, current_hold
+from collection.claims import Refusal, claim, current_hold, refusal_in
 from collection.models import Assignment, Batch, Visit, Wording, Worker
 from collection.offering import more_to_come
 
@@ -15,36 +16,69 @@ def find_worker(batch: Batch, arrival: Arrival) -> Worker | None:
 
 
 def find_visit(batch: Batch, worker: Worker | None, arrival: Arrival) -> Visit | None:
-    return batch.visits.filter(worker=worker, platform_id=arrival.visit_id).first() if worker else None
+    if worker is None:
+        return None
+    return batch.visits.filter(worker=worker, platform_id=arrival.visit_id, hit=arrival.hit).first()
+
+
+def has_consented_before(batch: Batch, worker: Worker | None) -> bool:
+    """Spares someone who does many HITs the same page each time. A forger's consent doesn't count."""
+    confirmed = [Visit.State.SUBMITTED, Visit.State.APPROVED]
+    return (
+        worker is not None
+        and batch.visits.filter(worker=worker, state__in=confirmed, tasks_done__gt=0).exists()
+    )
 
 
 @transaction.atomic
-def start_visit(batch: Batch, arrival: Arrival) -> Visit:
-    """Records the arrival of someone who has consented."""
-    worker, _ = Worker.objects.get_or_create(
-        study=batch.study,
-        platform_id=arrival.worker_id,
-        defaults={"consent": batch.study.wording(Wording.Kind.CONSENT)},
+def start_visit(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Visit:
+    worker, _ = Worker.objects.get_or_create(study=batch.study, platform_id=arrival.worker_id)
+    if consented and worker.consent_id is None:
+        worker.consent, worker.consented_at = batch.study.wording(Wording.Kind.CONSENT), timezone.now()
+        worker.save(update_fields=["consent", "consented_at"])
+    state = Visit.State.WORKING if arrival.verified else Visit.State.UNVERIFIED
+    visit, _ = batch.visits.get_or_create(
+        worker=worker,
+        platform_id=arrival.visit_id,
+        hit=arrival.hit,
+        defaults={"state": state, "submit_to": arrival.submit_to},
     )
-    visit, _ = batch.visits.get_or_create(worker=worker, platform_id=arrival.visit_id)
     return visit
+
+
+def is_paid_without_work(batch: Batch, refusal: Refusal | None) -> bool:
+    """Whether someone who gets this refusal was recruited for nothing, and is owed all the same."""
+    not_their_doing = refusal not in {None, Refusal.OTHER_COHORT, Refusal.ENDED}
+    return not_their_doing and CHANNELS[batch.channel].pays_without_work
+
+
+def may_finish(visit: Visit) -> bool:
+    if not visit.batch.ends_visits:
+        return False
+    if visit.has_met_quota:
+        return True
+    if current_hold(visit):
+        return False
+    refusal = refusal_in(visit)
+    earned = visit.tasks_done and (refusal or not visit.batch.tasks_per_visit)
+    return bool(earned) or is_paid_without_work(visit.batch, refusal)
 
 
 def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
     """Returns the next task. With none to give or to wait for, a visit that has a last page ends."""
     assignment = claim(visit, also_returned=also_returned)
-    if assignment is None and (visit.has_met_quota or not more_to_come(visit.batch)):
+    # On a platform, waiting would be unpaid time against its clock.
+    if assignment is None and (
+        visit.has_met_quota or visit.batch.on_platform or not more_to_come(visit.batch)
+    ):
         finish(visit)
     return assignment
 
 
 @transaction.atomic
 def finish(visit: Visit) -> None:
-    if not visit.batch.ends_visits:
-        return
     lock_worker(visit.worker_id)
-    visit.refresh_from_db(fields=["tasks_done", "finished_at"])
-    is_working = current_hold(visit) is not None and not visit.has_met_quota
-    if visit.tasks_done and not visit.finished_at and not is_working:
+    visit.refresh_from_db(fields=["tasks_done", "finished_at", "state"])
+    if not visit.finished_at and may_finish(visit):
         visit.finished_at = timezone.now()
         visit.save(update_fields=["finished_at"])

@@ -13,9 +13,11 @@ from django.utils.html import format_html
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-from collection.admin import RecordAdmin
+from collection.admin.base import CentsField, RecordAdmin
 from collection.models import StageNumber, Study, Wording
-from collection.progress import batch_progress
+from collection.money import decimal_amount
+from collection.pay.budget import committed_cents
+from collection.progress import batch_progress, spending
 from collection.studies import reword
 from quality.export.caveats import caveats
 from quality.export.output import FORMATS, export_lines
@@ -34,6 +36,7 @@ def wording_field(kind: Wording.Kind) -> forms.CharField:
 
 
 class StudyForm(forms.ModelForm[Study]):
+    budget = CentsField(required=False, help_text="The most that the study may spend, fees included.")
     consent = wording_field(Wording.Kind.CONSENT)
     stage_1 = wording_field(Wording.Kind.STAGE_1)
     stage_2 = wording_field(Wording.Kind.STAGE_2)
@@ -41,6 +44,14 @@ class StudyForm(forms.ModelForm[Study]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial.update({kind: self.instance.wording(kind).text for kind in Wording.Kind.values})
+        if self.instance.budget_cents is not None:
+            self.initial["budget"] = decimal_amount(self.instance.budget_cents)
+
+    def clean_budget(self) -> int | None:
+        cents: int | None = self.cleaned_data["budget"]
+        if "budget" in self.changed_data and cents is not None and cents < committed_cents(self.instance):
+            raise forms.ValidationError(f"That is too little: {spending(self.instance)}.")
+        return cents
 
 
 @admin.register(Study)
@@ -62,6 +73,7 @@ class StudyAdmin(RecordAdmin):
                 ]
             },
         ),
+        ("Money", {"fields": ["budget"]}),
         ("What workers read", {"fields": ["consent", "stage_1", "stage_2"]}),
     ]
 
@@ -84,6 +96,7 @@ class StudyAdmin(RecordAdmin):
         return frozen
 
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
+        obj.budget_cents = form.cleaned_data["budget"]
         obj.save()
         for kind in Wording.Kind.values:
             reword(obj, kind, form.cleaned_data[kind])
@@ -112,6 +125,7 @@ class StudyAdmin(RecordAdmin):
             "study": study,
             "status": status,
             "batches": batch_progress(study),
+            "spending": spending(study),
             "caveats": caveats(status, "reflect"),
         }
         return TemplateResponse(request, "admin/overview.html", context)

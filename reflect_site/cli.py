@@ -14,7 +14,15 @@ from collection.errors import ReflectError
 from collection.text import UNSTORABLE
 from reflect_site.database import ready_database
 
-DJANGO_COMMANDS_THAT_NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "runserver", "shell"}
+OTHER_COMMANDS_THAT_NEED_TABLES = {
+    "changepassword",
+    "createsuperuser",
+    "dumpdata",
+    "rqworker",
+    "runserver",
+    "shell",
+    "axes_reset",
+}
 
 
 def main() -> None:
@@ -51,7 +59,7 @@ def run(argv: list[str]) -> None:
     elif command == "--version":
         print(version("reflect-dialogues"))
     else:
-        if command in DJANGO_COMMANDS_THAT_NEED_TABLES:
+        if command in OTHER_COMMANDS_THAT_NEED_TABLES:
             ready_database()
         execute_from_command_line(argv)
 

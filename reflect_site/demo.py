@@ -17,6 +17,7 @@ from collection.loading.records import DialogueRecord
 from collection.loading.store import store_dialogues
 from collection.models import Batch, StageNumber, Study, Visit
 from collection.offering import offer_waiting_tasks
+from collection.quotes import quote_for
 from collection.stages import STAGES
 from collection.studies import ensure_study
 from collection.visits import start_visit
@@ -72,7 +73,7 @@ def make_finished_study() -> None:
 
 def write_inferences(study: Study, count: int) -> Batch:
     """Launches both stages, scripts the first dialogues' Stage 1, and returns the Stage 2 batch."""
-    stage_1, stage_2 = (launch(Batch(study=study, stage=stage)) for stage in StageNumber.values)
+    stage_1, stage_2 = (launch(quote_for(Batch(study=study, stage=stage))) for stage in StageNumber.values)
     forms = {
         key: {f"answer_{number}": item["inference"] for number, item in enumerate(each["items"], start=1)}
         for key, each in scripted_answers().items()

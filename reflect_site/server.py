@@ -51,7 +51,8 @@ def serve(host: str, port: int, *, on_listening: Callable[[], None]) -> None:
     on_listening()
 
     stopped = threading.Event()
-    threading.Thread(target=sweep_until, args=[stopped], name="sweep", daemon=True).start()
+    if not settings.REDIS_URL:
+        threading.Thread(target=sweep_until, args=[stopped], name="sweep", daemon=True).start()
     # waitress lets running requests finish when it is interrupted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

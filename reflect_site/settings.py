@@ -1,3 +1,4 @@
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -28,6 +29,7 @@ if PUBLIC_URL:
 if PUBLIC_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_REDIRECT_EXEMPT = ["^health/$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # These ask for HSTS on subdomains and in browsers' preload lists, which would bind a lab's other sites.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
@@ -50,6 +52,18 @@ else:
 DATABASES = {"default": {**database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+REDIS_URL = env.str("REDIS_URL", "")
+RQ_QUEUES = {"default": {"URL": REDIS_URL, "REDIS_CLIENT_KWARGS": {"socket_connect_timeout": 2}}}
+RQ_SHOW_ADMIN_LINK = False  # Its own admin pages let in any staff member.
+RQ = {"COMMIT_MODE": "auto"}
+SWEEP_SECONDS = env.int("REFLECT_SWEEP_SECONDS", 5)
+POLL_SECONDS = 3 * SWEEP_SECONDS
+
+MTURK_ENDPOINT = env.str("REFLECT_MTURK_ENDPOINT", "")
+PROLIFIC_URL = env.str("REFLECT_PROLIFIC_URL", "") or "https://api.prolific.com/api/v1/"
+PROLIFIC_TOKEN = env.str("REFLECT_PROLIFIC_TOKEN", "").strip()
+PROLIFIC_WORKSPACE = env.str("REFLECT_PROLIFIC_WORKSPACE", "")
+
 INSTALLED_APPS = [
     "reflect_site",
     "quality",
@@ -60,6 +74,8 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
+    *(["django_rq"] if REDIS_URL else []),
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -70,6 +86,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "reflect_site.urls"
 WSGI_APPLICATION = "reflect_site.wsgi.application"
@@ -87,6 +104,12 @@ TEMPLATES = [
         },
     }
 ]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_ENABLE_ADMIN = False
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},

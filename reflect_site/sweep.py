@@ -4,15 +4,18 @@ import logging
 import threading
 from dataclasses import dataclass
 
+from django.conf import settings
 from django.db import close_old_connections
+from django.utils import timezone
 
 from collection.assignments import expire_holds
-from collection.models import Assignment, Study
+from collection.jobs import enqueue
+from collection.models import Assignment, Batch, Heartbeat, Study
 from collection.offering import offer_all_waiting_tasks
+from collection.tending import due_batches, tend_if_due, tend_now
 from quality.sampling import draw_sample
 
 logger = logging.getLogger(__name__)
-SWEEP_SECONDS = 5
 ASSIGNMENTS_PER_STEP = 5_000
 
 
@@ -20,12 +23,30 @@ ASSIGNMENTS_PER_STEP = 5_000
 class SweepResult:
     holds_expired: int
     spot_checks_drawn: int
+    batches: list[Batch]
 
 
 def sweep() -> SweepResult:
+    """Does everything in this process, without waiting for any batch's turn."""
     holds_expired = expire_holds()
     offer_all_waiting_tasks()
-    return SweepResult(holds_expired, follow_up_new_work())
+    # Stage 1 goes first, so that the work it confirms is published in the same pass.
+    active = Batch.objects.exclude(due_at=None).order_by("stage", "pk").values_list("pk", flat=True)
+    batches = [tend_now(batch_id) for batch_id in active]
+    return SweepResult(holds_expired, follow_up_new_work(), batches)
+
+
+def background_sweep() -> None:
+    """What rq's cron or the server's thread runs. With rq, each due batch becomes a job of its own."""
+    Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
+    expire_holds()
+    offer_all_waiting_tasks()
+    for batch_id in due_batches().values_list("pk", flat=True):
+        if settings.REDIS_URL:
+            enqueue("collection.tending.tend_if_due", batch_id)
+        else:
+            tend_if_due(batch_id)
+    follow_up_new_work()
 
 
 def follow_up_new_work() -> int:
@@ -42,9 +63,9 @@ def follow_up_new_work() -> int:
 
 
 def sweep_until(stopped: threading.Event) -> None:
-    while not stopped.wait(SWEEP_SECONDS):
+    while not stopped.wait(settings.SWEEP_SECONDS):
         close_old_connections()
         try:
-            sweep()
+            background_sweep()
         except Exception:
             logger.exception("The sweep failed; it will run again.")

@@ -1,9 +1,36 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-urlpatterns = [
+from reflect_site.health import health_page
+
+
+def superusers_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not request.user.is_superuser:
+            raise PermissionDenied
+        return view(request, *args, **kwargs)
+
+    return admin.site.admin_view(guarded)
+
+
+urlpatterns: list[Any] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
     path("work/", include("collection.urls")),
+    path("health/", health_page, name="health"),
 ]
+if settings.REDIS_URL:
+    from django_rq.urls import get_admin_urlpatterns
+
+    urlpatterns.append(
+        path("queues/", include((get_admin_urlpatterns(view_wrapper=superusers_only), "django_rq")))
+    )

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
+from tests.standins.mturk import MTurk
+from tests.standins.prolific import Prolific
 from tests.support.site import Site
 
 settings.register_profile(
@@ -41,4 +43,20 @@ def browser():
     if chromium is None:
         pytest.skip("Chromium is not on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-quic", "--test-third-party-cookie-phaseout"]
+        )
+
+
+@pytest.fixture
+def mturk(settings):
+    with MTurk() as platform:
+        settings.MTURK_ENDPOINT = platform.url
+        yield platform
+
+
+@pytest.fixture
+def prolific(settings):
+    with Prolific() as platform:
+        settings.PROLIFIC_URL, settings.PROLIFIC_TOKEN = platform.url, platform.token
+        yield platform

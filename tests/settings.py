@@ -7,7 +7,23 @@ import tempfile
 
 os.environ["REFLECT_HOME"] = tempfile.mkdtemp(prefix="reflect-tests-")
 atexit.register(shutil.rmtree, os.environ["REFLECT_HOME"], ignore_errors=True)
-os.environ.pop("REFLECT_PUBLIC_URL", None)
+for name in (
+    "REFLECT_PUBLIC_URL",
+    "REDIS_URL",
+    "REFLECT_MTURK_ENDPOINT",
+    "REFLECT_PROLIFIC_TOKEN",
+    "AWS_PROFILE",
+):
+    os.environ.pop(name, None)
+# No test may reach a platform: its default address leads to a closed local port, and the keys are dummies.
+os.environ |= {
+    "REFLECT_PROLIFIC_URL": "http://127.0.0.1:9/",
+    "REFLECT_PROLIFIC_WORKSPACE": "",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+    "AWS_ACCESS_KEY_ID": "testing",
+    "AWS_SECRET_ACCESS_KEY": "testing",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 
 from reflect_site.settings import *  # noqa: F403
 

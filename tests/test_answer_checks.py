@@ -36,7 +36,7 @@ def assert_refused_with_text_kept(page, form, name, message):
     assert [field for field in form if page.error(field)] == [name]
     for field, value in form.items():
         if field.startswith("plausible"):
-            assert not value or page.soup.select_one(f"[name={field}][checked]")["value"] == value
+            assert not value or page.one(f"[name={field}][checked]").get("value") == value
         elif value.strip() and "\x00" not in value:
             assert page.value(field) == value
 
@@ -101,7 +101,7 @@ def test_peoples_text_stays_text_in_the_next_stage():
     load([dialogue(1, speaker="<b>{Sam}</b>", turns=[markup + "!?a", "Oh."], base_turn=1)])
     join(launch(1), "ann").submit(answers() | {"answer_1": markup})
     page = join(launch(2), "bob").page
-    assert page.soup.select_one(".inference").get_text() == markup
+    assert page.one(".inference").text_content() == markup
     assert "How would you describe <b>{Sam}</b>?" in page.text
     assert page.turns == [markup + "!?a"]
 

@@ -91,7 +91,7 @@ def test_a_panel_visit_ends_with_its_code_and_return_address():
     for page in (person.submit(answers()), Person().open(f"{link}?pid=a%26b")):
         assert "C0DE9" in page.text
         assert "$1.50" in page.text
-        assert page.soup.select_one("a.button")["href"] == "https://panel.example/credit?id=a%26b&x=1"
+        assert page.link("Return to") == "https://panel.example/credit?id=a%26b&x=1"
     assert Assignment.objects.count() == 2
 
 

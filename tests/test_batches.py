@@ -99,7 +99,7 @@ def test_a_study_can_want_another_number_of_votes():
 
 def test_a_reward_is_stored_as_exact_cents():
     load(1)
-    assert "about $0.87" in run("launch", "s", "--stage", 2, "--reward", "0.29")[0]
+    assert "$0.87" in run("launch", "s", "--stage", 2, "--reward", "0.29")[0]
     assert Batch.objects.get().reward_cents == 29
 
 

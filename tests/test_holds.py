@@ -89,7 +89,7 @@ def test_a_draft_outlives_a_reload_and_an_expired_hold(link):
     assert ann.reload().value("answer_1") == "half a <thought>"
     let_holds_run_out()
     join(link, "bob")
-    way_back = join(link, "ann").page.soup.find("a", string="Go back to your draft")["href"]
+    way_back = join(link, "ann").page.link("Go back to your draft")
     assert ann.open(way_back).value("answer_1") == "half a <thought>"
 
 

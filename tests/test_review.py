@@ -150,7 +150,9 @@ def test_new_instructions_reach_new_tasks_only(admin_client):
     before = join(link, "ann")
     url = reverse("admin:collection_study_change", args=[study.pk])
     form = admin_client.get(url).context["adminform"].form
-    admin_client.post(url, {field.name: field.value() for field in form} | {"stage_1": "Be **brief** <hr>"})
+    admin_client.post(
+        url, {field.name: field.value() or "" for field in form} | {"stage_1": "Be **brief** <hr>"}
+    )
     assert "Be <strong>brief</strong> &lt;hr&gt;" in join(link, "bob").page.html
     assert "Use common sense" in before.reload().text
     assert study.wordings.count() == 4
@@ -161,3 +163,11 @@ def test_a_researcher_overrides_a_base_turn(admin_client):
     url = reverse("admin:collection_dialogue_change", args=[Dialogue.objects.get().pk])
     admin_client.post(url, {"base_turn": 1})
     assert join(launch(1), "ann").page.turns == ["Guess what, number 1!"]
+
+
+def test_guessing_an_admin_password_locks_the_account(client, admin_user):
+    def log_in(password):
+        return client.post(reverse("admin:login"), {"username": "admin", "password": password}).status_code
+
+    assert [log_in("guess") for _ in range(5)] == [200, 200, 200, 200, 429]
+    assert log_in("password") == 429

@@ -1,4 +1,7 @@
-from collection.channels.base import Channel
+from collection.channels.base import Channel, Platform
 from collection.channels.link import LinkChannel
+from collection.channels.mturk.channel import MTurkChannel
+from collection.channels.prolific.channel import ProlificChannel
 
-CHANNELS: dict[str, Channel] = {channel.name: channel for channel in (LinkChannel(),)}
+PLATFORMS: dict[str, Platform] = {platform.name: platform for platform in (ProlificChannel(), MTurkChannel())}
+CHANNELS: dict[str, Channel] = {"link": LinkChannel(), **PLATFORMS}

@@ -1,12 +1,16 @@
-"""The channel seam: who arrived, and how they leave."""
+"""The channel seam: who arrived, how they leave, and how work is published and paid."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.http import QueryDict
 
 from collection.errors import ReflectError
-from collection.models import Batch, Visit
+from collection.models import Batch, Hit, Notice, Payment, Visit
+
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
 class BadArrival(ReflectError):
@@ -18,21 +22,118 @@ class Arrival:
     worker_id: str
     visit_id: str = ""
     minted: bool = False
+    verified: bool = True
+    preview: bool = False
+    hit: Hit | None = None
+    submit_to: str = ""
 
 
 @dataclass(frozen=True)
 class HandBack:
-    """What a worker needs, after their last task, to be credited."""
+    """What a worker needs, after their last task, to be credited. With `fields`, the URL takes a post."""
 
     code: str = ""
     url: str = ""
+    fields: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Price:
+    """What a batch can cost: this many paid units, each with this fee."""
+
+    units: int
+    spare_units: int = 0
+    unit_fee_cents: int = 0
+    currency: str = ""
+    balance_cents: int | None = None
 
 
 class Channel(ABC):
     name: str
+    label: str
+    unit = "assignment"
+    # Whether someone who was recruited is paid in full even if there turns out to be no task.
+    pays_without_work = False
 
     @abstractmethod
     def arrival(self, batch: Batch, query: QueryDict) -> Arrival: ...
 
     @abstractmethod
     def hand_back(self, visit: Visit) -> HandBack: ...
+
+    @abstractmethod
+    def price(self, draft: Batch, tasks: int, places: int) -> Price:
+        """Checks the unsaved batch's terms, fills in those that the channel fixes, and prices it."""
+
+    def decline_url(self, batch: Batch) -> str:
+        """Where someone goes who won't or can't take part."""
+        return ""
+
+    def frame_ancestors(self) -> list[str]:
+        return []
+
+    def launch_warning(self) -> str:
+        """What a researcher must know before the channel is even contacted."""
+        return ""
+
+    def bonus_fee(self, batch: Batch, cents: int) -> int:
+        return 0
+
+
+class Platform(Channel):
+    """A channel that recruits and pays. Every method is safe to call again after any failure."""
+
+    rejection_categories: tuple[str, ...] = ()
+    reverses_rejections = False
+
+    @abstractmethod
+    def is_configured(self) -> bool: ...
+
+    @abstractmethod
+    def balance(self) -> tuple[int, str]: ...
+
+    @abstractmethod
+    def sync(self, batch: Batch) -> None:
+        """Records what the platform knows of the batch's visits."""
+
+    @abstractmethod
+    def publish(self, batch: Batch) -> str:
+        """Makes the platform offer what the batch needs now, and no more. Returns what held it up."""
+
+    @abstractmethod
+    def has_ended(self, batch: Batch) -> bool:
+        """Whether no more work can arrive for this closed batch."""
+
+    @abstractmethod
+    def find_or_create_cohort_list(self, name: str) -> str: ...
+
+    @abstractmethod
+    def add_to_cohort_list(self, list_id: str, worker_id: str) -> None: ...
+
+    @abstractmethod
+    def state_of(self, visit: Visit) -> str | None: ...
+
+    @abstractmethod
+    def approve(self, visit: Visit) -> None: ...
+
+    @abstractmethod
+    def pay_bonus(self, payment: Payment) -> bool:
+        """Returns whether the bonus is known to be paid. It calls `mark_sending` before money can move."""
+
+    @abstractmethod
+    def check_text(self, visit: Visit, kind: str, text: str, category: str = "") -> None:
+        """Refuses a notice, or a bonus's reason, that the platform or its policy would refuse."""
+
+    @abstractmethod
+    def deliver(self, notice: Notice) -> None: ...
+
+
+def check_platform_terms(draft: Batch, label: str, api_url: str) -> None:
+    if not draft.reward_cents:
+        raise ReflectError(f"{label} needs a reward for each task, such as --reward 0.50.")
+    if draft.completion_code or draft.return_url or draft.id_parameter != "worker":
+        raise ReflectError("An id parameter, completion code or return URL applies only to links.")
+    if not settings.PUBLIC_URL.startswith("https:") and urlsplit(api_url).hostname not in LOOPBACK:
+        raise ReflectError(
+            f"{label} sends workers only to HTTPS. Set REFLECT_PUBLIC_URL to this site's address."
+        )

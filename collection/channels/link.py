@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from django.http import QueryDict
 
-from collection.channels.base import Arrival, BadArrival, Channel, HandBack
+from collection.channels.base import Arrival, BadArrival, Channel, HandBack, Price
 from collection.models import Batch, Visit
 
 MAX_ID_LENGTH = 128
@@ -16,6 +16,7 @@ UNFILLED_PLACEHOLDER = re.compile(r"%.*%|\$?\{.*\}")
 
 class LinkChannel(Channel):
     name = "link"
+    label = "a link"
 
     def arrival(self, batch: Batch, query: QueryDict) -> Arrival:
         worker_id = (query.get(batch.id_parameter) or query.get("worker") or "").strip()
@@ -32,3 +33,6 @@ class LinkChannel(Channel):
     def hand_back(self, visit: Visit) -> HandBack:
         url = visit.batch.return_url.replace("{worker}", quote(visit.worker.platform_id, safe=""))
         return HandBack(code=visit.batch.completion_code, url=url)
+
+    def price(self, draft: Batch, tasks: int, places: int) -> Price:
+        return Price(units=tasks * places)

@@ -1,3 +1,5 @@
+import secrets
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q
@@ -8,10 +10,15 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
 
 
+def new_key() -> str:
+    return secrets.token_hex(12)
+
+
 class Study(models.Model):
     """One data set in the making."""
 
     name = models.CharField(max_length=100, unique=True)
+    key = models.CharField(max_length=24, default=new_key, editable=False, help_text="Its name on platforms.")
     votes_required = models.PositiveSmallIntegerField(
         "votes per inference", default=3, validators=[MinValueValidator(1), MaxValueValidator(9)]
     )
@@ -32,6 +39,7 @@ class Study(models.Model):
     currency = models.CharField(
         max_length=3, default="USD", choices=[("USD", "US dollars"), ("GBP", "Pounds"), ("EUR", "Euros")]
     )
+    budget_cents = models.PositiveIntegerField(null=True, blank=True)
     simulated = models.BooleanField(default=False, help_text="Holds answers that people did not write.")
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -1,23 +1,18 @@
-import secrets
-
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, URLValidator
 from django.db import models
 from django.db.models import F, Q
 
 from collection.models.dialogues import Dialogue
-from collection.models.studies import Study
+from collection.models.studies import Study, new_key
 from collection.money import format_money
 
-UNFINISHED = Q(counted__lt=F("places"))
+UNFINISHED = Q(counted__lt=F("places"), withdrawn=False)
+SEEN = Q(assignments__isnull=False) | Q(hits__isnull=False)  # Anyone can preview a published HIT.
 
 
 class StageNumber(models.IntegerChoices):
     INFERENCES = 1, "Stage 1"
     RESPONSES = 2, "Stage 2"
-
-
-def new_batch_key() -> str:
-    return secrets.token_hex(12)
 
 
 class Batch(models.Model):
@@ -31,7 +26,7 @@ class Batch(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="batches")
     stage = models.PositiveSmallIntegerField(choices=StageNumber)
     channel = models.CharField(max_length=20, default="link")
-    key = models.CharField(max_length=24, unique=True, default=new_batch_key, editable=False)
+    key = models.CharField(max_length=24, unique=True, default=new_key, editable=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
 
     limit = models.PositiveIntegerField(
@@ -72,6 +67,41 @@ class Batch(models.Model):
     )
     created_at = models.DateTimeField(auto_now_add=True)
 
+    minutes_per_task = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(240)],
+        help_text="How long a task usually takes.",
+    )
+    approve_after_hours = models.PositiveSmallIntegerField(
+        default=48,
+        validators=[MaxValueValidator(20 * 24)],
+        help_text="Work that needs no one's attention is then approved by itself.",
+    )
+    countries = models.CharField(
+        max_length=90,
+        blank=True,
+        validators=[RegexValidator(r"^[A-Z]{2}(,[A-Z]{2})*\Z", "Give two-letter codes, such as US,GB.")],
+        help_text="Where workers must live, such as US,GB.",
+    )
+    min_approval_rate = models.PositiveSmallIntegerField(
+        default=95,
+        validators=[MaxValueValidator(100)],
+        help_text="The percentage of their past work approved.",
+    )
+    min_approved = models.PositiveIntegerField(default=100, help_text="Their past submissions approved.")
+
+    unit_fee_cents = models.PositiveIntegerField(default=0, help_text="The platform's fee for one visit.")
+    committed_cents = models.PositiveIntegerField(default=0, help_text="The most that it may spend.")
+
+    platform_id = models.CharField(max_length=64, blank=True, help_text="Its HIT type or Prolific study.")
+    paused_on_platform = models.BooleanField(default=False)
+    no_consent_code = models.CharField(max_length=20, blank=True)
+    due_at = models.DateTimeField(null=True, blank=True, db_index=True, help_text="Its next platform job.")
+    failures = models.PositiveSmallIntegerField(default=0, help_text="Passing failures in a row.")
+    warning = models.TextField(blank=True, help_text="What held up its last job.")
+    stop_reason = models.TextField(blank=True, help_text="A lasting failure, which a person must mend.")
+
     class Meta:
         verbose_name_plural = "batches"
         constraints = [
@@ -86,6 +116,23 @@ class Batch(models.Model):
         return format_money(self.reward_cents, self.currency)
 
     @property
+    def on_platform(self) -> bool:
+        return self.channel != "link"
+
+    @property
+    def state(self) -> str:
+        return "stopped" if self.stop_reason else self.status
+
+    @property
+    def unit_reward_cents(self) -> int:
+        """A platform pays by the visit, and a link by the task."""
+        return self.reward_cents * ((self.tasks_per_visit or 1) if self.on_platform else 1)
+
+    @property
+    def unit_cost_cents(self) -> int:
+        return self.unit_reward_cents + self.unit_fee_cents
+
+    @property
     def ends_visits(self) -> bool:
         """Whether a visit has a last page. Otherwise a worker can always come back for more."""
         return bool(self.tasks_per_visit or self.completion_code or self.return_url)
@@ -95,7 +142,7 @@ class Task(models.Model):
     """One dialogue in one stage, wanting `places` different workers. Without a batch it waits for one."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="tasks")
-    dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="tasks", db_index=False)
+    dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="tasks")
     stage = models.PositiveSmallIntegerField(choices=StageNumber)
     batch = models.ForeignKey(Batch, models.SET_NULL, null=True, blank=True, related_name="tasks")
     source = models.OneToOneField(
@@ -109,10 +156,15 @@ class Task(models.Model):
     places = models.PositiveSmallIntegerField()
     free_places = models.PositiveSmallIntegerField()
     counted = models.PositiveSmallIntegerField(default=0)
+    withdrawn = models.BooleanField(default=False, help_text="Its source no longer counts.")
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["dialogue", "stage"], name="one_task_per_dialogue_and_stage"),
+            models.UniqueConstraint(
+                fields=["dialogue", "stage"],
+                condition=Q(withdrawn=False),
+                name="one_task_per_dialogue_and_stage",
+            ),
             models.CheckConstraint(
                 condition=Q(places__gte=F("counted") + F("free_places")), name="task_is_never_overfilled"
             ),

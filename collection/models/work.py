@@ -13,7 +13,7 @@ def new_pseudonym() -> str:
 
 
 class Worker(models.Model):
-    """A person in one study. The row exists only once they have consented."""
+    """A person in one study. Without consent there is a row only if a platform wants them paid."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="workers", db_index=False)
     platform_id = models.CharField(max_length=128)
@@ -21,8 +21,8 @@ class Worker(models.Model):
     cohort = models.PositiveSmallIntegerField(
         choices=StageNumber, null=True, blank=True, help_text="The stage of the first task that they saw."
     )
-    consent = models.ForeignKey(Wording, models.RESTRICT, related_name="+")
-    consented_at = models.DateTimeField(auto_now_add=True)
+    consent = models.ForeignKey(Wording, models.RESTRICT, null=True, blank=True, related_name="+")
+    consented_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [
@@ -38,6 +38,15 @@ class Worker(models.Model):
 class Visit(models.Model):
     """One sitting that is paid as a unit."""
 
+    class State(models.TextChoices):
+        UNVERIFIED = "unverified", "Not yet verified"
+        UNCONFIRMED = "unconfirmed", "Unknown to the platform"
+        WORKING = "working"
+        SUBMITTED = "submitted"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        ABANDONED = "abandoned", "Returned or timed out"
+
     batch = models.ForeignKey(Batch, models.RESTRICT, related_name="visits")
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="visits", db_index=False)
     platform_id = models.CharField(max_length=128, blank=True)
@@ -45,14 +54,34 @@ class Visit(models.Model):
     started_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True, blank=True)
 
+    state = models.CharField(max_length=12, choices=State, default=State.WORKING)
+    submitted_at = models.DateTimeField(null=True, blank=True, help_text="When the platform reported it.")
+    attention = models.TextField(blank=True, help_text="Why a person must decide on its pay.")
+    hit = models.ForeignKey("Hit", models.RESTRICT, null=True, blank=True, related_name="visits")
+    submit_to = models.CharField(max_length=200, blank=True)
+    on_cohort_list = models.BooleanField(default=False)
+
     class Meta:
         constraints = [
             # A platform may hand the same id to the next worker, so the id alone is no key.
-            models.UniqueConstraint(fields=["worker", "batch", "platform_id"], name="one_visit_per_arrival")
+            models.UniqueConstraint(
+                fields=["worker", "batch", "platform_id"], condition=Q(hit=None), name="one_visit_per_arrival"
+            ),
+            models.UniqueConstraint(
+                fields=["worker", "hit", "platform_id"], name="one_visit_per_hit_arrival"
+            ),
         ]
 
     def __str__(self) -> str:
         return f"Visit {self.pk}"
+
+    @property
+    def is_verified(self) -> bool:
+        return self.state not in {self.State.UNVERIFIED, self.State.UNCONFIRMED}
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in {self.State.UNVERIFIED, self.State.WORKING}
 
     @property
     def has_met_quota(self) -> bool:
@@ -66,15 +95,20 @@ class Assignment(models.Model):
         HELD = "held"
         EXPIRED = "expired"
         RETURNED = "returned"
+        PENDING = "pending", "Awaiting the platform's word"
+        VOID = "void", "Never confirmed"
         COUNTED = "counted"
         SURPLUS = "surplus"
         EXCLUDED = "excluded"
 
     task = models.ForeignKey(Task, models.RESTRICT, related_name="assignments")
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="assignments", db_index=False)
-    visit = models.ForeignKey(Visit, models.CASCADE, related_name="assignments")
+    visit = models.ForeignKey(Visit, models.CASCADE, related_name="assignments", db_index=False)
     instructions = models.ForeignKey(Wording, models.RESTRICT, related_name="+", db_index=False)
     status = models.CharField(max_length=12, choices=Status, default=Status.HELD)
+    # MTurk hands out a HIT's places itself, and nothing proves an arrival. So such work takes a place
+    # of ours only once it is confirmed, and a forged arrival can't keep a real worker out.
+    placed_by_platform = models.BooleanField(default=False)
     draft = models.JSONField(default=dict, blank=True)
     started_at = models.DateTimeField()
     expires_at = models.DateTimeField()
@@ -83,8 +117,15 @@ class Assignment(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["worker", "task"], name="worker_does_a_task_once"),
-            models.UniqueConstraint(fields=["worker"], condition=Q(status="held"), name="one_hold_at_a_time"),
+            models.UniqueConstraint(fields=["visit", "task"], name="visit_holds_a_task_once"),
+            models.UniqueConstraint(
+                fields=["worker", "task"], condition=Q(status="counted"), name="worker_counts_once_per_task"
+            ),
+            models.UniqueConstraint(
+                fields=["worker"],
+                condition=Q(status="held", placed_by_platform=False),
+                name="one_hold_at_a_time",
+            ),
             models.CheckConstraint(
                 condition=Q(status__in=["held", "expired", "returned"], submitted_at__isnull=True)
                 | Q(~Q(status__in=["held", "expired", "returned"]), submitted_at__isnull=False),
@@ -92,6 +133,7 @@ class Assignment(models.Model):
             ),
         ]
         indexes = [
+            models.Index(fields=["worker", "task"], name="work_by_worker"),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="holds_by_expiry"),
             models.Index(fields=["id"], condition=Q(awaits_sweep=True), name="work_to_sweep"),
         ]

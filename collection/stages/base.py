@@ -61,6 +61,11 @@ class Stage(ABC):
     instructions: str  # A kind of Wording.
     template: str
     form_class: type[TaskForm]
+    usual_minutes: int  # A guess at a task's length, until the study has timings of its own.
+
+    @abstractmethod
+    def example_form(self, task: Task) -> TaskForm:
+        """The form for an unsaved example task, as previews show it."""
 
     @abstractmethod
     def places(self, study: Study) -> int:

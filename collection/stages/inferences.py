@@ -1,13 +1,11 @@
 """Stage 1: one worker answers the study's questions about a dialogue."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
-from django.db import transaction
-
+from collection.chaining import pass_to_stage_2, withdraw_from_stage_2
 from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
-from collection.offering import dialogues_without_task, offer_waiting_tasks
+from collection.offering import dialogues_without_task
 from collection.stages.base import AnswerField, Stage, TaskForm
 
 
@@ -39,6 +37,10 @@ class InferenceStage(Stage):
     instructions = Wording.Kind.STAGE_1
     template = "work/inferences.html"
     form_class = InferenceForm
+    usual_minutes = 2
+
+    def example_form(self, task: Task) -> TaskForm:
+        return InferenceForm(task)
 
     def places(self, study: Study) -> int:
         return 1
@@ -51,19 +53,7 @@ class InferenceStage(Stage):
         )
 
     def count_changed(self, assignment: Assignment) -> None:
-        if assignment.status == Assignment.Status.COUNTED and not assignment.task.study.hold_for_review:
+        if assignment.status != Assignment.Status.COUNTED:
+            withdraw_from_stage_2(assignment)
+        elif not assignment.task.study.hold_for_review or Task.objects.filter(source=assignment).exists():
             pass_to_stage_2(assignment)
-
-
-def pass_to_stage_2(assignment: Assignment) -> None:
-    study = assignment.task.study
-    Task.objects.create(
-        study=study,
-        dialogue_id=assignment.task.dialogue_id,
-        stage=StageNumber.RESPONSES,
-        source=assignment,
-        places=study.votes_required,
-        free_places=study.votes_required,
-    )
-    # After the commit, so that a batch launched meanwhile is seen. Should it fail, the sweep offers the task.
-    transaction.on_commit(partial(offer_waiting_tasks, study.pk, StageNumber.RESPONSES))

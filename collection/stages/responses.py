@@ -89,6 +89,15 @@ class ResponseStage(Stage):
     instructions = Wording.Kind.STAGE_2
     template = "work/responses.html"
     form_class = ResponseForm
+    usual_minutes = 3
+
+    def example_form(self, task: Task) -> TaskForm:
+        form = ResponseForm(task)
+        form.items = [
+            form.add_item(Inference(question=question, text="(Another worker's answer stands here.)"))
+            for question in task.study.questions.all()
+        ]
+        return form
 
     def places(self, study: Study) -> int:
         return study.votes_required

@@ -40,6 +40,7 @@ def task_page(request: HttpRequest, token: str) -> HttpResponse:
         visit.batch,
         form=form,
         assignment=assignment,
+        instructions=assignment.instructions,
         dialogue=assignment.task.dialogue,
         task_number=visit.tasks_done + 1,
         minutes_left=-(-assignment.seconds_left // 60),

@@ -5,11 +5,11 @@ from django.shortcuts import get_object_or_404, redirect
 
 from collection.addresses import id_in, task_path, visit_path
 from collection.channels import CHANNELS
-from collection.claims import current_hold, refusal_for
+from collection.claims import current_hold, refusal_for, refusal_in
 from collection.models import Assignment, Visit
 from collection.money import format_money
 from collection.views.pages import page, to_next_task, worker_view
-from collection.visits import finish
+from collection.visits import finish, may_finish
 
 
 @worker_view
@@ -17,19 +17,22 @@ def visit_page(request: HttpRequest, token: str) -> HttpResponse:
     visit = get_object_or_404(Visit.objects.select_related("batch__study", "worker"), pk=id_in(token, Visit))
     batch = visit.batch
     if request.method == "POST":
-        if "finish" in request.POST and (not batch.tasks_per_visit or refusal_for(batch, visit.worker)):
+        if "finish" in request.POST:
             finish(visit)
             return redirect(visit_path(visit))
         return to_next_task(visit, also_returned="retake" in request.POST)
 
-    earned = format_money(visit.tasks_done * batch.reward_cents, batch.currency)
+    in_full = batch.on_platform and visit.finished_at
+    earned = format_money(
+        batch.unit_reward_cents if in_full else visit.tasks_done * batch.reward_cents, batch.currency
+    )
     if visit.finished_at:
         hand_back = CHANNELS[batch.channel].hand_back(visit)
         return page("work/finished.html", batch, visit=visit, earned=earned, hand_back=hand_back)
     if hold := current_hold(visit):
         return redirect(task_path(hold))
 
-    refusal = refusal_for(batch, visit.worker)
+    refusal = refusal_in(visit)
     unfinished = visit.assignments.filter(status=Assignment.Status.EXPIRED).exclude(draft={}).last()
     return page(
         "work/between.html",
@@ -39,7 +42,10 @@ def visit_page(request: HttpRequest, token: str) -> HttpResponse:
         refusal=refusal,
         address=visit_path(visit),
         just_returned="returned" in request.GET,
-        can_retake=refusal and not refusal_for(batch, visit.worker, also_returned=True),
-        can_finish=batch.ends_visits and visit.tasks_done and (refusal or not batch.tasks_per_visit),
+        can_retake=refusal
+        and visit.is_live
+        and not visit.hit_id
+        and not refusal_for(batch, visit.worker, also_returned=True),
+        can_finish=may_finish(visit),
         unfinished_path=unfinished and task_path(unfinished),
     )

@@ -1,16 +1,16 @@
+from functools import partial
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from collection.admin import actor
-from collection.errors import ReflectError
-from collection.held_work import AWAITS_REVIEW, leave_out, release, undo_review
+from collection.admin.base import ShowFilter, actor, for_each
+from collection.exclusion import leave_out
+from collection.held_work import AWAITS_REVIEW, release, undo_review
 from collection.models import Assignment, Dialogue, StageNumber
-from collection.text import count_of
-from quality.admin.queue import QueueAdmin, ShowFilter, unknown_decision
+from quality.admin.queue import QueueAdmin, unknown_decision
 
 
 class HeldWorkFilter(ShowFilter):
@@ -68,11 +68,4 @@ class HeldWorkAdmin(QueueAdmin):
 
     @admin.action(description="Release the selected work to Stage 2", permissions=["change"])
     def release_selected(self, request: HttpRequest, work: QuerySet[Assignment]) -> None:
-        released = 0
-        for assignment in work:
-            try:
-                release(assignment, actor=actor(request))
-                released += 1
-            except ReflectError as error:
-                messages.warning(request, f"{assignment.task.dialogue}: {error}")
-        messages.success(request, f"Released {count_of(released, 'dialogue')} to Stage 2.")
+        for_each(request, work, partial(release, actor=actor(request)), "Released to Stage 2")

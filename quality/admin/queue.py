@@ -1,22 +1,19 @@
 """What every review queue shares: a list, and a page that shows one item beside its dialogue."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Model, Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html
 
 from collection import decisions
-from collection.admin import RecordAdmin, actor
+from collection.admin.base import RecordAdmin, actor, admin_page
 from collection.errors import ReflectError
 from collection.models import Dialogue
 
@@ -24,28 +21,6 @@ from collection.models import Dialogue
 class DecisionForm(forms.Form):
     decision = forms.CharField()
     reason = forms.CharField(required=False, max_length=1000)
-
-
-class ShowFilter(admin.SimpleListFilter):
-    """Named views of a queue. The first is the default."""
-
-    title = "what to show"
-    parameter_name = "show"
-    views: ClassVar[dict[str, tuple[str, Q]]]
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(key, label) for key, (label, _) in self.views.items()]
-
-    def value(self) -> str:
-        chosen = super().value()
-        return chosen if chosen in self.views else next(iter(self.views))
-
-    def choices(self, changelist: Any) -> Iterator[Any]:
-        _django_all, *named = super().choices(changelist)
-        yield from named
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(self.views[self.value()][1])
 
 
 class QueueAdmin(RecordAdmin):
@@ -76,16 +51,10 @@ class QueueAdmin(RecordAdmin):
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{name}", args=args)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        posted = request.method == "POST"
-        may_decide = self.has_change_permission(request)
-        if not (may_decide if posted else self.has_view_or_change_permission(request)):
-            raise PermissionDenied
-        item = self.get_object(request, object_id)
-        if item is None:
-            raise Http404
+        item = self.item_for(request, object_id)
         dialogue = self.dialogue_of(item)
         queue = self.get_queryset(request).filter(self.waiting, **{self.study_path: dialogue.study_id})
-        form = self.decision_form(request.POST if posted else None)
+        form = self.decision_form(request.POST if request.method == "POST" else None)
         if form.is_valid():
             try:
                 with transaction.atomic():
@@ -96,19 +65,16 @@ class QueueAdmin(RecordAdmin):
                 return self.move_on(request, item, queue, outcome)
         following = next_in(queue, item)
         context = {
-            **self.admin_site.each_context(request),
-            "title": f"Review {self.opts.verbose_name}",
-            "opts": self.opts,
             "item": item,
             "dialogue": dialogue,
             "form": form,
-            "may_decide": may_decide,
+            "may_decide": self.has_change_permission(request),
             "waiting": queue.count(),
             "next_page": following and self.page_of("change", following),
             "history": decisions.history(self.subject_of(item)),
             **self.details_of(item),
         }
-        return TemplateResponse(request, self.review_template, context)
+        return admin_page(self, request, self.review_template, f"Review {self.opts.verbose_name}", **context)
 
     def move_on(
         self, request: HttpRequest, item: Model, queue: QuerySet[Any], outcome: str | None

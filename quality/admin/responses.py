@@ -5,9 +5,10 @@ from django.contrib import admin
 from django.contrib.auth.models import User
 from django.db.models import Q
 
+from collection.admin.base import ShowFilter
 from collection.errors import ReflectError
 from collection.models import Dialogue, Response
-from quality.admin.queue import DecisionForm, QueueAdmin, ShowFilter, unknown_decision
+from quality.admin.queue import DecisionForm, QueueAdmin, unknown_decision
 from quality.models import SpotCheck
 from quality.reviews import answer_spot_check, drop_response, restore_response, undo_spot_check
 

@@ -140,6 +140,7 @@ function trackAnswers(form) {
 
 document.querySelectorAll("[data-seconds-left]").forEach(runClock);
 document.querySelectorAll("[data-copy]").forEach(offerCopy);
+document.querySelector("[data-hand-back]")?.submit();
 for (const form of document.querySelectorAll("[data-draft-url]")) {
   keepDraft(form);
   trackAnswers(form);

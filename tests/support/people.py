@@ -6,7 +6,7 @@ from functools import cached_property
 from urllib.parse import urljoin, urlsplit
 
 import httpx
-from bs4 import BeautifulSoup
+import lxml.html
 from django.test import Client
 
 INFERENCES = ["kind and patient", "They had a long week.", "They will go out.", "sad", "proud"]
@@ -34,12 +34,18 @@ class Page:
     headers: dict
 
     @cached_property
-    def soup(self):
-        return BeautifulSoup(self.html, "html.parser")
+    def tree(self):
+        return lxml.html.fromstring(self.html)
+
+    def one(self, selector):
+        return next(iter(self.tree.cssselect(selector)), None)
+
+    def link(self, label):
+        return urljoin(self.url, self.tree.xpath("//a[contains(., $label)]/@href", label=label)[0])
 
     @property
     def text(self):
-        return re.sub(r"\s+", " ", self.soup.get_text())
+        return re.sub(r"\s+", " ", self.tree.text_content())
 
     @property
     def stage(self):
@@ -48,14 +54,14 @@ class Page:
 
     @property
     def turns(self):
-        return [turn.get_text() for turn in self.soup.select(".turn p")]
+        return [turn.text_content() for turn in self.tree.cssselect(".turn p")]
 
     def value(self, name):
-        return self.soup.find("textarea", {"name": name}).get_text().removeprefix("\n")
+        return self.one(f"[name={name}]").text_content().removeprefix("\n")
 
     def error(self, name):
-        found = self.soup.find(id=f"id_{name}_error")
-        return found.get_text() if found else None
+        found = self.one(f"#id_{name}_error")
+        return None if found is None else found.text_content()
 
 
 def in_process(method, url, data):
@@ -97,16 +103,16 @@ class Person:
         return self.open(self.page.url)
 
     def press(self, label, data=None):
-        button = self.page.soup.find("button", string=re.compile(label))
-        assert button, f"no button “{label}” in: {self.page.text}"
-        form = button.find_parent("form")
-        fields = {each["name"]: each["value"] for each in form.select("input[type=hidden]")}
-        fields |= {button["name"]: button["value"]} if button.get("name") else {}
-        action = urljoin(self.page.url, button.get("formaction") or form["action"])
+        buttons = [each for each in self.page.tree.iter("button") if re.search(label, each.text_content())]
+        assert buttons, f"no button “{label}” in: {self.page.text}"
+        button, form = buttons[0], next(buttons[0].iterancestors("form"))
+        fields = {each.name: each.value for each in form.iter("input") if each.type == "hidden"}
+        fields |= {button.get("name"): button.get("value")} if button.get("name") else {}
+        action = urljoin(self.page.url, button.get("formaction") or form.action)
         return self.request("post", action, fields | (data or {}))
 
     def consent(self):
-        return self.press("Start the first task", {"consent": "on"})
+        return self.press("Start the (first )?task", {"consent": "on"})
 
     def submit(self, data):
         return self.press("Submit and (continue|finish)", data)
@@ -115,7 +121,10 @@ class Person:
         return self.press("Submit and take a break", data)
 
     def join(self, link, worker_id):
-        self.open(f"{link}?worker={worker_id}")
+        return self.arrive(f"{link}?worker={worker_id}")
+
+    def arrive(self, url):
+        self.open(url)
         if 'name="consent"' in self.page.html:
             self.consent()
         return self

@@ -73,16 +73,13 @@ class Site(ExitStack):
         return result
 
     def start(self, *arguments):
-        log = self.folder / f"{arguments[0]}-{len(self.logs)}.log"
+        return self.spawn([*self.command, *map(str, arguments)])
+
+    def spawn(self, command):
+        log = self.folder / f"process-{len(self.logs)}.log"
         self.logs.append(log)
         with log.open("w") as output:
-            process = subprocess.Popen(
-                [*self.command, *map(str, arguments)],
-                env=self.env,
-                cwd=self.folder,
-                stdout=output,
-                stderr=output,
-            )
+            process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=output, stderr=output)
         self.callback(stop, process)
         return process
 

@@ -1,3 +1,4 @@
+import sys
 from argparse import ArgumentParser, BooleanOptionalAction
 from typing import Any
 
@@ -7,14 +8,35 @@ from django.db import transaction
 from collection.addresses import batch_url
 from collection.batches import launch
 from collection.channels import CHANNELS
+from collection.errors import ReflectError
 from collection.models import Batch, StageNumber
-from collection.money import format_money, parse_cents
-from collection.stages import STAGES
+from collection.money import parse_cents
+from collection.pay.budget import set_budget
+from collection.quotes import quote_for
 from collection.studies import find_study
 from collection.text import count_of
 from reflect_site.management.base import ReflectCommand
 
-TERM_OPTIONS = ["limit", "hold_minutes", "tasks_per_visit", "id_parameter", "completion_code", "return_url"]
+# Options that set the batch's field of the same name: their type, placeholder and help.
+TERMS: dict[str, dict[str, tuple[type, str, str]]] = {
+    "terms": {
+        "limit": (int, "N", "offer at most N dialogues"),
+        "hold_minutes": (int, "N", "the time allowed for a task (default: 30)"),
+        "minutes_per_task": (int, "N", "the usual time for a task, for the hourly rate"),
+        "tasks_per_visit": (int, "N", "end a visit after N tasks (default on Prolific: 5)"),
+    },
+    "links for panels such as CloudResearch and SONA": {
+        "id_parameter": (str, "NAME", "carries the id (default: worker)"),
+        "completion_code": (str, "CODE", "shown when a visit ends"),
+        "return_url": (str, "URL", "offered when a visit ends; may hold {worker}"),
+    },
+    "Prolific and MTurk": {
+        "approve_after_hours": (int, "N", "approve unflagged work after this delay (default: 48)"),
+        "countries": (str, "US,GB", "where workers must live (default on MTurk: US)"),
+        "min_approval_rate": (int, "PERCENT", "of a worker's past work (default: 95)"),
+        "min_approved": (int, "N", "past submissions approved (default: 100)"),
+    },
+}
 
 
 class Command(ReflectCommand):
@@ -23,23 +45,19 @@ class Command(ReflectCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study")
         parser.add_argument("--stage", type=int, choices=StageNumber.values, required=True)
-        parser.add_argument("--channel", choices=sorted(CHANNELS), default="link")
-        parser.add_argument("--limit", type=int, metavar="N", help="offer at most N dialogues")
+        parser.add_argument("--channel", choices=list(CHANNELS), default="link")
         parser.add_argument("--reward", default="0", metavar="0.50", help="the pay for one task")
+        parser.add_argument("--budget", metavar="500", help="set the most that the whole study may spend")
         parser.add_argument("--yes", action="store_true", help="don't ask before spending money")
-        parser.add_argument("--hold-minutes", type=int, metavar="N", help="time for a task (default: 30)")
         parser.add_argument(
             "--hold-for-review",
             action=BooleanOptionalAction,
             help="the study's Stage 1 work waits for a reviewer before it moves on",
         )
-        panels = parser.add_argument_group("panels such as CloudResearch and SONA")
-        panels.add_argument("--id-parameter", metavar="NAME", help="carries the id (default: worker)")
-        panels.add_argument("--tasks-per-visit", type=int, metavar="N", help="end a visit after N tasks")
-        panels.add_argument("--completion-code", metavar="CODE", help="shown when a visit ends")
-        panels.add_argument(
-            "--return-url", metavar="URL", help="offered when a visit ends; may hold {worker}"
-        )
+        for title, terms in TERMS.items():
+            group = parser.add_argument_group(title)
+            for name, (kind, placeholder, text) in terms.items():
+                group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=placeholder, help=text)
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
@@ -48,23 +66,47 @@ class Command(ReflectCommand):
             stage=options["stage"],
             channel=options["channel"],
             reward_cents=parse_cents(options["reward"]),
-            **{name: options[name] for name in TERM_OPTIONS if options[name] is not None},
+            **{
+                name: options[name] for terms in TERMS.values() for name in terms if options[name] is not None
+            },
         )
+        if options["budget"] is not None:
+            study.budget_cents = parse_cents(options["budget"])
+        if warning := CHANNELS[draft.channel].launch_warning():
+            self.warn(warning)
+            self.confirm("Go on anyway?", assume_yes=options["yes"])
+
+        quote = quote_for(draft)
+        for label, value in quote.rows() if quote.tasks else []:
+            self.stdout.write(f"{label:<13}{value}")
+        for warning in quote.warnings():
+            self.warn(warning)
+        if draft.on_platform:
+            self.confirm(f"Publish for up to {quote.money(quote.total_cents)}?", assume_yes=options["yes"])
+
         with transaction.atomic():
-            batch = launch(draft)
+            if options["budget"] is not None:
+                set_budget(study, study.budget_cents)
             if options["hold_for_review"] is not None:
                 study.hold_for_review = options["hold_for_review"]
                 study.save(update_fields=["hold_for_review"])
+            batch = launch(quote)
+        self.announce(batch)
 
-        places = STAGES[batch.stage].places(study)
-        self.stdout.write(
-            f"{batch} is open for {count_of(batch.capacity, 'task')}, with {count_of(places, 'worker')} each."
-        )
-        if batch.room:
-            self.stdout.write(f"{batch.room:,} of them will open as Stage 1 work comes in.")
-        if batch.reward_cents:
-            total = format_money(batch.capacity * places * batch.reward_cents, batch.currency)
-            self.stdout.write(f"At {batch.reward} a task, you will owe workers about {total}.")
+    def confirm(self, question: str, *, assume_yes: bool) -> None:
+        if assume_yes:
+            return
+        self.stderr.write(f"{question} [y/N] ", style_func=str, ending="")
+        self.stderr.flush()
+        if sys.stdin.readline().strip().lower() not in {"y", "yes"}:
+            raise ReflectError("Nothing was launched. To go on without being asked, add --yes.")
+
+    def announce(self, batch: Batch) -> None:
+        later = f" {batch.room:,} of them will open as Stage 1 work comes in." if batch.room else ""
+        self.stdout.write(f"{batch} is open for {count_of(batch.capacity, 'task')}.{later}")
+        if batch.on_platform:
+            self.note("Background work now publishes it. `reflect doctor` checks that this can run.")
+            return
         if not settings.PUBLIC_URL:
             self.note("The link works while `reflect serve` runs. Set REFLECT_PUBLIC_URL to reach others.")
         self.stdout.write(batch_url(batch))

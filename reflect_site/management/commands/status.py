@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
-from collection.progress import batch_progress
+from collection.progress import Spending, batch_progress, spending
 from collection.studies import find_study
 from quality.status import Status, study_status
 from reflect_site.management.base import ReflectCommand
@@ -18,21 +18,24 @@ class Command(ReflectCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
-        status, batches = study_status(study), batch_progress(study)
+        status, batches, money = study_status(study), batch_progress(study), spending(study)
         if options["json"]:
-            everything = asdict(status) | {"batches": [asdict(batch) for batch in batches]}
+            everything = asdict(status) | {
+                "spending": asdict(money),
+                "batches": [asdict(batch) for batch in batches],
+            }
             self.stdout.write(json.dumps(everything, indent=2))
             return
         self.stdout.write(str(study))
-        for label, value in rows(status):
+        for label, value in [*rows(status), *money_rows(money)]:
             self.stdout.write(f"  {label:<22}{value}")
         for batch in batches:
             self.stdout.write(
                 f"\nBatch {batch.id}: Stage {batch.stage}, {batch.channel}, {batch.status}\n"
                 f"  {batch.counted:,} of {batch.wanted:,} assignments done, {batch.held:,} in progress"
             )
-            if batch.url:
-                self.stdout.write(f"  {batch.url}")
+            for detail in filter(None, [batch.url, batch.problem]):
+                self.stdout.write(f"  {detail}")
 
 
 def rows(status: Status) -> list[tuple[str, str]]:
@@ -52,3 +55,8 @@ def rows(status: Status) -> list[tuple[str, str]]:
         ("  Sensible", str(checks.sensible)),
         ("  Based on inference", str(checks.based_on_inference)),
     ]
+
+
+def money_rows(money: Spending) -> list[tuple[str, str]]:
+    waiting = f"{money.visits_to_decide:,} visits, {money.payments_in_doubt:,} payments"
+    return [("Money", str(money)), ("Pay that needs you", waiting)] if money.committed_cents else []

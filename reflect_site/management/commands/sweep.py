@@ -14,3 +14,6 @@ class Command(ReflectCommand):
             f"Expired {count_of(result.holds_expired, 'hold')} "
             f"and drew {count_of(result.spot_checks_drawn, 'spot check')}."
         )
+        for batch in result.batches:
+            if problem := batch.stop_reason or batch.warning:
+                self.warn(f"{batch} of {batch.study.name} is {batch.state}. {problem}")

@@ -2,37 +2,15 @@ from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
-from django.contrib.auth.models import User
-from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
-from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from collection.addresses import batch_url
-from collection.batches import close_batch
+from collection.admin.base import RecordAdmin, actor
 from collection.errors import ReflectError
-from collection.models import Batch, Decision, Dialogue
+from collection.models import Dialogue
+from collection.models.tasks import SEEN
 from collection.selection import override_base_turn
-
-
-def actor(request: HttpRequest) -> User:
-    return cast(User, request.user)
-
-
-class RecordAdmin(admin.ModelAdmin[Any]):
-    """For rows that only the product's own functions make, and that nothing deletes."""
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        return False
-
-
-class ReadOnlyAdmin(RecordAdmin):
-    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        return obj is None and super().has_change_permission(request)
 
 
 class BaseTurnForm(forms.ModelForm[Dialogue]):
@@ -79,7 +57,7 @@ class DialogueAdmin(RecordAdmin):
         return render_to_string("dialogue.html", {"dialogue": dialogue})
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        seen = obj is not None and obj.tasks.filter(assignments__isnull=False).exists()
+        seen = obj is not None and obj.tasks.filter(SEEN).exists()
         return not seen and super().has_change_permission(request, obj)
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
@@ -92,30 +70,3 @@ class DialogueAdmin(RecordAdmin):
                 override_base_turn(obj, turn, actor=actor(request), reason=reason)
             except ReflectError as error:
                 messages.error(request, str(error))
-
-
-@admin.register(Batch)
-class BatchAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "study", "status", "capacity", "reward", "link"]
-    list_filter = ["study", "stage", "status"]
-    list_select_related = ["study"]
-    actions = ["close"]
-
-    def link(self, batch: Batch) -> str:
-        return format_html('<a href="{0}">{0}</a>', batch_url(batch))
-
-    @admin.action(description="Close the selected batches", permissions=["change"])
-    def close(self, request: HttpRequest, batches: QuerySet[Batch]) -> None:
-        for batch in batches:
-            close_batch(batch, actor=actor(request))
-            messages.success(request, f"{batch} is closed.")
-
-
-@admin.register(Decision)
-class DecisionAdmin(ReadOnlyAdmin):
-    list_display = ["made_at", "study", "actor", "action", "about", "reason"]
-    list_filter = ["study"]
-    list_select_related = ["study", "actor", "subject_type"]
-
-    def about(self, decision: Decision) -> str:
-        return f"{decision.subject_type.name} {decision.subject_id}"

@@ -1,0 +1,93 @@
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar, cast
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from collection.errors import ReflectError
+from collection.money import parse_cents
+
+
+def actor(request: HttpRequest) -> User:
+    return cast(User, request.user)
+
+
+class RecordAdmin(admin.ModelAdmin[Any]):
+    """For rows that only the product's own functions make, and that nothing deletes."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    def item_for(self, request: HttpRequest, object_id: str) -> Any:
+        """The row of a custom page, where looking needs the right to view and posting the right to change."""
+        check = self.has_change_permission if request.method == "POST" else self.has_view_or_change_permission
+        if not check(request):
+            raise PermissionDenied
+        if (item := self.get_object(request, object_id)) is None:
+            raise Http404
+        return item
+
+
+class ReadOnlyAdmin(RecordAdmin):
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return obj is None and super().has_change_permission(request)
+
+
+def admin_page(
+    model_admin: admin.ModelAdmin[Any], request: HttpRequest, template: str, title: str, **context: Any
+) -> HttpResponse:
+    frame = {**model_admin.admin_site.each_context(request), "title": title, "opts": model_admin.opts}
+    return TemplateResponse(request, template, frame | context)
+
+
+def for_each(request: HttpRequest, rows: Iterable[Any], action: Callable[[Any], object], done: str) -> None:
+    """Runs an admin action row by row, so that one refusal doesn't hold up the rest."""
+    count = 0
+    for row in rows:
+        try:
+            action(row)
+            count += 1
+        except ReflectError as error:
+            messages.warning(request, f"{row}: {error}")
+    if count:
+        messages.success(request, f"{done}: {count:,}.")
+
+
+class CentsField(forms.CharField):
+    """Takes an amount such as 0.50, and cleans it to cents."""
+
+    def clean(self, value: Any) -> int | None:
+        try:
+            return parse_cents(text) if (text := super().clean(value)) else None
+        except ReflectError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
+class ShowFilter(admin.SimpleListFilter):
+    """Named views of a queue. The first is the default."""
+
+    title = "what to show"
+    parameter_name = "show"
+    views: ClassVar[dict[str, tuple[str, Q]]]
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(key, label) for key, (label, _) in self.views.items()]
+
+    def value(self) -> str:
+        chosen = super().value()
+        return chosen if chosen in self.views else next(iter(self.views))
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        _django_all, *named = super().choices(changelist)
+        yield from named
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(self.views[self.value()][1])

@@ -1,0 +1,14 @@
+from django.contrib import admin
+
+from collection.admin.base import ReadOnlyAdmin
+from collection.models import Decision
+
+
+@admin.register(Decision)
+class DecisionAdmin(ReadOnlyAdmin):
+    list_display = ["made_at", "study", "actor", "action", "about", "reason"]
+    list_filter = ["study"]
+    list_select_related = ["study", "actor", "subject_type"]
+
+    def about(self, decision: Decision) -> str:
+        return f"{decision.subject_type.name} {decision.subject_id}"

@@ -1,0 +1,58 @@
+"""How a call to a platform can fail, sorted by what the caller may do next."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
+
+from collection.errors import ReflectError
+
+Result = TypeVar("Result")
+QUICK_ATTEMPTS = 6
+LONGEST_QUICK_WAIT = 5.0
+
+
+class PlatformError(ReflectError):
+    pass
+
+
+class Unavailable(PlatformError):
+    """A passing failure. The platform may or may not have acted."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class NotReceived(Unavailable):
+    """A passing failure in which the platform certainly did nothing, such as throttling."""
+
+
+class Refused(PlatformError):
+    """The platform said no to this request."""
+
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class AccountProblem(PlatformError):
+    """No funds or bad credentials: other requests would fail in the same way."""
+
+
+def with_quick_retries(call: Callable[[], Result], *, repeatable: bool) -> Result:
+    """Rides out a blip. Longer trouble is left to the batch's own backoff."""
+
+    def may_retry(error: BaseException) -> bool:
+        return (
+            isinstance(error, Unavailable)
+            and (repeatable or isinstance(error, NotReceived))
+            and error.retry_after <= LONGEST_QUICK_WAIT
+        )
+
+    def wait(state: RetryCallState) -> float:
+        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
+        return max(asked, wait_random_exponential(multiplier=0.05)(state))
+
+    stop = stop_after_attempt(QUICK_ATTEMPTS)
+    return Retrying(retry=retry_if_exception(may_retry), wait=wait, stop=stop, reraise=True)(call)

@@ -1,0 +1,204 @@
+"""Amazon Mechanical Turk: one ExternalQuestion HIT for each task."""
+
+import re
+from datetime import timedelta
+from decimal import Decimal
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.http import QueryDict
+from django.utils import timezone
+
+from collection.channels.base import Arrival, BadArrival, HandBack, Platform, Price, check_platform_terms
+from collection.channels.errors import Refused
+from collection.channels.mturk import publishing, syncing
+from collection.channels.mturk.client import MTurkClient
+from collection.cohorts import barred_list_id
+from collection.errors import ReflectError
+from collection.models import Batch, Notice, Payment, Visit
+from collection.money import decimal_amount
+from collection.pay.attempts import mark_sending, paid_alike
+
+SUBMIT_ORIGINS = ["https://www.mturk.com", "https://workersandbox.mturk.com"]
+FRAMING_ORIGINS = ["https://worker.mturk.com", "https://workersandbox.mturk.com"]
+PREVIEW_ID = "ASSIGNMENT_ID_NOT_AVAILABLE"
+ID = re.compile("[A-Z0-9]{1,64}")
+TOKEN_MEMORY = timedelta(hours=23)  # MTurk's is 24.
+UNSENDABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\U00010000-\U0010ffff]")
+
+
+def stand_in_origins() -> list[str]:
+    """An endpoint that isn't AWS's serves its own worker site."""
+    parts = urlsplit(settings.MTURK_ENDPOINT)
+    return (
+        [f"{parts.scheme}://{parts.netloc}"] if parts.netloc and ".amazonaws.com" not in parts.netloc else []
+    )
+
+
+class MTurkChannel(Platform):
+    name = "mturk"
+    label = "MTurk"
+    reverses_rejections = True
+
+    @property
+    def client(self) -> MTurkClient:
+        return MTurkClient(settings.MTURK_ENDPOINT)
+
+    def arrival(self, batch: Batch, query: QueryDict) -> Arrival:
+        token = query.get("hit", "")
+        hit = batch.hits.filter(token=token).first() if token.isalnum() else None
+        if hit is None or (hit.platform_id and query.get("hitId", hit.platform_id) != hit.platform_id):
+            raise BadArrival("Open this task from MTurk.")
+        worker_id, visit_id = query.get("workerId", ""), query.get("assignmentId", PREVIEW_ID)
+        if visit_id == PREVIEW_ID:
+            return Arrival("", preview=True, hit=hit)
+        submit_to = query.get("turkSubmitTo", "").rstrip("/")
+        from_mturk = submit_to in SUBMIT_ORIGINS + stand_in_origins()
+        if not (from_mturk and ID.fullmatch(worker_id) and ID.fullmatch(visit_id)):
+            raise BadArrival("Open this task from MTurk.")
+        return Arrival(worker_id, visit_id, verified=False, hit=hit, submit_to=submit_to)
+
+    def hand_back(self, visit: Visit) -> HandBack:
+        # MTurk refuses a form whose only field is the assignment's id.
+        fields = {"assignmentId": visit.platform_id, "receipt": str(visit.pk)}
+        return HandBack(url=f"{visit.submit_to}/mturk/externalSubmit", fields=fields)
+
+    def frame_ancestors(self) -> list[str]:
+        return FRAMING_ORIGINS + stand_in_origins()
+
+    def launch_warning(self) -> str:
+        if self.is_configured():
+            return ""
+        return "AWS closed Mechanical Turk on 2026-09-30. Use --channel prolific or --channel link instead."
+
+    def is_configured(self) -> bool:
+        return bool(settings.MTURK_ENDPOINT)
+
+    def balance(self) -> tuple[int, str]:
+        return int(Decimal(self.client.call("get_account_balance")["AvailableBalance"]) * 100), "USD"
+
+    def price(self, draft: Batch, tasks: int, places: int) -> Price:
+        check_platform_terms(draft, self.label, settings.MTURK_ENDPOINT)
+        if draft.tasks_per_visit not in {None, 1}:
+            raise ReflectError("An MTurk assignment always holds one task.")
+        draft.tasks_per_visit, draft.countries = 1, draft.countries or "US"
+        balance, currency = self.balance()
+        fee = self.bonus_fee(draft, draft.reward_cents)
+        return Price(tasks * places, unit_fee_cents=fee, currency=currency, balance_cents=balance)
+
+    def bonus_fee(self, batch: Batch, cents: int) -> int:
+        return -(-cents // 5)
+
+    def sync(self, batch: Batch) -> None:
+        syncing.sync(self.client, batch)
+
+    def publish(self, batch: Batch) -> str:
+        held_up = ""
+        if batch.status == Batch.Status.OPEN:
+            if not batch.platform_id:
+                batch.platform_id = publishing.create_hit_type(
+                    self.client, batch, barred_list_id(batch, self)
+                )
+                batch.save(update_fields=["platform_id"])
+            held_up = publishing.plan_hits(batch)
+        publishing.update_hits(self.client, batch)
+        return held_up
+
+    def has_ended(self, batch: Batch) -> bool:
+        # Whoever accepted a HIT before it expired has the assignment's whole duration.
+        last_accepted = timezone.now() - timedelta(minutes=batch.hold_minutes) - syncing.HAND_BACK_GRACE
+        return not any(
+            hit.submitted < hit.published for hit in batch.hits.filter(expires_at__gt=last_accepted)
+        )
+
+    def find_or_create_cohort_list(self, name: str) -> str:
+        description = "Marks the workers of one half of a two-part study. It says nothing about their work."
+        try:
+            created = self.client.call(
+                "create_qualification_type",
+                Name=name,
+                Description=description,
+                QualificationTypeStatus="Active",
+            )
+        except Refused:
+            search = {"Query": name, "MustBeRequestable": False, "MustBeOwnedByCaller": True}
+            for each in self.client.pages("list_qualification_types", "QualificationTypes", **search):
+                if each["Name"] == name:
+                    return str(each["QualificationTypeId"])
+            raise
+        return str(created["QualificationType"]["QualificationTypeId"])
+
+    def add_to_cohort_list(self, list_id: str, worker_id: str) -> None:
+        self.client.call(
+            "associate_qualification_with_worker",
+            QualificationTypeId=list_id,
+            WorkerId=worker_id,
+            IntegerValue=1,
+            SendNotification=False,
+        )
+
+    def state_of(self, visit: Visit) -> str | None:
+        try:
+            found = self.client.call("get_assignment", AssignmentId=visit.platform_id)["Assignment"]
+        except Refused:
+            return None
+        return (
+            syncing.STATES[found["AssignmentStatus"]]
+            if found["WorkerId"] == visit.worker.platform_id
+            else None
+        )
+
+    def approve(self, visit: Visit) -> None:
+        reverses = visit.state == Visit.State.REJECTED
+        self.client.call("approve_assignment", AssignmentId=visit.platform_id, OverrideRejection=reverses)
+
+    def pay_bonus(self, payment: Payment) -> bool:
+        visit = payment.visit
+        if payment.first_sent_at and timezone.now() - payment.first_sent_at > TOKEN_MEMORY:
+            listed = self.client.pages("list_bonus_payments", "BonusPayments", AssignmentId=visit.platform_id)
+            if sum(Decimal(each["BonusAmount"]) * 100 == payment.cents for each in listed) > paid_alike(
+                payment
+            ):
+                return True
+        mark_sending(payment)
+        try:
+            self.client.call(
+                "send_bonus",
+                WorkerId=visit.worker.platform_id,
+                AssignmentId=visit.platform_id,
+                BonusAmount=decimal_amount(payment.cents),
+                Reason=payment.reason,
+                UniqueRequestToken=payment.token,
+            )
+        except Refused as error:
+            if "idempotency" not in str(error).lower():  # That refusal means that it has been paid.
+                raise
+        return True
+
+    def check_text(self, visit: Visit, kind: str, text: str, category: str = "") -> None:
+        if kind == Notice.Kind.RETURN_REQUEST:
+            raise ReflectError("MTurk has no way to ask for a return.")
+        if kind == Notice.Kind.MESSAGE and visit.state not in {Visit.State.APPROVED, Visit.State.REJECTED}:
+            raise ReflectError("MTurk delivers a message only once the work is approved or rejected.")
+        limit = 4096 if kind == Notice.Kind.MESSAGE else 1024
+        if not 0 < len(text.strip()) <= limit:
+            raise ReflectError(f"MTurk needs a text of 1 to {limit:,} characters here.")
+        if found := UNSENDABLE.search(text):
+            raise ReflectError(f"MTurk takes no emoji or control characters, such as U+{ord(found[0]):04X}.")
+
+    def deliver(self, notice: Notice) -> None:
+        visit = notice.visit
+        if notice.kind == Notice.Kind.REJECTION:
+            self.client.call(
+                "reject_assignment", AssignmentId=visit.platform_id, RequesterFeedback=notice.text
+            )
+            return
+        reply = self.client.call(
+            "notify_workers",
+            repeatable=False,
+            Subject="A message about your work on our study",
+            MessageText=notice.text,
+            WorkerIds=[visit.worker.platform_id],
+        )
+        for failure in reply.get("NotifyWorkersFailureStatuses", []):
+            raise Refused(f"MTurk says: {failure['NotifyWorkersFailureMessage']}")

@@ -1,0 +1,151 @@
+"""Keeps one HIT on offer for each unfinished task of a batch."""
+
+import re
+from collections import defaultdict
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Sum
+from django.utils import timezone
+
+from collection.addresses import batch_url
+from collection.channels.errors import Refused
+from collection.channels.mturk.client import MTurkClient, external_question
+from collection.models import Batch, Hit, Task, Visit
+from collection.models.tasks import UNFINISHED
+from collection.money import decimal_amount
+from collection.pay.budget import OVER_BUDGET, reserve
+from collection.stages import STAGES
+
+LIFETIME = timedelta(days=30)
+MOST_ASSIGNMENTS = 9  # A HIT made with fewer than ten can never reach ten.
+LOCALE, PERCENT_APPROVED, NUMBER_APPROVED = (
+    "00000000000000000071",
+    "000000000000000000L0",
+    "00000000000000000040",
+)
+
+
+def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> str:
+    stage = STAGES[batch.stage]
+    requirements: list[dict[str, Any]] = [
+        {"QualificationTypeId": barred_list_id, "Comparator": "DoesNotExist"},
+        *(
+            {"QualificationTypeId": kind, "Comparator": "GreaterThanOrEqualTo", "IntegerValues": [least]}
+            for kind, least in [
+                (PERCENT_APPROVED, batch.min_approval_rate),
+                (NUMBER_APPROVED, batch.min_approved),
+            ]
+            if least
+        ),
+        {
+            "QualificationTypeId": LOCALE,
+            "Comparator": "In",
+            "LocaleValues": [{"Country": country} for country in batch.countries.split(",")],
+        },
+    ]
+    reply = client.call(
+        "create_hit_type",
+        Title=stage.title,
+        Description=stage.summary,
+        Keywords="writing,dialogue,conversation,research",
+        Reward=decimal_amount(batch.reward_cents),
+        AssignmentDurationInSeconds=batch.hold_minutes * 60,
+        # Only a backstop: we approve sooner, except what waits for a person.
+        AutoApprovalDelayInSeconds=(batch.approve_after_hours + 7 * 24) * 3600,
+        QualificationRequirements=[
+            each | {"ActionsGuarded": "DiscoverPreviewAndAccept"} for each in requirements
+        ],
+    )
+    return str(reply["HITTypeId"])
+
+
+def plan_hits(batch: Batch) -> str:
+    """Writes down the assignments that tasks lack, as far as the money goes. Returns what held it up."""
+    hits_by_task = defaultdict(list)
+    for hit in batch.hits.order_by("pk"):
+        hits_by_task[hit.task_id].append(hit)
+    rejected = batch.visits.filter(state=Visit.State.REJECTED).count()
+    funded = batch.hits.aggregate(wanted=Sum("wanted", default=0))["wanted"] - rejected
+    for task in batch.tasks.filter(UNFINISHED).order_by("pk"):
+        hits = hits_by_task[task.pk]
+        lacking = task.places - task.counted - sum(hit.wanted - hit.submitted for hit in hits)
+        if lacking <= 0 or any(hit.wanted > hit.published for hit in hits):
+            continue
+        if not reserve(batch, (funded + lacking) * batch.unit_cost_cents):
+            return OVER_BUDGET
+        funded += lacking
+        if hits and hits[-1].wanted + lacking <= MOST_ASSIGNMENTS:
+            Hit.objects.filter(pk=hits[-1].pk).update(wanted=hits[-1].wanted + lacking)
+        else:
+            batch.hits.create(task=task, wanted=lacking)
+    return ""
+
+
+def update_hits(client: MTurkClient, batch: Batch) -> None:
+    """Creates, extends, renews and expires HITs until they match the rows."""
+    is_open = batch.status == Batch.Status.OPEN
+    needed = (
+        set(Task.objects.filter(UNFINISHED, batch=batch).values_list("pk", flat=True)) if is_open else set()
+    )
+    unchanged = Batch.objects.filter(pk=batch.pk, status=batch.status)
+    for hit in batch.hits.order_by("pk"):
+        if hit.submitted >= hit.wanted:
+            continue
+        now = timezone.now()
+        if hit.task_id not in needed:
+            if hit.expires_at and hit.expires_at > now:
+                set_expiry(client, hit, -timedelta(minutes=1))
+            continue
+        if hit.published < hit.wanted:
+            if not unchanged.exists():  # A pause needn't wait for hundreds of HITs to go out.
+                return
+            (extend if hit.platform_id else create)(client, hit)
+        if hit.expires_at and hit.expires_at < now + timedelta(days=1):
+            set_expiry(client, hit, LIFETIME)
+
+
+def create(client: MTurkClient, hit: Hit) -> None:
+    """Within 24 hours the token stops a repeat. After that, the sync has found the HIT by its annotation."""
+    try:
+        hit.platform_id = client.call(
+            "create_hit_with_hit_type",
+            HITTypeId=hit.batch.platform_id,
+            MaxAssignments=hit.wanted,
+            LifetimeInSeconds=int(LIFETIME.total_seconds()),
+            Question=external_question(f"{batch_url(hit.batch)}?hit={hit.token}"),
+            RequesterAnnotation=hit.token,
+            UniqueRequestToken=hit.token,
+        )["HIT"]["HITId"]
+    except Refused as error:
+        existing = re.search(r'ID "?([A-Z0-9]+)"? already exists', str(error))
+        if not existing:
+            raise
+        hit.platform_id = existing[1]
+    hit.published, hit.expires_at = hit.wanted, timezone.now() + LIFETIME
+    hit.save()
+
+
+def extend(client: MTurkClient, hit: Hit) -> None:
+    try:
+        client.call(
+            "create_additional_assignments_for_hit",
+            HITId=hit.platform_id,
+            NumberOfAdditionalAssignments=hit.wanted - hit.published,
+            UniqueRequestToken=f"{hit.token}-{hit.wanted}",
+        )
+    except Refused:  # As it is for a repeated token.
+        if client.call("get_hit", HITId=hit.platform_id)["HIT"]["MaxAssignments"] < hit.wanted:
+            raise
+    hit.published = hit.wanted
+    hit.save()
+
+
+def set_expiry(client: MTurkClient, hit: Hit, from_now: timedelta) -> None:
+    hit.expires_at = timezone.now() + from_now
+    try:
+        client.call("update_expiration_for_hit", HITId=hit.platform_id, ExpireAt=hit.expires_at)
+    except Refused as error:
+        if not re.search("idempotency|does not exist|Disposed", str(error)):
+            raise
+    hit.save()

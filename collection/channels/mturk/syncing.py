@@ -1,0 +1,56 @@
+"""Reads a batch's HITs and assignments. Work counts only once it has been seen here."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from collection.channels.mturk.client import MTurkClient
+from collection.models import Batch, Hit, Visit
+from collection.reconciling import mark_unconfirmed, record_submission
+
+State = Visit.State
+STATES = {"Submitted": State.SUBMITTED, "Approved": State.APPROVED, "Rejected": State.REJECTED}
+HAND_BACK_GRACE = timedelta(minutes=10)
+
+
+def sync(client: MTurkClient, batch: Batch) -> None:
+    began = timezone.now()
+    hits = batch.hits.annotate(
+        decided=Count("visits", filter=Q(visits__state__in=[State.APPROVED, State.REJECTED])),
+        expected=Count("visits", filter=Q(visits__state=State.UNVERIFIED, visits__tasks_done__gt=0)),
+    )
+    by_token = {hit.token: hit for hit in hits}
+    if not by_token:
+        return
+    # One page tells of a hundred HITs, so only those whose counts have moved are asked for more.
+    for listed in client.pages("list_hits", "HITs"):
+        if hit := by_token.pop(listed.get("RequesterAnnotation"), None):
+            adopt(hit, listed)
+            untaken = listed["NumberOfAssignmentsAvailable"] + listed["NumberOfAssignmentsPending"]
+            counts = (listed["MaxAssignments"] - untaken, listed["NumberOfAssignmentsCompleted"])
+            if hit.expected or counts != (hit.submitted, hit.decided):
+                read_assignments(client, hit)
+    overdue = began - timedelta(minutes=batch.hold_minutes) - HAND_BACK_GRACE
+    for visit in batch.visits.filter(state=State.UNVERIFIED, started_at__lt=overdue):
+        mark_unconfirmed(visit)
+
+
+def adopt(hit: Hit, listed: dict[str, Any]) -> None:
+    found = (listed["HITId"], listed["MaxAssignments"], listed["Expiration"])
+    if found != (hit.platform_id, hit.published, hit.expires_at):
+        hit.platform_id, hit.published, hit.expires_at = found
+        hit.wanted = max(hit.wanted, hit.published)
+        hit.save()
+
+
+def read_assignments(client: MTurkClient, hit: Hit) -> None:
+    known = set(hit.visits.values_list("worker__platform_id", "platform_id", "state"))
+    assignments = list(client.pages("list_assignments_for_hit", "Assignments", HITId=hit.platform_id))
+    for each in assignments:
+        report = (each["WorkerId"], each["AssignmentId"], STATES[each["AssignmentStatus"]])
+        if report not in known:
+            record_submission(hit.batch, *report, hit)
+    hit.submitted = len(assignments)
+    hit.save(update_fields=["submitted"])

@@ -1,0 +1,185 @@
+"""Prolific: one study for each batch, whose submission is a visit of several tasks."""
+
+import re
+import secrets
+
+from django.conf import settings
+from django.http import QueryDict
+
+from collection.channels.base import Arrival, BadArrival, HandBack, Platform, Price, check_platform_terms
+from collection.channels.errors import AccountProblem, NotReceived, PlatformError, Refused, Unavailable
+from collection.channels.prolific import account, publishing, syncing
+from collection.channels.prolific.client import ProlificClient
+from collection.cohorts import barred_list_id
+from collection.errors import ReflectError
+from collection.models import Batch, Notice, Payment, Visit
+from collection.money import decimal_amount, format_money
+from collection.pay.attempts import mark, mark_sending, paid_alike
+
+COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="
+ID = re.compile("[A-Za-z0-9]{1,64}")
+DEFAULT_TASKS_PER_VISIT = 5
+LONGEST_VISIT_MINUTES = 600
+LEAST_HOURLY_CENTS = {"USD": 800, "GBP": 600}
+SHORTEST_REJECTION = 100
+
+
+class ProlificChannel(Platform):
+    name = "prolific"
+    label = "Prolific"
+    unit = "visit"
+    pays_without_work = True
+    # The API has more, but Prolific's policy accepts no others for a study without attention checks.
+    rejection_categories = ("LOW_EFFORT", "NO_DATA", "FAILED_INSTRUCTIONS")
+
+    @property
+    def client(self) -> ProlificClient:
+        return ProlificClient(settings.PROLIFIC_URL, settings.PROLIFIC_TOKEN)
+
+    def arrival(self, batch: Batch, query: QueryDict) -> Arrival:
+        worker_id, visit_id = query.get("PROLIFIC_PID", ""), query.get("SESSION_ID", "")
+        if not (ID.fullmatch(worker_id) and ID.fullmatch(visit_id)):
+            return Arrival("", preview=True)
+        if batch.visits.filter(worker__platform_id=worker_id, platform_id=visit_id).exists():
+            return Arrival(worker_id, visit_id)
+        try:
+            submission = self.client.send_once("GET", f"submissions/{visit_id}/", timeout=3)
+        except PlatformError as error:
+            # Prolific's preview has made-up ids. If it can't say, the person works and the sync verifies.
+            is_preview = isinstance(error, Refused) and syncing.is_unknown(error)
+            return Arrival(worker_id, visit_id, verified=False, preview=is_preview)
+        if not syncing.belongs_to(submission, batch, worker_id):
+            raise BadArrival("Prolific doesn't know you by these ids. Open the study from Prolific.")
+        if syncing.STATES.get(submission["status"]) != Visit.State.WORKING:
+            raise BadArrival("Prolific says that this submission has ended.")
+        return Arrival(worker_id, visit_id)
+
+    def hand_back(self, visit: Visit) -> HandBack:
+        code = visit.batch.completion_code
+        return HandBack(code=code, url=COMPLETION_URL + code)
+
+    def decline_url(self, batch: Batch) -> str:
+        return COMPLETION_URL + batch.no_consent_code
+
+    def is_configured(self) -> bool:
+        return bool(settings.PROLIFIC_TOKEN)
+
+    def balance(self) -> tuple[int, str]:
+        balance = self.client.get(f"workspaces/{account.workspace_id(self.client)}/balance/")
+        return int(balance["available_balance"]), balance["currency_code"]
+
+    def price(self, draft: Batch, tasks: int, places: int) -> Price:
+        check_platform_terms(draft, self.label, settings.PROLIFIC_URL)
+        if set(filter(None, draft.countries.split(","))) - set(publishing.COUNTRY_CHOICES):
+            raise ReflectError("On Prolific, the countries can be US and GB.")
+        quota = draft.tasks_per_visit = min(tasks, draft.tasks_per_visit or DEFAULT_TASKS_PER_VISIT)
+        minutes = draft.minutes_per_task or 1
+        if quota * minutes > LONGEST_VISIT_MINUTES:
+            raise ReflectError(f"A Prolific visit can take at most {LONGEST_VISIT_MINUTES} minutes.")
+        balance, currency = self.balance()
+        if draft.reward_cents * 60 < (least := LEAST_HOURLY_CENTS.get(currency, 0)) * minutes:
+            raise ReflectError(
+                f"Prolific's minimum is {format_money(least, currency)} an hour. "
+                f"At {minutes} min a task, that is a reward of {decimal_amount(-(-least * minutes // 60))}."
+            )
+        draft.completion_code, draft.no_consent_code = (secrets.token_hex(4).upper() for _ in range(2))
+        one_visit = {"reward": draft.unit_reward_cents, "total_available_places": 1}
+        cost = self.client.post("study-cost-calculator/", one_visit, repeatable=True)["total_cost"]
+        # Near the end, someone can find only tasks that they have done. The last places then need others.
+        spare = places - 1 if tasks > quota > 1 else 0
+        return Price(
+            units=-(-tasks // quota) * places + spare,
+            spare_units=spare,
+            unit_fee_cents=round(cost) - draft.unit_reward_cents,
+            currency=currency,
+            balance_cents=balance,
+        )
+
+    def bonus_fee(self, batch: Batch, cents: int) -> int:
+        """An estimate at the rewards' rate. Prolific's own figure replaces it when the bonus is sent."""
+        return -(-cents * batch.unit_fee_cents // batch.unit_reward_cents)
+
+    def sync(self, batch: Batch) -> None:
+        syncing.sync(self.client, batch)
+
+    def publish(self, batch: Batch) -> str:
+        needs_list = batch.status == Batch.Status.OPEN and not batch.platform_id
+        return publishing.publish(self.client, batch, barred_list_id(batch, self) if needs_list else "")
+
+    def has_ended(self, batch: Batch) -> bool:
+        listed = syncing.submissions(self.client, batch)
+        recorded = set(batch.visits.exclude(state=Visit.State.WORKING).values_list("platform_id", flat=True))
+        return not any(
+            syncing.STATES.get(each["status"]) not in publishing.FREES_A_PLACE and each["id"] not in recorded
+            for each in listed
+        )
+
+    def find_or_create_cohort_list(self, name: str) -> str:
+        return account.group_id(self.client, name)
+
+    def add_to_cohort_list(self, list_id: str, worker_id: str) -> None:
+        path = f"participant-groups/{list_id}/participants/"
+        self.client.post(path, {"participant_ids": [worker_id]}, repeatable=True)
+
+    def state_of(self, visit: Visit) -> str | None:
+        return syncing.state_of(self.client, visit)
+
+    def approve(self, visit: Visit) -> None:
+        self.client.post(
+            f"submissions/{visit.platform_id}/transition/", {"action": "APPROVE"}, repeatable=True
+        )
+
+    def pay_bonus(self, payment: Payment) -> bool:
+        visit = payment.visit
+        shown = self.client.get(f"submissions/{visit.platform_id}/").get("bonus_payments") or []
+        if payment.state == Payment.State.SENDING:
+            # Paying again would pay twice, so only the submission can settle it.
+            return shown.count(payment.cents) > payment.alike_before
+
+        rows = f"{visit.platform_id},{decimal_amount(payment.cents)}"
+        order = {"study_id": visit.batch.platform_id, "csv_bonuses": rows}
+        prepared = self.client.post("submissions/bonus-payments/", order, repeatable=True)  # Pays nothing.
+        if round(prepared["amount"]) != payment.cents:
+            raise Refused(f"Prolific read the amount as {prepared['amount']} cents, so it was not paid.")
+        payment.fee_cents = round(prepared["total_amount"]) - payment.cents
+        # An earlier bonus may be accepted but not shown yet.
+        payment.alike_before = max(shown.count(payment.cents), paid_alike(payment))
+        payment.save(update_fields=["fee_cents", "alike_before"])
+        mark_sending(payment)
+        try:
+            self.client.post(f"bulk-bonus-payments/{prepared['id']}/pay/", repeatable=False)
+        except (NotReceived, AccountProblem):
+            mark(payment, Payment.State.DUE)
+            raise
+        except Unavailable:
+            return False
+        return True
+
+    def check_text(self, visit: Visit, kind: str, text: str, category: str = "") -> None:
+        if not text.strip():
+            raise ReflectError("Write the text that the participant will read.")
+        if kind == Notice.Kind.REJECTION and category not in self.rejection_categories:
+            raise ReflectError(
+                "Prolific allows a rejection only for plain low effort, no data or ignored instructions. "
+                "Otherwise ask for a return, or approve and leave the work out."
+            )
+        if kind == Notice.Kind.REJECTION and len(text.strip()) < SHORTEST_REJECTION:
+            raise ReflectError(f"Prolific needs an explanation of at least {SHORTEST_REJECTION} characters.")
+
+    def deliver(self, notice: Notice) -> None:
+        visit, text = notice.visit, notice.text
+        submission = f"submissions/{visit.platform_id}"
+        if notice.kind == Notice.Kind.REJECTION:
+            body = {"action": "REJECT", "rejection_category": notice.category, "message": text}
+            self.client.post(f"{submission}/transition/", body, repeatable=True)
+        elif notice.kind == Notice.Kind.RETURN_REQUEST:
+            self.client.post(
+                f"{submission}/request-return/", {"request_return_reasons": [text]}, repeatable=False
+            )
+        else:
+            body = {
+                "recipient_id": visit.worker.platform_id,
+                "study_id": visit.batch.platform_id,
+                "body": text,
+            }
+            self.client.post("messages/", body, repeatable=False)

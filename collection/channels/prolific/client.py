@@ -1,0 +1,85 @@
+"""Prolific's REST API, through httpx. It knows nothing of our models."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import httpx
+
+from collection.channels.errors import AccountProblem, NotReceived, Refused, Unavailable, with_quick_retries
+
+
+@lru_cache
+def connection_pool() -> httpx.Client:
+    return httpx.Client()
+
+
+class ProlificClient:
+    def __init__(self, url: str, token: str) -> None:
+        self.url = url.rstrip("/") + "/"
+        self.token = token
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.send("GET", path, params=query or None)
+
+    def post(self, path: str, body: Any = None, *, repeatable: bool) -> Any:
+        return self.send("POST", path, json=body, repeatable=repeatable)
+
+    def send(self, method: str, path: str, *, repeatable: bool = True, **options: Any) -> Any:
+        return with_quick_retries(lambda: self.send_once(method, path, **options), repeatable=repeatable)
+
+    def pages(self, path: str, **query: Any) -> Iterator[Any]:
+        while True:
+            page = self.get(path, **query)
+            yield from page["results"]
+            following = ((page.get("_links") or {}).get("next") or {}).get("href")
+            if not following:
+                return
+            # Only its query is taken, so the token never goes to an address that a reply names.
+            query = {**query, **httpx.URL(following).params}
+
+    def send_once(self, method: str, path: str, *, timeout: float = 30, **options: Any) -> Any:
+        if not (self.token.isascii() and self.token.isprintable() and self.token):
+            raise AccountProblem("Set REFLECT_PROLIFIC_TOKEN to an API token from your Prolific account.")
+        headers = {"Authorization": f"Token {self.token}"}
+        try:
+            reply = connection_pool().request(
+                method, self.url + path, headers=headers, timeout=timeout, **options
+            )
+            if reply.is_success:
+                return reply.json() if reply.content else None
+        except (httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
+            raise AccountProblem(f"REFLECT_PROLIFIC_URL is not an address: {error}") from error
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise NotReceived(f"Prolific can't be reached: {error}.") from error
+        except (httpx.HTTPError, ValueError) as error:
+            raise Unavailable(f"Prolific's reply was lost ({type(error).__name__}).") from error
+        raise translated(reply)
+
+
+def translated(reply: httpx.Response) -> Exception:
+    status = reply.status_code
+    message = f"Prolific says ({status}): {explanation(reply)}"
+    wait = reply.headers.get("Retry-After", "")
+    if status == 429 or status >= 500:
+        return (NotReceived if status == 429 else Unavailable)(message, int(wait) if wait.isdecimal() else 0)
+    if status in {401, 402} or any(word in message.lower() for word in ("funds", "balance")):
+        return AccountProblem(message)
+    return Refused(message, str(status))
+
+
+def explanation(reply: httpx.Response) -> str:
+    try:
+        body = reply.json()
+    except ValueError:
+        return reply.reason_phrase
+    error = body.get("error", body) if isinstance(body, dict) else body
+    if isinstance(error, dict):
+        error = [error[key] for key in ("title", "message", "detail") if error.get(key)]
+    return flattened(error)[:500]
+
+
+def flattened(detail: Any) -> str:
+    if isinstance(detail, dict):
+        return " ".join(f"{name}: {flattened(value)}" for name, value in detail.items())
+    return " ".join(map(flattened, detail)) if isinstance(detail, list) else str(detail)

@@ -1,0 +1,73 @@
+"""Reads a batch's submissions."""
+
+from typing import Any
+
+from collection.channels.errors import Refused
+from collection.channels.prolific.client import ProlificClient
+from collection.models import Batch, Visit
+from collection.reconciling import mark_unconfirmed, record_submission
+
+State = Visit.State
+STATES = {
+    "RESERVED": State.WORKING,
+    "ACTIVE": State.WORKING,
+    "AWAITING REVIEW": State.SUBMITTED,
+    "APPROVED": State.APPROVED,
+    "PARTIALLY APPROVED": State.APPROVED,
+    "REJECTED": State.REJECTED,
+    "RETURNED": State.ABANDONED,
+    "TIMED-OUT": State.ABANDONED,
+    "SCREENED OUT": State.ABANDONED,
+}
+
+
+def submissions(client: ProlificClient, batch: Batch) -> list[dict[str, Any]]:
+    if not batch.platform_id:
+        return []
+    return list(client.pages("submissions/", study=batch.platform_id, page_size=100, ordering="started_at"))
+
+
+def belongs_to(submission: dict[str, Any], batch: Batch, worker_id: str) -> bool:
+    return bool(submission["participant"] == worker_id and submission["study_id"] == batch.platform_id)
+
+
+def is_unknown(refusal: Refused) -> bool:
+    return refusal.code in {"400", "403", "404"}
+
+
+def state_of(client: ProlificClient, visit: Visit) -> str | None:
+    try:
+        submission = client.get(f"submissions/{visit.platform_id}/")
+    except Refused as refusal:
+        if is_unknown(refusal):
+            return None
+        raise
+    if not belongs_to(submission, visit.batch, visit.worker.platform_id):
+        return None
+    return STATES.get(submission["status"], State.WORKING)
+
+
+def sync(client: ProlificClient, batch: Batch) -> None:
+    known = {
+        (worker_id, visit_id): state
+        for worker_id, visit_id, state in batch.visits.values_list(
+            "worker__platform_id", "platform_id", "state"
+        )
+    }
+    for each in submissions(client, batch):
+        key, state = (each["participant_id"], each["id"]), STATES.get(each["status"])
+        declined = key not in known and each.get("study_code") == batch.no_consent_code
+        came_or_wants_pay = key in known or state in {State.SUBMITTED, State.APPROVED}
+        if (
+            state
+            and state != known.get(key)
+            and came_or_wants_pay
+            and (not declined or state == State.APPROVED)
+        ):
+            record_submission(batch, *key, state)
+    # A list can miss a submission that began while it was read, so each of the rest is asked for by id.
+    for visit in batch.visits.filter(state=State.UNVERIFIED).select_related("worker"):
+        if confirmed := state_of(client, visit):
+            record_submission(batch, visit.worker.platform_id, visit.platform_id, confirmed)
+        else:
+            mark_unconfirmed(visit)

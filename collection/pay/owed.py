@@ -1,0 +1,75 @@
+"""What the workers of link batches are owed. The researcher pays them."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q, QuerySet, Sum
+
+from collection.models import Payment, Study, Visit
+from collection.money import decimal_amount
+from collection.pay.budget import NOT_SPENT
+from collection.studies import lock_study
+
+COLUMNS = ["worker", "tasks", "earned", "bonuses", "paid", "owed", "currency"]
+
+
+@dataclass
+class Account:
+    tasks: int = 0
+    earned: int = 0
+    bonuses: int = 0
+    paid: int = 0
+
+
+def link_visits(study: Study) -> QuerySet[Visit]:
+    return Visit.objects.filter(batch__study=study, batch__channel="link").order_by("pk")
+
+
+def owed_rows(study: Study) -> list[list[str]]:
+    accounts: dict[str, Account] = {}
+    is_bonus = Q(payments__kind=Payment.Kind.BONUS) & ~Q(payments__state__in=NOT_SPENT)
+    visits = link_visits(study).annotate(
+        bonuses=Sum("payments__cents", filter=is_bonus, default=0),
+        paid=Sum("payments__cents", filter=Q(payments__state=Payment.State.DONE), default=0),
+    )
+    for visit in visits.select_related("batch", "worker"):
+        account = accounts.setdefault(visit.worker.platform_id, Account())
+        account.tasks += visit.tasks_done
+        account.earned += visit.tasks_done * visit.batch.reward_cents
+        account.bonuses += visit.bonuses
+        account.paid += visit.paid
+    return [
+        [
+            worker_id,
+            str(each.tasks),
+            *map(
+                decimal_amount, [each.earned, each.bonuses, each.paid, each.earned + each.bonuses - each.paid]
+            ),
+            study.currency,
+        ]
+        for worker_id, each in accounts.items()
+        if each.tasks or each.bonuses
+    ]
+
+
+@transaction.atomic
+def take_owed_rows(study: Study, *, actor: User | None) -> list[list[str]]:
+    """Returns what is owed and records it as paid, so that the next sheet has only newer work."""
+    list(study.workers.select_for_update(no_key=True).order_by("pk"))
+    lock_study(study.pk)
+    rows = owed_rows(study)
+    paid_out = Sum("payments__cents", filter=Q(payments__kind=Payment.Kind.PAYOUT), default=0)
+    for visit in link_visits(study).annotate(paid_out=paid_out).select_related("batch"):
+        if cents := visit.tasks_done * visit.batch.reward_cents - visit.paid_out:
+            visit.payments.create(
+                kind=Payment.Kind.PAYOUT,
+                cents=cents,
+                currency=study.currency,
+                state=Payment.State.DONE,
+                actor=actor,
+            )
+    Payment.objects.filter(visit__in=link_visits(study), state=Payment.State.DUE).update(
+        state=Payment.State.DONE
+    )
+    return rows

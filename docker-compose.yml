@@ -1,0 +1,87 @@
+# A lab's server. docs/deploying.md says what goes into .env.
+name: reflect
+
+x-reflect: &reflect
+  build: .
+  restart: unless-stopped
+  volumes: [home:/data]
+  environment:
+    REFLECT_PUBLIC_URL: https://${REFLECT_DOMAIN:?set REFLECT_DOMAIN in .env}
+    DATABASE_URL: postgresql://reflect:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}@postgres/reflect
+    REDIS_URL: redis://redis:6379/0
+    REFLECT_PROLIFIC_TOKEN: ${REFLECT_PROLIFIC_TOKEN:-}
+    REFLECT_PROLIFIC_WORKSPACE: ${REFLECT_PROLIFIC_WORKSPACE:-}
+    REFLECT_MTURK_ENDPOINT: ${REFLECT_MTURK_ENDPOINT:-}
+    AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:-}
+    AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:-}
+    AWS_EC2_METADATA_DISABLED: "true"
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    redis: {condition: service_healthy}
+
+services:
+  migrate:
+    <<: *reflect
+    command: reflect migrate --no-input
+    restart: "no"
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  web:
+    <<: *reflect
+    command: gunicorn reflect_site.wsgi --bind 0.0.0.0:8000 --workers 2 --threads 4
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health/', timeout=5)"]
+      interval: 15s
+      start_period: 30s
+
+  worker:
+    <<: *reflect
+    command: reflect rqworker
+    deploy: {replicas: 2}
+    healthcheck: &sweeps
+      test: [CMD, reflect, doctor, --only, worker]
+      interval: 60s
+      start_period: 60s
+
+  cron:
+    <<: *reflect
+    command: reflect rqcron reflect_site.cron
+    healthcheck: *sweeps
+
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: reflect
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
+    volumes: [database:/var/lib/postgresql/data]
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, reflect]
+      interval: 5s
+
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    # It carries only wake-ups, so nothing is saved.
+    command: [redis-server, --save, ""]
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 5s
+
+  caddy:
+    image: caddy:2
+    restart: unless-stopped
+    command: caddy reverse-proxy --from ${REFLECT_DOMAIN:?set REFLECT_DOMAIN in .env} --to web:8000
+    ports: ["80:80", "443:443"]
+    volumes: [certificates:/data]
+    healthcheck:
+      test: [CMD, nc, -z, 127.0.0.1, "443"]
+      interval: 30s
+    depends_on:
+      web: {condition: service_healthy}
+
+volumes:
+  home:
+  database:
+  certificates:

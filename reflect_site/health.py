@@ -1,0 +1,108 @@
+"""The health page and `reflect doctor`. A check returns what it found, or raises how to mend it."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+
+import httpx
+from django.conf import settings
+from django.db import DatabaseError, connection
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from collection.addresses import site_url
+from collection.channels import PLATFORMS
+from collection.channels.base import Platform
+from collection.channels.errors import PlatformError
+from collection.errors import ReflectError
+from collection.models import Batch, Heartbeat
+from collection.money import format_money
+from reflect_site.database import ready_database
+
+LONGEST_SILENCE = timedelta(minutes=2)
+CREDENTIALS = {
+    "prolific": "REFLECT_PROLIFIC_TOKEN",
+    "mturk": "REFLECT_MTURK_ENDPOINT, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+}
+
+
+def greeting() -> str:
+    """Tells this installation from any other that answers at the address."""
+    return f"ok {salted_hmac('health', 'page').hexdigest()[:12]}"
+
+
+def health_page(request: HttpRequest) -> HttpResponse:
+    Heartbeat.objects.exists()
+    return HttpResponse(greeting(), content_type="text/plain")
+
+
+def check_database() -> str:
+    try:
+        ready_database()
+    except DatabaseError as error:
+        cause = str(error).strip().splitlines()[0]
+        raise ReflectError(f"{cause}\nStart the database, or mend DATABASE_URL.") from error
+    return connection.display_name
+
+
+def check_public_url() -> str:
+    url = site_url()
+    try:
+        answer = httpx.get(url + reverse("health"), timeout=10).text
+    except httpx.HTTPError as error:
+        raise ReflectError(
+            f"{url} doesn't answer ({error}).\nStart the server, and name its address in REFLECT_PUBLIC_URL."
+        ) from error
+    if answer != greeting():
+        raise ReflectError(
+            f"{url} answers, but not as this installation.\n"
+            "Point it at this server, and give the server the same REFLECT_PUBLIC_URL and REFLECT_HOME."
+        )
+    return url if settings.PUBLIC_URL else f"{url}, for this computer only; set REFLECT_PUBLIC_URL for others"
+
+
+def check_redis() -> str:
+    if not settings.REDIS_URL:
+        return "not used; `reflect serve` does the background work"
+    from redis import Redis, RedisError
+
+    try:
+        Redis.from_url(settings.REDIS_URL, socket_timeout=5).ping()
+    except (RedisError, ValueError) as error:
+        raise ReflectError(f"{error}\nStart Redis, or mend REDIS_URL.") from error
+    return "answers"
+
+
+def check_worker() -> str:
+    beat = Heartbeat.objects.first()
+    if beat and (silence := timezone.now() - beat.at) < LONGEST_SILENCE:
+        return f"last swept {silence.seconds} s ago"
+    start = (
+        "`reflect rqworker` and `reflect rqcron reflect_site.cron`"
+        if settings.REDIS_URL
+        else "`reflect serve`"
+    )
+    raise ReflectError(f"No sweep has run in the last two minutes.\nStart {start}.")
+
+
+def check_platform(platform: Platform) -> str:
+    variables = CREDENTIALS[platform.name]
+    if not platform.is_configured():
+        if Batch.objects.filter(channel=platform.name).exclude(due_at=None).exists():
+            raise ReflectError(f"A batch uses it, but it isn't set up.\nSet {variables}.")
+        return "not set up"
+    try:
+        return f"the balance is {format_money(*platform.balance())}"
+    except PlatformError as error:
+        raise ReflectError(f"{error}\nCheck {variables}.") from error
+
+
+CHECKS: dict[str, Callable[[], str]] = {
+    "Database": check_database,
+    "Public URL": check_public_url,
+    "Redis": check_redis,
+    "Worker": check_worker,
+    **{platform.label: partial(check_platform, platform) for platform in PLATFORMS.values()},
+}

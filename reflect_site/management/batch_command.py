@@ -1,0 +1,32 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from collection.errors import ReflectError
+from collection.models import Batch
+from collection.studies import find_study
+from reflect_site.management.base import ReflectCommand, whole_number
+
+
+class BatchCommand(ReflectCommand):
+    """Changes a study's batches: all that are not closed, or those named."""
+
+    def change(self, batch: Batch) -> None:
+        raise NotImplementedError
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("--stage", type=whole_number(1, 9), help="only this stage's batches")
+        parser.add_argument("--batch", type=whole_number(1, 10**9), metavar="N", help="only this batch")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study = find_study(options["study"])
+        batches = study.batches.exclude(status=Batch.Status.CLOSED, stop_reason="").order_by("pk")
+        for field, value in {"stage": options["stage"], "pk": options["batch"]}.items():
+            batches = batches.filter(**{field: value}) if value else batches
+        if not batches:
+            raise ReflectError(f"No such batch of {study.name} is running. `reflect status` lists them.")
+        for batch in batches:
+            self.change(batch)
+            self.stdout.write(f"{batch} is {batch.status}.")
+        if any(batch.on_platform for batch in batches):
+            self.note("The next background job tells the platform. `reflect sweep` does it now.")

@@ -1,0 +1,10 @@
+from collection.batches import resume_batch
+from collection.models import Batch
+from reflect_site.management.batch_command import BatchCommand
+
+
+class Command(BatchCommand):
+    help = "Go on after a pause, or after mending what stopped a batch."
+
+    def change(self, batch: Batch) -> None:
+        resume_batch(batch)

@@ -1,0 +1,160 @@
+"""Whole studies on PostgreSQL, Redis, gunicorn, rq's cron and two rq workers."""
+
+import itertools
+import os
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import parse_qs, urljoin, urlsplit
+
+import httpx
+import pytest
+
+from tests.support.lab import Lab
+from tests.support.people import answers, responses
+from tests.support.platforms import participant
+from tests.support.site import wait_until
+from tests.support.studies import dialogue, write_jsonl
+
+pytestmark = pytest.mark.lab
+DIALOGUES = 600
+GRANT_BONUSES = """
+from collection.models import Visit
+from collection.pay.decisions import grant_bonus
+for visit in Visit.objects.filter(state="approved")[:40]:
+    grant_bonus(visit, 37, actor=None, reason="Thank you", token=str(visit.pk))
+"""
+LEDGER = """
+    SELECT kind, worker.platform_id, visit.platform_id, cents, fee_cents FROM collection_payment
+    JOIN collection_visit visit ON visit.id = visit_id JOIN collection_worker worker ON worker.id = worker_id
+    WHERE collection_payment.state = 'done'
+"""
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with Lab(tmp_path) as lab:
+        yield lab
+
+
+def hurry(client, url, stage):
+    """Consents and posts every task of a visit without reading the pages. Returns where it ends."""
+    reply = client.post(url, data={"consent": "on"})
+    while "/task/" in reply.headers["Location"]:
+        reply = client.post(
+            urljoin(url, reply.headers["Location"]), data=answers() if stage == 1 else responses()
+        )
+    return urljoin(url, reply.headers["Location"])
+
+
+def launch_under_fire(lab, platform, channel, publishing_call, nth):
+    """Launches both stages, with a fifth of calls failing, a worker killed mid-publish and Redis emptied."""
+    lab.up()
+    lab.run("load", "s", write_jsonl(lab.folder / "d.jsonl", map(dialogue, range(DIALOGUES))))
+    calls, killed = itertools.count(1), []
+
+    def kill_whoever_is_publishing(call):
+        if call == publishing_call and next(calls) == nth:
+            for worker in list(lab.workers):
+                if horses := Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text().split():
+                    for pid in [worker.pid, *map(int, horses)]:
+                        os.kill(pid, signal.SIGKILL)
+                    killed.append(worker)
+            lab.redis.flushall()
+
+    platform.on_call = kill_whoever_is_publishing
+    platform.chaos(0.2, seed=7)
+    for stage in (2, 1):
+        lab.launch(stage, "--channel", channel, "--reward", "0.55", "--yes", "--approve-after-hours", 0)
+    wait_until(lambda: killed, "the kill")
+    lab.workers += [lab.start_service("worker") for _ in killed]
+
+
+def assert_paid_and_exported(lab, platform):
+    def nothing_open():
+        return not lab.sql(
+            "SELECT 1 FROM collection_visit WHERE state <> 'approved' "
+            "UNION SELECT 1 FROM collection_payment WHERE state <> 'done'"
+        )
+
+    wait_until(nothing_open, "every approval", 300)
+    lab.run("shell", "-c", GRANT_BONUSES)
+    wait_until(nothing_open, "every bonus")
+    assert sorted(lab.sql(LEDGER)) == sorted(map(tuple, platform.paid))
+    assert sum(payment.kind == "bonus" for payment in platform.paid) == 40
+    assert (lab.status()["responses"], len(lab.export())) == (DIALOGUES * 15, DIALOGUES)
+    assert "Traceback" not in lab.logged()
+
+
+def test_an_mturk_study_survives_faults_with_one_hit_a_task(lab, mturk):
+    lab.env["REFLECT_MTURK_ENDPOINT"] = mturk.url
+    launch_under_fire(lab, mturk, "mturk", "CreateHITWithHITType", 100)
+
+    def work(name, stage, hits):
+        with httpx.Client(trust_env=False, timeout=60) as client:
+            for index in hits:
+                wait_until(lambda index=index: len(mturk.hits) > index, "a HIT")
+                url = mturk.accept(list(mturk.hits)[index], name)
+                hurry(client, url, stage)
+                mturk.submit(parse_qs(urlsplit(url).query)["assignmentId"][0], {"receipt": "1"})
+
+    wait_until(lambda: len(mturk.hits) == DIALOGUES, "the Stage 1 HITs")
+    with ThreadPoolExecutor(4) as pool:
+        crowd = [pool.submit(work, "AWRITER", 1, range(DIALOGUES))]
+        crowd += [pool.submit(work, f"AJUDGE{n}", 2, range(DIALOGUES, 2 * DIALOGUES)) for n in range(3)]
+    for person in crowd:
+        person.result()
+    assert_paid_and_exported(lab, mturk)
+    assert [each["MaxAssignments"] for each in mturk.hits.values()] == [1] * DIALOGUES + [3] * DIALOGUES
+
+
+def test_a_prolific_study_survives_faults_with_one_study_a_batch(lab, prolific):
+    lab.env |= {"REFLECT_PROLIFIC_URL": prolific.url, "REFLECT_PROLIFIC_TOKEN": prolific.token}
+    launch_under_fire(lab, prolific, "prolific", "POST studies/", 1)
+    with httpx.Client(trust_env=False, timeout=60) as client:
+        for number in range(DIALOGUES // 5 * 4):
+            stage, name = 1 if number < DIALOGUES // 5 else 2, participant(number)
+            study = wait_until(lambda stage=stage: list(prolific.studies.values())[stage - 1 :], "a study")[0]
+            wait_until(lambda study=study, name=name: prolific.has_place(study["id"], name), "a place")
+            submission_id, url = prolific.start(study["id"], name)
+            code = study["completion_codes"][0]["code"]
+            assert code in client.get(hurry(client, url, stage)).text
+            prolific.complete(submission_id, code)
+    assert_paid_and_exported(lab, prolific)
+    assert len(prolific.studies) == 2
+
+
+def test_doctor_and_the_queue_pages(lab, prolific):
+    lab.env |= {"REFLECT_PROLIFIC_URL": prolific.url, "REFLECT_PROLIFIC_TOKEN": "wrong"}
+    report = lab.run("doctor", ok=False).stdout
+    for remedy in ("Start Redis", "Start the server", "reflect rqworker", "Check REFLECT_PROLIFIC_TOKEN"):
+        assert remedy in report
+
+    lab.env["REFLECT_PROLIFIC_TOKEN"] = prolific.token
+    lab.run("load", "s", write_jsonl(lab.folder / "d.jsonl", [dialogue(1)]))
+    lab.launch(
+        1, "--channel", "prolific", "--reward", "0.55", "--yes"
+    )  # Redis is down, and that loses nothing.
+    lab.up()
+    wait_until(lambda: prolific.studies, "the study")
+    assert "$" in lab.run("doctor").stdout
+
+    program = """
+from django.test import Client
+for name in ("staff", "boss"):
+    client = Client(headers={"host": "localhost"})
+    user = User.objects.create(username=name, is_staff=True, is_superuser=name == "boss")
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    print(client.get("/queues/").status_code, client.get("/queues/queues/0/").status_code)
+"""
+    assert lab.run("shell", "-c", program).stdout.split()[-4:] == ["403", "403", "200", "200"]
+
+
+def test_a_dump_restores_the_study(lab):
+    lab.run("load", "s", write_jsonl(lab.folder / "one.jsonl", [dialogue(1)]))
+    database = f"--dbname={lab.env['DATABASE_URL']}"
+    dump = subprocess.check_output(["pg_dump", "--format", "custom", database])
+    lab.run("load", "s", write_jsonl(lab.folder / "two.jsonl", [dialogue(2)]))
+    subprocess.run(["pg_restore", database, "--clean", "--if-exists"], input=dump, check=True)
+    assert [record["id"] for record in lab.export("--format", "dialogues")] == ["d1"]
