@@ -3,6 +3,7 @@
 Every change happens under the worker's lock and then the task's, always in that order.
 """
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -62,6 +63,8 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
         return False
     form.store(assignment)
     assignment.submitted_at, assignment.draft = timezone.now(), {}
+    spent = min(assignment.submitted_at, assignment.expires_at) - assignment.started_at
+    assignment.seconds, assignment.awaits_flags = max(0, round(spent.total_seconds())), settings.FLAGS
     if not assignment.visit.is_verified:  # Once verified it stays so, which spares most posts this query.
         assignment.visit.refresh_from_db(fields=["state"])
     if assignment.visit.is_verified:

@@ -142,7 +142,12 @@ def hold_place(task: Task, worker: Worker, visit: Visit) -> Assignment | None:
         worker.save(update_fields=["cohort"])
     # Retaking a task revives the old row, and with it the worker's draft.
     assignment = visit.assignments.filter(task=task).first() or Assignment(
-        task=task, worker=worker, visit=visit, status=Status.EXPIRED, placed_by_platform=bool(visit.hit_id)
+        task=task,
+        first_task_id=task.first_task_id,
+        worker=worker,
+        visit=visit,
+        status=Status.EXPIRED,
+        placed_by_platform=bool(visit.hit_id),
     )
     if assignment.submitted_at:
         return None

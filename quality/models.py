@@ -1,6 +1,7 @@
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 
 from collection.models import Assignment, Inference, Response, Study
 
@@ -45,6 +46,62 @@ class SpotCheck(models.Model):
 
     def __str__(self) -> str:
         return f"Spot check {self.pk}"
+
+
+class Flag(models.Model):
+    """A machine's reason for a person to look at one answer, or at a whole assignment. It decides nothing."""
+
+    class Kind(models.TextChoices):
+        ABUSIVE = "abusive", "Abusive language"
+        UNRELATED = "unrelated", "Unrelated response"
+        DUPLICATE = "duplicate", "Near-duplicate"
+        RESTATES = "restates", "Restates the dialogue"
+        PARAPHRASES = "paraphrases", "Paraphrases its inference"
+        FAST = "fast", "Implausible speed"
+        PASTE = "paste", "Large paste"
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        DISMISSED = "dismissed"
+        UPHELD = "upheld"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="flags")
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="flags")
+    inference = models.ForeignKey(Inference, models.CASCADE, null=True, blank=True, related_name="flags")
+    response = models.ForeignKey(Response, models.CASCADE, null=True, blank=True, related_name="flags")
+    kind = models.CharField(max_length=12, choices=Kind)
+    reason = models.TextField()
+    priority = models.FloatField(help_text="From 0 to 1. The queue shows the highest first.")
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "assignment",
+                "kind",
+                Coalesce("inference", 0),
+                Coalesce("response", 0),
+                name="one_flag_of_a_kind",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class Lease(models.Model):
+    """Keeps an item of a review queue for the reviewer who has it open."""
+
+    queue = models.CharField(max_length=50)
+    item_id = models.BigIntegerField()
+    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["queue", "item_id"], name="one_reviewer_per_item")]
+
+    def __str__(self) -> str:
+        return f"{self.queue} {self.item_id}"
 
 
 # Proxies give each review queue its own admin pages and permissions.

@@ -55,7 +55,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = env.str("REDIS_URL", "")
 RQ_QUEUES = {"default": {"URL": REDIS_URL, "REDIS_CLIENT_KWARGS": {"socket_connect_timeout": 2}}}
 RQ_SHOW_ADMIN_LINK = False  # Its own admin pages let in any staff member.
-RQ = {"COMMIT_MODE": "auto"}
+RQ = {"COMMIT_MODE": "auto", "WORKER_CLASS": "reflect_site.worker.Worker"}
+FLAGS = env.bool("REFLECT_FLAGS", True)
 SWEEP_SECONDS = env.int("REFLECT_SWEEP_SECONDS", 5)
 POLL_SECONDS = 3 * SWEEP_SECONDS
 

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.urls import include, path
+from django.urls import URLPattern, include, path
 from django.views.generic import RedirectView
 
 from reflect_site.health import health_page
@@ -29,8 +29,10 @@ urlpatterns: list[Any] = [
     path("health/", health_page, name="health"),
 ]
 if settings.REDIS_URL:
-    from django_rq.urls import get_admin_urlpatterns
+    from django_rq import urls as rq_urls
 
-    urlpatterns.append(
-        path("queues/", include((get_admin_urlpatterns(view_wrapper=superusers_only), "django_rq")))
-    )
+    pages = [
+        URLPattern(each.pattern, superusers_only(each.callback), name=each.name)
+        for each in rq_urls.urlpatterns
+    ]
+    urlpatterns.append(path("queues/", include((pages, "django_rq"))))

@@ -17,6 +17,8 @@ for name in (
     os.environ.pop(name, None)
 # No test may reach a platform: its default address leads to a closed local port, and the keys are dummies.
 os.environ |= {
+    # Scripted workers are always flagged for speed, so only the tests of flags turn them on.
+    "REFLECT_FLAGS": "false",
     "REFLECT_PROLIFIC_URL": "http://127.0.0.1:9/",
     "REFLECT_PROLIFIC_WORKSPACE": "",
     "AWS_ENDPOINT_URL": "http://127.0.0.1:9",

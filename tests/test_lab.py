@@ -5,11 +5,11 @@ import os
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 import httpx
 import pytest
+import rq
 
 from tests.support.lab import Lab
 from tests.support.people import answers, responses
@@ -19,6 +19,7 @@ from tests.support.studies import dialogue, write_jsonl
 
 pytestmark = pytest.mark.lab
 DIALOGUES = 600
+STAGE_1_BATCH = 2
 GRANT_BONUSES = """
 from collection.models import Visit
 from collection.pay.decisions import grant_bonus
@@ -56,11 +57,11 @@ def launch_under_fire(lab, platform, channel, publishing_call, nth):
 
     def kill_whoever_is_publishing(call):
         if call == publishing_call and next(calls) == nth:
-            for worker in list(lab.workers):
-                if horses := Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text().split():
-                    for pid in [worker.pid, *map(int, horses)]:
-                        os.kill(pid, signal.SIGKILL)
-                    killed.append(worker)
+            for worker in rq.Worker.all(connection=lab.redis):
+                job = worker.get_current_job()
+                if job and job.args == (STAGE_1_BATCH,):
+                    os.kill(worker.pid, signal.SIGKILL)
+                    killed.append(worker.pid)
             lab.redis.flushall()
 
     platform.on_call = kill_whoever_is_publishing
@@ -68,7 +69,7 @@ def launch_under_fire(lab, platform, channel, publishing_call, nth):
     for stage in (2, 1):
         lab.launch(stage, "--channel", channel, "--reward", "0.55", "--yes", "--approve-after-hours", 0)
     wait_until(lambda: killed, "the kill")
-    lab.workers += [lab.start_service("worker") for _ in killed]
+    lab.start_service("worker")
 
 
 def assert_paid_and_exported(lab, platform):

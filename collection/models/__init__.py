@@ -1,19 +1,21 @@
-from collection.models.answers import Inference, Response
+from collection.models.answers import Feedback, Inference, Response
 from collection.models.decisions import Decision
-from collection.models.dialogues import Dialogue, Embedding
+from collection.models.dialogues import Dialogue, Embedding, Upload
 from collection.models.pay import Notice, Payment
 from collection.models.platforms import CohortList, Heartbeat, Hit
-from collection.models.studies import Question, Study, Wording
-from collection.models.tasks import Batch, StageNumber, Task
+from collection.models.studies import CheckQuestion, Question, StageNumber, Study, Wording
+from collection.models.tasks import Batch, Task
 from collection.models.work import Assignment, Visit, Worker
 
 __all__ = [
     "Assignment",
     "Batch",
+    "CheckQuestion",
     "CohortList",
     "Decision",
     "Dialogue",
     "Embedding",
+    "Feedback",
     "Heartbeat",
     "Hit",
     "Inference",
@@ -24,6 +26,7 @@ __all__ = [
     "StageNumber",
     "Study",
     "Task",
+    "Upload",
     "Visit",
     "Wording",
     "Worker",

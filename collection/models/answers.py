@@ -1,9 +1,10 @@
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
 from collection.models.dialogues import Dialogue
 from collection.models.studies import Question
-from collection.models.work import Assignment
+from collection.models.work import Assignment, Worker
 
 
 class Inference(models.Model):
@@ -46,6 +47,21 @@ class Response(models.Model):
                 name="only_an_objection_has_a_replacement",
             ),
         ]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Feedback(models.Model):
+    """A reviewer's words on one answer. The worker sees them until they submit another task."""
+
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="feedback")
+    question = models.TextField()
+    answer = models.TextField()
+    text = models.TextField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT)
+    sent_at = models.DateTimeField(auto_now_add=True)
+    seen_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
         return self.text

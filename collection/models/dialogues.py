@@ -76,3 +76,16 @@ class Embedding(models.Model):
 
     def __str__(self) -> str:
         return self.digest
+
+
+class Upload(models.Model):
+    """A file from the admin, kept until background work has loaded it."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
+    name = models.CharField(max_length=255)
+    content = models.BinaryField()
+    outcome = models.TextField(blank=True, help_text="Empty while it waits.")
+    failed = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.name

@@ -3,8 +3,8 @@
 from django.db import models
 from django.db.models import F, Q
 
-from collection.models.studies import Study, new_key
-from collection.models.tasks import Batch, StageNumber, Task
+from collection.models.studies import StageNumber, Study, new_key
+from collection.models.tasks import Batch, Task
 
 
 class Hit(models.Model):

@@ -10,6 +10,11 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
 
 
+class StageNumber(models.IntegerChoices):
+    INFERENCES = 1, "Stage 1"
+    RESPONSES = 2, "Stage 2"
+
+
 def new_key() -> str:
     return secrets.token_hex(12)
 
@@ -40,6 +45,14 @@ class Study(models.Model):
         max_length=3, default="USD", choices=[("USD", "US dollars"), ("GBP", "Pounds"), ("EUR", "Euros")]
     )
     budget_cents = models.PositiveIntegerField(null=True, blank=True)
+    target_hourly_cents = models.PositiveIntegerField(default=1500)
+    block_paste = models.BooleanField(
+        "block pasting", default=False, help_text="It needs JavaScript to work."
+    )
+    select_in_background = models.BooleanField(
+        default=False, help_text="Selection was asked for in the admin."
+    )
+    model_error = models.TextField(blank=True, help_text="Why background work can't use the sentence model.")
     simulated = models.BooleanField(default=False, help_text="Holds answers that people did not write.")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -92,3 +105,25 @@ class Wording(models.Model):
     @property
     def html(self) -> SafeString:
         return SafeString(MARKDOWN.render(self.text))
+
+
+class CheckQuestion(models.Model):
+    """A question on the instructions, which a worker must get right before their first task."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="check_questions")
+    stage = models.PositiveSmallIntegerField(choices=StageNumber)
+    text = models.CharField("question", max_length=300)
+    right_answer = models.CharField(max_length=300)
+    wrong_answers = models.TextField(help_text="One on each line.")
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name = "comprehension question"
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def options(self) -> list[str]:
+        wrong = filter(None, map(str.strip, self.wrong_answers.splitlines()))
+        return sorted({self.right_answer, *wrong}, key=str.casefold)

@@ -3,16 +3,11 @@ from django.db import models
 from django.db.models import F, Q
 
 from collection.models.dialogues import Dialogue
-from collection.models.studies import Study, new_key
+from collection.models.studies import StageNumber, Study, new_key
 from collection.money import format_money
 
 UNFINISHED = Q(counted__lt=F("places"), withdrawn=False)
 SEEN = Q(assignments__isnull=False) | Q(hits__isnull=False)  # Anyone can preview a published HIT.
-
-
-class StageNumber(models.IntegerChoices):
-    INFERENCES = 1, "Stage 1"
-    RESPONSES = 2, "Stage 2"
 
 
 class Batch(models.Model):
@@ -35,6 +30,8 @@ class Batch(models.Model):
         validators=[MinValueValidator(1)],
         help_text="Offer at most this many dialogues, as for a pilot.",
     )
+    fills_gaps = models.BooleanField(default=False, help_text="Ask only for what filtering left missing.")
+    invite_only = models.BooleanField(default=False, help_text="Only personal invite links work.")
     capacity = models.PositiveIntegerField(default=0, help_text="The tasks that it was launched for.")
     room = models.PositiveIntegerField(default=0, help_text="The tasks that it still waits for.")
 
@@ -153,6 +150,17 @@ class Task(models.Model):
         related_name="next_task",
         help_text="The Stage 1 work that a Stage 2 task shows.",
     )
+    # A task that fills a gap asks only some of the questions.
+    positions = models.JSONField(default=list, blank=True, help_text="Its questions; empty for all.")
+    round = models.PositiveSmallIntegerField(default=1, help_text="Above 1, it fills a gap.")
+    tops_up = models.ForeignKey(
+        "self",
+        models.RESTRICT,
+        null=True,
+        blank=True,
+        related_name="top_ups",
+        help_text="The Stage 2 task whose inferences it gets more responses for.",
+    )
     places = models.PositiveSmallIntegerField()
     free_places = models.PositiveSmallIntegerField()
     counted = models.PositiveSmallIntegerField(default=0)
@@ -161,9 +169,9 @@ class Task(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["dialogue", "stage"],
-                condition=Q(withdrawn=False),
-                name="one_task_per_dialogue_and_stage",
+                fields=["dialogue", "stage", "round"],
+                condition=Q(withdrawn=False, tops_up=None),
+                name="one_task_per_dialogue_and_round",
             ),
             models.CheckConstraint(
                 condition=Q(places__gte=F("counted") + F("free_places")), name="task_is_never_overfilled"
@@ -180,3 +188,13 @@ class Task(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_stage_display()} task {self.pk}"
+
+    @property
+    def first_task_id(self) -> int:
+        """A task and its top-ups are one task to a worker, who may do it once."""
+        return self.tops_up_id or self.pk
+
+    @property
+    def shown_work_id(self) -> int:
+        """The Stage 1 assignment whose inferences it shows, or 0."""
+        return (self.tops_up or self).source_id or 0

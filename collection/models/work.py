@@ -4,8 +4,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from collection.models.studies import Study, Wording
-from collection.models.tasks import Batch, StageNumber, Task
+from collection.models.studies import StageNumber, Study, Wording
+from collection.models.tasks import Batch, Task
 
 
 def new_pseudonym() -> str:
@@ -23,6 +23,10 @@ class Worker(models.Model):
     )
     consent = models.ForeignKey(Wording, models.RESTRICT, null=True, blank=True, related_name="+")
     consented_at = models.DateTimeField(null=True, blank=True)
+    failed_checks = models.PositiveSmallIntegerField(default=0)
+    blocked = models.BooleanField(default=False)
+    excluded = models.BooleanField(default=False, help_text="None of their work counts.")
+    erased_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [
@@ -102,6 +106,7 @@ class Assignment(models.Model):
         EXCLUDED = "excluded"
 
     task = models.ForeignKey(Task, models.RESTRICT, related_name="assignments")
+    first_task = models.ForeignKey(Task, models.RESTRICT, related_name="+", db_index=False)
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="assignments", db_index=False)
     visit = models.ForeignKey(Visit, models.CASCADE, related_name="assignments", db_index=False)
     instructions = models.ForeignKey(Wording, models.RESTRICT, related_name="+", db_index=False)
@@ -113,13 +118,21 @@ class Assignment(models.Model):
     started_at = models.DateTimeField()
     expires_at = models.DateTimeField()
     submitted_at = models.DateTimeField(null=True, blank=True)
+    seconds = models.PositiveIntegerField(default=0, help_text="Spent on it, up to the hold's length.")
+    largest_paste = models.PositiveIntegerField(default=0, help_text="In characters, as the browser reports.")
+    comment = models.TextField(blank=True)
     awaits_sweep = models.BooleanField(default=False)
+    # These two hold back automatic approval.
+    awaits_flags = models.BooleanField(default=False)
+    has_open_flags = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["visit", "task"], name="visit_holds_a_task_once"),
             models.UniqueConstraint(
-                fields=["worker", "task"], condition=Q(status="counted"), name="worker_counts_once_per_task"
+                fields=["worker", "first_task"],
+                condition=Q(status="counted"),
+                name="worker_counts_once_per_task",
             ),
             models.UniqueConstraint(
                 fields=["worker"],
@@ -133,9 +146,10 @@ class Assignment(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["worker", "task"], name="work_by_worker"),
+            models.Index(fields=["worker", "first_task"], name="work_by_worker"),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="holds_by_expiry"),
             models.Index(fields=["id"], condition=Q(awaits_sweep=True), name="work_to_sweep"),
+            models.Index(fields=["id"], condition=Q(awaits_flags=True), name="work_to_flag"),
         ]
 
     def __str__(self) -> str:
