@@ -1,0 +1,37 @@
+"""Flags on words from a fixed English list."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from django.conf import settings
+
+from collection.answer_checks import words
+from collection.models import Study
+from quality.flags.answers import Answer, quoted
+from quality.models import Flag
+
+
+def spaced(text: str) -> str:
+    """With a space on both sides of every word, a substring can only match whole words."""
+    return f" {' '.join(words(text))} "
+
+
+@cache
+def abusive_terms() -> list[str]:
+    lines = (settings.FIXTURES_DIR / "abusive_words.txt").read_text(encoding="utf-8").splitlines()
+    return [spaced(term) for line in lines if not line.startswith("#") for term in line.split(",") if term]
+
+
+def abuse_flags(study: Study, answers: list[Answer]) -> Iterator[Flag]:
+    for answer in answers:
+        parts = {
+            "The response" if answer.is_response else "The inference": spaced(answer.text),
+            "The worker's replacement inference": spaced(answer.replacement),
+        }
+        sentences = [
+            f"{part} contains {', '.join(found[:3])}."
+            for part, text in parts.items()
+            if (found := [quoted(term) for term in abusive_terms() if term in text])
+        ]
+        if sentences:
+            yield answer.flag(study, Flag.Kind.ABUSIVE, " ".join(sentences), 1.0)

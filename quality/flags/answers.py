@@ -1,0 +1,73 @@
+"""Inferences and responses in the one shape that the checks read, fetched a set at a time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from django.db.models import QuerySet
+
+from collection.embeddings import Vector, embed
+from collection.models import Inference, Response, Study
+from quality.models import Flag
+
+TEXTS_PER_EMBED = 1_000
+LONGEST_QUOTE = 200
+
+
+@dataclass(frozen=True)
+class Answer:
+    pk: int
+    assignment_id: int
+    worker_id: int
+    dialogue_id: int
+    text: str
+    is_response: bool = False
+    inference: str = ""
+    replacement: str = ""
+
+    @property
+    def basis(self) -> str:
+        """What a response was meant to build on."""
+        return self.replacement or self.inference
+
+    def flag(self, study: Study, kind: Flag.Kind, reason: str, priority: float) -> Flag:
+        return Flag(
+            study=study,
+            assignment_id=self.assignment_id,
+            inference_id=None if self.is_response else self.pk,
+            response_id=self.pk if self.is_response else None,
+            kind=kind,
+            reason=reason,
+            priority=priority,
+        )
+
+
+def read_inferences(rows: QuerySet[Inference]) -> list[Answer]:
+    fields = rows.values_list("pk", "assignment_id", "assignment__worker_id", "dialogue_id", "text")
+    return [Answer(*row) for row in fields]
+
+
+def read_responses(rows: QuerySet[Response]) -> list[Answer]:
+    fields = rows.values_list(
+        "pk",
+        "assignment_id",
+        "assignment__worker_id",
+        "inference__dialogue_id",
+        "text",
+        "inference__text",
+        "replacement",
+    )
+    return [Answer(*row[:5], is_response=True, inference=row[5], replacement=row[6]) for row in fields]
+
+
+def vectors_of(study: Study, texts: Iterable[str]) -> dict[str, Vector]:
+    waiting = iter(dict.fromkeys(texts))
+    vectors: dict[str, Vector] = {}
+    while some := list(islice(waiting, TEXTS_PER_EMBED)):
+        vectors.update(embed(study, some)[0])
+    return vectors
+
+
+def quoted(text: str) -> str:
+    line = " ".join(text.split())
+    return f"“{line if len(line) <= LONGEST_QUOTE else line[:LONGEST_QUOTE] + '…'}”"

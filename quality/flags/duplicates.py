@@ -1,0 +1,76 @@
+"""Flags on an answer that nearly repeats an earlier one. The earlier one is left alone."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+from django.db.models import F, QuerySet, Window
+from django.db.models.functions import RowNumber
+
+from collection.answer_checks import words
+from collection.models import Assignment, Inference, Response, Study
+from quality.flags.answers import Answer, quoted, vectors_of
+from quality.flags.scoring import nearest, priority
+from quality.models import Flag
+
+Row = TypeVar("Row", Inference, Response)
+
+NEAR_DUPLICATE = 0.9
+# Short lines recur honestly: inferences more than responses, and between people more than within one.
+FEWEST_WORDS_IN_OWN_RESPONSE = 4
+FEWEST_WORDS_IN_OWN_INFERENCE = 6
+FEWEST_WORDS_ACROSS_WORKERS = 8
+
+RECENT_ANSWERS = 1_500
+OWN_ASSIGNMENTS = 400
+
+
+def own_recent_work(answers: list[Answer]) -> list[int]:
+    """The latest assignments of these answers' workers, who share one allowance equally."""
+    workers = {answer.worker_id for answer in answers}
+    work = Assignment.objects.filter(
+        worker__in=workers, submitted_at__isnull=False, pk__lte=max(each.assignment_id for each in answers)
+    ).annotate(age=Window(RowNumber(), partition_by=F("worker"), order_by="-pk"))
+    return list(work.filter(age__lte=max(2, OWN_ASSIGNMENTS // len(workers))).values_list("pk", flat=True))
+
+
+def neighbours(
+    answers: list[Answer], rows: QuerySet[Row], read: Callable[[QuerySet[Row]], list[Answer]]
+) -> list[Answer]:
+    rows = rows.filter(pk__lte=max(answer.pk for answer in answers))
+    found = [
+        *answers,
+        *read(rows.order_by("-pk")[: RECENT_ANSWERS + len(answers)]),
+        *read(rows.filter(assignment__in=own_recent_work(answers))),
+        *read(rows.filter(assignment__task__dialogue__in={answer.dialogue_id for answer in answers})),
+    ]
+    return sorted(set(found), key=lambda answer: answer.pk)
+
+
+def duplicate_flags(
+    study: Study, answers: list[Answer], rows: QuerySet[Row], read: Callable[[QuerySet[Row]], list[Answer]]
+) -> Iterator[Flag]:
+    """`answers` are all of one stage, and `rows` holds the study's answers of that stage."""
+    fewest = FEWEST_WORDS_IN_OWN_RESPONSE if rows.model is Response else FEWEST_WORDS_IN_OWN_INFERENCE
+    answers = [answer for answer in answers if len(words(answer.text)) >= fewest]
+    if not answers:
+        return
+    others = [other for other in neighbours(answers, rows, read) if len(words(other.text)) >= fewest]
+    vectors = vectors_of(study, (other.text for other in others))
+
+    earlier = np.greater.outer([each.pk for each in answers], [each.pk for each in others])
+    same_worker = np.equal.outer([each.worker_id for each in answers], [each.worker_id for each in others])
+    is_long = np.array([len(words(answer.text)) >= FEWEST_WORDS_ACROSS_WORKERS for answer in answers])
+    twins = nearest(
+        np.array([vectors[answer.text] for answer in answers]),
+        np.array([vectors[other.text] for other in others]),
+        earlier & (same_worker | is_long[:, None]),
+    )
+    for answer, (index, similarity) in zip(answers, twins, strict=True):
+        if similarity >= NEAR_DUPLICATE:
+            twin = others[index]
+            who = "The same worker" if twin.worker_id == answer.worker_id else "Another worker"
+            where = "this dialogue" if twin.dialogue_id == answer.dialogue_id else "another dialogue"
+            reason = f"{who} wrote nearly the same for {where}: {quoted(twin.text)}"
+            rank = priority(similarity, NEAR_DUPLICATE, 1, (0.4, 0.85))
+            yield answer.flag(study, Flag.Kind.DUPLICATE, reason, rank)

@@ -1,0 +1,66 @@
+"""Flags on an answer that only repeats what its worker was shown."""
+
+from collections.abc import Iterator
+
+from collection.answer_checks import words
+from collection.models import Dialogue, Study
+from quality.flags.answers import Answer, quoted, vectors_of
+from quality.flags.scoring import priority
+from quality.models import Flag
+
+# "Happy" or "Sam is tired" can't help resembling what it describes.
+FEWEST_WORDS = 4
+SAME_MEANING = 0.85
+# Turning "I" into a name moves a sentence's vector a long way, so borrowed words count too.
+FEWEST_TOPIC_WORDS = 3
+BORROWED_SHARE = 0.75
+SAME_TOPIC = 0.5
+FUNCTION_WORDS = frozenset(
+    words(
+        "a an the this that these those i me my you your he him his she her it its we us our they them their "
+        "am is are was were be been being has have had do does did I'm I've I'd you're it's "
+        "and or but so as at by for from in of on to with about just really very friend"
+    )
+)
+
+
+def topic_words(text: str, dialogue: Dialogue) -> set[str]:
+    return set(words(text)) - FUNCTION_WORDS - set(words(dialogue.speaker_name))
+
+
+def echo_strength(text: str, source: str, similarity: float, dialogue: Dialogue) -> float:
+    """0 unless the text says little that the source doesn't; otherwise up to 1."""
+    own = topic_words(text, dialogue)
+    borrowed = len(own & topic_words(source, dialogue)) / max(1, len(own))
+    same_words = len(own) >= FEWEST_TOPIC_WORDS and borrowed >= BORROWED_SHARE and similarity >= SAME_TOPIC
+    return (similarity + borrowed) / 2 if same_words or similarity >= SAME_MEANING else 0.0
+
+
+def long_enough(answers: list[Answer]) -> list[Answer]:
+    return [answer for answer in answers if len(words(answer.text)) >= FEWEST_WORDS]
+
+
+def restating_flags(study: Study, inferences: list[Answer], dialogues: dict[int, Dialogue]) -> Iterator[Flag]:
+    inferences = long_enough(inferences)
+    turns = [turn for answer in inferences for turn in dialogues[answer.dialogue_id].utterances]
+    vectors = vectors_of(study, [*turns, *(answer.text for answer in inferences)])
+    for answer in inferences:
+        dialogue = dialogues[answer.dialogue_id]
+        strength, turn = max(
+            (echo_strength(answer.text, turn, float(vectors[answer.text] @ vectors[turn]), dialogue), turn)
+            for turn in dialogue.utterances
+        )
+        if strength:
+            reason = f"The inference adds little to what the dialogue already says: {quoted(turn)}"
+            yield answer.flag(study, Flag.Kind.RESTATES, reason, priority(strength, 0.6, 1, (0.2, 0.6)))
+
+
+def paraphrase_flags(study: Study, responses: list[Answer], dialogues: dict[int, Dialogue]) -> Iterator[Flag]:
+    responses = long_enough(responses)
+    vectors = vectors_of(study, (text for answer in responses for text in (answer.text, answer.basis)))
+    for answer in responses:
+        similarity = float(vectors[answer.text] @ vectors[answer.basis])
+        if strength := echo_strength(answer.text, answer.basis, similarity, dialogues[answer.dialogue_id]):
+            source = "the worker's replacement inference" if answer.replacement else "its inference"
+            reason = f"The response says little more than {source}: {quoted(answer.basis)}"
+            yield answer.flag(study, Flag.Kind.PARAPHRASES, reason, priority(strength, 0.6, 1, (0.2, 0.6)))

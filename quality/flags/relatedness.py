@@ -1,0 +1,116 @@
+"""Whether a response belongs to its dialogue, judged against a sample of the study's other dialogues."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import QuerySet
+
+from collection.models import Assignment, Dialogue, Inference, Response, Study
+from quality.flags.answers import Answer, quoted, read_responses, vectors_of
+from quality.flags.scoring import Matrix, priority, relatedness
+from quality.models import Flag
+
+UNRELATED_BELOW = 0.25
+BACKGROUND_DIALOGUES = 100
+RESPONSES_AT_ONCE = 2_000
+DISCARDED = [Assignment.Status.EXCLUDED, Assignment.Status.VOID]
+
+
+@dataclass
+class Profile:
+    """What a dialogue is about, as vectors."""
+
+    turns: Matrix
+    inferences: Matrix
+    responses: Matrix
+    response_workers: list[int]
+
+    def context(self, basis: Matrix) -> Matrix:
+        return self.turns + self.inferences + basis
+
+    def peers(self, *, without_worker: int | None = None) -> Matrix:
+        """A worker's own responses are left out, so that five stray ones can't vouch for each other."""
+        others = self.responses[[worker != without_worker for worker in self.response_workers]]
+        return np.asarray(others.sum(axis=0) / max(1, len(others)))
+
+
+def responses_of(study: Study) -> QuerySet[Response]:
+    return Response.objects.filter(inference__dialogue__study=study)
+
+
+def read_profiles(study: Study, dialogue_ids: Collection[int]) -> dict[int, Profile]:
+    """Each dialogue must have an inference, as any with a response does."""
+    turns = {each.pk: " ".join(each.utterances) for each in Dialogue.objects.filter(pk__in=dialogue_ids)}
+    inferences, responses, workers = defaultdict(list), defaultdict(list), defaultdict(list)
+    for pk, text in Inference.objects.filter(dialogue__in=dialogue_ids).values_list("dialogue", "text"):
+        inferences[pk].append(text)
+    rows = Response.objects.filter(inference__dialogue__in=dialogue_ids)
+    for answer in read_responses(rows.exclude(assignment__status__in=DISCARDED)):
+        responses[answer.dialogue_id].append(answer.text)
+        workers[answer.dialogue_id].append(answer.worker_id)
+    vectors = vectors_of(
+        study, (text for pk in turns for text in (turns[pk], *inferences[pk], *responses[pk]))
+    )
+    return {
+        pk: Profile(
+            turns=vectors[shown],
+            inferences=np.mean([vectors[text] for text in inferences[pk]], axis=0),
+            responses=np.array([vectors[text] for text in responses[pk]]).reshape(-1, len(vectors[shown])),
+            response_workers=workers[pk],
+        )
+        for pk, shown in turns.items()
+    }
+
+
+def read_background(study: Study) -> dict[int, Profile]:
+    """The dialogues of the responses with the lowest lots: a seeded sample that changes slowly."""
+    drawn = responses_of(study).exclude(assignment__status__in=DISCARDED).order_by("lot", "pk")
+    ids = drawn.values_list("inference__dialogue", flat=True)[: 5 * BACKGROUND_DIALOGUES]
+    return read_profiles(study, list(dict.fromkeys(ids))[:BACKGROUND_DIALOGUES])
+
+
+def score(study: Study, responses: list[Answer], background: dict[int, Profile]) -> list[float]:
+    profiles = background | read_profiles(study, {each.dialogue_id for each in responses} - background.keys())
+    vectors = vectors_of(study, (text for answer in responses for text in (answer.text, answer.basis)))
+    own = np.array([vectors[answer.text] for answer in responses])
+    shape = (len(background), own.shape[1])
+    scores = relatedness(
+        own,
+        contexts=np.array([profiles[each.dialogue_id].context(vectors[each.basis]) for each in responses]),
+        peers=np.array(
+            [profiles[each.dialogue_id].peers(without_worker=each.worker_id) for each in responses]
+        ),
+        other_contexts=np.array([each.context(each.inferences) for each in background.values()]).reshape(
+            shape
+        ),
+        other_peers=np.array([each.peers() for each in background.values()]).reshape(shape),
+        is_other=np.not_equal.outer([each.dialogue_id for each in responses], list(background)),
+    )
+    return [float(each) for each in scores]
+
+
+def relatedness_scores(study: Study) -> dict[int, float]:
+    """Every response's score by its id. Lower is less related."""
+    responses = read_responses(responses_of(study).order_by("inference__dialogue", "pk"))
+    background = read_background(study)
+    scores: dict[int, float] = {}
+    for start in range(0, len(responses), RESPONSES_AT_ONCE):
+        some = responses[start : start + RESPONSES_AT_ONCE]
+        scores.update(zip((answer.pk for answer in some), score(study, some, background), strict=True))
+    return scores
+
+
+def unrelated_flags(study: Study, responses: list[Answer]) -> Iterator[Flag]:
+    if not responses:
+        return
+    for answer, value in zip(responses, score(study, responses, read_background(study)), strict=True):
+        if value < UNRELATED_BELOW:
+            source = "the worker's replacement inference" if answer.replacement else "its inference"
+            reason = (
+                "The response may be off topic, or so general that it would fit anywhere. "
+                f"It has little in common with the dialogue or with {source}: {quoted(answer.basis)}"
+            )
+            rank = priority(value, UNRELATED_BELOW, -1.5, (0.3, 0.9))
+            yield answer.flag(study, Flag.Kind.UNRELATED, reason, rank)
