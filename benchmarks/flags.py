@@ -1,17 +1,36 @@
-"""Measures the text flags on the released Reflect data: python benchmarks/flags.py DATA_FILE"""
+"""Measures the text flags on the released Reflect data: python -m benchmarks.flags DATA_FILE"""
 
 import argparse
 import json
-import os
 import random
 import re
-import sys
-import tempfile
 import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
-import django
+from django.db import transaction
+from django.utils import timezone
+
+from collection.models import (
+    Assignment,
+    Batch,
+    Dialogue,
+    Embedding,
+    Inference,
+    Response,
+    Study,
+    Task,
+    Visit,
+    Worker,
+)
+from collection.stages.responses import draw_lot
+from collection.studies import ensure_study
+from quality.flags.flagging import flag_work, relatedness_scores
+
+Record = dict[str, Any]
+Trial = tuple[dict[str, list[bool]], float]
 
 OBJECTION = re.compile(r"New reaction:(.*)\|\| Response based on new reaction:(.*)", re.DOTALL)
 SWAPPED_SHARE = 0.05
@@ -19,24 +38,19 @@ ASSIGNMENTS_PER_CALL = 200
 PILOT_DIALOGUES = 5
 
 
-def read_half(path, half):
+def read_half(path: Path, half: str) -> list[Record]:
     records = {tuple(each["utterances"]): each for each in json.loads(path.read_text(encoding="utf-8"))}
     return list(records.values())[0 if half == "tuning" else 1 :: 2]
 
 
-def store(study, records, judges):
+def store(study: Study, records: list[Record], judges: int) -> None:
     """The release has no worker ids, so the same few workers do every dialogue."""
-    from django.utils import timezone
-
-    from collection.models import Assignment, Batch, Dialogue, Inference, Response, Task, Visit, Worker
-    from collection.stages.responses import draw_lot
-
     now, wording, questions = timezone.now(), study.wording("stage_1"), list(study.questions.all())
     batch = Batch.objects.create(study=study, stage=1)
     workers = [Worker.objects.create(study=study, platform_id=str(number)) for number in range(judges + 1)]
     writer, *repliers = [Visit.objects.create(batch=batch, worker=worker) for worker in workers]
 
-    def submitted(task, visit):
+    def submitted(task: Task, visit: Visit) -> Assignment:
         times = {"started_at": now, "expires_at": now, "submitted_at": now, "seconds": 600}
         who = {"worker": visit.worker, "visit": visit}
         return Assignment.objects.create(
@@ -46,7 +60,7 @@ def store(study, records, judges):
     for number, record in enumerate(records):
         dialogue = Dialogue.objects.create(
             study=study,
-            public_id=number,
+            public_id=str(number),
             fingerprint=str(number),
             speaker=record["speaker"],
             turns=record["utterances"],
@@ -79,10 +93,8 @@ def store(study, records, judges):
                 )
 
 
-def swap(pool, seed):
+def swap(pool: Sequence[Record], seed: int) -> set[int]:
     """Gives 5% of the stored responses the text of one from another dialogue, and returns their ids."""
-    from collection.models import Response
-
     chance = random.Random(seed)
     responses = list(Response.objects.select_related("inference__dialogue").order_by("pk"))
     chosen = chance.sample(responses, round(SWAPPED_SHARE * len(responses)))
@@ -95,11 +107,8 @@ def swap(pool, seed):
     return {response.pk for response in chosen}
 
 
-def flag_all(study):
+def flag_all(study: Study) -> float:
     """Returns the seconds that the slowest call took."""
-    from collection.models import Assignment
-    from quality.flags.flagging import flag_work
-
     work, slowest = list(Assignment.objects.order_by("pk")), 0.0
     for start in range(0, len(work), ASSIGNMENTS_PER_CALL):
         began = time.perf_counter()
@@ -108,14 +117,12 @@ def flag_all(study):
     return slowest
 
 
-def trial(study, records, judges, *, pool=(), seed=None):
+def trial(
+    study: Study, records: list[Record], judges: int, *, pool: Sequence[Record] = (), seed: int | None = None
+) -> Trial:
     """Flags the records and takes everything back. Returns each figure as a list of booleans."""
-    from django.db import transaction
 
-    from collection.models import Embedding, Inference, Response
-    from quality.flags.flagging import relatedness_scores
-
-    def among(ids, field, kind=None):
+    def among(ids: Iterable[int], field: str, kind: str | None = None) -> list[bool]:
         flags = study.flags.filter(kind=kind) if kind else study.flags
         flagged = set(flags.values_list(field, flat=True))
         return [pk in flagged for pk in ids]
@@ -127,7 +134,7 @@ def trial(study, records, judges, *, pool=(), seed=None):
         seconds = flag_all(study)
         if swapped:
             scores = relatedness_scores(study)
-            tenth = set(sorted(scores, key=scores.get)[: len(scores) // 10])
+            tenth = set(sorted(scores, key=scores.__getitem__)[: len(scores) // 10])
             figures = {
                 "Swapped, in the least related tenth": [pk in tenth for pk in swapped],
                 "Swapped, flagged as unrelated": among(swapped, "response", "unrelated"),
@@ -138,7 +145,7 @@ def trial(study, records, judges, *, pool=(), seed=None):
                 (Response, [None, "unrelated", "paraphrases", "duplicate", "abusive"]),
                 (Inference, [None, "restates", "duplicate", "abusive"]),
             ]:
-                ids, name = list(model.objects.values_list("pk", flat=True)), model.__name__
+                ids, name = list(model._default_manager.values_list("pk", flat=True)), model.__name__
                 figures |= {
                     f"{name}s, {kind or 'any flag'}": among(ids, name.lower(), kind) for kind in kinds
                 }
@@ -148,7 +155,7 @@ def trial(study, records, judges, *, pool=(), seed=None):
     return figures, seconds
 
 
-def report(title, trials):
+def report(title: str, trials: list[Trial]) -> None:
     print(f"\n{title} (slowest call {max(seconds for _, seconds in trials):.1f} s)")
     for name in trials[0][0]:
         parts = [figures[name] for figures, _ in trials]
@@ -157,7 +164,7 @@ def report(title, trials):
         print(f"  {name:<38}{mean(found):>6.1%}  {sum(found):,} of {len(found):,}{spread}", flush=True)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_file", type=Path)
     parser.add_argument("--half", choices=["held-out", "tuning"], default="held-out")
@@ -165,27 +172,16 @@ def main():
     options = parser.parse_args()
     records, seeds = read_half(options.data_file, options.half), range(options.seeds)
 
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ |= {"REFLECT_HOME": home, "DJANGO_SETTINGS_MODULE": "reflect_site.settings"}
-        sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-        django.setup()
-        from collection.studies import ensure_study
-        from reflect_site.database import ready_database
-
-        ready_database()
-        study = ensure_study("benchmark")
-        print(f"{len(records)} dialogues, the {options.half} half")
-        for title, judges in [("Three workers a dialogue", 3), ("One worker a dialogue", 1)]:
-            report(title, [trial(study, records, judges)])
-            report(f"{title}, swapped", [trial(study, records, judges, pool=records, seed=n) for n in seeds])
-        pilots = [
-            records[start : start + PILOT_DIALOGUES] for start in range(0, len(records), PILOT_DIALOGUES)
-        ]
-        title = f"Pilots of {PILOT_DIALOGUES} dialogues"
-        report(title, [trial(study, pilot, 3) for pilot in pilots])
-        swapped = [trial(study, pilot, 3, pool=records, seed=n) for n, pilot in enumerate(pilots)]
-        report(f"{title}, swapped", swapped)
+    study = ensure_study("benchmark")
+    print(f"{len(records)} dialogues, the {options.half} half")
+    for title, judges in [("Three workers a dialogue", 3), ("One worker a dialogue", 1)]:
+        report(title, [trial(study, records, judges)])
+        report(f"{title}, swapped", [trial(study, records, judges, pool=records, seed=n) for n in seeds])
+    pilots = [records[start : start + PILOT_DIALOGUES] for start in range(0, len(records), PILOT_DIALOGUES)]
+    title = f"Pilots of {PILOT_DIALOGUES} dialogues"
+    report(title, [trial(study, pilot, 3) for pilot in pilots])
+    swapped = [trial(study, pilot, 3, pool=records, seed=n) for n, pilot in enumerate(pilots)]
+    report(f"{title}, swapped", swapped)
 
 
 if __name__ == "__main__":

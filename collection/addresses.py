@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.core import signing
+from django.db.models import Q
 from django.urls import reverse
 
 from collection.models import Assignment, Batch, Visit
@@ -21,14 +22,16 @@ def batch_url(batch: Batch) -> str:
 
 
 def token_for(row: Assignment | Visit) -> str:
-    return signing.Signer(salt=row._meta.label, sep=".").sign(str(row.pk))
+    # With the pseudonym, an address opens nobody else's row when a restored database reuses ids.
+    return signing.Signer(salt=row._meta.label, sep=".").sign(f"{row.pk}.{row.worker.pseudonym}")
 
 
-def id_in(token: str, model: type[Assignment | Visit]) -> int | None:
+def named_by(token: str, model: type[Assignment | Visit]) -> Q:
     try:
-        return int(signing.Signer(salt=model._meta.label, sep=".").unsign(token))
+        pk, pseudonym = signing.Signer(salt=model._meta.label, sep=".").unsign(token).split(".")
     except signing.BadSignature:
-        return None
+        return Q(pk=None)
+    return Q(pk=pk, worker__pseudonym=pseudonym)
 
 
 def task_path(assignment: Assignment, page: str = "task") -> str:

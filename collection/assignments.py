@@ -20,8 +20,10 @@ def lock_worker(worker_id: int) -> Worker:
 
 
 def lock_assignment(assignment: Assignment) -> None:
-    lock_worker(assignment.worker_id)
-    assignment.refresh_from_db(fields=["status", "submitted_at", "expires_at", "draft"])
+    worker = lock_worker(assignment.worker_id)
+    changing = ["status", "submitted_at", "expires_at", "draft", "awaits_flags", "has_open_flags"]
+    assignment.refresh_from_db(fields=changing)
+    assignment.worker = worker
 
 
 def takes_a_place(assignment: Assignment, status: str) -> bool:
@@ -45,13 +47,15 @@ def move(assignment: Assignment, status: str) -> bool:
 
 
 def count_or_keep_as_surplus(assignment: Assignment) -> None:
-    if not try_to_count(assignment):
+    if assignment.worker.excluded:
+        move(assignment, Status.EXCLUDED)
+    elif not try_to_count(assignment):
         move(assignment, Status.SURPLUS)
 
 
 def try_to_count(assignment: Assignment) -> bool:
     """Counts the work, unless its place was refilled or its worker counts on the task already."""
-    others = Assignment.objects.filter(worker=assignment.worker_id, task=assignment.task_id)
+    others = Assignment.objects.filter(worker=assignment.worker_id, first_task=assignment.first_task_id)
     return not others.filter(status=Status.COUNTED).exists() and move(assignment, Status.COUNTED)
 
 
@@ -59,14 +63,18 @@ def try_to_count(assignment: Assignment) -> bool:
 def submit(assignment: Assignment, form: TaskForm) -> bool:
     """Stores a valid form, however late. Returns False if the task was submitted or returned before."""
     lock_assignment(assignment)
-    if not assignment.is_open:
+    if not assignment.is_open or assignment.worker.erased_at:
         return False
     form.store(assignment)
     assignment.submitted_at, assignment.draft = timezone.now(), {}
+    assignment.comment, assignment.largest_paste = form.cleaned_data["comment"], form.cleaned_data["pasted"]
     spent = min(assignment.submitted_at, assignment.expires_at) - assignment.started_at
     assignment.seconds, assignment.awaits_flags = max(0, round(spent.total_seconds())), settings.FLAGS
-    if not assignment.visit.is_verified:  # Once verified it stays so, which spares most posts this query.
+    if assignment.visit.batch.on_platform:
         assignment.visit.refresh_from_db(fields=["state"])
+    if assignment.visit.state in {Visit.State.ABANDONED, Visit.State.REJECTED}:
+        note = "Work came in after the submission had ended unpaid. Pay for it, or leave it out."
+        Visit.objects.filter(pk=assignment.visit_id).update(attention=note)
     if assignment.visit.is_verified:
         count_or_keep_as_surplus(assignment)
     elif assignment.visit.state == Visit.State.UNCONFIRMED or not move(assignment, Status.PENDING):
@@ -77,8 +85,8 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
 
 @transaction.atomic
 def save_draft(assignment: Assignment, form: TaskForm) -> None:
-    lock_worker(assignment.worker_id)
-    Assignment.objects.filter(pk=assignment.pk, submitted_at=None).update(draft=form.typed())
+    if not lock_worker(assignment.worker_id).erased_at:
+        Assignment.objects.filter(pk=assignment.pk, submitted_at=None).update(draft=form.typed())
 
 
 @transaction.atomic

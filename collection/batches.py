@@ -6,8 +6,9 @@ from django.db import transaction
 from collection import decisions
 from collection.errors import ReflectError
 from collection.jobs import wake
-from collection.models import Batch
-from collection.offering import offer_waiting_tasks, unoffered_count, waiting_tasks
+from collection.models import Batch, Notice, Payment, Task
+from collection.models.tasks import UNFINISHED
+from collection.offering import offer_waiting_tasks, unoffered_places, waiting_tasks
 from collection.pay.budget import release_unspent
 from collection.quotes import Quote, check_money, why_nothing_to_launch
 from collection.stages import STAGES
@@ -17,6 +18,8 @@ from collection.text import count_of
 LINK_TERMS = [
     "channel",
     "limit",
+    "fills_gaps",
+    "invite_only",
     "reward_cents",
     "hold_minutes",
     "tasks_per_visit",
@@ -39,7 +42,7 @@ def launch(quote: Quote, *, actor: User | None = None) -> Batch:
         if batch is draft:
             raise ReflectError(why_nothing_to_launch(draft))
         return batch
-    if unoffered_count(study, draft.stage) < quote.tasks:
+    if is_overtaken(quote):
         raise ReflectError(
             "Some of these tasks were launched meanwhile. Nothing was opened; please try again."
         )
@@ -50,15 +53,24 @@ def launch(quote: Quote, *, actor: User | None = None) -> Batch:
     batch.room += quote.tasks
     batch.committed_cents += quote.total_cents
     batch.save()
-    STAGES[batch.stage].prepare_tasks(
-        study, max(0, quote.tasks - waiting_tasks(study.pk, batch.stage).count())
-    )
+    Task.objects.bulk_create(quote.gap_tasks, batch_size=1000)
+    if not batch.fills_gaps:
+        STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch).count()))
     offer_waiting_tasks(study.pk, batch.stage)
     action = f"Launched for {count_of(quote.tasks, 'task')} and {quote.money(quote.total_cents)}"
     decisions.record(study, batch, action, actor=actor)
     wake(batch)
     batch.refresh_from_db()
     return batch
+
+
+def is_overtaken(quote: Quote) -> bool:
+    """Whether another launch has taken any of the quoted tasks."""
+    draft = quote.batch
+    being_filled = draft.study.tasks.filter(UNFINISHED, stage=draft.stage, round__gt=1)
+    taken = set(being_filled.values_list("dialogue", "tops_up"))
+    too_few = len(unoffered_places(draft, 1)) < quote.from_pool
+    return too_few or any((task.dialogue_id, task.tops_up_id) in taken for task in quote.gap_tasks)
 
 
 def open_twin(draft: Batch) -> Batch | None:
@@ -106,3 +118,17 @@ def close_batch(batch: Batch, *, actor: User | None = None) -> None:
     offer_waiting_tasks(batch.study_id, batch.stage)
     if not batch.on_platform:
         release_unspent(batch)
+
+
+@transaction.atomic
+def hold_everything_outgoing() -> tuple[int, int]:
+    """A backup doesn't know what was sent after it. Returns how many batches and rows now wait."""
+    running = list(Batch.objects.filter(status=Batch.Status.OPEN).exclude(channel="link"))
+    for batch in running:
+        pause_batch(batch)
+    doubt = {"state": Payment.State.UNKNOWN, "error": "It may have been sent after the backup was made."}
+    bonuses = Payment.objects.filter(kind=Payment.Kind.BONUS).exclude(visit__batch__channel="link")
+    notices = Notice.objects.exclude(kind=Notice.Kind.REJECTION)
+    return len(running), sum(
+        rows.filter(state=Payment.State.DUE).update(**doubt) for rows in (bonuses, notices)
+    )

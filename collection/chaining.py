@@ -18,6 +18,8 @@ def pass_to_stage_2(assignment: Assignment) -> None:
             dialogue_id=assignment.task.dialogue_id,
             stage=StageNumber.RESPONSES,
             source=assignment,
+            round=assignment.task.round,
+            positions=assignment.task.positions,
             places=study.votes_required,
             free_places=study.votes_required,
         )
@@ -30,6 +32,7 @@ def withdraw_from_stage_2(assignment: Assignment) -> None:
     task = Task.objects.select_for_update().filter(source=assignment).first()
     if task is None:
         return
+    task.top_ups.update(withdrawn=True, batch=None)
     batch = Batch.objects.filter(pk=task.batch_id or 0)
     if Task.objects.filter(SEEN, pk=task.pk).exists():
         batch.filter(reward_cents=0).update(capacity=F("capacity") + 1, room=F("room") + 1)

@@ -2,9 +2,11 @@
 
 from datetime import timedelta
 from enum import Enum
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from collection.assignments import expire_holds, lock_worker, move, overdue_holds
@@ -13,6 +15,9 @@ from collection.offering import more_to_come
 from collection.stages import STAGES
 
 Status = Assignment.Status
+
+
+CHECK_TRIES = 2
 
 
 class Refusal(Enum):
@@ -30,6 +35,12 @@ class Refusal(Enum):
         "Every task is taken right now",
         "Other people are working on the last ones. A task comes back if someone doesn't finish it.",
     )
+    BLOCKED = ("This study has no more tasks for you", "Thank you. The work that you have submitted stands.")
+    WITHDREW = ("You have left this study", "Your answers were erased, as you asked.")
+    FAILED_CHECK = (
+        "This study isn't a match",
+        "The questions on the instructions were missed twice, so we can't offer you its tasks. Thank you.",
+    )
     ENDED = (
         "This submission has ended",
         "The site that sent you no longer lists it as active. What you submitted here is stored.",
@@ -46,16 +57,24 @@ class Refusal(Enum):
 
 
 def barred(batch: Batch, worker: Worker | None) -> Refusal | None:
+    if refusal := barred_person(batch, worker):
+        return refusal
     if batch.status == Batch.Status.CLOSED:
         return Refusal.CLOSED
-    if in_other_cohort(batch, worker):
-        return Refusal.OTHER_COHORT
     # Pausing on a platform stops the recruiting. Those already recruited can finish.
     return Refusal.PAUSED if batch.status == Batch.Status.PAUSED and not batch.on_platform else None
 
 
-def in_other_cohort(batch: Batch, worker: Worker | None) -> bool:
-    return worker is not None and worker.cohort not in {None, batch.stage}
+def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
+    if worker is None:
+        return None
+    if worker.erased_at:
+        return Refusal.WITHDREW
+    if worker.blocked:
+        return Refusal.BLOCKED
+    if worker.failed_checks >= CHECK_TRIES:
+        return Refusal.FAILED_CHECK
+    return None if worker.cohort in {None, batch.stage} else Refusal.OTHER_COHORT
 
 
 def tasks_new_to(batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> QuerySet[Task]:
@@ -63,16 +82,17 @@ def tasks_new_to(batch: Batch, worker: Worker | None, *, also_returned: bool = F
     if worker is None:
         return tasks
     may_retake = [Status.EXPIRED, Status.VOID, *([Status.RETURNED] if also_returned else [])]
-    had = Assignment.objects.filter(worker=worker, task=OuterRef("pk")).exclude(status__in=may_retake)
+    first_task: Any = Coalesce(OuterRef("tops_up"), OuterRef("pk")) if batch.fills_gaps else OuterRef("pk")
+    had = Assignment.objects.filter(worker=worker, first_task=first_task).exclude(status__in=may_retake)
     return tasks.filter(~Exists(had))
 
 
 def refusal_for_hit(hit: Hit, worker: Worker | None) -> Refusal | None:
     """Whoever accepted a HIT may do it, even after its batch has closed."""
-    if in_other_cohort(hit.batch, worker):
-        return Refusal.OTHER_COHORT
+    if refusal := barred_person(hit.batch, worker):
+        return refusal
     done = Assignment.objects.filter(
-        worker=worker, task=hit.task_id, status__in=[Status.COUNTED, Status.EXCLUDED]
+        worker=worker, first_task=hit.task.first_task_id, status__in=[Status.COUNTED, Status.EXCLUDED]
     )
     return Refusal.NONE_LEFT if worker and done.exists() else None
 
@@ -119,6 +139,8 @@ def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | 
     if visit.finished_at or visit.has_met_quota or not visit.is_live or worker.consent_id is None:
         return None
     if visit.hit:
+        lapsed = Visit.objects.filter(pk=visit.pk, state=Visit.State.UNCONFIRMED)
+        lapsed.update(state=Visit.State.UNVERIFIED, started_at=timezone.now())
         refusal = refusal_for_hit(visit.hit, worker)
         return None if refusal else current_hold(visit) or hold_place(visit.hit.task, worker, visit)
     hold = worker.assignments.filter(status=Status.HELD, placed_by_platform=False).first()

@@ -27,13 +27,17 @@ def load_model(name: str) -> Any:
         cause = str(error).strip().partition("\n")[0]
         raise ReflectError(
             f"The model “{name}” can't be loaded: {cause}\n"
-            "Give a Hugging Face model name or a folder with `reflect select STUDY --model M`."
+            "Give a Hugging Face model name or a folder with --model, or on the study's page of dialogues."
         ) from error
+
+
+def digest_of(study: Study, text: str) -> str:
+    return hashlib.sha256(f"{study.model}\n{text}".encode()).hexdigest()
 
 
 def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
     """Returns each text's unit vector, and how many texts the model had to see for the first time."""
-    by_digest = {hashlib.sha256(f"{study.model}\n{text}".encode()).hexdigest(): text for text in texts}
+    by_digest = {digest_of(study, text): text for text in texts}
     stored = study.embeddings.filter(digest__in=by_digest).values_list("digest", "vector")
     vectors = {digest: np.frombuffer(vector, dtype=np.float32) for digest, vector in stored}
     missing = [digest for digest in by_digest if digest not in vectors]

@@ -30,6 +30,8 @@ def take_back_in(assignment: Assignment, *, actor: User) -> None:
     lock_assignment(assignment)
     if assignment.status != Assignment.Status.EXCLUDED:
         raise ReflectError("This work isn't left out.")
+    if assignment.worker.excluded:
+        raise ReflectError("All of this worker's work is excluded.")
     if not try_to_count(assignment):
         raise ReflectError("Another worker has taken its place, so the decision can't be undone.")
     decisions.record(assignment.task.study, assignment, "Taken back in", actor=actor)

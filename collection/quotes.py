@@ -1,6 +1,7 @@
 """What a launch would cost, worked out before anything is stored or published."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.core.exceptions import ValidationError
@@ -8,14 +9,13 @@ from django.core.exceptions import ValidationError
 from collection.channels import CHANNELS
 from collection.channels.base import Price
 from collection.errors import ReflectError
-from collection.models import Assignment, Batch, Study
+from collection.models import Assignment, Batch, Study, Task
 from collection.money import format_money
-from collection.offering import unoffered_count
+from collection.offering import unoffered_places
 from collection.pay.budget import require_within_budget
 from collection.stages import STAGES
 from collection.text import count_of
 
-FAIR_HOURLY_CENTS = 1500
 TIMINGS_TO_TRUST = 20
 LARGEST_TOTAL_CENTS = 10**9
 
@@ -23,9 +23,14 @@ LARGEST_TOTAL_CENTS = 10**9
 @dataclass(frozen=True)
 class Quote:
     batch: Batch
-    tasks: int
-    places: int
+    places: list[int]  # For each task, the workers that it wants.
     price: Price
+    gap_tasks: Sequence[Task] = ()  # Unsaved; the launch stores them.
+    from_pool: int = 0  # How many of the tasks were there, or sure to come, before this launch.
+
+    @property
+    def tasks(self) -> int:
+        return len(self.places)
 
     @property
     def total_cents(self) -> int:
@@ -42,7 +47,7 @@ class Quote:
         batch, price = self.batch, self.price
         units = count_of(price.units, CHANNELS[batch.channel].unit)
         spare = f", {price.spare_units} of them spare" if price.spare_units else ""
-        rows = [("Tasks", f"{self.tasks:,}, with {count_of(self.places, 'worker')} each")]
+        rows = [("Tasks", f"{self.tasks:,}, with {count_of(sum(self.places), 'assignment')} in all")]
         if batch.reward_cents:
             rows += [
                 ("Reward", f"{batch.reward} a task"),
@@ -55,27 +60,37 @@ class Quote:
 
     def warnings(self) -> list[str]:
         warnings = []
-        if self.batch.reward_cents and self.hourly_cents < FAIR_HOURLY_CENTS:
-            warnings.append(f"That is less than {self.money(FAIR_HOURLY_CENTS)} an hour.")
+        if self.batch.reward_cents and self.hourly_cents < (target := self.batch.study.target_hourly_cents):
+            warnings.append(f"That is less than the target of {self.money(target)} an hour.")
         if self.price.balance_cents is not None and self.price.balance_cents < self.total_cents:
             warnings.append("The balance is below the total. The batch will stop when it runs out.")
+        closed = self.batch.study.batches.filter(stage=self.batch.stage, status=Batch.Status.CLOSED)
+        if closed.filter(visits__assignments__status__in=[Assignment.Status.HELD, Assignment.Status.PENDING]):
+            warnings.append(
+                "A closed batch still has work under way. Launching now may buy those tasks twice."
+            )
         return warnings
 
 
-def quote_for(draft: Batch) -> Quote:
-    """Checks and completes the unsaved batch's terms. For a platform, this asks its API."""
+def quote_for(draft: Batch, gap_tasks: Sequence[Task] = (), *, upcoming: int = 0) -> Quote:
+    """Checks and completes the unsaved batch's terms. For a platform, this asks its API.
+
+    `upcoming` is the number of Stage 1 gap tasks that will be launched together with it.
+    """
     study = draft.study
     draft.countries = draft.countries.upper().replace(" ", "")
     check_terms(draft)
     draft.currency = study.currency
     draft.minutes_per_task = draft.minutes_per_task or usual_minutes(study, draft.stage)
-    available = unoffered_count(study, draft.stage)
-    tasks, places = min(available, draft.limit or available), STAGES[draft.stage].places(study)
-    if not tasks and draft.on_platform:
+    usual_places = STAGES[draft.stage].places(study)
+    pool = unoffered_places(draft, usual_places)[: draft.limit]
+    gap_tasks = gap_tasks[: draft.limit and draft.limit - len(pool)]
+    places = [*pool, *(task.places for task in gap_tasks), *[usual_places] * upcoming][: draft.limit]
+    if not places and draft.on_platform:
         raise ReflectError(why_nothing_to_launch(draft))
-    price = CHANNELS[draft.channel].price(draft, tasks, places)
+    price = CHANNELS[draft.channel].price(draft, places)
     draft.currency, draft.unit_fee_cents = price.currency or study.currency, price.unit_fee_cents
-    quote = Quote(draft, tasks, places, price)
+    quote = Quote(draft, places, price, gap_tasks, len(pool))
     check_money(study, quote)
     return quote
 
@@ -103,8 +118,7 @@ def check_terms(batch: Batch) -> None:
 def usual_minutes(study: Study, stage: int) -> int:
     """The median of the study's latest timings, once it has enough of them."""
     done = Assignment.objects.filter(task__study=study, task__stage=stage, status=Assignment.Status.COUNTED)
-    timings = done.order_by("-pk").values_list("started_at", "submitted_at")[:500]
-    seconds = [(end - start).total_seconds() for start, end in timings if end]
+    seconds = list(done.order_by("-pk").values_list("seconds", flat=True)[:500])
     if len(seconds) < TIMINGS_TO_TRUST:
         return STAGES[stage].usual_minutes
     return min(240, max(1, round(statistics.median(seconds) / 60)))
@@ -112,6 +126,8 @@ def usual_minutes(study: Study, stage: int) -> int:
 
 def why_nothing_to_launch(draft: Batch) -> str:
     study = draft.study
+    if draft.fills_gaps:
+        return f"{study.name} has no {draft.get_stage_display()} gaps, other than those being filled."
     if not study.dialogues.filter(base_turn__isnull=False).exists():
         return f"No dialogue of {study.name} has a base turn. `reflect select` picks them."
     others = study.batches.filter(stage=draft.stage).exclude(status=Batch.Status.CLOSED)

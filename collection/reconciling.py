@@ -4,6 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from collection.assignments import count_or_keep_as_surplus, lock_worker, move
+from collection.identity import spellings, worker_with_id
 from collection.models import Assignment, Batch, Hit, Payment, Visit, Worker
 from collection.text import count_of
 
@@ -15,25 +16,33 @@ AWAITS_PAY_OR_PAID = {State.SUBMITTED, State.APPROVED}
 def record_submission(
     batch: Batch, worker_id: str, visit_id: str, state: str, hit: Hit | None = None
 ) -> None:
-    visit = batch.visits.filter(worker__platform_id=worker_id, platform_id=visit_id, hit=hit).first()
+    visit = batch.visits.filter(
+        worker__platform_id__in=spellings(worker_id), platform_id=visit_id, hit=hit
+    ).first()
     if visit is None:
         if state not in AWAITS_PAY_OR_PAID and not (hit and state == State.REJECTED):
             return
         # Submitted on the platform without ever starting here. Its pay still needs a decision.
-        worker, _ = Worker.objects.get_or_create(study=batch.study, platform_id=worker_id)
+        worker = worker_with_id(batch.study, worker_id)
         visit = batch.visits.create(worker=worker, platform_id=visit_id, hit=hit, state=State.UNVERIFIED)
     record_state(visit, state)
 
 
 @transaction.atomic
 def record_state(visit: Visit, state: str) -> None:
-    lock_worker(visit.worker_id)
+    worker = lock_worker(visit.worker_id)
     visit.refresh_from_db()
     if visit.state == state:
         return
     visit.state = state
     for assignment in visit.assignments.filter(status__in=[Status.PENDING, Status.VOID]):
-        count_or_keep_as_surplus(assignment)
+        # A visit that went unconfirmed gave up its cohort, and the worker may have joined the other since.
+        worker.cohort = worker.cohort or visit.batch.stage
+        worker.save(update_fields=["cohort"])
+        if worker.cohort == visit.batch.stage:
+            count_or_keep_as_surplus(assignment)
+        else:
+            move(assignment, Status.SURPLUS)
     if state != State.WORKING:
         release_hold(visit)
         visit.attention = reason_for_attention(visit)

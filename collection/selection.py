@@ -49,8 +49,12 @@ def configure_selection(
             raise
     if redo:
         study.embeddings.all().delete()  # A model's folder may hold new weights.
-        unseen = study.dialogues.exclude(pk__in=study.tasks.filter(SEEN).values("dialogue"))
-        unseen.filter(origin=Dialogue.Origin.MODEL).update(awaits_selection=True)
+        reopen_picks(study)
+
+
+def reopen_picks(study: Study) -> None:
+    unseen = study.dialogues.exclude(pk__in=study.tasks.filter(SEEN).values("dialogue"))
+    unseen.filter(origin=Dialogue.Origin.MODEL).update(awaits_selection=True)
 
 
 def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None = None) -> SelectionResult:

@@ -55,16 +55,21 @@ def tend(batch: Batch) -> None:
 
 
 def do_due_work(batch: Batch, platform: Platform) -> str:
-    # Even a stopped batch syncs, so that finished work counts, and can be paused or closed.
+    """Returns what held it up. A stopped batch publishes nothing more, but its workers are still paid."""
     platform.sync(batch)
     batch.refresh_from_db()
-    if not batch.stop_reason:
+    is_open = batch.status == Batch.Status.OPEN
+    warnings = [] if is_open else [platform.publish(batch)]  # A pause or a close waits for nothing.
+    try:
         update_cohort_list(batch, platform)
-        approve_when_due(batch)
-        send_everything_due(batch, platform)
-    elif batch.status == Batch.Status.OPEN:
-        return ""
-    return platform.publish(batch)
+    except Refused as error:  # Our own check still keeps the cohorts apart.
+        warnings.append(f"The cohort list can't be updated. {error}")
+    approve_when_due(batch)
+    anything_sent = send_everything_due(batch, platform)
+    # A rejection can reopen a closed Prolific study.
+    if (is_open and not batch.stop_reason) or (not is_open and anything_sent):
+        warnings.append(platform.publish(batch))
+    return " ".join(filter(None, warnings))
 
 
 def settle(batch: Batch, platform: Platform) -> bool:

@@ -1,18 +1,16 @@
 """A worker's way through a batch, from consent to the last page."""
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from collection.assignments import lock_worker
 from collection.channels import CHANNELS
 from collection.channels.base import Arrival
 from collection.claims import Refusal, claim, current_hold, refusal_in
+from collection.identity import worker_with_id
 from collection.models import Assignment, Batch, Visit, Wording, Worker
 from collection.offering import more_to_come
-
-
-def find_worker(batch: Batch, arrival: Arrival) -> Worker | None:
-    return Worker.objects.filter(study=batch.study_id, platform_id=arrival.worker_id).first()
 
 
 def find_visit(batch: Batch, worker: Worker | None, arrival: Arrival) -> Visit | None:
@@ -30,12 +28,24 @@ def has_consented_before(batch: Batch, worker: Worker | None) -> bool:
     )
 
 
-@transaction.atomic
-def start_visit(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Visit:
-    worker, _ = Worker.objects.get_or_create(study=batch.study, platform_id=arrival.worker_id)
+def enrol(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Worker:
+    worker = worker_with_id(batch.study, arrival.worker_id)
     if consented and worker.consent_id is None:
         worker.consent, worker.consented_at = batch.study.wording(Wording.Kind.CONSENT), timezone.now()
         worker.save(update_fields=["consent", "consented_at"])
+    return worker
+
+
+def record_failed_check(batch: Batch, arrival: Arrival) -> Worker:
+    worker = enrol(batch, arrival)
+    Worker.objects.filter(pk=worker.pk).update(failed_checks=F("failed_checks") + 1)
+    worker.refresh_from_db()
+    return worker
+
+
+@transaction.atomic
+def start_visit(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Visit:
+    worker = enrol(batch, arrival, consented=consented)
     state = Visit.State.WORKING if arrival.verified else Visit.State.UNVERIFIED
     visit, _ = batch.visits.get_or_create(
         worker=worker,
@@ -48,7 +58,7 @@ def start_visit(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Vi
 
 def is_paid_without_work(batch: Batch, refusal: Refusal | None) -> bool:
     """Whether someone who gets this refusal was recruited for nothing, and is owed all the same."""
-    not_their_doing = refusal not in {None, Refusal.OTHER_COHORT, Refusal.ENDED}
+    not_their_doing = refusal in {Refusal.CLOSED, Refusal.NOT_READY, Refusal.ALL_HELD, Refusal.NONE_LEFT}
     return not_their_doing and CHANNELS[batch.channel].pays_without_work
 
 

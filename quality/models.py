@@ -17,12 +17,12 @@ class Ruling(models.Model):
 
 
 class Removal(models.Model):
-    """Keeps a harmful response out of the data set. Its vote still counts."""
+    """Keeps a harmful or useless response out of the data set. Its vote still counts."""
 
     response = models.OneToOneField(Response, models.CASCADE, related_name="removal")
 
     def __str__(self) -> str:
-        return "Dropped as harmful"
+        return "Dropped"
 
 
 class SpotCheck(models.Model):
@@ -64,6 +64,7 @@ class Flag(models.Model):
         OPEN = "open"
         DISMISSED = "dismissed"
         UPHELD = "upheld"
+        DROPPED = "dropped", "Upheld, and the work dropped"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="flags")
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="flags")

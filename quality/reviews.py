@@ -30,7 +30,7 @@ def drop_response(response: Response, *, actor: User, reason: str) -> None:
     decisions.require_reason(reason)
     if Removal.objects.get_or_create(response=response)[1]:
         study = response.inference.dialogue.study
-        decisions.record(study, response, "Dropped as harmful", actor=actor, reason=reason)
+        decisions.record(study, response, "Dropped", actor=actor, reason=reason)
 
 
 @transaction.atomic

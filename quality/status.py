@@ -7,7 +7,8 @@ from django.db.models import Count, Q, Sum
 
 from collection.held_work import AWAITS_REVIEW
 from collection.models import Assignment, Study
-from quality.models import Removal
+from quality.agreement import gate_kappa
+from quality.models import Flag, Removal
 from quality.rates import PassRate, pass_rate
 from quality.verdicts import AWAITS_RULING, Verdict, exported_responses, inferences_of
 
@@ -55,14 +56,12 @@ class Status:
     dropped_responses: int
     surplus_assignments: int
     spot_checks: SpotCheckCounts
+    open_flags: int
+    fleiss_kappa: float | None
 
 
 def study_status(study: Study) -> Status:
-    base_turns = study.dialogues.aggregate(
-        selected=Count("pk", filter=Q(awaits_selection=False, base_turn__isnull=False)),
-        waiting=Count("pk", filter=Q(awaits_selection=True)),
-        skipped=Count("pk", filter=Q(awaits_selection=False, base_turn=None)),
-    )
+    base_turns = base_turn_counts(study)
     inferences = inferences_of(study)
     verdicts = Counter(dict(inferences.values_list("verdict").annotate(Count("pk"))))  # type: ignore[misc]
     tallies = inferences.aggregate(
@@ -75,8 +74,8 @@ def study_status(study: Study) -> Status:
     return Status(
         study=study.name,
         simulated=study.simulated,
-        dialogues=sum(base_turns.values()),
-        base_turns=BaseTurns(**base_turns),
+        dialogues=base_turns.selected + base_turns.waiting + base_turns.skipped,
+        base_turns=base_turns,
         dialogues_answered=tallies["dialogues"],
         held_for_review=assignments.filter(AWAITS_REVIEW).count(),
         inferences=InferenceCounts(
@@ -92,6 +91,8 @@ def study_status(study: Study) -> Status:
         dropped_responses=Removal.objects.filter(response__inference__question__study=study).count(),
         surplus_assignments=assignments.filter(status=Assignment.Status.SURPLUS).count(),
         spot_checks=spot_check_counts(study),
+        open_flags=study.flags.filter(state=Flag.State.OPEN).count(),
+        fleiss_kappa=gate_kappa(study),
     )
 
 
@@ -108,3 +109,12 @@ def spot_check_counts(study: Study) -> SpotCheckCounts:
         sensible=pass_rate(counts["sensible_passed"], counts["done"]),
         based_on_inference=pass_rate(counts["based_passed"], counts["done"]),
     )
+
+
+def base_turn_counts(study: Study) -> BaseTurns:
+    counts = study.dialogues.aggregate(
+        selected=Count("pk", filter=Q(awaits_selection=False, base_turn__isnull=False)),
+        waiting=Count("pk", filter=Q(awaits_selection=True)),
+        skipped=Count("pk", filter=Q(awaits_selection=False, base_turn=None)),
+    )
+    return BaseTurns(**counts)

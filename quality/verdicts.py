@@ -6,7 +6,7 @@ A verdict is never stored: it follows from the tallies and any ruling, so it can
 from django.db.models import Case, F, Q, QuerySet, TextChoices, Value, When
 from django.db.models.expressions import Combinable
 
-from collection.models import Assignment, Inference, Response, Study
+from collection.models import Assignment, Inference, Response, StageNumber, Study
 
 
 class Verdict(TextChoices):
@@ -53,5 +53,14 @@ def responses_to_kept(study: Study) -> QuerySet[Response]:
     return responses.alias(verdict=verdict_of("inference__", study)).filter(verdict=Verdict.KEPT)
 
 
+def superseded_ids(study: Study) -> list[int]:
+    """Gap inferences whose question has an older kept inference after all, as after a reviewer's ruling."""
+    refilled = study.tasks.filter(stage=StageNumber.INFERENCES, round__gt=1).values("dialogue")
+    kept = kept_inferences(study).filter(dialogue__in=refilled).order_by("pk")
+    first: dict[tuple[int, int], int] = {}
+    rows = kept.values_list("pk", "dialogue", "question")
+    return [pk for pk, dialogue, question in rows if first.setdefault((dialogue, question), pk) != pk]
+
+
 def exported_responses(study: Study) -> QuerySet[Response]:
-    return responses_to_kept(study).filter(removal=None)
+    return responses_to_kept(study).filter(removal=None).exclude(inference__in=superseded_ids(study))

@@ -66,6 +66,6 @@ def run(argv: list[str]) -> None:
 
 def overview() -> str:
     own = sorted(name for name, app in get_commands().items() if app == "reflect_site")
-    lines = [f"  {name:<9}{load_command_class('reflect_site', name).help}" for name in own]
+    lines = [f"  {name:<15}{load_command_class('reflect_site', name).help}" for name in own]
     footer = "`reflect COMMAND --help` gives a command's options. `reflect help` adds Django's commands."
     return "\n".join(["usage: reflect COMMAND ...", "", *lines, "", footer])

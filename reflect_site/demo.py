@@ -1,11 +1,14 @@
 """The demo's two studies. Scripted workers fill in the same forms as people do."""
 
 import json
+import random
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from collection.assignments import return_task, submit
 from collection.batches import launch
@@ -15,7 +18,7 @@ from collection.errors import ReflectError
 from collection.loading.files import read_dialogues
 from collection.loading.records import DialogueRecord
 from collection.loading.store import store_dialogues
-from collection.models import Batch, StageNumber, Study, Visit
+from collection.models import Assignment, Batch, StageNumber, Study, Visit
 from collection.offering import offer_waiting_tasks
 from collection.quotes import quote_for
 from collection.stages import STAGES
@@ -26,6 +29,7 @@ from quality.sampling import draw_sample
 OPEN_STUDY = "demo"
 FINISHED_STUDY = "demo-finished"
 DIALOGUES_READY_FOR_STAGE_2 = 5
+REWARD_CENTS = {1: 60, 2: 85}
 
 
 def sample_dialogues() -> list[DialogueRecord]:
@@ -73,7 +77,10 @@ def make_finished_study() -> None:
 
 def write_inferences(study: Study, count: int) -> Batch:
     """Launches both stages, scripts the first dialogues' Stage 1, and returns the Stage 2 batch."""
-    stage_1, stage_2 = (launch(quote_for(Batch(study=study, stage=stage))) for stage in StageNumber.values)
+    stage_1, stage_2 = (
+        launch(quote_for(Batch(study=study, stage=stage, reward_cents=REWARD_CENTS[stage])))
+        for stage in StageNumber.values
+    )
     forms = {
         key: {f"answer_{number}": item["inference"] for number, item in enumerate(each["items"], start=1)}
         for key, each in scripted_answers().items()
@@ -99,5 +106,18 @@ def work(visit: Visit, forms: dict[str, dict[str, str]], count: int) -> None:
         form = STAGES[task.stage].form_class(task, forms.get(task.dialogue.public_id, {}))
         if form.is_valid():
             count -= submit(assignment, form)
+            give_plausible_times(assignment)
         else:
             return_task(assignment)
+
+
+def give_plausible_times(assignment: Assignment) -> None:
+    """Scripts answer at once. Made-up times over the past hours give the charts something to show."""
+    draw = random.Random(assignment.pk)
+    seconds = round(STAGES[assignment.task.stage].usual_minutes * 60 * draw.uniform(0.8, 1.6))
+    ended = timezone.now() - timedelta(
+        hours=draw.uniform(0, 3) + 3 * (StageNumber.RESPONSES - assignment.task.stage)
+    )
+    Assignment.objects.filter(pk=assignment.pk).update(
+        seconds=seconds, started_at=ended - timedelta(seconds=seconds), submitted_at=ended
+    )

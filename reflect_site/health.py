@@ -1,6 +1,6 @@
 """The health page and `reflect doctor`. A check returns what it found, or raises how to mend it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
 
@@ -106,3 +106,15 @@ CHECKS: dict[str, Callable[[], str]] = {
     "Worker": check_worker,
     **{platform.label: partial(check_platform, platform) for platform in PLATFORMS.values()},
 }
+
+
+def run_checks(only: str | None = None) -> Iterator[tuple[str, str, str]]:
+    """Yields each check's verdict, name and detail."""
+    for name, check in CHECKS.items():
+        if only in {None, name.lower()}:
+            try:
+                yield "ok", name, check()
+            except ReflectError as error:
+                yield "FAIL", name, str(error)
+            except DatabaseError:
+                yield "?", name, "can't be checked without the database"

@@ -12,6 +12,7 @@ from waitress.server import create_server
 
 from collection.addresses import SERVED_AT_FILE
 from collection.errors import ReflectError
+from reflect_site.model_work import stop_model_work
 from reflect_site.sweep import sweep_until
 
 ADMIN_NAME = "admin"
@@ -59,3 +60,4 @@ def serve(host: str, port: int, *, on_listening: Callable[[], None]) -> None:
         server.run()
     finally:
         stopped.set()
+        stop_model_work()

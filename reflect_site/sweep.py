@@ -14,6 +14,7 @@ from collection.models import Assignment, Batch, Heartbeat, Study
 from collection.offering import offer_all_waiting_tasks
 from collection.tending import due_batches, tend_if_due, tend_now
 from quality.sampling import draw_sample
+from reflect_site.model_work import do_model_work, start_model_work_if_due
 
 logger = logging.getLogger(__name__)
 ASSIGNMENTS_PER_STEP = 5_000
@@ -30,6 +31,7 @@ def sweep() -> SweepResult:
     """Does everything in this process, without waiting for any batch's turn."""
     holds_expired = expire_holds()
     offer_all_waiting_tasks()
+    do_model_work(wait=True)
     # Stage 1 goes first, so that the work it confirms is published in the same pass.
     active = Batch.objects.exclude(due_at=None).order_by("stage", "pk").values_list("pk", flat=True)
     batches = [tend_now(batch_id) for batch_id in active]
@@ -41,6 +43,7 @@ def background_sweep() -> None:
     Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
     expire_holds()
     offer_all_waiting_tasks()
+    start_model_work_if_due()
     for batch_id in due_batches().values_list("pk", flat=True):
         if settings.REDIS_URL:
             enqueue("collection.tending.tend_if_due", batch_id)

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsers import PHONE, assert_accessible, fill_in, log_in
+from tests.support.browsers import PHONE, assert_accessible, fill_in
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.studies import dialogue, write_jsonl
 
@@ -56,7 +56,7 @@ def test_every_worker_page_is_accessible_light_and_keeps_the_dialogue_in_sight(s
 
         fill_in(page, form)
         expect(page.get_by_text("5 of 5 answered")).to_be_visible()
-        page.locator("textarea").last.focus()
+        page.locator("[data-limit]").last.focus()
         expect(page.locator(".turn").last).to_be_in_viewport(ratio=0.95)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert sum(size for url, size in downloads.items() if "/static/" in url or url == page.url) < 100_000
@@ -73,7 +73,7 @@ def test_both_stages_work_by_keyboard_without_javascript(served, browser):
     page = browser.new_page(java_script_enabled=False)
     for stage in (1, 2):
         start(page, served.launch(stage), f"worker{stage}")
-        page.locator("summary").focus()
+        page.locator("summary").first.focus()
         for number, text in enumerate(answers().values()):
             page.keyboard.press("Tab")
             if stage == 2:
@@ -113,38 +113,6 @@ def test_a_draft_survives_a_reload_and_a_lost_connection(served, browser, storag
     assert served.status()["votes"] == 5
 
 
-def test_a_reviewer_rules_checks_and_downloads(served, browser):
-    Person(over_http()).join(served.launch(1), "writer").submit(answers())
-    for name in "abc":
-        Person(over_http()).join(served.launch(2), name).submit(responses(name, objects_to=[1]))
-    served.run("sweep")
-    page = browser.new_page()
-    log_in(page, served.url, served.password)
-    overview = f"{served.url}/admin/collection/study/1/overview/"
-
-    page.goto(overview)
-    assert_accessible(page, "#content")
-    page.get_by_role("link", name="Disputed inferences").click()
-    page.get_by_role("link", name="kind and patient").click()
-    assert_accessible(page, "#content")
-    page.get_by_label("Reason").fill("It fits")
-    page.get_by_role("button", name="Keep").click()
-
-    page.goto(overview)
-    page.locator("#content").get_by_role("link", name="Spot checks").click()
-    page.get_by_role("link", name="Tell me more").click()
-    for choice in page.get_by_label("Yes").all():
-        choice.check()
-    assert_accessible(page, "#content")
-    page.get_by_role("button", name="Save and go on").click()
-
-    page.goto(overview)
-    expect(page.get_by_text("100% of 1").first).to_be_visible()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Download the data set").click()
-    assert '"reaction_1": "kind and patient"' in download.value.path().read_text()
-
-
 def test_a_reload_after_a_refusal_keeps_the_correction(served, browser):
     page = browser.new_page()
     start(page, served.launch(1), "ann")
@@ -154,3 +122,14 @@ def test_a_reload_after_a_refusal_keeps_the_correction(served, browser):
         page.fill("[name=answer_2]", "A better answer")
     page.reload()
     expect(page.locator("[name=answer_2]")).to_have_value("A better answer")
+
+
+@pytest.mark.parametrize("blocked", [False, True])
+def test_a_paste_is_measured_or_blocked(served, browser, blocked):
+    served.run("shell", "-c", f"Study.objects.update(block_paste={blocked})")
+    page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
+    start(page, served.launch(1), "ann")
+    page.evaluate("navigator.clipboard.writeText('pasted words')")
+    page.locator("[name=answer_1]").press("Control+V")
+    expect(page.locator("[name=answer_1]")).to_have_value("" if blocked else "pasted words")
+    expect(page.locator("[name=pasted]")).to_have_value("" if blocked else "12")

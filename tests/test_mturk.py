@@ -8,7 +8,7 @@ from collection.models import Assignment, Visit, Worker
 from collection.pay import decisions as pay
 from tests.support.people import Person, answers
 from tests.support.platforms import accept_hit, assert_ledger_matches, do_hit, hand_back, launch_on, pass_time
-from tests.support.studies import load, run, status
+from tests.support.studies import join, launch, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -175,3 +175,24 @@ def test_an_accepted_hit_can_be_done_after_its_batch_closes(mturk, hit):
 def test_text_that_mturk_would_refuse_gets_a_clear_message(mturk, hit, admin_user):
     with pytest.raises(ReflectError, match="no emoji"):
         pay.send_message(do_hit(mturk, "AANN"), actor=admin_user, text="Thanks 🎉")
+
+
+def test_a_worker_can_accept_again_a_hit_that_they_let_run_out(mturk, hit, monkeypatch):
+    accept_hit(mturk, "AANN")
+    pass_time(monkeypatch, mturk, hours=1)
+    run("sweep")
+    person = accept_hit(mturk, "AANN")
+    person.press("Start the next task")
+    person.submit(answers())
+    hand_back(mturk, person)
+    run("sweep")
+    assert (Assignment.objects.get().status, len(mturk.paid)) == ("counted", 1)
+
+
+def test_a_late_hand_back_does_not_put_a_worker_in_both_stages(mturk, hit, monkeypatch):
+    accept_hit(mturk, "AANN").submit(answers())
+    pass_time(monkeypatch, mturk, hours=1)
+    run("sweep")
+    hand_back(mturk, accept_hit(mturk, "AANN"))
+    run("sweep")
+    assert "other half" in join(launch(2), "AANN").page.text

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from collection.models import Batch, Notice, Payment, Study
+from collection.pay.decisions import grant_bonus
 from collection.tending import tend_if_due
 from tests.support.platforms import (
     assert_ledger_matches,
@@ -225,3 +226,42 @@ def test_a_closed_batch_settles_and_frees_its_unspent_money(on, monkeypatch):
     run("sweep")
     assert Batch.objects.get().due_at is None
     assert status()["spending"]["committed_cents"] == on.calls(60, 67)
+
+
+def test_a_bonus_that_cannot_be_afforded_waits_for_a_person_and_holds_nothing_up(on):
+    on.launch(1, "--approve-after-hours", 0)
+    on.decide(on.work(1), "bonus", amount="50000")
+    on.work(2)
+    on.platform.balance_cents = 10**9
+    run("sweep")
+    assert [payment.kind for payment in on.platform.paid] == ["reward", "reward"]
+    assert status()["spending"]["payments_in_doubt"] == 1
+
+
+def test_a_close_does_not_wait_for_a_failing_payment(on):
+    on.launch(1)
+    on.platform.fail_next(
+        on.calls("ApproveAssignment", "POST submissions/{id}/transition/"), "fail", times=99
+    )
+    on.decide(on.work(1), "approve")
+    run("close", "s")
+    run("sweep")
+    assert not on.is_recruiting()
+
+
+def test_a_stopped_and_closed_batch_does_not_get_in_the_way_of_a_pause(on):
+    on.launch(1)
+    run("close", "s")
+    Batch.objects.update(stop_reason="No funds")
+    on.launch(1)
+    run("pause", "s")
+    run("sweep")
+    assert not on.is_recruiting()
+
+
+def test_after_a_restore_nothing_goes_out_by_itself(on, admin_user):
+    on.launch(1)
+    grant_bonus(on.work(1), 75, actor=admin_user, reason="Thanks", token="t")
+    run("after_restore")
+    run("sweep")
+    assert (on.platform.paid, on.is_recruiting()) == ([], False)

@@ -199,3 +199,11 @@ def test_pay_is_in_the_accounts_currency_and_meets_its_minimum(prolific):
         launch_on("prolific", 1, "--minutes-per-task", 10)
     assert "£0.50 a task" in launch_on("prolific", 1)
     assert Study.objects.get().currency == "GBP"
+
+
+def test_work_that_comes_after_a_time_out_waits_for_a_decision_on_its_pay(prolific, study):
+    submission_id, person = start_submission(prolific, ANN)
+    prolific.time_out(submission_id)
+    run("sweep")
+    person.submit(answers())
+    assert status()["spending"]["visits_to_decide"] == 1

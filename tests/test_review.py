@@ -1,10 +1,12 @@
 import pytest
 from django.contrib import admin
-from django.contrib.auth.models import Permission
+from django.contrib.auth.models import Group, Permission
+from django.db.models import Value
+from django.db.models.functions import Concat
 from django.urls import reverse
 
-from collection.models import Assignment, Decision, Dialogue, Inference, Response, Study
-from quality.models import SpotCheck
+from collection.models import Assignment, Decision, Dialogue, Inference, Response, Study, Worker
+from quality.models import Flag, Ruling, SpotCheck
 from tests.support.people import answers
 from tests.support.studies import (
     answer_one,
@@ -74,9 +76,9 @@ def test_a_ruling_needs_a_reason(judged, decide):
 
 def test_spot_check_answers_give_the_pass_rates(judged, decide):
     first, second, third = SpotCheck.objects.all()
-    decide("spotcheck", first, "save", sensible="yes", based_on_inference="no")
-    decide("spotcheck", second, "save", sensible="yes", based_on_inference="yes")
-    assert "Answer both" in decide("spotcheck", third, "save", sensible="yes").text
+    decide("spotcheck", first, "yes-no")
+    decide("spotcheck", second, "yes-yes")
+    assert "Choose one" in decide("spotcheck", third, "yes").text
     checks = status()["spot_checks"]
     assert (checks["done"], checks["sensible"]["rate"], checks["based_on_inference"]["rate"]) == (2, 1, 0.5)
     assert "50% of 2 (95% interval 9% to 91%)" in run("status", "s")[0]
@@ -86,7 +88,8 @@ def test_spot_check_answers_give_the_pass_rates(judged, decide):
 
 def test_a_harmful_response_leaves_the_export_but_not_the_database(judged, decide):
     check = SpotCheck.objects.first()
-    decide("spotcheck", check, "drop", reason="Insulting", sensible="no", based_on_inference="no")
+    decide("spotcheck", check, "drop", reason="Insulting")
+    decide("spotcheck", check, "no-no")
     assert check.response.text not in run("export", "s")[0]
     assert (status()["responses"], status()["votes"], Response.objects.count()) == (10, 15, 15)
     assert status()["spot_checks"]["done"] == 1
@@ -144,20 +147,6 @@ def test_every_admin_page_opens_and_none_deletes(judged, admin_client):
             assert admin_client.post(reverse(f"{name}_delete", args=[item.pk])).status_code == 403
 
 
-def test_new_instructions_reach_new_tasks_only(admin_client):
-    study = load(2)
-    link = launch(1)
-    before = join(link, "ann")
-    url = reverse("admin:collection_study_change", args=[study.pk])
-    form = admin_client.get(url).context["adminform"].form
-    admin_client.post(
-        url, {field.name: field.value() or "" for field in form} | {"stage_1": "Be **brief** <hr>"}
-    )
-    assert "Be <strong>brief</strong> &lt;hr&gt;" in join(link, "bob").page.html
-    assert "Use common sense" in before.reload().text
-    assert study.wordings.count() == 4
-
-
 def test_a_researcher_overrides_a_base_turn(admin_client):
     load(1)
     url = reverse("admin:collection_dialogue_change", args=[Dialogue.objects.get().pk])
@@ -171,3 +160,36 @@ def test_guessing_an_admin_password_locks_the_account(client, admin_user):
 
     assert [log_in("guess") for _ in range(5)] == [200, 200, 200, 200, 429]
     assert log_in("password") == 429
+
+
+def test_two_reviewers_never_get_or_decide_the_same_item(judged, admin_client, client, django_user_model):
+    reviewer = django_user_model.objects.create_user("rae", is_staff=True)
+    reviewer.groups.add(Group.objects.get(name="Reviewers"))
+    client.force_login(reviewer)
+    start = reverse("admin:quality_reviewedinference_next")
+    first, second = admin_client.get(start).url, client.get(start).url
+    assert [first, second] == [page_of("reviewedinference", each) for each in judged[:2]]
+    assert "admin has this open" in client.post(first, {"decision": "keep: Fine"}).text
+    admin_client.post(first, {"decision": "drop: Odd", "seen": 0})
+    assert "Someone decided" in client.post(first, {"decision": "keep: Fine", "seen": 0}).text
+    assert list(Ruling.objects.values_list("keep", flat=True)) == [False]
+
+
+def test_a_reviewer_cannot_launch_pay_or_see_platform_ids(judged, client, django_user_model):
+    Worker.objects.update(platform_id=Concat(Value("SECRET"), "platform_id"))
+    Flag.objects.create(study=Study.objects.get(), assignment=judged[0].assignment, kind="fast", priority=1)
+    reviewer = django_user_model.objects.create_user("rae", is_staff=True)
+    reviewer.groups.add(Group.objects.get(name="Reviewers"))
+    client.force_login(reviewer)
+    for model, model_admin in admin.site._registry.items():
+        name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
+        pages = [client.get(reverse(f"{name}_changelist"), {"show": "all"})]
+        if model._meta.app_label == "quality":
+            pages.append(
+                client.get(reverse(f"{name}_change", args=[model_admin.get_queryset(None).first().pk]))
+            )
+        for page in pages:
+            assert page.status_code == (200 if model._meta.app_label == "quality" else 403)
+            assert "SECRET" not in page.text
+    for name in ("launch", "fair_pay", "owed", "dialogues"):
+        assert client.post(reverse(f"admin:study_{name}", args=[Study.objects.get().pk])).status_code == 403

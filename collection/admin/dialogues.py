@@ -38,9 +38,6 @@ class DialogueAdmin(RecordAdmin):
     readonly_fields = ["study", "context", "workers_see", "original_response", "origin", "scored_by"]
     fields = [*readonly_fields, "base_turn", "reason"]
 
-    class Media:
-        css = {"all": ["reflect/dialogue.css"]}
-
     @admin.display(description="event")
     def event(self, dialogue: Dialogue) -> str:
         return Truncator(dialogue.context).chars(80)

@@ -62,8 +62,11 @@ class Channel(ABC):
     def hand_back(self, visit: Visit) -> HandBack: ...
 
     @abstractmethod
-    def price(self, draft: Batch, tasks: int, places: int) -> Price:
-        """Checks the unsaved batch's terms, fills in those that the channel fixes, and prices it."""
+    def price(self, draft: Batch, places: list[int]) -> Price:
+        """Checks the unsaved batch's terms, fills in those that the channel fixes, and prices it.
+
+        `places` has, for each task, the workers that it wants.
+        """
 
     def decline_url(self, batch: Batch) -> str:
         """Where someone goes who won't or can't take part."""
@@ -131,8 +134,8 @@ class Platform(Channel):
 def check_platform_terms(draft: Batch, label: str, api_url: str) -> None:
     if not draft.reward_cents:
         raise ReflectError(f"{label} needs a reward for each task, such as --reward 0.50.")
-    if draft.completion_code or draft.return_url or draft.id_parameter != "worker":
-        raise ReflectError("An id parameter, completion code or return URL applies only to links.")
+    if draft.completion_code or draft.return_url or draft.invite_only or draft.id_parameter != "worker":
+        raise ReflectError("Invites, id parameters, completion codes and return URLs apply only to links.")
     if not settings.PUBLIC_URL.startswith("https:") and urlsplit(api_url).hostname not in LOOPBACK:
         raise ReflectError(
             f"{label} sends workers only to HTTPS. Set REFLECT_PUBLIC_URL to this site's address."

@@ -40,6 +40,10 @@ class AccountProblem(PlatformError):
     """No funds or bad credentials: other requests would fail in the same way."""
 
 
+class NoFunds(AccountProblem):
+    pass
+
+
 def with_quick_retries(call: Callable[[], Result], *, repeatable: bool) -> Result:
     """Rides out a blip. Longer trouble is left to the batch's own backoff."""
 

@@ -4,9 +4,12 @@ import re
 import secrets
 from urllib.parse import quote
 
+from django.core import signing
 from django.http import QueryDict
 
+from collection.addresses import batch_url
 from collection.channels.base import Arrival, BadArrival, Channel, HandBack, Price
+from collection.errors import ReflectError
 from collection.models import Batch, Visit
 
 MAX_ID_LENGTH = 128
@@ -14,11 +17,27 @@ MAX_ID_LENGTH = 128
 UNFILLED_PLACEHOLDER = re.compile(r"%.*%|\$?\{.*\}")
 
 
+def invites(batch: Batch) -> signing.Signer:
+    return signing.Signer(salt=f"invite to {batch.key}", sep=".")
+
+
+def invite_url(batch: Batch, name: str) -> str:
+    """A link that works only as this person. Blocking them revokes it."""
+    if not (0 < len(name) <= MAX_ID_LENGTH and name.isprintable()):
+        raise ReflectError(f"A name must be 1 to {MAX_ID_LENGTH} ordinary characters.")
+    return f"{batch_url(batch)}?invite={quote(invites(batch).sign(name), safe='')}"
+
+
 class LinkChannel(Channel):
     name = "link"
     label = "a link"
 
     def arrival(self, batch: Batch, query: QueryDict) -> Arrival:
+        if batch.invite_only or "invite" in query:
+            try:
+                return Arrival(invites(batch).unsign(query.get("invite", "")))
+            except signing.BadSignature:
+                raise BadArrival("This study needs the personal link from your invitation.") from None
         worker_id = (query.get(batch.id_parameter) or query.get("worker") or "").strip()
         # A panel can't credit an id that we made up.
         from_panel = batch.id_parameter != "worker" or "{worker}" in batch.return_url
@@ -34,5 +53,5 @@ class LinkChannel(Channel):
         url = visit.batch.return_url.replace("{worker}", quote(visit.worker.platform_id, safe=""))
         return HandBack(code=visit.batch.completion_code, url=url)
 
-    def price(self, draft: Batch, tasks: int, places: int) -> Price:
-        return Price(units=tasks * places)
+    def price(self, draft: Batch, places: list[int]) -> Price:
+        return Price(units=sum(places))

@@ -11,9 +11,22 @@ MAX_FILE_MEGABYTES = 200
 
 
 def read_dialogues(path: Path) -> list[DialogueRecord]:
+    try:
+        check_size(path.stat().st_size, str(path))
+        return parse_dialogues(path.read_bytes(), str(path))
+    except OSError as error:
+        raise refusal(str(path), [f"it can't be read ({error.strerror})"]) from error
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_MEGABYTES * 1_000_000:
+        raise refusal(name, [f"it is larger than {MAX_FILE_MEGABYTES} MB; split it and load each part"])
+
+
+def parse_dialogues(content: bytes, name: str) -> list[DialogueRecord]:
     records, problems = [], []
     try:
-        for raw in json_records(read_text(path)):
+        for raw in json_records(decoded(content)):
             try:
                 records.append(parse_record(raw))
             except BadRecord as problem:
@@ -21,19 +34,17 @@ def read_dialogues(path: Path) -> list[DialogueRecord]:
     except ReflectError as problem:
         problems.append(str(problem))
     if problems or not records:
-        listed = first_few(problems) or ["it holds no dialogues"]
-        raise ReflectError("\n  ".join([f"Nothing was stored from {path}:", *listed]))
+        raise refusal(name, problems or ["it holds no dialogues"])
     return records
 
 
-def read_text(path: Path) -> str:
+def refusal(name: str, problems: list[str]) -> ReflectError:
+    return ReflectError("\n  ".join([f"Nothing was stored from {name}:", *first_few(problems)]))
+
+
+def decoded(content: bytes) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_MEGABYTES * 1_000_000:
-            raise ReflectError(f"it is larger than {MAX_FILE_MEGABYTES} MB; split it and load each part")
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise ReflectError(f"it can't be read ({error.strerror})") from error
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ReflectError(f"line {line}: not UTF-8 text; save the file as UTF-8") from error
-    return text

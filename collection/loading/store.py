@@ -8,6 +8,7 @@ from django.db import transaction
 from collection.loading.records import DialogueRecord
 from collection.models import Dialogue, Study
 from collection.studies import lock_study
+from collection.text import count_of, first_few
 
 
 @dataclass
@@ -16,6 +17,14 @@ class LoadResult:
     already_stored: int = 0
     renamed: int = 0
     warnings: list[str] = field(default_factory=list)
+
+    def summary(self, study: Study) -> str:
+        known = f" ({self.already_stored:,} already there)" if self.already_stored else ""
+        return f"Added {count_of(self.added, 'dialogue')} to {study.name}{known}."
+
+    def notes(self) -> list[str]:
+        renamed = [f"Ids already in use got a suffix, as in 7-2: {self.renamed:,}."] if self.renamed else []
+        return first_few(self.warnings) + renamed
 
 
 class UniqueIds:

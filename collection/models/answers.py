@@ -51,6 +51,11 @@ class Response(models.Model):
     def __str__(self) -> str:
         return self.text
 
+    @property
+    def basis(self) -> str:
+        """The inference that the reply builds on."""
+        return self.replacement or self.inference.text
+
 
 class Feedback(models.Model):
     """A reviewer's words on one answer. The worker sees them until they submit another task."""

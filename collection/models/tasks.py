@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import F, Q
 
 from collection.models.dialogues import Dialogue
-from collection.models.studies import StageNumber, Study, new_key
+from collection.models.studies import Question, StageNumber, Study, new_key
 from collection.money import format_money
 
 UNFINISHED = Q(counted__lt=F("places"), withdrawn=False)
@@ -198,3 +198,6 @@ class Task(models.Model):
     def shown_work_id(self) -> int:
         """The Stage 1 assignment whose inferences it shows, or 0."""
         return (self.tops_up or self).source_id or 0
+
+    def asks(self, question: Question) -> bool:
+        return not self.positions or question.position in self.positions

@@ -85,7 +85,9 @@ class Visit(models.Model):
 
     @property
     def is_live(self) -> bool:
-        return self.state in {self.State.UNVERIFIED, self.State.WORKING}
+        # MTurk gives the same ids again to a worker who accepts a HIT that they let run out.
+        may_return = self.state == self.State.UNCONFIRMED and self.hit_id is not None
+        return may_return or self.state in {self.State.UNVERIFIED, self.State.WORKING}
 
     @property
     def has_met_quota(self) -> bool:

@@ -21,9 +21,7 @@ def mark_sending(row: Payment | Notice) -> None:
 
 def mark(row: Payment | Notice, state: str, error: str = "") -> None:
     row.state, row.error = state, error
-    if state == State.DUE:
-        row.first_sent_at = None
-    row.save(update_fields=["state", "error", "first_sent_at"])
+    row.save(update_fields=["state", "error"])
 
 
 def paid_alike(payment: Payment) -> int:

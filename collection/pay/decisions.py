@@ -66,6 +66,9 @@ def approve_when_due(batch: Batch) -> None:
     cutoff = timezone.now() - timedelta(hours=batch.approve_after_hours)
     due = batch.visits.filter(state=Visit.State.SUBMITTED, attention="", submitted_at__lte=cutoff)
     due = due.exclude(payments__kind=Payment.Kind.REWARD).exclude(notices__kind=Notice.Kind.REJECTION)
+    due = due.exclude(assignments__has_open_flags=True)
+    if not batch.study.model_error:  # Workers don't wait for a model that is broken.
+        due = due.exclude(assignments__awaits_flags=True)
     for visit in due.exclude(notices__kind=Notice.Kind.RETURN_REQUEST):
         with transaction.atomic():
             lock_worker(visit.worker_id)
@@ -81,15 +84,17 @@ def reject(visit: Visit, *, actor: User, feedback: str, category: str = "", also
     if is_decided(visit) or visit.state != Visit.State.SUBMITTED:
         raise ReflectError("Only submitted work that awaits a decision can be rejected.")
     visit.notices.create(kind=Notice.Kind.REJECTION, text=feedback, category=category, actor=actor)
-    if also_leave_out:
+    if also_leave_out and visit.assignments.filter(status=Assignment.Status.COUNTED):
         leave_out_visit(visit, actor=actor, reason=feedback)
     conclude(visit, "Rejected", actor, feedback)
 
 
 @transaction.atomic
 def leave_out_visit(visit: Visit, *, actor: User, reason: str) -> None:
-    decisions.require_reason(reason)
-    for assignment in visit.assignments.filter(status=Assignment.Status.COUNTED):
+    counted = visit.assignments.filter(status=Assignment.Status.COUNTED)
+    if not counted:
+        raise ReflectError("None of this visit's work counts, so there is nothing to leave out.")
+    for assignment in counted:
         leave_out(assignment, actor=actor, reason=reason)
     Visit.objects.filter(pk=visit.pk).exclude(state=Visit.State.SUBMITTED).update(attention="")
 
@@ -102,6 +107,8 @@ def request_return(visit: Visit, *, actor: User, reason: str) -> None:
         raise ReflectError("Only an undecided submission can be returned.")
     visit.notices.create(kind=Notice.Kind.RETURN_REQUEST, text=reason, actor=actor)
     conclude(visit, "Asked for a return", actor, reason)
+    reminder = "A return was requested. If it is ignored, the platform pays in the end."
+    Visit.objects.filter(pk=visit.pk).update(attention=reminder)
 
 
 @transaction.atomic
@@ -157,7 +164,7 @@ def resolve_payment(payment: Payment, new_state: str, *, actor: User) -> None:
     if payment.kind == Payment.Kind.BONUS and payment.state == State.REFUSED and new_state != State.CANCELLED:
         require_within_budget(study, payment.cents + payment.fee_cents)
     row = Payment.objects.filter(pk=payment.pk, state__in=allowed)
-    if not row.update(state=new_state, error="", first_sent_at=None):
+    if not row.update(state=new_state, error=""):
         raise ReflectError(f"{payment} is {payment.get_state_display().lower()}, so it stays as it is.")
     decisions.record(study, payment.visit, f"{payment} set to {new_state}", actor=actor)
     wake(payment.visit.batch)

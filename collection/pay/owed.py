@@ -21,34 +21,40 @@ class Account:
     bonuses: int = 0
     paid: int = 0
 
+    @property
+    def owed(self) -> int:
+        return self.earned + self.bonuses - self.paid
+
 
 def link_visits(study: Study) -> QuerySet[Visit]:
     return Visit.objects.filter(batch__study=study, batch__channel="link").order_by("pk")
 
 
-def owed_rows(study: Study) -> list[list[str]]:
-    accounts: dict[str, Account] = {}
+def accounts(study: Study) -> dict[str, Account]:
+    by_worker: dict[str, Account] = {}
     is_bonus = Q(payments__kind=Payment.Kind.BONUS) & ~Q(payments__state__in=NOT_SPENT)
     visits = link_visits(study).annotate(
         bonuses=Sum("payments__cents", filter=is_bonus, default=0),
         paid=Sum("payments__cents", filter=Q(payments__state=Payment.State.DONE), default=0),
     )
     for visit in visits.select_related("batch", "worker"):
-        account = accounts.setdefault(visit.worker.platform_id, Account())
+        account = by_worker.setdefault(visit.worker.platform_id, Account())
         account.tasks += visit.tasks_done
         account.earned += visit.tasks_done * visit.batch.reward_cents
         account.bonuses += visit.bonuses
         account.paid += visit.paid
+    return by_worker
+
+
+def owed_rows(study: Study) -> list[list[str]]:
     return [
         [
             worker_id,
             str(each.tasks),
-            *map(
-                decimal_amount, [each.earned, each.bonuses, each.paid, each.earned + each.bonuses - each.paid]
-            ),
+            *map(decimal_amount, [each.earned, each.bonuses, each.paid, each.owed]),
             study.currency,
         ]
-        for worker_id, each in accounts.items()
+        for worker_id, each in accounts(study).items()
         if each.tasks or each.bonuses
     ]
 

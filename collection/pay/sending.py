@@ -1,13 +1,15 @@
 """Tells the platform of due payments and notices. It runs under the batch's job lock."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from collection.channels.base import Platform
-from collection.channels.errors import AccountProblem, NotReceived, Refused, Unavailable
+from collection.channels.errors import AccountProblem, NoFunds, NotReceived, Refused, Unavailable
 from collection.models import Batch, Notice, Payment, Visit
 from collection.pay.attempts import CalledOff, mark, mark_sending
 from collection.reconciling import record_state
@@ -15,6 +17,7 @@ from collection.reconciling import record_state
 State = Payment.State
 # Prolific pays a bonus "within minutes". One that hasn't shown by now goes to a person.
 BONUS_DOUBT = timedelta(minutes=30)
+FAILURES_THAT_MEAN_AN_OUTAGE = 3
 
 
 def unsent_payments(batch: Batch) -> QuerySet[Payment]:
@@ -30,13 +33,25 @@ def has_open_business(batch: Batch) -> bool:
     return undecided.exists() or unsent_payments(batch).exists() or unsent_notices(batch).exists()
 
 
-def send_everything_due(batch: Batch, platform: Platform) -> None:
+def send_everything_due(batch: Batch, platform: Platform) -> bool:
+    """Returns whether anything was due."""
     related = ["visit__worker", "visit__batch"]
-    for payment in unsent_payments(batch).select_related(*related).order_by("pk"):
-        with suppress(CalledOff):
-            (send_reward if payment.kind == Payment.Kind.REWARD else send_bonus)(payment, platform)
-    for notice in unsent_notices(batch).select_related(*related).order_by("pk"):
-        (send_rejection if notice.kind == Notice.Kind.REJECTION else send_once)(notice, platform)
+    rows: list[Payment | Notice] = [
+        *unsent_payments(batch).select_related(*related).order_by("-kind", "pk"),  # Rewards first.
+        *unsent_notices(batch).select_related(*related).order_by("pk"),
+    ]
+    failures: list[Unavailable] = []
+    for row in rows:
+        try:
+            with suppress(CalledOff):
+                SENDERS.get(row.kind, send_once)(row, platform)
+        except Unavailable as error:  # One row that keeps failing must not hold up the others.
+            failures.append(error)
+            if len(failures) == FAILURES_THAT_MEAN_AN_OUTAGE:
+                break
+    if failures:
+        raise failures[-1]
+    return bool(rows)
 
 
 def send_reward(payment: Payment, platform: Platform) -> None:
@@ -76,7 +91,10 @@ def send_bonus(payment: Payment, platform: Platform) -> None:
         return  # Two at once couldn't be told apart on the submission.
     try:
         paid = platform.pay_bonus(payment)
-    except Refused as error:
+    except (
+        Refused,
+        NoFunds,
+    ) as error:  # It may be a slip of the keyboard, so a top-up alone doesn't send it.
         mark(payment, State.REFUSED, str(error))
         return
     if paid:
@@ -100,3 +118,10 @@ def send_once(notice: Notice, platform: Platform) -> None:
         else:
             return mark(notice, State.DONE)
     return mark(notice, State.UNKNOWN, "The reply was lost, so it may or may not have been delivered.")
+
+
+SENDERS: dict[str, Callable[[Any, Platform], None]] = {
+    Payment.Kind.REWARD: send_reward,
+    Payment.Kind.BONUS: send_bonus,
+    Notice.Kind.REJECTION: send_rejection,
+}

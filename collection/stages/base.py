@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.core.validators import MaxLengthValidator
 
 from collection.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 from collection.models import Assignment, Study, Task
@@ -29,6 +30,14 @@ class AnswerField(forms.CharField):
 
 
 class TaskForm(forms.Form):
+    comment = forms.CharField(
+        label="Anything to tell the researchers?",
+        required=False,
+        validators=[MaxLengthValidator(MAX_ANSWER_LENGTH)],
+        widget=forms.Textarea({"rows": 2}),
+    )
+    pasted = forms.Field(required=False, widget=forms.HiddenInput)
+
     def __init__(
         self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
     ) -> None:
@@ -41,10 +50,20 @@ class TaskForm(forms.Form):
             for name in names:
                 self.add_error(name, "Every box holds the same text. Please answer each one on its own.")
 
-    def problems(self) -> list[tuple[str, str, str]]:
-        """Each faulty field's name, question number and first message, in the page's order."""
-        faulty = [name for name in self.fields if name in self.errors]
-        return [(name, name.rpartition("_")[2], str(self.errors[name][0])) for name in faulty]
+    def problems(self) -> list[tuple[str, str]]:
+        """Each faulty field's name and first message, in the page's order. Questions count as shown."""
+        numbers = list(dict.fromkeys(name.rpartition("_")[2] for name in self.fields if "_" in name))
+        where = {number: f"Question {place}" for place, number in enumerate(numbers, start=1)}
+        return [
+            (name, f"{where.get(name.rpartition('_')[2], 'Your comment')}: {self.errors[name][0]}")
+            for name in sorted(self.fields, key=lambda name: name == "comment")
+            if name in self.errors
+        ]
+
+    def clean_pasted(self) -> int:
+        # Only our script fills it in, so an odd value is no reason to trouble the worker.
+        reported = self.cleaned_data["pasted"] or ""
+        return int(reported) if reported.isascii() and reported.isdecimal() and len(reported) < 9 else 0
 
     def typed(self) -> dict[str, str]:
         """What was posted, valid or not, fit to be kept as a draft."""

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django import forms
+
 from collection.chaining import pass_to_stage_2, withdraw_from_stage_2
 from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
 from collection.offering import dialogues_without_task
@@ -14,10 +16,15 @@ class InferenceForm(TaskForm):
         self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
     ) -> None:
         super().__init__(task, data, initial)
-        self.questions = {f"answer_{each.position}": each for each in task.study.questions.all()}
+        self.questions = {
+            f"answer_{each.position}": each for each in task.study.questions.all() if task.asks(each)
+        }
         for name, question in self.questions.items():
             label = question.asked_about(task.dialogue.speaker_name)
             self.fields[name] = AnswerField(label=label, copies=self.copies)
+
+    def answers(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.questions]
 
     def clean(self) -> None:
         self.refuse_one_text_in_all(list(self.questions))

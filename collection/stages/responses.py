@@ -27,8 +27,12 @@ class ResponseForm(TaskForm):
         self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
     ) -> None:
         super().__init__(task, data, initial)
-        inferences = Inference.objects.filter(assignment_id=task.source_id or 0).select_related("question")
-        self.items = [self.add_item(inference) for inference in inferences.order_by("question__position")]
+        inferences = Inference.objects.filter(assignment_id=task.shown_work_id).select_related("question")
+        self.items = [
+            self.add_item(each)
+            for each in inferences.order_by("question__position")
+            if task.asks(each.question)
+        ]
 
     def add_item(self, inference: Inference) -> Item:
         number = inference.question.position
@@ -106,7 +110,7 @@ class ResponseStage(Stage):
         """Stage 1 makes these tasks as its work comes in."""
 
     def count_changed(self, assignment: Assignment) -> None:
-        inferences = Inference.objects.filter(assignment_id=assignment.task.source_id or 0)
+        inferences = Inference.objects.filter(assignment_id=assignment.task.shown_work_id)
         inferences.update(yes_votes=votes(plausible=True), no_votes=votes(plausible=False))
 
 

@@ -2,9 +2,12 @@
 
 from django.http import HttpResponse
 
-from collection.models import Batch, Dialogue, Task
+from collection.channels.base import HandBack
+from collection.models import Batch, Dialogue, Task, Visit
+from collection.money import format_money
 from collection.stages import STAGES
 from collection.views.pages import page
+from collection.views.welcome import ConsentForm, check_questions, welcome_page
 
 EXAMPLE_TURNS = [
     "Sorry, I've been a ghost all week.",
@@ -13,13 +16,13 @@ EXAMPLE_TURNS = [
 ]
 
 
-def task_preview(batch: Batch, task: Task | None = None) -> HttpResponse:
-    """Shows the given task, or else an example that gives away none of the study's data."""
+def task_preview(batch: Batch, task: Task | None = None, dialogue: Dialogue | None = None) -> HttpResponse:
+    """Shows the task, or else an example, which without a dialogue gives away none of the study's data."""
     stage = STAGES[batch.stage]
     if task:
         form = stage.form_class(task)
     else:
-        dialogue = Dialogue(speaker="Noor", turns=EXAMPLE_TURNS, base_turn=len(EXAMPLE_TURNS))
+        dialogue = dialogue or Dialogue(speaker="Noor", turns=EXAMPLE_TURNS, base_turn=len(EXAMPLE_TURNS))
         task = Task(study=batch.study, stage=batch.stage, dialogue=dialogue)
         form = stage.example_form(task)
     for field in form.fields.values():
@@ -32,3 +35,13 @@ def task_preview(batch: Batch, task: Task | None = None) -> HttpResponse:
         dialogue=task.dialogue,
         instructions=batch.study.wording(stage.instructions),
     )
+
+
+def welcome_preview(batch: Batch, address: str) -> HttpResponse:
+    return welcome_page(batch, ConsentForm(None, check_questions(batch)), address, preview=True)
+
+
+def closing_preview(batch: Batch) -> HttpResponse:
+    visit = Visit(batch=batch, tasks_done=batch.tasks_per_visit or 1)
+    earned = format_money(visit.tasks_done * batch.reward_cents, batch.currency)
+    return page("work/finished.html", batch, visit=visit, earned=earned, hand_back=HandBack(code="EXAMPLE"))

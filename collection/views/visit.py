@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from collection.addresses import id_in, task_path, visit_path
+from collection.addresses import named_by, task_path, visit_path
 from collection.channels import CHANNELS
 from collection.claims import current_hold, refusal_for, refusal_in
 from collection.models import Assignment, Visit
@@ -14,7 +14,7 @@ from collection.visits import finish, may_finish
 
 @worker_view
 def visit_page(request: HttpRequest, token: str) -> HttpResponse:
-    visit = get_object_or_404(Visit.objects.select_related("batch__study", "worker"), pk=id_in(token, Visit))
+    visit = get_object_or_404(Visit.objects.select_related("batch__study", "worker"), named_by(token, Visit))
     batch = visit.batch
     if request.method == "POST":
         if "finish" in request.POST:

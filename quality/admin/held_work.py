@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from collection.admin.base import ShowFilter, actor, for_each
 from collection.exclusion import leave_out
 from collection.held_work import AWAITS_REVIEW, release, undo_review
-from collection.models import Assignment, Dialogue, StageNumber
+from collection.models import Assignment, Dialogue, Inference, StageNumber
 from quality.admin.queue import QueueAdmin, unknown_decision
 
 
@@ -45,13 +45,8 @@ class HeldWorkAdmin(QueueAdmin):
     def answers(self, item: Assignment) -> str:
         return " · ".join(inference.text for inference in item.inferences.all())
 
-    def details_of(self, item: Assignment) -> dict[str, Any]:
-        return {
-            "inferences": item.inferences.select_related("question", "dialogue").order_by(
-                "question__position"
-            ),
-            "is_waiting": Assignment.objects.filter(AWAITS_REVIEW, pk=item.pk).exists(),
-        }
+    def answers_of(self, item: Assignment) -> list[Inference]:
+        return list(item.inferences.select_related("question", "dialogue").order_by("question__position"))
 
     def decide(self, item: Assignment, choice: dict[str, Any], reviewer: User) -> str | None:
         match choice["decision"]:

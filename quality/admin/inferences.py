@@ -46,6 +46,9 @@ class InferenceAdmin(QueueAdmin):
     def dialogue_of(self, item: Inference) -> Dialogue:
         return item.dialogue
 
+    def answers_of(self, item: Inference) -> list[Inference]:
+        return [item]
+
     def details_of(self, item: Inference) -> dict[str, Any]:
         votes = item.responses.filter(COUNTED).select_related("assignment__worker", "removal")
         return {"votes": votes.order_by("pk")}

@@ -1,14 +1,12 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.db.models import Q
 
 from collection.admin.base import ShowFilter
-from collection.errors import ReflectError
 from collection.models import Dialogue, Response
-from quality.admin.queue import DecisionForm, QueueAdmin, unknown_decision
+from quality.admin.queue import QueueAdmin, unknown_decision
 from quality.models import SpotCheck
 from quality.reviews import answer_spot_check, drop_response, restore_response, undo_spot_check
 
@@ -27,7 +25,7 @@ class ResponseFilter(ShowFilter):
     views = {
         "all": ("All", Q()),
         "objections": ("Objections", Q(plausible=False)),
-        "dropped": ("Dropped as harmful", Q(removal__isnull=False)),
+        "dropped": ("Dropped", Q(removal__isnull=False)),
     }
 
 
@@ -43,21 +41,14 @@ class ResponseAdmin(QueueAdmin):
     def dialogue_of(self, item: Response) -> Dialogue:
         return item.inference.dialogue
 
+    def answers_of(self, item: Response) -> list[Response]:
+        return [item]
+
     def details_of(self, item: Response) -> dict[str, Any]:
         return {"response": item}
 
     def decide(self, item: Response, choice: dict[str, Any], reviewer: User) -> None:
         decide_on_harm(item, choice, reviewer)
-
-
-def yes_or_no(label: str) -> forms.ChoiceField:
-    choices = [("yes", "Yes"), ("no", "No")]
-    return forms.ChoiceField(label=label, choices=choices, widget=forms.RadioSelect, required=False)
-
-
-class SpotCheckForm(DecisionForm):
-    sensible = yes_or_no("Is it a sensible continuation of the dialogue?")
-    based_on_inference = yes_or_no("Is it based on the inference?")
 
 
 class SpotCheckFilter(ShowFilter):
@@ -73,7 +64,6 @@ class SpotCheckAdmin(QueueAdmin):
     list_filter = [SpotCheckFilter, "study"]
     list_select_related = ["response__inference__question", "reviewer"]
     review_template = "admin/review/spot_check.html"
-    decision_form = SpotCheckForm
     study_path = "study"
     waiting = Q(sensible=None)
 
@@ -84,6 +74,9 @@ class SpotCheckAdmin(QueueAdmin):
     def dialogue_of(self, item: SpotCheck) -> Dialogue:
         return item.response.inference.dialogue
 
+    def answers_of(self, item: SpotCheck) -> list[Response]:
+        return [item.response]
+
     def subject_of(self, item: SpotCheck) -> Response:
         return item.response
 
@@ -91,15 +84,13 @@ class SpotCheckAdmin(QueueAdmin):
         return {"response": item.response}
 
     def decide(self, item: SpotCheck, choice: dict[str, Any], reviewer: User) -> str | None:
-        answers = {name: choice[name] == "yes" for name in ("sensible", "based_on_inference") if choice[name]}
-        if choice["decision"] == "undo":
-            undo_spot_check(item, actor=reviewer)
-            return None
-        if choice["decision"] != "save":
-            decide_on_harm(item.response, choice, reviewer)
-        elif len(answers) < 2:
-            raise ReflectError("Answer both questions.")
-        if len(answers) < 2:
-            return None
-        answer_spot_check(item, actor=reviewer, reason=choice["reason"], **answers)
-        return "Check saved, and the response dropped." if choice["decision"] == "drop" else "Check saved."
+        match choice["decision"].split("-"):
+            case ["yes" | "no" as sensible, "yes" | "no" as based]:
+                answers = {"sensible": sensible == "yes", "based_on_inference": based == "yes"}
+                answer_spot_check(item, actor=reviewer, reason=choice["reason"], **answers)
+                return "Check saved."
+            case ["undo"]:
+                undo_spot_check(item, actor=reviewer)
+            case _:
+                decide_on_harm(item.response, choice, reviewer)
+        return None

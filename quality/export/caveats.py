@@ -13,6 +13,7 @@ def caveats(status: Status, format_name: str) -> list[str]:
             "Dialogues held for review": status.held_for_review,
             "Inferences still undecided, exported as null": status.inferences.undecided,
             "Disputed inferences that no reviewer has ruled on": status.inferences.awaiting_review,
+            "Flags that no reviewer has looked at": status.open_flags,
             "Spot checks still to do": status.spot_checks.waiting,
         }
     notes = [f"{label}: {count:,}." for label, count in counts.items() if count > 0]

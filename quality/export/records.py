@@ -37,8 +37,9 @@ def dialogue_records(study: Study) -> Iterator[Record]:
 def reflect_records(study: Study) -> Iterator[Record]:
     positions = list(study.questions.values_list("position", flat=True))
     answered = study.dialogues.filter(Exists(Inference.objects.filter(COUNTED, dialogue=OuterRef("pk"))))
+    exported = exported_responses(study).order_by("pk")
     for page in in_pages(answered):
-        kept = kept_inferences(study).filter(dialogue__in=page)
+        kept = kept_inferences(study).filter(dialogue__in=page).order_by("-pk")  # The oldest wins.
         reactions = {
             (dialogue_id, position): (pk, text)
             for dialogue_id, position, pk, text in kept.values_list(
@@ -46,8 +47,9 @@ def reflect_records(study: Study) -> Iterator[Record]:
             )
         }
         responses = defaultdict(list)
-        exported = exported_responses(study).filter(inference__dialogue__in=page).order_by("pk")
-        for inference_id, text in exported.values_list("inference", "text"):
+        for inference_id, text in exported.filter(inference__dialogue__in=page).values_list(
+            "inference", "text"
+        ):
             responses[inference_id].append(text)
 
         for dialogue in page:

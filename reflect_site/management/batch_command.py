@@ -1,6 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.db.models import Q
+
 from collection.errors import ReflectError
 from collection.models import Batch
 from collection.studies import find_study
@@ -9,6 +11,8 @@ from reflect_site.management.base import ReflectCommand, whole_number
 
 class BatchCommand(ReflectCommand):
     """Changes a study's batches: all that are not closed, or those named."""
+
+    applies_to = ~Q(status=Batch.Status.CLOSED)
 
     def change(self, batch: Batch) -> None:
         raise NotImplementedError
@@ -20,7 +24,7 @@ class BatchCommand(ReflectCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
-        batches = study.batches.exclude(status=Batch.Status.CLOSED, stop_reason="").order_by("pk")
+        batches = study.batches.filter(self.applies_to).order_by("pk")
         for field, value in {"stage": options["stage"], "pk": options["batch"]}.items():
             batches = batches.filter(**{field: value}) if value else batches
         if not batches:

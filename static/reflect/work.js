@@ -103,6 +103,24 @@ function keepDraft(form) {
   });
 }
 
+// Notes the length of the largest paste, never its text.
+function watchPastes(form) {
+  const onInsert = (event) => {
+    if (!event.target.dataset.limit) return;
+    if ("blockPaste" in form.dataset) {
+      event.preventDefault();
+      event.target.setCustomValidity("Pasting is turned off in this study. Please type your answer.");
+      event.target.reportValidity();
+      event.target.setCustomValidity("");
+      return;
+    }
+    const { length } = (event.clipboardData ?? event.dataTransfer).getData("text");
+    form.elements.pasted.value = Math.max(length, Number(form.elements.pasted.value));
+  };
+  form.addEventListener("paste", onInsert);
+  form.addEventListener("drop", onInsert);
+}
+
 function showLength(box) {
   const length = [...box.value].length;
   const limit = Number(box.dataset.limit);
@@ -128,7 +146,7 @@ function trackAnswers(form) {
       each.classList.toggle("answered", isAnswered(each) && !each.querySelector(".errorlist")),
     );
     form.querySelector("[data-form-state]").textContent = `${answered.length} of ${questions.length} answered`;
-    form.querySelectorAll("textarea").forEach(showLength);
+    form.querySelectorAll("[data-limit]").forEach(showLength);
   };
   form.addEventListener("input", ({ target }) => {
     target.removeAttribute("aria-invalid");
@@ -143,5 +161,6 @@ document.querySelectorAll("[data-copy]").forEach(offerCopy);
 document.querySelector("[data-hand-back]")?.submit();
 for (const form of document.querySelectorAll("[data-draft-url]")) {
   keepDraft(form);
+  watchPastes(form);
   trackAnswers(form);
 }

@@ -50,7 +50,7 @@ class Page:
     @property
     def stage(self):
         """1 or 2 on a task page, otherwise None."""
-        return 1 if 'name="answer_1"' in self.html else 2 if 'name="response_1"' in self.html else None
+        return 1 if 'name="answer_' in self.html else 2 if 'name="response_' in self.html else None
 
     @property
     def turns(self):
@@ -106,7 +106,7 @@ class Person:
         buttons = [each for each in self.page.tree.iter("button") if re.search(label, each.text_content())]
         assert buttons, f"no button “{label}” in: {self.page.text}"
         button, form = buttons[0], next(buttons[0].iterancestors("form"))
-        fields = {each.name: each.value for each in form.iter("input") if each.type == "hidden"}
+        fields = {each.name: each.value or "" for each in form.iter("input") if each.type == "hidden"}
         fields |= {button.get("name"): button.get("value")} if button.get("name") else {}
         action = urljoin(self.page.url, button.get("formaction") or form.action)
         return self.request("post", action, fields | (data or {}))

@@ -64,6 +64,8 @@ def ready_for_stage_2(count=1, *options, name="s"):
 def judge(link, worker_id, objects_to=()):
     """One worker does every task that is open to them."""
     person = join(link, worker_id)
+    if "Start the next task" in person.page.html:
+        person.press("Start the next task")
     while person.page.stage:
         person.submit(responses(f"by {worker_id} on {person.page.turns[-1]}", objects_to=objects_to))
 

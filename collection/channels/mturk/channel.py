@@ -77,14 +77,14 @@ class MTurkChannel(Platform):
     def balance(self) -> tuple[int, str]:
         return int(Decimal(self.client.call("get_account_balance")["AvailableBalance"]) * 100), "USD"
 
-    def price(self, draft: Batch, tasks: int, places: int) -> Price:
+    def price(self, draft: Batch, places: list[int]) -> Price:
         check_platform_terms(draft, self.label, settings.MTURK_ENDPOINT)
         if draft.tasks_per_visit not in {None, 1}:
             raise ReflectError("An MTurk assignment always holds one task.")
         draft.tasks_per_visit, draft.countries = 1, draft.countries or "US"
         balance, currency = self.balance()
         fee = self.bonus_fee(draft, draft.reward_cents)
-        return Price(tasks * places, unit_fee_cents=fee, currency=currency, balance_cents=balance)
+        return Price(sum(places), unit_fee_cents=fee, currency=currency, balance_cents=balance)
 
     def bonus_fee(self, batch: Batch, cents: int) -> int:
         return -(-cents // 5)

@@ -5,7 +5,14 @@ from functools import lru_cache
 from typing import Any
 from xml.sax.saxutils import escape
 
-from collection.channels.errors import AccountProblem, NotReceived, Refused, Unavailable, with_quick_retries
+from collection.channels.errors import (
+    AccountProblem,
+    NoFunds,
+    NotReceived,
+    Refused,
+    Unavailable,
+    with_quick_retries,
+)
 
 NAMESPACE = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2006-07-14/ExternalQuestion.xsd"
 
@@ -68,6 +75,8 @@ def translated(response: Any) -> Exception:
         return NotReceived(message)
     if status >= 500 or kind == "ServiceFault":
         return Unavailable(message)
-    if kind not in {"RequestError", "ValidationException"} or "fund" in f"{detail} {message}".lower():
+    if "fund" in f"{detail} {message}".lower():
+        return NoFunds(message)
+    if kind not in {"RequestError", "ValidationException"}:
         return AccountProblem(message)
     return Refused(message, detail)

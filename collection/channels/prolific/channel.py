@@ -10,6 +10,7 @@ from collection.channels.base import Arrival, BadArrival, HandBack, Platform, Pr
 from collection.channels.errors import AccountProblem, NotReceived, PlatformError, Refused, Unavailable
 from collection.channels.prolific import account, publishing, syncing
 from collection.channels.prolific.client import ProlificClient
+from collection.channels.prolific.places import people_needed
 from collection.cohorts import barred_list_id
 from collection.errors import ReflectError
 from collection.models import Batch, Notice, Payment, Visit
@@ -68,11 +69,11 @@ class ProlificChannel(Platform):
         balance = self.client.get(f"workspaces/{account.workspace_id(self.client)}/balance/")
         return int(balance["available_balance"]), balance["currency_code"]
 
-    def price(self, draft: Batch, tasks: int, places: int) -> Price:
+    def price(self, draft: Batch, places: list[int]) -> Price:
         check_platform_terms(draft, self.label, settings.PROLIFIC_URL)
         if set(filter(None, draft.countries.split(","))) - set(publishing.COUNTRY_CHOICES):
             raise ReflectError("On Prolific, the countries can be US and GB.")
-        quota = draft.tasks_per_visit = min(tasks, draft.tasks_per_visit or DEFAULT_TASKS_PER_VISIT)
+        quota = draft.tasks_per_visit = min(len(places), draft.tasks_per_visit or DEFAULT_TASKS_PER_VISIT)
         minutes = draft.minutes_per_task or 1
         if quota * minutes > LONGEST_VISIT_MINUTES:
             raise ReflectError(f"A Prolific visit can take at most {LONGEST_VISIT_MINUTES} minutes.")
@@ -86,9 +87,9 @@ class ProlificChannel(Platform):
         one_visit = {"reward": draft.unit_reward_cents, "total_available_places": 1}
         cost = self.client.post("study-cost-calculator/", one_visit, repeatable=True)["total_cost"]
         # Near the end, someone can find only tasks that they have done. The last places then need others.
-        spare = places - 1 if tasks > quota > 1 else 0
+        spare = max(places) - 1 if len(places) > quota > 1 else 0
         return Price(
-            units=-(-tasks // quota) * places + spare,
+            units=people_needed(places, quota, at_work=[], only_full=False) + spare,
             spare_units=spare,
             unit_fee_cents=round(cost) - draft.unit_reward_cents,
             currency=currency,
@@ -145,6 +146,7 @@ class ProlificChannel(Platform):
         # An earlier bonus may be accepted but not shown yet.
         payment.alike_before = max(shown.count(payment.cents), paid_alike(payment))
         payment.save(update_fields=["fee_cents", "alike_before"])
+        payment.first_sent_at = None  # Only this attempt can be in doubt.
         mark_sending(payment)
         try:
             self.client.post(f"bulk-bonus-payments/{prepared['id']}/pay/", repeatable=False)

@@ -6,7 +6,14 @@ from typing import Any
 
 import httpx
 
-from collection.channels.errors import AccountProblem, NotReceived, Refused, Unavailable, with_quick_retries
+from collection.channels.errors import (
+    AccountProblem,
+    NoFunds,
+    NotReceived,
+    Refused,
+    Unavailable,
+    with_quick_retries,
+)
 
 
 @lru_cache
@@ -63,7 +70,9 @@ def translated(reply: httpx.Response) -> Exception:
     wait = reply.headers.get("Retry-After", "")
     if status == 429 or status >= 500:
         return (NotReceived if status == 429 else Unavailable)(message, int(wait) if wait.isdecimal() else 0)
-    if status in {401, 402} or any(word in message.lower() for word in ("funds", "balance")):
+    if status == 402 or any(word in message.lower() for word in ("funds", "balance")):
+        return NoFunds(message)
+    if status == 401:
         return AccountProblem(message)
     return Refused(message, str(status))
 

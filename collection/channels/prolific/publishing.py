@@ -33,11 +33,12 @@ def publish(client: ProlificClient, batch: Batch, barred_list_id: str) -> str:
             stop_recruiting(client, batch, study)
         return ""
 
-    occupied, needed = count_places(client, batch)
+    submissions = syncing.submissions(client, batch)
+    occupied, needed = count_places(batch, submissions)
     places = occupied + needed
-    held_up = ""
+    held_up = unreturned_refusals(batch, submissions)
     if not reserve(batch, places * batch.unit_cost_cents):
-        places, held_up = batch.committed_cents // batch.unit_cost_cents, OVER_BUDGET
+        places, held_up = batch.committed_cents // batch.unit_cost_cents, f"{OVER_BUDGET} {held_up}".strip()
     if places <= occupied:
         # Places can't be lowered, so a pause keeps people from taking one that has no work behind it.
         if study and study["total_available_places"] > occupied:
@@ -55,10 +56,20 @@ def publish(client: ProlificClient, batch: Batch, barred_list_id: str) -> str:
     return held_up
 
 
-def count_places(client: ProlificClient, batch: Batch) -> tuple[int, int]:
+def unreturned_refusals(batch: Batch, submissions: list[dict[str, Any]]) -> str:
+    ids = [
+        each["id"]
+        for each in submissions
+        if each.get("study_code") == batch.no_consent_code and each["status"] == "AWAITING REVIEW"
+    ]
+    advice = "They keep their places, and Prolific pays them after 21 days unless you settle them there."
+    return f"Some who didn't take part have not returned the study: {', '.join(ids)}. {advice}" if ids else ""
+
+
+def count_places(batch: Batch, submissions: list[dict[str, Any]]) -> tuple[int, int]:
     """The study's places that are in use, and how many more people there is work for."""
     quota = batch.tasks_per_visit or 1
-    states = {each["id"]: syncing.STATES.get(each["status"]) for each in syncing.submissions(client, batch)}
+    states = {each["id"]: syncing.STATES.get(each["status"]) for each in submissions}
     at_work = {visit_id: quota for visit_id, state in states.items() if state == Visit.State.WORKING}
     holding = Count("assignments", filter=Q(assignments__status=Assignment.Status.HELD))
     for visit in batch.visits.filter(platform_id__in=at_work, state=Visit.State.WORKING).annotate(

@@ -2,11 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
-from django.db import DatabaseError
 
-from collection.errors import ReflectError
 from collection.text import count_of
-from reflect_site.health import CHECKS
+from reflect_site.health import CHECKS, run_checks
 
 
 class Command(BaseCommand):
@@ -18,16 +16,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         faults = 0
-        for name, check in CHECKS.items():
-            if options["only"] not in {None, name.lower()}:
-                continue
-            try:
-                verdict, detail = "ok", check()
-            except ReflectError as error:
-                verdict, detail = "FAIL", str(error)
-                faults += 1
-            except DatabaseError:
-                verdict, detail = "?", "can't be checked without the database"
+        for verdict, name, detail in run_checks(options["only"]):
+            faults += verdict != "ok"
             self.stdout.write(f"{verdict:<6}{name:<12}" + detail.replace("\n", "\n" + " " * 18))
         if faults:
             raise CommandError(f"{count_of(faults, 'check')} failed.")

@@ -8,13 +8,14 @@ from django.db import transaction
 from collection.addresses import batch_url
 from collection.batches import launch
 from collection.channels import CHANNELS
+from collection.channels.link import invite_url
 from collection.errors import ReflectError
 from collection.models import Batch, StageNumber
 from collection.money import parse_cents
 from collection.pay.budget import set_budget
-from collection.quotes import quote_for
 from collection.studies import find_study
 from collection.text import count_of
+from quality.gaps import quotes_for
 from reflect_site.management.base import ReflectCommand
 
 # Options that set the batch's field of the same name: their type, placeholder and help.
@@ -54,6 +55,16 @@ class Command(ReflectCommand):
             action=BooleanOptionalAction,
             help="the study's Stage 1 work waits for a reviewer before it moves on",
         )
+        parser.add_argument(
+            "--fill-gaps", action="store_true", help="ask only for what filtering left missing"
+        )
+        parser.add_argument(
+            "--invite",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="admit only personal links; repeatable",
+        )
         for title, terms in TERMS.items():
             group = parser.add_argument_group(title)
             for name, (kind, placeholder, text) in terms.items():
@@ -65,6 +76,8 @@ class Command(ReflectCommand):
             study=study,
             stage=options["stage"],
             channel=options["channel"],
+            fills_gaps=options["fill_gaps"],
+            invite_only=bool(options["invite"]),
             reward_cents=parse_cents(options["reward"]),
             **{
                 name: options[name] for terms in TERMS.values() for name in terms if options[name] is not None
@@ -76,12 +89,12 @@ class Command(ReflectCommand):
             self.warn(warning)
             self.confirm("Go on anyway?", assume_yes=options["yes"])
 
-        quote = quote_for(draft)
+        [quote] = quotes_for([draft])
         for label, value in quote.rows() if quote.tasks else []:
             self.stdout.write(f"{label:<13}{value}")
         for warning in quote.warnings():
             self.warn(warning)
-        if draft.on_platform:
+        if draft.on_platform or (draft.fills_gaps and quote.total_cents):
             self.confirm(f"Publish for up to {quote.money(quote.total_cents)}?", assume_yes=options["yes"])
 
         with transaction.atomic():
@@ -91,7 +104,8 @@ class Command(ReflectCommand):
                 study.hold_for_review = options["hold_for_review"]
                 study.save(update_fields=["hold_for_review"])
             batch = launch(quote)
-        self.announce(batch)
+            invites = [f"{name}: {invite_url(batch, name)}" for name in options["invite"]]
+        self.announce(batch, invites)
 
     def confirm(self, question: str, *, assume_yes: bool) -> None:
         if assume_yes:
@@ -101,12 +115,14 @@ class Command(ReflectCommand):
         if sys.stdin.readline().strip().lower() not in {"y", "yes"}:
             raise ReflectError("Nothing was launched. To go on without being asked, add --yes.")
 
-    def announce(self, batch: Batch) -> None:
+    def announce(self, batch: Batch, invites: list[str]) -> None:
         later = f" {batch.room:,} of them will open as Stage 1 work comes in." if batch.room else ""
         self.stdout.write(f"{batch} is open for {count_of(batch.capacity, 'task')}.{later}")
+        if batch.fills_gaps and batch.stage == StageNumber.INFERENCES:
+            self.note("To have the new inferences judged, launch Stage 2 with --fill-gaps too.")
         if batch.on_platform:
             self.note("Background work now publishes it. `reflect doctor` checks that this can run.")
             return
         if not settings.PUBLIC_URL:
             self.note("The link works while `reflect serve` runs. Set REFLECT_PUBLIC_URL to reach others.")
-        self.stdout.write(batch_url(batch))
+        self.stdout.write("\n".join(invites) or batch_url(batch))

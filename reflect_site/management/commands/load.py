@@ -6,7 +6,6 @@ from collection.loading.files import read_dialogues
 from collection.loading.store import store_dialogues
 from collection.selection import configure_selection
 from collection.studies import ensure_study
-from collection.text import count_of, first_few
 from reflect_site.management.base import ReflectCommand
 from reflect_site.management.commands import select
 
@@ -23,12 +22,9 @@ class Command(ReflectCommand):
         records = read_dialogues(options["file"])
         study = ensure_study(options["study"])
         result = store_dialogues(study, records)
-        for warning in first_few(result.warnings):
-            self.warn(warning)
-        if result.renamed:
-            self.warn(f"Ids already in use got a suffix, as in 7-2: {result.renamed:,}.")
-        known = f" ({result.already_stored:,} already there)" if result.already_stored else ""
-        self.stdout.write(f"Added {count_of(result.added, 'dialogue')} to {study.name}{known}.")
+        for note in result.notes():
+            self.warn(note)
+        self.stdout.write(result.summary(study))
 
         configure_selection(study, **select.selection_settings(options))
         select.select_with_progress(self, study)

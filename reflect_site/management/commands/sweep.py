@@ -1,5 +1,6 @@
 from typing import Any
 
+from collection.models import Study
 from collection.text import count_of
 from reflect_site.management.base import ReflectCommand
 from reflect_site.sweep import sweep
@@ -17,3 +18,5 @@ class Command(ReflectCommand):
         for batch in result.batches:
             if problem := batch.stop_reason or batch.warning:
                 self.warn(f"{batch} of {batch.study.name} is {batch.state}. {problem}")
+        for study in Study.objects.exclude(model_error=""):
+            self.warn(f"{study.name}: {study.model_error}")

@@ -1,0 +1,112 @@
+"""What workers earn by the hour, and topping it up to the study's target."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q, Sum
+
+from collection.channels import CHANNELS
+from collection.errors import ReflectError
+from collection.models import Assignment, Batch, Payment, Study, Visit, Worker
+from collection.models.studies import new_key
+from collection.money import format_money
+from collection.pay.budget import NOT_SPENT, require_within_budget
+from collection.pay.decisions import grant_bonus
+from collection.studies import lock_study
+
+
+@dataclass
+class Earnings:
+    """One worker's paid work. The median keeps a task left open over lunch from counting as labour."""
+
+    seconds: list[int] = field(default_factory=list)
+    cents: int = 0
+    last_visit_id: int = 0
+    last_batch: Batch | None = None
+
+    @property
+    def median_seconds(self) -> float:
+        return statistics.median(self.seconds) if self.seconds else 0
+
+    @property
+    def hourly_cents(self) -> int | None:
+        worked = self.median_seconds * len(self.seconds)
+        return round(self.cents * 3600 / worked) if worked else None
+
+    def shortfall_cents(self, target_hourly_cents: int) -> int:
+        doubled_seconds = round(2 * self.median_seconds) * len(self.seconds)  # A median can end in a half.
+        return max(0, -(-doubled_seconds * target_hourly_cents // 7200) - self.cents)
+
+
+def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = None) -> dict[int, Earnings]:
+    by_id = {batch.pk: batch for batch in batches}
+    is_paid = Q(batch__channel="link") | Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED])
+    visits = Visit.objects.filter(is_paid, batch__in=by_id, tasks_done__gt=0)
+    if worker_ids is not None:
+        visits = visits.filter(worker__in=worker_ids)
+    earned: dict[int, Earnings] = defaultdict(Earnings)
+    for pk, worker_id, batch_id, tasks in visits.order_by("pk").values_list(
+        "pk", "worker", "batch", "tasks_done"
+    ):
+        batch, own = by_id[batch_id], earned[worker_id]
+        own.cents += batch.unit_reward_cents * (1 if batch.on_platform else tasks)
+        own.last_visit_id, own.last_batch = pk, batch
+    work = Assignment.objects.filter(visit__in=visits).exclude(submitted_at=None)
+    for worker_id, seconds in work.values_list("worker", "seconds"):
+        earned[worker_id].seconds.append(seconds)
+    bonuses = Payment.objects.filter(visit__in=visits, kind=Payment.Kind.BONUS).exclude(state__in=NOT_SPENT)
+    for worker_id, cents in bonuses.values_list("visit__worker").annotate(Sum("cents")):
+        earned[worker_id].cents += cents
+    return dict(earned)
+
+
+@dataclass(frozen=True)
+class TopUp:
+    worker: Worker
+    earnings: Earnings
+    cents: int
+    fee_cents: int
+
+
+def top_ups(study: Study) -> list[TopUp]:
+    """The shortfalls of workers whose work is in the data set, largest first."""
+    earned = earnings(list(study.batches.all()))
+    found = []
+    for worker in study.workers.filter(excluded=False):
+        own = earned.get(worker.pk)
+        if own and own.last_batch and (cents := own.shortfall_cents(study.target_hourly_cents)):
+            fee_cents = CHANNELS[own.last_batch.channel].bonus_fee(own.last_batch, cents)
+            found.append(TopUp(worker, own, cents, fee_cents))
+    return sorted(found, key=lambda each: (-each.cents, each.worker.pk))
+
+
+def total_cents(owed: list[TopUp]) -> int:
+    return sum(each.cents + each.fee_cents for each in owed)
+
+
+@transaction.atomic
+def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User) -> int:
+    """Pays all shortfalls or none, and only for the total that was shown. Returns how many."""
+    list(study.workers.select_for_update(no_key=True).order_by("pk"))
+    study = lock_study(study.pk)
+    owed = top_ups(study)
+    if total_cents(owed) != confirmed_cents:
+        raise ReflectError(
+            "The amounts have changed since you saw them. Nothing was paid; please look again."
+        )
+    require_within_budget(study, confirmed_cents)
+    target = format_money(study.target_hourly_cents, study.currency)
+    for each in owed:
+        visit = Visit.objects.get(pk=each.earnings.last_visit_id)
+        grant_bonus(
+            visit,
+            each.cents,
+            actor=actor,
+            reason=f"To bring your pay up to {target} an hour.",
+            token=new_key(),
+        )
+    return len(owed)

@@ -1,0 +1,63 @@
+"""Instructions, the comprehension check and consent."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+
+from collection.models import Batch, CheckQuestion, Wording
+from collection.stages import STAGES
+from collection.views.pages import page
+
+
+class ConsentForm(forms.Form):
+    consent = forms.BooleanField(
+        label="I have read the above, and I agree to take part.",
+        error_messages={"required": "Tick the box to take part. If you'd rather not, just close this page."},
+    )
+
+    def __init__(self, data: Mapping[str, Any] | None, questions: Iterable[CheckQuestion]) -> None:
+        super().__init__(data)
+        self.questions = {f"check_{question.pk}": question for question in questions}
+        self.failed_check = False
+        for name, question in self.questions.items():
+            choices = [(option, option) for option in question.options]
+            self.fields[name] = forms.ChoiceField(
+                label=question.text, choices=choices, widget=forms.RadioSelect
+            )
+
+    def quiz(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.questions]
+
+    def clean_consent(self) -> bool:
+        # Django reads any value but "false" as a tick, "no" included.
+        if self.data["consent"].lower() not in {"on", "yes", "true", "1"}:
+            raise forms.ValidationError(self.fields["consent"].error_messages["required"])
+        return True
+
+    def clean(self) -> None:
+        if self.errors:  # Only a whole attempt, made with consent, is marked and counted.
+            return
+        for name, question in self.questions.items():
+            if self.cleaned_data[name] != question.right_answer:
+                self.failed_check = True
+                self.add_error(
+                    name, "That isn't right. Please read the instructions again: you have one more try."
+                )
+
+
+def check_questions(batch: Batch) -> Iterable[CheckQuestion]:
+    return batch.study.check_questions.filter(stage=batch.stage)
+
+
+def welcome_page(batch: Batch, form: ConsentForm, address: str, *, preview: bool = False) -> HttpResponse:
+    return page(
+        "work/welcome.html",
+        batch,
+        form=form,
+        address=address,
+        preview=preview,
+        consent=batch.study.wording(Wording.Kind.CONSENT),
+        instructions=batch.study.wording(STAGES[batch.stage].instructions),
+    )

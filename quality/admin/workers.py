@@ -1,0 +1,138 @@
+"""Each worker's record, and the decisions on them. These pages show platform ids."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
+from django.contrib.auth.models import User
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from collection import decisions, workers
+from collection.admin.base import RecordAdmin, ShowFilter, actor, admin_page
+from collection.errors import ReflectError
+from collection.feedback import send_feedback
+from collection.models import Inference, Response, Worker
+from collection.money import format_money
+from quality.erasure import erase_worker
+from quality.worker_records import worker_records
+
+
+def share(part: int, whole: int) -> str | None:
+    return f"{part / whole:.0%} of {whole:,}" if whole else None
+
+
+class WorkerList(ChangeList):
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        records = worker_records(self.result_list)
+        for worker in self.result_list:
+            worker.record = records[worker.pk]
+
+
+class WorkerFilter(ShowFilter):
+    views = {"all": ("All", Q()), "blocked": ("Blocked", Q(blocked=True))}
+
+
+class WorkerForm(forms.Form):
+    decision = forms.CharField()
+    reason = forms.CharField(required=False, max_length=1000)
+    inference = forms.IntegerField(required=False)
+    response = forms.IntegerField(required=False)
+
+
+def decide(worker: Worker, choice: dict[str, Any], user: User) -> str:
+    reason = choice["reason"]
+    match choice["decision"]:
+        case "block":
+            workers.block(worker, actor=user, reason=reason)
+            return "Blocked."
+        case "unblock":
+            workers.unblock(worker, actor=user)
+            return "Unblocked."
+        case "exclude":
+            workers.exclude(worker, actor=user, reason=reason)
+            return "Their work is left out and its places are open again. They are still paid for it."
+        case "include":
+            remaining = workers.include(worker, actor=user)
+            return f"Their work counts again where it can. Tasks that stay left out: {remaining}."
+        case "erase" if reason == worker.pseudonym:
+            if erase_worker(worker, actor=user):
+                return "Their text and id are erased."
+            return "Their text is erased. Their id stays so that they can be paid; erase again after that."
+        case "erase":
+            raise ReflectError(f"Erasing can't be undone. To confirm it, type {worker.pseudonym} in the box.")
+        case "feedback":
+            theirs = Q(assignment__worker=worker)
+            answer = Inference.objects.filter(theirs, pk=choice["inference"]).first()
+            if found := answer or Response.objects.filter(theirs, pk=choice["response"]).first():
+                send_feedback(found, reason, actor=user)
+                return "Feedback sent."
+    raise ReflectError("Choose one of the decisions on this page.")
+
+
+class WorkerAdmin(RecordAdmin):
+    figures = ["tasks", "median_time", "hourly_pay", "inferences_filtered", "agreement", "flagged"]
+    list_display = ["platform_id", "pseudonym", "cohort", *figures, "standing"]
+    list_filter = [WorkerFilter, "study", "cohort"]
+    list_select_related = ["study"]
+    search_fields = ["platform_id", "pseudonym"]
+    list_per_page = 50
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return WorkerList
+
+    def tasks(self, worker: Any) -> int:
+        return int(worker.record.tasks)
+
+    def median_time(self, worker: Any) -> str | None:
+        minutes, seconds = divmod(round(worker.record.earnings.median_seconds), 60)
+        return f"{minutes}:{seconds:02} min" if worker.record.earnings.seconds else None
+
+    def hourly_pay(self, worker: Any) -> str | None:
+        cents = worker.record.earnings.hourly_cents
+        return None if cents is None else format_money(cents, worker.study.currency)
+
+    def inferences_filtered(self, worker: Any) -> str | None:
+        return share(worker.record.filtered, worker.record.judged)
+
+    def agreement(self, worker: Any) -> str | None:
+        return share(worker.record.agreeing_votes, worker.record.other_votes)
+
+    @admin.display(description="flags")
+    def flagged(self, worker: Any) -> int:
+        return int(worker.record.flags)
+
+    def standing(self, worker: Worker) -> str:
+        standings = {"Erased": worker.erased_at, "Excluded": worker.excluded, "Blocked": worker.blocked}
+        return next((name for name, holds in standings.items() if holds), "Active")
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        worker = self.item_for(request, object_id)
+        form = WorkerForm(request.POST if request.method == "POST" else None)
+        if form.is_valid():
+            try:
+                messages.success(request, decide(worker, form.cleaned_data, actor(request)))
+            except ReflectError as error:
+                form.add_error(None, str(error))
+            else:
+                return redirect(request.get_full_path())
+        worker.record = worker_records([worker])[worker.pk]
+        work = worker.assignments.exclude(submitted_at=None).select_related("task__dialogue").order_by("-pk")
+        work = work.prefetch_related("inferences__question", "responses__inference")
+        return admin_page(
+            self,
+            request,
+            "admin/worker.html",
+            f"{worker.platform_id} ({worker.pseudonym})",
+            worker=worker,
+            standing=self.standing(worker),
+            figures=[(name.replace("_", " "), getattr(self, name)(worker)) for name in self.figures],
+            form=form,
+            may_decide=self.has_change_permission(request),
+            work=self.paginator(work, 5).get_page(request.GET.get("page")),
+            feedback=worker.feedback.order_by("-pk")[:20],
+            history=decisions.history(worker),
+        )

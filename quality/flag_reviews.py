@@ -1,0 +1,79 @@
+"""What becomes of flags: raising them for new work, and a reviewer's word on each."""
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from collection import decisions
+from collection.assignments import lock_worker
+from collection.exclusion import leave_out, take_back_in
+from collection.models import Assignment, Study, Visit
+from quality.flags.flagging import flag_work
+from quality.models import Flag
+from quality.reviews import drop_response, restore_response, rule_on_inference, undo_ruling
+
+ASSIGNMENTS_PER_STEP = 200
+UPHELD_NOTE = "A reviewer upheld a flag on its work."
+
+
+def unflagged_work() -> QuerySet[Assignment]:
+    return Assignment.objects.filter(awaits_flags=True)
+
+
+def flag_new_work(study: Study) -> None:
+    """Works through what had been submitted when it began."""
+    ids = list(unflagged_work().filter(task__study=study).order_by("pk").values_list("pk", flat=True))
+    for start in range(0, len(ids), ASSIGNMENTS_PER_STEP):
+        work = Assignment.objects.filter(pk__in=ids[start : start + ASSIGNMENTS_PER_STEP])
+        try:
+            flag_work(study, list(work.filter(awaits_flags=True)))
+        finally:  # Some flags need no model, and stand even if it fails.
+            note_open_flags(work)
+        work.update(awaits_flags=False)
+
+
+def note_open_flags(work: QuerySet[Assignment]) -> None:
+    work.update(has_open_flags=Exists(Flag.objects.filter(assignment=OuterRef("pk"), state=Flag.State.OPEN)))
+
+
+@transaction.atomic
+def decide_flag(flag: Flag, state: str, *, actor: User, reason: str = "") -> None:
+    """Setting it open again undoes the decision. An upheld flag leaves the visit's pay to a person."""
+    lock_worker(flag.assignment.worker_id)
+    flag.refresh_from_db(fields=["state"])
+    if flag.state == Flag.State.DROPPED:
+        restore_work(flag, actor)
+    if state == Flag.State.DROPPED:
+        drop_work(flag, actor, reason or str(flag))
+    flag.state = state
+    flag.save(update_fields=["state"])
+    note_open_flags(Assignment.objects.filter(pk=flag.assignment_id))
+
+    visit = Visit.objects.filter(pk=flag.assignment.visit_id, attention__in=["", UPHELD_NOTE])
+    undecided = visit.filter(state__in=[Visit.State.WORKING, Visit.State.SUBMITTED]).exclude(
+        batch__channel="link"
+    )
+    upheld = Flag.objects.filter(
+        assignment__visit__in=visit, state__in=[Flag.State.UPHELD, Flag.State.DROPPED]
+    )
+    undecided.update(attention=UPHELD_NOTE if upheld.exists() else "")
+    action = "Reopened" if state == Flag.State.OPEN else flag.get_state_display()
+    decisions.record(flag.study, flag, action, actor=actor, reason=reason)
+
+
+def drop_work(flag: Flag, actor: User, reason: str) -> None:
+    if flag.response:
+        drop_response(flag.response, actor=actor, reason=reason)
+    elif flag.inference:
+        rule_on_inference(flag.inference, keep=False, actor=actor, reason=reason)
+    else:
+        leave_out(flag.assignment, actor=actor, reason=reason)
+
+
+def restore_work(flag: Flag, actor: User) -> None:
+    if flag.response:
+        restore_response(flag.response, actor=actor)
+    elif flag.inference:
+        undo_ruling(flag.inference, actor=actor)
+    else:
+        take_back_in(flag.assignment, actor=actor)

@@ -1,0 +1,91 @@
+"""Tasks for just what filtering left missing. A gap that is being filled is no gap, so nothing loops."""
+
+from collections import Counter, defaultdict
+
+from django.db.models import Count, Max
+
+from collection.errors import ReflectError
+from collection.models import Batch, StageNumber, Study, Task
+from collection.models.tasks import UNFINISHED
+from collection.offering import unoffered_places
+from collection.quotes import Quote, quote_for, why_nothing_to_launch
+from quality.verdicts import Verdict, exported_responses, inferences_of, kept_inferences, superseded_ids
+
+
+def quotes_for(drafts: list[Batch]) -> list[Quote]:
+    """Prices batches that are launched together, in stage order, with the gap tasks that they ask for."""
+    quotes: list[Quote] = []
+    for draft in drafts:
+        find = missing_inferences if draft.stage == StageNumber.INFERENCES else missing_responses
+        gap_tasks = find(draft.study) if draft.fills_gaps else []
+        upcoming = sum(len(each.gap_tasks) for each in quotes)
+        if gap_tasks or upcoming or unoffered_places(draft, 1) or len(drafts) == 1:
+            quotes.append(quote_for(draft, gap_tasks, upcoming=upcoming))
+    if not quotes:
+        raise ReflectError(why_nothing_to_launch(drafts[0]))
+    return quotes
+
+
+def missing_inferences(study: Study) -> list[Task]:
+    """A Stage 1 task for each dialogue with questions whose every inference was filtered."""
+    stage_1 = study.tasks.filter(stage=StageNumber.INFERENCES)
+    inferences = inferences_of(study).exclude(dialogue__in=stage_1.filter(UNFINISHED).values("dialogue"))
+    verdicts = defaultdict(set)
+    for dialogue_id, position, verdict in inferences.values_list("dialogue", "question__position", "verdict"):  # type: ignore[misc]
+        verdicts[dialogue_id, position].add(verdict)
+    positions = defaultdict(list)
+    for (dialogue_id, position), found in sorted(verdicts.items()):
+        if found == {Verdict.FILTERED}:
+            positions[dialogue_id].append(position)
+    rounds = dict(stage_1.filter(round__gt=1).values_list("dialogue").annotate(Max("round")))
+    return [
+        gap_task(study, pk, StageNumber.INFERENCES, asked, places=1, round=rounds.get(pk, 1) + 1)
+        for pk, asked in positions.items()
+    ]
+
+
+def missing_responses(study: Study) -> list[Task]:
+    """Stage 2 tasks for kept inferences that have too few responses, once their earlier tasks are done."""
+    unfinished = study.tasks.filter(UNFINISHED, stage=StageNumber.RESPONSES)
+    busy = {first or pk for pk, first in unfinished.values_list("pk", "tops_up")}
+    responses = dict(exported_responses(study).values_list("inference").annotate(Count("pk")))
+    kept = (
+        kept_inferences(study)
+        .exclude(pk__in=superseded_ids(study))
+        .order_by("dialogue", "question__position")
+    )
+    lacking: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+    for pk, dialogue_id, task_id, position in kept.values_list(
+        "pk", "dialogue", "assignment__next_task", "question__position"
+    ):
+        if task_id and task_id not in busy and (count := study.votes_required - responses.get(pk, 0)) > 0:
+            lacking[dialogue_id, task_id][position] = count
+    return [
+        gap_task(
+            study, dialogue_id, StageNumber.RESPONSES, list(asked), places=places, round=2, tops_up_id=task_id
+        )
+        for (dialogue_id, task_id), counts in lacking.items()
+        for asked, places in layers(counts).items()
+    ]
+
+
+def layers(lacking: dict[int, int]) -> Counter[tuple[int, ...]]:
+    """The first worker answers every lacking question, the second those that lack two, and so on."""
+    depths = range(max(lacking.values()))
+    return Counter(
+        tuple(position for position, count in lacking.items() if count > depth) for depth in depths
+    )
+
+
+def gap_task(
+    study: Study, dialogue_id: int, stage: int, asked: list[int], *, places: int, **fields: int
+) -> Task:
+    return Task(
+        study=study,
+        dialogue_id=dialogue_id,
+        stage=stage,
+        positions=asked,
+        places=places,
+        free_places=places,
+        **fields,
+    )

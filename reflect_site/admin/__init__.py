@@ -1,0 +1,10 @@
+from django.contrib import admin
+
+from collection.models import Study
+from reflect_site.admin.study import StudyAdmin
+
+admin.site.site_header = admin.site.site_title = "Reflect"
+admin.site.index_title = "Studies and review"
+admin.site.site_url = None
+admin.site.enable_nav_sidebar = False  # Lists and review pages need the width.
+admin.site.register(Study, StudyAdmin)

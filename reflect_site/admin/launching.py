@@ -1,0 +1,149 @@
+"""Launching with a cost preview, and steering the batches that run."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.crypto import salted_hmac
+from django.views.decorators.http import require_POST
+
+from collection.admin.base import CentsField, actor, for_each
+from collection.batches import close_batch, launch, pause_batch, resume_batch
+from collection.channels import CHANNELS
+from collection.channels.link import invite_url
+from collection.errors import ReflectError
+from collection.models import Batch, StageNumber, Study
+from collection.models.studies import new_key
+from collection.pay.budget import require_within_budget
+from collection.quotes import Quote, why_nothing_to_launch
+from collection.studies import lock_study
+from quality.gaps import quotes_for
+from reflect_site.admin.pages import study_page, study_view
+
+GROUPS = {
+    "": ["stages", "channel", "reward_1", "reward_2", "limit", "fills_gaps"],
+    "Time": ["hold_minutes", "minutes_per_task", "tasks_per_visit"],
+    "Links: invites and panels": ["invite_only", "id_parameter", "completion_code", "return_url"],
+    "Prolific and MTurk": ["approve_after_hours", "countries", "min_approval_rate", "min_approved"],
+}
+OWN_FIELDS = {"stages", "reward_1", "reward_2"}
+
+
+class LaunchForm(forms.ModelForm[Batch]):
+    stages = forms.ChoiceField(
+        choices=[("12", "Both stages"), *((str(n), label) for n, label in StageNumber.choices)]
+    )
+    channel = forms.ChoiceField(
+        choices=[(name, each.label[0].upper() + each.label[1:]) for name, each in CHANNELS.items()]
+    )
+    reward_1 = CentsField(label="Reward for a Stage 1 task", required=False, help_text="Such as 0.50.")
+    reward_2 = CentsField(label="Reward for a Stage 2 task", required=False)
+    token = forms.CharField(initial=new_key, widget=forms.HiddenInput)
+
+    class Meta:
+        model = Batch
+        fields = [name for names in GROUPS.values() for name in names if name not in OWN_FIELDS]
+
+    def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
+        fields = {title: [self[name] for name in names] for title, names in GROUPS.items()}
+        return [(title, each, any(field.errors for field in each)) for title, each in fields.items()]
+
+    def drafts(self, study: Study) -> list[Batch]:
+        terms = {name: self.cleaned_data[name] for name in self.Meta.fields}
+        return [
+            Batch(
+                study=study,
+                stage=int(stage),
+                reward_cents=self.cleaned_data[f"reward_{stage}"] or 0,
+                # The key is unique, so a confirmation that is posted twice launches once.
+                key=salted_hmac(stage, self.cleaned_data["token"]).hexdigest()[:24],
+                **terms,
+            )
+            for stage in self.cleaned_data["stages"]
+        ]
+
+
+def summary(quotes: list[Quote]) -> str:
+    """What a person confirms. If it has changed by the time they press, they are asked again."""
+    return ";".join(
+        f"{each.batch.channel},{each.batch.stage},{each.tasks},{each.total_cents}" for each in quotes
+    )
+
+
+@study_view("add_batch")
+def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
+    form = LaunchForm(request.POST or None, initial={"fills_gaps": "gaps" in request.GET})
+    quotes: list[Quote] = []
+    warning = ""
+    if form.is_valid():
+        drafts = form.drafts(study)
+        warning = CHANNELS[drafts[0].channel].launch_warning()
+        try:
+            if warning and "anyway" not in request.POST:
+                raise ReflectError(warning)
+            quotes = priced(study, drafts)
+            if request.POST.get("confirm") == summary(quotes):
+                launch_once(request, study, quotes)
+                return redirect("admin:study_overview", study.pk)
+        except ReflectError as error:
+            if study.batches.filter(key__in=[draft.key for draft in drafts]).exists():
+                return redirect("admin:study_overview", study.pk)
+            quotes = []
+            form.add_error(None, str(error))
+    total = sum(quote.total_cents for quote in quotes)
+    return study_page(
+        request,
+        study,
+        "launch",
+        form=form,
+        quotes=quotes,
+        summary=summary(quotes),
+        total=total,
+        warning=warning,
+    )
+
+
+def priced(study: Study, drafts: list[Batch]) -> list[Quote]:
+    quotes = quotes_for(drafts)
+    if not quotes[0].tasks:
+        raise ReflectError(why_nothing_to_launch(quotes[0].batch))
+    require_within_budget(study, sum(quote.total_cents for quote in quotes))
+    return quotes
+
+
+@transaction.atomic
+def launch_once(request: HttpRequest, study: Study, quotes: list[Quote]) -> None:
+    lock_study(study.pk)
+    if not study.batches.filter(key__in=[quote.batch.key for quote in quotes]).exists():
+        opened = [launch(quote, actor=actor(request)) for quote in quotes]
+        messages.success(request, f"Open: {', '.join(map(str, opened))}.")
+
+
+@study_view("change_batch")
+@require_POST
+def change_batch(request: HttpRequest, study: Study, batch_id: int) -> HttpResponse:
+    changes: dict[str, Any] = {"Paused": pause_batch, "Resumed": resume_batch, "Closed": close_batch}
+    batch = get_object_or_404(study.batches, pk=batch_id)
+    if change := changes.get(done := request.POST.get("change", "")):
+        for_each(request, [batch], lambda each: change(each, actor=actor(request)), done)
+    return redirect("admin:study_overview", study.pk)
+
+
+class InviteForm(forms.Form):
+    names = forms.CharField(widget=forms.Textarea({"rows": 6}), label="Names, one on each line")
+
+
+@study_view("change_batch")
+def invites_page(request: HttpRequest, study: Study, batch_id: int) -> HttpResponse:
+    batch = get_object_or_404(study.batches, pk=batch_id, channel="link")
+    form, links = InviteForm(request.POST or None), {}
+    if form.is_valid():
+        try:
+            names = filter(None, map(str.strip, form.cleaned_data["names"].splitlines()))
+            links = {name: invite_url(batch, name) for name in names}
+        except ReflectError as error:
+            form.add_error("names", str(error))
+    return study_page(request, study, "invites", batch=batch, form=form, links=links.items())

@@ -1,0 +1,29 @@
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import reverse
+from django.views.decorators.csrf import csrf_exempt
+
+from collection.models import Batch, StageNumber, Study
+from collection.views.preview import closing_preview, task_preview, welcome_preview
+from reflect_site.admin.pages import study_page, study_view
+
+
+@study_view("view_study")
+def previews_page(request: HttpRequest, study: Study) -> HttpResponse:
+    return study_page(request, study, "previews", stages=StageNumber.choices)
+
+
+@csrf_exempt  # The welcome page posts on to the task. It changes nothing.
+@study_view("view_study")
+def preview(request: HttpRequest, study: Study, stage: int, name: str) -> HttpResponse:
+    if stage not in StageNumber.values:
+        raise Http404
+    batch = study.batches.filter(stage=stage).last() or Batch(study=study, stage=stage)
+    match name:
+        case "welcome":
+            return welcome_preview(batch, reverse("admin:study_preview", args=[study.pk, stage, "task"]))
+        case "task":
+            dialogue = study.dialogues.exclude(base_turn=None).first()
+            return task_preview(batch, study.tasks.filter(stage=stage).first(), dialogue)
+        case "closing":
+            return closing_preview(batch)
+    raise Http404
