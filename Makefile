@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/reflect demo $(if $(PORT),--port $(PORT))
 
 test: .venv/installed
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

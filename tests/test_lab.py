@@ -19,6 +19,8 @@ from tests.support.studies import dialogue, write_jsonl
 
 pytestmark = pytest.mark.lab
 DIALOGUES = 600
+# Every dialogue is published in both stages. To keep CI short, Stage 2 workers stop after this many.
+JUDGED = int(os.environ.get("REFLECT_TEST_JUDGED", 40))
 STAGE_1_BATCH = 2
 GRANT_BONUSES = """
 from collection.models import Visit
@@ -84,7 +86,7 @@ def assert_paid_and_exported(lab, platform):
     wait_until(nothing_open, "every bonus")
     assert sorted(lab.sql(LEDGER)) == sorted(map(tuple, platform.paid))
     assert sum(payment.kind == "bonus" for payment in platform.paid) == 40
-    assert (lab.status()["responses"], len(lab.export())) == (DIALOGUES * 15, DIALOGUES)
+    assert (lab.status()["responses"], len(lab.export())) == (JUDGED * 15, DIALOGUES)
     assert "Traceback" not in lab.logged()
 
 
@@ -103,10 +105,11 @@ def test_an_mturk_study_survives_faults_with_one_hit_a_task(lab, mturk):
     wait_until(lambda: len(mturk.hits) == DIALOGUES, "the Stage 1 HITs")
     with ThreadPoolExecutor(4) as pool:
         crowd = [pool.submit(work, "AWRITER", 1, range(DIALOGUES))]
-        crowd += [pool.submit(work, f"AJUDGE{n}", 2, range(DIALOGUES, 2 * DIALOGUES)) for n in range(3)]
+        crowd += [pool.submit(work, f"AJUDGE{n}", 2, range(DIALOGUES, DIALOGUES + JUDGED)) for n in range(3)]
     for person in crowd:
         person.result()
     assert_paid_and_exported(lab, mturk)
+    wait_until(lambda: len(mturk.hits) >= 2 * DIALOGUES, "the Stage 2 HITs")
     assert [each["MaxAssignments"] for each in mturk.hits.values()] == [1] * DIALOGUES + [3] * DIALOGUES
 
 
@@ -114,7 +117,7 @@ def test_a_prolific_study_survives_faults_with_one_study_a_batch(lab, prolific):
     lab.env |= {"REFLECT_PROLIFIC_URL": prolific.url, "REFLECT_PROLIFIC_TOKEN": prolific.token}
     launch_under_fire(lab, prolific, "prolific", "POST studies/", 1)
     with httpx.Client(trust_env=False, timeout=60) as client:
-        for number in range(DIALOGUES // 5 * 4):
+        for number in range((DIALOGUES + 3 * JUDGED) // 5):
             stage, name = 1 if number < DIALOGUES // 5 else 2, participant(number)
             study = wait_until(lambda stage=stage: list(prolific.studies.values())[stage - 1 :], "a study")[0]
             wait_until(lambda study=study, name=name: prolific.has_place(study["id"], name), "a place")
