@@ -8,6 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.utils.text import capfirst
 
 from collection.errors import ReflectError
 from collection.money import parse_cents
@@ -19,6 +20,9 @@ def actor(request: HttpRequest) -> User:
 
 class RecordAdmin(admin.ModelAdmin[Any]):
     """For rows that only the product's own functions make, and that nothing deletes."""
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"title": capfirst(self.opts.verbose_name_plural)})
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -84,7 +84,7 @@ class StudyAdmin(RecordAdmin):
         (None, {"fields": ["name", "votes_required", "hold_for_review", "block_paste"]}),
         ("Spot check", {"fields": ["spot_check_percent", "seed"]}),
         ("Money", {"fields": ["currency", "budget", "target_hourly_rate"]}),
-        ("What workers read", {"fields": ["consent", "stage_1", "stage_2"], "classes": ["collapse"]}),
+        ("What workers read", {"fields": ["consent", "stage_1", "stage_2"]}),
     ]
 
     @admin.display(description="study", ordering="name")
