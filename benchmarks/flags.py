@@ -89,7 +89,7 @@ def store(study: Study, records: list[Record], judges: int) -> None:
                     plausible=not replacement,
                     replacement=replacement,
                     text=text,
-                    lot=draw_lot(second, inference, text),
+                    lot=draw_lot(study, dialogue, inference.question.position, text),
                 )
 
 

@@ -2,6 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import F
 
 from collection import decisions
 from collection.errors import ReflectError
@@ -114,7 +115,7 @@ def close_batch(batch: Batch, *, actor: User | None = None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
     change_status(batch, Batch.Status.CLOSED, "Closed", actor)
     Batch.objects.filter(pk=batch.pk).update(room=0)
-    batch.tasks.update(batch=None)
+    batch.tasks.update(batch=None, free_places=F("free_places") + F("withheld"), withheld=0)
     offer_waiting_tasks(batch.study_id, batch.stage)
     if not batch.on_platform:
         release_unspent(batch)

@@ -36,7 +36,9 @@ def withdraw_from_stage_2(assignment: Assignment) -> None:
     batch = Batch.objects.filter(pk=task.batch_id or 0)
     if Task.objects.filter(SEEN, pk=task.pk).exists():
         batch.filter(reward_cents=0).update(capacity=F("capacity") + 1, room=F("room") + 1)
-        Task.objects.filter(pk=task.pk).update(withdrawn=True, batch=None)
+        Task.objects.filter(pk=task.pk).update(
+            withdrawn=True, batch=None, free_places=F("free_places") + F("withheld"), withheld=0
+        )
     else:
         batch.update(room=F("room") + 1)
         task.delete()

@@ -25,7 +25,7 @@ class Period:
 
 
 def submitted(study: Study) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(task__study=study).exclude(submitted_at=None)
+    return Assignment.objects.filter(task__study=study, worker__unidentified=False).exclude(submitted_at=None)
 
 
 def activity(study: Study) -> list[Period]:

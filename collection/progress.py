@@ -40,7 +40,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
             BatchProgress(
                 id=batch.pk,
                 stage=batch.stage,
-                channel=batch.channel,
+                channel=batch.source,
                 status=batch.state,
                 tasks=batch.capacity,
                 wanted=counted + held + to_come,

@@ -118,7 +118,7 @@ def check_terms(batch: Batch) -> None:
 def usual_minutes(study: Study, stage: int) -> int:
     """The median of the study's latest timings, once it has enough of them."""
     done = Assignment.objects.filter(task__study=study, task__stage=stage, status=Assignment.Status.COUNTED)
-    seconds = list(done.order_by("-pk").values_list("seconds", flat=True)[:500])
+    seconds = list(done.filter(seconds__gt=0).order_by("-pk").values_list("seconds", flat=True)[:500])
     if len(seconds) < TIMINGS_TO_TRUST:
         return STAGES[stage].usual_minutes
     return min(240, max(1, round(statistics.median(seconds) / 60)))

@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from collection import decisions
 from collection.assignments import lock_worker, move
-from collection.embeddings import digest_of
 from collection.errors import ReflectError
 from collection.exclusion import leave_out, take_back_in
 from collection.identity import erased_id
@@ -79,10 +78,7 @@ def erase(worker: Worker, *, actor: User) -> bool:
 
     inferences = Inference.objects.filter(assignment__worker=worker)
     responses = Response.objects.filter(assignment__worker=worker)
-    texts = [*inferences.values_list("text"), *responses.values_list("text", "replacement")]
-    worker.study.embeddings.filter(
-        digest__in={digest_of(worker.study, t) for row in texts for t in row}
-    ).delete()
+    worker.study.embeddings.all().delete()  # Their vectors may be under any model that the study has had.
     responses.delete()
     inferences.update(text="")  # The rows stay, because other people's responses point at them.
     worker.assignments.update(draft={}, comment="", awaits_flags=False, has_open_flags=False)

@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection.feedback import in_reply_to
-from collection.models import Feedback, Inference, Response, Worker
+from collection.models import Feedback, Inference, Notice, Response, Worker
 from collection.workers import erase
 from quality.flags.answers import quoted
 from quality.models import Flag
@@ -26,4 +26,8 @@ def erase_worker(worker: Worker, *, actor: User) -> bool:
             flag.save(update_fields=["reason"])
     quoting = Feedback.objects.filter(worker__study=worker.study, question__in=map(in_reply_to, texts))
     quoting.update(question="")
+    for notice in Notice.objects.filter(visit__batch__study=worker.study, kind=Notice.Kind.MESSAGE):
+        if heading := next((each for each in map(in_reply_to, texts) if notice.text.startswith(each)), None):
+            notice.text = notice.text.removeprefix(heading).lstrip()
+            notice.save(update_fields=["text"])
     return erase(worker, actor=actor)

@@ -9,7 +9,7 @@ from collection.assignments import lock_worker
 from collection.exclusion import leave_out, take_back_in
 from collection.models import Assignment, Study, Visit
 from quality.flags.flagging import flag_work
-from quality.models import Flag
+from quality.models import Flag, Removal, Ruling
 from quality.reviews import drop_response, restore_response, rule_on_inference, undo_ruling
 
 ASSIGNMENTS_PER_STEP = 200
@@ -41,10 +41,17 @@ def decide_flag(flag: Flag, state: str, *, actor: User, reason: str = "") -> Non
     """Setting it open again undoes the decision. An upheld flag leaves the visit's pay to a person."""
     lock_worker(flag.assignment.worker_id)
     flag.refresh_from_db(fields=["state"])
-    if flag.state == Flag.State.DROPPED:
-        restore_work(flag, actor)
-    if state == Flag.State.DROPPED:
-        drop_work(flag, actor, reason or str(flag))
+    same_work = Flag.objects.filter(
+        assignment=flag.assignment, inference=flag.inference, response=flag.response
+    )
+    dropped_by_another = same_work.filter(state=Flag.State.DROPPED).exclude(pk=flag.pk).exists()
+    if not dropped_by_another and (flag.state == Flag.State.DROPPED) != (state == Flag.State.DROPPED):
+        if state != Flag.State.DROPPED:
+            restore_work(flag, actor)
+        elif is_out(flag):  # By a decision of its own, which undoing this one must not reverse.
+            state = Flag.State.UPHELD
+        else:
+            drop_work(flag, actor, reason or str(flag))
     flag.state = state
     flag.save(update_fields=["state"])
     note_open_flags(Assignment.objects.filter(pk=flag.assignment_id))
@@ -59,6 +66,14 @@ def decide_flag(flag: Flag, state: str, *, actor: User, reason: str = "") -> Non
     undecided.update(attention=UPHELD_NOTE if upheld.exists() else "")
     action = "Reopened" if state == Flag.State.OPEN else flag.get_state_display()
     decisions.record(flag.study, flag, action, actor=actor, reason=reason)
+
+
+def is_out(flag: Flag) -> bool:
+    if flag.response:
+        return Removal.objects.filter(response=flag.response).exists()
+    if flag.inference:
+        return Ruling.objects.filter(inference=flag.inference, keep=False).exists()
+    return not Assignment.objects.filter(pk=flag.assignment_id, status=Assignment.Status.COUNTED).exists()
 
 
 def drop_work(flag: Flag, actor: User, reason: str) -> None:

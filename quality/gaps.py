@@ -27,16 +27,20 @@ def quotes_for(drafts: list[Batch]) -> list[Quote]:
 
 
 def missing_inferences(study: Study) -> list[Task]:
-    """A Stage 1 task for each dialogue with questions whose every inference was filtered."""
+    """A Stage 1 task for each dialogue with questions that have no inference, or only filtered ones."""
     stage_1 = study.tasks.filter(stage=StageNumber.INFERENCES)
-    inferences = inferences_of(study).exclude(dialogue__in=stage_1.filter(UNFINISHED).values("dialogue"))
+    busy = stage_1.filter(UNFINISHED).values("dialogue")
+    inferences = inferences_of(study)
     verdicts = defaultdict(set)
     for dialogue_id, position, verdict in inferences.values_list("dialogue", "question__position", "verdict"):  # type: ignore[misc]
         verdicts[dialogue_id, position].add(verdict)
     positions = defaultdict(list)
-    for (dialogue_id, position), found in sorted(verdicts.items()):
-        if found == {Verdict.FILTERED}:
-            positions[dialogue_id].append(position)
+    numbers = list(study.questions.values_list("position", flat=True))
+    answered = stage_1.filter(round=1, counted__gt=0).exclude(dialogue__in=busy).order_by("dialogue")
+    for dialogue_id in answered.values_list("dialogue", flat=True):
+        for position in numbers:
+            if verdicts[dialogue_id, position] <= {Verdict.FILTERED}:
+                positions[dialogue_id].append(position)
     rounds = dict(stage_1.filter(round__gt=1).values_list("dialogue").annotate(Max("round")))
     return [
         gap_task(study, pk, StageNumber.INFERENCES, asked, places=1, round=rounds.get(pk, 1) + 1)

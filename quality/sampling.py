@@ -8,7 +8,7 @@ from django.db.models import Count, Sum
 from collection.models import Study
 from collection.studies import lock_study
 from quality.models import SpotCheck
-from quality.verdicts import kept_inferences, responses_to_kept
+from quality.verdicts import CHECKS_COUNTED_WORK, kept_inferences, responses_to_kept
 
 
 @transaction.atomic
@@ -17,7 +17,11 @@ def draw_sample(study: Study) -> int:
     study = lock_study(study.pk)
     kept = kept_inferences(study)
     eligible = dict(kept.values_list("question").annotate(Sum("yes_votes")))
-    drawn = dict(study.spot_checks.values_list("response__inference__question").annotate(Count("pk")))
+    drawn = dict(
+        study.spot_checks.filter(CHECKS_COUNTED_WORK)
+        .values_list("response__inference__question")
+        .annotate(Count("pk"))
+    )
     undrawn = responses_to_kept(study).filter(spot_check=None).order_by("lot", "pk")
     checks = [
         SpotCheck(study=study, response_id=response_id)

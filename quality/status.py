@@ -3,14 +3,22 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, F, Q, Sum
 
 from collection.held_work import AWAITS_REVIEW
 from collection.models import Assignment, Study
 from quality.agreement import gate_kappa
+from quality.export.records import answered_dialogues
 from quality.models import Flag, Removal
 from quality.rates import PassRate, pass_rate
-from quality.verdicts import AWAITS_RULING, Verdict, exported_responses, inferences_of
+from quality.verdicts import (
+    AWAITS_RULING,
+    CHECKS_COUNTED_WORK,
+    DISPUTED,
+    Verdict,
+    exported_responses,
+    inferences_of,
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,9 @@ class InferenceCounts:
     kept: int
     filtered: int
     undecided: int
+    disputed: int
     awaiting_review: int
+    fully_judged: int
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,8 @@ def study_status(study: Study) -> Status:
         yes=Sum("yes_votes", default=0),
         no=Sum("no_votes", default=0),
         awaiting_review=Count("pk", filter=AWAITS_RULING),
-        dialogues=Count("dialogue", distinct=True),
+        disputed=Count("pk", filter=DISPUTED),
+        fully_judged=Count("pk", filter=Q(yes_votes=study.votes_required - F("no_votes"))),
     )
     assignments = Assignment.objects.filter(task__study=study)
     return Status(
@@ -76,13 +87,15 @@ def study_status(study: Study) -> Status:
         simulated=study.simulated,
         dialogues=base_turns.selected + base_turns.waiting + base_turns.skipped,
         base_turns=base_turns,
-        dialogues_answered=tallies["dialogues"],
+        dialogues_answered=answered_dialogues(study).count(),
         held_for_review=assignments.filter(AWAITS_REVIEW).count(),
         inferences=InferenceCounts(
             total=verdicts.total(),
             kept=verdicts[Verdict.KEPT],
             filtered=verdicts[Verdict.FILTERED],
             undecided=verdicts[Verdict.UNDECIDED],
+            disputed=tallies["disputed"],
+            fully_judged=tallies["fully_judged"],
             awaiting_review=tallies["awaiting_review"],
         ),
         votes=tallies["yes"] + tallies["no"],
@@ -97,7 +110,7 @@ def study_status(study: Study) -> Status:
 
 
 def spot_check_counts(study: Study) -> SpotCheckCounts:
-    counts = study.spot_checks.aggregate(
+    counts = study.spot_checks.filter(CHECKS_COUNTED_WORK).aggregate(
         sampled=Count("pk"),
         done=Count("sensible"),
         sensible_passed=Count("pk", filter=Q(sensible=True)),

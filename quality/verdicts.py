@@ -18,6 +18,11 @@ class Verdict(TextChoices):
 COUNTED = Q(assignment__status=Assignment.Status.COUNTED)
 DISPUTED = Q(no_votes__gt=0)
 AWAITS_RULING = DISPUTED & Q(ruling=None)
+# Work that is left out has left the data set that the spot check describes.
+CHECKS_COUNTED_WORK = Q(
+    response__assignment__status=Assignment.Status.COUNTED,
+    response__inference__assignment__status=Assignment.Status.COUNTED,
+)
 
 
 def verdict_of(path: str = "", study: Study | None = None) -> Case:

@@ -15,7 +15,7 @@ from collection.batches import launch
 from collection.channels.base import Arrival
 from collection.claims import claim
 from collection.errors import ReflectError
-from collection.loading.files import read_dialogues
+from collection.loading.files import read_file
 from collection.loading.records import DialogueRecord
 from collection.loading.store import store_dialogues
 from collection.models import Assignment, Batch, StageNumber, Study, Visit
@@ -33,7 +33,7 @@ REWARD_CENTS = {1: 60, 2: 85}
 
 
 def sample_dialogues() -> list[DialogueRecord]:
-    return read_dialogues(settings.FIXTURES_DIR / "dialogues.jsonl")
+    return read_file(settings.FIXTURES_DIR / "dialogues.jsonl").dialogues
 
 
 def scripted_answers() -> dict[str, Any]:

@@ -15,11 +15,11 @@ from django.db.models import Q, QuerySet
 
 from collection.errors import ReflectError
 from collection.jobs import enqueue
-from collection.loading.uploads import load_upload, waiting_uploads
 from collection.locks import exclusive
 from collection.models import Study
 from collection.selection import select_base_turns
 from quality.flag_reviews import flag_new_work, unflagged_work
+from quality.uploads import load_upload, waiting_uploads
 
 IDLE_SECONDS = 120
 CHILD_PROGRAM = (

@@ -9,6 +9,7 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from collection.assignments import expire_holds
+from collection.exclusion import reopen_withheld_places
 from collection.jobs import enqueue
 from collection.models import Assignment, Batch, Heartbeat, Study
 from collection.offering import offer_all_waiting_tasks
@@ -30,6 +31,7 @@ class SweepResult:
 def sweep() -> SweepResult:
     """Does everything in this process, without waiting for any batch's turn."""
     holds_expired = expire_holds()
+    reopen_withheld_places()
     offer_all_waiting_tasks()
     do_model_work(wait=True)
     # Stage 1 goes first, so that the work it confirms is published in the same pass.
@@ -42,6 +44,7 @@ def background_sweep() -> None:
     """What rq's cron or the server's thread runs. With rq, each due batch becomes a job of its own."""
     Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
     expire_holds()
+    reopen_withheld_places()
     offer_all_waiting_tasks()
     start_model_work_if_due()
     for batch_id in due_batches().values_list("pk", flat=True):

@@ -3,7 +3,7 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from collection.models import Study
-from quality.export.output import write_whole
+from collection.whole_files import write_whole
 from tests.support.people import INFERENCES
 from tests.support.studies import answer_one, export, judge, launch, load, ready_for_stage_2, run
 

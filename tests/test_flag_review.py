@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from collection.models import Study
+from collection.models import Response, Study
 from quality.models import Flag, SpotCheck
 from tests.support.platforms import do_hit, launch_on
 from tests.support.studies import judge, load, ready_for_stage_2, run, status
@@ -59,3 +59,23 @@ def test_a_broken_model_is_reported_and_the_flags_that_need_none_still_stand(tmp
     assert (
         "be loaded" in admin_client.get(reverse("admin:study_overview", args=[Study.objects.get().pk])).text
     )
+
+
+def test_an_answer_stays_dropped_while_any_of_its_flags_says_so(decide, settings):
+    settings.FLAGS = False
+    link = ready_for_stage_2()
+    for name in "ab":
+        judge(link, name)
+    response = Response.objects.first()
+    about = {
+        "study": Study.objects.get(),
+        "assignment": response.assignment,
+        "response": response,
+        "priority": 1,
+    }
+    flags = [Flag.objects.create(kind=kind, **about) for kind in ("abusive", "unrelated")]
+    counts = []
+    for chosen, decision in [(flags, "dropped"), (flags[:1], "undo"), (flags[1:], "undo")]:
+        decide(chosen, decision)
+        counts.append(status()["responses"])
+    assert counts == [9, 9, 10]

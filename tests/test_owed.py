@@ -3,11 +3,21 @@ import io
 
 import pytest
 
-from collection.exclusion import leave_out
-from collection.models import Assignment, Visit
+from collection.exclusion import leave_out, take_back_in
+from collection.models import Assignment, Study, Visit
 from collection.pay.decisions import grant_bonus
 from tests.support.people import answers
-from tests.support.studies import answer_one, join, launch, let_holds_run_out, load, run, status
+from tests.support.studies import (
+    answer_one,
+    join,
+    judge,
+    launch,
+    let_holds_run_out,
+    load,
+    ready_for_stage_2,
+    run,
+    status,
+)
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -46,7 +56,23 @@ def test_a_paid_link_reopens_left_out_work_only_within_a_budget(admin_user, opti
     leave_out(Assignment.objects.get(), actor=admin_user, reason="Off topic")
     assert join(link, "bob").page.stage == stage
     assert owed() == {"ann": "1.00"}
-    assert join(launch(1, "--reward", "1"), "bob").page.stage == 1
+    assert ("confirmed total" in run("status", "s")[0]) == (stage is None)
+    Study.objects.update(budget_cents=500)
+    run("sweep")
+    assert join(link, "bob").page.stage == 1
+
+
+def test_leaving_out_withholds_only_the_unfunded_place_and_undoing_leaks_no_money(admin_user):
+    link = ready_for_stage_2(1, "--reward", "1")
+    judge(link, "a")
+    work = Assignment.objects.get(task__stage=2)
+    leave_out(work, actor=admin_user, reason="Off topic")
+    assert [join(link, name).page.stage for name in "bcd"] == [2, 2, None]
+    Study.objects.update(budget_cents=1000)
+    for _ in range(3):
+        take_back_in(work, actor=admin_user)
+        leave_out(work, actor=admin_user, reason="Off topic")
+    assert status()["spending"]["committed_cents"] == 400
 
 
 def test_a_paused_link_says_so_and_resumes():

@@ -68,7 +68,9 @@ def test_the_published_answers_all_pass_and_give_the_published_counts(site, real
         "kept": 2969,
         "filtered": 25,
         "undecided": 1,
+        "disputed": 216,
         "awaiting_review": 216,
+        "fully_judged": 2945,
     }
     assert status["spot_checks"]["sampled"] == 434
 

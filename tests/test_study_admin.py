@@ -82,6 +82,17 @@ def test_a_bad_upload_is_named_and_stores_nothing(page):
     assert Study.objects.get().dialogues.count() == 1
 
 
+def test_an_upload_can_be_looked_at_before_it_is_stored(page):
+    study = load(1)
+    file = SimpleUploadedFile("talk.csv", "Who;turn 1;base turn\nZoë;Hello there;1\n".encode("cp1252"))
+    page("dialogues", {"upload": "check", "file": file, "encoding": "cp1252", "columns": "speaker=Who"})
+    run("sweep")
+    assert ("Zoë: Hello there" in page("dialogues").text, study.dialogues.count()) == (True, 1)
+    page("dialogues", {"confirm": ""})
+    run("sweep")
+    assert study.dialogues.count() == 2
+
+
 def test_every_worker_page_can_be_previewed_without_recording_anything(page):
     load(1)
     for stage in (1, 2):

@@ -4,6 +4,8 @@ from django.core import serializers
 from django.urls import reverse
 
 from collection.models import Assignment, Batch, CheckQuestion, Inference, Payment, Study, Worker
+from collection.pay.decisions import reject
+from collection.pay.fair import pay_top_ups, top_ups, total_cents
 from quality.models import Flag
 from tests.support.people import Person, answers, responses
 from tests.support.platforms import do_hit, do_submission, launch_on, participant
@@ -176,3 +178,20 @@ def test_fair_pay_tops_up_once_for_the_confirmed_total_and_within_the_budget(adm
     admin_client.post(url, {"total": 75})
     assert "have changed" in admin_client.post(url, {"total": 75}).text
     assert list(Payment.objects.values_list("visit__worker__platform_id", "cents")) == [("slow", 75)]
+
+
+def test_a_judge_who_holds_an_erased_writers_task_can_still_submit_it(decide):
+    bob = join(ready_for_stage_2(), "bob")
+    erase(decide, "writer")
+    assert "submitted 1 task" in bob.submit(responses()).text
+
+
+def test_a_top_up_is_remembered_when_its_visit_is_rejected(mturk, admin_user):
+    study = load(2)
+    launch_on("mturk", 1)
+    *_, last = do_hit(mturk, "AANN"), do_hit(mturk, "AANN")
+    Assignment.objects.update(seconds=600)
+    pay_top_ups(study, total_cents(top_ups(study)), actor=admin_user)
+    reject(last, actor=admin_user, feedback="Off topic", also_leave_out=False)
+    run("sweep")
+    assert top_ups(study) == []

@@ -1,19 +1,38 @@
-"""Turns a file into dialogue records, or into a list of what is wrong with it."""
+"""Turns a file into records, or into a list of what is wrong with it."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from collection.errors import ReflectError
-from collection.loading.json_files import json_records
-from collection.loading.records import BadRecord, DialogueRecord, parse_record
+from collection.loading import layouts
+from collection.loading.batch_results import add_batch_result
+from collection.loading.finished import add_finished_record, is_finished_record
+from collection.loading.json_files import RawRecord, json_records
+from collection.loading.options import ReadOptions
+from collection.loading.records import (
+    BadRecord,
+    Fields,
+    dialogue_record,
+    named_fields,
+    parse_id,
+    place_with_id,
+)
+from collection.loading.sheets import csv_readings, xlsx_readings
+from collection.loading.tables import Table, find_table
+from collection.loading.work_records import Contents
 from collection.text import first_few
 
 MAX_FILE_MEGABYTES = 200
+TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
+# Where a record stands, and the step that adds it to the contents.
+Step = tuple[str, Callable[[], None]]
 
 
-def read_dialogues(path: Path) -> list[DialogueRecord]:
+def read_file(path: Path, options: ReadOptions | None = None) -> Contents:
     try:
         check_size(path.stat().st_size, str(path))
-        return parse_dialogues(path.read_bytes(), str(path))
+        return parse_file(path.read_bytes(), str(path), options or ReadOptions())
     except OSError as error:
         raise refusal(str(path), [f"it can't be read ({error.strerror})"]) from error
 
@@ -23,28 +42,83 @@ def check_size(size: int, name: str) -> None:
         raise refusal(name, [f"it is larger than {MAX_FILE_MEGABYTES} MB; split it and load each part"])
 
 
-def parse_dialogues(content: bytes, name: str) -> list[DialogueRecord]:
-    records, problems = [], []
-    try:
-        for raw in json_records(decoded(content)):
-            try:
-                records.append(parse_record(raw))
-            except BadRecord as problem:
-                problems.append(str(problem))
-    except ReflectError as problem:
-        problems.append(str(problem))
-    if problems or not records:
-        raise refusal(name, problems or ["it holds no dialogues"])
-    return records
-
-
 def refusal(name: str, problems: list[str]) -> ReflectError:
     return ReflectError("\n  ".join([f"Nothing was stored from {name}:", *first_few(problems)]))
 
 
-def decoded(content: bytes) -> str:
+def parse_file(content: bytes, name: str, options: ReadOptions) -> Contents:
+    contents, problems = Contents(), []
     try:
-        return content.decode("utf-8-sig")
+        for place, add in steps(contents, content, Path(name).suffix.lower(), options):
+            try:
+                add()
+            except BadRecord as problem:
+                problems.append(f"{place}: {problem}")
+    except ReflectError as problem:
+        problems.append(str(problem))
+    if problems or not (contents.dialogues or contents.work):
+        raise refusal(name, problems or ["it holds no dialogues"])
+    return contents
+
+
+def steps(contents: Contents, content: bytes, suffix: str, options: ReadOptions) -> Iterator[Step]:
+    if suffix in {".xls", ".ods", ".numbers"}:
+        raise ReflectError(f"{suffix} files aren't read; save it as xlsx or CSV")
+    if suffix in {".xlsx", ".xlsm"}:
+        return table_steps(contents, find_table(xlsx_readings(content), options), options)
+    text = decoded(content, options.encoding)
+    if suffix in TABLE_SUFFIXES and text.lstrip()[:1] not in "[{":
+        return table_steps(contents, find_table(csv_readings(text), options), options)
+    return (json_step(contents, raw, options) for raw in json_records(text))
+
+
+def decoded(content: bytes, encoding: str) -> str:
+    advice = "save the file as UTF-8, or name its encoding with --encoding, such as cp1252 or utf-16"
+    try:
+        text = content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ReflectError(f"line {line}: not UTF-8 text; save the file as UTF-8") from error
+        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise ReflectError(f"line {line}: not {encoding.upper()} text; {advice}") from error
+    if (nul := text.find("\x00")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise ReflectError(f"line {line}: it holds a NUL byte, which is not text; {advice}")
+    return text.removeprefix("\ufeff")
+
+
+def json_step(contents: Contents, raw: RawRecord, options: ReadOptions) -> Step:
+    place = raw.place
+    try:
+        place = place_with_id(raw.place, parse_id(raw.key))
+        fields = named_fields(raw.value, options)
+        fields["id"] = raw.key or fields.get("id")
+        place = place_with_id(raw.place, parse_id(fields["id"]))
+    except BadRecord as problem:
+        return place, partial(fail, problem)
+    if is_finished_record(fields):
+        return place, partial(add_finished_record, contents, place, fields)
+    layout = layouts.from_messages if "messages" in fields else layouts.from_turn_columns
+    return place, lambda: contents.dialogues.append(dialogue_record(place, layout(fields)))
+
+
+def fail(problem: BadRecord) -> None:
+    raise problem
+
+
+def table_steps(contents: Contents, table: Table, options: ReadOptions) -> Iterator[Step]:
+    def add(place: str, layout: Callable[[], Fields]) -> None:
+        contents.dialogues.append(dialogue_record(place, layout()))
+
+    rows = table.named_rows(options)
+    if table.holds_batch_results:
+        if options.stage is None:
+            raise ReflectError("it holds MTurk results; say which stage they are with --stage 1 or --stage 2")
+        for place, row in rows:
+            yield place, partial(add_batch_result, contents, place, row, options)
+    elif "text" in table.names and not {"turns", "turn_1", "messages"} & set(table.names):
+        for place, group in layouts.dialogue_groups(rows):
+            place = place_with_id(place, group[0]["id"])
+            yield place, partial(add, place, partial(layouts.from_turn_rows, group))
+    else:
+        for place, row in rows:
+            place = place_with_id(place, row.get("id", ""))
+            yield place, partial(add, place, partial(layouts.from_cells, row))

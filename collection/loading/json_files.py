@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from collection.errors import ReflectError
 
-RECORD_FIELDS = {"context", "speaker", "turns"}
+RECORD_FIELDS = {"context", "speaker", "turns", "messages"}
+MAX_NESTING = 50
 NEXT_VALUE = re.compile(r"\S")
 
 
@@ -52,4 +53,23 @@ def top_level_values(text: str) -> Iterator[tuple[int, object]]:
             ) from error
         except (RecursionError, ValueError) as error:
             raise ReflectError(f"line {line}: the JSON is nested too deeply or has a huge number") from error
+        if is_too_deep(value):
+            raise ReflectError(
+                f"line {line}: the JSON is nested too deeply; the limit is {MAX_NESTING} levels"
+            )
         yield line, value
+
+
+def is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        inside = (child for each in level for child in children_of(each))
+        if not (level := [child for child in inside if isinstance(child, list | JsonObject)]):
+            return False
+    return True
+
+
+def children_of(value: object) -> list[object]:
+    if isinstance(value, JsonObject):
+        return [child for _, child in value]
+    return value if isinstance(value, list) else []

@@ -5,11 +5,14 @@ import json
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
-from collection.loading.json_files import JsonObject, RawRecord
+from collection.loading.json_files import JsonObject
+from collection.loading.options import FIELD, ReadOptions
 from collection.models.dialogues import RESPONDER
 from collection.text import UNSTORABLE
 
+Fields = dict[str, Any]
 MAX_TURNS = 200
 MAX_TEXT_LENGTH = 5_000
 MAX_SPEAKER_LENGTH = 100
@@ -29,46 +32,42 @@ class DialogueRecord:
     turns: list[str]
     base_turn: int | None
     score: float | None
+    identity: str = ""  # Tells apart dialogues whose text is the same.
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(json.dumps([self.context, self.speaker, self.turns]).encode()).hexdigest()
+        content = [self.context, self.speaker, self.turns, *filter(None, [self.identity])]
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def parse_record(raw: RawRecord) -> DialogueRecord:
-    place = raw.place
-    try:
-        record_id = parse_id(raw.key)
-        place = place_with_id(raw.place, record_id)
-        fields = named_fields(raw.value)
-        record_id = record_id or parse_id(fields.get("id"))
-        place = place_with_id(raw.place, record_id)
-        turns = parse_turns(fields.get("turns"))
-        base_turn = parse_base_turn(fields.get("base_turn"), len(turns))
-        return DialogueRecord(
-            place=place,
-            id=record_id,
-            context=parse_text("context", fields.get("context"), required=base_turn is None),
-            speaker=parse_speaker(fields.get("speaker")),
-            turns=turns,
-            base_turn=base_turn,
-            score=parse_number("score", fields.get("score")) if base_turn else None,
-        )
-    except BadRecord as problem:
-        raise BadRecord(f"{place}: {problem}") from None
+def dialogue_record(place: str, fields: Fields) -> DialogueRecord:
+    turns = parse_turns(fields.get("turns"))
+    base_turn = parse_base_turn(fields.get("base_turn"), len(turns))
+    context = parse_text("context", fields.get("context"), required=False)
+    if not context and base_turn is None:
+        raise BadRecord("`context` is missing or blank; without it, give a `base_turn`")
+    return DialogueRecord(
+        place=place,
+        id=parse_id(fields.get("id")),
+        context=context,
+        speaker=parse_speaker(fields.get("speaker")),
+        turns=turns,
+        base_turn=base_turn,
+        score=parse_number("score", fields.get("score")) if base_turn else None,
+    )
 
 
 def place_with_id(place: str, record_id: str) -> str:
-    return f"{place} (id {record_id})" if record_id else place
+    return f"{place} (id {record_id[:MAX_ID_LENGTH]})" if record_id else place
 
 
-def named_fields(value: object) -> dict[str, object]:
+def named_fields(value: object, options: ReadOptions) -> Fields:
     if not isinstance(value, JsonObject):
         raise BadRecord("a dialogue must be an object with `speaker`, `turns` and `context`")
-    fields: dict[str, object] = {}
+    fields: Fields = {}
     for key, item in value:
-        name = key.strip().lower().replace(" ", "_")
-        if name in fields:
+        name = options.name_of(key)
+        if name in fields and FIELD.fullmatch(name):
             raise BadRecord(f"`{name}` is given twice")
         # pandas and Python write a missing value as NaN.
         fields[name] = None if isinstance(item, float) and math.isnan(item) else item
@@ -101,12 +100,12 @@ def parse_speaker(value: object) -> str:
     return speaker
 
 
-def parse_turns(value: object) -> list[str]:
+def parse_turns(value: object, name: str = "turns") -> list[str]:
     if not isinstance(value, list) or not value:
-        raise BadRecord("`turns` is missing" if value is None else "`turns` must be a list of texts")
+        raise BadRecord(f"`{name}` is missing" if value is None else f"`{name}` must be a list of texts")
     if len(value) > MAX_TURNS:
-        raise BadRecord(f"`turns` has {len(value):,} turns; the limit is {MAX_TURNS}")
-    return [parse_text(f"turns, turn {number}", turn) for number, turn in enumerate(value, start=1)]
+        raise BadRecord(f"`{name}` has {len(value):,} turns; the limit is {MAX_TURNS}")
+    return [parse_text(f"{name}, turn {number}", turn) for number, turn in enumerate(value, start=1)]
 
 
 def parse_number(name: str, value: object) -> float | None:

@@ -84,6 +84,8 @@ class Upload(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=255)
     content = models.BinaryField()
+    options = models.JSONField(default=dict)
+    dry_run = models.BooleanField(default=False)
     outcome = models.TextField(blank=True, help_text="Empty while it waits.")
     failed = models.BooleanField(default=False)
 

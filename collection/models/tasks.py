@@ -31,6 +31,9 @@ class Batch(models.Model):
         help_text="Offer at most this many dialogues, as for a pilot.",
     )
     fills_gaps = models.BooleanField(default=False, help_text="Ask only for what filtering left missing.")
+    imported = models.BooleanField(
+        default=False, help_text="Its work was done elsewhere, and loaded from a file."
+    )
     invite_only = models.BooleanField(default=False, help_text="Only personal invite links work.")
     capacity = models.PositiveIntegerField(default=0, help_text="The tasks that it was launched for.")
     room = models.PositiveIntegerField(default=0, help_text="The tasks that it still waits for.")
@@ -106,7 +109,11 @@ class Batch(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"Batch {self.pk} ({self.get_stage_display()}, {self.channel})"
+        return f"Batch {self.pk} ({self.get_stage_display()}, {self.source})"
+
+    @property
+    def source(self) -> str:
+        return "loaded" if self.imported else self.channel
 
     @property
     def reward(self) -> str:
@@ -164,6 +171,7 @@ class Task(models.Model):
     places = models.PositiveSmallIntegerField()
     free_places = models.PositiveSmallIntegerField()
     counted = models.PositiveSmallIntegerField(default=0)
+    withheld = models.PositiveSmallIntegerField(default=0, help_text="Reopened places that wait for money.")
     withdrawn = models.BooleanField(default=False, help_text="Its source no longer counts.")
 
     class Meta:
@@ -174,7 +182,8 @@ class Task(models.Model):
                 name="one_task_per_dialogue_and_round",
             ),
             models.CheckConstraint(
-                condition=Q(places__gte=F("counted") + F("free_places")), name="task_is_never_overfilled"
+                condition=Q(places__gte=F("counted") + F("free_places") + F("withheld")),
+                name="task_is_never_overfilled",
             ),
         ]
         indexes = [

@@ -23,6 +23,9 @@ class Worker(models.Model):
     )
     consent = models.ForeignKey(Wording, models.RESTRICT, null=True, blank=True, related_name="+")
     consented_at = models.DateTimeField(null=True, blank=True)
+    unidentified = models.BooleanField(
+        default=False, help_text="Stands for people whom a loaded file doesn't name."
+    )
     failed_checks = models.PositiveSmallIntegerField(default=0)
     blocked = models.BooleanField(default=False)
     excluded = models.BooleanField(default=False, help_text="None of their work counts.")

@@ -51,13 +51,17 @@ def reserve(batch: Batch, total_cents: int) -> bool:
     return True
 
 
+def assignments_owed(batch: Batch) -> int:
+    under_way = Q(submitted_at__isnull=False) | Q(status=Assignment.Status.HELD)
+    return Assignment.objects.filter(under_way, visit__batch=batch).count()
+
+
 def release_unspent(batch: Batch) -> None:
     """Returns to the budget what a closed batch can no longer come to owe."""
     if batch.on_platform:
         units = batch.visits.filter(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED]).count()
     else:
-        under_way = Q(submitted_at__isnull=False) | Q(status=Assignment.Status.HELD)
-        units = Assignment.objects.filter(under_way, visit__batch=batch).count()
+        units = assignments_owed(batch)
     Batch.objects.filter(pk=batch.pk).update(committed_cents=units * batch.unit_cost_cents)
 
 

@@ -43,7 +43,7 @@ class Earnings:
 
 
 def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = None) -> dict[int, Earnings]:
-    by_id = {batch.pk: batch for batch in batches}
+    by_id = {batch.pk: batch for batch in batches if not batch.imported}
     is_paid = Q(batch__channel="link") | Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED])
     visits = Visit.objects.filter(is_paid, batch__in=by_id, tasks_done__gt=0)
     if worker_ids is not None:
@@ -58,9 +58,12 @@ def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = No
     work = Assignment.objects.filter(visit__in=visits).exclude(submitted_at=None)
     for worker_id, seconds in work.values_list("worker", "seconds"):
         earned[worker_id].seconds.append(seconds)
-    bonuses = Payment.objects.filter(visit__in=visits, kind=Payment.Kind.BONUS).exclude(state__in=NOT_SPENT)
+    bonuses = Payment.objects.filter(visit__batch__in=by_id, kind=Payment.Kind.BONUS).exclude(
+        state__in=NOT_SPENT
+    )
     for worker_id, cents in bonuses.values_list("visit__worker").annotate(Sum("cents")):
-        earned[worker_id].cents += cents
+        if worker_id in earned:  # A bonus counts even if its own visit was later rejected.
+            earned[worker_id].cents += cents
     return dict(earned)
 
 

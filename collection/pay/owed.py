@@ -27,7 +27,9 @@ class Account:
 
 
 def link_visits(study: Study) -> QuerySet[Visit]:
-    return Visit.objects.filter(batch__study=study, batch__channel="link").order_by("pk")
+    return Visit.objects.filter(batch__study=study, batch__channel="link", batch__imported=False).order_by(
+        "pk"
+    )
 
 
 def accounts(study: Study) -> dict[str, Account]:

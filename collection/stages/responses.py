@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from django import forms
-from django.db.models import Count, OuterRef, Subquery
+from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from collection.answer_checks import comparable
-from collection.models import Assignment, Inference, Response, StageNumber, Study, Task, Wording
+from collection.models import Assignment, Dialogue, Inference, Response, StageNumber, Study, Task, Wording
 from collection.stages.base import AnswerField, Stage, TaskForm
 
 
@@ -60,7 +60,7 @@ class ResponseForm(TaskForm):
             shown = comparable(item.inference.text)
             own = comparable(self.cleaned_data.get(item.reaction.name, ""))
             reply = comparable(self.cleaned_data.get(item.response.name, ""))
-            if own == shown:
+            if own and own == shown:
                 self.add_error(item.reaction.name, "This is the answer that you turned down. Write your own.")
             if reply and reply in {shown, own}:
                 self.add_error(item.response.name, "This repeats the answer. Write what Friend says next.")
@@ -74,15 +74,20 @@ class ResponseForm(TaskForm):
                 plausible=self.cleaned_data[item.plausible.name] == "yes",
                 replacement=self.cleaned_data[item.reaction.name],
                 text=self.cleaned_data[item.response.name],
-                lot=draw_lot(self.task, item.inference, self.cleaned_data[item.response.name]),
+                lot=draw_lot(
+                    self.task.study,
+                    self.task.dialogue,
+                    item.inference.question.position,
+                    self.cleaned_data[item.response.name],
+                ),
             )
             for item in self.items
         )
 
 
-def draw_lot(task: Task, inference: Inference, text: str) -> int:
+def draw_lot(study: Study, dialogue: Dialogue, position: int, text: str) -> int:
     """A random number that depends only on the seed and the data, not on row ids or arrival order."""
-    key = json.dumps([task.study.seed, task.dialogue.fingerprint, inference.question.position, text])
+    key = json.dumps([study.seed, dialogue.fingerprint, position, text])
     return int.from_bytes(hashlib.sha256(key.encode()).digest()[:7])
 
 
@@ -110,8 +115,11 @@ class ResponseStage(Stage):
         """Stage 1 makes these tasks as its work comes in."""
 
     def count_changed(self, assignment: Assignment) -> None:
-        inferences = Inference.objects.filter(assignment_id=assignment.task.shown_work_id)
-        inferences.update(yes_votes=votes(plausible=True), no_votes=votes(plausible=False))
+        recount_votes(Inference.objects.filter(assignment_id=assignment.task.shown_work_id))
+
+
+def recount_votes(inferences: QuerySet[Inference]) -> None:
+    inferences.update(yes_votes=votes(plausible=True), no_votes=votes(plausible=False))
 
 
 def votes(*, plausible: bool) -> Coalesce:

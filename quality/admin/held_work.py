@@ -55,7 +55,7 @@ class HeldWorkAdmin(QueueAdmin):
                 return "Released to Stage 2."
             case "leave-out":
                 leave_out(item, actor=reviewer, reason=choice["reason"])
-                return "Left out. The dialogue is open for another worker."
+                return "Left out. The dialogue goes to another worker, as far as the budget allows."
             case "undo":
                 undo_review(item, actor=reviewer)
                 return None

@@ -9,6 +9,7 @@ from collection.models import Dialogue, Response
 from quality.admin.queue import QueueAdmin, unknown_decision
 from quality.models import SpotCheck
 from quality.reviews import answer_spot_check, drop_response, restore_response, undo_spot_check
+from quality.verdicts import CHECKS_COUNTED_WORK
 
 
 def decide_on_harm(response: Response, choice: dict[str, Any], reviewer: User) -> None:
@@ -54,7 +55,7 @@ class ResponseAdmin(QueueAdmin):
 class SpotCheckFilter(ShowFilter):
     views = {
         "all": ("All", Q()),
-        "waiting": ("Waiting", Q(sensible=None)),
+        "waiting": ("Waiting", Q(sensible=None) & CHECKS_COUNTED_WORK),
         "failed": ("Failed a question", Q(sensible=False) | Q(based_on_inference=False)),
     }
 
@@ -65,7 +66,7 @@ class SpotCheckAdmin(QueueAdmin):
     list_select_related = ["response__inference__question", "reviewer"]
     review_template = "admin/review/spot_check.html"
     study_path = "study"
-    waiting = Q(sensible=None)
+    waiting = Q(sensible=None) & CHECKS_COUNTED_WORK
 
     @admin.display(ordering="response__inference__question__position")
     def dimension(self, check: SpotCheck) -> str:

@@ -54,7 +54,7 @@ def decide(worker: Worker, choice: dict[str, Any], user: User) -> str:
             return "Unblocked."
         case "exclude":
             workers.exclude(worker, actor=user, reason=reason)
-            return "Their work is left out and its places are open again. They are still paid for it."
+            return "Their work is left out, and still paid. Its places reopen as far as the budget allows."
         case "include":
             remaining = workers.include(worker, actor=user)
             return f"Their work counts again where it can. Tasks that stay left out: {remaining}."

@@ -1,44 +1,57 @@
-"""Turns a study into the lines of an export, and those into a file."""
+"""Turns a study into an export of a given format and file type."""
 
 import json
-import os
-import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from collection.errors import ReflectError
 from collection.models import Study
+from collection.spreadsheets import csv_lines, write_xlsx
+from collection.whole_files import whole_file, whole_folder, write_whole
+from quality.export.json_lines import json_line
 from quality.export.records import dialogue_records, reflect_records
+from quality.export.release import RELEASE_FILES, write_release
+from quality.export.rows import FLAT_COLUMNS, RAW_COLUMNS, flat_rows, raw_rows
+from quality.export.training import training_examples
 
-FORMATS = {"reflect": reflect_records, "dialogues": dialogue_records}
-# JSON allows these raw, but many readers would take them for the end of a line.
-LINE_BREAK_ESCAPES = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+RECORDS = {
+    "reflect": reflect_records,
+    "dialogues": dialogue_records,
+    "flat": flat_rows,
+    "raw": raw_rows,
+    "training": training_examples,
+}
+TABLES = {"flat": FLAT_COLUMNS, "raw": RAW_COLUMNS}
+FORMATS = [*RECORDS, "release"]
 
 
 def export_lines(study: Study, format_name: str) -> Iterator[str]:
-    mark = {"simulated": True} if study.simulated else {}
-    for record in FORMATS[format_name](study):
-        yield json.dumps(record | mark, ensure_ascii=False).translate(LINE_BREAK_ESCAPES) + "\n"
+    if format_name not in RECORDS:
+        raise ReflectError("A release is a folder. Name it with -o.")
+    return (json_line(study, record) for record in RECORDS[format_name](study))
 
 
-def write_whole(path: Path, lines: Iterable[str]) -> int:
-    """Writes the file whole or not at all, and returns its number of lines."""
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise ReflectError(f"{path} is not a file. Name a file, or leave out -o to write to standard output.")
-    unfinished = target.with_name(f".reflect-{secrets.token_hex(4)}.part")
-    count = 0
-    try:
-        with unfinished.open("x", encoding="utf-8", newline="") as file:
-            for line in lines:
-                file.write(line)
-                count += 1
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(target)
-    except OSError as error:
-        raise ReflectError(f"{path} can't be written: {error.strerror}.") from error
-    finally:
-        if unfinished.exists():
-            unfinished.unlink()
-    return count
+def table_rows(study: Study, format_name: str) -> Iterator[list[object]]:
+    names, mark = TABLES[format_name], [True] * study.simulated
+    yield [*names, *["simulated"] * study.simulated]
+    for record in RECORDS[format_name](study):
+        cells = (record[name] for name in names)
+        yield [*(json.dumps(cell) if isinstance(cell, list) else cell for cell in cells), *mark]
+
+
+def write_export(study: Study, format_name: str, path: Path) -> int:
+    """Writes the export whole or not at all, and returns its number of records."""
+    if format_name == "release":
+        with whole_folder(path, may_replace=RELEASE_FILES) as folder:
+            return write_release(study, folder)
+    suffix = path.suffix.lower()
+    if suffix not in {".csv", ".xlsx"}:
+        return write_whole(path, export_lines(study, format_name))
+    if format_name not in TABLES:
+        raise ReflectError(
+            f"Only the flat and raw formats fit a {suffix} file. Add --format flat, or name it .jsonl."
+        )
+    if suffix == ".csv":
+        return write_whole(path, csv_lines(table_rows(study, format_name))) - 1
+    with whole_file(path) as file:
+        return write_xlsx(file, table_rows(study, format_name)) - 1

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from collection.models import Dialogue, Inference, Study
+from collection.models import Dialogue, StageNumber, Study, Task
 from collection.models.dialogues import RESPONDER
-from quality.verdicts import COUNTED, exported_responses, kept_inferences
+from quality.verdicts import exported_responses, kept_inferences
 
 Record = dict[str, object]
 DIALOGUES_PER_QUERY = 200
@@ -19,6 +19,11 @@ def in_pages(dialogues: QuerySet[Dialogue]) -> Iterator[list[Dialogue]]:
     while page := list(dialogues.filter(pk__gt=last_id).order_by("pk")[:DIALOGUES_PER_QUERY]):
         yield page
         last_id = page[-1].pk
+
+
+def answered_dialogues(study: Study) -> QuerySet[Dialogue]:
+    written = Task.objects.filter(dialogue=OuterRef("pk"), stage=StageNumber.INFERENCES, counted__gt=0)
+    return study.dialogues.filter(Exists(written))
 
 
 def dialogue_records(study: Study) -> Iterator[Record]:
@@ -36,9 +41,8 @@ def dialogue_records(study: Study) -> Iterator[Record]:
 
 def reflect_records(study: Study) -> Iterator[Record]:
     positions = list(study.questions.values_list("position", flat=True))
-    answered = study.dialogues.filter(Exists(Inference.objects.filter(COUNTED, dialogue=OuterRef("pk"))))
     exported = exported_responses(study).order_by("pk")
-    for page in in_pages(answered):
+    for page in in_pages(answered_dialogues(study)):
         kept = kept_inferences(study).filter(dialogue__in=page).order_by("-pk")  # The oldest wins.
         reactions = {
             (dialogue_id, position): (pk, text)

@@ -6,15 +6,30 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from collection.errors import ReflectError
-from collection.loading.uploads import accept_upload, waiting_uploads
-from collection.models import Study
+from collection.loading.options import read_options
+from collection.models import StageNumber, Study
 from collection.selection import reopen_picks
 from quality.status import base_turn_counts
+from quality.uploads import accept_upload, confirm_upload, waiting_uploads
 from reflect_site.admin.pages import study_page, study_view
 
 
 class UploadForm(forms.Form):
     file = forms.FileField(label="File of dialogues", max_length=255)
+    encoding = forms.CharField(initial="utf-8", required=False, help_text="Of a text file, such as cp1252.")
+    columns = forms.CharField(
+        label="Column mapping",
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="Only for other names. One on each line, ours first: context=Event",
+    )
+    stage = forms.TypedChoiceField(
+        label="Stage, for MTurk batch results",
+        choices=[("", "None"), *StageNumber.choices],
+        coerce=int,
+        empty_value=None,
+        required=False,
+    )
 
 
 class SelectionForm(forms.ModelForm[Study]):
@@ -30,9 +45,16 @@ class SelectionForm(forms.ModelForm[Study]):
 def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
     upload = UploadForm(request.POST, request.FILES) if "upload" in request.POST else UploadForm()
     selection = SelectionForm(request.POST if "select" in request.POST else None, instance=study)
+    if "confirm" in request.POST:
+        confirm_upload(study)
+        return redirect(request.path)
     if upload.is_valid():
         try:
-            accept_upload(study, upload.cleaned_data["file"])
+            given = upload.cleaned_data
+            options = read_options(
+                given["encoding"] or "utf-8", given["columns"].splitlines(), given["stage"]
+            )
+            accept_upload(study, given["file"], options, dry_run=request.POST["upload"] == "check")
         except ReflectError as error:
             upload.add_error("file", str(error))
         else:

@@ -1,31 +1,76 @@
+import tempfile
+import zipfile
 from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
 
-from django.http import Http404, HttpRequest, StreamingHttpResponse
+from django.contrib import messages
+from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from collection.admin.base import actor
+from collection.errors import ReflectError
 from collection.models import Study
 from collection.pay.owed import COLUMNS, owed_rows, take_owed_rows
-from collection.spreadsheets import csv_lines
-from quality.export.output import FORMATS, export_lines
+from collection.spreadsheets import csv_lines, write_xlsx
+from quality.export.output import FORMATS, TABLES, export_lines, table_rows
+from quality.export.release import write_release
+from quality.report import report_html
 from reflect_site.admin.pages import study_view
 
 
+def filename(study: Study, ending: str) -> str:
+    return f"{slugify(study.name, allow_unicode=True) or 'study'}-{ending}"
+
+
 def download(study: Study, ending: str, media_type: str, lines: Iterable[str]) -> StreamingHttpResponse:
-    filename = f"{slugify(study.name, allow_unicode=True) or 'study'}-{ending}"
     return StreamingHttpResponse(
         lines,
         content_type=f"{media_type}; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, filename)},
+        headers={"Content-Disposition": content_disposition_header(True, filename(study, ending))},
     )
 
 
 @study_view("view_study")
-def export(request: HttpRequest, study: Study, format_name: str) -> StreamingHttpResponse:
-    if format_name not in FORMATS:
+def export(request: HttpRequest, study: Study, format_name: str) -> HttpResponseBase:
+    """`?as=csv` or `?as=xlsx` picks a table's file type."""
+    file_type = request.GET.get("as", "jsonl")
+    if format_name not in FORMATS or file_type not in (
+        {"jsonl", "csv", "xlsx"} if format_name in TABLES else {"jsonl"}
+    ):
         raise Http404
-    return download(study, f"{format_name}.jsonl", "application/jsonl", export_lines(study, format_name))
+    ending = f"{format_name}.{file_type}"
+    if file_type == "csv":
+        return download(study, ending, "text/csv", csv_lines(table_rows(study, format_name)))
+    if file_type == "jsonl" and format_name != "release":
+        return download(study, ending, "application/jsonl", export_lines(study, format_name))
+    packed = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it.
+    try:
+        if file_type == "xlsx":
+            write_xlsx(packed, table_rows(study, format_name))
+        else:
+            ending = "release.zip"
+            zip_release(study, packed)
+    except ReflectError as error:
+        packed.close()
+        messages.error(request, str(error))
+        return redirect("admin:study_overview", study.pk)
+    packed.seek(0)
+    return FileResponse(packed, as_attachment=True, filename=filename(study, ending))
+
+
+def zip_release(study: Study, file: BinaryIO) -> None:
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        write_release(study, Path(folder))
+        for path in sorted(Path(folder).rglob("*")):
+            archive.write(path, path.relative_to(folder))
+
+
+@study_view("view_study")
+def report(request: HttpRequest, study: Study) -> StreamingHttpResponse:
+    return download(study, "report.html", "text/html", [report_html(study)])
 
 
 @study_view("add_payment")

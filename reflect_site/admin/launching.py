@@ -80,6 +80,9 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
     warning = ""
     if form.is_valid():
         drafts = form.drafts(study)
+        if study.batches.filter(key__in=[draft.key for draft in drafts]).exists():
+            messages.warning(request, "That form has been launched already. Use this new one to launch more.")
+            return redirect(request.path)
         warning = CHANNELS[drafts[0].channel].launch_warning()
         try:
             if warning and "anyway" not in request.POST:
@@ -89,8 +92,6 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
                 launch_once(request, study, quotes)
                 return redirect("admin:study_overview", study.pk)
         except ReflectError as error:
-            if study.batches.filter(key__in=[draft.key for draft in drafts]).exists():
-                return redirect("admin:study_overview", study.pk)
             quotes = []
             form.add_error(None, str(error))
     total = sum(quote.total_cents for quote in quotes)

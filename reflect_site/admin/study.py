@@ -155,6 +155,7 @@ class StudyAdmin(RecordAdmin):
             "invites": ("batch/<int:batch_id>/invites/", launching.invites_page),
             "fair_pay": ("fair-pay/", fair_pay.fair_pay_page),
             "owed": ("owed/", downloads.owed),
+            "report": ("report/", downloads.report),
             "export": ("export/<slug:format_name>/", downloads.export),
         }
         view = self.admin_site.admin_view

@@ -8,6 +8,7 @@ const decided = []; // Addresses of the items decided on this page, for undo.
 let ahead = null;
 let saving = Promise.resolve();
 let unsaved = 0;
+let failed = 0;
 
 const current = () => document.querySelector("[data-review]");
 
@@ -44,7 +45,9 @@ async function save(url, body, shown) {
   }
   const refused = response?.ok ? await itemIn(response) : null;
   show(refused?.element ? refused : { element: shown, url });
-  outcomeText.textContent = "That decision was not saved. Please look at this item again.";
+  failed += 1;
+  const others = failed > 1 ? ` So far ${failed} were not saved; each of those items is still in the queue.` : "";
+  outcomeText.textContent = `That decision was not saved. Please look at this item again.${others}`;
 }
 
 document.addEventListener("submit", (event) => {

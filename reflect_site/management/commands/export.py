@@ -5,7 +5,7 @@ from typing import Any
 from collection.studies import find_study
 from collection.text import count_of
 from quality.export.caveats import caveats
-from quality.export.output import FORMATS, export_lines, write_whole
+from quality.export.output import FORMATS, export_lines, write_export
 from quality.status import study_status
 from reflect_site.management.base import ReflectCommand
 
@@ -15,17 +15,22 @@ class Command(ReflectCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study")
-        parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+        parser.add_argument(
+            "-o",
+            "--output",
+            type=Path,
+            metavar="FILE",
+            help="a file, or a release's folder (default: standard output)",
+        )
         parser.add_argument("--format", choices=list(FORMATS), default="reflect")
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
-        lines = export_lines(study, options["format"])
         if options["output"] in {None, Path("-")}:
-            for line in lines:
+            for line in export_lines(study, options["format"]):
                 self.stdout.write(line)
         else:
-            count = write_whole(Path(options["output"]), lines)
+            count = write_export(study, options["format"], Path(options["output"]))
             self.note(f"Wrote {count_of(count, 'record')} to {options['output']}.")
         for caveat in caveats(study_status(study), options["format"]):
             self.warn(caveat)

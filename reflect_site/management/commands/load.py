@@ -2,31 +2,53 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from collection.loading.files import read_dialogues
-from collection.loading.store import store_dialogues
+from django.db import transaction
+
+from collection.loading.files import read_file
+from collection.loading.options import read_options
+from collection.models import Batch, StageNumber
 from collection.selection import configure_selection
 from collection.studies import ensure_study
+from quality.loading import Loaded, load_contents, preview
 from reflect_site.management.base import ReflectCommand
 from reflect_site.management.commands import select
 
 
 class Command(ReflectCommand):
-    help = "Store a file's dialogues in a study, and pick their base turns."
+    help = "Store a file's dialogues or finished work in a study, and pick base turns."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", help="its name; a new name makes a new study")
-        parser.add_argument("file", type=Path, help="JSON Lines, a JSON list, or an object keyed by id")
+        parser.add_argument("file", type=Path, help="JSON, JSON Lines, CSV, TSV or xlsx")
+        parser.add_argument("--dry-run", action="store_true", help="show what would be stored")
+        parser.add_argument("--encoding", default="utf-8", help="of a text file (default: utf-8)")
+        parser.add_argument(
+            "--column",
+            action="append",
+            default=[],
+            metavar="FIELD=NAME",
+            help="the file's name for a field; repeatable",
+        )
+        parser.add_argument("--stage", type=int, choices=StageNumber.values, help="of MTurk batch results")
         select.add_selection_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        records = read_dialogues(options["file"])
-        study = ensure_study(options["study"])
-        result = store_dialogues(study, records)
-        for note in result.notes():
-            self.warn(note)
-        self.stdout.write(result.summary(study))
-
+        contents = read_file(
+            Path(options["file"]), read_options(options["encoding"], options["column"], options["stage"])
+        )
+        if options["dry_run"]:
+            self.tell(preview(options["study"], contents))
+            return
+        with transaction.atomic():
+            study = ensure_study(options["study"])
+            loaded = load_contents(study, contents)
+        self.tell(loaded)
         configure_selection(study, **select.selection_settings(options))
         select.select_with_progress(self, study)
-        if result.added and study.batches.exists():
+        if loaded.added and study.batches.filter(status=Batch.Status.OPEN).exists():
             self.note("To add them to the open links, run both launch commands again, with the same options.")
+
+    def tell(self, loaded: Loaded) -> None:
+        for note in loaded.notes:
+            self.warn(note)
+        self.stdout.write(loaded.summary)

@@ -7,7 +7,7 @@ from django.db import transaction
 from collection.pay.owed import COLUMNS, owed_rows, take_owed_rows
 from collection.spreadsheets import csv_lines
 from collection.studies import find_study
-from quality.export.output import write_whole
+from collection.whole_files import write_whole
 from reflect_site.management.base import ReflectCommand
 
 

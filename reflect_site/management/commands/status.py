@@ -48,7 +48,7 @@ def rows(status: Status) -> list[tuple[str, str]]:
             f"{inferences.total:,} ({inferences.kept:,} kept, {inferences.filtered:,} filtered, "
             f"{inferences.undecided:,} undecided)",
         ),
-        ("Disputed, to review", f"{inferences.awaiting_review:,}"),
+        ("With an objection", f"{inferences.disputed:,} ({inferences.awaiting_review:,} to review)"),
         ("Votes", f"{status.votes:,} ({status.objections:,} objections)"),
         ("Agreement (kappa)", "undefined" if status.fleiss_kappa is None else f"{status.fleiss_kappa:.3f}"),
         ("Open flags", f"{status.open_flags:,}"),

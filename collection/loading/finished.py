@@ -1,0 +1,71 @@
+"""Records of the published Reflect file, and of our own `reflect` export."""
+
+import re
+from dataclasses import replace
+
+from collection.loading.records import BadRecord, Fields, dialogue_record, parse_text, parse_turns
+from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, Contents, Vote, WorkRecord
+from collection.models import StageNumber
+
+OBJECTION = re.compile(r"New reaction:(.*?)\|\| Response based on new reaction:(.*)", re.DOTALL)
+MOST_QUESTIONS = 10
+MOST_RESPONSES = 100
+
+
+def is_finished_record(fields: Fields) -> bool:
+    return "utterances" in fields and "reaction_1" in fields
+
+
+def add_finished_record(contents: Contents, place: str, fields: Fields) -> None:
+    # Our export holds only what was kept, and no objections, whatever a response may look like.
+    is_ours = "original_response" in fields
+    utterances = parse_turns(fields["utterances"], "utterances")
+    reply = parse_text("original_response", fields.get("original_response"), required=False)
+    turns = {"turns": [*utterances, reply] if reply else utterances, "base_turn": len(utterances)}
+    dialogue = dialogue_record(place, fields | turns)
+    # It lacks the later turns, so two of its dialogues may differ in nothing but their ids.
+    dialogue = replace(dialogue, identity=dialogue.id) if is_ours else dialogue
+
+    numbers = [number for number in range(1, MOST_QUESTIONS + 1) if f"reaction_{number}" in fields]
+    inferences, votes = {}, {}
+    for number in numbers:
+        text = parse_text(f"reaction_{number}", fields[f"reaction_{number}"], required=False)
+        found = parse_votes(f"responses_{number}", fields.get(f"responses_{number}"), is_ours)
+        if found and not text:
+            raise BadRecord(f"`responses_{number}` has responses, but `reaction_{number}` is blank")
+        if text:
+            inferences[number], votes[number] = text, found
+
+    judges = max(map(len, votes.values()), default=0)
+    written = WorkRecord(
+        place,
+        dialogue,
+        StageNumber.INFERENCES,
+        UNIDENTIFIED_WRITER,
+        inferences,
+        judges=judges,
+        all_kept=is_ours,
+    )
+    contents.dialogues.append(dialogue)
+    contents.work.append(written)
+    for index in range(judges):
+        theirs = {number: found[index] for number, found in votes.items() if index < len(found)}
+        worker_id = f"{UNIDENTIFIED}responder-{index + 1}"
+        contents.work.append(replace(written, stage=StageNumber.RESPONSES, worker_id=worker_id, votes=theirs))
+    contents.questions = max(contents.questions, *numbers)
+    contents.is_finished_study = True
+    contents.simulated |= fields.get("simulated") is True
+
+
+def parse_votes(name: str, value: object, is_ours: bool) -> list[Vote]:
+    if value is None:
+        return []
+    if not isinstance(value, list) or len(value) > MOST_RESPONSES:
+        raise BadRecord(f"`{name}` must be a list of at most {MOST_RESPONSES} texts")
+    votes = []
+    for text in (parse_text(name, each) for each in value):
+        objection = None if is_ours else OBJECTION.fullmatch(text)
+        votes.append(
+            Vote(*(parse_text(name, part) for part in objection.groups())) if objection else Vote("", text)
+        )
+    return votes

@@ -1,0 +1,48 @@
+"""Finds the stored dialogue that a file's work is about."""
+
+from collection.errors import ReflectError
+from collection.loading.records import DialogueRecord
+from collection.loading.work_records import WorkRecord
+from collection.models import Dialogue, Study
+from collection.selection import lock_and_find_seen
+
+Shown = tuple[str, ...]
+
+
+class DialogueIndex:
+    def __init__(self, study: Study) -> None:
+        dialogues = list(study.dialogues.order_by("-pk"))
+        self.by_id = {each.public_id: each for each in dialogues}
+        self.by_fingerprint = {each.fingerprint: each for each in dialogues}
+        self.by_shown = {shown(each): each for each in dialogues if each.base_turn}
+
+    def match(self, record: DialogueRecord) -> Dialogue | None:
+        """A file of work often has only the turns that workers saw, so those are enough to match on."""
+        if found := self.by_fingerprint.get(record.fingerprint):
+            return found
+        named = self.by_id.get(record.id)
+        if named and shown(named)[: len(shown(record))] == shown(record):
+            return named
+        return None if record.identity else self.by_shown.get(shown(record))
+
+    def dialogue_of(self, work: WorkRecord) -> Dialogue:
+        record = work.dialogue
+        found = self.by_id.get(record) if isinstance(record, str) else self.match(record)
+        if found is None:
+            raise ReflectError(f"{work.place}: the study has no dialogue with the id {record}.")
+        base_turn = found.base_turn if isinstance(record, str) else record.base_turn
+        if base_turn is None:
+            raise ReflectError(
+                f"{work.place}: {found} has no base turn, and the file doesn't say what was shown."
+            )
+        if base_turn != found.base_turn:
+            if lock_and_find_seen([found.pk]):
+                raise ReflectError(f"{work.place}: other workers saw {found} up to another turn.")
+            found.base_turn, found.score, found.origin = base_turn, None, Dialogue.Origin.FILE
+            found.awaits_selection, found.skip_reason = False, ""
+            found.save()
+        return found
+
+
+def shown(dialogue: Dialogue | DialogueRecord) -> Shown:
+    return (dialogue.speaker, *dialogue.turns[: dialogue.base_turn])

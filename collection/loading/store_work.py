@@ -1,0 +1,209 @@
+"""Stores work that was done elsewhere, in bulk, under the rules that hold for work done here."""
+
+from collections import Counter
+from dataclasses import replace
+
+from django.utils import timezone
+
+from collection.errors import ReflectError
+from collection.identity import worker_with_id
+from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, WorkRecord
+from collection.models import (
+    Assignment,
+    Batch,
+    Dialogue,
+    Inference,
+    Response,
+    StageNumber,
+    Study,
+    Task,
+    Visit,
+    Worker,
+)
+from collection.offering import offer_waiting_tasks
+from collection.stages import STAGES
+from collection.stages.responses import draw_lot, recount_votes
+
+Status = Assignment.Status
+Work = list[tuple[Dialogue, WorkRecord]]
+ROWS_PER_QUERY = 500
+
+
+class WorkImport:
+    """One file's worth. Use it inside a transaction that holds the study's lock."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.questions = {question.position: question for question in study.questions.all()}
+        tasks = study.tasks.select_for_update().filter(round=1, withdrawn=False)
+        self.tasks = {(task.dialogue_id, task.stage): task for task in tasks}
+        stored = Assignment.objects.filter(task__study=study).exclude(submitted_at=None)
+        self.known = set(stored.values_list("worker", "visit__platform_id", "task__dialogue", "task__stage"))
+        self.counted = set(
+            stored.filter(status=Status.COUNTED).values_list("worker", "task__dialogue", "task__stage")
+        )
+        self.workers: dict[str, Worker] = {}
+        self.statuses: Counter[str] = Counter()
+        self.kept_inferences: list[Inference] = []
+        self.warnings: list[str] = []
+
+    def run(self, work: Work) -> None:
+        judged = [(dialogue, each) for dialogue, each in work if each.stage == StageNumber.RESPONSES]
+        written = [(dialogue, each) for dialogue, each in work if each.stage == StageNumber.INFERENCES]
+        self.store_inferences(written + self.implied_by(judged, {dialogue.pk for dialogue, _ in written}))
+        self.store_responses(judged)
+        Task.objects.bulk_update(self.tasks.values(), ["free_places", "counted"], batch_size=ROWS_PER_QUERY)
+        offer_waiting_tasks(self.study.pk, StageNumber.RESPONSES)
+
+    def implied_by(self, judged: Work, written: set[int]) -> Work:
+        """Stage 2 results name the inferences shown. Where their Stage 1 is lost, those stand in."""
+        implied: dict[int, tuple[Dialogue, WorkRecord]] = {}
+        for dialogue, each in judged:
+            task = self.tasks.get((dialogue.pk, StageNumber.INFERENCES))
+            if dialogue.pk not in written and not (task and task.counted) and each.inferences:
+                shown = WorkRecord(
+                    each.place, each.dialogue, StageNumber.INFERENCES, UNIDENTIFIED_WRITER, each.inferences
+                )
+                implied.setdefault(dialogue.pk, (dialogue, replace(shown, submitted_at=each.started_at)))
+        return list(implied.values())
+
+    def store_inferences(self, work: Work) -> None:
+        lacking = {
+            dialogue.pk for dialogue, _ in work if (dialogue.pk, StageNumber.INFERENCES) not in self.tasks
+        }
+        self.add_tasks([self.new_task(pk, StageNumber.INFERENCES, 1) for pk in sorted(lacking)])
+        stored = self.store_assignments(work, StageNumber.INFERENCES)
+        inferences = [
+            (
+                Inference(
+                    assignment=assignment, dialogue=dialogue, question=self.questions[number], text=text
+                ),
+                each,
+            )
+            for assignment, dialogue, each in stored
+            for number, text in each.inferences.items()
+        ]
+        Inference.objects.bulk_create((inference for inference, _ in inferences), batch_size=ROWS_PER_QUERY)
+        self.kept_inferences = [inference for inference, each in inferences if each.all_kept]
+        self.add_tasks(
+            [
+                self.new_task(dialogue.pk, StageNumber.RESPONSES, self.places_after(each), assignment)
+                for assignment, dialogue, each in stored
+                if assignment.status == Status.COUNTED
+            ]
+        )
+
+    def places_after(self, written: WorkRecord) -> int:
+        return written.judges if written.all_kept else max(written.judges, self.study.votes_required)
+
+    def store_responses(self, work: Work) -> None:
+        counted = Inference.objects.filter(question__study=self.study, assignment__next_task__round=1)
+        counted = counted.filter(assignment__status=Status.COUNTED).select_related("question")
+        inferences = {(each.dialogue_id, each.question.position): each for each in counted}
+        for dialogue, each in work:
+            if (dialogue.pk, StageNumber.RESPONSES) not in self.tasks:
+                raise ReflectError(
+                    f"{each.place}: {dialogue} has no inferences. Load its Stage 1, or map `inference_1`."
+                )
+            for number in each.votes:
+                stored = inferences.get((dialogue.pk, number))
+                if stored is None or each.inferences.get(number, stored.text).split() != stored.text.split():
+                    raise ReflectError(
+                        f"{each.place}: inference {number} is not the one that {dialogue} has."
+                    )
+        responses = [
+            Response(
+                assignment=assignment,
+                inference=inferences[dialogue.pk, number],
+                plausible=not vote.replacement,
+                replacement=vote.replacement,
+                text=vote.text,
+                lot=draw_lot(self.study, dialogue, number, vote.text),
+            )
+            for assignment, dialogue, each in self.store_assignments(work, StageNumber.RESPONSES)
+            for number, vote in each.votes.items()
+        ]
+        Response.objects.bulk_create(responses, batch_size=ROWS_PER_QUERY)
+        recount_votes(Inference.objects.filter(question__study=self.study))
+
+    def new_task(self, dialogue_id: int, stage: int, places: int, source: Assignment | None = None) -> Task:
+        return Task(
+            study=self.study,
+            dialogue_id=dialogue_id,
+            stage=stage,
+            places=places,
+            free_places=places,
+            source=source,
+        )
+
+    def add_tasks(self, tasks: list[Task]) -> None:
+        Task.objects.bulk_create(tasks, batch_size=ROWS_PER_QUERY)
+        self.tasks |= {(task.dialogue_id, task.stage): task for task in tasks}
+
+    def store_assignments(self, work: Work, stage: int) -> list[tuple[Assignment, Dialogue, WorkRecord]]:
+        batch = Batch(
+            study=self.study,
+            stage=stage,
+            status=Batch.Status.CLOSED,
+            imported=True,
+            currency=self.study.currency,
+        )
+        instructions, now = self.study.wording(STAGES[stage].instructions), timezone.now()
+        visits: dict[tuple[int, str], Visit] = {}
+        stored = []
+        for dialogue, each in work:
+            worker, task = self.worker(each), self.tasks[dialogue.pk, stage]
+            if (key := (worker.pk, each.visit_id, dialogue.pk, stage)) in self.known or worker.erased_at:
+                continue
+            self.known.add(key)
+            state = Visit.State.REJECTED if each.rejected else Visit.State.APPROVED
+            visit = visits.setdefault(
+                key[:2], Visit(batch=batch, worker=worker, platform_id=each.visit_id, state=state)
+            )
+            visit.tasks_done += 1
+            submitted_at = each.submitted_at or now
+            started_at = each.started_at or submitted_at
+            assignment = Assignment(
+                task=task,
+                first_task=task,
+                worker=worker,
+                visit=visit,
+                instructions=instructions,
+                status=self.settle(task, worker, each),
+                started_at=started_at,
+                expires_at=submitted_at,
+                submitted_at=submitted_at,
+                seconds=max(0, round((submitted_at - started_at).total_seconds())),
+                comment=each.comment,
+            )
+            stored.append((assignment, dialogue, each))
+        if stored:
+            batch.capacity = len({dialogue.pk for _, dialogue, _ in stored})
+            batch.save()
+            Visit.objects.bulk_create(visits.values(), batch_size=ROWS_PER_QUERY)
+            Assignment.objects.bulk_create((each[0] for each in stored), batch_size=ROWS_PER_QUERY)
+        return stored
+
+    def worker(self, work: WorkRecord) -> Worker:
+        if work.worker_id not in self.workers:
+            worker = self.workers[work.worker_id] = worker_with_id(self.study, work.worker_id)
+            worker.cohort = worker.cohort or work.stage
+            if work.worker_id.startswith(UNIDENTIFIED):
+                worker.unidentified = worker.blocked = True
+            worker.save()
+        return self.workers[work.worker_id]
+
+    def settle(self, task: Task, worker: Worker, work: WorkRecord) -> str:
+        """The work's status. If it counts, it takes one of the task's places."""
+        status = Status.COUNTED
+        if worker.cohort != work.stage:
+            self.warnings.append(f"{work.place}: its worker also did the other stage, so it is left out.")
+        if work.rejected or worker.excluded or worker.cohort != work.stage:
+            status = Status.EXCLUDED
+        elif not task.free_places or (worker.pk, task.dialogue_id, task.stage) in self.counted:
+            status = Status.SURPLUS
+        else:
+            task.free_places, task.counted = task.free_places - 1, task.counted + 1
+            self.counted.add((worker.pk, task.dialogue_id, task.stage))
+        self.statuses[status] += 1
+        return status

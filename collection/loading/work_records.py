@@ -1,0 +1,47 @@
+"""Work that was done elsewhere, as a file describes it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from collection.loading.records import DialogueRecord
+
+UNIDENTIFIED = "unidentified-"
+UNIDENTIFIED_WRITER = f"{UNIDENTIFIED}writer"
+
+
+class Vote(NamedTuple):
+    replacement: str  # Empty for a yes.
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class WorkRecord:
+    """One assignment. Its dialogue is given in full, or by the id of one that the study has."""
+
+    place: str
+    dialogue: DialogueRecord | str
+    stage: int
+    worker_id: str
+    inferences: dict[int, str]  # By question: what was written in Stage 1, or shown in Stage 2.
+    votes: dict[int, Vote] = field(default_factory=dict)
+    visit_id: str = ""
+    started_at: datetime | None = None
+    submitted_at: datetime | None = None
+    rejected: bool = False
+    comment: str = ""
+    # In a finished record, how many workers its Stage 2 has; and whether its inferences are known to be kept.
+    judges: int = 0
+    all_kept: bool = False
+
+
+@dataclass
+class Contents:
+    """Everything that a file holds."""
+
+    dialogues: list[DialogueRecord] = field(default_factory=list)
+    work: list[WorkRecord] = field(default_factory=list)
+    questions: int = 0
+    is_finished_study: bool = False
+    simulated: bool = False
+    warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,141 @@
+"""A folder for the Hugging Face Hub: the splits, a data set card and Croissant metadata."""
+
+import hashlib
+import json
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+from django.template.loader import render_to_string
+from django.utils.text import slugify
+
+from collection.errors import ReflectError
+from collection.models import Study
+from quality.disclosure import disclosure
+from quality.export.json_lines import json_line
+from quality.export.records import reflect_records
+from quality.export.training import PERCENT_IN_SPLIT, splits
+
+RELEASE_FILES = {
+    "README.md",
+    "croissant.json",
+    "data",
+    *(f"data/{split}.jsonl" for split in PERCENT_IN_SPLIT),
+}
+CROISSANT_TERMS = [
+    *("citeAs", "column", "extract", "field", "fileProperty", "fileObject", "fileSet", "format", "includes"),
+    *("isLiveDataset", "jsonPath", "key", "md5", "parentField", "path", "recordSet", "references", "regex"),
+    *("repeated", "replace", "separator", "source", "subField", "transform"),
+]
+CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    "data": {"@id": "cr:data", "@type": "@json"},
+    "examples": {"@id": "cr:examples", "@type": "@json"},
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+    **{term: f"cr:{term}" for term in CROISSANT_TERMS},
+}
+
+
+def columns(study: Study) -> list[tuple[str, str, str]]:
+    """Each field's name, type (string, list or bool) and meaning."""
+    found = [
+        ("id", "string", "The dialogue's id"),
+        ("context", "string", "The event that the dialogue is about, which workers did not see"),
+        ("speaker", "string", "The first speaker's name"),
+        ("dialogue", "string", "The turns that workers saw, with names, between br tags"),
+        ("utterances", "list", "The same turns as a list"),
+        ("original_response", "string", "The source dialogue's next turn, if known"),
+    ]
+    for question in study.questions.all():
+        found += [
+            (f"reaction_{question.position}", "string", f"The kept answer, if any, to: {question.text}"),
+            (f"responses_{question.position}", "list", "The responses that are based on it"),
+        ]
+    return found + ([("simulated", "bool", "The record is not people's work")] if study.simulated else [])
+
+
+def write_release(study: Study, folder: Path) -> int:
+    """Fills an empty folder, and returns the number of dialogues."""
+    (folder / "data").mkdir()
+    split_of, sizes = splits(study), Counter[str]()
+    if not split_of:
+        raise ReflectError("No dialogue has its inferences yet, so there is nothing to release.")
+    # An empty split would make the Hub's loader fail, so it gets no file.
+    paths = {
+        name: folder / "data" / f"{name}.jsonl" for name in PERCENT_IN_SPLIT if name in set(split_of.values())
+    }
+    with ExitStack() as stack:
+        files = {
+            name: stack.enter_context(path.open("w", encoding="utf-8", newline=""))
+            for name, path in paths.items()
+        }
+        for record in reflect_records(study):
+            if split := split_of.get(str(record["id"])):
+                files[split].write(json_line(study, record))
+                sizes[split] += 1
+    context = {
+        "facts": disclosure(study),
+        "title": json.dumps(study.name),
+        "columns": columns(study),
+        "splits": [(name, sizes[name]) for name in paths],
+    }
+    (folder / "README.md").write_text(render_to_string("export/card.md", context), encoding="utf-8")
+    (folder / "croissant.json").write_text(
+        json.dumps(croissant(study, paths), indent=2) + "\n", encoding="utf-8"
+    )
+    return sizes.total()
+
+
+def croissant(study: Study, paths: dict[str, Path]) -> dict[str, object]:
+    mark = " It is simulated, and not people's work." if study.simulated else ""
+    return {
+        "@context": CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.0",
+        "name": slugify(study.name) or "reflect",
+        "description": f"Dialogues with inferences about the speakers, and responses based on each.{mark}",
+        "version": "1.0.0",
+        "distribution": [
+            {
+                "@type": "cr:FileObject",
+                "@id": f"{split}.jsonl",
+                "name": f"{split}.jsonl",
+                "contentUrl": f"data/{split}.jsonl",
+                "encodingFormat": "application/jsonlines",
+                "sha256": sha256_of(path),
+            }
+            for split, path in paths.items()
+        ],
+        "recordSet": [
+            {
+                "@type": "cr:RecordSet",
+                "@id": split,
+                "name": split,
+                "field": [croissant_field(split, *column) for column in columns(study)],
+            }
+            for split in paths
+        ],
+    }
+
+
+def croissant_field(split: str, name: str, kind: str, meaning: str) -> dict[str, object]:
+    return {
+        "@type": "cr:Field",
+        "@id": f"{split}/{name}",
+        "name": name,
+        "description": meaning,
+        "dataType": "sc:Boolean" if kind == "bool" else "sc:Text",
+        "source": {"fileObject": {"@id": f"{split}.jsonl"}, "extract": {"column": name}},
+        **({"repeated": True} if kind == "list" else {}),
+    }
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,58 @@
+"""The seeded split, and examples for fine-tuning."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+
+from collection.answer_checks import comparable
+from collection.models import Study
+from quality.export.records import Record, answered_dialogues, in_pages
+from quality.export.rows import in_order
+from quality.verdicts import exported_responses
+
+PERCENT_IN_SPLIT = {"train": 60, "validation": 10, "test": 30}
+
+
+def splits(study: Study) -> dict[str, str]:
+    """Each dialogue's split, by its id. Those about one event go together, or one would give away another."""
+    groups = defaultdict(list)
+    for public_id, context, turns in (
+        answered_dialogues(study).values_list("public_id", "context", "turns").iterator()
+    ):
+        event = comparable(context) or context or "\n".join(turns)
+        groups[hashlib.sha256(f"{study.seed}\n{event}".encode()).digest()].append(public_id)
+    total, placed = sum(map(len, groups.values())), 0
+    train, validation, _ = PERCENT_IN_SPLIT.values()
+    chosen: dict[str, str] = {}
+    for key in sorted(groups):
+        middle = 100 * (placed + len(groups[key]) / 2) / total
+        split = "train" if middle < train else "validation" if middle < train + validation else "test"
+        chosen |= dict.fromkeys(groups[key], split)
+        placed += len(groups[key])
+    return chosen
+
+
+def training_examples(study: Study) -> Iterator[Record]:
+    split_of, exported = splits(study), exported_responses(study)
+    for page in in_pages(answered_dialogues(study)):
+        for response in in_order(exported, page):
+            inference, dialogue = response.inference, response.inference.dialogue
+            if dialogue.public_id not in split_of:  # It was answered after the export began.
+                continue
+            turns, question = list(enumerate(dialogue.utterances)), inference.question_text
+            history = " ".join(f"<speaker{index % 2 + 1}> {text}" for index, text in turns)
+            yield {
+                "split": split_of[dialogue.public_id],
+                "dialogue_id": dialogue.public_id,
+                "dimension": inference.question.dimension,
+                "input": f"{history} <infq> {question}",
+                "target": f"<infa> {inference.text} <speaker2> {response.text}",
+                "messages": [
+                    {
+                        "role": "system",
+                        "content": f"Think about this when responding: {question} {inference.text}",
+                    },
+                    *({"role": ("user", "assistant")[index % 2], "content": text} for index, text in turns),
+                    {"role": "assistant", "content": response.text},
+                ],
+            }

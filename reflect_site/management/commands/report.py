@@ -1,0 +1,24 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from collection.studies import find_study
+from collection.whole_files import write_whole
+from quality.report import report_html
+from reflect_site.management.base import ReflectCommand
+
+
+class Command(ReflectCommand):
+    help = "Write one HTML page with what a paper must disclose."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        page = report_html(find_study(options["study"]))
+        if options["output"] in {None, Path("-")}:
+            self.stdout.write(page)
+        else:
+            write_whole(options["output"], [page])
+            self.note(f"Wrote {options['output']}.")
