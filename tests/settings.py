@@ -26,6 +26,7 @@ os.environ |= {
     "AWS_SECRET_ACCESS_KEY": "testing",
     "AWS_EC2_METADATA_DISABLED": "true",
 }
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # Test processes already fill the cores.
 
 from reflect_site.settings import *  # noqa: F403
 

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsers import assert_accessible, log_in
@@ -10,6 +11,7 @@ from tests.support.people import Person, answers, over_http, responses
 from tests.support.site import ROOT, wait_until
 
 
+@pytest.mark.once
 def test_a_study_goes_from_upload_to_download_through_the_admin_alone(site, browser):
     site.env |= {"REFLECT_SWEEP_SECONDS": "1", "REFLECT_FLAGS": "true"}
     password = re.search(r"Password: (\w+)", site.serve())[1]

@@ -1,4 +1,4 @@
-"""Worker and review pages in real Chromium."""
+"""Worker pages in real Chromium."""
 
 import re
 
@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from tests.support.browsers import PHONE, assert_accessible, fill_in
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.studies import dialogue, write_jsonl
+
+pytestmark = pytest.mark.once
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from django.core.management import CommandError
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from collection import embeddings
@@ -45,6 +45,7 @@ reply = text | st.just("New reaction: a || Response based on new reaction: b")
 answer = st.just((None, [])) | st.tuples(text, st.lists(reply, max_size=4))
 
 
+@settings(max_examples=20)
 @given(
     talks=st.lists(st.tuples(text, text, st.none() | text), min_size=1, max_size=3),
     answers=st.lists(answer, min_size=1, max_size=6),

@@ -1,5 +1,6 @@
 """MTurk's frame in real Chromium, from another site, with third-party cookies blocked."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsers import fill_in
@@ -7,6 +8,7 @@ from tests.support.people import answers, responses
 from tests.support.studies import dialogue, write_jsonl
 
 
+@pytest.mark.once
 def test_a_worker_previews_accepts_and_submits_both_stages_in_the_frame(site, mturk, browser):
     site.env["REFLECT_MTURK_ENDPOINT"] = mturk.url
     site.run("load", "s", write_jsonl(site.folder / "d.jsonl", [dialogue(1)]))

@@ -4,11 +4,13 @@ import subprocess
 import sys
 
 import httpx
+import pytest
 
 from tests.support.people import Person, over_http
 from tests.support.site import ROOT, stop
 
 
+@pytest.mark.once
 def test_the_built_wheel_runs_the_demo_outside_the_checkout(site):
     source, target = site.folder / "source", site.folder / "installed"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__"))

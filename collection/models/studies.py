@@ -1,4 +1,5 @@
 import secrets
+from functools import lru_cache
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -8,6 +9,11 @@ from markdown_it import MarkdownIt
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
+
+
+@lru_cache
+def rendered(markdown: str) -> SafeString:
+    return SafeString(MARKDOWN.render(markdown))
 
 
 class StageNumber(models.IntegerChoices):
@@ -104,7 +110,7 @@ class Wording(models.Model):
 
     @property
     def html(self) -> SafeString:
-        return SafeString(MARKDOWN.render(self.text))
+        return rendered(self.text)
 
 
 class CheckQuestion(models.Model):
