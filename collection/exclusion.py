@@ -13,7 +13,7 @@ from collection.stages import STAGES
 
 
 @transaction.atomic
-def leave_out(assignment: Assignment, *, actor: User, reason: str) -> None:
+def leave_out(assignment: Assignment, *, actor: User | None, reason: str) -> None:
     """Reopens the work's place. Verdicts follow by themselves."""
     decisions.require_reason(reason)
     lock_assignment(assignment)

@@ -6,12 +6,13 @@ from django.db import transaction
 
 from collection import decisions
 from collection.errors import ReflectError
+from collection.exclusion import leave_out
 from collection.loading.matching import DialogueIndex
 from collection.loading.records import DialogueRecord
 from collection.loading.store import LoadResult, store_dialogues
-from collection.loading.store_work import WorkImport
-from collection.loading.work_records import Contents
-from collection.models import Assignment, Question, StageNumber, Study
+from collection.loading.store_work import Work, WorkImport
+from collection.loading.work_records import UNIDENTIFIED_WRITER, Contents
+from collection.models import Assignment, StageNumber, Study, Visit
 from collection.models.tasks import SEEN
 from collection.studies import ensure_study, lock_study
 from collection.text import count_of, first_few
@@ -35,7 +36,7 @@ def load_contents(study: Study, contents: Contents) -> Loaded:
         result = store_dialogues(study, contents.dialogues)
         return Loaded(result.added, result.summary(study), result.notes())
     lock_study(study.pk)
-    fit_study_to(study, contents)
+    notes = fit_study_to(study, contents)
     result = store_new_dialogues(study, contents)
     index = DialogueIndex(study)
     work = [(index.dialogue_of(each), each) for each in contents.work]
@@ -45,6 +46,9 @@ def load_contents(study: Study, contents: Contents) -> Loaded:
             study.tasks.filter(stage=StageNumber.INFERENCES, counted__gt=0).values_list("dialogue", flat=True)
         )
         work = [(dialogue, each) for dialogue, each in work if dialogue.pk not in answered]
+    else:
+        check_against_stored_work(study, work)
+        notes += apply_later_rejections(study, work)
     stored = WorkImport(study)
     stored.run(work)
 
@@ -60,7 +64,9 @@ def load_contents(study: Study, contents: Contents) -> Loaded:
     )
     added = f"Added {count_of(stored.statuses.total(), 'assignment')}{counts and ': '}{counts}."
     summary = f"{result.summary(study)} {added}"
-    return Loaded(result.added, summary, result.notes() + first_few(contents.warnings + stored.warnings))
+    return Loaded(
+        result.added, summary, notes + result.notes() + first_few(contents.warnings + stored.warnings)
+    )
 
 
 def store_new_dialogues(study: Study, contents: Contents) -> LoadResult:
@@ -74,25 +80,68 @@ def store_new_dialogues(study: Study, contents: Contents) -> LoadResult:
     return result
 
 
-def fit_study_to(study: Study, contents: Contents) -> None:
-    has_work = study.tasks.filter(SEEN).exists()
-    if contents.simulated and not study.simulated:
-        if has_work:
+def fit_study_to(study: Study, contents: Contents) -> list[str]:
+    """Returns what changed."""
+    has_work, count = study.tasks.filter(SEEN).exists(), study.questions.count()
+    if contents.simulated != study.simulated:
+        if has_work or study.simulated:
             raise ReflectError(
-                "The file is simulated, and the study holds people's work. Load it into a new study."
+                "Simulated work and people's work can't share a study. Load the file into a new one."
             )
         study.simulated = True
         study.save(update_fields=["simulated"])
-    count = study.questions.count()
-    if contents.questions == count or (has_work and contents.questions < count):
-        return
-    if has_work:
-        raise ReflectError(f"The file has {contents.questions} questions, but the study has {count}.")
+    if contents.questions == count or (
+        contents.is_finished_study and has_work and contents.questions < count
+    ):
+        return []
+    # Where a mapping names the questions, a difference is more likely a slip than a wish.
+    if has_work or (study.dialogues.exists() and not contents.is_finished_study):
+        raise ReflectError(
+            f"The file has answers to {count_of(contents.questions, 'question')}, but the study has {count}. "
+            "Map the others, or change the study's questions first."
+        )
     study.questions.filter(position__gt=contents.questions).delete()
     for position in range(count + 1, contents.questions + 1):
-        Question.objects.create(
-            study=study, position=position, dimension=f"Question {position}", text=f"Question {position}"
+        study.questions.create(
+            position=position, dimension=f"Question {position}", text=f"Question {position}"
         )
+    return [f"The study now has {count_of(contents.questions, 'question')}, as the file does."]
+
+
+def check_against_stored_work(study: Study, work: Work) -> None:
+    tasks = {(dialogue.pk, each.stage): each.place for dialogue, each in work}
+    stored = Assignment.objects.filter(task__study=study)
+    stand_ins = stored.filter(worker__platform_id=UNIDENTIFIED_WRITER, status=Assignment.Status.COUNTED)
+    for rows, problem in [
+        (
+            stored.filter(status=Assignment.Status.HELD),
+            "a worker holds this task. Pause its batch, and load it later.",
+        ),
+        (stand_ins, "its inferences are stored without their writer. Load Stage 1 first, into a new study."),
+    ]:
+        for key in set(rows.values_list("task__dialogue", "task__stage")) & tasks.keys():
+            raise ReflectError(f"{tasks[key]}: {problem}")
+
+
+def apply_later_rejections(study: Study, work: Work) -> list[str]:
+    """A newer download of the same results may have rejected what was loaded as submitted."""
+    rejected = {(each.worker_id, each.visit_id) for _, each in work if each.rejected}
+    loaded = Assignment.objects.filter(
+        task__study=study, visit__batch__imported=True, status=Assignment.Status.COUNTED
+    )
+    found = [
+        each
+        for each in loaded.select_related("worker", "visit")
+        if (each.worker.platform_id, each.visit.platform_id) in rejected
+    ]
+    for assignment in found:
+        leave_out(assignment, actor=None, reason="The loaded results say that it was rejected.")
+    Visit.objects.filter(assignments__in=found).update(state=Visit.State.REJECTED)
+    return (
+        [f"Left out, because they have since been rejected: {count_of(len(found), 'assignment')}."]
+        if found
+        else []
+    )
 
 
 @transaction.atomic

@@ -181,3 +181,28 @@ def test_results_that_cannot_be_placed_store_nothing(results, rows, options, mes
     with pytest.raises(CommandError, match=message):
         results(rows, *options)
     assert not Study.objects.exists()
+
+
+def test_a_later_download_brings_its_rejections(results):
+    results([written("AA", AssignmentStatus="Submitted")], *STAGE_1)
+    assert "since been rejected" in results([written("AA", AssignmentStatus="Rejected")], *STAGE_1)[1]
+    assert status()["inferences"]["total"] == 0
+
+
+def test_results_find_their_dialogue_though_its_base_turn_differs(results):
+    load([dialogue(1, base_turn=1)])
+    results([written("AA")], *STAGE_1)
+    assert [(each["id"], each["base_turn"]) for each in export("--format", "dialogues")] == [("d1", 3)]
+
+
+def test_a_slip_in_the_mapping_or_the_order_changes_nothing(results):
+    study = load(1)
+    with pytest.raises(CommandError, match="answers to 2 questions, but the study has 5"):
+        results([written("AA")], *STAGE_1[:4])
+    cell = json.dumps([{"response_1": "A reply", "ok": "no"}])
+    with pytest.raises(CommandError, match="no `ok` to map"):
+        results([{"WorkerId": "AB", "Answer.taskAnswers": cell}], "--stage", 2, "--column", "plausible_1=ok")
+    results([judged("AB")], "--stage", 2)
+    with pytest.raises(CommandError, match="Load Stage 1 first"):
+        results([written("AA")], *STAGE_1)
+    assert study.questions.count() == 5

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.support.people import Person, over_http
 from tests.support.studies import write_jsonl
 
@@ -34,6 +36,7 @@ def replay(link, name, records, form_for):
             person.press("Start the next task")
 
 
+@pytest.mark.once
 def test_the_published_answers_all_pass_and_give_the_published_counts(site, real_data):
     release = json.loads((real_data / "reflect_release.json").read_text(encoding="utf-8"))
     records = {key(record["utterances"]): record for record in release}

@@ -16,6 +16,7 @@ from collection.models import StageNumber
 ZONES = {"PST": -8 * 3600, "PDT": -7 * 3600}
 YES, NO = {"yes", "y", "true", "1", "on", "valid"}, {"no", "n", "false", "0", "invalid"}
 NUMBERED = re.compile(r"(answer|response)_(\d{1,2})")
+VOTE_FIELD = re.compile(r"(plausible|reaction)_\d")
 
 
 def add_batch_result(contents: Contents, place: str, row: dict[str, str], options: ReadOptions) -> None:
@@ -29,13 +30,19 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
             f"no columns hold `{kind}_1` to at most `{kind}_10`; map them, as in --column {kind}_1=Answer.q1"
         )
 
+    if kind == "response" and not contents.work and not any(VOTE_FIELD.match(name) for name in cells):
+        contents.warnings.append(
+            "No column holds `plausible_N` or `reaction_N`, so every vote is taken as a yes."
+        )
+
     def texts(prefix: str) -> dict[int, str]:
         found = {n: parse_text(f"{prefix}_{n}", cells.get(f"{prefix}_{n}"), required=False) for n in numbers}
         return {number: text for number, text in found.items() if text}
 
     written = texts(kind)
     if blank := [f"`{kind}_{number}`" for number in numbers if number not in written]:
-        contents.warnings.append(f"{place}: blank, and so not stored: {', '.join(blank)}.")
+        votes_too = ", with any vote beside it" if kind == "response" else ""
+        contents.warnings.append(f"{place}: blank, and so not stored{votes_too}: {', '.join(blank)}.")
     replacements = texts("reaction")
     votes = {
         n: vote(n, text, replacements.get(n, ""), cells) for n, text in written.items() if kind == "response"
@@ -65,6 +72,10 @@ def by_our_names(row: dict[str, str], options: ReadOptions) -> dict[str, str]:
     """`Input.speaker` and `Answer.answer_1` need no mapping. `Input.reaction_1` is what was shown."""
     row = row | {options.name_of(f"answer {key}"): cell for key, cell in crowd_answers(row).items()}
     mapped = {name: row[name] for name in options.columns.values() if name in row}
+    for theirs, ours in options.columns.items():
+        # A form may leave out a replacement's box, which stays hidden after a yes.
+        if ours not in mapped and not (ours.startswith("reaction_") and theirs.startswith("answer_")):
+            raise BadRecord(f"it has no `{theirs}` to map to `{ours}`; an answer's name begins with Answer.")
     inputs = {
         name[6:].replace("reaction_", "inference_"): row[name] for name in row if name.startswith("input_")
     }

@@ -1,5 +1,6 @@
 """Turns a file into records, or into a list of what is wrong with it."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,7 @@ from collection.text import first_few
 
 MAX_FILE_MEGABYTES = 200
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
+STARTS_AS_JSON = re.compile(r"\s*(\[\s*)?\{")
 # Where a record stands, and the step that adds it to the contents.
 Step = tuple[str, Callable[[], None]]
 
@@ -67,7 +69,7 @@ def steps(contents: Contents, content: bytes, suffix: str, options: ReadOptions)
     if suffix in {".xlsx", ".xlsm"}:
         return table_steps(contents, find_table(xlsx_readings(content), options), options)
     text = decoded(content, options.encoding)
-    if suffix in TABLE_SUFFIXES and text.lstrip()[:1] not in "[{":
+    if suffix in TABLE_SUFFIXES and not STARTS_AS_JSON.match(text):
         return table_steps(contents, find_table(csv_readings(text), options), options)
     return (json_step(contents, raw, options) for raw in json_records(text))
 
@@ -90,7 +92,7 @@ def json_step(contents: Contents, raw: RawRecord, options: ReadOptions) -> Step:
     try:
         place = place_with_id(raw.place, parse_id(raw.key))
         fields = named_fields(raw.value, options)
-        fields["id"] = raw.key or fields.get("id")
+        fields["id"] = raw.key or fields.get("dialogue_id", fields.get("id"))
         place = place_with_id(raw.place, parse_id(fields["id"]))
     except BadRecord as problem:
         return place, partial(fail, problem)

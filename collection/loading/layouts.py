@@ -1,18 +1,22 @@
 """The ways in which people lay a dialogue out. Each ends as `speaker` and a list of `turns`."""
 
 import ast
+import io
 import json
 import re
+import tokenize
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from collection.answer_checks import comparable
 from collection.loading.json_files import JsonObject
 from collection.loading.records import BadRecord, Fields, parse_number
 from collection.models.dialogues import RESPONDER
 
 TURN_COLUMN = re.compile(r"turn_(\d+)")
 LABELLED_LINE = re.compile(r"([^:\n]{1,100}):\s+(.*)", re.DOTALL)
+LINE_BREAK = re.compile(r"\n|<br\s*/?>", re.IGNORECASE)
 MISSING = {"", "NA"}  # R writes an empty cell as NA.
 
 
@@ -22,8 +26,9 @@ def from_cells(row: dict[str, str]) -> Fields:
     fields["id"] = row.get("dialogue_id", row.get("id"))
     if "messages" in fields:
         return from_messages(fields | {"messages": list_in(row["messages"])})
-    if cell := row.get("turns") or row.get("dialogue"):
-        turns = list_in(cell) or [line for line in map(str.strip, re.split("\n|<br>", cell)) if line]
+    cell = fields.pop("turns", None) or fields.pop("dialogue", None)
+    if cell and "turn_1" not in fields:  # Beside numbered turns, such a column holds a count or a name.
+        turns = list_in(cell) or [line for line in map(str.strip, LINE_BREAK.split(cell)) if line]
         return without_labels(fields | {"turns": turns})
     return from_turn_columns(fields)
 
@@ -41,23 +46,43 @@ def from_turn_columns(fields: Fields) -> Fields:
 
 
 def list_in(cell: str) -> list[Any] | None:
-    """A list as JSON or pandas writes it into a cell."""
+    """A list as JSON, pandas or numpy writes it into a cell."""
     if cell.startswith("[") and cell.endswith("]"):
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (json.loads, python_list):
             with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
                 if isinstance(value := parse(cell), list):
                     return value
     return None
 
 
+def python_list(cell: str) -> Any:
+    value = ast.literal_eval(cell)
+    if not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
+        return value
+    # numpy leaves out the commas, and Python would join such strings into one.
+    tokens = tokenize.generate_tokens(io.StringIO(cell).readline)
+    return [ast.literal_eval(token.string) for token in tokens if token.type == tokenize.STRING]
+
+
 def without_labels(fields: Fields) -> Fields:
-    """Takes `Sam: ` and `Friend: ` off the lines, where every line has such a label."""
-    turns, speaker = fields["turns"], fields.get("speaker")
+    """Takes names such as `Sam: ` off the lines, where they are labels and not part of what is said."""
+    turns, speaker = fields["turns"], comparable(fields.get("speaker") or "")
     labelled = [LABELLED_LINE.fullmatch(turn) if isinstance(turn, str) else None for turn in turns]
     said = [(found[1].strip(), found[2]) for found in labelled if found]
-    if said and len(said) == len(turns) and (not speaker or said[0][0].casefold() == speaker.casefold()):
+    names = [comparable(name) for name, _ in said]
+    first = names[0] if labelled and labelled[0] else None
+    if first == comparable(RESPONDER):
+        raise BadRecord(f"its first turn is {RESPONDER}'s, but the speaker must begin")
+    if len(said) < len(turns):
+        if first == speaker:
+            raise BadRecord(
+                f"line {labelled.index(None) + 1} of its turns has no name; keep each turn on one line"
+            )
+        return fields
+    if not speaker or first == speaker:
         return fields | alternating(said)
-    return fields
+    stand_for_people = len(set(names)) < len(names) or names in (["a"], ["a", "b"])
+    return fields | {"turns": alternating(said)["turns"]} if stand_for_people else fields
 
 
 def from_messages(fields: Fields) -> Fields:
@@ -83,7 +108,7 @@ def from_messages(fields: Fields) -> Fields:
 
 
 def alternating(said: list[tuple[str, Any]]) -> Fields:
-    people = [name.casefold() for name, _ in said]
+    people = [comparable(name) or name for name, _ in said]
     for index, person in enumerate(people):
         if not person:
             raise BadRecord(f"`speaker` is blank in turn {index + 1}")

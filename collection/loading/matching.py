@@ -1,5 +1,7 @@
 """Finds the stored dialogue that a file's work is about."""
 
+from collections import defaultdict
+
 from collection.errors import ReflectError
 from collection.loading.records import DialogueRecord
 from collection.loading.work_records import WorkRecord
@@ -14,6 +16,9 @@ class DialogueIndex:
         dialogues = list(study.dialogues.order_by("-pk"))
         self.by_id = {each.public_id: each for each in dialogues}
         self.by_fingerprint = {each.fingerprint: each for each in dialogues}
+        self.by_opening = defaultdict(list)
+        for each in dialogues:
+            self.by_opening[each.speaker, each.turns[0]].append(each)
         self.by_shown = {shown(each): each for each in dialogues if each.base_turn}
 
     def match(self, record: DialogueRecord) -> Dialogue | None:
@@ -23,7 +28,17 @@ class DialogueIndex:
         named = self.by_id.get(record.id)
         if named and shown(named)[: len(shown(record))] == shown(record):
             return named
-        return None if record.identity else self.by_shown.get(shown(record))
+        if record.identity:
+            return None
+        turns = record.turns[: record.base_turn]
+        alike = [
+            each
+            for each in self.by_opening.get((record.speaker, turns[0]), [])
+            if each.turns[: len(turns)] == turns
+        ]
+        return self.by_shown.get(shown(record)) or (
+            alike[0] if len(alike) == 1 and not record.context else None
+        )
 
     def dialogue_of(self, work: WorkRecord) -> Dialogue:
         record = work.dialogue

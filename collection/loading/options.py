@@ -12,12 +12,14 @@ FIELD = re.compile(
     "id|context|speaker|turns|base_turn|score|text|turn|messages|dialogue"
     r"|(turn|answer|inference|plausible|reaction|response)_\d+"
 )
+MTURK_HEADINGS = {"workerid", "assignmentid", "assignmentstatus", "accepttime", "submittime"}
 
 
 def field_name(heading: str) -> str:
     """Makes `Base turn`, `base-turn` and `Turn1` into `base_turn` and `turn_1`."""
     words = re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", heading).casefold())
-    return "_".join(str(int(word)) if word.isdecimal() and len(word) < 9 else word for word in words)
+    name = "_".join(str(int(word)) if word.isdecimal() and len(word) < 9 else word for word in words)
+    return joined if (joined := name.replace("_", "")) in MTURK_HEADINGS else name
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class ReadOptions:
     def name_of(self, heading: str) -> str:
         """A mapped column takes its field's name from any column that had it."""
         name = field_name(heading)
-        return self.columns.get(name, f"unused_{name}" if name in self.columns.values() else name)
+        is_taken = ("id" if name == "dialogue_id" else name) in self.columns.values()
+        return self.columns.get(name, f"unused_{name}" if is_taken else name)
 
 
 def read_options(encoding: str, mappings: Iterable[str], stage: int | None) -> ReadOptions:

@@ -109,7 +109,7 @@ def parse_turns(value: object, name: str = "turns") -> list[str]:
 
 
 def parse_number(name: str, value: object) -> float | None:
-    if value is None or value == "":
+    if value is None or (isinstance(value, str) and value.strip().upper() in {"", "NA", "N/A", "NAN"}):
         return None
     if isinstance(value, int | float | str) and not isinstance(value, bool):
         with suppress(ValueError, OverflowError):

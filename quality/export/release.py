@@ -25,7 +25,16 @@ RELEASE_FILES = {
 CROISSANT_TERMS = [
     *("citeAs", "column", "extract", "field", "fileProperty", "fileObject", "fileSet", "format", "includes"),
     *("isLiveDataset", "jsonPath", "key", "md5", "parentField", "path", "recordSet", "references", "regex"),
-    *("repeated", "replace", "separator", "source", "subField", "transform"),
+    *(
+        "repeated",
+        "replace",
+        "samplingRate",
+        "equivalentProperty",
+        "separator",
+        "source",
+        "subField",
+        "transform",
+    ),
 ]
 CONTEXT = {
     "@language": "en",

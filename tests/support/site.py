@@ -34,7 +34,7 @@ def wait_until(condition, what, seconds=180):
 def stop(process):
     process.terminate()
     try:
-        process.wait(15)
+        process.wait(5)
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
