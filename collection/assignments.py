@@ -69,7 +69,10 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     assignment.submitted_at, assignment.draft = timezone.now(), {}
     assignment.comment, assignment.largest_paste = form.cleaned_data["comment"], form.cleaned_data["pasted"]
     spent = min(assignment.submitted_at, assignment.expires_at) - assignment.started_at
-    assignment.seconds, assignment.awaits_flags = max(0, round(spent.total_seconds())), settings.FLAGS
+    assignment.seconds, assignment.awaits_flags = (
+        max(0, round(spent.total_seconds())),
+        settings.FLAGS and not assignment.visit.batch.is_for_ratings,
+    )
     if assignment.visit.batch.on_platform:
         assignment.visit.refresh_from_db(fields=["state"])
     if assignment.visit.state in {Visit.State.ABANDONED, Visit.State.REJECTED}:

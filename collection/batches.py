@@ -9,7 +9,7 @@ from collection.errors import ReflectError
 from collection.jobs import wake
 from collection.models import Batch, Notice, Payment, Task
 from collection.models.tasks import UNFINISHED
-from collection.offering import offer_waiting_tasks, unoffered_places, waiting_tasks
+from collection.offering import of_kind, offer_waiting_tasks, unoffered_places, waiting_tasks
 from collection.pay.budget import release_unspent
 from collection.quotes import Quote, check_money, why_nothing_to_launch
 from collection.stages import STAGES
@@ -20,6 +20,7 @@ LINK_TERMS = [
     "channel",
     "limit",
     "fills_gaps",
+    "round",
     "invite_only",
     "reward_cents",
     "hold_minutes",
@@ -54,7 +55,7 @@ def launch(quote: Quote, *, actor: User | None = None) -> Batch:
     batch.room += quote.tasks
     batch.committed_cents += quote.total_cents
     batch.save()
-    Task.objects.bulk_create(quote.gap_tasks, batch_size=1000)
+    Task.objects.bulk_create(quote.new_tasks, batch_size=1000)
     if not batch.fills_gaps:
         STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch).count()))
     offer_waiting_tasks(study.pk, batch.stage)
@@ -68,10 +69,10 @@ def launch(quote: Quote, *, actor: User | None = None) -> Batch:
 def is_overtaken(quote: Quote) -> bool:
     """Whether another launch has taken any of the quoted tasks."""
     draft = quote.batch
-    being_filled = draft.study.tasks.filter(UNFINISHED, stage=draft.stage, round__gt=1)
-    taken = set(being_filled.values_list("dialogue", "tops_up"))
+    under_way = draft.study.tasks.filter(UNFINISHED, of_kind(draft), stage=draft.stage)
+    taken = set(under_way.values_list("dialogue", "tops_up"))
     too_few = len(unoffered_places(draft, 1)) < quote.from_pool
-    return too_few or any((task.dialogue_id, task.tops_up_id) in taken for task in quote.gap_tasks)
+    return too_few or any((task.dialogue_id, task.tops_up_id) in taken for task in quote.new_tasks)
 
 
 def open_twin(draft: Batch) -> Batch | None:

@@ -5,12 +5,13 @@ from enum import Enum
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from collection.assignments import expire_holds, lock_worker, move, overdue_holds
 from collection.models import Assignment, Batch, Hit, Task, Visit, Worker
+from collection.models.studies import RATING_STAGE
 from collection.offering import more_to_come
 from collection.stages import STAGES
 
@@ -41,6 +42,7 @@ class Refusal(Enum):
         "This study isn't a match",
         "The questions on the instructions were missed twice, so we can't offer you its tasks. Thank you.",
     )
+    OWN_DIALOGUE = ("You have worked on this conversation", "This task needs someone who hasn't seen it.")
     ENDED = (
         "This submission has ended",
         "The site that sent you no longer lists it as active. What you submitted here is stored.",
@@ -74,7 +76,16 @@ def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
         return Refusal.BLOCKED
     if worker.failed_checks >= CHECK_TRIES:
         return Refusal.FAILED_CHECK
-    return None if worker.cohort in {None, batch.stage} else Refusal.OTHER_COHORT
+    return None if batch.is_for_ratings or worker.cohort in {None, batch.stage} else Refusal.OTHER_COHORT
+
+
+def without_own_dialogues(tasks: QuerySet[Task], batch: Batch, worker: Worker) -> QuerySet[Task]:
+    """Nobody rates a dialogue that they wrote for, or writes for one whose responses they have read."""
+    if not (worker.cohort if batch.is_for_ratings else worker.is_rater):
+        return tasks
+    seen = Assignment.objects.filter(worker=worker, task__dialogue=OuterRef("dialogue"))
+    is_rating = Q(task__stage=RATING_STAGE)
+    return tasks.filter(~Exists(seen.filter(~is_rating if batch.is_for_ratings else is_rating)))
 
 
 def tasks_new_to(batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> QuerySet[Task]:
@@ -84,17 +95,21 @@ def tasks_new_to(batch: Batch, worker: Worker | None, *, also_returned: bool = F
     may_retake = [Status.EXPIRED, Status.VOID, *([Status.RETURNED] if also_returned else [])]
     first_task: Any = Coalesce(OuterRef("tops_up"), OuterRef("pk")) if batch.fills_gaps else OuterRef("pk")
     had = Assignment.objects.filter(worker=worker, first_task=first_task).exclude(status__in=may_retake)
-    return tasks.filter(~Exists(had))
+    return without_own_dialogues(tasks.filter(~Exists(had)), batch, worker)
 
 
 def refusal_for_hit(hit: Hit, worker: Worker | None) -> Refusal | None:
     """Whoever accepted a HIT may do it, even after its batch has closed."""
     if refusal := barred_person(hit.batch, worker):
         return refusal
-    done = Assignment.objects.filter(
-        worker=worker, first_task=hit.task.first_task_id, status__in=[Status.COUNTED, Status.EXCLUDED]
+    if worker is None:
+        return None
+    if not without_own_dialogues(Task.objects.filter(pk=hit.task_id), hit.batch, worker).exists():
+        return Refusal.OWN_DIALOGUE
+    done = worker.assignments.filter(
+        first_task=hit.task.first_task_id, status__in=[Status.COUNTED, Status.EXCLUDED]
     )
-    return Refusal.NONE_LEFT if worker and done.exists() else None
+    return Refusal.NONE_LEFT if done.exists() else None
 
 
 def refusal_in(visit: Visit) -> Refusal | None:
@@ -159,7 +174,9 @@ def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | 
 
 
 def hold_place(task: Task, worker: Worker, visit: Visit) -> Assignment | None:
-    if worker.cohort is None:
+    if visit.batch.is_for_ratings:
+        Worker.objects.filter(pk=worker.pk, is_rater=False).update(is_rater=True)
+    elif worker.cohort is None:
         worker.cohort = task.stage
         worker.save(update_fields=["cohort"])
     # Retaking a task revives the old row, and with it the worker's draft.
@@ -173,7 +190,7 @@ def hold_place(task: Task, worker: Worker, visit: Visit) -> Assignment | None:
     )
     if assignment.submitted_at:
         return None
-    assignment.instructions = visit.batch.study.wording(STAGES[task.stage].instructions)
+    assignment.instructions = STAGES[task.stage].instructions_for(visit.batch)
     assignment.started_at = timezone.now()
     assignment.expires_at = assignment.started_at + timedelta(minutes=visit.batch.hold_minutes)
     move(assignment, Status.HELD)

@@ -17,11 +17,16 @@ def cohort_list_id(study: Study, platform: Platform, stage: int) -> str:
 
 
 def barred_list_id(batch: Batch, platform: Platform) -> str:
+    """Empty for ratings, which anyone may do."""
+    if batch.is_for_ratings:
+        return ""
     other = StageNumber.RESPONSES if batch.stage == StageNumber.INFERENCES else StageNumber.INFERENCES
     return cohort_list_id(batch.study, platform, other)
 
 
 def update_cohort_list(batch: Batch, platform: Platform) -> None:
+    if batch.is_for_ratings:
+        return
     saw_a_task = Exists(Assignment.objects.filter(visit=OuterRef("pk")))
     unlisted = batch.visits.filter(saw_a_task, on_cohort_list=False).exclude(
         state__in=[Visit.State.UNVERIFIED, Visit.State.UNCONFIRMED]

@@ -8,16 +8,14 @@ from collection.models.tasks import UNFINISHED
 from collection.studies import lock_study
 
 
-def of_kind(gaps: bool) -> Q:
-    """A batch offers either first tasks or gap tasks, which are smaller and may be priced apart."""
-    return Q(round__gt=1) if gaps else Q(round=1)
+def of_kind(batch: Batch) -> Q:
+    """A batch offers first tasks, or the smaller gap tasks, or one rating round's: each is priced apart."""
+    return Q(round__gt=1) if batch.fills_gaps else Q(round=batch.round or 1)
 
 
 def waiting_tasks(batch: Batch) -> QuerySet[Task]:
     """The tasks that this batch could take, started ones first."""
-    tasks = Task.objects.filter(
-        UNFINISHED, of_kind(batch.fills_gaps), study=batch.study_id, stage=batch.stage
-    )
+    tasks = Task.objects.filter(UNFINISHED, of_kind(batch), study=batch.study_id, stage=batch.stage)
     return tasks.filter(batch=None).order_by("-counted", "pk")
 
 
@@ -27,6 +25,8 @@ def dialogues_without_task(study: Study, stage: int) -> QuerySet[Dialogue]:
 
 
 def tasks_to_come(draft: Batch) -> int:
+    if draft.is_for_ratings:
+        return 0
     if not draft.fills_gaps:
         return dialogues_without_task(draft.study, draft.stage).count()
     follower = Task.objects.filter(
@@ -45,7 +45,9 @@ def batches_with_room() -> QuerySet[Batch]:
 
 def unoffered_places(draft: Batch, places: int) -> list[int]:
     """For each task, ready or still to come, that no batch has been launched for: the workers it lacks."""
-    alike = batches_with_room().filter(study=draft.study, stage=draft.stage, fills_gaps=draft.fills_gaps)
+    alike = batches_with_room().filter(
+        study=draft.study, stage=draft.stage, fills_gaps=draft.fills_gaps, round=draft.round
+    )
     promised: int = alike.aggregate(room=Sum("room", default=0))["room"]
     ready = waiting_tasks(draft).values_list(F("places") - F("counted"), flat=True)
     return [*ready, *[places] * tasks_to_come(draft)][promised:]
@@ -53,9 +55,7 @@ def unoffered_places(draft: Batch, places: int) -> list[int]:
 
 def more_to_come(batch: Batch) -> bool:
     """Whether Stage 1 work that is under way, or held for review, may still give this batch a task."""
-    earlier = Task.objects.filter(
-        of_kind(batch.fills_gaps), study=batch.study_id, stage=StageNumber.INFERENCES
-    )
+    earlier = Task.objects.filter(of_kind(batch), study=batch.study_id, stage=StageNumber.INFERENCES)
     if not batch.room:
         return False
     under_way = earlier.filter(UNFINISHED, batch__isnull=False)

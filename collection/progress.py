@@ -13,6 +13,7 @@ from collection.stages import STAGES
 class BatchProgress:
     id: int
     stage: int
+    label: str
     channel: str
     status: str
     tasks: int
@@ -40,6 +41,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
             BatchProgress(
                 id=batch.pk,
                 stage=batch.stage,
+                label=batch.get_stage_display(),
                 channel=batch.source,
                 status=batch.state,
                 tasks=batch.capacity,

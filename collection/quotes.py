@@ -25,7 +25,7 @@ class Quote:
     batch: Batch
     places: list[int]  # For each task, the workers that it wants.
     price: Price
-    gap_tasks: Sequence[Task] = ()  # Unsaved; the launch stores them.
+    new_tasks: Sequence[Task] = ()  # Unsaved; the launch stores them.
     from_pool: int = 0  # How many of the tasks were there, or sure to come, before this launch.
 
     @property
@@ -72,7 +72,7 @@ class Quote:
         return warnings
 
 
-def quote_for(draft: Batch, gap_tasks: Sequence[Task] = (), *, upcoming: int = 0) -> Quote:
+def quote_for(draft: Batch, new_tasks: Sequence[Task] = (), *, upcoming: int = 0) -> Quote:
     """Checks and completes the unsaved batch's terms. For a platform, this asks its API.
 
     `upcoming` is the number of Stage 1 gap tasks that will be launched together with it.
@@ -84,13 +84,13 @@ def quote_for(draft: Batch, gap_tasks: Sequence[Task] = (), *, upcoming: int = 0
     draft.minutes_per_task = draft.minutes_per_task or usual_minutes(study, draft.stage)
     usual_places = STAGES[draft.stage].places(study)
     pool = unoffered_places(draft, usual_places)[: draft.limit]
-    gap_tasks = gap_tasks[: draft.limit and draft.limit - len(pool)]
-    places = [*pool, *(task.places for task in gap_tasks), *[usual_places] * upcoming][: draft.limit]
+    new_tasks = new_tasks[: draft.limit and draft.limit - len(pool)]
+    places = [*pool, *(task.places for task in new_tasks), *[usual_places] * upcoming][: draft.limit]
     if not places and draft.on_platform:
         raise ReflectError(why_nothing_to_launch(draft))
     price = CHANNELS[draft.channel].price(draft, places)
     draft.currency, draft.unit_fee_cents = price.currency or study.currency, price.unit_fee_cents
-    quote = Quote(draft, places, price, gap_tasks, len(pool))
+    quote = Quote(draft, places, price, new_tasks, len(pool))
     check_money(study, quote)
     return quote
 
@@ -107,7 +107,7 @@ def check_money(study: Study, quote: Quote) -> None:
 
 def check_terms(batch: Batch) -> None:
     try:
-        batch.clean_fields()
+        batch.clean_fields(exclude=["instructions"])  # A new round's are stored with the launch.
     except ValidationError as error:
         problems = [
             f"{name.replace('_', ' ')}: {' '.join(texts)}" for name, texts in error.message_dict.items()

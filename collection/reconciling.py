@@ -36,10 +36,7 @@ def record_state(visit: Visit, state: str) -> None:
         return
     visit.state = state
     for assignment in visit.assignments.filter(status__in=[Status.PENDING, Status.VOID]):
-        # A visit that went unconfirmed gave up its cohort, and the worker may have joined the other since.
-        worker.cohort = worker.cohort or visit.batch.stage
-        worker.save(update_fields=["cohort"])
-        if worker.cohort == visit.batch.stage:
+        if visit.batch.is_for_ratings or rejoins_cohort(worker, visit.batch.stage):
             count_or_keep_as_surplus(assignment)
         else:
             move(assignment, Status.SURPLUS)
@@ -71,6 +68,13 @@ def mark_unconfirmed(visit: Visit) -> None:
     # A forger must not fix the cohort of the person whose id they used.
     if not worker.assignments.exclude(visit__state=State.UNCONFIRMED).exists():
         Worker.objects.filter(pk=worker.pk).update(cohort=None)
+
+
+def rejoins_cohort(worker: Worker, stage: int) -> bool:
+    """A visit that went unconfirmed gave up its cohort, and the worker may have joined the other since."""
+    worker.cohort = worker.cohort or stage
+    worker.save(update_fields=["cohort"])
+    return worker.cohort == stage
 
 
 def release_hold(visit: Visit) -> None:

@@ -13,6 +13,7 @@ from collection.exclusion import leave_out, take_back_in
 from collection.identity import erased_id
 from collection.models import Assignment, Decision, Inference, Notice, Payment, Response, Visit, Worker
 from collection.pay.owed import accounts
+from collection.stages import STAGES
 
 Status = Assignment.Status
 WITH_THE_WORKER = "The worker's work was excluded."
@@ -82,6 +83,8 @@ def erase(worker: Worker, *, actor: User) -> bool:
     responses.delete()
     inferences.update(text="")  # The rows stay, because other people's responses point at them.
     worker.assignments.update(draft={}, comment="", awaits_flags=False, has_open_flags=False)
+    for stage in STAGES.values():
+        stage.erase(worker)
     worker.feedback.all().delete()
     Notice.objects.filter(visit__worker=worker, kind=Notice.Kind.MESSAGE).delete()
 

@@ -17,10 +17,10 @@ def quotes_for(drafts: list[Batch]) -> list[Quote]:
     quotes: list[Quote] = []
     for draft in drafts:
         find = missing_inferences if draft.stage == StageNumber.INFERENCES else missing_responses
-        gap_tasks = find(draft.study) if draft.fills_gaps else []
-        upcoming = sum(len(each.gap_tasks) for each in quotes)
-        if gap_tasks or upcoming or unoffered_places(draft, 1) or len(drafts) == 1:
-            quotes.append(quote_for(draft, gap_tasks, upcoming=upcoming))
+        new_tasks = find(draft.study) if draft.fills_gaps else []
+        upcoming = sum(len(each.new_tasks) for each in quotes)
+        if new_tasks or upcoming or unoffered_places(draft, 1) or len(drafts) == 1:
+            quotes.append(quote_for(draft, new_tasks, upcoming=upcoming))
     if not quotes:
         raise ReflectError(why_nothing_to_launch(drafts[0]))
     return quotes

@@ -1,6 +1,9 @@
 """One self-contained page with what a paper must disclose."""
 
+from collections.abc import Sequence
+
 from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 
 from collection.models import Study
 from quality.disclosure import Disclosure, disclosure
@@ -12,10 +15,12 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
-def report_html(study: Study) -> str:
+def report_html(study: Study, sections: Sequence[SafeString] = ()) -> str:
+    """`sections` come from the layers above this one."""
     facts = disclosure(study)
     return render_to_string(
-        "export/report.html", {"facts": facts, "study": study, "latex": latex_table(facts)}
+        "export/report.html",
+        {"facts": facts, "study": study, "sections": sections, "latex": latex_table(facts)},
     )
 
 

@@ -7,7 +7,7 @@ from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
 
 # No page of the review app shows a platform id or moves money.
-APPS_OF_ROLE = {"Reviewers": ["quality"], "Researchers": ["quality", "collection"]}
+APPS_OF_ROLE = {"Reviewers": ["quality"], "Researchers": ["quality", "collection", "evaluation"]}
 
 
 def ensure_roles(**signal_arguments: Any) -> None:

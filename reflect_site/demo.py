@@ -19,17 +19,21 @@ from collection.loading.files import read_file
 from collection.loading.records import DialogueRecord
 from collection.loading.store import store_dialogues
 from collection.models import Assignment, Batch, StageNumber, Study, Visit
+from collection.models.studies import RATING_STAGE
 from collection.offering import offer_waiting_tasks
 from collection.quotes import quote_for
 from collection.stages import STAGES
 from collection.studies import ensure_study
 from collection.visits import start_visit
+from evaluation.models import RATERS
+from evaluation.rounds import plan_round
+from evaluation.stage import RatingForm
 from quality.sampling import draw_sample
 
 OPEN_STUDY = "demo"
 FINISHED_STUDY = "demo-finished"
 DIALOGUES_READY_FOR_STAGE_2 = 5
-REWARD_CENTS = {1: 60, 2: 85}
+REWARD_CENTS = {1: 60, 2: 85, 3: 30}
 
 
 def sample_dialogues() -> list[DialogueRecord]:
@@ -73,6 +77,7 @@ def make_finished_study() -> None:
         visit = start_visit(stage_2, Arrival(f"scripted-responder-{number + 1}"))
         work(visit, {key: response_form(each, number) for key, each in answers.items()}, len(scripted))
     draw_sample(study)
+    rate_by_script(study)
 
 
 def write_inferences(study: Study, count: int) -> Batch:
@@ -115,9 +120,27 @@ def give_plausible_times(assignment: Assignment) -> None:
     """Scripts answer at once. Made-up times over the past hours give the charts something to show."""
     draw = random.Random(assignment.pk)
     seconds = round(STAGES[assignment.task.stage].usual_minutes * 60 * draw.uniform(0.8, 1.6))
-    ended = timezone.now() - timedelta(
-        hours=draw.uniform(0, 3) + 3 * (StageNumber.RESPONSES - assignment.task.stage)
-    )
+    ended = timezone.now() - timedelta(hours=draw.uniform(0, 3) + 3 * (RATING_STAGE - assignment.task.stage))
     Assignment.objects.filter(pk=assignment.pk).update(
         seconds=seconds, started_at=ended - timedelta(seconds=seconds), submitted_at=ended
     )
+
+
+def rate_by_script(study: Study) -> None:
+    """A finished round whose votes are coin flips, alike for both systems."""
+    draft = Batch(study=study, stage=RATING_STAGE, reward_cents=REWARD_CENTS[RATING_STAGE])
+    plan = plan_round(draft, "ssi", ["original", "reflect"])
+    plan.instructions.save()
+    batch = launch(quote_for(draft, plan.tasks))
+    plan.store()
+    coin = random.Random(study.seed)
+    for number in range(RATERS):
+        forms = {
+            task.dialogue.public_id: {
+                name: "yes" if coin.random() < 0.75 else "no"
+                for name in RatingForm(task).fields
+                if "_" in name
+            }
+            for task in plan.tasks
+        }
+        work(start_visit(batch, Arrival(f"scripted-rater-{number + 1}")), forms, len(forms))

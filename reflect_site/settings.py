@@ -65,8 +65,12 @@ PROLIFIC_URL = env.str("REFLECT_PROLIFIC_URL", "") or "https://api.prolific.com/
 PROLIFIC_TOKEN = env.str("REFLECT_PROLIFIC_TOKEN", "").strip()
 PROLIFIC_WORKSPACE = env.str("REFLECT_PROLIFIC_WORKSPACE", "")
 
+LLM_URL = env.str("OPENAI_BASE_URL", "").strip()
+LLM_KEY = env.str("OPENAI_API_KEY", "").strip()
+
 INSTALLED_APPS = [
     "reflect_site",
+    "evaluation",
     "quality",
     "collection",
     "django.contrib.admin",

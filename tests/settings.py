@@ -21,6 +21,8 @@ os.environ |= {
     "REFLECT_FLAGS": "false",
     "REFLECT_PROLIFIC_URL": "http://127.0.0.1:9/",
     "REFLECT_PROLIFIC_WORKSPACE": "",
+    "OPENAI_BASE_URL": "",
+    "OPENAI_API_KEY": "",
     "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
     "AWS_ACCESS_KEY_ID": "testing",
     "AWS_SECRET_ACCESS_KEY": "testing",

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -31,6 +32,9 @@ def test_the_built_wheel_runs_the_demo_outside_the_checkout(site):
     assert (finished["votes"], finished["inferences"]["filtered"]) == (120, 3)
     assert finished["spot_checks"]["sampled"] == 6
     assert [record["simulated"] for record in site.export(study="demo-finished")] == [True] * 8
+
+    [rated] = json.loads(site.run("ratings", "demo-finished", "--json").stdout)["rounds"]
+    assert rated["contexts"] == rated["contexts_finished"] == 8
 
     stop(site.server)
     assert re.search(r"Password: (\w+)", printed)[1] in site.serve("demo")

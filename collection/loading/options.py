@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from collection.errors import ReflectError
 
 FIELD = re.compile(
-    "id|context|speaker|turns|base_turn|score|text|turn|messages|dialogue"
+    "id|context|speaker|turns|base_turn|score|text|turn|messages|dialogue|response|dimension"
     r"|(turn|answer|inference|plausible|reaction|response)_\d+"
 )
 MTURK_HEADINGS = {"workerid", "assignmentid", "assignmentstatus", "accepttime", "submittime"}

@@ -1,7 +1,7 @@
 """Finds a table's header, and gives each row below it as named cells."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +11,7 @@ from collection.loading.options import FIELD, ReadOptions
 from collection.loading.sheets import Row
 
 ROWS_ABOVE_HEADER = 20
+DIALOGUE_HEADER = "`speaker` and one of `turn_1`, `turns` or `text`"
 TEXT_COLUMNS = {"turns", "turn_1", "text", "messages", "dialogue"}
 BATCH_RESULT_COLUMNS = {"workerid", "assignmentid"}
 
@@ -45,13 +46,18 @@ def names_in(cells: list[str], options: ReadOptions) -> list[str]:
     return names
 
 
-def is_header(names: list[str]) -> bool:
-    known = {name for name in names if FIELD.fullmatch(name)}
+def heads_dialogues(names: list[str]) -> bool:
+    known = {name for name in names if FIELD.fullmatch(name)} - {"response", "dimension"}
     holds_dialogues = known & TEXT_COLUMNS and (len(known) > 1 or "messages" in known)
     return bool(holds_dialogues) or set(names) >= BATCH_RESULT_COLUMNS
 
 
-def find_table(readings: Iterator[Iterator[Row]], options: ReadOptions) -> Table:
+def find_table(
+    readings: Iterator[Iterator[Row]],
+    options: ReadOptions,
+    is_header: Callable[[list[str]], bool] = heads_dialogues,
+    expected: str = DIALOGUE_HEADER,
+) -> Table:
     tables, widest = [], list[str]()
     for rows in readings:
         with suppress(ReflectError):  # As under the wrong delimiter.
@@ -63,10 +69,9 @@ def find_table(readings: Iterator[Iterator[Row]], options: ReadOptions) -> Table
     if len(tables) > 1:
         raise ReflectError("more than one sheet holds dialogues; save each as a file of its own")
     if not tables:
+        found = ", ".join(widest) or "nothing"
         raise ReflectError(
-            "no header names `speaker` and one of `turn_1`, `turns` or `text` "
-            f"(found: {', '.join(widest) or 'nothing'}). "
-            "Map your own names with --column, as in --column text=Utterance"
+            f"no header names {expected} (found: {found}). Map your own with --column FIELD=NAME"
         )
     return checked(tables[0], options)
 

@@ -21,6 +21,11 @@ class StageNumber(models.IntegerChoices):
     RESPONSES = 2, "Stage 2"
 
 
+# Ratings are a third kind of task. They belong to no cohort, and nothing chains from them.
+RATING_STAGE = 3
+TASK_STAGES = [*StageNumber.choices, (RATING_STAGE, "Ratings")]
+
+
 def new_key() -> str:
     return secrets.token_hex(12)
 
@@ -101,7 +106,9 @@ class Wording(models.Model):
         STAGE_2 = "stage_2", "Stage 2 instructions"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="wordings")
-    kind = models.CharField(max_length=20, choices=Kind)
+    RATING = "rating"  # Made from a rubric for one round, and not edited.
+
+    kind = models.CharField(max_length=20, choices=[*Kind.choices, (RATING, "Rating instructions")])
     text = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -3,7 +3,14 @@ from django.db import models
 from django.db.models import F, Q
 
 from collection.models.dialogues import Dialogue
-from collection.models.studies import Question, StageNumber, Study, new_key
+from collection.models.studies import (
+    RATING_STAGE,
+    TASK_STAGES,
+    Question,
+    Study,
+    Wording,
+    new_key,
+)
 from collection.money import format_money
 
 UNFINISHED = Q(counted__lt=F("places"), withdrawn=False)
@@ -19,7 +26,7 @@ class Batch(models.Model):
         CLOSED = "closed"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="batches")
-    stage = models.PositiveSmallIntegerField(choices=StageNumber)
+    stage = models.PositiveSmallIntegerField(choices=TASK_STAGES)
     channel = models.CharField(max_length=20, default="link")
     key = models.CharField(max_length=24, unique=True, default=new_key, editable=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
@@ -35,6 +42,17 @@ class Batch(models.Model):
         default=False, help_text="Its work was done elsewhere, and loaded from a file."
     )
     invite_only = models.BooleanField(default=False, help_text="Only personal invite links work.")
+    round = models.PositiveSmallIntegerField(
+        null=True, blank=True, help_text="The rating round that it offers."
+    )
+    instructions = models.ForeignKey(
+        Wording,
+        models.RESTRICT,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="In place of the study's.",
+    )
     capacity = models.PositiveIntegerField(default=0, help_text="The tasks that it was launched for.")
     room = models.PositiveIntegerField(default=0, help_text="The tasks that it still waits for.")
 
@@ -124,6 +142,10 @@ class Batch(models.Model):
         return self.channel != "link"
 
     @property
+    def is_for_ratings(self) -> bool:
+        return self.stage == RATING_STAGE
+
+    @property
     def state(self) -> str:
         return "stopped" if self.stop_reason else self.status
 
@@ -147,7 +169,7 @@ class Task(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="tasks")
     dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="tasks")
-    stage = models.PositiveSmallIntegerField(choices=StageNumber)
+    stage = models.PositiveSmallIntegerField(choices=TASK_STAGES)
     batch = models.ForeignKey(Batch, models.SET_NULL, null=True, blank=True, related_name="tasks")
     source = models.OneToOneField(
         "Assignment",
@@ -159,7 +181,9 @@ class Task(models.Model):
     )
     # A task that fills a gap asks only some of the questions.
     positions = models.JSONField(default=list, blank=True, help_text="Its questions; empty for all.")
-    round = models.PositiveSmallIntegerField(default=1, help_text="Above 1, it fills a gap.")
+    round = models.PositiveSmallIntegerField(
+        default=1, help_text="Above 1, it fills a gap. For ratings, their round."
+    )
     tops_up = models.ForeignKey(
         "self",
         models.RESTRICT,

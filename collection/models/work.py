@@ -26,6 +26,7 @@ class Worker(models.Model):
     unidentified = models.BooleanField(
         default=False, help_text="Stands for people whom a loaded file doesn't name."
     )
+    is_rater = models.BooleanField(default=False)
     failed_checks = models.PositiveSmallIntegerField(default=0)
     blocked = models.BooleanField(default=False)
     excluded = models.BooleanField(default=False, help_text="None of their work counts.")

@@ -8,7 +8,7 @@ from django import forms
 from django.core.validators import MaxLengthValidator
 
 from collection.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
-from collection.models import Assignment, Study, Task
+from collection.models import Assignment, Batch, Study, Task, Wording, Worker
 
 
 class AnswerField(forms.CharField):
@@ -81,6 +81,13 @@ class Stage(ABC):
     template: str
     form_class: type[TaskForm]
     usual_minutes: int  # A guess at a task's length, until the study has timings of its own.
+
+    def instructions_for(self, batch: Batch) -> Wording:
+        return batch.instructions or batch.study.wording(self.instructions)
+
+    def erase(self, worker: Worker) -> None:
+        """Deletes what the stage keeps of a worker outside this app's tables."""
+        return
 
     @abstractmethod
     def example_form(self, task: Task) -> TaskForm:

@@ -59,5 +59,5 @@ def welcome_page(batch: Batch, form: ConsentForm, address: str, *, preview: bool
         address=address,
         preview=preview,
         consent=batch.study.wording(Wording.Kind.CONSENT),
-        instructions=batch.study.wording(STAGES[batch.stage].instructions),
+        instructions=STAGES[batch.stage].instructions_for(batch),
     )

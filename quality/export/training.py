@@ -13,14 +13,19 @@ from quality.verdicts import exported_responses
 PERCENT_IN_SPLIT = {"train": 60, "validation": 10, "test": 30}
 
 
+def event_of(context: str, turns: list[str]) -> str:
+    return comparable(context) or context or "\n".join(turns)
+
+
 def splits(study: Study) -> dict[str, str]:
     """Each dialogue's split, by its id. Those about one event go together, or one would give away another."""
     groups = defaultdict(list)
     for public_id, context, turns in (
         answered_dialogues(study).values_list("public_id", "context", "turns").iterator()
     ):
-        event = comparable(context) or context or "\n".join(turns)
-        groups[hashlib.sha256(f"{study.seed}\n{event}".encode()).digest()].append(public_id)
+        groups[hashlib.sha256(f"{study.seed}\n{event_of(context, turns)}".encode()).digest()].append(
+            public_id
+        )
     total, placed = sum(map(len, groups.values())), 0
     train, validation, _ = PERCENT_IN_SPLIT.values()
     chosen: dict[str, str] = {}

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from collection.admin.base import admin_page
-from collection.models import Assignment, Batch, Study
+from collection.models import Assignment, Batch, StageNumber, Study
 from collection.models.tasks import UNFINISHED
 from collection.pace import activity, time_left
 from collection.pay.fair import earnings
@@ -57,7 +57,7 @@ def needs_a_person(study: Study, status: Status, money: Spending) -> list[tuple[
     def queue(name: str) -> str:
         return reverse(f"admin:quality_{name}_next", args=[study.pk])
 
-    unlaunched = study.tasks.filter(UNFINISHED, batch=None).count()
+    unlaunched = study.tasks.filter(UNFINISHED, batch=None, stage__in=StageNumber.values).count()
     visits, payments = (reverse(f"admin:collection_{name}_changelist") for name in ("visit", "payment"))
     return [
         ("Held Stage 1 work", status.held_for_review, queue("heldwork")),

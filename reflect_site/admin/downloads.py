@@ -15,9 +15,9 @@ from collection.errors import ReflectError
 from collection.models import Study
 from collection.pay.owed import COLUMNS, owed_rows, take_owed_rows
 from collection.spreadsheets import csv_lines, write_xlsx
+from evaluation.presentation import full_report
 from quality.export.output import FORMATS, TABLES, export_lines, table_rows
 from quality.export.release import write_release
-from quality.report import report_html
 from reflect_site.admin.pages import study_view
 
 
@@ -70,7 +70,7 @@ def zip_release(study: Study, file: BinaryIO) -> None:
 
 @study_view("view_study")
 def report(request: HttpRequest, study: Study) -> StreamingHttpResponse:
-    return download(study, "report.html", "text/html", [report_html(study)])
+    return download(study, "report.html", "text/html", [full_report(study)])
 
 
 @study_view("add_payment")

@@ -18,7 +18,7 @@ from collection.pay.budget import committed_cents
 from collection.progress import spending
 from collection.studies import add_defaults, reword
 from quality.sampling import draw_sample
-from reflect_site.admin import dashboard, dialogues, downloads, fair_pay, launching, previews
+from reflect_site.admin import dashboard, dialogues, downloads, fair_pay, launching, previews, ratings
 
 MOST_QUESTIONS = 10
 
@@ -154,6 +154,9 @@ class StudyAdmin(RecordAdmin):
             "batch": ("batch/<int:batch_id>/", launching.change_batch),
             "invites": ("batch/<int:batch_id>/invites/", launching.invites_page),
             "fair_pay": ("fair-pay/", fair_pay.fair_pay_page),
+            "ratings": ("ratings/", ratings.ratings_page),
+            "ratings_csv": ("ratings/csv/", ratings.ratings_csv),
+            "ratings_chart": ("ratings/<int:number>/<slug:name>.svg", ratings.chart),
             "owed": ("owed/", downloads.owed),
             "report": ("report/", downloads.report),
             "export": ("export/<slug:format_name>/", downloads.export),

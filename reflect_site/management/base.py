@@ -1,10 +1,14 @@
 import argparse
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 
 from collection.errors import ReflectError
 from reflect_site.database import ready_database
@@ -54,3 +58,11 @@ def similarity(text: str) -> float:
     if math.isnan(score) or abs(score) > 1:
         raise argparse.ArgumentTypeError("give a cosine similarity, from -1 to 1")
     return score
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields the function that advances it."""
+    columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+        yield partial(progress.advance, progress.add_task(title, total=total))

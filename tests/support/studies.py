@@ -78,3 +78,16 @@ def answer_one(link, worker_id, tag=""):
 
 def let_holds_run_out():
     Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+
+
+def finished_study(count):
+    """A study with responses, loaded as an export. Each text names its dialogue."""
+    return load(
+        [
+            {"id": f"d{n}", "context": f"Event {n}", "speaker": "Sam", "utterances": [f"News {n}."]}
+            | {"original_response": f"Plain {n}."}
+            | {f"reaction_{q}": f"Thought {n}.{q}" for q in range(1, 6)}
+            | {f"responses_{q}": [f"Lively {n}.{q}a", f"Lively {n}.{q}b"] for q in range(1, 6)}
+            for n in range(count)
+        ]
+    )

@@ -29,7 +29,7 @@ LOCALE, PERCENT_APPROVED, NUMBER_APPROVED = (
 def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> str:
     stage = STAGES[batch.stage]
     requirements: list[dict[str, Any]] = [
-        {"QualificationTypeId": barred_list_id, "Comparator": "DoesNotExist"},
+        *([{"QualificationTypeId": barred_list_id, "Comparator": "DoesNotExist"}] if barred_list_id else []),
         *(
             {"QualificationTypeId": kind, "Comparator": "GreaterThanOrEqualTo", "IntegerValues": [least]}
             for kind, least in [

@@ -135,7 +135,7 @@ def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
     declined = {"action": "REQUEST_RETURN", "return_reason": "Did not take part"}
     return {
         "name": stage.title,
-        "description": f"<p>{stage.summary} There are up to {count_of(quota, 'short writing task')}.</p>",
+        "description": f"<p>{stage.summary} There are up to {count_of(quota, 'short task')}.</p>",
         "external_study_url": batch_url(batch) + ARRIVAL_QUERY,
         "prolific_id_option": "url_parameters",
         "estimated_completion_time": minutes,
@@ -154,9 +154,9 @@ def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
 
 
 def filters(batch: Batch, barred_list_id: str) -> list[dict[str, Any]]:
-    chosen: list[dict[str, Any]] = [
-        {"filter_id": "participant_group_blocklist", "selected_values": [barred_list_id]}
-    ]
+    chosen: list[dict[str, Any]] = []
+    if barred_list_id:
+        chosen.append({"filter_id": "participant_group_blocklist", "selected_values": [barred_list_id]})
     if batch.countries:
         values = [COUNTRY_CHOICES[country] for country in batch.countries.split(",")]
         chosen.append({"filter_id": "current-country-of-residence", "selected_values": values})

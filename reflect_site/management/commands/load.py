@@ -21,14 +21,7 @@ class Command(ReflectCommand):
         parser.add_argument("study", help="its name; a new name makes a new study")
         parser.add_argument("file", type=Path, help="JSON, JSON Lines, CSV, TSV or xlsx")
         parser.add_argument("--dry-run", action="store_true", help="show what would be stored")
-        parser.add_argument("--encoding", default="utf-8", help="of a text file (default: utf-8)")
-        parser.add_argument(
-            "--column",
-            action="append",
-            default=[],
-            metavar="FIELD=NAME",
-            help="the file's name for a field; repeatable",
-        )
+        add_reading_arguments(parser)
         parser.add_argument("--stage", type=int, choices=StageNumber.values, help="of MTurk batch results")
         select.add_selection_arguments(parser)
 
@@ -52,3 +45,14 @@ class Command(ReflectCommand):
         for note in loaded.notes:
             self.warn(note)
         self.stdout.write(loaded.summary)
+
+
+def add_reading_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--encoding", default="utf-8", help="of a text file (default: utf-8)")
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="FIELD=NAME",
+        help="the file's name for a field; repeatable",
+    )

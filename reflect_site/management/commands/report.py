@@ -4,7 +4,7 @@ from typing import Any
 
 from collection.studies import find_study
 from collection.whole_files import write_whole
-from quality.report import report_html
+from evaluation.presentation import full_report
 from reflect_site.management.base import ReflectCommand
 
 
@@ -16,7 +16,7 @@ class Command(ReflectCommand):
         parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        page = report_html(find_study(options["study"]))
+        page = full_report(find_study(options["study"]))
         if options["output"] in {None, Path("-")}:
             self.stdout.write(page)
         else:

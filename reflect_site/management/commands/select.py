@@ -1,14 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
 from collection.models import Study
 from collection.selection import configure_selection, select_base_turns
 from collection.studies import find_study
 from collection.text import count_of, first_few
-from reflect_site.management.base import ReflectCommand, similarity, whole_number
+from reflect_site.management.base import ReflectCommand, progress_bar, similarity, whole_number
 
 
 class Command(ReflectCommand):
@@ -46,10 +43,8 @@ def select_with_progress(command: ReflectCommand, study: Study) -> bool:
     waiting = study.dialogues.filter(awaits_selection=True).count()
     if not waiting:
         return False
-    columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
-        bar = progress.add_task("Selecting base turns", total=waiting)
-        result = select_base_turns(study, on_progress=lambda done: progress.advance(bar, done))
+    with progress_bar("Selecting base turns", waiting) as advance:
+        result = select_base_turns(study, on_progress=advance)
     for line in first_few(result.skipped):
         command.warn(line)
     skipped = f" and skipped {count_of(len(result.skipped), 'dialogue')}" if result.skipped else ""

@@ -31,7 +31,7 @@ class Command(ReflectCommand):
             self.stdout.write(f"  {label:<22}{value}")
         for batch in batches:
             self.stdout.write(
-                f"\nBatch {batch.id}: Stage {batch.stage}, {batch.channel}, {batch.status}\n"
+                f"\nBatch {batch.id}: {batch.label}, {batch.channel}, {batch.status}\n"
                 f"  {batch.counted:,} of {batch.wanted:,} assignments done, {batch.held:,} in progress"
             )
             for detail in filter(None, [batch.url, batch.problem]):

@@ -1,0 +1,79 @@
+"""Ratings as a third stage, on the same tasks, channels and pay as the other two."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+from collection.models import Assignment, Study, Task, Wording, Worker
+from collection.models.studies import RATING_STAGE
+from collection.stages.base import Stage, TaskForm
+from evaluation.models import RATERS, Item, Output, Rating
+
+ERASED_PROMPT = "(Erased, because a worker whose text it may have quoted withdrew.)"
+
+
+class RatingForm(TaskForm):
+    """Its fields are named by position, so nothing on the page tells the systems apart."""
+
+    def __init__(
+        self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(task, data, initial)
+        self.criteria = dict(task.study.rounds.get(number=task.round).criteria)
+        if task.pk:
+            items = list(
+                task.items.select_related("response", "inference__question", "output").order_by("position")
+            )
+        else:
+            items = [Item(position=1, output=Output(text="(A line to rate stands here.)"))]
+        self.items = [(item, [self.add_field(item, key) for key in self.criteria]) for item in items]
+
+    def add_field(self, item: Item, key: str) -> forms.BoundField:
+        name = f"{key}_{item.position}"
+        self.fields[name] = forms.ChoiceField(
+            label=self.criteria[key],
+            choices=[("yes", "Yes"), ("no", "No")],
+            widget=forms.RadioSelect,
+            error_messages=dict.fromkeys(["required", "invalid_choice"], "Please choose yes or no."),
+        )
+        return self[name]
+
+    def store(self, assignment: Assignment) -> None:
+        Rating.objects.bulk_create(
+            Rating(
+                assignment=assignment, item=item, criterion=key, passed=self.cleaned_data[field.name] == "yes"
+            )
+            for item, fields in self.items
+            for key, field in zip(self.criteria, fields, strict=True)
+        )
+
+
+class RatingStage(Stage):
+    number = RATING_STAGE
+    title = "Rate what was written"
+    summary = "Read a short conversation, and answer yes-or-no questions about lines written for it."
+    instructions = Wording.RATING
+    template = "work/ratings.html"
+    form_class = RatingForm
+    usual_minutes = 1
+
+    def example_form(self, task: Task) -> TaskForm:
+        return RatingForm(task)
+
+    def places(self, study: Study) -> int:
+        return RATERS
+
+    def prepare_tasks(self, study: Study, count: int) -> None:
+        """A round makes all its tasks when it is drawn."""
+
+    def count_changed(self, assignment: Assignment) -> None:
+        """Results are worked out from the counted ratings whenever they are read."""
+
+    def erase(self, worker: Worker) -> None:
+        Rating.objects.filter(assignment__worker=worker).delete()
+        Item.objects.filter(inference__assignment__worker=worker).delete()
+        # Prompts quote collected text, as examples or as the answer.
+        if worker.cohort:
+            Output.objects.filter(system__study=worker.study, state=Output.State.WAITING).delete()
+            Output.objects.filter(system__study=worker.study).exclude(prompt="").update(prompt=ERASED_PROMPT)

@@ -1,0 +1,27 @@
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+
+from collection.models import Study
+from collection.spreadsheets import csv_lines
+from evaluation.presentation import charts, shown_rounds
+from evaluation.results import rating_rows, result_of
+from reflect_site.admin.downloads import download
+from reflect_site.admin.pages import study_page, study_view
+
+
+@study_view("view_study")
+def ratings_page(request: HttpRequest, study: Study) -> HttpResponse:
+    return study_page(request, study, "ratings", rounds=shown_rounds(study))
+
+
+@study_view("view_study")
+def ratings_csv(request: HttpRequest, study: Study) -> StreamingHttpResponse:
+    return download(study, "ratings.csv", "text/csv", csv_lines(rating_rows(study)))
+
+
+@study_view("view_study")
+def chart(request: HttpRequest, study: Study, number: int, name: str) -> StreamingHttpResponse:
+    drawn = charts(study, result_of(get_object_or_404(study.rounds, number=number)))
+    if name not in drawn:
+        raise Http404
+    return download(study, f"round-{number}-{name}.svg", "image/svg+xml", [drawn[name]])

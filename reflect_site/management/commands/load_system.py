@@ -1,0 +1,28 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from collection.loading.options import read_options
+from collection.studies import find_study
+from collection.text import count_of
+from evaluation.systems import read_outputs, store_outputs
+from reflect_site.management.base import ReflectCommand
+from reflect_site.management.commands.load import add_reading_arguments
+
+
+class Command(ReflectCommand):
+    help = "Store a file of responses as a system to rate."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("name")
+        parser.add_argument("file", type=Path, help="JSON Lines or CSV, with dialogue_id and response")
+        add_reading_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study, reading = (
+            find_study(options["study"]),
+            read_options(options["encoding"], options["column"], None),
+        )
+        added = store_outputs(study, options["name"], read_outputs(study, Path(options["file"]), reading))
+        self.stdout.write(f"Added {count_of(added, 'response')} to the system {options['name']}.")

@@ -1,0 +1,46 @@
+import json
+from argparse import ArgumentParser
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from collection.spreadsheets import csv_lines
+from collection.studies import find_study
+from collection.whole_files import write_whole
+from evaluation.presentation import tables
+from evaluation.results import Result, rating_rows, result_of
+from reflect_site.management.base import ReflectCommand
+
+
+class Command(ReflectCommand):
+    help = "Show the results of a study's rating rounds."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+        parser.add_argument("--csv", type=Path, metavar="FILE", help="also write every vote")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study = find_study(options["study"])
+        results = [result_of(each) for each in study.rounds.all()]
+        if options["csv"]:
+            write_whole(Path(options["csv"]), csv_lines(rating_rows(study)))
+        if options["json"]:
+            self.stdout.write(
+                json.dumps({"rounds": list(map(asdict, results)), "simulated": study.simulated}, indent=2)
+            )
+            return
+        self.stdout.write(
+            str(study) if results else f"{study} has no rating round. `reflect rate` opens one."
+        )
+        for result in results:
+            self.show(result)
+
+    def show(self, result: Result) -> None:
+        finished = f"{result.contexts_finished} of {result.contexts} contexts finished"
+        self.stdout.write(f"\nRound {result.round}, {result.rubric}: {finished}")
+        for table in tables(result):
+            widths = [max(map(len, column)) for column in zip(table.head, *table.rows, strict=True)]
+            self.stdout.write(f"\n{table.caption}")
+            for row in [table.head, *table.rows]:
+                self.stdout.write("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
