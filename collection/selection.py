@@ -1,6 +1,6 @@
 """Picks each dialogue's base turn: the speaker's turn that is closest in meaning to the event."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,7 +54,7 @@ def configure_selection(
 
 def reopen_picks(study: Study) -> None:
     unseen = study.dialogues.exclude(pk__in=study.tasks.filter(SEEN).values("dialogue"))
-    unseen.filter(origin=Dialogue.Origin.MODEL).update(awaits_selection=True)
+    unseen.filter(origin=Dialogue.Origin.MODEL, pinned=False).update(awaits_selection=True)
 
 
 def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None = None) -> SelectionResult:
@@ -127,7 +127,15 @@ def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:
     """Which dialogues a worker has seen. The lock keeps the others unseen until the transaction ends."""
     tasks = Task.objects.filter(dialogue__in=dialogue_ids)
     list(tasks.select_for_update().order_by("pk"))
-    return set(tasks.filter(SEEN).values_list("dialogue", flat=True))
+    pinned = Dialogue.objects.filter(pk__in=dialogue_ids, pinned=True).values_list("pk", flat=True)
+    return {*tasks.filter(SEEN).values_list("dialogue", flat=True), *pinned}
+
+
+def pin_base_turns(dialogue_ids: Iterable[int]) -> None:
+    """For responses made elsewhere, which another base turn would leave answering the wrong line."""
+    ids = sorted(set(dialogue_ids))
+    for start in range(0, len(ids), 1000):
+        Dialogue.objects.filter(pk__in=ids[start : start + 1000]).update(pinned=True)
 
 
 @transaction.atomic
@@ -135,7 +143,7 @@ def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None
     if base_turn not in range(1, len(dialogue.turns) + 1, 2):
         raise ReflectError(f"Turn {base_turn} is not one of the speaker's turns.")
     if lock_and_find_seen([dialogue.pk]):
-        raise ReflectError("A worker has seen this dialogue, so its base turn can't change.")
+        raise ReflectError("A worker or a system has seen this dialogue, so its base turn can't change.")
     dialogue.base_turn, dialogue.score = base_turn, dialogue.candidate_scores.get(str(base_turn))
     dialogue.origin, dialogue.awaits_selection, dialogue.skip_reason = Dialogue.Origin.RESEARCHER, False, ""
     dialogue.save()

@@ -5,6 +5,7 @@ from django.db import transaction
 
 from collection.errors import ReflectError
 from collection.models import Question, Study, Wording
+from collection.models.tasks import SEEN
 
 DEFAULT_QUESTIONS = [
     ("Speaker's attributes", "How would you describe {speaker}?"),
@@ -62,3 +63,8 @@ def reword(study: Study, kind: str, text: str) -> None:
 def lock_study(study_id: int) -> Study:
     """Serialises changes to what a study holds and offers. Inserts that point at the study don't wait."""
     return Study.objects.select_for_update(no_key=True).get(pk=study_id)
+
+
+def has_work(study: Study) -> bool:
+    """Whether anything rests on the study's questions."""
+    return study.tasks.filter(SEEN).exists() or study.dialogues.filter(pinned=True).exists()

@@ -80,11 +80,11 @@ def erase(worker: Worker, *, actor: User) -> bool:
     inferences = Inference.objects.filter(assignment__worker=worker)
     responses = Response.objects.filter(assignment__worker=worker)
     worker.study.embeddings.all().delete()  # Their vectors may be under any model that the study has had.
+    for stage in STAGES.values():
+        stage.erase(worker)
     responses.delete()
     inferences.update(text="")  # The rows stay, because other people's responses point at them.
     worker.assignments.update(draft={}, comment="", awaits_flags=False, has_open_flags=False)
-    for stage in STAGES.values():
-        stage.erase(worker)
     worker.feedback.all().delete()
     Notice.objects.filter(visit__worker=worker, kind=Notice.Kind.MESSAGE).delete()
 

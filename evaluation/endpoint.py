@@ -17,6 +17,7 @@ from collection.text import UNSTORABLE
 
 ATTEMPTS = 7
 LONGEST_WAIT = 60
+NO_COMPLETION = {429, 500, 502, 503}  # A gateway's time-out may come after the model has run.
 
 
 class Busy(ReflectError):
@@ -70,14 +71,14 @@ class Endpoint:
                 f"The endpoint says ({response.status_code}): {said[:300]}",
                 response.headers.get("Retry-After", ""),
             )
-            if response.status_code == 429 or response.is_server_error:
+            if response.status_code in NO_COMPLETION:
                 raise Busy(message, int(wait) if wait.isdecimal() else 0)
             raise ReflectError(message)
         try:
             choice = response.json()["choices"][0]
             return Reply(
                 UNSTORABLE.sub("", choice["message"].get("content") or ""),
-                choice.get("finish_reason") == "length",
+                choice.get("finish_reason") in {"length", "content_filter"},
             )
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise ReflectError(

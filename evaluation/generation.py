@@ -11,12 +11,14 @@ from django.db import transaction
 from collection.errors import ReflectError
 from collection.locks import exclusive
 from collection.models import Study
+from collection.selection import pin_base_turns
 from evaluation.draws import contexts_in_drawn_order
 from evaluation.endpoint import Endpoint, Reply
 from evaluation.models import Output, System
 from evaluation.prompts import Prompter
 from evaluation.systems import checked_name
 
+PREAMBLE = re.compile(r"\A\s*(<think>.*?(</think>|\Z)\s*)?([^\n]*:[ \t]*\n)?", re.DOTALL)
 LABEL = re.compile(r"\A\s*\**Friend\**:\**\s*", re.IGNORECASE)
 
 
@@ -43,6 +45,7 @@ def prepare(study: Study, name: str, style: str, settings: dict[str, Any], limit
         ignore_conflicts=True,
     )
     wanted = {dialogue.pk for dialogue in dialogues}
+    pin_base_turns(wanted)
     waiting = system.outputs.filter(state=Output.State.WAITING).select_related("system").order_by("pk")
     return [output for output in waiting if output.dialogue_id in wanted]
 
@@ -77,10 +80,13 @@ def generate(
 
 def store_reply(output: Output, reply: Reply) -> None:
     """The response is the reply's first line. A model that rambles on after it has not been cut off."""
-    line, more, _ = LABEL.sub("", reply.text).lstrip().partition("\n")
+    line, more, _ = LABEL.sub("", PREAMBLE.sub("", reply.text)).lstrip().partition("\n")
     output.raw_reply, output.text = reply.text, line.strip()
     if reply.cut_off and not more:
         output.state = Output.State.CUT_OFF
     else:
         output.state = Output.State.DONE if output.text else Output.State.EMPTY
-    output.save(update_fields=["raw_reply", "text", "state"])
+    # Not save(), which would fail the whole run if an erasure has removed the row.
+    Output.objects.filter(pk=output.pk).update(
+        raw_reply=output.raw_reply, text=output.text, state=output.state
+    )

@@ -93,18 +93,21 @@ def coefficient_table(caption: str, first: str, criteria: list[str], rows: dict[
 def charts(study: Study, result: Result) -> dict[str, SafeString]:
     """SVG documents by name."""
     mark = " (simulated votes)" if study.simulated else ""
+    colours = dict(zip(result.systems, COLOURS, strict=False))
     found = {
-        "criteria": bar_chart(f"Round {result.round}, {result.rubric}: share passing{mark}", result.systems)
+        "criteria": bar_chart(
+            f"Round {result.round}, {result.rubric}: share passing{mark}", result.systems, colours
+        )
     }
     if result.by_dimension:
         series = {
             name: {each: row[ALL] for each, row in own.items()} for name, own in result.by_dimension.items()
         }
-        found["dimensions"] = bar_chart(f"Share passing all criteria, by dimension{mark}", series)
+        found["dimensions"] = bar_chart(f"Share passing all criteria, by dimension{mark}", series, colours)
     return found
 
 
-def bar_chart(title: str, series: dict[str, ByCriterion]) -> SafeString:
+def bar_chart(title: str, series: dict[str, ByCriterion], colours: dict[str, str]) -> SafeString:
     groups = list(dict.fromkeys(group for values in series.values() for group in values))
     group_width = max(len(series) * BAR_WIDTH + GROUP_GAP, 130)
     top = 52 + LEGEND_ROW * len(series)
@@ -114,10 +117,10 @@ def bar_chart(title: str, series: dict[str, ByCriterion]) -> SafeString:
             "x": MARGIN + place * group_width + inset + index * BAR_WIDTH,
             "y": floor - round(PLOT_HEIGHT * (value or 0)),
             "height": round(PLOT_HEIGHT * (value or 0)),
-            "colour": COLOURS[index],
+            "colour": colours[name],
             "text": "n/a" if value is None else percent(value),
         }
-        for index, values in enumerate(series.values())
+        for index, (name, values) in enumerate(series.items())
         for place, value in enumerate(values.get(group) for group in groups)
     ]
     context = {
@@ -125,7 +128,7 @@ def bar_chart(title: str, series: dict[str, ByCriterion]) -> SafeString:
         "width": max(MARGIN + len(groups) * group_width + 12, 480),
         "floor": floor,
         "bars": bars,
-        "legend": [(name, COLOURS[index], 34 + LEGEND_ROW * index) for index, name in enumerate(series)],
+        "legend": [(name, colours[name], 34 + LEGEND_ROW * index) for index, name in enumerate(series)],
         "groups": [
             (group.replace("_", " "), MARGIN + place * group_width + group_width // 2)
             for place, group in enumerate(groups)

@@ -63,16 +63,16 @@ def origins(study: Study) -> dict[str, str]:
 def result_of(rated: Round) -> Result:
     keys = [key for key, _ in rated.criteria]
     votes: dict[str, dict[int, list[bool]]] = {key: defaultdict(list) for key in keys}
-    counted = Rating.objects.filter(COUNTED, item__round=rated)
+    counted = Rating.objects.filter(COUNTED, item__round=rated, item__task__withdrawn=False)
     for item_id, key, passed in counted.values_list("item", "criterion", "passed"):
         votes[key][item_id].append(passed)
 
     labels: dict[str, dict[int, Labels]] = {name: {} for name in rated.systems}
     by_dimension: dict[str, dict[str, list[Labels]]] = defaultdict(lambda: defaultdict(list))
-    for item in rated.items.order_by("dimension"):
+    for item in rated.items.filter(task__withdrawn=False).order_by("dimension"):
         found = {key: statistics.majority(votes[key].get(item.pk, []), RATERS) for key in keys}
         own = {key: label for key, label in found.items() if label is not None}
-        if len(own) == len(keys):
+        if len(own) == len(keys) or not all(own.values()):  # One failed criterion settles it.
             own[ALL] = all(own.values())
         labels[item.system][item.task_id] = own
         if item.dimension:
@@ -95,7 +95,7 @@ def result_of(rated: Round) -> Result:
             first, second, key, len(pairs), mean, statistics.bootstrap_interval(pairs, rated.study.seed)
         )
 
-    tasks = rated.study.tasks.filter(stage=RATING_STAGE, round=rated.number)
+    tasks = rated.study.tasks.filter(stage=RATING_STAGE, round=rated.number, withdrawn=False)
     compared = (
         [name for name in labels if name != ORIGINAL]
         if rated.compares_with_original and ORIGINAL in labels

@@ -8,6 +8,7 @@ from django.db.models import Max
 
 from collection.errors import ReflectError
 from collection.models import Batch, Dialogue, Study, Task, Wording
+from collection.selection import pin_base_turns
 from evaluation.draws import contexts_in_drawn_order, lot
 from evaluation.models import ORIGINAL, RATERS, REFLECT, Item, Output, Round, Rubric
 from evaluation.rubrics import find_rubric, instructions_of
@@ -33,6 +34,7 @@ class Plan:
     def store(self) -> None:
         """Call it in the launch's transaction, which has stored the tasks and instructions."""
         self.round.save()
+        pin_base_turns(task.dialogue_id for task in self.tasks)
         Item.objects.bulk_create(self.items, batch_size=500)
 
 

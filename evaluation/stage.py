@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.db.models import Q
 
 from collection.models import Assignment, Study, Task, Wording, Worker
 from collection.models.studies import RATING_STAGE
@@ -72,7 +73,11 @@ class RatingStage(Stage):
 
     def erase(self, worker: Worker) -> None:
         Rating.objects.filter(assignment__worker=worker).delete()
-        Item.objects.filter(inference__assignment__worker=worker).delete()
+        theirs = Item.objects.filter(
+            Q(inference__assignment__worker=worker) | Q(response__assignment__worker=worker)
+        )
+        Task.objects.filter(items__in=theirs).update(withdrawn=True, batch=None)
+        theirs.delete()
         # Prompts quote collected text, as examples or as the answer.
         if worker.cohort:
             Output.objects.filter(system__study=worker.study, state=Output.State.WAITING).delete()

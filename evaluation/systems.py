@@ -15,6 +15,7 @@ from collection.loading.records import BadRecord, Fields, named_fields, parse_id
 from collection.loading.sheets import csv_readings
 from collection.loading.tables import find_table
 from collection.models import Study
+from collection.selection import pin_base_turns
 from collection.studies import lock_study
 from evaluation.models import ORIGINAL, REFLECT, Output
 
@@ -93,4 +94,5 @@ def store_outputs(study: Study, name: str, outputs: list[Output]) -> int:
             counts[output.dialogue_id] += 1
             output.system, output.number, output.state = system, counts[output.dialogue_id], Output.State.DONE
             new.append(output)
+    pin_base_turns(output.dialogue_id for output in new)
     return len(Output.objects.bulk_create(new, batch_size=500))

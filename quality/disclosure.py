@@ -8,6 +8,7 @@ from django.db.models import Count, Max, Min, Q
 
 from collection.channels import CHANNELS
 from collection.models import Assignment, Batch, StageNumber, Study, Wording
+from collection.models.studies import TASK_STAGES
 from collection.money import format_money
 from collection.pay.fair import earnings
 from collection.text import count_of
@@ -80,7 +81,9 @@ def results(status: Status) -> Rows:
 def people(study: Study, batches: list[Batch]) -> Rows:
     work = Assignment.objects.filter(task__study=study).exclude(submitted_at=None)
     rows: Rows = []
-    for stage, label in StageNumber.choices:
+    for stage, label in (
+        TASK_STAGES if any(batch.is_for_ratings for batch in batches) else StageNumber.choices
+    ):
         found = work.filter(task__stage=stage).aggregate(
             named=Count("worker", distinct=True, filter=Q(worker__unidentified=False)),
             unnamed=Count("pk", filter=Q(worker__unidentified=True)),

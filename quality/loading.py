@@ -13,8 +13,7 @@ from collection.loading.store import LoadResult, store_dialogues
 from collection.loading.store_work import Work, WorkImport
 from collection.loading.work_records import UNIDENTIFIED_WRITER, Contents
 from collection.models import Assignment, StageNumber, Study, Visit
-from collection.models.tasks import SEEN
-from collection.studies import ensure_study, lock_study
+from collection.studies import ensure_study, has_work, lock_study
 from collection.text import count_of, first_few
 from quality.models import Ruling
 from quality.sampling import draw_sample
@@ -82,20 +81,20 @@ def store_new_dialogues(study: Study, contents: Contents) -> LoadResult:
 
 def fit_study_to(study: Study, contents: Contents) -> list[str]:
     """Returns what changed."""
-    has_work, count = study.tasks.filter(SEEN).exists(), study.questions.count()
+    is_in_use, count = has_work(study), study.questions.count()
     if contents.simulated != study.simulated:
-        if has_work or study.simulated:
+        if is_in_use or study.simulated:
             raise ReflectError(
                 "Simulated work and people's work can't share a study. Load the file into a new one."
             )
         study.simulated = True
         study.save(update_fields=["simulated"])
     if contents.questions == count or (
-        contents.is_finished_study and has_work and contents.questions < count
+        contents.is_finished_study and is_in_use and contents.questions < count
     ):
         return []
     # Where a mapping names the questions, a difference is more likely a slip than a wish.
-    if has_work or (study.dialogues.exists() and not contents.is_finished_study):
+    if is_in_use or (study.dialogues.exists() and not contents.is_finished_study):
         raise ReflectError(
             f"The file has answers to {count_of(contents.questions, 'question')}, but the study has {count}. "
             "Map the others, or change the study's questions first."

@@ -81,7 +81,7 @@ def test_empty_and_cut_off_replies_are_kept_apart(chat):
         (" \n", "stop"),
         ("Well, I", "length"),
         ("Yes!\nSam: And", "length"),
-        ("Friend: Oh?", "stop"),
+        ("<think>Hm.</think>\nHere is the line:\nFriend: Oh?", "stop"),
     ]
     assert "2 responses. Replies left out: 2 empty, 1 cut off" in generate(
         "fs", "--limit", 1, "--concurrency", 1

@@ -6,10 +6,14 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
+from collection.errors import ReflectError
+from collection.models import Worker
+from collection.selection import override_base_turn
 from evaluation.statistics import bootstrap_interval, krippendorff_alpha
+from quality.erasure import erase_worker
 from tests.support.people import Page, Person
 from tests.support.platforms import hand_back, newest_study, participant
-from tests.support.studies import finished_study, join, judge, launch, ready_for_stage_2, run
+from tests.support.studies import finished_study, join, judge, launch, load, ready_for_stage_2, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -218,3 +222,28 @@ def test_a_mistake_opens_no_round(options, message):
     with pytest.raises(CommandError, match=message):
         rate(*options)
     assert not study.rounds.exists()
+
+
+def test_one_failed_criterion_fails_all_even_while_another_is_split():
+    finished_study(1)
+    link = rate("--systems", "original")
+    for name, specific in {"a": "y", "b": "n"}.items():
+        rate_all(join(link, name), lambda _, key, specific=specific: specific if key == "specific" else "n")
+    assert rounds()[0]["systems"]["original"] == {"sensible": 0, "specific": None, "interesting": 0, "all": 0}
+
+
+def test_a_base_turn_stays_once_a_round_rests_on_it():
+    study = load(1)
+    rate("--systems", "original")
+    with pytest.raises(ReflectError, match="can't change"):
+        override_base_turn(study.dialogues.get(), 1, actor=None)
+
+
+def test_erasing_a_worker_takes_their_text_out_of_a_round(admin_user):
+    link = ready_for_stage_2()
+    for name in "ab":
+        judge(link, name)
+    ratings = rate("--rubric", "inference")
+    erase_worker(Worker.objects.get(platform_id="writer"), actor=admin_user)
+    assert "No tasks are left" in join(ratings, "new").page.text
+    assert rounds()[0]["contexts"] == 0

@@ -54,7 +54,7 @@ class DialogueAdmin(RecordAdmin):
         return render_to_string("dialogue.html", {"dialogue": dialogue})
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        seen = obj is not None and obj.tasks.filter(SEEN).exists()
+        seen = obj is not None and (obj.pinned or obj.tasks.filter(SEEN).exists())
         return not seen and super().has_change_permission(request, obj)
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:

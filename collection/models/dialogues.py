@@ -29,6 +29,7 @@ class Dialogue(models.Model):
 
     base_turn = models.PositiveSmallIntegerField(null=True, blank=True)
     origin = models.CharField("base turn's origin", max_length=20, choices=Origin, default=Origin.MODEL)
+    pinned = models.BooleanField(default=False, help_text="Responses or ratings rest on its base turn.")
     awaits_selection = models.BooleanField(default=False)
     score = models.FloatField(null=True, blank=True)
     candidate_scores = models.JSONField(default=dict, blank=True)

@@ -12,11 +12,10 @@ from django.utils.html import format_html
 
 from collection.admin.base import CentsField, RecordAdmin
 from collection.models import CheckQuestion, Question, StageNumber, Study, Wording
-from collection.models.tasks import SEEN
 from collection.money import decimal_amount
 from collection.pay.budget import committed_cents
 from collection.progress import spending
-from collection.studies import add_defaults, reword
+from collection.studies import add_defaults, has_work, reword
 from quality.sampling import draw_sample
 from reflect_site.admin import dashboard, dialogues, downloads, fair_pay, launching, previews, ratings
 
@@ -64,7 +63,7 @@ class QuestionInline(admin.TabularInline[Question, Study]):
         return super().get_formset(request, obj, validate_min=counted, validate_max=counted, **kwargs)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        is_frozen = obj is not None and obj.tasks.filter(SEEN).exists()
+        is_frozen = obj is not None and has_work(obj)
         return not is_frozen and super().has_change_permission(request, obj)
 
     has_add_permission = has_delete_permission = has_change_permission
