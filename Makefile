@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint constraints
+.PHONY: demo test bench lint constraints
 
 demo: .venv/installed
 	$(BIN)/reflect demo $(if $(PORT),--port $(PORT))
 
 test: .venv/installed
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+bench: .venv/installed .venv/turkle/installed
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -20,6 +23,12 @@ lint: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit("Reflect needs Python 3.11 or later." if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+# Turkle needs an older Django. Its server and database driver are the ones that Reflect has.
+.venv/turkle/installed: constraints.txt | .venv/installed
+	$(PYTHON) -m venv .venv/turkle
+	.venv/turkle/bin/pip install --quiet turkle==3.1.0 $(shell grep -E '^(gunicorn|psycopg)' constraints.txt)
 	touch $@
 
 # Pins what is installed now. The +cpu label is dropped so that the pin fits every build of torch.

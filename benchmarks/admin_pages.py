@@ -11,6 +11,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+import benchmarks.scratch  # noqa: F401
 from benchmarks.large_study import large_study
 
 REPEATS = 5

@@ -13,6 +13,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+import benchmarks.scratch  # noqa: F401
 from collection.models import (
     Assignment,
     Batch,

@@ -1,9 +1,11 @@
-"""A finished study of any size, written straight into the database. Its text is filler."""
+"""A study of any size, written straight into an empty database. Its text is filler."""
 
 import random
 from datetime import timedelta
 
-from django.db import transaction
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.models import Max, Model
 from django.utils import timezone
 
 from collection.models import (
@@ -17,25 +19,48 @@ from collection.models import (
     Study,
     Task,
     Visit,
+    Worker,
 )
 from collection.studies import ensure_study
 from quality.models import Flag
 from quality.sampling import draw_sample
 
-DIALOGUES_PER_WORKER = 40
+BLOCK = 600
+DIALOGUES_PER_WORKER = 50
+COPIED: list[type[Model]] = [Dialogue, Worker, Visit, Task, Assignment, Inference, Response]
+COPIED += [Flag, Payment, Decision]
+UNIQUE_TEXTS = {"public_id", "fingerprint", "platform_id", "pseudonym", "token"}
 TURNS = [
-    "I have some news about the new job.",
-    "Go on, what is it?",
-    "They offered it to me today.",
+    "I have some news about the new job, and I wanted you to hear it first.",
+    "Go on, what is it? You have been waiting for weeks.",
+    "They offered it to me today, and I can start after the holidays.",
     "Well done!",
 ]
 
 
-@transaction.atomic
-def large_study(size: int) -> Study:
-    study, chance, now = ensure_study("large", simulated=True), random.Random(1), timezone.now()
+def large_study(size: int, judged_share: float = 1) -> Study:
+    """Stage 1 is done, and so is this share of Stage 2. Past one block, `size` is a multiple of it."""
+    with transaction.atomic():
+        study = ensure_study("s", simulated=True)
+        write_block(study, min(size, BLOCK), judged_share)
+        copy_block(size // BLOCK)
+        study.batches.update(capacity=size)
+    analyse()
+    draw_sample(study)
+    analyse()
+    return study
+
+
+def analyse() -> None:
+    """PostgreSQL would have done this by itself while a real study grew. SQLite never does."""
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")
+
+
+def write_block(study: Study, size: int, judged_share: float) -> None:
+    chance, now = random.Random(1), timezone.now()
     questions, wording = list(study.questions.all()), study.wording("stage_1")
-    batches = {stage: study.batches.create(stage=stage, reward_cents=50, capacity=size) for stage in (1, 2)}
+    batches = {stage: study.batches.create(stage=stage, reward_cents=50) for stage in (1, 2)}
     dialogues = Dialogue.objects.bulk_create(
         Dialogue(study=study, public_id=str(n), fingerprint=str(n), speaker="Sam", turns=TURNS, base_turn=3)
         for n in range(size)
@@ -62,12 +87,14 @@ def large_study(size: int) -> Study:
             for task in tasks
         )
 
-    def task(dialogue: Dialogue, stage: int, places: int, source: Assignment | None = None) -> Task:
-        fields = {"places": places, "counted": places, "free_places": 0, "source": source}
+    def task(dialogue: Dialogue, places: int, counted: int, source: Assignment | None = None) -> Task:
+        stage = 2 if source else 1
+        fields = {"places": places, "counted": counted, "free_places": places - counted, "source": source}
         return Task(study=study, dialogue=dialogue, stage=stage, batch=batches[stage], **fields)
 
     for start in range(0, size, DIALOGUES_PER_WORKER):
         part = dialogues[start : start + DIALOGUES_PER_WORKER]
+        judges = 3 if start < size * judged_share else 0
         written = done_by(
             new_visit(batches[1], len(part)), Task.objects.bulk_create(task(d, 1, 1) for d in part)
         )
@@ -76,8 +103,8 @@ def large_study(size: int) -> Study:
             for work in written
             for question in questions
         )
-        to_judge = Task.objects.bulk_create(task(work.task.dialogue, 2, 3, work) for work in written)
-        for _ in range(3):
+        to_judge = Task.objects.bulk_create(task(work.task.dialogue, 3, judges, work) for work in written)
+        for _ in range(judges):
             judged = done_by(new_visit(batches[2], len(part)), to_judge)
             responses = Response.objects.bulk_create(
                 vote(judged[index // len(questions)], each, chance) for index, each in enumerate(inferences)
@@ -92,13 +119,13 @@ def large_study(size: int) -> Study:
                 )
                 for each in chance.sample(responses, len(responses) // 30)
             )
-            Payment.objects.create(visit=judged[0].visit, kind=Payment.Kind.BONUS, cents=25, currency="USD")
+            Payment.objects.create(
+                visit=judged[0].visit, kind=Payment.Kind.BONUS, cents=25, currency="USD", token=judged[0].pk
+            )
         Inference.objects.bulk_update(inferences, ["yes_votes", "no_votes"])
         Decision.objects.bulk_create(
             Decision(study=study, subject=work, action="Released") for work in written
         )
-    draw_sample(study)
-    return study
 
 
 def vote(assignment: Assignment, inference: Inference, chance: random.Random) -> Response:
@@ -113,3 +140,34 @@ def vote(assignment: Assignment, inference: Inference, chance: random.Random) ->
         text="That is wonderful, and you have earned it. When do you start, and how shall we celebrate?",
         lot=chance.getrandbits(56),
     )
+
+
+def copy_block(blocks: int) -> None:
+    """Repeats the rows in SQL with their ids shifted, since the ORM would take minutes over millions."""
+    last_ids = {model: model._default_manager.aggregate(last=Max("pk", default=0))["last"] for model in COPIED}
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SET LOCAL session_replication_role = replica")  # Skips the foreign key checks.
+        for number in range(1, blocks):
+            for model in COPIED:
+                table, columns = model._meta.db_table, copied_columns(model, number, last_ids)
+                cursor.execute(
+                    f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} "
+                    f"FROM {table} WHERE id <= {last_ids[model]}"
+                )
+        for statement in connection.ops.sequence_reset_sql(no_style(), COPIED):
+            cursor.execute(statement)
+
+
+def copied_columns(model: type[Model], number: int, last_ids: dict[type[Model], int]) -> dict[str, str]:
+    columns = {}
+    for field in model._meta.concrete_fields:
+        name = connection.ops.quote_name(field.attname)
+        target = {"id": model, "subject_id": Assignment}.get(field.name, field.related_model)
+        if target in last_ids:
+            columns[name] = f"{name} + {number * last_ids[target]}"
+        elif field.name == "lot":
+            columns[name] = f"(lot + {random.Random(number).getrandbits(56)}) % {2**56}"
+        else:
+            columns[name] = f"{name} || '-{number}'" if field.name in UNIQUE_TEXTS else name
+    return columns

@@ -33,7 +33,7 @@ def real_data():
 
 @pytest.fixture
 def site(tmp_path):
-    with Site(tmp_path) as site:
+    with Site(tmp_path, os.environ.get("DATABASE_URL")) as site:
         yield site
 
 

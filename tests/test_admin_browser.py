@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 from tests.support.browsers import assert_accessible, log_in
 from tests.support.people import Person, answers, over_http, responses
-from tests.support.site import ROOT, wait_until
+from tests.support.processes import wait_until
+from tests.support.site import ROOT
 
 
 @pytest.mark.once

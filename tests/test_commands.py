@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from tests.support.people import Person, answers, over_http
-from tests.support.site import stop, wait_until
+from tests.support.processes import stop, wait_until
 from tests.support.studies import dialogue, write_jsonl
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ import rq
 from tests.support.lab import Lab
 from tests.support.people import answers, responses
 from tests.support.platforms import participant
-from tests.support.site import wait_until
+from tests.support.processes import wait_until
 from tests.support.studies import dialogue, write_jsonl
 
 pytestmark = pytest.mark.lab
@@ -37,7 +38,10 @@ LEDGER = """
 
 @pytest.fixture
 def lab(tmp_path):
-    with Lab(tmp_path) as lab:
+    if "DATABASE_URL" not in os.environ or not shutil.which("redis-server"):
+        pytest.skip("needs PostgreSQL through DATABASE_URL, and redis-server on the PATH")
+    with Lab(tmp_path, os.environ["DATABASE_URL"]) as lab:
+        lab.env["REFLECT_SWEEP_SECONDS"] = "1"
         yield lab
 
 

@@ -8,7 +8,8 @@ import httpx
 import pytest
 
 from tests.support.people import Person, over_http
-from tests.support.site import ROOT, stop
+from tests.support.processes import stop
+from tests.support.site import ROOT
 
 
 @pytest.mark.once

@@ -1,0 +1,167 @@
+"""Scripted workers over real HTTP. http.client is used because it takes little of the cores it shares."""
+
+import random
+import re
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlencode, urlsplit
+
+# A connection stays with one gunicorn process, so they are renewed to spread the load.
+REQUESTS_PER_CONNECTION = 10
+TOPICS = ["the interview", "your first day", "the new team", "the commute", "your old boss", "the salary"]
+Cycle = Callable[[], object]
+
+
+class Failure(Exception):
+    pass
+
+
+FAILURES = (Failure, OSError, HTTPException)
+
+
+class Client:
+    def __init__(self, url: str) -> None:
+        self.connection = HTTPConnection(urlsplit(url).netloc, timeout=60)
+        self.cookies: dict[str, str] = {}
+        self.requests = 0
+
+    def send(self, path: str, form: dict[str, str] | None = None, *, leads_to: str = "") -> str:
+        """Returns the page, or where a redirect leads. Any answer but the expected one is a failure."""
+        self.requests += 1
+        if self.requests % REQUESTS_PER_CONNECTION == 0:
+            self.connection.close()
+        headers = {"Content-Type": "application/x-www-form-urlencoded"}
+        if self.cookies:
+            headers["Cookie"] = "; ".join(map("=".join, self.cookies.items()))
+            headers["X-CSRFToken"] = self.cookies["csrftoken"]
+        self.connection.request("GET" if form is None else "POST", path, urlencode(form or {}), headers)
+        response = self.connection.getresponse()
+        page, location = response.read().decode(), response.getheader("Location", "")
+        self.cookies.update(re.findall(r"(csrftoken|sessionid)=(\w+)", response.getheader("Set-Cookie", "")))
+        if response.status != (302 if leads_to else 200) or leads_to not in location:
+            raise Failure(f"{path} answered {response.status} {location}")
+        return location or page
+
+
+def stage_2_answers(chance: random.Random) -> dict[str, str]:
+    form = {}
+    for number, topic in enumerate(chance.sample(TOPICS, 5), start=1):
+        form[f"plausible_{number}"] = "yes"
+        form[f"response_{number}"] = f"That is wonderful. Tell me {chance.randint(2, 9999)} things about {topic}."
+    return form
+
+
+class ReflectWorker:
+    def __init__(self, link: str, name: str) -> None:
+        self.client, self.chance = Client(link), random.Random(name)
+        self.arrival = f"{urlsplit(link).path}?worker={name}"
+        self.task = ""
+
+    def consent(self) -> None:
+        self.task = self.client.send(self.arrival, {"consent": "on"}, leads_to="/task/")
+
+    def read(self) -> None:
+        if 'name="response_5"' not in self.client.send(self.task):
+            raise Failure(f"{self.task} is no task page")
+
+    def submit(self) -> None:
+        """The same request claims the next task."""
+        self.task = self.client.send(self.task, stage_2_answers(self.chance), leads_to="/task/")
+
+    def submit_and_stop(self) -> str:
+        return self.client.send(self.task, stage_2_answers(self.chance) | {"stop": "1"}, leads_to="/visit/")
+
+    def cycle(self) -> None:
+        self.read()
+        self.submit()
+
+
+def reflect_worker(link: str, number: int) -> Cycle:
+    worker = ReflectWorker(link, f"w{number}")
+    worker.consent()
+    worker.client.connection.close()
+    return worker.cycle
+
+
+def turkle_worker(url: str, number: int) -> Cycle:
+    client, chance = Client(url), random.Random(number)
+    client.send("/login/")
+    client.send("/login/", {"username": f"w{number}", "password": "benchmark"}, leads_to="/")
+    client.connection.close()
+
+    def cycle() -> None:
+        task = client.send("/batch/1/accept_next_task/", leads_to="/assignment/")
+        client.send(task)
+        client.send(task.replace("/assignment/", "/assignment/iframe/"))
+        client.send(task, stage_2_answers(chance), leads_to="/accept_next_task/")
+
+    return cycle
+
+
+def floor_worker(url: str, number: int) -> Cycle:
+    client = Client(url)
+    return lambda: client.send("/", {"text": f"A line from worker {number}."})
+
+
+@dataclass
+class Load:
+    seconds: float
+    cycles: int = 0
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def rate(self) -> float:
+        return self.cycles / self.seconds
+
+
+def drive(cycles: Sequence[Cycle], seconds: float) -> Load:
+    """Each worker repeats its cycle without a pause, and stops at its first error."""
+    began, errors = time.perf_counter(), []
+
+    def repeat(cycle: Cycle) -> int:
+        done = 0
+        try:
+            while time.perf_counter() - began < seconds:
+                cycle()
+                done += 1
+        except FAILURES as error:
+            errors.append(repr(error))
+        return done
+
+    with ThreadPoolExecutor(len(cycles)) as pool:
+        done = sum(pool.map(repeat, cycles))
+    return Load(time.perf_counter() - began, done, errors)
+
+
+def launch_day(link: str, *, people: int, within: float, seconds: float) -> tuple[list[float], list[str]]:
+    """Returns how long each page took, from the click to the page's last byte, and the errors."""
+    began, waits, errors = time.perf_counter(), [], []
+
+    def take_part(number: int) -> None:
+        worker = ReflectWorker(link, f"crowd{number}")
+
+        def click(pause: float, *requests: Cycle) -> bool:
+            if time.perf_counter() + pause - began > seconds:
+                return False
+            time.sleep(pause)
+            clicked = time.perf_counter()
+            for request in requests:
+                request()
+            waits.append(time.perf_counter() - clicked)
+            worker.client.connection.close()
+            return True
+
+        try:
+            click(worker.chance.uniform(0, within), lambda: worker.client.send(worker.arrival))
+            click(worker.chance.uniform(1, 5), worker.consent, worker.read)
+            while click(worker.chance.uniform(10, 30), worker.submit, worker.read):
+                pass
+        except FAILURES as error:
+            errors.append(repr(error))
+
+    with ThreadPoolExecutor(people) as pool:
+        list(pool.map(take_part, range(people)))
+    return waits, errors
