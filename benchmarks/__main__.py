@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import commands, serving
-from benchmarks.table import markdown
+from benchmarks.table import Row, markdown
 from tests.support.postgres import own_cluster
 from tests.support.site import ROOT
 
@@ -32,20 +32,18 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.alarm(60 * LONGEST_RUN_MINUTES)
 
-    rows = []
+    rows: list[Row] = []
     with own_cluster() as cluster:
-        bench = serving.Bench(cluster.url, options.seconds)
         parts = {
-            "throughput": serving.throughput(bench, options.sizes),
-            "claims": serving.claims(bench, options.sizes[0]),
-            "crowd": serving.launch_day(bench),
+            "throughput": serving.throughput(cluster.url, options.sizes, options.seconds),
+            "claims": serving.claims(cluster.url, options.sizes[0]),
+            "crowd": serving.launch_day(cluster.url),
             "files": commands.load_and_export(),
             "selection": commands.selection(options.dialogues),
         }
         for name in options.only:
-            for row in parts[name]:
-                print(f"{row.measure}: {row.result}", file=sys.stderr)
-                rows.append(row)
+            print(f"Measuring: {name}", file=sys.stderr)
+            rows += parts[name]
     print(markdown(rows))
 
 

@@ -144,7 +144,9 @@ def vote(assignment: Assignment, inference: Inference, chance: random.Random) ->
 
 def copy_block(blocks: int) -> None:
     """Repeats the rows in SQL with their ids shifted, since the ORM would take minutes over millions."""
-    last_ids = {model: model._default_manager.aggregate(last=Max("pk", default=0))["last"] for model in COPIED}
+    last_ids = {
+        model: model._default_manager.aggregate(last=Max("pk", default=0))["last"] for model in COPIED
+    }
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute("SET LOCAL session_replication_role = replica")  # Skips the foreign key checks.

@@ -45,7 +45,13 @@ def veteran(name: str, tasks: int, leave_nothing: bool) -> str:
     who, when = {"worker": visit.worker, "visit": visit}, {"started_at": now, "expires_at": now}
     Assignment.objects.bulk_create(
         Assignment(
-            task_id=pk, first_task_id=pk, instructions=wording, status="counted", submitted_at=now, **who, **when
+            task_id=pk,
+            first_task_id=pk,
+            instructions=wording,
+            status="counted",
+            submitted_at=now,
+            **who,
+            **when,
         )
         for pk in ids
     )
@@ -59,7 +65,7 @@ def veteran(name: str, tasks: int, leave_nothing: bool) -> str:
 def queries_in_a_cycle(link: str) -> int:
     """BEGIN and COMMIT count too."""
     client = Client(headers={"host": "localhost"})
-    task = client.post(f"{link}?worker=counted", {"consent": "on"})["Location"]
+    task = client.post(f"{urlsplit(link).path}?worker=counted", {"consent": "on"})["Location"]
     with CaptureQueriesContext(connection) as queries:
         client.get(task)
         assert "/task/" in client.post(task, stage_2_answers(random.Random(1)))["Location"]

@@ -13,7 +13,7 @@ class Row(NamedTuple):
 
 def markdown(rows: Iterable[Row]) -> str:
     verdicts = {True: "yes", False: "NO", None: ""}
-    lines = [("Measure", "Result", "Target", "Met"), *((*row[:3], verdicts[row.met]) for row in rows)]
+    lines = [["Measure", "Result", "Target", "Met"], *([*row[:3], verdicts[row.met]] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, tuple("-" * width for width in widths))
+    lines.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

@@ -3,14 +3,15 @@
 import random
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlencode, urlsplit
 
+WORKERS = 32
 # A connection stays with one gunicorn process, so they are renewed to spread the load.
 REQUESTS_PER_CONNECTION = 10
+LONGEST_IDLE_SECONDS = 1  # gunicorn closes an idle connection after 2.
 TOPICS = ["the interview", "your first day", "the new team", "the commute", "your old boss", "the salary"]
 Cycle = Callable[[], object]
 
@@ -26,12 +27,15 @@ class Client:
     def __init__(self, url: str) -> None:
         self.connection = HTTPConnection(urlsplit(url).netloc, timeout=60)
         self.cookies: dict[str, str] = {}
-        self.requests = 0
+        self.requests, self.last_used = 0, 0.0
 
     def send(self, path: str, form: dict[str, str] | None = None, *, leads_to: str = "") -> str:
         """Returns the page, or where a redirect leads. Any answer but the expected one is a failure."""
         self.requests += 1
-        if self.requests % REQUESTS_PER_CONNECTION == 0:
+        if (
+            self.requests % REQUESTS_PER_CONNECTION == 0
+            or time.monotonic() - self.last_used > LONGEST_IDLE_SECONDS
+        ):
             self.connection.close()
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         if self.cookies:
@@ -40,6 +44,7 @@ class Client:
         self.connection.request("GET" if form is None else "POST", path, urlencode(form or {}), headers)
         response = self.connection.getresponse()
         page, location = response.read().decode(), response.getheader("Location", "")
+        self.last_used = time.monotonic()
         self.cookies.update(re.findall(r"(csrftoken|sessionid)=(\w+)", response.getheader("Set-Cookie", "")))
         if response.status != (302 if leads_to else 200) or leads_to not in location:
             raise Failure(f"{path} answered {response.status} {location}")
@@ -50,7 +55,9 @@ def stage_2_answers(chance: random.Random) -> dict[str, str]:
     form = {}
     for number, topic in enumerate(chance.sample(TOPICS, 5), start=1):
         form[f"plausible_{number}"] = "yes"
-        form[f"response_{number}"] = f"That is wonderful. Tell me {chance.randint(2, 9999)} things about {topic}."
+        form[f"response_{number}"] = (
+            f"That is wonderful. Tell me {chance.randint(2, 9999)} things about {topic}."
+        )
     return form
 
 
@@ -82,7 +89,6 @@ class ReflectWorker:
 def reflect_worker(link: str, number: int) -> Cycle:
     worker = ReflectWorker(link, f"w{number}")
     worker.consent()
-    worker.client.connection.close()
     return worker.cycle
 
 
@@ -90,7 +96,6 @@ def turkle_worker(url: str, number: int) -> Cycle:
     client, chance = Client(url), random.Random(number)
     client.send("/login/")
     client.send("/login/", {"username": f"w{number}", "password": "benchmark"}, leads_to="/")
-    client.connection.close()
 
     def cycle() -> None:
         task = client.send("/batch/1/accept_next_task/", leads_to="/assignment/")
@@ -106,34 +111,37 @@ def floor_worker(url: str, number: int) -> Cycle:
     return lambda: client.send("/", {"text": f"A line from worker {number}."})
 
 
-@dataclass
-class Load:
-    seconds: float
-    cycles: int = 0
-    errors: list[str] = field(default_factory=list)
+class Crowd:
+    """Workers who repeat their cycle without a pause. Each stops at its first error."""
+
+    def __init__(self, url: str, new_worker: Callable[[str, int], Cycle]) -> None:
+        self.workers = [new_worker(url, number) for number in range(WORKERS)]
+        self.all_cycles, self.cycles, self.seconds = 0, 0, 0.0
+        self.errors: list[str] = []
 
     @property
     def rate(self) -> float:
         return self.cycles / self.seconds
 
+    def work(self, seconds: float, *, measured: bool = True) -> None:
+        began = time.perf_counter()
 
-def drive(cycles: Sequence[Cycle], seconds: float) -> Load:
-    """Each worker repeats its cycle without a pause, and stops at its first error."""
-    began, errors = time.perf_counter(), []
+        def repeat(cycle: Cycle) -> int:
+            done = 0
+            try:
+                while time.perf_counter() - began < seconds:
+                    cycle()
+                    done += 1
+            except FAILURES as error:
+                self.errors.append(repr(error))
+            return done
 
-    def repeat(cycle: Cycle) -> int:
-        done = 0
-        try:
-            while time.perf_counter() - began < seconds:
-                cycle()
-                done += 1
-        except FAILURES as error:
-            errors.append(repr(error))
-        return done
-
-    with ThreadPoolExecutor(len(cycles)) as pool:
-        done = sum(pool.map(repeat, cycles))
-    return Load(time.perf_counter() - began, done, errors)
+        with ThreadPoolExecutor(WORKERS) as pool:
+            done = sum(pool.map(repeat, self.workers))
+        self.all_cycles += done
+        if measured:
+            self.cycles += done
+            self.seconds += time.perf_counter() - began
 
 
 def launch_day(link: str, *, people: int, within: float, seconds: float) -> tuple[list[float], list[str]]:

@@ -1,12 +1,16 @@
 """The addresses of worker pages. The signed token in an address is all that authorises a request."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from django.conf import settings
 from django.core import signing
-from django.db.models import Q
+from django.http import Http404
 from django.urls import reverse
 
 from collection.models import Assignment, Batch, Visit
 
+Row = TypeVar("Row", Assignment, Visit)
 DEFAULT_URL = "http://127.0.0.1:8000"
 SERVED_AT_FILE = "served_at"
 
@@ -26,16 +30,19 @@ def token_for(row: Assignment | Visit) -> str:
     return signing.Signer(salt=row._meta.label, sep=".").sign(f"{row.pk}.{row.worker.pseudonym}")
 
 
-def named_by(token: str, model: type[Assignment | Visit]) -> Q:
+def row_named_by(token: str, model: type[Row], find: Callable[[int], list[Row]]) -> Row:
     try:
         pk, pseudonym = signing.Signer(salt=model._meta.label, sep=".").unsign(token).split(".")
     except signing.BadSignature:
-        return Q(pk=None)
-    return Q(pk=pk, worker__pseudonym=pseudonym)
+        raise Http404 from None
+    for row in find(int(pk)):
+        if row.worker.pseudonym == pseudonym:
+            return row
+    raise Http404
 
 
-def task_path(assignment: Assignment, page: str = "task") -> str:
-    return reverse(f"work:{page}", args=[token_for(assignment)])
+def task_path(assignment: Assignment) -> str:
+    return reverse("work:task", args=[token_for(assignment)])
 
 
 def visit_path(visit: Visit) -> str:

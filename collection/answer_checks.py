@@ -10,10 +10,20 @@ MAX_ANSWER_LENGTH = 1_000
 FEWEST_BOXES_FOR_REPEAT_CHECK = 3
 
 
+class Spaces(dict[int, int]):
+    """A table for `str.translate` that turns all but letters, marks and digits into spaces."""
+
+    def __missing__(self, code: int) -> int:
+        return code if unicodedata.category(chr(code))[0] in "LMN" else ord(" ")
+
+
+# The commonest characters are looked up once.
+SPACES = Spaces({code: Spaces()[code] for code in range(256)})
+
+
 def words(text: str) -> list[str]:
     """The text without case, punctuation or spacing."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in folded).split()
+    return unicodedata.normalize("NFKC", text).casefold().translate(SPACES).split()
 
 
 def comparable(text: str) -> str:

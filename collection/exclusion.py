@@ -5,7 +5,7 @@ from django.db import transaction
 from django.db.models import F, Sum
 
 from collection import decisions
-from collection.assignments import lock_assignment, move, try_to_count
+from collection.assignments import lock_assignment, move
 from collection.errors import ReflectError
 from collection.models import Assignment, Batch, Task
 from collection.pay.budget import OVER_BUDGET, assignments_owed, reserve
@@ -39,7 +39,7 @@ def take_back_in(assignment: Assignment, *, actor: User) -> None:
     Task.objects.filter(pk=assignment.task_id, withheld__gt=0).update(
         free_places=F("free_places") + 1, withheld=F("withheld") - 1
     )
-    if not try_to_count(assignment):
+    if not move(assignment, Assignment.Status.COUNTED):
         raise ReflectError("Another worker has taken its place, so the decision can't be undone.")
     decisions.record(assignment.task.study, assignment, "Taken back in", actor=actor)
 

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from collection.errors import ReflectError
-from collection.models import Assignment, Feedback, Inference, Response, Visit
+from collection.models import Assignment, Feedback, Inference, Response, Visit, Worker
 from collection.pay.decisions import send_message
 
 
@@ -20,6 +20,7 @@ def send_feedback(answer: Inference | Response, text: str, *, actor: User) -> No
         raise ReflectError("Write the feedback in the box first.")
     work = answer.assignment
     question = answer.question_text if isinstance(answer, Inference) else in_reply_to(answer.basis)
+    Worker.objects.filter(pk=work.worker_id).update(has_new_feedback=True)
     work.worker.feedback.create(question=question, answer=answer.text, text=text.strip(), author=actor)
     if work.placed_by_platform:
         # Anyone can open a HIT under another's id, so its page never shows what is personal.
@@ -30,11 +31,22 @@ def send_feedback(answer: Inference | Response, text: str, *, actor: User) -> No
 
 def unseen_feedback(assignment: Assignment) -> QuerySet[Feedback]:
     """Feedback sent before this task began, which its page therefore shows from the start."""
-    if not assignment.visit.is_verified:
-        return Feedback.objects.none()
     unseen = Feedback.objects.filter(worker=assignment.worker_id, seen_at=None)
     return unseen.filter(sent_at__lte=assignment.started_at).order_by("pk")
 
 
+def may_show_feedback(assignment: Assignment) -> bool:
+    return assignment.worker.has_new_feedback and assignment.visit.is_verified
+
+
+def feedback_to_show(assignment: Assignment) -> list[Feedback]:
+    return list(unseen_feedback(assignment)) if may_show_feedback(assignment) else []
+
+
 def mark_feedback_seen(assignment: Assignment) -> None:
-    unseen_feedback(assignment).update(seen_at=timezone.now())
+    """Under the worker's lock."""
+    if may_show_feedback(assignment):
+        unseen_feedback(assignment).update(seen_at=timezone.now())
+        worker = assignment.worker
+        worker.has_new_feedback = worker.feedback.filter(seen_at=None).exists()
+        worker.save(update_fields=["has_new_feedback"])

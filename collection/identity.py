@@ -1,8 +1,10 @@
 """Finding a worker by the id that they arrive with."""
 
+from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
 from collection.models import Study, Worker
+from collection.prepared import first, prepared
 
 
 def erased_id(platform_id: str) -> str:
@@ -14,9 +16,18 @@ def spellings(platform_id: str) -> list[str]:
     return [platform_id, erased_id(platform_id)]
 
 
+@prepared
+def workers_called(study_id: int, plain: str, erased: str) -> QuerySet[Worker]:
+    return Worker.objects.filter(study=study_id, platform_id__in=[plain, erased]).order_by("pk")
+
+
 def find_worker(study: Study, platform_id: str) -> Worker | None:
-    return study.workers.filter(platform_id__in=spellings(platform_id)).first()
+    return first(workers_called(study.pk, *spellings(platform_id)))
 
 
 def worker_with_id(study: Study, platform_id: str) -> Worker:
-    return find_worker(study, platform_id) or study.workers.get_or_create(platform_id=platform_id)[0]
+    if worker := find_worker(study, platform_id):
+        return worker
+    # Another request may be making the same worker.
+    Worker.objects.bulk_create([Worker(study=study, platform_id=platform_id)], ignore_conflicts=True)
+    return workers_called(study.pk, *spellings(platform_id))[0]

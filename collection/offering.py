@@ -55,9 +55,9 @@ def unoffered_places(draft: Batch, places: int) -> list[int]:
 
 def more_to_come(batch: Batch) -> bool:
     """Whether Stage 1 work that is under way, or held for review, may still give this batch a task."""
-    earlier = Task.objects.filter(of_kind(batch), study=batch.study_id, stage=StageNumber.INFERENCES)
     if not batch.room:
         return False
+    earlier = Task.objects.filter(of_kind(batch), study=batch.study_id, stage=StageNumber.INFERENCES)
     under_way = earlier.filter(UNFINISHED, batch__isnull=False)
     unreviewed = earlier.filter(assignments__status=Assignment.Status.COUNTED, assignments__next_task=None)
     return under_way.exists() or not earlier.exists() or (batch.study.hold_for_review and unreviewed.exists())

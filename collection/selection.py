@@ -14,7 +14,7 @@ from collection.errors import ReflectError
 from collection.models import Batch, Dialogue, Study, Task
 from collection.models.tasks import SEEN
 
-DIALOGUES_PER_STEP = 128
+DIALOGUES_PER_STEP = 256
 PICK_FIELDS = ["base_turn", "score", "candidate_scores", "scored_by", "skip_reason", "awaits_selection"]
 
 

@@ -1,22 +1,37 @@
 """A worker's way through a batch, from consent to the last page."""
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from collection.assignments import lock_worker
+from collection.assignments import lock_assignment, lock_progress, lock_worker, submit
 from collection.channels import CHANNELS
 from collection.channels.base import Arrival
-from collection.claims import Refusal, claim, current_hold, refusal_in
+from collection.claims import claim, current_hold, may_take_more, take_place
+from collection.feedback import mark_feedback_seen
 from collection.identity import worker_with_id
 from collection.models import Assignment, Batch, Visit, Wording, Worker
 from collection.offering import more_to_come
+from collection.prepared import first, prepared, save
+from collection.refusals import Refusal, barred, refusal_in
+from collection.stages.base import TaskForm
+
+
+@prepared
+def visits_under(batch_id: int, worker_id: int, platform_id: str) -> QuerySet[Visit]:
+    return Visit.objects.filter(batch=batch_id, worker=worker_id, platform_id=platform_id)
 
 
 def find_visit(batch: Batch, worker: Worker | None, arrival: Arrival) -> Visit | None:
     if worker is None:
         return None
-    return batch.visits.filter(worker=worker, platform_id=arrival.visit_id, hit=arrival.hit).first()
+    hit_id = arrival.hit.pk if arrival.hit else None
+    visit = first(
+        [each for each in visits_under(batch.pk, worker.pk, arrival.visit_id) if each.hit_id == hit_id]
+    )
+    if visit:
+        visit.batch, visit.worker = batch, worker
+    return visit
 
 
 def has_consented_before(batch: Batch, worker: Worker | None) -> bool:
@@ -29,30 +44,37 @@ def has_consented_before(batch: Batch, worker: Worker | None) -> bool:
 
 
 def enrol(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Worker:
-    worker = worker_with_id(batch.study, arrival.worker_id)
+    """Returns the worker, locked."""
+    worker = lock_worker(worker_with_id(batch.study, arrival.worker_id).pk)
     if consented and worker.consent_id is None:
         worker.consent, worker.consented_at = batch.study.wording(Wording.Kind.CONSENT), timezone.now()
-        worker.save(update_fields=["consent", "consented_at"])
-    return worker
-
-
-def record_failed_check(batch: Batch, arrival: Arrival) -> Worker:
-    worker = enrol(batch, arrival)
-    Worker.objects.filter(pk=worker.pk).update(failed_checks=F("failed_checks") + 1)
-    worker.refresh_from_db()
+        save(worker, ("consent", "consented_at"))
     return worker
 
 
 @transaction.atomic
-def start_visit(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Visit:
+def record_failed_check(batch: Batch, arrival: Arrival) -> Worker:
+    worker = enrol(batch, arrival)
+    worker.failed_checks += 1
+    worker.save(update_fields=["failed_checks"])
+    return worker
+
+
+@transaction.atomic
+def start_visit(batch: Batch, arrival: Arrival, network: str = "", *, consented: bool = True) -> Visit:
     worker = enrol(batch, arrival, consented=consented)
-    state = Visit.State.WORKING if arrival.verified else Visit.State.UNVERIFIED
-    visit, _ = batch.visits.get_or_create(
+    if visit := find_visit(batch, worker, arrival):
+        return visit
+    visit = Visit(
+        batch=batch,
         worker=worker,
         platform_id=arrival.visit_id,
         hit=arrival.hit,
-        defaults={"state": state, "submit_to": arrival.submit_to},
+        state=Visit.State.WORKING if arrival.verified else Visit.State.UNVERIFIED,
+        submit_to=arrival.submit_to,
+        network=network,
     )
+    save(visit)
     return visit
 
 
@@ -74,21 +96,38 @@ def may_finish(visit: Visit) -> bool:
     return bool(earned) or is_paid_without_work(visit.batch, refusal)
 
 
+def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignment | None:
+    """Submits the work and, for a worker who goes on, returns their next task."""
+    visit = assignment.visit
+    with transaction.atomic():
+        lock_assignment(assignment)
+        was_their_one_hold = assignment.status == Assignment.Status.HELD and not assignment.placed_by_platform
+        if not submit(assignment, form):
+            return None
+        mark_feedback_seen(assignment)
+        if not go_on:
+            return None
+        # The usual case needs no second transaction, and no second lock.
+        may_claim = was_their_one_hold and may_take_more(visit) and not barred(visit.batch, visit.worker)
+        if may_claim and (next_hold := take_place(visit)):
+            return next_hold
+    return advance(visit)
+
+
 def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
     """Returns the next task. With none to give or to wait for, a visit that has a last page ends."""
     assignment = claim(visit, also_returned=also_returned)
+    if assignment or not visit.batch.ends_visits:
+        return assignment
     # On a platform, waiting would be unpaid time against its clock.
-    if assignment is None and (
-        visit.has_met_quota or visit.batch.on_platform or not more_to_come(visit.batch)
-    ):
+    if visit.has_met_quota or visit.batch.on_platform or not more_to_come(visit.batch):
         finish(visit)
-    return assignment
+    return None
 
 
 @transaction.atomic
 def finish(visit: Visit) -> None:
-    lock_worker(visit.worker_id)
-    visit.refresh_from_db(fields=["tasks_done", "finished_at", "state"])
+    lock_progress(visit)
     if not visit.finished_at and may_finish(visit):
         visit.finished_at = timezone.now()
         visit.save(update_fields=["finished_at"])

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django import forms
 from django.db.models import Q
 
 from collection.models import Assignment, Study, Task, Wording, Worker
 from collection.models.studies import RATING_STAGE
-from collection.stages.base import Stage, TaskForm
+from collection.stages.base import Stage, TaskForm, YesNoField
 from evaluation.models import RATERS, Item, Output, Rating
 
 ERASED_PROMPT = "(Erased, because a worker whose text it may have quoted withdrew.)"
@@ -18,9 +17,9 @@ class RatingForm(TaskForm):
     """Its fields are named by position, so nothing on the page tells the systems apart."""
 
     def __init__(
-        self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
+        self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
-        super().__init__(task, data, initial)
+        super().__init__(task, data, draft)
         self.criteria = dict(task.study.rounds.get(number=task.round).criteria)
         if task.pk:
             items = list(
@@ -30,23 +29,16 @@ class RatingForm(TaskForm):
             items = [Item(position=1, output=Output(text="(A line to rate stands here.)"))]
         self.items = [(item, [self.add_field(item, key) for key in self.criteria]) for item in items]
 
-    def add_field(self, item: Item, key: str) -> forms.BoundField:
+    def add_field(self, item: Item, key: str) -> str:
         name = f"{key}_{item.position}"
-        self.fields[name] = forms.ChoiceField(
-            label=self.criteria[key],
-            choices=[("yes", "Yes"), ("no", "No")],
-            widget=forms.RadioSelect,
-            error_messages=dict.fromkeys(["required", "invalid_choice"], "Please choose yes or no."),
-        )
-        return self[name]
+        self.fields[name] = YesNoField(label=self.criteria[key])
+        return name
 
     def store(self, assignment: Assignment) -> None:
         Rating.objects.bulk_create(
-            Rating(
-                assignment=assignment, item=item, criterion=key, passed=self.cleaned_data[field.name] == "yes"
-            )
-            for item, fields in self.items
-            for key, field in zip(self.criteria, fields, strict=True)
+            Rating(assignment=assignment, item=item, criterion=key, passed=self.cleaned_data[name])
+            for item, names in self.items
+            for key, name in zip(self.criteria, names, strict=True)
         )
 
 
@@ -55,7 +47,7 @@ class RatingStage(Stage):
     title = "Rate what was written"
     summary = "Read a short conversation, and answer yes-or-no questions about lines written for it."
     instructions = Wording.RATING
-    template = "work/ratings.html"
+    template = "work/ratings.jinja"
     form_class = RatingForm
     usual_minutes = 1
 

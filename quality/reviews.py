@@ -4,9 +4,13 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection import decisions
-from collection.models import Inference, Response
+from collection.models import Assignment, Inference, Response
 from quality.models import Removal, Ruling, SpotCheck
-from quality.sampling import draw_sample
+
+
+def resample(inference: Inference) -> None:
+    """Leaves the draw to the sweep, so that a reviewer doesn't wait for it."""
+    Assignment.objects.filter(pk=inference.assignment_id).update(awaits_sweep=True)
 
 
 @transaction.atomic
@@ -15,14 +19,14 @@ def rule_on_inference(inference: Inference, *, keep: bool, actor: User, reason: 
     study = inference.dialogue.study
     Ruling.objects.update_or_create(inference=inference, defaults={"keep": keep})
     decisions.record(study, inference, "Kept" if keep else "Dropped", actor=actor, reason=reason)
-    draw_sample(study)
+    resample(inference)
 
 
 @transaction.atomic
 def undo_ruling(inference: Inference, *, actor: User) -> None:
     if Ruling.objects.filter(inference=inference).delete()[0]:
         decisions.record(inference.dialogue.study, inference, "Left to the votes", actor=actor)
-        draw_sample(inference.dialogue.study)
+        resample(inference)
 
 
 @transaction.atomic

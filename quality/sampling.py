@@ -1,20 +1,59 @@
 """Draws the spot check's sample. It only ever grows."""
 
 from collections import Counter
+from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Count, Sum
+from django.db.models import Count, Max, Sum
+from django.utils import timezone
 
-from collection.models import Study
+from collection.models import Assignment, Study
 from collection.studies import lock_study
 from quality.models import SpotCheck
 from quality.verdicts import CHECKS_COUNTED_WORK, kept_inferences, responses_to_kept
 
+ASSIGNMENTS_PER_STEP = 5_000
+# A draw reads the whole study. Past this many tasks, new work therefore gathers for it.
+SMALL_STUDY = 5_000
+TASKS_PER_NEW_ASSIGNMENT = 50
+PAUSE = timedelta(minutes=1)
 
-@transaction.atomic
+
+def sample_new_work(*, may_wait: bool) -> int:
+    """Returns how many checks were drawn. Work that arrives meanwhile is left to the next call."""
+    due, drawn = Assignment.objects.filter(awaits_sweep=True), 0
+    by_study = due.values_list("visit__batch__study").annotate(Count("pk"), Max("submitted_at"))
+    for study_id, count, latest in by_study:
+        study = Study.objects.get(pk=study_id)
+        if may_wait and is_gathering(study, count, latest):
+            continue
+        ids = list(due.filter(visit__batch__study=study).values_list("pk", flat=True))
+        drawn += draw_sample(study)
+        for start in range(0, len(ids), ASSIGNMENTS_PER_STEP):
+            due.filter(pk__in=ids[start : start + ASSIGNMENTS_PER_STEP]).update(awaits_sweep=False)
+    return drawn
+
+
+def is_gathering(study: Study, new_work: int, latest: datetime) -> bool:
+    tasks: int = study.batches.aggregate(tasks=Sum("capacity", default=0))["tasks"]
+    return new_work * TASKS_PER_NEW_ASSIGNMENT < tasks - SMALL_STUDY and timezone.now() - latest < PAUSE
+
+
 def draw_sample(study: Study) -> int:
     """Tops the sample up to the study's share of responses to kept inferences, lowest lots first."""
-    study = lock_study(study.pk)
+    while True:
+        # The long read holds no lock, which on SQLite would stop every worker.
+        before = study.spot_checks.count()
+        checks = missing_checks(Study.objects.get(pk=study.pk))
+        if not checks:
+            return 0
+        with transaction.atomic():
+            lock_study(study.pk)
+            if study.spot_checks.count() == before:
+                return len(SpotCheck.objects.bulk_create(checks, batch_size=1000))
+
+
+def missing_checks(study: Study) -> list[SpotCheck]:
     kept = kept_inferences(study)
     eligible = dict(kept.values_list("question").annotate(Sum("yes_votes")))
     drawn = dict(
@@ -23,12 +62,11 @@ def draw_sample(study: Study) -> int:
         .annotate(Count("pk"))
     )
     undrawn = responses_to_kept(study).filter(spot_check=None).order_by("lot", "pk")
-    checks = [
+    return [
         SpotCheck(study=study, response_id=response_id)
         for question, count in allot(eligible, drawn, study.spot_check_percent).items()
         for response_id in undrawn.filter(inference__question=question).values_list("pk", flat=True)[:count]
     ]
-    return len(SpotCheck.objects.bulk_create(checks, batch_size=1000))
 
 
 def allot(eligible: dict[int, int], drawn: dict[int, int], percent: int) -> Counter[int]:

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from collection.assignments import return_task, submit
+from collection.assignments import return_task
 from collection.batches import launch
 from collection.channels.base import Arrival
 from collection.claims import claim
@@ -24,7 +24,7 @@ from collection.offering import offer_waiting_tasks
 from collection.quotes import quote_for
 from collection.stages import STAGES
 from collection.studies import ensure_study
-from collection.visits import start_visit
+from collection.visits import hand_in, start_visit
 from evaluation.models import RATERS
 from evaluation.rounds import plan_round
 from evaluation.stage import RatingForm
@@ -110,7 +110,8 @@ def work(visit: Visit, forms: dict[str, dict[str, str]], count: int) -> None:
         task = assignment.task
         form = STAGES[task.stage].form_class(task, forms.get(task.dialogue.public_id, {}))
         if form.is_valid():
-            count -= submit(assignment, form)
+            hand_in(assignment, form, go_on=False)
+            count -= 1
             give_plausible_times(assignment)
         else:
             return_task(assignment)

@@ -7,13 +7,14 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.core.wsgi import get_wsgi_application
 from waitress.server import create_server
 
 from collection.addresses import SERVED_AT_FILE
 from collection.errors import ReflectError
+from collection.loading.files import MAX_FILE_MEGABYTES
 from reflect_site.model_work import stop_model_work
 from reflect_site.sweep import sweep_until
+from reflect_site.wsgi import application
 
 ADMIN_NAME = "admin"
 ALL_INTERFACES = {"0.0.0.0", "::"}
@@ -30,12 +31,14 @@ def serve(host: str, port: int, *, on_listening: Callable[[], None]) -> None:
     """Serves until interrupted. `on_listening` runs once the port is ours and links name it."""
     try:
         server = create_server(
-            get_wsgi_application(),
+            application,
             host=host,
             port=port,
             threads=4,
             connection_limit=1000,
             asyncore_use_poll=True,
+            max_request_body_size=(MAX_FILE_MEGABYTES + 10) * 1_000_000,
+            clear_untrusted_proxy_headers=False,  # collection.crowding reads X-Forwarded-For.
             # Behind a proxy or tunnel, the public address says how people reach us.
             url_scheme=urlsplit(settings.PUBLIC_URL).scheme or "http",
         )

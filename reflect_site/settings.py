@@ -38,6 +38,7 @@ if database_url := env.str("DATABASE_URL", ""):
     if not database_url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Unset it to use SQLite.")
     database = env.db_url_config(database_url)
+    database.setdefault("OPTIONS", {}).setdefault("prepare_threshold", 0)  # For collection.prepared.
 else:
     database = {
         "ENGINE": "django.db.backends.sqlite3",
@@ -57,6 +58,7 @@ RQ_QUEUES = {"default": {"URL": REDIS_URL, "REDIS_CLIENT_KWARGS": {"socket_conne
 RQ_SHOW_ADMIN_LINK = False  # Its own admin pages let in any staff member.
 RQ = {"COMMIT_MODE": "auto", "WORKER_CLASS": "reflect_site.worker.Worker"}
 FLAGS = env.bool("REFLECT_FLAGS", True)
+NEWCOMERS_PER_NETWORK = env.int("REFLECT_NEWCOMERS_PER_NETWORK", 50)
 SWEEP_SECONDS = env.int("REFLECT_SWEEP_SECONDS", 5)
 POLL_SECONDS = 3 * SWEEP_SECONDS
 
@@ -107,7 +109,12 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
             ]
         },
-    }
+    },
+    {
+        "BACKEND": "django.template.backends.jinja2.Jinja2",
+        "DIRS": [ASSETS_DIR / "templates"],
+        "OPTIONS": {"environment": "collection.views.templating.environment"},
+    },
 ]
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AXES_FAILURE_LIMIT = 5

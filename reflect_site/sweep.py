@@ -11,14 +11,13 @@ from django.utils import timezone
 from collection.assignments import expire_holds
 from collection.exclusion import reopen_withheld_places
 from collection.jobs import enqueue
-from collection.models import Assignment, Batch, Heartbeat, Study
+from collection.models import Batch, Heartbeat
 from collection.offering import offer_all_waiting_tasks
 from collection.tending import due_batches, tend_if_due, tend_now
-from quality.sampling import draw_sample
+from quality.sampling import sample_new_work
 from reflect_site.model_work import do_model_work, start_model_work_if_due
 
 logger = logging.getLogger(__name__)
-ASSIGNMENTS_PER_STEP = 5_000
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def sweep() -> SweepResult:
     # Stage 1 goes first, so that the work it confirms is published in the same pass.
     active = Batch.objects.exclude(due_at=None).order_by("stage", "pk").values_list("pk", flat=True)
     batches = [tend_now(batch_id) for batch_id in active]
-    return SweepResult(holds_expired, follow_up_new_work(), batches)
+    return SweepResult(holds_expired, sample_new_work(may_wait=False), batches)
 
 
 def background_sweep() -> None:
@@ -52,20 +51,7 @@ def background_sweep() -> None:
             enqueue("collection.tending.tend_if_due", batch_id)
         else:
             tend_if_due(batch_id)
-    follow_up_new_work()
-
-
-def follow_up_new_work() -> int:
-    due = Assignment.objects.filter(awaits_sweep=True)
-    drawn = 0
-    # Work that arrives meanwhile is left to the next sweep, so that this one ends.
-    new_work = list(due.values_list("pk", "task__study"))
-    for study in Study.objects.filter(pk__in={study_id for _, study_id in new_work}):
-        drawn += draw_sample(study)
-    for start in range(0, len(new_work), ASSIGNMENTS_PER_STEP):
-        ids = [pk for pk, _ in new_work[start : start + ASSIGNMENTS_PER_STEP]]
-        due.filter(pk__in=ids).update(awaits_sweep=False)
-    return drawn
+    sample_new_work(may_wait=True)
 
 
 def sweep_until(stopped: threading.Event) -> None:

@@ -15,6 +15,7 @@ django.setup()
 
 class Row(models.Model):
     text = models.TextField()
+    objects = models.Manager["Row"]()
 
     class Meta:
         app_label = "floor"

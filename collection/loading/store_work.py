@@ -22,7 +22,7 @@ from collection.models import (
 )
 from collection.offering import offer_waiting_tasks
 from collection.stages import STAGES
-from collection.stages.responses import draw_lot, recount_votes
+from collection.stages.responses import draw_lot, tallies
 
 Status = Assignment.Status
 Work = list[tuple[Dialogue, WorkRecord]]
@@ -124,7 +124,7 @@ class WorkImport:
             for number, vote in each.votes.items()
         ]
         Response.objects.bulk_create(responses, batch_size=ROWS_PER_QUERY)
-        recount_votes(Inference.objects.filter(question__study=self.study))
+        Inference.objects.filter(question__study=self.study).update(**tallies())
 
     def new_task(self, dialogue_id: int, stage: int, places: int, source: Assignment | None = None) -> Task:
         return Task(

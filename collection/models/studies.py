@@ -7,6 +7,8 @@ from django.db.models import Q
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
+from collection.prepared import prepared
+
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
 
@@ -75,7 +77,7 @@ class Study(models.Model):
         return f"{self.name} (simulated)" if self.simulated else self.name
 
     def wording(self, kind: str) -> "Wording":
-        return self.wordings.filter(kind=kind).latest("pk")
+        return latest_wording(self.pk, kind)[0]
 
 
 class Question(models.Model):
@@ -118,6 +120,11 @@ class Wording(models.Model):
     @property
     def html(self) -> SafeString:
         return rendered(self.text)
+
+
+@prepared
+def latest_wording(study_id: int, kind: str) -> models.QuerySet[Wording]:
+    return Wording.objects.filter(study=study_id, kind=kind).order_by("-pk")[:1]
 
 
 class CheckQuestion(models.Model):

@@ -214,9 +214,7 @@ class Task(models.Model):
             models.Index(
                 fields=["batch", "free_places", "id"], condition=Q(free_places__gt=0), name="tasks_to_claim"
             ),
-            models.Index(
-                fields=["study", "stage", "id"], condition=Q(batch=None) & UNFINISHED, name="tasks_to_offer"
-            ),
+            models.Index(fields=["study", "stage", "batch"], condition=UNFINISHED, name="unfinished_tasks"),
         ]
 
     def __str__(self) -> str:

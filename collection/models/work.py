@@ -27,6 +27,7 @@ class Worker(models.Model):
         default=False, help_text="Stands for people whom a loaded file doesn't name."
     )
     is_rater = models.BooleanField(default=False)
+    has_new_feedback = models.BooleanField(default=False)
     failed_checks = models.PositiveSmallIntegerField(default=0)
     blocked = models.BooleanField(default=False)
     excluded = models.BooleanField(default=False, help_text="None of their work counts.")
@@ -68,6 +69,9 @@ class Visit(models.Model):
     hit = models.ForeignKey("Hit", models.RESTRICT, null=True, blank=True, related_name="visits")
     submit_to = models.CharField(max_length=200, blank=True)
     on_cohort_list = models.BooleanField(default=False)
+    network = models.CharField(
+        max_length=6, blank=True, help_text="A hash of where it came from, unless someone vouches for it."
+    )
 
     class Meta:
         constraints = [

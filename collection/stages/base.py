@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -12,11 +13,10 @@ from collection.models import Assignment, Batch, Study, Task, Wording, Worker
 
 
 class AnswerField(forms.CharField):
+    default_error_messages = {"required": "Please write an answer here."}
+
     def __init__(self, *, label: str, copies: set[str], required: bool = True) -> None:
-        # No maxlength attribute: a browser would silently cut off what is pasted.
-        widget = forms.Textarea({"rows": 2, "dir": "auto", "data-limit": MAX_ANSWER_LENGTH})
-        super().__init__(label=label, required=required, widget=widget)
-        self.error_messages["required"] = "Please write an answer here."
+        super().__init__(label=label, required=required)
         self.copies = copies
 
     def to_python(self, value: Any) -> str:
@@ -29,21 +29,38 @@ class AnswerField(forms.CharField):
             raise forms.ValidationError(problem)
 
 
+class YesNoField(forms.Field):
+    """Cleans to True or False."""
+
+    def __init__(self, *, label: str, yes: str = "Yes", no: str = "No") -> None:
+        super().__init__(label=label)
+        self.choices = [("yes", yes), ("no", no)]
+
+    def clean(self, value: Any) -> bool:
+        if value not in {"yes", "no"}:
+            raise forms.ValidationError("Please choose yes or no.")
+        return bool(value == "yes")
+
+
 class TaskForm(forms.Form):
     comment = forms.CharField(
         label="Anything to tell the researchers?",
         required=False,
         validators=[MaxLengthValidator(MAX_ANSWER_LENGTH)],
-        widget=forms.Textarea({"rows": 2}),
     )
-    pasted = forms.Field(required=False, widget=forms.HiddenInput)
+    pasted = forms.Field(required=False)
 
     def __init__(
-        self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
+        self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
-        super().__init__(data, initial=initial, label_suffix="")
+        super().__init__(data)
         self.task = task
-        self.copies = copies_of(task.dialogue)
+        self.draft = draft or {}
+        self.copies = copies_of(task.dialogue) if self.is_bound else set()
+
+    @cached_property
+    def shown(self) -> dict[str, str]:
+        return self.typed() if self.is_bound else self.draft
 
     def refuse_one_text_in_all(self, names: list[str]) -> None:
         if all_the_same(self.cleaned_data.get(name, "") for name in names):

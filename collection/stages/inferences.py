@@ -3,37 +3,44 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django import forms
+from django.db.models import QuerySet
 
 from collection.chaining import pass_to_stage_2, withdraw_from_stage_2
-from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
+from collection.models import Assignment, Inference, Question, StageNumber, Study, Task, Wording
 from collection.offering import dialogues_without_task
+from collection.prepared import insert, prepared
 from collection.stages.base import AnswerField, Stage, TaskForm
+
+
+@prepared
+def questions_of(study_id: int) -> QuerySet[Question]:
+    return Question.objects.filter(study=study_id)
 
 
 class InferenceForm(TaskForm):
     def __init__(
-        self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
+        self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
-        super().__init__(task, data, initial)
+        super().__init__(task, data, draft)
         self.questions = {
-            f"answer_{each.position}": each for each in task.study.questions.all() if task.asks(each)
+            f"answer_{each.position}": each for each in questions_of(task.study_id) if task.asks(each)
         }
         for name, question in self.questions.items():
             label = question.asked_about(task.dialogue.speaker_name)
             self.fields[name] = AnswerField(label=label, copies=self.copies)
-
-    def answers(self) -> list[forms.BoundField]:
-        return [self[name] for name in self.questions]
 
     def clean(self) -> None:
         self.refuse_one_text_in_all(list(self.questions))
 
     def store(self, assignment: Assignment) -> None:
         dialogue = self.task.dialogue
-        Inference.objects.bulk_create(
-            Inference(assignment=assignment, dialogue=dialogue, question=each, text=self.cleaned_data[name])
-            for name, each in self.questions.items()
+        insert(
+            [
+                Inference(
+                    assignment=assignment, dialogue=dialogue, question=each, text=self.cleaned_data[name]
+                )
+                for name, each in self.questions.items()
+            ]
         )
 
 
@@ -42,7 +49,7 @@ class InferenceStage(Stage):
     title = "Read between the lines"
     summary = "Read a short conversation and say what you can tell from it."
     instructions = Wording.Kind.STAGE_1
-    template = "work/inferences.html"
+    template = "work/inferences.jinja"
     form_class = InferenceForm
     usual_minutes = 2
 

@@ -5,83 +5,86 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from django import forms
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from collection.answer_checks import comparable
 from collection.models import Assignment, Dialogue, Inference, Response, StageNumber, Study, Task, Wording
-from collection.stages.base import AnswerField, Stage, TaskForm
+from collection.prepared import Update, insert, prepared, prepared_update
+from collection.stages.base import AnswerField, Stage, TaskForm, YesNoField
 
 
 class Item(NamedTuple):
+    """One inference on the page, and the names of its three fields."""
+
     question: str
     inference: Inference
-    plausible: forms.BoundField
-    reaction: forms.BoundField
-    response: forms.BoundField
+    plausible: str
+    reaction: str
+    response: str
+
+
+@prepared
+def inferences_in(work_id: int) -> QuerySet[Inference]:
+    inferences = Inference.objects.filter(assignment=work_id).select_related("question")
+    return inferences.order_by("question__position")
 
 
 class ResponseForm(TaskForm):
     def __init__(
-        self, task: Task, data: Mapping[str, Any] | None = None, initial: dict[str, Any] | None = None
+        self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
-        super().__init__(task, data, initial)
-        inferences = Inference.objects.filter(assignment_id=task.shown_work_id).select_related("question")
-        self.items = [
-            self.add_item(each)
-            for each in inferences.order_by("question__position")
-            if task.asks(each.question)
-        ]
+        super().__init__(task, data, draft)
+        inferences = inferences_in(task.shown_work_id)
+        self.items = [self.add_item(each) for each in inferences if task.asks(each.question)]
 
     def add_item(self, inference: Inference) -> Item:
         number = inference.question.position
-        objects = self.data.get(f"plausible_{number}") == "no"
-        fields = {
-            f"plausible_{number}": forms.ChoiceField(
-                label="Is this a plausible answer?",
-                choices=[("yes", "Yes, it fits"), ("no", "No, it doesn't fit")],
-                widget=forms.RadioSelect,
-                error_messages=dict.fromkeys(["required", "invalid_choice"], "Please choose yes or no."),
-            ),
-            f"reaction_{number}": AnswerField(label="Your own answer", copies=self.copies, required=objects),
-            f"response_{number}": AnswerField(label="Friend's next line", copies=self.copies),
-        }
-        self.fields.update(fields)
         question = inference.question.asked_about(self.task.dialogue.speaker_name)
-        return Item(question, inference, *(self[name] for name in fields))
+        item = Item(question, inference, f"plausible_{number}", f"reaction_{number}", f"response_{number}")
+        objects = self.data.get(item.plausible) == "no"
+        self.fields |= {
+            item.plausible: YesNoField(
+                label="Is this a plausible answer?", yes="Yes, it fits", no="No, it doesn't fit"
+            ),
+            item.reaction: AnswerField(label="Your own answer", copies=self.copies, required=objects),
+            item.response: AnswerField(label="Friend's next line", copies=self.copies),
+        }
+        return item
 
     def clean(self) -> None:
         for item in self.items:
-            if self.cleaned_data.get(item.plausible.name) != "no":
+            if self.cleaned_data.get(item.plausible, True):
                 # After a yes the box is hidden, so what was left in it neither counts nor blocks.
-                self.errors.pop(item.reaction.name, None)
-                self.cleaned_data[item.reaction.name] = ""
+                self.errors.pop(item.reaction, None)
+                self.cleaned_data[item.reaction] = ""
             shown = comparable(item.inference.text)
-            own = comparable(self.cleaned_data.get(item.reaction.name, ""))
-            reply = comparable(self.cleaned_data.get(item.response.name, ""))
+            own = comparable(self.cleaned_data.get(item.reaction, ""))
+            reply = comparable(self.cleaned_data.get(item.response, ""))
             if own and own == shown:
-                self.add_error(item.reaction.name, "This is the answer that you turned down. Write your own.")
+                self.add_error(item.reaction, "This is the answer that you turned down. Write your own.")
             if reply and reply in {shown, own}:
-                self.add_error(item.response.name, "This repeats the answer. Write what Friend says next.")
-        self.refuse_one_text_in_all([item.response.name for item in self.items])
+                self.add_error(item.response, "This repeats the answer. Write what Friend says next.")
+        self.refuse_one_text_in_all([item.response for item in self.items])
 
     def store(self, assignment: Assignment) -> None:
-        Response.objects.bulk_create(
-            Response(
-                assignment=assignment,
-                inference=item.inference,
-                plausible=self.cleaned_data[item.plausible.name] == "yes",
-                replacement=self.cleaned_data[item.reaction.name],
-                text=self.cleaned_data[item.response.name],
-                lot=draw_lot(
-                    self.task.study,
-                    self.task.dialogue,
-                    item.inference.question.position,
-                    self.cleaned_data[item.response.name],
-                ),
-            )
-            for item in self.items
+        insert(
+            [
+                Response(
+                    assignment_id=assignment.pk,
+                    inference_id=item.inference.pk,
+                    plausible=self.cleaned_data[item.plausible],
+                    replacement=self.cleaned_data[item.reaction],
+                    text=self.cleaned_data[item.response],
+                    lot=draw_lot(
+                        self.task.study,
+                        self.task.dialogue,
+                        item.inference.question.position,
+                        self.cleaned_data[item.response],
+                    ),
+                )
+                for item in self.items
+            ]
         )
 
 
@@ -96,7 +99,7 @@ class ResponseStage(Stage):
     title = "Write the next line"
     summary = "Judge what someone read into a conversation, and write replies that build on it."
     instructions = Wording.Kind.STAGE_2
-    template = "work/responses.html"
+    template = "work/responses.jinja"
     form_class = ResponseForm
     usual_minutes = 3
 
@@ -115,11 +118,16 @@ class ResponseStage(Stage):
         """Stage 1 makes these tasks as its work comes in."""
 
     def count_changed(self, assignment: Assignment) -> None:
-        recount_votes(Inference.objects.filter(assignment_id=assignment.task.shown_work_id))
+        recount_votes(assignment.task.shown_work_id)
 
 
-def recount_votes(inferences: QuerySet[Inference]) -> None:
-    inferences.update(yes_votes=votes(plausible=True), no_votes=votes(plausible=False))
+@prepared_update
+def recount_votes(work_id: int) -> Update:
+    return Inference.objects.filter(assignment=work_id), tallies()
+
+
+def tallies() -> dict[str, Coalesce]:
+    return {"yes_votes": votes(plausible=True), "no_votes": votes(plausible=False)}
 
 
 def votes(*, plausible: bool) -> Coalesce:

@@ -1,13 +1,16 @@
 """The first page: the reason why there is no work, or else instructions and consent."""
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from collection.addresses import visit_path
 from collection.channels import CHANNELS
-from collection.claims import Refusal, barred_person, refusal_for, refusal_for_hit
+from collection.crowding import network_of
 from collection.identity import find_worker
 from collection.models import Batch
+from collection.prepared import first, prepared
+from collection.refusals import Refusal, barred_person, refusal_for, refusal_for_hit
 from collection.views.pages import page, to_next_task, worker_view
 from collection.views.preview import task_preview, welcome_preview
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
@@ -21,9 +24,16 @@ from collection.visits import (
 )
 
 
+@prepared
+def batch_with_key(key: str) -> QuerySet[Batch]:
+    return Batch.objects.select_related("study").filter(key=key)
+
+
 @worker_view
 def arrive(request: HttpRequest, key: str) -> HttpResponse:
-    batch = get_object_or_404(Batch.objects.select_related("study"), key=key)
+    batch = first(batch_with_key(key))
+    if batch is None:
+        raise Http404
     arrival = CHANNELS[batch.channel].arrival(batch, request.GET)
     posted = request.method == "POST"
     if arrival.preview:
@@ -38,7 +48,12 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     worker = find_worker(batch.study, arrival.worker_id)
     if visit := find_visit(batch, worker, arrival):
         return to_next_task(visit) if posted else redirect(visit_path(visit))
-    refusal = refusal_for_hit(arrival.hit, worker) if arrival.hit else refusal_for(batch, worker)
+    is_vouched_for = batch.invite_only or (batch.on_platform and (arrival.verified or arrival.hit))
+    network = "" if is_vouched_for else network_of(request, batch)
+    if arrival.hit:
+        refusal = refusal_for_hit(arrival.hit, worker)
+    else:
+        refusal = refusal_for(batch, worker, network, is_new=True)
     is_paid = is_paid_without_work(batch, refusal)
     if is_paid and posted:
         visit = start_visit(batch, arrival, consented=ConsentForm(request.POST, []).is_valid())
@@ -46,15 +61,15 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
         return redirect(visit_path(visit))
     if refusal:
         return page(
-            "work/refusal.html", batch, refusal=refusal, is_paid=is_paid, address=request.get_full_path()
+            "work/refusal.jinja", batch, refusal=refusal, is_paid=is_paid, address=request.get_full_path()
         )
 
     is_new = worker is None or worker.cohort is None
     form = ConsentForm(request.POST if posted else None, check_questions(batch) if is_new else [])
     if form.is_valid():
-        return to_next_task(start_visit(batch, arrival))
+        return to_next_task(start_visit(batch, arrival, network))
     if form.failed_check and barred_person(batch, record_failed_check(batch, arrival)):
-        return page("work/refusal.html", batch, refusal=Refusal.FAILED_CHECK)
+        return page("work/refusal.jinja", batch, refusal=Refusal.FAILED_CHECK)
     if has_consented_before(batch, worker):
-        return page("work/welcome_back.html", batch, address=request.get_full_path())
+        return page("work/welcome_back.jinja", batch, address=request.get_full_path())
     return welcome_page(batch, form, request.get_full_path())

@@ -1,11 +1,14 @@
 """What all worker pages share."""
 
+import logging
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
+import django.db
+from django.core.exceptions import BadRequest, SuspiciousOperation
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
 from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.csrf import csrf_exempt
@@ -15,8 +18,10 @@ from collection.channels import CHANNELS
 from collection.channels.base import BadArrival
 from collection.models import Batch, Visit
 from collection.stages import STAGES
+from collection.views.problems import is_oversized, outage_page, oversized_page, problem_page, unreadable_page
 from collection.visits import advance
 
+logger = logging.getLogger(__name__)
 View = Callable[..., HttpResponse]
 
 
@@ -28,11 +33,16 @@ def worker_view(view: View) -> View:
     @wraps(view)
     def wrapped(request: HttpRequest, **kwargs: str) -> HttpResponse:
         try:
-            response = view(request, **kwargs)
+            response = oversized_page() if is_oversized(request) else view(request, **kwargs)
         except BadArrival as error:
             response = problem_page(str(error), status=400)
         except Http404:
             response = problem_page("Check that you copied the whole address.", status=404)
+        except (BadRequest, MultiPartParserError, SuspiciousOperation):
+            response = unreadable_page()
+        except django.db.Error:
+            logger.exception("A worker was asked to try again.")
+            response = outage_page(request)
         # Not no-store, which would make browsers forget typed text on Back.
         response["Cache-Control"] = "private, no-cache"
         response["Content-Security-Policy"] = content_security_policy()
@@ -55,13 +65,9 @@ def page(template: str, batch: Batch, **context: Any) -> HttpResponse:
         "site": channel.label if batch.on_platform else "the site that sent you",
         "decline_url": channel.decline_url(batch),
     }
-    return HttpResponse(render_to_string(template, context))
-
-
-def problem_page(explanation: str, *, status: int) -> HttpResponse:
-    return HttpResponse(render_to_string("work/problem.html", {"explanation": explanation}), status=status)
+    return HttpResponse(render_to_string(template, context, using="jinja2"))
 
 
 def to_next_task(visit: Visit, *, also_returned: bool = False) -> HttpResponse:
     assignment = advance(visit, also_returned=also_returned)
-    return redirect(task_path(assignment) if assignment else visit_path(visit))
+    return HttpResponseRedirect(task_path(assignment) if assignment else visit_path(visit))

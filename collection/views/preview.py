@@ -44,4 +44,4 @@ def welcome_preview(batch: Batch, address: str) -> HttpResponse:
 def closing_preview(batch: Batch) -> HttpResponse:
     visit = Visit(batch=batch, tasks_done=batch.tasks_per_visit or 1)
     earned = format_money(visit.tasks_done * batch.reward_cents, batch.currency)
-    return page("work/finished.html", batch, visit=visit, earned=earned, hand_back=HandBack(code="EXAMPLE"))
+    return page("work/finished.jinja", batch, visit=visit, earned=earned, hand_back=HandBack(code="EXAMPLE"))

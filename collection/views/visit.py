@@ -1,20 +1,28 @@
 """The page between tasks, which is also the closing page."""
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 
-from collection.addresses import named_by, task_path, visit_path
+from collection.addresses import row_named_by, task_path, visit_path
 from collection.channels import CHANNELS
-from collection.claims import current_hold, refusal_for, refusal_in
+from collection.claims import current_hold
 from collection.models import Assignment, Visit
 from collection.money import format_money
+from collection.prepared import prepared
+from collection.refusals import refusal_in
 from collection.views.pages import page, to_next_task, worker_view
 from collection.visits import finish, may_finish
 
 
+@prepared
+def with_batch_and_worker(pk: int) -> QuerySet[Visit]:
+    return Visit.objects.select_related("batch__study", "worker").filter(pk=pk)
+
+
 @worker_view
 def visit_page(request: HttpRequest, token: str) -> HttpResponse:
-    visit = get_object_or_404(Visit.objects.select_related("batch__study", "worker"), named_by(token, Visit))
+    visit = row_named_by(token, Visit, with_batch_and_worker)
     batch = visit.batch
     if request.method == "POST":
         if "finish" in request.POST:
@@ -28,24 +36,21 @@ def visit_page(request: HttpRequest, token: str) -> HttpResponse:
     )
     if visit.finished_at:
         hand_back = CHANNELS[batch.channel].hand_back(visit)
-        return page("work/finished.html", batch, visit=visit, earned=earned, hand_back=hand_back)
+        return page("work/finished.jinja", batch, visit=visit, earned=earned, hand_back=hand_back)
     if hold := current_hold(visit):
         return redirect(task_path(hold))
 
     refusal = refusal_in(visit)
     unfinished = visit.assignments.filter(status=Assignment.Status.EXPIRED).exclude(draft={}).last()
     return page(
-        "work/between.html",
+        "work/between.jinja",
         batch,
         visit=visit,
         earned=earned,
         refusal=refusal,
         address=visit_path(visit),
         just_returned="returned" in request.GET,
-        can_retake=refusal
-        and visit.is_live
-        and not visit.hit_id
-        and not refusal_for(batch, visit.worker, also_returned=True),
+        can_retake=refusal and not refusal_in(visit, also_returned=True),
         can_finish=may_finish(visit),
         unfinished_path=unfinished and task_path(unfinished),
     )

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import HttpResponse
 
 from collection.models import Batch, CheckQuestion, Wording
+from collection.prepared import prepared
 from collection.stages import STAGES
 from collection.views.pages import page
 
@@ -20,15 +22,10 @@ class ConsentForm(forms.Form):
     def __init__(self, data: Mapping[str, Any] | None, questions: Iterable[CheckQuestion]) -> None:
         super().__init__(data)
         self.questions = {f"check_{question.pk}": question for question in questions}
-        self.failed_check = False
+        self.failed_check, self.shown = False, self.data
         for name, question in self.questions.items():
             choices = [(option, option) for option in question.options]
-            self.fields[name] = forms.ChoiceField(
-                label=question.text, choices=choices, widget=forms.RadioSelect
-            )
-
-    def quiz(self) -> list[forms.BoundField]:
-        return [self[name] for name in self.questions]
+            self.fields[name] = forms.ChoiceField(label=question.text, choices=choices)
 
     def clean_consent(self) -> bool:
         # Django reads any value but "false" as a tick, "no" included.
@@ -47,13 +44,18 @@ class ConsentForm(forms.Form):
                 )
 
 
-def check_questions(batch: Batch) -> Iterable[CheckQuestion]:
-    return batch.study.check_questions.filter(stage=batch.stage)
+@prepared
+def check_questions_of(study_id: int, stage: int) -> QuerySet[CheckQuestion]:
+    return CheckQuestion.objects.filter(study=study_id, stage=stage)
+
+
+def check_questions(batch: Batch) -> list[CheckQuestion]:
+    return check_questions_of(batch.study_id, batch.stage)
 
 
 def welcome_page(batch: Batch, form: ConsentForm, address: str, *, preview: bool = False) -> HttpResponse:
     return page(
-        "work/welcome.html",
+        "work/welcome.jinja",
         batch,
         form=form,
         address=address,

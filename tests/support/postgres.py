@@ -35,7 +35,7 @@ class Cluster:
         return f"postgresql://reflect@127.0.0.1:{self.port}/postgres"
 
     def start(self) -> None:
-        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1 -c max_connections=200"
         run_program("pg_ctl", "-D", self.folder, "-l", self.folder / "log", "-o", options, "-w", "start")
 
     def crash(self) -> None:

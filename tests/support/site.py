@@ -40,7 +40,9 @@ class Site(Processes):
 
     def call(self, function: str, *arguments: object) -> Any:
         """Calls a function inside the installation, and returns its result by way of JSON."""
-        program = f"import json, pkgutil; print(json.dumps(pkgutil.resolve_name({function!r})(*{arguments!r})))"
+        program = (
+            f"import json, pkgutil; print(json.dumps(pkgutil.resolve_name({function!r})(*{arguments!r})))"
+        )
         return json.loads(self.run("shell", "--no-imports", "-c", program).stdout)
 
     def start(self, *arguments: object) -> Process:
