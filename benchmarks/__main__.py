@@ -41,10 +41,12 @@ def main() -> None:
             "files": commands.load_and_export(),
             "selection": commands.selection(options.dialogues),
         }
-        for name in options.only:
-            print(f"Measuring: {name}", file=sys.stderr)
-            rows += parts[name]
-    print(markdown(rows))
+        try:
+            for name in options.only:
+                print(f"Measuring: {name}", file=sys.stderr)
+                rows.extend(parts[name])
+        finally:
+            print(markdown(rows))
 
 
 main()

@@ -31,12 +31,11 @@ def write_dialogues(path: Path, count: int) -> Path:
 
 
 def load_and_export() -> Iterator[Row]:
-    runs: dict[str, list[tuple[float, float]]] = {"Load": [], "Export": [], "Flat export": []}
+    runs: dict[str, list[tuple[float, float]]] = {"Load": [], "Export": []}
     for size in SIZES:
         with TemporaryDirectory() as folder, Site(Path(folder), None) as site:
             site.call("benchmarks.probes.seed", size, 1)
             runs["Export"].append(timed(site, "export", "s", "-o", "out.jsonl"))
-            runs["Flat export"].append(timed(site, "export", "s", "--format", "flat", "-o", "out.csv"))
             runs["Load"].append(timed(site, "load", "new", write_dialogues(site.folder / "in.jsonl", size)))
     for name, ((seconds, memory), (more_seconds, more_memory)) in runs.items():
         measure = f"{name}, {SIZES[0]:,} and {SIZES[1]:,} dialogues"

@@ -123,14 +123,13 @@ def close_batch(batch: Batch, *, actor: User | None = None) -> None:
 
 
 @transaction.atomic
-def hold_everything_outgoing() -> tuple[int, int]:
-    """A backup doesn't know what was sent after it. Returns how many batches and rows now wait."""
+def hold_everything_outgoing() -> str:
+    """A backup doesn't know what was sent after it. Says how many batches and rows now wait."""
     running = list(Batch.objects.filter(status=Batch.Status.OPEN).exclude(channel="link"))
     for batch in running:
         pause_batch(batch)
     doubt = {"state": Payment.State.UNKNOWN, "error": "It may have been sent after the backup was made."}
     bonuses = Payment.objects.filter(kind=Payment.Kind.BONUS).exclude(visit__batch__channel="link")
     notices = Notice.objects.exclude(kind=Notice.Kind.REJECTION)
-    return len(running), sum(
-        rows.filter(state=Payment.State.DUE).update(**doubt) for rows in (bonuses, notices)
-    )
+    held = sum(rows.filter(state=Payment.State.DUE).update(**doubt) for rows in (bonuses, notices))
+    return f"Platform batches paused: {len(running)}. Bonuses and messages left to you: {held}."

@@ -7,6 +7,9 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
+DATABASE_FILE = "reflect.sqlite3"
+KEY_FILE = "secret_key"
+
 
 def ready_home(path: str) -> Path:
     home = Path(path).expanduser().resolve()
@@ -24,7 +27,7 @@ def setup_lock(home: Path) -> FileLock:
 
 
 def stored_secret_key(home: Path) -> str:
-    path = home / "secret_key"
+    path = home / KEY_FILE
     with setup_lock(home):
         path.touch(mode=0o600)
         if not path.read_text():

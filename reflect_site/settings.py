@@ -7,7 +7,7 @@ import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
-from reflect_site.environment import checked_public_url, ready_home, stored_secret_key
+from reflect_site.environment import DATABASE_FILE, checked_public_url, ready_home, stored_secret_key
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -42,7 +42,7 @@ if database_url := env.str("DATABASE_URL", ""):
 else:
     database = {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": REFLECT_HOME / "reflect.sqlite3",
+        "NAME": REFLECT_HOME / DATABASE_FILE,
         # IMMEDIATE makes writers queue for the lock; the default fails when a reader starts to write.
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",

@@ -15,7 +15,6 @@ django.setup()
 
 class Row(models.Model):
     text = models.TextField()
-    objects = models.Manager["Row"]()
 
     class Meta:
         app_label = "floor"
@@ -26,7 +25,7 @@ class Row(models.Model):
 
 @csrf_exempt
 def insert(request: HttpRequest) -> HttpResponse:
-    return HttpResponse(str(Row.objects.create(text=request.POST["text"]).pk))
+    return HttpResponse(str(Row._default_manager.create(text=request.POST["text"]).pk))
 
 
 urlpatterns = [path("", insert)]

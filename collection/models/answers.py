@@ -10,7 +10,8 @@ from collection.models.work import Assignment, Worker
 class Inference(models.Model):
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="inferences", db_index=False)
     dialogue = models.ForeignKey(Dialogue, models.RESTRICT, related_name="inferences")
-    question = models.ForeignKey(Question, models.RESTRICT, related_name="inferences")
+    # An index would tempt SQLite to read the whole study for each page of an export.
+    question = models.ForeignKey(Question, models.RESTRICT, related_name="inferences", db_index=False)
     text = models.TextField()
     # Tallies of counted responses, kept by the stage so that no list has to count them.
     yes_votes = models.PositiveSmallIntegerField(default=0)

@@ -11,9 +11,11 @@ from django.core.validators import MaxLengthValidator
 from collection.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 from collection.models import Assignment, Batch, Study, Task, Wording, Worker
 
+NUL_MESSAGE = {"null_characters_not_allowed": "We took out an invisible NUL character. Please submit again."}
+
 
 class AnswerField(forms.CharField):
-    default_error_messages = {"required": "Please write an answer here."}
+    default_error_messages = {"required": "Please write an answer here.", **NUL_MESSAGE}
 
     def __init__(self, *, label: str, copies: set[str], required: bool = True) -> None:
         super().__init__(label=label, required=required)
@@ -47,6 +49,7 @@ class TaskForm(forms.Form):
         label="Anything to tell the researchers?",
         required=False,
         validators=[MaxLengthValidator(MAX_ANSWER_LENGTH)],
+        error_messages=NUL_MESSAGE,
     )
     pasted = forms.Field(required=False)
 

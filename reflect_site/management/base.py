@@ -17,6 +17,7 @@ from reflect_site.database import ready_database
 class ReflectCommand(BaseCommand):
     """Readies the database first, and turns a user's mistake into one plain message."""
 
+    needs_database = True
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         "--force-color",
@@ -29,7 +30,8 @@ class ReflectCommand(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        ready_database()
+        if self.needs_database:
+            ready_database()
         try:
             return super().execute(*args, **options)
         except ReflectError as error:

@@ -8,5 +8,4 @@ class Command(ReflectCommand):
     help = "Hold what a restored backup would send again."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        batches, rows = hold_everything_outgoing()
-        self.stdout.write(f"Platform batches paused: {batches}. Bonuses and messages left to you: {rows}.")
+        self.stdout.write(hold_everything_outgoing())

@@ -1,15 +1,16 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from collection.text import count_of
 from reflect_site.health import CHECKS, run_checks
+from reflect_site.management.base import ReflectCommand
 
 
-class Command(BaseCommand):
+class Command(ReflectCommand):
     help = "Check the set-up, and say how to mend what is wrong."
-    requires_system_checks: list[str] = []
+    needs_database = False  # That is one of its checks.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--only", choices=[name.lower() for name in CHECKS], help="run one check")

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from reflect_site.backups import back_up, dated_name
+from reflect_site.management.base import ReflectCommand
+
+
+class Command(ReflectCommand):
+    help = "Copy the SQLite set-up into one file, while it runs."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        where = parser.add_mutually_exclusive_group()
+        where.add_argument("file", nargs="?", type=Path, help="a file or a folder; by default, this folder")
+        where.add_argument("-o", "--output", type=Path, metavar="FILE", help="the same, as for `export`")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        path = options["file"] or options["output"] or Path()
+        if path.is_dir():
+            path /= dated_name("reflect")
+        back_up(path)
+        self.stdout.write(str(path))

@@ -1,0 +1,68 @@
+import sqlite3
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from tests.support.people import Person, answers, over_http
+from tests.support.processes import stop
+from tests.support.site import Site
+from tests.support.studies import dialogue, write_jsonl
+
+pytestmark = pytest.mark.once
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path, None) as site:
+        site.run("load", "s", write_jsonl(tmp_path / "d.jsonl", map(dialogue, range(400))))
+        yield site
+
+
+def test_a_backup_made_under_load_carries_on_elsewhere(site, tmp_path):
+    site.serve()
+    link = site.launch(1)
+    waiting, busy = (Person(over_http()).join(link, name) for name in ("ann", "bob"))
+    busy.submit(answers())
+    with ThreadPoolExecutor() as pool:
+        backup = pool.submit(site.run, "backup")
+        while not backup.done() and busy.page.stage:
+            busy.submit(answers())
+    path = tmp_path / backup.result().stdout.strip()
+    assert path.stat().st_mode & 0o077 == 0
+    assert "Stop `reflect serve`" in site.run("restore", path, ok=False).stderr
+    stop(site.server)
+
+    with Site(tmp_path / "elsewhere", None) as elsewhere:
+        elsewhere.run("restore", path)
+        elsewhere.call("tests.support.rules.check_rules", "s")
+        elsewhere.serve()
+        Person(over_http()).request("post", waiting.page.url.replace(site.url, elsewhere.url), answers("ann"))
+        kept = [record["id"] for record in elsewhere.export()]
+    assert kept[:2] == ["d0", "d1"]
+
+
+def test_a_restore_keeps_what_it_replaces_and_mends_a_damaged_database(site, tmp_path):
+    site.run("backup", "-o", "one.zip")
+    site.run("load", "s", write_jsonl(tmp_path / "more.jsonl", [dialogue(999)]))
+    site.run("restore", "one.zip")
+    assert site.status()["dialogues"] == 400
+    [replaced] = (tmp_path / "home").glob("before-restore-*.zip")
+    (tmp_path / "home/reflect.sqlite3").write_bytes(b"damaged" * 1000)
+    site.run("restore", replaced.rename(tmp_path / "replaced.zip"))
+    assert site.status()["dialogues"] == 401
+
+
+def test_a_cut_off_or_newer_backup_changes_nothing(site, tmp_path):
+    site.run("backup", "whole.zip")
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "whole.zip").read_bytes()[:-200])
+    database = zipfile.ZipFile(tmp_path / "whole.zip").extract("reflect.sqlite3", tmp_path)
+    with closing(sqlite3.connect(database)) as newer, newer:
+        newer.execute("INSERT INTO django_migrations VALUES (999, 'collection', '9999_later', '2030-01-01')")
+    with zipfile.ZipFile(tmp_path / "newer.zip", "w") as archive:
+        archive.write(database, "reflect.sqlite3")
+    before = (tmp_path / "home/reflect.sqlite3").read_bytes()
+    assert "not a whole backup" in site.run("restore", "cut.zip", ok=False).stderr
+    assert "newer version" in site.run("restore", "newer.zip", ok=False).stderr
+    assert (tmp_path / "home/reflect.sqlite3").read_bytes() == before
