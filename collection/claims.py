@@ -88,7 +88,8 @@ def hold_place(task: Task, visit: Visit) -> Assignment | None:
         worker.cohort = worker.cohort if batch.is_for_ratings else task.stage
         save(worker, ("is_rater", "cohort"))
     # Retaking a task revives the old row, and with it the worker's draft.
-    assignment = first(earlier_hold(visit.pk, task.pk)) or Assignment(
+    earlier = earlier_hold(visit.pk, task.pk) if getattr(task, "had_before", True) else []
+    assignment = first(earlier) or Assignment(
         first_task_id=task.first_task_id, status=Status.EXPIRED, placed_by_platform=bool(visit.hit_id)
     )
     if assignment.submitted_at:

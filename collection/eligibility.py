@@ -37,6 +37,7 @@ class Seeker(NamedTuple):
         return bool(fullest_task(self.batch_id, self.worker_id, rules=self.rules, lock=False))
 
     def lock_next_task(self, *, wait: bool) -> Task | None:
+        """Its `had_before` says whether they once held it."""
         if not wait:
             return first(fullest_task(self.batch_id, self.worker_id, rules=self.rules, lock=True))
         # Those who wait lock in id order, which doesn't change under them and so can't deadlock.
@@ -72,7 +73,10 @@ def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
 
 
 def open_tasks(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
-    return tasks_new_to(batch_id, worker_id, rules).filter(free_places__gt=0)
+    held = Assignment.objects.filter(worker=worker_id, first_task=OuterRef("first"))
+    return (
+        tasks_new_to(batch_id, worker_id, rules).filter(free_places__gt=0).annotate(had_before=Exists(held))
+    )
 
 
 @prepared

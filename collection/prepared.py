@@ -12,7 +12,7 @@ from datetime import datetime
 from functools import cache, wraps
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from django.db import connections
+from django.db import Error, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import BigIntegerField, DateTimeField, Model, QuerySet, TextField, Value
 from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
@@ -35,9 +35,17 @@ class Parameter(Value):
 
 def execute(database: Any, sql: str, values: Sequence[object]) -> tuple[list[Any], int]:
     """Returns the rows and the row count."""
+    if database.health_check_enabled and not database.health_check_done and sql.startswith("SELECT"):
+        # A request's first read can stand in for Django's check of the connection, and save its round trip.
+        database.health_check_done = True
+        try:
+            return execute(database, sql, values)
+        except Error:
+            database.health_check_done = False
     database.close_if_health_check_failed()
     database.ensure_connection()
-    cursor = database._prepare_cursor(cursor_for(database, sql))
+    with database.wrap_database_errors:
+        cursor = database._prepare_cursor(cursor_for(database, sql))
     cursor.execute(sql, values)
     return [] if sql.startswith("UPDATE") else cursor.fetchall(), cursor.rowcount
 

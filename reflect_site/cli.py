@@ -2,7 +2,9 @@
 
 import io
 import os
+import signal
 import sys
+import time
 from importlib.metadata import version
 
 import django
@@ -58,10 +60,25 @@ def run(argv: list[str]) -> None:
         print(overview())
     elif command == "--version":
         print(version("reflect-dialogues"))
+    elif command == "rqcron":
+        run_cron(argv)
     else:
         if command in OTHER_COMMANDS_THAT_NEED_TABLES:
             ready_database()
         execute_from_command_line(argv)
+
+
+def run_cron(argv: list[str]) -> None:
+    """rq's cron quits when Redis goes away, which would end all background work."""
+    from redis import exceptions
+
+    while True:
+        try:
+            return execute_from_command_line(argv)
+        except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
+            print(f"Waiting for Redis: {error}", file=sys.stderr)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            time.sleep(2)
 
 
 def overview() -> str:

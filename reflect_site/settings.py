@@ -54,7 +54,7 @@ DATABASES = {"default": {**database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", "")
-RQ_QUEUES = {"default": {"URL": REDIS_URL, "REDIS_CLIENT_KWARGS": {"socket_connect_timeout": 2}}}
+RQ_QUEUES = {"default": {"URL": f"{REDIS_URL}{'&' if '?' in REDIS_URL else '?'}socket_connect_timeout=2"}}
 RQ_SHOW_ADMIN_LINK = False  # Its own admin pages let in any staff member.
 RQ = {"COMMIT_MODE": "auto", "WORKER_CLASS": "reflect_site.worker.Worker"}
 FLAGS = env.bool("REFLECT_FLAGS", True)

@@ -1,11 +1,18 @@
 from typing import Any
 
 from django.db import close_old_connections
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry
 from rq import SimpleWorker
 
 
 class Worker(SimpleWorker):
     """Runs jobs without forking, so that platform clients and the sentence model load once."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # rq would quit if Redis went away during a job.
+        self.connection.set_retry(Retry(ConstantBackoff(1), retries=-1))
 
     def perform_job(self, *args: Any, **kwargs: Any) -> bool:
         close_old_connections()

@@ -27,11 +27,11 @@ def from_network(address, forwarded=""):
 
 
 @pytest.mark.parametrize("size", [3, 30])
-def test_a_stage_2_cycle_takes_18_queries_with_its_begin_and_commit(size):
+def test_a_stage_2_cycle_takes_17_queries_with_its_begin_and_commit(size):
     ann = join(ready_for_stage_2(size), "ann")
     with CaptureQueriesContext(connection) as queries:
         assert ann.submit(responses()).stage == 2
-    assert len(queries) == 18
+    assert len(queries) == 17
 
 
 def test_an_idle_sweep_takes_the_same_queries_at_any_size():
@@ -139,7 +139,7 @@ def test_nul_bytes_are_refused_wherever_they_come(ann):
     assert ann.submit(answers() | {"pasted": "\x00"}).url != page.url
 
 
-@pytest.mark.parametrize("failing", [0, 2, 5, 8, 13])
+@pytest.mark.parametrize("failing", [1, 2, 5, 8, 12])
 def test_whichever_query_fails_the_text_is_kept_and_a_retry_stores_it_once(failing):
     ann = join(ready_for_stage_2(2), "ann")
     form, seen = responses("</textarea> & <b>", objects_to=[2]), []

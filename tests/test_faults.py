@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import lxml.html
+import psycopg
 import pytest
 
 from tests.support.lab import Lab
@@ -202,7 +203,11 @@ def test_a_lab_survives_the_loss_of_each_of_its_parts(tmp_path, prolific):
             postgres.start()
 
         def stop_and_empty_redis(let_go):
-            stop(lab.redis_server)
+            # The sweep is held up meanwhile, so that Redis goes away in the middle of a job.
+            with psycopg.connect(lab.env["DATABASE_URL"]) as database:
+                database.execute("LOCK collection_heartbeat")
+                wait_until(lambda: lab.sql("SELECT 1 FROM pg_locks WHERE NOT granted"), "the sweep")
+                stop(lab.redis_server)
             let_go()
             time.sleep(3)
             lab.start_redis()
@@ -212,3 +217,4 @@ def test_a_lab_survives_the_loss_of_each_of_its_parts(tmp_path, prolific):
             for fault in (lambda let_go: let_go(), *faults):
                 crowd.meet(fault)
         assert crowd.lost_connections
+        stop(lab.workers[1])
