@@ -40,7 +40,7 @@ TURNS = [
 
 def large_study(size: int, judged_share: float = 1) -> Study:
     """Stage 1 is done, and so is this share of Stage 2. Past one block, `size` is a multiple of it."""
-    with transaction.atomic():
+    with connection.constraint_checks_disabled(), transaction.atomic():
         study = ensure_study("s", simulated=True)
         write_block(study, min(size, BLOCK), judged_share)
         copy_block(size // BLOCK)

@@ -95,6 +95,7 @@ def hold_place(task: Task, visit: Visit) -> Assignment | None:
     if assignment.submitted_at:
         return None
     assignment.task, assignment.worker, assignment.visit = task, worker, visit
+    assignment.network = "" if visit.tasks_done else visit.network
     assignment.instructions = STAGES[task.stage].instructions_for(batch)
     assignment.started_at = timezone.now()
     assignment.expires_at = assignment.started_at + timedelta(minutes=batch.hold_minutes)

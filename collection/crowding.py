@@ -6,12 +6,13 @@ Only first holds count: those of visits that have submitted nothing, and that no
 import ipaddress
 
 from django.conf import settings
-from django.db.models import Count, QuerySet
+from django.db.models import Count, IntegerField, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
 from collection.eligibility import Seeker
-from collection.models import Assignment, Batch
+from collection.models import Assignment, Batch, Task
+from collection.models.work import FIRST_HOLD
 from collection.prepared import prepared
 
 MOST_FIRST_HOLDS = 1_000
@@ -20,7 +21,7 @@ FEW_FIRST_HOLDS = 3
 
 
 def network_of(request: HttpRequest, batch: Batch) -> str:
-    """A keyed hash of the sender's network, too short to be traced back to one address."""
+    """A hash of the batch and the sender's network, too short to be traced back to one address."""
     sender = request.META.get("REMOTE_ADDR", "")
     try:
         address = ipaddress.ip_address(sender or "127.0.0.1")
@@ -34,33 +35,38 @@ def network_of(request: HttpRequest, batch: Batch) -> str:
     return salted_hmac(batch.key, sender).hexdigest()[:6]
 
 
-def first_holds(batch_id: int) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(
-        status=Assignment.Status.HELD, visit__batch=batch_id, visit__tasks_done=0
-    )
+@prepared
+def count_first_holds(network: str) -> QuerySet[Assignment, tuple[str, int]]:
+    holds = Assignment.objects.filter(FIRST_HOLD, network=network)
+    return holds.values_list("network").annotate(Count("network"))
 
 
 @prepared
-def count_first_holds(batch_id: int, network: str) -> QuerySet[Assignment, tuple[str, int]]:
-    return first_holds(batch_id).filter(visit__network=network).values_list("status").annotate(Count("pk"))
+def count_open_tasks(batch_id: int) -> QuerySet[Batch, tuple[int]]:
+    """Up to the most that matters here."""
+    tasks = Task.objects.filter(batch=batch_id, free_places__gt=0).order_by("free_places", "pk")
+    count = Subquery(
+        tasks.values("pk")[:MOST_FIRST_HOLDS],
+        template="(SELECT COUNT(*) FROM (%(subquery)s) AS tasks)",
+        output_field=IntegerField(),
+    )
+    return Batch.objects.filter(pk=batch_id).values_list(count)
 
 
 def has_its_share(batch: Batch, network: str) -> bool:
-    """Whether the network's first holds have reached the allowance, and outnumber the tasks still open."""
-    held = sum(count for _, count in count_first_holds(batch.pk, network)) if network else 0
-    if held < settings.NEWCOMERS_PER_NETWORK:
-        return False
+    """Whether the network's first holds have reached both the allowance and the number of open tasks."""
+    held = sum(count for _, count in count_first_holds(network)) if network else 0
     return (
-        held >= MOST_FIRST_HOLDS
-        or not batch.tasks.filter(free_places__gt=0).order_by("free_places", "pk")[held:].exists()
+        bool(network) and held >= settings.NEWCOMERS_PER_NETWORK and held >= count_open_tasks(batch.pk)[0][0]
     )
 
 
 def hold_to_take_back(seeker: Seeker, network: str) -> Assignment | None:
     """A first hold of the most crowded other network; one without a draft, if there is any."""
-    others = first_holds(seeker.batch_id).exclude(visit__network__in=["", network])
-    crowded = others.values_list("visit__network").annotate(held=Count("pk")).filter(held__gt=FEW_FIRST_HOLDS)
-    for crowd, _ in crowded.order_by("-held")[:1]:
-        holds = seeker.holds_in_their_way().filter(visit__network=crowd, visit__tasks_done=0).order_by("-pk")
-        return holds.filter(draft={}).first() or holds.first()
+    others = Assignment.objects.filter(FIRST_HOLD).exclude(network=network)
+    crowds = others.values_list("network").annotate(held=Count("pk")).filter(held__gt=FEW_FIRST_HOLDS)
+    for crowd, _ in crowds.order_by("-held"):
+        holds = seeker.holds_in_their_way().filter(FIRST_HOLD, network=crowd).order_by("-pk")
+        if hold := holds.filter(draft={}).first() or holds.first():
+            return hold
     return None

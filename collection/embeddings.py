@@ -1,6 +1,7 @@
 """Sentence vectors. Importing this module is cheap; torch loads with the first model."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
@@ -12,7 +13,8 @@ from collection.errors import ReflectError
 from collection.models import Embedding, Study
 
 Vector = NDArray[np.float32]
-BATCH_SIZE = 64
+BATCH_SIZE = 32
+ROUGH_TOKEN = re.compile(r"\w{1,9}|\S")
 
 
 @lru_cache(maxsize=1)
@@ -41,16 +43,16 @@ def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
     stored = study.embeddings.filter(digest__in=by_digest).values_list("digest", "vector")
     vectors = {digest: np.frombuffer(vector, dtype=np.float32) for digest, vector in stored}
     missing = [digest for digest in by_digest if digest not in vectors]
-    if missing:
+    # A batch is padded to its longest text. The library sorts by characters, which match tokens less well.
+    missing.sort(key=lambda digest: len(ROUGH_TOKEN.findall(by_digest[digest])))
+    for start in range(0, len(missing), BATCH_SIZE):
+        batch = missing[start : start + BATCH_SIZE]
         encoded = load_model(study.model).encode(
-            [by_digest[digest] for digest in missing],
-            batch_size=BATCH_SIZE,
-            normalize_embeddings=True,
-            show_progress_bar=False,
+            [by_digest[digest] for digest in batch], normalize_embeddings=True, show_progress_bar=False
         )
-        vectors.update(zip(missing, encoded.astype(np.float32), strict=True))
-        Embedding.objects.bulk_create(
-            (Embedding(study=study, digest=digest, vector=vectors[digest].tobytes()) for digest in missing),
-            ignore_conflicts=True,
-        )
+        vectors.update(zip(batch, encoded.astype(np.float32), strict=True))
+    Embedding.objects.bulk_create(
+        (Embedding(study_id=study.pk, digest=digest, vector=vectors[digest].tobytes()) for digest in missing),
+        ignore_conflicts=True,
+    )
     return {text: vectors[digest] for digest, text in by_digest.items()}, len(missing)

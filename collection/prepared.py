@@ -88,7 +88,7 @@ class Select(Generic[Row]):
         self.statement = Statement(queryset.query)
         compiler = self.compiler = self.statement.compiler
         self.converters = compiler.get_converters([column for column, *_ in compiler.select])
-        self.model = None if queryset.query.values_select else queryset.model
+        self.model = queryset.model if queryset.query.default_cols else None
         if self.model:
             own_columns = compiler.klass_info["select_fields"]
             self.names = [compiler.select[index][0].target.attname for index in own_columns]

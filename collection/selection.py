@@ -13,9 +13,10 @@ from collection.embeddings import Vector, embed, load_model
 from collection.errors import ReflectError
 from collection.models import Batch, Dialogue, Study, Task
 from collection.models.tasks import SEEN
+from collection.prepared import save
 
 DIALOGUES_PER_STEP = 256
-PICK_FIELDS = ["base_turn", "score", "candidate_scores", "scored_by", "skip_reason", "awaits_selection"]
+PICK_FIELDS = ("base_turn", "score", "candidate_scores", "scored_by", "skip_reason", "awaits_selection")
 
 
 @dataclass
@@ -116,7 +117,7 @@ def store_picks(dialogues: list[Dialogue]) -> list[Dialogue]:
     still_due = set(Dialogue.objects.filter(pk__in=ids, awaits_selection=True).values_list("pk", flat=True))
     dialogues = [dialogue for dialogue in dialogues if dialogue.pk in still_due]
     for dialogue in dialogues:
-        dialogue.save(update_fields=PICK_FIELDS)
+        save(dialogue, PICK_FIELDS)
     for task in Task.objects.filter(dialogue__in=ids, dialogue__base_turn=None):
         Batch.objects.filter(pk=task.batch_id or 0).update(capacity=F("capacity") - 1)
         task.delete()

@@ -84,7 +84,8 @@ def erase(worker: Worker, *, actor: User) -> bool:
         stage.erase(worker)
     responses.delete()
     inferences.update(text="")  # The rows stay, because other people's responses point at them.
-    worker.assignments.update(draft={}, comment="", awaits_flags=False, has_open_flags=False)
+    worker.assignments.update(draft={}, comment="", network="", awaits_flags=False, has_open_flags=False)
+    worker.visits.update(network="")
     worker.feedback.all().delete()
     Notice.objects.filter(visit__worker=worker, kind=Notice.Kind.MESSAGE).delete()
 

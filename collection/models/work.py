@@ -7,6 +7,8 @@ from django.utils import timezone
 from collection.models.studies import StageNumber, Study, Wording
 from collection.models.tasks import Batch, Task
 
+FIRST_HOLD = Q(status="held", network__gt="")
+
 
 def new_pseudonym() -> str:
     return f"w-{secrets.token_hex(5)}"
@@ -124,6 +126,7 @@ class Assignment(models.Model):
     # MTurk hands out a HIT's places itself, and nothing proves an arrival. So such work takes a place
     # of ours only once it is confirmed, and a forged arrival can't keep a real worker out.
     placed_by_platform = models.BooleanField(default=False)
+    network = models.CharField(max_length=6, blank=True, help_text="Its visit's, if it was a first hold.")
     draft = models.JSONField(default=dict, blank=True)
     started_at = models.DateTimeField()
     expires_at = models.DateTimeField()
@@ -158,6 +161,7 @@ class Assignment(models.Model):
         indexes = [
             models.Index(fields=["worker", "first_task"], name="work_by_worker"),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="holds_by_expiry"),
+            models.Index(fields=["network"], condition=FIRST_HOLD, name="first_holds"),
             models.Index(fields=["id"], condition=Q(awaits_sweep=True), name="work_to_sweep"),
             models.Index(fields=["id"], condition=Q(awaits_flags=True), name="work_to_flag"),
         ]
