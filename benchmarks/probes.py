@@ -4,6 +4,7 @@ import random
 import statistics
 import time
 from pathlib import Path
+from timeit import timeit
 from urllib.parse import urlsplit
 
 from django.db import connection
@@ -19,7 +20,7 @@ from collection.channels.base import Arrival
 from collection.embeddings import load_model
 from collection.loading.files import read_file
 from collection.loading.store import store_dialogues
-from collection.models import Assignment, Batch, Response, Task
+from collection.models import Assignment, Batch, Dialogue, Response, Task
 from collection.selection import candidates, select_base_turns
 from collection.studies import ensure_study
 from collection.visits import start_visit
@@ -92,13 +93,16 @@ def selection(path: str) -> dict[str, float]:
     model.encode(["The first call is slow, and neither side should pay for it."])
     dialogues = [each for each in study.dialogues.filter(awaits_selection=True) if candidates(study, each)]
 
-    began, picks = time.perf_counter(), {}
-    for dialogue in dialogues:
-        turns = candidates(study, dialogue)
-        event, *vectors = model.encode([dialogue.context, *turns.values()], normalize_embeddings=True)
-        picks[dialogue.pk] = list(turns)[int((vectors @ event).argmax())]
-    halfway = time.perf_counter()
-    select_base_turns(study)
-    ended = time.perf_counter()
+    def one_by_one(some: list[Dialogue]) -> None:
+        for dialogue in some:
+            turns = candidates(study, dialogue)
+            event, *vectors = model.encode([dialogue.context, *turns.values()], normalize_embeddings=True)
+            picks[dialogue.pk] = list(turns)[int((vectors @ event).argmax())]
+
+    picks: dict[int, int] = {}
+    # Half before and half after, so that a slow spell of the machine falls on both sides.
+    before = timeit(lambda: one_by_one(dialogues[::2]), number=1)
+    ours = timeit(lambda: select_base_turns(study), number=1)
+    after = timeit(lambda: one_by_one(dialogues[1::2]), number=1)
     same = picks.items() & set(study.dialogues.values_list("pk", "base_turn"))
-    return {"one_by_one": halfway - began, "ours": ended - halfway, "same": len(same), "all": len(picks)}
+    return {"one_by_one": before + after, "ours": ours, "same": len(same), "all": len(picks)}

@@ -27,9 +27,7 @@ class Restored:
 
 def require_sqlite() -> None:
     if connection.vendor != "sqlite":
-        raise ReflectError(
-            "This set-up uses PostgreSQL. Use pg_dump and pg_restore, as in docs/deploying.md."
-        )
+        raise ReflectError("This set-up uses PostgreSQL. Use pg_dump and pg_restore, as in docs/backups.md.")
 
 
 def dated_name(prefix: str) -> str:

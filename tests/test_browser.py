@@ -111,6 +111,10 @@ def test_a_draft_survives_a_reload_and_a_lost_connection(served, browser, storag
     page.get_by_role("button", name="Submit and continue").click()
     expect(page.get_by_text("We can't reach the server")).to_be_visible()
     page.context.set_offline(False)
+    page.locator("[name=response_1]").evaluate("box => box.value = 'é'.repeat(100_000)")
+    page.get_by_role("button", name="Submit and continue").click()
+    expect(page.get_by_text("too much text to send")).to_be_visible()
+    page.fill("[name=response_1]", form["response_1"])
     submit(page)
     assert served.status()["votes"] == 5
 

@@ -61,16 +61,17 @@ function keepDraft(form) {
   let timer = null;
   let submitting = false;
 
+  // Returns what went wrong, if anything.
   async function save() {
     clearTimeout(timer);
     timer = null;
     const text = typed();
     const signal = AbortSignal.timeout(20000);
     const response = await fetch(url, { method: "POST", body: body(text), signal }).catch(() => null);
-    if (!response?.ok) return false;
+    if (!response?.ok) return response?.status === 413 ? "too-long" : "offline";
     saved = text;
     if (typed() === text) store.clear();
-    return true;
+    return null;
   }
 
   // Makes a reload fetch the page, where it would post the refused answers again over a newer draft.
@@ -91,9 +92,10 @@ function keepDraft(form) {
   form.addEventListener("submit", async (event) => {
     if (submitting) return;
     event.preventDefault();
-    const reached = await save();
-    form.querySelector("[data-offline]").hidden = reached;
-    if (!reached) return;
+    const problem = await save();
+    form.querySelector("[data-offline]").hidden = problem !== "offline";
+    form.querySelector("[data-too-long]").hidden = problem !== "too-long";
+    if (problem) return;
     submitting = true;
     form.requestSubmit(event.submitter);
     submitting = false;
