@@ -4,10 +4,12 @@ Only first holds count: those of visits that have submitted nothing, and that no
 """
 
 import ipaddress
+from datetime import timedelta
 
 from django.conf import settings
 from django.db.models import Count, IntegerField, QuerySet, Subquery
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from collection.eligibility import Seeker
@@ -16,8 +18,9 @@ from collection.models.work import FIRST_HOLD
 from collection.prepared import prepared
 
 MOST_FIRST_HOLDS = 1_000
-# Past this many, a network gives places back to people from elsewhere who find none.
+# Past this many, a network gives its idle holds to people from elsewhere who find no place.
 FEW_FIRST_HOLDS = 3
+IDLE_AFTER = timedelta(minutes=3)
 
 
 def network_of(request: HttpRequest, batch: Batch) -> str:
@@ -26,7 +29,8 @@ def network_of(request: HttpRequest, batch: Batch) -> str:
     try:
         address = ipaddress.ip_address(sender or "127.0.0.1")
         # A proxy of our own adds the true sender last. What stands before that, anyone can write.
-        if address.is_private and (forwarded := request.META.get("HTTP_X_FORWARDED_FOR")):
+        is_proxy = address.is_loopback or (address.is_private and settings.PUBLIC_URL.startswith("https:"))
+        if is_proxy and (forwarded := request.META.get("HTTP_X_FORWARDED_FOR")):
             address = ipaddress.ip_address(forwarded.rpartition(",")[2].strip())
         address = getattr(address, "ipv4_mapped", None) or address
         sender = address.packed[:8].hex()  # One IPv6 customer has all addresses under 64 bits.
@@ -53,20 +57,23 @@ def count_open_tasks(batch_id: int) -> QuerySet[Batch, tuple[int]]:
     return Batch.objects.filter(pk=batch_id).values_list(count)
 
 
+def first_holds_of(network: str) -> int:
+    return sum(count for _, count in count_first_holds(network))
+
+
 def has_its_share(batch: Batch, network: str) -> bool:
     """Whether the network's first holds have reached both the allowance and the number of open tasks."""
-    held = sum(count for _, count in count_first_holds(network)) if network else 0
-    return (
-        bool(network) and held >= settings.NEWCOMERS_PER_NETWORK and held >= count_open_tasks(batch.pk)[0][0]
-    )
+    if not network or (held := first_holds_of(network)) < settings.NEWCOMERS_PER_NETWORK:
+        return False
+    [[open_tasks]] = count_open_tasks(batch.pk)
+    return held >= open_tasks
 
 
 def hold_to_take_back(seeker: Seeker, network: str) -> Assignment | None:
-    """A first hold of the most crowded other network; one without a draft, if there is any."""
-    others = Assignment.objects.filter(FIRST_HOLD).exclude(network=network)
-    crowds = others.values_list("network").annotate(held=Count("pk")).filter(held__gt=FEW_FIRST_HOLDS)
-    for crowd, _ in crowds.order_by("-held"):
-        holds = seeker.holds_in_their_way().filter(FIRST_HOLD, network=crowd).order_by("-pk")
-        if hold := holds.filter(draft={}).first() or holds.first():
-            return hold
-    return None
+    """The oldest first hold of a crowded network in which nothing was typed. A crowd itself takes none."""
+    by_network = Assignment.objects.filter(FIRST_HOLD).values_list("network").annotate(held=Count("pk"))
+    crowds = {name for name, _ in by_network.filter(held__gt=FEW_FIRST_HOLDS)}
+    if not crowds or network in crowds:
+        return None
+    idle = seeker.holds_in_their_way().filter(draft={}, started_at__lte=timezone.now() - IDLE_AFTER)
+    return idle.filter(FIRST_HOLD, network__in=crowds).first()

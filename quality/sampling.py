@@ -28,7 +28,10 @@ def sample_new_work(*, may_wait: bool) -> int:
         if may_wait and is_gathering(study, count, latest):
             continue
         ids = list(due.filter(visit__batch__study=study).values_list("pk", flat=True))
+        began = timezone.now()
         drawn += draw_sample(study)
+        if study.decisions.filter(made_at__gte=began).exclude(actor=None).exists():
+            continue  # The draw may have missed it, so the work stays due.
         for start in range(0, len(ids), ASSIGNMENTS_PER_STEP):
             due.filter(pk__in=ids[start : start + ASSIGNMENTS_PER_STEP]).update(awaits_sweep=False)
     return drawn

@@ -8,12 +8,13 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from django.conf import settings
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from collection.batches import hold_everything_outgoing
 from collection.errors import ReflectError
+from collection.models import Study
 from collection.whole_files import scratch_beside, whole_file
 from reflect_site.database import ready_database
 from reflect_site.environment import DATABASE_FILE, KEY_FILE
@@ -34,11 +35,20 @@ def dated_name(prefix: str) -> str:
     return f"{prefix}-{timezone.now():%Y%m%d-%H%M%S}.zip"
 
 
+def is_backup(path: Path) -> bool:
+    with suppress(BadZipFile), ZipFile(path) as archive:
+        return DATABASE_FILE in archive.namelist()
+    return False
+
+
 def back_up(path: Path) -> None:
     """Copies one moment of the database, while workers carry on."""
     require_sqlite()
-    if path.resolve() in {settings.REFLECT_HOME / DATABASE_FILE, settings.REFLECT_HOME / KEY_FILE}:
-        raise ReflectError(f"{path} is in use by this installation. Name another file.")
+    if not Study.objects.exists():  # As when a scheduled job lacks the variable.
+        raise ReflectError(f"{settings.REFLECT_HOME} holds no study to back up. Is REFLECT_HOME right?")
+    in_use = path.resolve().parent == settings.REFLECT_HOME and path.resolve().name.startswith(DATABASE_FILE)
+    if in_use or (path.exists() and not is_backup(path)):
+        raise ReflectError(f"{path} is not a backup, so it won't be replaced. Name another file.")
     with scratch_beside(path) as scratch:
         connection.cursor().execute("VACUUM INTO %s", [str(scratch / DATABASE_FILE)])
         write_archive(path, scratch / DATABASE_FILE)
@@ -101,16 +111,23 @@ def make_ready(database: Path, origin: Path) -> str:
     connection.close()
     connection.settings_dict["NAME"] = database
     try:
-        if connection.cursor().execute("PRAGMA quick_check").fetchone() != ("ok",):
-            raise ReflectError(f"The database in {origin} is damaged. Nothing changed.")
-        migrations = MigrationLoader(connection)
-        if any(
-            each[0] in migrations.migrated_apps
-            for each in migrations.applied_migrations.keys() - migrations.graph.nodes
-        ):
-            raise ReflectError(f"{origin} comes from a newer version of Reflect. Upgrade, then restore it.")
+        check_backup(origin)
         ready_database()
         return hold_everything_outgoing()
     finally:
         connection.close()
         connection.settings_dict["NAME"] = live
+
+
+def check_backup(origin: Path) -> None:
+    damaged = ReflectError(f"The database in {origin} is damaged. Nothing changed.")
+    try:
+        is_sound = connection.cursor().execute("PRAGMA quick_check").fetchone() == ("ok",)
+        migrations = MigrationLoader(connection)
+    except DatabaseError as error:
+        raise damaged from error
+    if not (is_sound and migrations.applied_migrations):
+        raise damaged
+    unknown = migrations.applied_migrations.keys() - migrations.graph.nodes.keys()
+    if {app for app, _ in unknown} & migrations.migrated_apps:
+        raise ReflectError(f"{origin} comes from a newer version of Reflect. Upgrade, then restore it.")

@@ -62,7 +62,17 @@ def test_a_cut_off_or_newer_backup_changes_nothing(site, tmp_path):
         newer.execute("INSERT INTO django_migrations VALUES (999, 'collection', '9999_later', '2030-01-01')")
     with zipfile.ZipFile(tmp_path / "newer.zip", "w") as archive:
         archive.write(database, "reflect.sqlite3")
+    with zipfile.ZipFile(tmp_path / "empty.zip", "w") as archive:
+        archive.writestr("reflect.sqlite3", "")
     before = (tmp_path / "home/reflect.sqlite3").read_bytes()
     assert "not a whole backup" in site.run("restore", "cut.zip", ok=False).stderr
+    assert "is damaged" in site.run("restore", "empty.zip", ok=False).stderr
     assert "newer version" in site.run("restore", "newer.zip", ok=False).stderr
     assert (tmp_path / "home/reflect.sqlite3").read_bytes() == before
+
+
+def test_a_backup_replaces_only_a_backup_and_never_with_an_empty_one(site, tmp_path):
+    for name in ("d.jsonl", "home/reflect.sqlite3-wal"):
+        assert "won't be replaced" in site.run("backup", name, ok=False).stderr
+    site.env["REFLECT_HOME"] = str(tmp_path / "mistyped")
+    assert "holds no study" in site.run("backup", ok=False).stderr

@@ -4,9 +4,11 @@ from urllib.parse import urlsplit
 
 import pytest
 from django.db import OperationalError, connection
+from django.db.models import F
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from collection.crowding import IDLE_AFTER
 from collection.models import Assignment, Inference, Worker
 from quality import sampling
 from reflect_site.sweep import background_sweep
@@ -65,13 +67,13 @@ def test_a_flood_of_invented_ids_leaves_half_the_tasks_and_no_rows_past_that(set
     regular = from_network("8.8.4.4").join(link, "regular")
     regular.submit_and_stop(answers())
     # A sender can write anything before the address that the proxy adds.
-    flood = [from_network("10.0.0.2", f"9.9.9.{n}, 8.8.4.4").join(link, f"x{n}") for n in range(30)]
+    flood = [from_network("127.0.0.1", f"9.9.9.{n}, 8.8.4.4").join(link, f"x{n}") for n in range(30)]
     assert sum(bool(each.page.stage) for each in flood) == 10
     assert "Many people on your network" in flood[-1].page.text
     assert flood[-1].request("post", flood[-1].page.url, {"consent": "on"}).stage is None
     assert Worker.objects.count() == 11
     assert regular.press("Start the next task").stage == 1
-    assert from_network("10.0.0.2", "1.1.1.1").join(link, "other").page.stage == 1
+    assert from_network("127.0.0.1", "1.1.1.1").join(link, "other").page.stage == 1
 
 
 def test_ids_gathered_slowly_cannot_all_claim_at_once(settings):
@@ -86,15 +88,29 @@ def test_ids_gathered_slowly_cannot_all_claim_at_once(settings):
     assert "Many people on your network" in pages[-1].text
 
 
-def test_a_network_that_holds_a_whole_pilot_gives_places_back_to_others():
-    load(5)
+def test_a_network_that_holds_a_whole_pilot_gives_idle_places_to_others():
+    load(6)
     link = launch(1)
-    flood = [from_network("8.8.4.4").join(link, f"x{n}") for n in range(5)]
-    flood[4].press("Save a draft", {"answer_1": "typing"})
+    flood = [from_network("8.8.4.4").join(link, f"x{n}") for n in range(6)]
+    flood[0].press("Save a draft", {"answer_1": "typing"})
+    assert "Every task is taken" in from_network("1.1.1.1").join(link, "ann").page.text
+    Assignment.objects.update(started_at=F("started_at") - IDLE_AFTER)
     assert "Every task is taken" in from_network("8.8.4.4").join(link, "classmate").page.text
-    assert from_network("1.1.1.1").join(link, "ann").work_to_the_end() == 2
+    assert from_network("1.1.1.1").join(link, "ann").work_to_the_end() == 3
     lost = Assignment.objects.filter(status="expired").values_list("worker__platform_id", flat=True)
-    assert sorted(lost) == ["x2", "x3"]
+    assert sorted(lost) == ["x1", "x2", "x3"]
+
+
+def test_without_a_proxy_a_sender_cannot_name_their_own_network(settings):
+    settings.NEWCOMERS_PER_NETWORK = 2
+    load(4)
+    link = launch(1)
+    flood = [from_network("10.0.0.2", f"9.9.9.{n}").join(link, f"x{n}") for n in range(4)]
+    assert sum(bool(each.page.stage) for each in flood) == 2
+
+
+def test_a_nul_in_an_admin_address_is_refused(admin_client):
+    assert admin_client.get("/admin/collection/batch/?status__exact=a%00b").status_code == 400
 
 
 def test_invited_workers_are_never_a_crowd(settings):

@@ -5,6 +5,8 @@ import re
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
+from collection.answer_checks import MAX_ANSWER_LENGTH
+
 # Twice the largest task that can pass the checks: 21 boxes of 1,000 emoji.
 MAX_POST_BYTES = 500_000
 BOX = re.compile(r"(answer|reaction|response)_(\d+)|comment")
@@ -26,7 +28,7 @@ def is_oversized(request: HttpRequest) -> bool:
 
 
 def oversized_page() -> HttpResponse:
-    advice = "Nothing was submitted. Go back, shorten each answer to 1,000 characters, and submit again."
+    advice = f"Nothing was submitted. Go back, and shorten each answer to {MAX_ANSWER_LENGTH:,} characters."
     return problem_page(advice, status=413, heading="That is too much text")
 
 

@@ -11,12 +11,13 @@ class Command(ReflectCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         where = parser.add_mutually_exclusive_group()
-        where.add_argument("file", nargs="?", type=Path, help="a file or a folder; by default, this folder")
-        where.add_argument("-o", "--output", type=Path, metavar="FILE", help="the same, as for `export`")
+        where.add_argument("file", nargs="?", help="a file or a folder; by default, this folder")
+        where.add_argument("-o", "--output", metavar="FILE", help="the same, as for `export`")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        path = options["file"] or options["output"] or Path()
-        if path.is_dir():
+        name = options["file"] or options["output"] or "."
+        path = Path(name)
+        if path.is_dir() or name.endswith("/"):
             path /= dated_name("reflect")
         back_up(path)
         self.stdout.write(str(path))
