@@ -32,9 +32,25 @@ def real_data():
 
 
 @pytest.fixture
-def site(tmp_path):
+def empty_site(tmp_path):
     with Site(tmp_path, os.environ.get("DATABASE_URL")) as site:
         yield site
+
+
+@pytest.fixture(scope="session")
+def readied_home(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("readied"), None) as site:
+        site.run("sweep")
+        (site.folder / "home/secret_key").unlink()
+        return site.folder / "home"
+
+
+@pytest.fixture
+def site(empty_site, request):
+    """On SQLite, its tables are copied in, which spares each test the migrations."""
+    if "DATABASE_URL" not in empty_site.env:
+        shutil.copytree(request.getfixturevalue("readied_home"), empty_site.folder / "home")
+    return empty_site
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ NON_ANSWERS = [
     ("  what IS it", "repeats the conversation"),
     ("Sam: I got job number 1!", "repeats the conversation"),
     ("so long " * 126, "shorten this to 1,000"),
-    ("two\x00words", "Null characters"),
+    ("two\x00words", "NUL character"),
 ]
 
 

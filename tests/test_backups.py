@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,8 @@ pytestmark = pytest.mark.once
 
 
 @pytest.fixture
-def site(tmp_path):
+def site(tmp_path, readied_home):
+    shutil.copytree(readied_home, tmp_path / "home")
     with Site(tmp_path, None) as site:
         site.run("load", "s", write_jsonl(tmp_path / "d.jsonl", map(dialogue, range(400))))
         yield site

@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,12 +20,12 @@ import pytest
 from tests.support.lab import Lab
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.platforms import participant
-from tests.support.postgres import own_cluster
+from tests.support.postgres import find_program, own_cluster
 from tests.support.processes import children_of, free_port, listens, stop, wait_until
 from tests.support.site import Site
 from tests.support.studies import dialogue, write_jsonl
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")]
 DIALOGUES = int(os.environ.get("REFLECT_TEST_FAULT_DIALOGUES", 30))
 WRITERS = JUDGES = min(16, DIALOGUES // 6)
 
@@ -175,7 +176,7 @@ def test_the_default_set_up_survives_a_kill_and_a_full_disk(tmp_path, prolific):
 
 
 def test_a_lab_survives_the_loss_of_each_of_its_parts(tmp_path, prolific):
-    if not shutil.which("redis-server"):
+    if not (shutil.which("redis-server") and find_program("initdb")):
         pytest.skip("needs PostgreSQL's programs and redis-server")
     with own_cluster() as postgres, Lab(tmp_path, postgres.url) as lab:
         lab.env |= settings_for(prolific, lab.port)

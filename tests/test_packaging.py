@@ -13,7 +13,8 @@ from tests.support.site import ROOT
 
 
 @pytest.mark.once
-def test_the_built_wheel_runs_the_demo_outside_the_checkout(site):
+def test_the_built_wheel_runs_the_demo_outside_the_checkout(empty_site):
+    site = empty_site
     source, target = site.folder / "source", site.folder / "installed"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]

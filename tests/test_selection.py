@@ -46,7 +46,7 @@ def test_the_picks_for_commonsense_dialogues_match_the_reference(real_data, embe
         assert picked[row["id"]]["score"] == pytest.approx(float(row["score"]), abs=0.002)
     texts = [text for call in embedded for text in call]
     assert len(texts) == len(set(texts)) <= 3750
-    assert len(embedded) <= 10
+    assert len(texts) / len(embedded) > 25
 
 
 def test_only_the_speakers_turns_with_a_reply_compete_and_the_earliest_wins_a_tie():

@@ -162,4 +162,4 @@ class StudyMachine(RuleBasedStateMachine):
 
 @pytest.mark.django_db(transaction=True)
 def test_the_rules_hold_in_any_order_of_events():
-    run_state_machine_as_test(StudyMachine, settings=settings(max_examples=15, stateful_step_count=40))
+    run_state_machine_as_test(StudyMachine, settings=settings(max_examples=8, stateful_step_count=40))

@@ -18,9 +18,13 @@ from tests.support.processes import free_port
 OWNER = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
 
 
-def run_program(name: str, *arguments: str | Path) -> None:
+def find_program(name: str) -> str | None:
     debian_folders = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-    program = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *debian_folders]))
+    return shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *debian_folders]))
+
+
+def run_program(name: str, *arguments: str | Path) -> None:
+    program = find_program(name)
     assert program, f"PostgreSQL's {name} is not on the PATH"
     subprocess.run([program, *arguments], user=OWNER, cwd="/", check=True, stdout=subprocess.DEVNULL)
 
