@@ -6,13 +6,25 @@ import sys
 
 import pytest
 from django.core.management import CommandError
+from django.db import connection
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from collection import embeddings
 from collection.models import Assignment, Response, Study
 from tests.support.people import INFERENCES, Page
-from tests.support.studies import dialogue, export, join, judge, launch, load, run, status, write_jsonl
+from tests.support.studies import (
+    dialogue,
+    export,
+    finished_study,
+    join,
+    judge,
+    launch,
+    load,
+    run,
+    status,
+    write_jsonl,
+)
 
 pytestmark = pytest.mark.django_db
 SHOWN = "<br>Sam: Guess what, number 1!<br>Friend: What is it?<br>Sam: I got job number 1.<br>"
@@ -206,3 +218,13 @@ def test_a_slip_in_the_mapping_or_the_order_changes_nothing(results):
     with pytest.raises(CommandError, match="Load Stage 1 first"):
         results([written("AA")], *STAGE_1)
     assert study.questions.count() == 5
+
+
+@pytest.mark.lab
+def test_postgres_knows_the_size_of_loaded_work_at_once():
+    if connection.vendor != "postgresql":
+        pytest.skip("needs PostgreSQL through DATABASE_URL")
+    finished_study(7)
+    cursor = connection.cursor()
+    cursor.execute("SELECT reltuples FROM pg_class WHERE relname = 'collection_response'")
+    assert cursor.fetchone() == (70,)
