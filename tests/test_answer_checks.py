@@ -5,7 +5,7 @@ from collection.models import Inference, Response
 from tests.support.people import answers, responses
 from tests.support.studies import dialogue, join, launch, load, ready_for_stage_2
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.once, pytest.mark.django_db(transaction=True)]
 NON_ANSWERS = [
     ("", "write an answer"),
     (" \n ", "write an answer"),

@@ -9,7 +9,7 @@ from quality.export.training import splits
 from tests.standins.chat import Chat
 from tests.support.studies import finished_study, run
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.once, pytest.mark.django_db]
 
 
 @pytest.fixture

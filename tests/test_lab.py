@@ -19,9 +19,9 @@ from tests.support.processes import wait_until
 from tests.support.studies import dialogue, write_jsonl
 
 pytestmark = pytest.mark.lab
-DIALOGUES = 600
-# Every dialogue is published in both stages. To keep CI short, Stage 2 workers stop after this many.
+# Every dialogue is published in both stages. To keep CI short, Stage 2 workers stop after JUDGED of them.
 JUDGED = int(os.environ.get("REFLECT_TEST_JUDGED", 40))
+DIALOGUES = max(150, JUDGED)
 STAGE_1_BATCH = 2
 GRANT_BONUSES = """
 from collection.models import Visit

@@ -12,6 +12,8 @@ from tests.standins.base import DAY, NotAllowed
 from tests.standins.mturk import MTurk
 from tests.standins.prolific import Prolific
 
+pytestmark = pytest.mark.once
+
 QUESTION = (
     '<ExternalQuestion xmlns="http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/'
     '2006-07-14/ExternalQuestion.xsd"><ExternalURL>http://127.0.0.1/task/?a=1&amp;b=2</ExternalURL>'

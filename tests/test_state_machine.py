@@ -160,6 +160,7 @@ class StudyMachine(RuleBasedStateMachine):
             assert (inference.text in exported) == self.rulings[inference.text]
 
 
+@pytest.mark.once
 @pytest.mark.django_db(transaction=True)
 def test_the_rules_hold_in_any_order_of_events():
     run_state_machine_as_test(StudyMachine, settings=settings(max_examples=8, stateful_step_count=40))

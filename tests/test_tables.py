@@ -11,7 +11,7 @@ from django.core.management import CommandError
 from collection.models import Dialogue, Study
 from tests.support.studies import export, run
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.once, pytest.mark.django_db]
 TURNS = ["Hi, it's me; Zoë", 'Who is "me"?', "Sam: that's who"]
 EXPECTED = [
     {"id": "007", "context": "A call", "speaker": "Zoë", "turns": TURNS, "base_turn": 3, "score": None}
