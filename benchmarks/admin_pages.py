@@ -4,6 +4,9 @@ import argparse
 import statistics
 import time
 
+import benchmarks.scratch  # noqa: F401
+
+# isort: split
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.db import connection
@@ -11,7 +14,6 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-import benchmarks.scratch  # noqa: F401
 from benchmarks.large_study import large_study
 
 REPEATS = 5

@@ -10,10 +10,12 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import benchmarks.scratch  # noqa: F401
+
+# isort: split
 from django.db import transaction
 from django.utils import timezone
 
-import benchmarks.scratch  # noqa: F401
 from collection.models import (
     Assignment,
     Batch,
