@@ -90,7 +90,11 @@ def assert_paid_and_exported(lab, platform):
     wait_until(nothing_open, "every bonus")
     assert sorted(lab.sql(LEDGER)) == sorted(map(tuple, platform.paid))
     assert sum(payment.kind == "bonus" for payment in platform.paid) == 40
-    assert (lab.status()["responses"], len(lab.export())) == (JUDGED * 15, DIALOGUES)
+    # A claim passes over a task that a job has locked, so the judges' work may spread over more of them.
+    judges = [count for (count,) in lab.sql("SELECT counted FROM collection_task WHERE stage = 2")]
+    assert (sum(judges), max(judges)) == (3 * JUDGED, 3)
+    assert lab.status()["responses"] == 5 * sum(count for count in judges if count >= 2)
+    assert len(lab.export()) == DIALOGUES
     assert "Traceback" not in lab.logged()
 
 
