@@ -1,9 +1,10 @@
 """Draws the spot check's sample. It only ever grows."""
 
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime, timedelta
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Count, Max, Sum
 from django.utils import timezone
 
@@ -50,7 +51,8 @@ def draw_sample(study: Study) -> int:
         checks = missing_checks(Study.objects.get(pk=study.pk))
         if not checks:
             return 0
-        with transaction.atomic():
+        # It draws again if another draw got in first, or if a drawn response has been erased.
+        with suppress(IntegrityError), transaction.atomic():
             lock_study(study.pk)
             if study.spot_checks.count() == before:
                 return len(SpotCheck.objects.bulk_create(checks, batch_size=1000))

@@ -2,7 +2,9 @@ from collections import Counter
 
 import pytest
 
-from collection.models import Study
+from collection.models import Study, Worker
+from quality import sampling
+from quality.erasure import erase_worker
 from quality.models import SpotCheck
 from quality.sampling import allot
 from tests.support.studies import join, judge, launch, load, ready_for_stage_2, run, status
@@ -59,3 +61,20 @@ def test_a_sample_that_is_already_large_enough_gets_no_more():
     assert allot({1: 10}, {2: 4}, 5) == {}
     assert allot({}, {}, 5) == {}
     assert allot({1: 100, 2: 20}, {2: 1}, 5) == {1: 5}
+
+
+def test_a_draw_outlasts_the_erasure_of_what_it_drew(monkeypatch, admin_user):
+    link = ready_for_stage_2(4)
+    Study.objects.update(spot_check_percent=100)
+    for name in "abc":
+        judge(link, name)
+    read = sampling.missing_checks
+
+    def erase_after_reading(study):
+        checks = read(study)
+        erase_worker(Worker.objects.get(platform_id="a"), actor=admin_user)
+        monkeypatch.undo()
+        return checks
+
+    monkeypatch.setattr(sampling, "missing_checks", erase_after_reading)
+    assert sampling.draw_sample(Study.objects.get()) == 40 == SpotCheck.objects.count()
