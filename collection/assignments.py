@@ -29,6 +29,11 @@ def lock_worker(worker_id: int) -> Worker:
     return locked_worker(worker_id)[0]
 
 
+def lock_all_workers(study_id: int) -> None:
+    """Holds up every submission in the study until the transaction ends."""
+    list(Worker.objects.filter(study=study_id).select_for_update(no_key=True).order_by("pk"))
+
+
 @prepared
 def progress_of(visit_id: int) -> QuerySet[Visit, tuple[object, ...]]:
     return Visit.objects.filter(pk=visit_id).values_list(*PROGRESS)
@@ -110,10 +115,8 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     assignment.submitted_at, assignment.draft = timezone.now(), {}
     assignment.comment, assignment.largest_paste = form.cleaned_data["comment"], form.cleaned_data["pasted"]
     spent = min(assignment.submitted_at, assignment.expires_at) - assignment.started_at
-    assignment.seconds, assignment.awaits_flags = (
-        max(0, round(spent.total_seconds())),
-        settings.FLAGS and not assignment.visit.batch.is_for_ratings,
-    )
+    assignment.seconds = max(0, round(spent.total_seconds()))
+    assignment.awaits_flags = settings.FLAGS and not assignment.visit.batch.is_for_ratings
     if assignment.visit.state in {Visit.State.ABANDONED, Visit.State.REJECTED}:
         note = "Work came in after the submission had ended unpaid. Pay for it, or leave it out."
         Visit.objects.filter(pk=assignment.visit_id).update(attention=note)

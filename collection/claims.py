@@ -73,7 +73,7 @@ def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | 
 def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False) -> Assignment | None:
     """For a worker who is locked, may take more, and holds nothing."""
     task = Seeker.of(visit.batch, visit.worker, also_returned=also_returned).lock_next_task(wait=wait)
-    return hold_place(task, visit) if task else None
+    return hold_place(task, visit, may_have_held=task.had_before) if task else None
 
 
 @prepared
@@ -81,14 +81,14 @@ def earlier_hold(visit_id: int, task_id: int) -> QuerySet[Assignment]:
     return Assignment.objects.filter(visit=visit_id, task=task_id)
 
 
-def hold_place(task: Task, visit: Visit) -> Assignment | None:
+def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assignment | None:
     worker, batch = visit.worker, visit.batch
     if not (worker.is_rater if batch.is_for_ratings else worker.cohort):
         worker.is_rater |= batch.is_for_ratings
         worker.cohort = worker.cohort if batch.is_for_ratings else task.stage
         save(worker, ("is_rater", "cohort"))
     # Retaking a task revives the old row, and with it the worker's draft.
-    earlier = earlier_hold(visit.pk, task.pk) if getattr(task, "had_before", True) else []
+    earlier = earlier_hold(visit.pk, task.pk) if may_have_held else []
     assignment = first(earlier) or Assignment(
         first_task_id=task.first_task_id, status=Status.EXPIRED, placed_by_platform=bool(visit.hit_id)
     )

@@ -1,15 +1,20 @@
 """Which of a batch's tasks a worker may take, and which comes first."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
+from django_stubs_ext import WithAnnotations
 
 from collection.models import Assignment, Batch, Task, Worker
 from collection.models.studies import RATING_STAGE
 from collection.prepared import first, prepared
 
 Status = Assignment.Status
+
+
+class History(TypedDict):
+    had_before: bool  # The worker once held it.
 
 
 class Rules(NamedTuple):
@@ -36,8 +41,7 @@ class Seeker(NamedTuple):
     def has_open_task(self) -> bool:
         return bool(fullest_task(self.batch_id, self.worker_id, rules=self.rules, lock=False))
 
-    def lock_next_task(self, *, wait: bool) -> Task | None:
-        """Its `had_before` says whether they once held it."""
+    def lock_next_task(self, *, wait: bool) -> WithAnnotations[Task, History] | None:
         if not wait:
             return first(fullest_task(self.batch_id, self.worker_id, rules=self.rules, lock=True))
         # Those who wait lock in id order, which doesn't change under them and so can't deadlock.
@@ -72,7 +76,7 @@ def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
     return tasks
 
 
-def open_tasks(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
+def open_tasks(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[WithAnnotations[Task, History]]:
     held = Assignment.objects.filter(worker=worker_id, first_task=OuterRef("first"))
     return (
         tasks_new_to(batch_id, worker_id, rules).filter(free_places__gt=0).annotate(had_before=Exists(held))
@@ -80,7 +84,9 @@ def open_tasks(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
 
 
 @prepared
-def fullest_task(batch_id: int, worker_id: int, *, rules: Rules, lock: bool) -> QuerySet[Task]:
+def fullest_task(
+    batch_id: int, worker_id: int, *, rules: Rules, lock: bool
+) -> QuerySet[WithAnnotations[Task, History]]:
     """The fullest task goes first, so a study stopped early has whole records."""
     tasks = open_tasks(batch_id, worker_id, rules).order_by("free_places", "pk")
     return (tasks.select_for_update(no_key=True, skip_locked=True) if lock else tasks)[:1]

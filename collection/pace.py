@@ -52,7 +52,7 @@ def activity(study: Study) -> list[Period]:
     ]
 
 
-def time_left(study: Study, remaining: int) -> datetime | None:
+def expected_end(study: Study, remaining: int) -> datetime | None:
     """When the remaining assignments will be in, at the pace of the last hour or else the last day."""
     now = timezone.now()
     for window in (timedelta(hours=1), timedelta(days=1)):

@@ -5,13 +5,12 @@ from typing import Any
 
 import httpx
 from tenacity import (
-    RetryCallState,
     Retrying,
     retry_if_exception_type,
     stop_after_attempt,
-    wait_random_exponential,
 )
 
+from collection.backoff import TryAgain, backoff, seconds_asked_for
 from collection.errors import ReflectError
 from collection.text import UNSTORABLE
 
@@ -20,12 +19,8 @@ LONGEST_WAIT = 60
 NO_COMPLETION = {429, 500, 502, 503}  # A gateway's time-out may come after the model has run.
 
 
-class Busy(ReflectError):
+class Busy(TryAgain):
     """The endpoint gave no completion, so asking again costs nothing."""
-
-    def __init__(self, message: str, retry_after: float = 0) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
 
 
 @dataclass(frozen=True)
@@ -46,10 +41,7 @@ class Endpoint:
         self.http = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=300)
 
     def complete(self, prompt: str, settings: dict[str, Any]) -> Reply:
-        def wait(state: RetryCallState) -> float:
-            asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
-            return min(LONGEST_WAIT, max(asked, wait_random_exponential(multiplier=0.5)(state)))
-
+        wait = backoff(first_wait=0.5, longest_wait=LONGEST_WAIT)
         retrying = Retrying(
             retry=retry_if_exception_type(Busy), wait=wait, stop=stop_after_attempt(ATTEMPTS), reraise=True
         )
@@ -60,19 +52,14 @@ class Endpoint:
             response = self.http.post(self.url, json=body)
         except httpx.ConnectError as error:
             raise ReflectError(f"The endpoint can't be reached: {error}.") from error
-        except (
-            httpx.HTTPError,
-            httpx.InvalidURL,
-        ) as error:  # It may have been charged, so it isn't sent again unasked.
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            # It may have been charged, so it isn't sent again unasked.
             raise ReflectError(f"The endpoint's reply was lost ({type(error).__name__}).") from error
         if not response.is_success:
             said = response.text.replace(self.key, "…") if self.key else response.text
-            message, wait = (
-                f"The endpoint says ({response.status_code}): {said[:300]}",
-                response.headers.get("Retry-After", ""),
-            )
+            message = f"The endpoint says ({response.status_code}): {said[:300]}"
             if response.status_code in NO_COMPLETION:
-                raise Busy(message, int(wait) if wait.isdecimal() else 0)
+                raise Busy(message, seconds_asked_for(response.headers))
             raise ReflectError(message)
         try:
             choice = response.json()["choices"][0]

@@ -1,7 +1,7 @@
 """What a round's counted ratings say."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -9,16 +9,11 @@ from collection.models import Study
 from collection.models.studies import RATING_STAGE
 from evaluation import statistics
 from evaluation.models import ORIGINAL, RATERS, Item, Rating, Round
-from quality.export.rows import pseudonym
 from quality.verdicts import COUNTED
 
 ALL = "all"
 ByCriterion = dict[str, float | None]
 Labels = dict[str, bool]  # An item's majority on each criterion that has one.
-CSV_COLUMNS = [
-    *("round", "rubric", "dialogue_id", "system", "origin", "dimension", "text"),
-    *("rater", "criterion", "vote", "status", "simulated"),
-]
 
 
 @dataclass(frozen=True)
@@ -60,87 +55,76 @@ def origins(study: Study) -> dict[str, str]:
     }
 
 
-def result_of(rated: Round) -> Result:
-    keys = [key for key, _ in rated.criteria]
-    votes: dict[str, dict[int, list[bool]]] = {key: defaultdict(list) for key in keys}
-    counted = Rating.objects.filter(COUNTED, item__round=rated, item__task__withdrawn=False)
-    for item_id, key, passed in counted.values_list("item", "criterion", "passed"):
-        votes[key][item_id].append(passed)
+class Majorities:
+    """A round's votes, and the labels that they give each system's items."""
 
-    labels: dict[str, dict[int, Labels]] = {name: {} for name in rated.systems}
-    by_dimension: dict[str, dict[str, list[Labels]]] = defaultdict(lambda: defaultdict(list))
-    for item in rated.items.filter(task__withdrawn=False).order_by("dimension"):
-        found = {key: statistics.majority(votes[key].get(item.pk, []), RATERS) for key in keys}
-        own = {key: label for key, label in found.items() if label is not None}
-        if len(own) == len(keys) or not all(own.values()):  # One failed criterion settles it.
-            own[ALL] = all(own.values())
-        labels[item.system][item.task_id] = own
-        if item.dimension:
-            by_dimension[item.system][item.dimension].append(own)
+    def __init__(self, rated: Round) -> None:
+        self.seed = rated.study.seed
+        self.criteria = [key for key, _ in rated.criteria]
+        self.keys = [*self.criteria, ALL]
+        self.votes: dict[str, dict[int, list[bool]]] = {key: defaultdict(list) for key in self.criteria}
+        counted = Rating.objects.filter(COUNTED, item__round=rated, item__task__withdrawn=False)
+        for item_id, key, passed in counted.values_list("item", "criterion", "passed"):
+            self.votes[key][item_id].append(passed)
 
-    def decided(among: list[Labels], key: str) -> list[bool]:
-        return [each[key] for each in among if key in each]
+        self.by_task: dict[str, dict[int, Labels]] = {name: {} for name in rated.systems}
+        self.by_dimension: dict[str, dict[str, list[Labels]]] = defaultdict(lambda: defaultdict(list))
+        for item in rated.items.filter(task__withdrawn=False).order_by("dimension"):
+            labels = self.by_task[item.system][item.task_id] = self.labels_of(item)
+            if item.dimension:
+                self.by_dimension[item.system][item.dimension].append(labels)
 
-    def shares(among: list[Labels]) -> ByCriterion:
-        return {key: statistics.share(decided(among, key)) for key in [*keys, ALL]}
+    def labels_of(self, item: Item) -> Labels:
+        found = {key: statistics.majority(self.votes[key].get(item.pk, []), RATERS) for key in self.criteria}
+        labels = {key: label for key, label in found.items() if label is not None}
+        if len(labels) == len(found) or not all(labels.values()):  # One failed criterion settles it.
+            labels[ALL] = all(labels.values())
+        return labels
 
-    def paired(first: str, second: str, key: str) -> list[tuple[bool, bool]]:
-        both = ((own, labels[second].get(task, {})) for task, own in labels[first].items())
+    def shares(self, among: Collection[Labels]) -> ByCriterion:
+        return {key: statistics.share([each[key] for each in among if key in each]) for key in self.keys}
+
+    def decided(self, among: Collection[Labels]) -> dict[str, int]:
+        return {key: sum(key in each for each in among) for key in self.keys}
+
+    def paired(self, first: str, second: str, key: str) -> list[tuple[bool, bool]]:
+        both = ((own, self.by_task[second].get(task, {})) for task, own in self.by_task[first].items())
         return [(one[key], other[key]) for one, other in both if key in one and key in other]
 
-    def difference(first: str, second: str, key: str) -> Difference:
-        pairs = paired(first, second, key)
+    def difference(self, first: str, second: str, key: str) -> Difference:
+        pairs = self.paired(first, second, key)
         mean = sum(a - b for a, b in pairs) / len(pairs) if pairs else None
-        return Difference(
-            first, second, key, len(pairs), mean, statistics.bootstrap_interval(pairs, rated.study.seed)
-        )
+        interval = statistics.bootstrap_interval(pairs, self.seed)
+        return Difference(first, second, key, len(pairs), mean, interval)
 
+
+def result_of(rated: Round) -> Result:
+    found = Majorities(rated)
+    votes = {key: list(by_item.values()) for key, by_item in found.votes.items()}
     tasks = rated.study.tasks.filter(stage=RATING_STAGE, round=rated.number, withdrawn=False)
-    compared = (
-        [name for name in labels if name != ORIGINAL]
-        if rated.compares_with_original and ORIGINAL in labels
-        else []
-    )
+    compares = rated.compares_with_original and ORIGINAL in rated.systems
     return Result(
         round=rated.number,
         rubric=rated.rubric,
         contexts=tasks.count(),
         contexts_finished=tasks.filter(counted=RATERS).count(),
-        origins={name: origin for name, origin in origins(rated.study).items() if name in labels},
-        systems={name: shares(list(own.values())) for name, own in labels.items()},
-        decided={
-            name: {key: len(decided(list(own.values()), key)) for key in [*keys, ALL]}
-            for name, own in labels.items()
-        },
+        origins={name: origin for name, origin in origins(rated.study).items() if name in rated.systems},
+        systems={name: found.shares(own.values()) for name, own in found.by_task.items()},
+        decided={name: found.decided(own.values()) for name, own in found.by_task.items()},
         by_dimension={
-            name: {dimension: shares(among) for dimension, among in own.items()}
-            for name, own in by_dimension.items()
+            name: {dimension: found.shares(among) for dimension, among in own.items()}
+            for name, own in found.by_dimension.items()
         },
         differences=[
-            difference(later, earlier, key)
-            for earlier, later in combinations(labels, 2)
-            for key in [*keys, ALL]
+            found.difference(later, earlier, key)
+            for earlier, later in combinations(rated.systems, 2)
+            for key in found.keys
         ],
-        fleiss_kappa={key: statistics.fleiss(list(votes[key].values()), RATERS) for key in keys},
-        krippendorff_alpha={key: statistics.krippendorff_alpha(list(votes[key].values())) for key in keys},
+        fleiss_kappa={key: statistics.fleiss(items, RATERS) for key, items in votes.items()},
+        krippendorff_alpha={key: statistics.krippendorff_alpha(items) for key, items in votes.items()},
         cohen_kappa={
-            name: {key: statistics.cohen_kappa(paired(name, ORIGINAL, key)) for key in keys}
-            for name in compared
+            name: {key: statistics.cohen_kappa(found.paired(name, ORIGINAL, key)) for key in votes}
+            for name in rated.systems
+            if compares and name != ORIGINAL
         },
     )
-
-
-def rating_rows(study: Study) -> Iterator[list[object]]:
-    """A header, then every vote, counted or not."""
-    yield list(CSV_COLUMNS)
-    origin = origins(study)
-    related = ["item__round", "item__task__dialogue", "item__response", "item__inference", "item__output"]
-    ratings = Rating.objects.filter(item__round__study=study).select_related(*related, "assignment__worker")
-    for rating in ratings.order_by("item", "pk").iterator():
-        item: Item = rating.item
-        yield [
-            *(item.round.number, item.round.rubric, item.task.dialogue.public_id),
-            *(item.system, origin[item.system], item.dimension, item.text),
-            *(pseudonym(rating.assignment), rating.criterion, "yes" if rating.passed else "no"),
-            *(rating.assignment.status, study.simulated),
-        ]

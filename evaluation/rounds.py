@@ -106,10 +106,8 @@ def candidates(
         return {each.pk: [("", "", {})] for each in dialogues if each.original_response}
     rows: Iterable[tuple[int, str | None, str, int]]
     if rubric.rates_inferences:
-        field, rows = (
-            "inference_id",
-            kept_inferences(study).values_list("dialogue", "question__dimension", "text", "pk"),
-        )
+        columns = ["dialogue", "question__dimension", "text", "pk"]
+        field, rows = "inference_id", kept_inferences(study).values_list(*columns)
     elif system == REFLECT:
         columns = ["inference__dialogue", "inference__question__dimension", "text", "pk"]
         field, rows = "response_id", exported_responses(study).values_list(*columns)

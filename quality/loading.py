@@ -13,6 +13,7 @@ from collection.loading.store import LoadResult, store_dialogues
 from collection.loading.store_work import Work, WorkImport
 from collection.loading.work_records import UNIDENTIFIED_WRITER, Contents
 from collection.models import Assignment, StageNumber, Study, Visit
+from collection.models.dialogues import RESPONDER
 from collection.studies import ensure_study, has_work, lock_study
 from collection.text import count_of, first_few
 from quality.models import Ruling
@@ -155,7 +156,7 @@ def preview(study_name: str, contents: Contents) -> Loaded:
 
 
 def sample(record: DialogueRecord) -> str:
-    names = (record.speaker, "Friend")
+    names = (record.speaker, RESPONDER)
     turns = [f"  {names[index % 2]}: {text}" for index, text in enumerate(record.turns)]
     base_turn = f"base turn {record.base_turn}" if record.base_turn else "base turn to be selected"
     return "\n".join(

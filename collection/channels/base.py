@@ -23,6 +23,7 @@ class Arrival:
     visit_id: str = ""
     minted: bool = False
     verified: bool = True
+    vouched_for: bool = False  # It can't be part of a flood of invented ids.
     preview: bool = False
     hit: Hit | None = None
     submit_to: str = ""

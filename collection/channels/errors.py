@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
+from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
+from collection.backoff import TryAgain, backoff
 from collection.errors import ReflectError
 
 Result = TypeVar("Result")
@@ -16,12 +17,8 @@ class PlatformError(ReflectError):
     pass
 
 
-class Unavailable(PlatformError):
+class Unavailable(PlatformError, TryAgain):
     """A passing failure. The platform may or may not have acted."""
-
-    def __init__(self, message: str, retry_after: float = 0) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
 
 
 class NotReceived(Unavailable):
@@ -54,9 +51,6 @@ def with_quick_retries(call: Callable[[], Result], *, repeatable: bool) -> Resul
             and error.retry_after <= LONGEST_QUICK_WAIT
         )
 
-    def wait(state: RetryCallState) -> float:
-        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
-        return max(asked, wait_random_exponential(multiplier=0.05)(state))
-
+    wait = backoff(first_wait=0.05, longest_wait=LONGEST_QUICK_WAIT)
     stop = stop_after_attempt(QUICK_ATTEMPTS)
     return Retrying(retry=retry_if_exception(may_retry), wait=wait, stop=stop, reraise=True)(call)

@@ -35,7 +35,7 @@ class LinkChannel(Channel):
     def arrival(self, batch: Batch, query: QueryDict) -> Arrival:
         if batch.invite_only or "invite" in query:
             try:
-                return Arrival(invites(batch).unsign(query.get("invite", "")))
+                return Arrival(invites(batch).unsign(query.get("invite", "")), vouched_for=True)
             except signing.BadSignature:
                 raise BadArrival("This study needs the personal link from your invitation.") from None
         worker_id = (query.get(batch.id_parameter) or query.get("worker") or "").strip()

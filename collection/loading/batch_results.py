@@ -12,6 +12,7 @@ from collection.loading.options import ReadOptions
 from collection.loading.records import BadRecord, DialogueRecord, dialogue_record, parse_text
 from collection.loading.work_records import Contents, Vote, WorkRecord
 from collection.models import StageNumber
+from collection.models.studies import MOST_QUESTIONS
 
 ZONES = {"PST": -8 * 3600, "PDT": -7 * 3600}
 YES, NO = {"yes", "y", "true", "1", "on", "valid"}, {"no", "n", "false", "0", "invalid"}
@@ -25,9 +26,10 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
     numbers = sorted(
         int(found[2]) for name in cells if (found := NUMBERED.fullmatch(name)) and found[1] == kind
     )
-    if not numbers or not 1 <= numbers[0] <= numbers[-1] <= 10:
+    if not numbers or not 1 <= numbers[0] <= numbers[-1] <= MOST_QUESTIONS:
         raise BadRecord(
-            f"no columns hold `{kind}_1` to at most `{kind}_10`; map them, as in --column {kind}_1=Answer.q1"
+            f"no columns hold `{kind}_1` to at most `{kind}_{MOST_QUESTIONS}`; "
+            f"map them, as in --column {kind}_1=Answer.q1"
         )
 
     if kind == "response" and not contents.work and not any(VOTE_FIELD.match(name) for name in cells):

@@ -6,9 +6,9 @@ from dataclasses import replace
 from collection.loading.records import BadRecord, Fields, dialogue_record, parse_text, parse_turns
 from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, Contents, Vote, WorkRecord
 from collection.models import StageNumber
+from collection.models.studies import MOST_QUESTIONS
 
 OBJECTION = re.compile(r"New reaction:(.*?)\|\| Response based on new reaction:(.*)", re.DOTALL)
-MOST_QUESTIONS = 10
 MOST_RESPONSES = 100
 
 

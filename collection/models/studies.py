@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from collection.prepared import prepared
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MOST_QUESTIONS = 10
 MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
 
 

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, Sum
 
+from collection.assignments import lock_all_workers
 from collection.channels import CHANNELS
 from collection.errors import ReflectError
 from collection.models import Assignment, Batch, Payment, Study, Visit, Worker
@@ -94,7 +95,7 @@ def total_cents(owed: list[TopUp]) -> int:
 @transaction.atomic
 def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User) -> int:
     """Pays all shortfalls or none, and only for the total that was shown. Returns how many."""
-    list(study.workers.select_for_update(no_key=True).order_by("pk"))
+    lock_all_workers(study.pk)
     study = lock_study(study.pk)
     owed = top_ups(study)
     if total_cents(owed) != confirmed_cents:

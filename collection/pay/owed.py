@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet, Sum
 
+from collection.assignments import lock_all_workers
 from collection.models import Payment, Study, Visit
 from collection.money import decimal_amount
 from collection.pay.budget import NOT_SPENT
@@ -64,7 +65,7 @@ def owed_rows(study: Study) -> list[list[str]]:
 @transaction.atomic
 def take_owed_rows(study: Study, *, actor: User | None) -> list[list[str]]:
     """Returns what is owed and records it as paid, so that the next sheet has only newer work."""
-    list(study.workers.select_for_update(no_key=True).order_by("pk"))
+    lock_all_workers(study.pk)
     lock_study(study.pk)
     rows = owed_rows(study)
     paid_out = Sum("payments__cents", filter=Q(payments__kind=Payment.Kind.PAYOUT), default=0)

@@ -91,10 +91,8 @@ def send_bonus(payment: Payment, platform: Platform) -> None:
         return  # Two at once couldn't be told apart on the submission.
     try:
         paid = platform.pay_bonus(payment)
-    except (
-        Refused,
-        NoFunds,
-    ) as error:  # It may be a slip of the keyboard, so a top-up alone doesn't send it.
+    except (Refused, NoFunds) as error:
+        # The amount may be a slip of the keyboard, so adding funds doesn't send it.
         mark(payment, State.REFUSED, str(error))
         return
     if paid:

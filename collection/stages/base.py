@@ -101,6 +101,8 @@ class Stage(ABC):
     template: str
     form_class: type[TaskForm]
     usual_minutes: int  # A guess at a task's length, until the study has timings of its own.
+    # What to call each kind of numbered text box when the database, and so the question, is out of reach.
+    box_labels: Mapping[str, str] = {}
 
     def instructions_for(self, batch: Batch) -> Wording:
         return batch.instructions or batch.study.wording(self.instructions)

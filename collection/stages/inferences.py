@@ -52,6 +52,7 @@ class InferenceStage(Stage):
     template = "work/inferences.jinja"
     form_class = InferenceForm
     usual_minutes = 2
+    box_labels = {"answer": "Answer"}
 
     def example_form(self, task: Task) -> TaskForm:
         return InferenceForm(task)

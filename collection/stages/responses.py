@@ -102,6 +102,7 @@ class ResponseStage(Stage):
     template = "work/responses.jinja"
     form_class = ResponseForm
     usual_minutes = 3
+    box_labels = {"reaction": "Your own answer to question", "response": "Friend's next line for question"}
 
     def example_form(self, task: Task) -> TaskForm:
         form = ResponseForm(task)

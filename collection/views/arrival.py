@@ -48,8 +48,7 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     worker = find_worker(batch.study, arrival.worker_id)
     if visit := find_visit(batch, worker, arrival):
         return to_next_task(visit) if posted else redirect(visit_path(visit))
-    is_vouched_for = batch.invite_only or (batch.on_platform and (arrival.verified or arrival.hit))
-    network = "" if is_vouched_for else network_of(request, batch)
+    network = "" if arrival.vouched_for else network_of(request, batch)
     if arrival.hit:
         refusal = refusal_for_hit(arrival.hit, worker)
     else:

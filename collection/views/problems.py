@@ -1,20 +1,13 @@
 """What a worker sees when their request can't be served. None of these pages needs the database."""
 
-import re
-
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
 from collection.answer_checks import MAX_ANSWER_LENGTH
+from collection.stages import STAGES
 
 # Twice the largest task that can pass the checks: 21 boxes of 1,000 emoji.
 MAX_POST_BYTES = 500_000
-BOX = re.compile(r"(answer|reaction|response)_(\d+)|comment")
-BOX_LABELS = {
-    "answer": "Answer",
-    "reaction": "Your own answer to question",
-    "response": "Friend's next line for question",
-}
 
 
 def problem_page(explanation: str, *, status: int, heading: str = "This link doesn't work") -> HttpResponse:
@@ -41,8 +34,8 @@ def outage_page(request: HttpRequest) -> HttpResponse:
     """Holds all that was posted in a form that posts it again."""
     texts, others = [], []
     for name, value in request.POST.dict().items():
-        if (box := BOX.fullmatch(name)) and value:
-            texts.append((name, f"{BOX_LABELS[box[1]]} {box[2]}" if box[1] else "Your comment", value))
+        if value and (label := box_label(name)):
+            texts.append((name, label, value))
         else:
             others.append((name, value))
     context = {
@@ -53,3 +46,12 @@ def outage_page(request: HttpRequest) -> HttpResponse:
     }
     page = render_to_string("work/outage.jinja", context, using="jinja2")
     return HttpResponse(page, status=503, headers={"Retry-After": "30"})
+
+
+def box_label(name: str) -> str | None:
+    """None for a field that is no text box."""
+    kind, _, number = name.partition("_")
+    for stage in STAGES.values():
+        if kind in stage.box_labels and number.isdecimal():
+            return f"{stage.box_labels[kind]} {number}"
+    return "Your comment" if name == "comment" else None

@@ -64,10 +64,8 @@ class QueueAdmin(RecordAdmin):
         raise NotImplementedError
 
     def get_urls(self) -> list[URLPattern]:
-        name, view = (
-            f"{self.opts.app_label}_{self.opts.model_name}_next",
-            self.admin_site.admin_view(self.next_view),
-        )
+        name = f"{self.opts.app_label}_{self.opts.model_name}_next"
+        view = self.admin_site.admin_view(self.next_view)
         return [
             path("next/", view, name=name),
             path("next/<int:study_id>/", view, name=name),

@@ -11,6 +11,8 @@ from quality.models import SpotCheck
 from quality.reviews import answer_spot_check, drop_response, restore_response, undo_spot_check
 from quality.verdicts import CHECKS_COUNTED_WORK
 
+AWAITS_CHECK = Q(sensible=None) & CHECKS_COUNTED_WORK
+
 
 def decide_on_harm(response: Response, choice: dict[str, Any], reviewer: User) -> None:
     match choice["decision"]:
@@ -55,7 +57,7 @@ class ResponseAdmin(QueueAdmin):
 class SpotCheckFilter(ShowFilter):
     views = {
         "all": ("All", Q()),
-        "waiting": ("Waiting", Q(sensible=None) & CHECKS_COUNTED_WORK),
+        "waiting": ("Waiting", AWAITS_CHECK),
         "failed": ("Failed a question", Q(sensible=False) | Q(based_on_inference=False)),
     }
 
@@ -66,7 +68,7 @@ class SpotCheckAdmin(QueueAdmin):
     list_select_related = ["response__inference__question", "reviewer"]
     review_template = "admin/review/spot_check.html"
     study_path = "study"
-    waiting = Q(sensible=None) & CHECKS_COUNTED_WORK
+    waiting = AWAITS_CHECK
 
     @admin.display(ordering="response__inference__question__position")
     def dimension(self, check: SpotCheck) -> str:

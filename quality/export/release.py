@@ -23,19 +23,11 @@ RELEASE_FILES = {
     *(f"data/{split}.jsonl" for split in PERCENT_IN_SPLIT),
 }
 CROISSANT_TERMS = [
-    *("citeAs", "column", "extract", "field", "fileProperty", "fileObject", "fileSet", "format", "includes"),
-    *("isLiveDataset", "jsonPath", "key", "md5", "parentField", "path", "recordSet", "references", "regex"),
-    *(
-        "repeated",
-        "replace",
-        "samplingRate",
-        "equivalentProperty",
-        "separator",
-        "source",
-        "subField",
-        "transform",
-    ),
-]
+    "citeAs", "column", "extract", "field", "fileProperty", "fileObject", "fileSet", "format", "includes",
+    "isLiveDataset", "jsonPath", "key", "md5", "parentField", "path", "recordSet", "references", "regex",
+    "repeated", "replace", "samplingRate", "equivalentProperty", "separator", "source", "subField",
+    "transform",
+]  # fmt: skip
 CONTEXT = {
     "@language": "en",
     "@vocab": "https://schema.org/",

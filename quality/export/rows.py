@@ -11,24 +11,14 @@ from quality.models import Flag
 from quality.verdicts import exported_responses, superseded_ids, verdict_of
 
 FLAT_COLUMNS = [
-    *("dialogue_id", "dimension", "question", "inference", "response", "worker"),
-    *("yes_votes", "no_votes", "spot_check", "flags"),
-]
+    "dialogue_id", "dimension", "question", "inference", "response", "worker", "yes_votes", "no_votes",
+    "spot_check", "flags",
+]  # fmt: skip
 RAW_COLUMNS = [
-    *("dialogue_id", "kind", "dimension", "inference_id", "inference", "verdict", "ruled", "plausible"),
-    *(
-        "replacement",
-        "response",
-        "worker",
-        "status",
-        "rejected",
-        "dropped",
-        "exported",
-        "spot_check",
-        "flags",
-    ),
-    *("submitted_at", "seconds"),
-]
+    "dialogue_id", "kind", "dimension", "inference_id", "inference", "verdict", "ruled", "plausible",
+    "replacement", "response", "worker", "status", "rejected", "dropped", "exported", "spot_check", "flags",
+    "submitted_at", "seconds",
+]  # fmt: skip
 SPOT_CHECK_RESULTS = {
     (True, True): "passed",
     (True, False): "not based on the inference",

@@ -10,7 +10,7 @@ from django.urls import reverse
 from collection.admin.base import admin_page
 from collection.models import Assignment, Batch, StageNumber, Study
 from collection.models.tasks import UNFINISHED
-from collection.pace import activity, time_left
+from collection.pace import activity, expected_end
 from collection.pay.fair import earnings
 from collection.progress import Spending, batch_progress, spending
 from quality.export.caveats import caveats
@@ -42,7 +42,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         periods=periods,
         busiest=max((period.total for period in periods), default=0),
         remaining=remaining,
-        time_left=time_left(study, remaining),
+        expected_end=expected_end(study, remaining),
         median_hourly=round(statistics.median(rates.values())) if rates else None,
         below_target=sum(
             rate < study.target_hourly_cents for pk, rate in rates.items() if pk not in excluded

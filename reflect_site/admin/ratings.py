@@ -3,8 +3,9 @@ from django.shortcuts import get_object_or_404
 
 from collection.models import Study
 from collection.spreadsheets import csv_lines
+from evaluation.export import rating_rows
 from evaluation.presentation import charts, shown_rounds
-from evaluation.results import rating_rows, result_of
+from evaluation.results import result_of
 from reflect_site.admin.downloads import download
 from reflect_site.admin.pages import study_page, study_view
 

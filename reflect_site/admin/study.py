@@ -12,14 +12,13 @@ from django.utils.html import format_html
 
 from collection.admin.base import CentsField, RecordAdmin
 from collection.models import CheckQuestion, Question, StageNumber, Study, Wording
+from collection.models.studies import MOST_QUESTIONS
 from collection.money import decimal_amount
 from collection.pay.budget import committed_cents
 from collection.progress import spending
 from collection.studies import add_defaults, has_work, reword
 from quality.sampling import draw_sample
 from reflect_site.admin import dashboard, dialogues, downloads, fair_pay, launching, previews, ratings
-
-MOST_QUESTIONS = 10
 
 
 def wording_field(kind: Wording.Kind) -> forms.CharField:

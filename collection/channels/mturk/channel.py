@@ -56,7 +56,8 @@ class MTurkChannel(Platform):
         from_mturk = submit_to in SUBMIT_ORIGINS + stand_in_origins()
         if not (from_mturk and ID.fullmatch(worker_id) and ID.fullmatch(visit_id)):
             raise BadArrival("Open this task from MTurk.")
-        return Arrival(worker_id, visit_id, verified=False, hit=hit, submit_to=submit_to)
+        # MTurk hands out the places itself, so even a forger takes none of ours.
+        return Arrival(worker_id, visit_id, verified=False, vouched_for=True, hit=hit, submit_to=submit_to)
 
     def hand_back(self, visit: Visit) -> HandBack:
         # MTurk refuses a form whose only field is the assignment's id.

@@ -53,7 +53,7 @@ class ProlificChannel(Platform):
             raise BadArrival("Prolific doesn't know you by these ids. Open the study from Prolific.")
         if syncing.STATES.get(submission["status"]) != Visit.State.WORKING:
             raise BadArrival("Prolific says that this submission has ended.")
-        return Arrival(worker_id, visit_id)
+        return Arrival(worker_id, visit_id, vouched_for=True)
 
     def hand_back(self, visit: Visit) -> HandBack:
         code = visit.batch.completion_code

@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx
 
+from collection.backoff import seconds_asked_for
 from collection.channels.errors import (
     AccountProblem,
     NoFunds,
@@ -67,9 +68,8 @@ class ProlificClient:
 def translated(reply: httpx.Response) -> Exception:
     status = reply.status_code
     message = f"Prolific says ({status}): {explanation(reply)}"
-    wait = reply.headers.get("Retry-After", "")
     if status == 429 or status >= 500:
-        return (NotReceived if status == 429 else Unavailable)(message, int(wait) if wait.isdecimal() else 0)
+        return (NotReceived if status == 429 else Unavailable)(message, seconds_asked_for(reply.headers))
     if status == 402 or any(word in message.lower() for word in ("funds", "balance")):
         return NoFunds(message)
     if status == 401:

@@ -20,9 +20,7 @@ class Command(ReflectCommand):
         add_reading_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        study, reading = (
-            find_study(options["study"]),
-            read_options(options["encoding"], options["column"], None),
-        )
+        study = find_study(options["study"])
+        reading = read_options(options["encoding"], options["column"], None)
         added = store_outputs(study, options["name"], read_outputs(study, Path(options["file"]), reading))
         self.stdout.write(f"Added {count_of(added, 'response')} to the system {options['name']}.")

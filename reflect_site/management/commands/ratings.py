@@ -7,8 +7,9 @@ from typing import Any
 from collection.spreadsheets import csv_lines
 from collection.studies import find_study
 from collection.whole_files import write_whole
+from evaluation.export import rating_rows
 from evaluation.presentation import tables
-from evaluation.results import Result, rating_rows, result_of
+from evaluation.results import Result, result_of
 from reflect_site.management.base import ReflectCommand
 
 
