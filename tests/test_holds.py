@@ -1,5 +1,7 @@
+from contextlib import closing
+
 import pytest
-from django.db import IntegrityError
+from django.db import IntegrityError, connection
 from django.db.models import F
 
 from collection.batches import close_batch
@@ -118,3 +120,15 @@ def test_a_returned_task_must_be_taken_again_before_it_is_submitted(link):
     assert "You returned the task" in ann.request("post", url, answers()).text
     assert statuses() == {"ann": "returned"}
     assert ann.press("Take a task that I returned").value("answer_4") == "sad"
+
+
+@pytest.mark.lab
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="needs PostgreSQL through DATABASE_URL")
+def test_a_claim_passes_over_a_locked_task_which_the_next_claim_then_gets():
+    load(2)
+    link, first = launch(1), Task.objects.order_by("pk").first()
+    with closing(connection.copy()) as job:
+        job.set_autocommit(False)
+        job.cursor().execute("SELECT 1 FROM collection_task WHERE id = %s FOR UPDATE", [first.pk])
+        assert join(link, "ann").page.turns[-1] == "I got job number 2."
+    assert join(link, "bob").page.turns[-1] == "I got job number 1."
