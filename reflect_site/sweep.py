@@ -13,6 +13,7 @@ from collection.exclusion import reopen_withheld_places
 from collection.jobs import enqueue
 from collection.models import Batch, Heartbeat
 from collection.offering import offer_all_waiting_tasks
+from collection.planner import analyse_outgrown_tables
 from collection.tending import due_batches, tend_if_due, tend_now
 from quality.sampling import sample_new_work
 from reflect_site.model_work import do_model_work, start_model_work_if_due
@@ -42,6 +43,7 @@ def sweep() -> SweepResult:
 def background_sweep() -> None:
     """What rq's cron or the server's thread runs. With rq, each due batch becomes a job of its own."""
     Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
+    analyse_outgrown_tables()
     expire_holds()
     reopen_withheld_places()
     offer_all_waiting_tasks()

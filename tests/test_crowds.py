@@ -13,7 +13,7 @@ from collection.models import Assignment, Inference, Worker
 from quality import sampling
 from reflect_site.sweep import background_sweep
 from tests.support.people import Person, answers, in_process, responses
-from tests.support.studies import join, judge, launch, load, ready_for_stage_2, status
+from tests.support.studies import join, judge, launch, load, needs_postgresql, ready_for_stage_2, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -181,3 +181,20 @@ def test_whichever_query_fails_the_text_is_kept_and_a_retry_stores_it_once(faili
     stored = Assignment.objects.get(worker__platform_id="ann", status="counted").responses.order_by("pk")
     assert [each.text for each in stored] == [form[f"response_{n}"] for n in range(1, 6)]
     assert stored[1].replacement == form["reaction_2"]
+
+
+@pytest.mark.lab
+@needs_postgresql
+def test_the_sweep_has_postgresql_plan_anew_for_a_table_that_has_outgrown_its_statistics():
+    def known_rows():
+        cursor.execute("SELECT reltuples FROM pg_class WHERE relname = 'collection_dialogue'")
+        return cursor.fetchone()[0]
+
+    cursor = connection.cursor()
+    cursor.execute("TRUNCATE collection_dialogue CASCADE")  # Earlier tests may have left it large.
+    load(500)
+    background_sweep()
+    assert known_rows() == 500
+    load(600)
+    background_sweep()
+    assert known_rows() == 500

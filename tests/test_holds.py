@@ -7,7 +7,17 @@ from django.db.models import F
 from collection.batches import close_batch
 from collection.models import Assignment, Batch, Inference, Task
 from tests.support.people import Person, answers, responses
-from tests.support.studies import join, judge, launch, let_holds_run_out, load, ready_for_stage_2, run, status
+from tests.support.studies import (
+    join,
+    judge,
+    launch,
+    let_holds_run_out,
+    load,
+    needs_postgresql,
+    ready_for_stage_2,
+    run,
+    status,
+)
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -123,7 +133,7 @@ def test_a_returned_task_must_be_taken_again_before_it_is_submitted(link):
 
 
 @pytest.mark.lab
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="needs PostgreSQL through DATABASE_URL")
+@needs_postgresql
 def test_a_claim_passes_over_a_locked_task_which_the_next_claim_then_gets():
     load(2)
     link, first = launch(1), Task.objects.order_by("pk").first()

@@ -21,6 +21,7 @@ from tests.support.studies import (
     judge,
     launch,
     load,
+    needs_postgresql,
     run,
     status,
     write_jsonl,
@@ -221,9 +222,8 @@ def test_a_slip_in_the_mapping_or_the_order_changes_nothing(results):
 
 
 @pytest.mark.lab
+@needs_postgresql
 def test_postgres_knows_the_size_of_loaded_work_at_once():
-    if connection.vendor != "postgresql":
-        pytest.skip("needs PostgreSQL through DATABASE_URL")
     finished_study(7)
     cursor = connection.cursor()
     cursor.execute("SELECT reltuples FROM pg_class WHERE relname = 'collection_response'")

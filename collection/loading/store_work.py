@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import replace
 
-from django.db import connection
 from django.utils import timezone
 
 from collection.errors import ReflectError
@@ -22,6 +21,7 @@ from collection.models import (
     Worker,
 )
 from collection.offering import offer_waiting_tasks
+from collection.planner import analyse_after_loading
 from collection.stages import STAGES
 from collection.stages.responses import draw_lot, tallies
 
@@ -125,7 +125,7 @@ class WorkImport:
             for number, vote in each.votes.items()
         ]
         Response.objects.bulk_create(responses, batch_size=ROWS_PER_QUERY)
-        refresh_statistics()
+        analyse_after_loading(Dialogue, Task, Assignment, Inference, Response)
         Inference.objects.filter(question__study=self.study).update(**tallies())
 
     def new_task(self, dialogue_id: int, stage: int, places: int, source: Assignment | None = None) -> Task:
@@ -209,10 +209,3 @@ class WorkImport:
             self.counted.add((worker.pk, task.dialogue_id, task.stage))
         self.statuses[status] += 1
         return status
-
-
-def refresh_statistics() -> None:
-    """PostgreSQL may still take the tables for empty, and would then join them row by row for minutes."""
-    if connection.vendor == "postgresql":
-        models = (Dialogue, Task, Assignment, Inference, Response)
-        connection.cursor().execute(f"ANALYZE {', '.join(model._meta.db_table for model in models)}")

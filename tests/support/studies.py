@@ -6,11 +6,15 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
+import pytest
 from django.core.management import call_command
+from django.db import connection
 from django.utils import timezone
 
 from collection.models import Assignment, Study
 from tests.support.people import Person, answers, responses
+
+needs_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="needs DATABASE_URL")
 
 
 def dialogue(number, **fields):
