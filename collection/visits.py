@@ -61,10 +61,26 @@ def record_failed_check(batch: Batch, arrival: Arrival) -> Worker:
 
 
 @transaction.atomic
-def start_visit(batch: Batch, arrival: Arrival, network: str = "", *, consented: bool = True) -> Visit:
+def start_visit(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Visit:
     worker = enrol(batch, arrival, consented=consented)
-    if visit := find_visit(batch, worker, arrival):
-        return visit
+    return find_visit(batch, worker, arrival) or new_visit(batch, worker, arrival)
+
+
+def start_work(batch: Batch, arrival: Arrival, network: str) -> tuple[Visit, Assignment | None]:
+    """For someone who consents and has met no refusal. Returns their visit and its first task."""
+    with transaction.atomic():
+        worker = enrol(batch, arrival)
+        visit = find_visit(batch, worker, arrival)
+        if visit is None:
+            visit = new_visit(batch, worker, arrival, network)
+            # A newcomer holds nothing, so the usual case needs no second transaction.
+            may_claim = worker.is_newcomer and not arrival.hit and not barred(batch, worker)
+            if may_claim and (first_hold := take_place(visit)):
+                return visit, first_hold
+    return visit, advance(visit)
+
+
+def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str = "") -> Visit:
     visit = Visit(
         batch=batch,
         worker=worker,

@@ -11,7 +11,7 @@ from collection.identity import find_worker
 from collection.models import Batch
 from collection.prepared import first, prepared
 from collection.refusals import Refusal, barred_person, refusal_for, refusal_for_hit
-from collection.views.pages import page, to_next_task, worker_view
+from collection.views.pages import page, to_next_task, to_task_or_visit, worker_view
 from collection.views.preview import task_preview, welcome_preview
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
 from collection.visits import (
@@ -21,6 +21,7 @@ from collection.visits import (
     is_paid_without_work,
     record_failed_check,
     start_visit,
+    start_work,
 )
 
 
@@ -66,7 +67,7 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     is_new = worker is None or worker.cohort is None
     form = ConsentForm(request.POST if posted else None, check_questions(batch) if is_new else [])
     if form.is_valid():
-        return to_next_task(start_visit(batch, arrival, network))
+        return to_task_or_visit(*start_work(batch, arrival, network))
     if form.failed_check and barred_person(batch, record_failed_check(batch, arrival)):
         return page("work/refusal.jinja", batch, refusal=Refusal.FAILED_CHECK)
     if has_consented_before(batch, worker):

@@ -16,7 +16,7 @@ from django.views.decorators.csrf import csrf_exempt
 from collection.addresses import task_path, visit_path
 from collection.channels import CHANNELS
 from collection.channels.base import BadArrival
-from collection.models import Batch, Visit
+from collection.models import Assignment, Batch, Visit
 from collection.stages import STAGES
 from collection.views.problems import is_oversized, outage_page, oversized_page, problem_page, unreadable_page
 from collection.visits import advance
@@ -69,5 +69,8 @@ def page(template: str, batch: Batch, **context: Any) -> HttpResponse:
 
 
 def to_next_task(visit: Visit, *, also_returned: bool = False) -> HttpResponse:
-    assignment = advance(visit, also_returned=also_returned)
-    return HttpResponseRedirect(task_path(assignment) if assignment else visit_path(visit))
+    return to_task_or_visit(visit, advance(visit, also_returned=also_returned))
+
+
+def to_task_or_visit(visit: Visit, hold: Assignment | None) -> HttpResponse:
+    return HttpResponseRedirect(task_path(hold) if hold else visit_path(visit))

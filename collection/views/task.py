@@ -10,7 +10,7 @@ from collection.feedback import feedback_to_show
 from collection.models import Assignment
 from collection.prepared import prepared
 from collection.stages import STAGES
-from collection.views.pages import page, worker_view
+from collection.views.pages import page, to_task_or_visit, worker_view
 from collection.visits import hand_in
 
 
@@ -43,8 +43,7 @@ def task_page(request: HttpRequest, token: str) -> HttpResponse:
         save_draft(assignment, form)  # Taking the task again brings the text back.
         return HttpResponseRedirect(f"{visit_path(visit)}?returned")
     if form.is_valid():
-        next_hold = hand_in(assignment, form, go_on="stop" not in request.POST)
-        return HttpResponseRedirect(task_path(next_hold) if next_hold else visit_path(visit))
+        return to_task_or_visit(visit, hand_in(assignment, form, go_on="stop" not in request.POST))
     if form.is_bound and form.typed():
         save_draft(assignment, form)
     return page(
