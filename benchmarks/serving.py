@@ -89,12 +89,14 @@ def throughput(postgres: str, sizes: list[int], seconds: int) -> Iterator[Row]:
         crowds = [Crowd(link, traffic.reflect_worker) for _, link in labs]
         take_turns([floor, turkle, *crowds], seconds)
         assert not floor.errors + turkle.errors, floor.errors + turkle.errors
-        queries, sweeps, memory = [], [], []
+        queries, memory = [], []
         for (lab, link), crowd in zip(labs, crowds, strict=True):
             check_stored(lab, crowd)
             memory.append(max(map(peak_megabytes, children_of(lab.server))))
             queries.append(lab.call("benchmarks.probes.queries_in_a_cycle", link))
-            sweeps.append(lab.call("benchmarks.probes.idle_sweep"))
+        # The best of three turns, so that no size is judged by a slow spell of the machine.
+        turns = [[lab.call("benchmarks.probes.idle_sweep") for lab, _ in labs] for _ in range(3)]
+        sweeps = [min(each) for each in zip(*turns, strict=True)]
     # This goes last and alone, since its flags keep the model busy after the load has ended.
     with default_set_up() as (site, link):
         default = Crowd(link, traffic.reflect_worker)

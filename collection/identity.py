@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
 from collection.models import Study, Worker
-from collection.prepared import first, prepared
+from collection.prepared import first, insert_if_new, prepared
 
 
 def erased_id(platform_id: str) -> str:
@@ -28,6 +28,6 @@ def find_worker(study: Study, platform_id: str) -> Worker | None:
 def worker_with_id(study: Study, platform_id: str) -> Worker:
     if worker := find_worker(study, platform_id):
         return worker
+    worker = Worker(study=study, platform_id=platform_id)
     # Another request may be making the same worker.
-    Worker.objects.bulk_create([Worker(study=study, platform_id=platform_id)], ignore_conflicts=True)
-    return workers_called(study.pk, *spellings(platform_id))[0]
+    return worker if insert_if_new(worker) else workers_called(study.pk, *spellings(platform_id))[0]

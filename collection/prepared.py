@@ -153,24 +153,34 @@ def values_of(row: Model, columns: dict[str, Any], database: BaseDatabaseWrapper
     return [field.get_db_prep_save(field.pre_save(row, is_new), database) for field in columns.values()]
 
 
-def insert(rows: Sequence[Model]) -> list[int]:
-    """As `bulk_create` for a few rows. Returns their ids."""
+def insert(rows: Sequence[Model], *, ignore_conflicts: bool = False) -> list[int]:
+    """As `bulk_create` for a few rows. Returns the ids of those stored."""
     if not rows:
         return []
     database, table, columns = connections["default"], rows[0]._meta.db_table, columns_of(type(rows[0]))
     places = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(rows))
-    sql = f'INSERT INTO "{table}" ({", ".join(columns)}) VALUES {places} RETURNING "id"'
-    ids, _ = execute(
-        database, sys.intern(sql), [value for row in rows for value in values_of(row, columns, database)]
-    )
+    on_conflict = " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
+    sql = f'INSERT INTO "{table}" ({", ".join(columns)}) VALUES {places}{on_conflict} RETURNING "id"'
+    values = [value for row in rows for value in values_of(row, columns, database)]
+    ids, _ = execute(database, sys.intern(sql), values)
     return [pk for (pk,) in ids]
+
+
+def mark_stored(row: Model, pk: int) -> None:
+    row.pk, row._state.adding, row._state.db = pk, False, "default"
+
+
+def insert_if_new(row: Model) -> bool:
+    """Returns False, and stores nothing, if that would break a unique constraint."""
+    for pk in insert([row], ignore_conflicts=True):
+        mark_stored(row, pk)
+    return row.pk is not None
 
 
 def save(row: Model, update_fields: tuple[str, ...] = ()) -> None:
     """As `Model.save`, without signals."""
     if row.pk is None:
-        [row.pk] = insert([row])
-        row._state.adding, row._state.db = False, "default"
+        mark_stored(row, *insert([row]))
         return
     database, columns = connections["default"], columns_of(type(row), update_fields)
     sql = f'UPDATE "{row._meta.db_table}" SET {" = %s, ".join(columns)} = %s WHERE "id" = %s'

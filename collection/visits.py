@@ -12,7 +12,7 @@ from collection.feedback import mark_feedback_seen
 from collection.identity import worker_with_id
 from collection.models import Assignment, Batch, Visit, Wording, Worker
 from collection.offering import more_to_come
-from collection.prepared import first, prepared, save
+from collection.prepared import first, insert_if_new, prepared, save
 from collection.refusals import Refusal, barred, refusal_in
 from collection.stages.base import TaskForm
 
@@ -43,11 +43,15 @@ def has_consented_before(batch: Batch, worker: Worker | None) -> bool:
     )
 
 
+def note_consent(worker: Worker, batch: Batch) -> None:
+    worker.consent, worker.consented_at = batch.study.wording(Wording.Kind.CONSENT), timezone.now()
+
+
 def enrol(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Worker:
     """Returns the worker, locked."""
     worker = lock_worker(worker_with_id(batch.study, arrival.worker_id).pk)
     if consented and worker.consent_id is None:
-        worker.consent, worker.consented_at = batch.study.wording(Wording.Kind.CONSENT), timezone.now()
+        note_consent(worker, batch)
         save(worker, ("consent", "consented_at"))
     return worker
 
@@ -61,26 +65,25 @@ def record_failed_check(batch: Batch, arrival: Arrival) -> Worker:
 
 
 @transaction.atomic
-def start_visit(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Visit:
+def start_visit(batch: Batch, arrival: Arrival, network: str = "", *, consented: bool = True) -> Visit:
     worker = enrol(batch, arrival, consented=consented)
-    return find_visit(batch, worker, arrival) or new_visit(batch, worker, arrival)
+    return find_visit(batch, worker, arrival) or new_visit(batch, worker, arrival, network)
 
 
-def start_work(batch: Batch, arrival: Arrival, network: str) -> tuple[Visit, Assignment | None]:
-    """For someone who consents and has met no refusal. Returns their visit and its first task."""
-    with transaction.atomic():
-        worker = enrol(batch, arrival)
-        visit = find_visit(batch, worker, arrival)
-        if visit is None:
-            visit = new_visit(batch, worker, arrival, network)
-            # A newcomer holds nothing, so the usual case needs no second transaction.
-            may_claim = worker.is_newcomer and not arrival.hit and not barred(batch, worker)
-            if may_claim and (first_hold := take_place(visit)):
-                return visit, first_hold
-    return visit, advance(visit)
+@transaction.atomic
+def start_newcomer(batch: Batch, arrival: Arrival, network: str) -> Assignment | None:
+    """The short way to a first task, since newcomers come in crowds. Failing that, start a visit as usual.
+
+    It is for someone who consents and has met no refusal, and whose id the study has never seen.
+    """
+    worker = Worker(study=batch.study, platform_id=arrival.worker_id)
+    note_consent(worker, batch)
+    if arrival.hit or not insert_if_new(worker):
+        return None
+    return take_place(new_visit(batch, worker, arrival, network))
 
 
-def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str = "") -> Visit:
+def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str) -> Visit:
     visit = Visit(
         batch=batch,
         worker=worker,

@@ -36,6 +36,14 @@ def test_a_stage_2_cycle_takes_17_queries_with_its_begin_and_commit(size):
     assert len(queries) == 17
 
 
+def test_a_newcomer_gets_from_consent_to_their_task_in_17_queries():
+    link, ann = ready_for_stage_2(2), Person()
+    ann.open(f"{link}?worker=ann")
+    with CaptureQueriesContext(connection) as queries:
+        assert ann.consent().stage == 2
+    assert len(queries) == 17
+
+
 def test_an_idle_sweep_takes_the_same_queries_at_any_size():
     counts = []
     for name, size in (("small", 2), ("large", 12)):

@@ -9,8 +9,8 @@ from django.forms import model_to_dict
 from django.utils import timezone
 
 from collection.models import Assignment, Worker
-from collection.prepared import prepared, save
-from tests.support.studies import answer_one, launch, load
+from collection.prepared import insert_if_new, prepared, save
+from tests.support.studies import answer_one, launch, load, needs_postgresql
 
 pytestmark = pytest.mark.django_db(transaction=True)
 AWKWARD = "o'ne %s 100% é"
@@ -42,10 +42,16 @@ def test_a_saved_row_reads_back_and_named_fields_change_alone():
     assert Worker.objects.values_list("blocked", "excluded").get() == (True, False)
 
 
+def test_a_row_that_is_there_already_is_not_inserted():
+    study = load(1)
+    first, twin = (Worker(study=study, platform_id="ann") for _ in range(2))
+    assert (insert_if_new(first), insert_if_new(twin)) == (True, False)
+    assert (Worker.objects.get().pk, twin.pk) == (first.pk, None)
+
+
 @pytest.mark.lab
+@needs_postgresql
 def test_a_connection_that_died_between_requests_is_replaced():
-    if connection.vendor != "postgresql":
-        pytest.skip("needs PostgreSQL through DATABASE_URL")
     find = prepared(work_of)
     find("ann", timezone.now())
     close_old_connections()

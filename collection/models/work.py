@@ -45,10 +45,6 @@ class Worker(models.Model):
     def __str__(self) -> str:
         return self.pseudonym
 
-    @property
-    def is_newcomer(self) -> bool:
-        return self.cohort is None and not self.is_rater
-
 
 class Visit(models.Model):
     """One sitting that is paid as a unit."""

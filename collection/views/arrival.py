@@ -1,17 +1,17 @@
 """The first page: the reason why there is no work, or else instructions and consent."""
 
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 
-from collection.addresses import visit_path
+from collection.addresses import task_path, visit_path
 from collection.channels import CHANNELS
 from collection.crowding import network_of
 from collection.identity import find_worker
 from collection.models import Batch
 from collection.prepared import first, prepared
 from collection.refusals import Refusal, barred_person, refusal_for, refusal_for_hit
-from collection.views.pages import page, to_next_task, to_task_or_visit, worker_view
+from collection.views.pages import page, to_next_task, worker_view
 from collection.views.preview import task_preview, welcome_preview
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
 from collection.visits import (
@@ -20,8 +20,8 @@ from collection.visits import (
     has_consented_before,
     is_paid_without_work,
     record_failed_check,
+    start_newcomer,
     start_visit,
-    start_work,
 )
 
 
@@ -67,7 +67,9 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     is_new = worker is None or worker.cohort is None
     form = ConsentForm(request.POST if posted else None, check_questions(batch) if is_new else [])
     if form.is_valid():
-        return to_task_or_visit(*start_work(batch, arrival, network))
+        if worker is None and (hold := start_newcomer(batch, arrival, network)):
+            return HttpResponseRedirect(task_path(hold))
+        return to_next_task(start_visit(batch, arrival, network))
     if form.failed_check and barred_person(batch, record_failed_check(batch, arrival)):
         return page("work/refusal.jinja", batch, refusal=Refusal.FAILED_CHECK)
     if has_consented_before(batch, worker):
