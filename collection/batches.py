@@ -132,4 +132,8 @@ def hold_everything_outgoing() -> str:
     bonuses = Payment.objects.filter(kind=Payment.Kind.BONUS).exclude(visit__batch__channel="link")
     notices = Notice.objects.exclude(kind=Notice.Kind.REJECTION)
     held = sum(rows.filter(state=Payment.State.DUE).update(**doubt) for rows in (bonuses, notices))
-    return f"Platform batches paused: {len(running)}. Bonuses and messages left to you: {held}."
+    if not (running or held):
+        return "Nothing was waiting to go to a platform."
+    paused = count_of(len(running), "platform batch", "platform batches")
+    marked = count_of(held, "bonus or message", "bonuses and messages")
+    return f"Paused {paused}, and marked {marked} as unknown. Check them on the platform."

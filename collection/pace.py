@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from collection.models import Assignment, StageNumber, Study
 
-MOST_PERIODS = 24
+FEWEST_PERIODS, MOST_PERIODS = 12, 24
 STEPS = [timedelta(minutes=n) for n in (5, 15, 60, 180, 720)] + [timedelta(days=n) for n in (1, 7, 30, 365)]
 EPOCH = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -29,7 +29,7 @@ def submitted(study: Study) -> QuerySet[Assignment]:
 
 
 def activity(study: Study) -> list[Period]:
-    """Submissions from the first to the last, in equal periods of a round length."""
+    """Submissions from the first on, in equal periods of a round length."""
     span = submitted(study).aggregate(first=Min("submitted_at"), last=Max("submitted_at"))
     if span["first"] is None:
         return []
@@ -37,7 +37,8 @@ def activity(study: Study) -> list[Period]:
         (each for each in STEPS if (span["last"] - span["first"]) / each < MOST_PERIODS - 1), STEPS[-1]
     )
     first = span["first"] - (span["first"] - EPOCH) % step
-    starts = [first + number * step for number in range((span["last"] - first) // step + 1)]
+    count = max(FEWEST_PERIODS, (span["last"] - first) // step + 1)
+    starts = [first + number * step for number in range(count)]
     counts = submitted(study).aggregate(
         **{
             f"{stage}_{number}": Count(

@@ -41,7 +41,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
             BatchProgress(
                 id=batch.pk,
                 stage=batch.stage,
-                label=batch.get_stage_display(),
+                label=batch.label,
                 channel=batch.source,
                 status=batch.state,
                 tasks=batch.capacity,

@@ -56,6 +56,8 @@ class Quote:
                 ("Total", self.money(self.total_cents)),
                 ("Hourly rate", f"{self.money(self.hourly_cents)} at {batch.minutes_per_task} min a task"),
             ]
+        else:
+            rows.append(("Reward", "none, so the work is unpaid"))
         return rows + ([] if price.balance_cents is None else [("Balance", self.money(price.balance_cents))])
 
     def warnings(self) -> list[str]:

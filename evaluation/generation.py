@@ -10,7 +10,6 @@ from django.db import transaction
 
 from collection.errors import ReflectError
 from collection.locks import exclusive
-from collection.models import Study
 from collection.selection import pin_base_turns
 from evaluation.draws import contexts_in_drawn_order
 from evaluation.endpoint import Endpoint, Reply
@@ -23,8 +22,9 @@ LABEL = re.compile(r"\A\s*\**Friend\**:\**\s*", re.IGNORECASE)
 
 
 @transaction.atomic
-def prepare(study: Study, name: str, style: str, settings: dict[str, Any], limit: int | None) -> list[Output]:
+def prepare(prompter: Prompter, name: str, settings: dict[str, Any], limit: int | None) -> list[Output]:
     """Stores the prompts that are missing, and returns the outputs that still need a call."""
+    study, style = prompter.study, prompter.style
     system, _ = study.systems.get_or_create(
         name=checked_name(name), defaults={"style": style, "settings": settings}
     )
@@ -34,7 +34,7 @@ def prepare(study: Study, name: str, style: str, settings: dict[str, Any], limit
         system.outputs.all().delete()  # It never got a reply, as after a mistyped model.
         system.style, system.settings = style, settings
         system.save()
-    prompter, dialogues = Prompter(study, style), contexts_in_drawn_order(study)[:limit]
+    dialogues = contexts_in_drawn_order(study)[:limit]
     Output.objects.bulk_create(
         (
             Output(system=system, dialogue=dialogue, number=number, question=question, prompt=prompt)

@@ -17,7 +17,8 @@ Prompt = tuple[int, Question | None, str]  # Its number among the dialogue's, it
 
 class Prompter:
     def __init__(self, study: Study, style: str) -> None:
-        self.style = style
+        self.study, self.style = study, style
+        self.fewest_examples = EXAMPLES  # In any prompt so far.
         self.questions = list(study.questions.all())
         kept = kept_inferences(study).order_by("-pk").values_list("dialogue", "question", "text")
         self.answers = {(dialogue_id, question_id): text for dialogue_id, question_id, text in kept}
@@ -46,11 +47,12 @@ class Prompter:
     def prompt(self, target: Dialogue, question: Question, answer: str) -> str:
         own_event = event_of(target.context, target.turns)
         examples = [each for event, each in self.pool[question.pk].items() if event != own_event][:EXAMPLES]
-        if len(examples) < EXAMPLES:
+        if not examples:
             raise ReflectError(
-                f"Each prompt needs {EXAMPLES} other training dialogues with a response on “{question}”. "
+                f"A prompt needs another training dialogue with a response on “{question}”. "
                 "Collect more data first."
             )
+        self.fewest_examples = min(self.fewest_examples, len(examples))
         shown = [
             f"{self.block(each.inference.dialogue, question, each.inference.text)} {one_line(each.text)}"
             for each in examples

@@ -31,6 +31,10 @@ class Plan:
     def instructions(self) -> Wording:
         return self.round.instructions
 
+    def earlier_twin(self) -> Round | None:
+        alike = self.round.study.rounds.filter(rubric=self.round.rubric)
+        return next((each for each in alike if set(each.systems) == set(self.round.systems)), None)
+
     def store(self) -> None:
         """Call it in the launch's transaction, which has stored the tasks and instructions."""
         self.round.save()
@@ -57,8 +61,10 @@ def plan_round(draft: Batch, rubric_name: str, systems: list[str]) -> Plan:
     found = {name: candidates(study, rubric, name, dialogues) for name in systems}
     shared = [each for each in dialogues if all(each.pk in found[name] for name in systems)]
     if not shared:
-        counts = ", ".join(f"{name} has {len(found[name]):,}" for name in systems)
-        raise ReflectError(f"No context has something to rate from every system: {counts}.")
+        counts = ", ".join(f"`{name}` has {len(found[name]):,}" for name in systems)
+        raise ReflectError(
+            f"No context has something to rate from every system: {counts}. Choose others with --systems."
+        )
     tasks, items = [], []
     for dialogue in shared[: max(1, draft.limit or USUAL_CONTEXTS)]:
         task = Task(

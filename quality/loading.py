@@ -32,11 +32,12 @@ class Loaded:
 
 @transaction.atomic
 def load_contents(study: Study, contents: Contents) -> Loaded:
+    notes = [unread_note(contents)] if contents.unread_columns else []
     if not contents.work:
         result = store_dialogues(study, contents.dialogues)
-        return Loaded(result.added, result.summary(study), result.notes())
+        return Loaded(result.added, result.summary(study), notes + result.notes())
     lock_study(study.pk)
-    notes = fit_study_to(study, contents)
+    notes += fit_study_to(study, contents)
     result = store_new_dialogues(study, contents)
     index = DialogueIndex(study)
     work = [(index.dialogue_of(each), each) for each in contents.work]
@@ -69,6 +70,10 @@ def load_contents(study: Study, contents: Contents) -> Loaded:
     )
 
 
+def unread_note(contents: Contents) -> str:
+    return f"Columns that are not read unless you map them: {', '.join(first_few(contents.unread_columns))}."
+
+
 def store_new_dialogues(study: Study, contents: Contents) -> LoadResult:
     index = DialogueIndex(study)
     records = contents.dialogues
@@ -94,12 +99,16 @@ def fit_study_to(study: Study, contents: Contents) -> list[str]:
         contents.is_finished_study and is_in_use and contents.questions < count
     ):
         return []
+    differs = (
+        f"The file has answers to {count_of(contents.questions, 'question')}, but the study has {count}."
+    )
+    if is_in_use and contents.questions > count:
+        raise ReflectError(f"{differs} Its questions are frozen, so load the file into a new study.")
     # Where a mapping names the questions, a difference is more likely a slip than a wish.
+    if 0 < count - contents.questions <= len(contents.unread_columns):
+        raise ReflectError(f"{differs} {unread_note(contents)} Or change the study's questions first.")
     if is_in_use or (study.dialogues.exists() and not contents.is_finished_study):
-        raise ReflectError(
-            f"The file has answers to {count_of(contents.questions, 'question')}, but the study has {count}. "
-            "Map the others, or change the study's questions first."
-        )
+        raise ReflectError(f"{differs} Map the others, or change the study's questions first.")
     study.questions.filter(position__gt=contents.questions).delete()
     for position in range(count + 1, contents.questions + 1):
         study.questions.create(

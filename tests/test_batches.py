@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from django.core.management import CommandError
 
@@ -121,3 +123,12 @@ def test_bad_terms_open_nothing(options, message):
         launch(1, *options)
     assert not Batch.objects.exists()
     assert not Assignment.objects.exists()
+
+
+def test_a_person_at_a_terminal_confirms_a_paid_link(monkeypatch):
+    load(1)
+    monkeypatch.setattr("sys.stdin", SimpleNamespace(isatty=lambda: True, readline=lambda: "n\n"))
+    with pytest.raises(CommandError, match="Nothing was launched"):
+        launch(1, "--reward", "50")
+    assert not Batch.objects.exists()
+    assert "the work is unpaid" in run("launch", "s", "--stage", 1)[0]

@@ -4,6 +4,7 @@ import threading
 import pytest
 from django.core.management import CommandError
 
+from collection.models import Response
 from evaluation.models import Output
 from quality.export.training import splits
 from tests.standins.chat import Chat
@@ -99,3 +100,13 @@ def test_a_bad_key_is_not_echoed_and_other_settings_need_another_name(chat):
     assert "has 5 responses" in generate(*generate_args)
     with pytest.raises(CommandError, match="another --name"):
         generate()
+
+
+def test_a_small_study_gets_the_examples_that_it_has_and_a_warning(chat, study):
+    training = [key for key, split in splits(study).items() if split == "train"]
+    Response.objects.exclude(inference__dialogue__public_id__in=training[:2]).delete()
+    assert "fewer than 3 examples" in run("generate", "s", "--style", "fs", "--model", "tiny")[1]
+    assert {each.prompt.count("Lively") for each in Output.objects.all()} == {1, 2}
+    Response.objects.all().delete()
+    with pytest.raises(CommandError, match="Collect more data"):
+        generate("fs-infq")

@@ -208,6 +208,17 @@ def test_results_find_their_dialogue_though_its_base_turn_differs(results):
     assert [(each["id"], each["base_turn"]) for each in export("--format", "dialogues")] == [("d1", 3)]
 
 
+def test_a_new_study_loses_no_question_to_answers_that_were_not_mapped(results):
+    with pytest.raises(CommandError, match=r"unless you map them: Answer.q_3, Answer.q_4, Answer.q_5"):
+        results([written("AA")], *STAGE_1[:4])
+    assert not Study.objects.exists()
+    assert (
+        "not read unless you map them: Answer.mood."
+        in results([written("AA", **{"Answer.mood": "ok"})], *STAGE_1)[1]
+    )
+    assert "not read" not in results([judged("AB")], "--stage", 2)[1]
+
+
 def test_a_slip_in_the_mapping_or_the_order_changes_nothing(results):
     study = load(1)
     with pytest.raises(CommandError, match="answers to 2 questions, but the study has 5"):

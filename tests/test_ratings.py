@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 from xml.etree import ElementTree
 
@@ -247,3 +248,14 @@ def test_erasing_a_worker_takes_their_text_out_of_a_round(admin_user):
     erase_worker(Worker.objects.get(platform_id="writer"), actor=admin_user)
     assert "No tasks are left" in join(ratings, "new").page.text
     assert rounds()[0]["contexts"] == 0
+
+
+def test_a_repeated_round_is_paid_for_only_when_confirmed(monkeypatch):
+    finished_study(2)
+    assert "Rating round 1" in run("rate", "s", "--reward", "0.30")[0]
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n"))
+    with pytest.raises(CommandError, match="Nothing was launched"):
+        rate("--reward", "0.30", "--systems", "reflect,original")
+    assert len(rounds()) == 1
+    assert "`--round 1` offers" in run("rate", "s", "--reward", "0.30", "--yes")[1]
+    assert len(rounds()) == 2

@@ -155,3 +155,9 @@ def test_what_is_ambiguous_or_broken_is_named_and_nothing_is_stored(
     with pytest.raises(CommandError, match=message):
         load_file(name, content() if callable(content) else content, *options)
     assert not Dialogue.objects.exists()
+
+
+def test_columns_that_are_not_read_are_named(load_file):
+    rows = table([["Event", "speaker", "turn 1", "Base turn"], ["A call", "Zoë", "Hi", 1]])
+    assert "not read unless you map them: event." in load_file("d.csv", rows)[1]
+    assert "not read" not in load_file("d.csv", rows, "--column", "context=Event")[1]

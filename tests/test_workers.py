@@ -52,8 +52,8 @@ def test_each_workers_record(admin_client):
         worker.platform_id: [getattr(listed.model_admin, name)(worker) for name in listed.model_admin.figures]
         for worker in listed.result_list
     }
-    assert figures["writer"] == [2, "5:00 min", "$0.00", "20% of 10", None, 0]
-    assert figures["a"] == [2, "5:00 min", "$12.00", None, "90% of 20", 0]
+    assert figures["writer"] == [2, "300 s", "$0.00", "20% of 10", None, 0]
+    assert figures["a"] == [2, "300 s", "$12.00", None, "90% of 20", 0]
     assert figures["c"][4] == "80% of 20"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from dateutil import parser
 
 from collection.loading.layouts import from_cells
-from collection.loading.options import ReadOptions
+from collection.loading.options import FIELD, ReadOptions
 from collection.loading.records import BadRecord, DialogueRecord, dialogue_record, parse_text
 from collection.loading.work_records import Contents, Vote, WorkRecord
 from collection.models import StageNumber
@@ -17,11 +17,15 @@ from collection.models.studies import MOST_QUESTIONS
 ZONES = {"PST": -8 * 3600, "PDT": -7 * 3600}
 YES, NO = {"yes", "y", "true", "1", "on", "valid"}, {"no", "n", "false", "0", "invalid"}
 NUMBERED = re.compile(r"(answer|response)_(\d{1,2})")
+# After `answer_`: a mapped answer's number, or a field that needs no mapping.
+READ_ANSWER = re.compile(rf"\d+|{FIELD.pattern}|plausible_\d+_(yes|no)|comment|taskanswers")
 VOTE_FIELD = re.compile(r"(plausible|reaction)_\d")
 
 
 def add_batch_result(contents: Contents, place: str, row: dict[str, str], options: ReadOptions) -> None:
+    row = row | {options.name_of(f"answer {key}"): cell for key, cell in crowd_answers(row).items()}
     cells = by_our_names(row, options)
+    contents.unread_columns += [name for name in unread_answers(row) if name not in contents.unread_columns]
     kind = "answer" if options.stage == StageNumber.INFERENCES else "response"
     numbers = sorted(
         int(found[2]) for name in cells if (found := NUMBERED.fullmatch(name)) and found[1] == kind
@@ -72,7 +76,6 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
 
 def by_our_names(row: dict[str, str], options: ReadOptions) -> dict[str, str]:
     """`Input.speaker` and `Answer.answer_1` need no mapping. `Input.reaction_1` is what was shown."""
-    row = row | {options.name_of(f"answer {key}"): cell for key, cell in crowd_answers(row).items()}
     mapped = {name: row[name] for name in options.columns.values() if name in row}
     for theirs, ours in options.columns.items():
         # A form may leave out a replacement's box, which stays hidden after a yes.
@@ -83,6 +86,13 @@ def by_our_names(row: dict[str, str], options: ReadOptions) -> dict[str, str]:
     }
     answers = {name[7:]: row[name] for name in row if name.startswith("answer_") and name not in mapped}
     return {name: "" if cell == "{}" else cell for name, cell in (inputs | answers | mapped).items()}
+
+
+def unread_answers(row: dict[str, str]) -> list[str]:
+    answers = (
+        name[7:] for name, cell in row.items() if name.startswith("answer_") and cell not in {"", "{}"}
+    )
+    return [f"Answer.{name}" for name in answers if not READ_ANSWER.fullmatch(name)]
 
 
 def crowd_answers(row: dict[str, str]) -> dict[str, str]:

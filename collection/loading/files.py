@@ -10,7 +10,7 @@ from collection.loading import layouts
 from collection.loading.batch_results import add_batch_result
 from collection.loading.finished import add_finished_record, is_finished_record
 from collection.loading.json_files import RawRecord, json_records
-from collection.loading.options import ReadOptions
+from collection.loading.options import FIELD, ReadOptions
 from collection.loading.records import (
     BadRecord,
     Fields,
@@ -75,7 +75,7 @@ def steps(contents: Contents, content: bytes, suffix: str, options: ReadOptions)
 
 
 def decoded(content: bytes, encoding: str) -> str:
-    advice = "save the file as UTF-8, or name its encoding with --encoding, such as cp1252 or utf-16"
+    advice = "save the file as UTF-8, or give its encoding, such as cp1252 (the command's --encoding)"
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
@@ -106,6 +106,10 @@ def fail(problem: BadRecord) -> None:
     raise problem
 
 
+def is_read(column: str) -> bool:
+    return not column or column == "dialogue_id" or bool(FIELD.fullmatch(column))
+
+
 def table_steps(contents: Contents, table: Table, options: ReadOptions) -> Iterator[Step]:
     def add(place: str, layout: Callable[[], Fields]) -> None:
         contents.dialogues.append(dialogue_record(place, layout()))
@@ -116,7 +120,9 @@ def table_steps(contents: Contents, table: Table, options: ReadOptions) -> Itera
             raise ReflectError("it holds MTurk results; say which stage they are with --stage 1 or --stage 2")
         for place, row in rows:
             yield place, partial(add_batch_result, contents, place, row, options)
-    elif "text" in table.names and not {"turns", "turn_1", "messages"} & set(table.names):
+        return
+    contents.unread_columns = [name for name in table.names if not is_read(name)]
+    if "text" in table.names and not {"turns", "turn_1", "messages"} & set(table.names):
         for place, group in layouts.dialogue_groups(rows):
             place = place_with_id(place, group[0]["id"])
             yield place, partial(add, place, partial(layouts.from_turn_rows, group))

@@ -45,3 +45,4 @@ class Contents:
     is_finished_study: bool = False
     simulated: bool = False
     warnings: list[str] = field(default_factory=list)
+    unread_columns: list[str] = field(default_factory=list)  # Of batch results, only those with answers.

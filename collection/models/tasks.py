@@ -127,7 +127,13 @@ class Batch(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"Batch {self.pk} ({self.get_stage_display()}, {self.source})"
+        return f"Batch {self.pk} ({self.label}, {self.source})"
+
+    @property
+    def label(self) -> str:
+        if self.is_for_ratings:
+            return f"Rating round {self.round}"
+        return f"{self.get_stage_display()} gaps" if self.fills_gaps else self.get_stage_display()
 
     @property
     def source(self) -> str:

@@ -88,8 +88,8 @@ class WorkerAdmin(RecordAdmin):
         return int(worker.record.tasks)
 
     def median_time(self, worker: Any) -> str | None:
-        minutes, seconds = divmod(round(worker.record.earnings.median_seconds), 60)
-        return f"{minutes}:{seconds:02} min" if worker.record.earnings.seconds else None
+        earned = worker.record.earnings
+        return f"{earned.median_seconds:,.0f} s" if earned.seconds else None
 
     def hourly_pay(self, worker: Any) -> str | None:
         cents = worker.record.earnings.hourly_cents

@@ -46,6 +46,7 @@ class LaunchForm(forms.ModelForm[Batch]):
     class Meta:
         model = Batch
         fields = [name for names in GROUPS.values() for name in names if name not in OWN_FIELDS]
+        labels = {"fills_gaps": "Fill the gaps"}
 
     def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
         fields = {title: [self[name] for name in names] for title, names in GROUPS.items()}

@@ -13,9 +13,8 @@ from django.utils.html import format_html
 from collection.admin.base import CentsField, RecordAdmin
 from collection.models import CheckQuestion, Question, StageNumber, Study, Wording
 from collection.models.studies import MOST_QUESTIONS
-from collection.money import decimal_amount
+from collection.money import decimal_amount, format_money
 from collection.pay.budget import committed_cents
-from collection.progress import spending
 from collection.studies import add_defaults, has_work, reword
 from quality.sampling import draw_sample
 from reflect_site.admin import dashboard, dialogues, downloads, fair_pay, launching, previews, ratings
@@ -46,8 +45,10 @@ class StudyForm(forms.ModelForm[Study]):
 
     def clean_budget(self) -> int | None:
         cents: int | None = self.cleaned_data["budget"]
-        if "budget" in self.changed_data and cents is not None and cents < committed_cents(self.instance):
-            raise forms.ValidationError(f"That is too little: {spending(self.instance)}.")
+        committed = committed_cents(self.instance)
+        if "budget" in self.changed_data and cents is not None and cents < committed:
+            least = format_money(committed, self.instance.currency)
+            raise forms.ValidationError(f"The study has already committed {least}.")
         return cents
 
 

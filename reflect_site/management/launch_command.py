@@ -87,7 +87,8 @@ class LaunchCommand(ReflectCommand):
             self.stdout.write(f"{label:<13}{value}")
         for warning in quote.warnings():
             self.warn(warning)
-        if draft.on_platform or (draft.fills_gaps and quote.total_cents):
+        # A script may open a paid link unasked, since the researcher makes those payments.
+        if draft.on_platform or (quote.total_cents and (draft.fills_gaps or sys.stdin.isatty())):
             self.confirm(f"Publish for up to {quote.money(quote.total_cents)}?", assume_yes=options["yes"])
 
         with transaction.atomic():
@@ -118,4 +119,6 @@ class LaunchCommand(ReflectCommand):
             return
         if not settings.PUBLIC_URL:
             self.note("The link works while `reflect serve` runs. Set REFLECT_PUBLIC_URL to reach others.")
+        if batch.id_parameter != "worker":
+            self.note(f"The panel must add each person's id to the link, as ?{batch.id_parameter}=ID.")
         self.stdout.write("\n".join(invites) or batch_url(batch))

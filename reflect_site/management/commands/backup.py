@@ -18,6 +18,7 @@ class Command(ReflectCommand):
         name = options["file"] or options["output"] or "."
         path = Path(name)
         if path.is_dir() or name.endswith("/"):
+            path.mkdir(mode=0o700, exist_ok=True)
             path /= dated_name("reflect")
         back_up(path)
         self.stdout.write(str(path))

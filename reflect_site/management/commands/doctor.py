@@ -1,8 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import CommandError
-
+from collection.errors import ReflectError
 from collection.text import count_of
 from reflect_site.health import CHECKS, run_checks
 from reflect_site.management.base import ReflectCommand
@@ -21,4 +20,4 @@ class Command(ReflectCommand):
             faults += verdict != "ok"
             self.stdout.write(f"{verdict:<6}{name:<12}" + detail.replace("\n", "\n" + " " * 18))
         if faults:
-            raise CommandError(f"{count_of(faults, 'check')} failed.")
+            raise ReflectError(f"{count_of(faults, 'check')} failed.")

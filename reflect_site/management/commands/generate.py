@@ -9,7 +9,7 @@ from collection.studies import find_study
 from evaluation.endpoint import Endpoint
 from evaluation.generation import generate, prepare
 from evaluation.models import Output
-from evaluation.prompts import STYLES
+from evaluation.prompts import EXAMPLES, STYLES, Prompter
 from reflect_site.management.base import ReflectCommand, progress_bar, whole_number
 
 
@@ -32,7 +32,10 @@ class Command(ReflectCommand):
             raise ReflectError("The temperature must be from 0 to 2.")
         name = options["name"] or options["style"]
         sent = {key: options[key] for key in ("model", "temperature", "max_tokens")}
-        outputs = prepare(study, name, options["style"], sent, options["limit"])
+        prompter = Prompter(study, options["style"])
+        outputs = prepare(prompter, name, sent, options["limit"])
+        if prompter.fewest_examples < EXAMPLES:
+            self.warn(f"The training split is small, so some prompts have fewer than {EXAMPLES} examples.")
         with progress_bar("Generating", len(outputs)) as advance:
             generate(outputs, endpoint, at_once=options["concurrency"], on_reply=lambda: advance(1))
         states = Counter(study.systems.get(name=name).outputs.values_list("state", flat=True))

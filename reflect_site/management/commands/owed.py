@@ -7,6 +7,7 @@ from django.db import transaction
 from collection.pay.owed import COLUMNS, owed_rows, take_owed_rows
 from collection.spreadsheets import csv_lines
 from collection.studies import find_study
+from collection.text import count_of
 from collection.whole_files import write_whole
 from reflect_site.management.base import ReflectCommand
 
@@ -28,3 +29,7 @@ class Command(ReflectCommand):
                 write_whole(options["output"], lines)
             else:
                 self.stdout.write("".join(lines))
+        if options["output"]:
+            self.note(f"Wrote {count_of(len(rows), 'worker')} to {options['output']}.")
+        if options["mark_paid"]:
+            self.note("The amounts in the `owed` column are now recorded as paid.")

@@ -39,4 +39,9 @@ class Command(LaunchCommand):
         plan = plan_round(
             draft, options["rubric"], [name.strip() for name in (options["systems"] or usual).split(",")]
         )
-        self.open(quote_for(draft, plan.tasks), options, plan.store)
+        quote = quote_for(draft, plan.tasks)
+        if twin := plan.earlier_twin():
+            self.warn(f"{twin} rates the same systems. `--round {twin.number}` offers what it still lacks.")
+            if quote.total_cents:
+                self.confirm("Pay for another round?", assume_yes=options["yes"])
+        self.open(quote, options, plan.store)

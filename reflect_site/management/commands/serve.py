@@ -35,5 +35,5 @@ class Command(ReflectCommand):
                 f"If you have lost your password, `reflect changepassword {ADMIN_NAME}` sets a new one."
             )
         for batch in Batch.objects.filter(channel="link", status=Batch.Status.OPEN).select_related("study"):
-            self.stdout.write(f"{batch.study}, {batch.get_stage_display()}: {batch_url(batch)}")
+            self.stdout.write(f"{batch.study}, {batch.label}: {batch_url(batch)}")
         self.note("Serving. Press Ctrl-C to stop.")
