@@ -1,5 +1,6 @@
 """The `reflect` command, which is also `manage.py`."""
 
+import gc
 import io
 import os
 import signal
@@ -51,10 +52,7 @@ def main() -> None:
 def run(argv: list[str]) -> None:
     if any(UNSTORABLE.search(argument) for argument in argv):
         raise ReflectError("An argument holds bytes that are not UTF-8 text.")
-    try:
-        django.setup()
-    except ValueError as error:
-        raise ReflectError(f"A setting in the environment can't be read: {error}") from error
+    set_up_django()
     command = argv[1] if len(argv) > 1 else "--help"
     if command in {"-h", "--help"}:
         print(overview())
@@ -66,6 +64,16 @@ def run(argv: list[str]) -> None:
         if command in OTHER_COMMANDS_THAT_NEED_TABLES:
             ready_database()
         execute_from_command_line(argv)
+
+
+def set_up_django() -> None:
+    gc.disable()  # What loads now stays. Looking for garbage in it would add a third to a short command.
+    try:
+        django.setup()
+    except ValueError as error:
+        raise ReflectError(f"A setting in the environment can't be read: {error}") from error
+    gc.freeze()
+    gc.enable()
 
 
 def run_cron(argv: list[str]) -> None:
