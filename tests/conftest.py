@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.standins.mturk import MTurk
 from tests.standins.prolific import Prolific
@@ -14,6 +14,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+expect.set_options(timeout=30_000)  # Tests share the cores.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -38,18 +39,15 @@ def empty_site(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def readied_home(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("readied"), None) as site:
+def readied_site(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("readied"), os.environ.get("DATABASE_URL")) as site:
         site.run("sweep")
-        (site.folder / "home/secret_key").unlink()
-        return site.folder / "home"
+        yield site
 
 
 @pytest.fixture
-def site(empty_site, request):
-    """On SQLite, its tables are copied in, which spares each test the migrations."""
-    if "DATABASE_URL" not in empty_site.env:
-        shutil.copytree(request.getfixturevalue("readied_home"), empty_site.folder / "home")
+def site(empty_site, readied_site):
+    empty_site.copy_tables_of(readied_site)
     return empty_site
 
 

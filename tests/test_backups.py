@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -15,9 +14,10 @@ pytestmark = pytest.mark.once
 
 
 @pytest.fixture
-def site(tmp_path, readied_home):
-    shutil.copytree(readied_home, tmp_path / "home")
+def site(tmp_path, readied_site):
     with Site(tmp_path, None) as site:
+        if "DATABASE_URL" not in readied_site.env:
+            site.copy_tables_of(readied_site)
         site.run("load", "s", write_jsonl(tmp_path / "d.jsonl", map(dialogue, range(400))))
         yield site
 

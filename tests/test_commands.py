@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tests.support.people import Person, answers, over_http
-from tests.support.processes import stop, wait_until
+from tests.support.processes import wait_until
 from tests.support.studies import dialogue, write_jsonl
 
 
@@ -51,8 +51,8 @@ def test_the_password_is_printed_once_and_a_restart_carries_on(site):
     person.submit(answers())
     assert site.status()["inferences"]["total"] == 5
     assert httpx.get(site.url, headers={"Host": "other.example"}, trust_env=False).status_code == 400
-    stop(site.server)
-    assert site.server.returncode == 0
+    site.server.terminate()
+    assert site.server.wait(60) == 0
 
 
 @pytest.mark.once

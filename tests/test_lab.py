@@ -37,10 +37,11 @@ LEDGER = """
 
 
 @pytest.fixture
-def lab(tmp_path):
+def lab(tmp_path, request):
     if "DATABASE_URL" not in os.environ or not shutil.which("redis-server"):
         pytest.skip("needs PostgreSQL through DATABASE_URL, and redis-server on the PATH")
     with Lab(tmp_path, os.environ["DATABASE_URL"]) as lab:
+        lab.copy_tables_of(request.getfixturevalue("readied_site"))
         lab.env["REFLECT_SWEEP_SECONDS"] = "1"
         yield lab
 

@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from tests.support.postgres import new_database
 from tests.support.processes import Process, Processes, wait_until
@@ -23,6 +25,16 @@ class Site(Processes):
             self.env.pop(name, None)
         if postgres:
             self.env["DATABASE_URL"] = self.enter_context(new_database(postgres))
+
+    def copy_tables_of(self, other: "Site") -> None:
+        """Spares this installation the migrations."""
+        if url := other.env.get("DATABASE_URL"):
+            copy = new_database(self.env["DATABASE_URL"], template=urlsplit(url).path[1:])
+            self.env["DATABASE_URL"] = self.enter_context(copy)
+        else:
+            shutil.copytree(
+                other.folder / "home", self.folder / "home", ignore=shutil.ignore_patterns("secret_key")
+            )
 
     def run(self, *arguments: object, ok: bool = True, typed: str = "") -> subprocess.CompletedProcess[str]:
         result = subprocess.run(
