@@ -31,7 +31,7 @@ def test_a_study_goes_from_upload_to_download_through_the_admin_alone(site, brow
     page.get_by_label("File of dialogues").set_input_files(ROOT / "fixtures" / "dialogues.jsonl")
     page.get_by_role("button", name="Upload", exact=True).click()
     expect(page.get_by_text("30 ready, 0 waiting")).to_be_visible(timeout=180_000)
-    expect(page.get_by_text("Working in the background")).to_be_hidden(timeout=30_000)
+    expect(page.get_by_text("Working in the background")).to_be_hidden()
     assert_accessible(page, "#content")
 
     tab("Launch")
