@@ -121,7 +121,7 @@ def table_steps(contents: Contents, table: Table, options: ReadOptions) -> Itera
         for place, row in rows:
             yield place, partial(add_batch_result, contents, place, row, options)
         return
-    contents.unread_columns = [name for name in table.names if not is_read(name)]
+    contents.unread_columns = [name.removeprefix("unused_") for name in table.names if not is_read(name)]
     if "text" in table.names and not {"turns", "turn_1", "messages"} & set(table.names):
         for place, group in layouts.dialogue_groups(rows):
             place = place_with_id(place, group[0]["id"])
