@@ -33,3 +33,4 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # Test processes already fill the
 from reflect_site.settings import *  # noqa: F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # Otherwise each new test client reads every static file's details.
