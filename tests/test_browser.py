@@ -130,12 +130,19 @@ def test_a_reload_after_a_refusal_keeps_the_correction(served, browser):
     expect(page.locator("[name=answer_2]")).to_have_value("A better answer")
 
 
-@pytest.mark.parametrize("blocked", [False, True])
-def test_a_paste_is_measured_or_blocked(served, browser, blocked):
-    served.run("shell", "-c", f"Study.objects.update(block_paste={blocked})")
+def test_a_paste_is_measured_or_blocked(served, browser):
     page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
-    start(page, served.launch(1), "ann")
-    page.evaluate("navigator.clipboard.writeText('pasted words')")
-    page.locator("[name=answer_1]").press("Control+V")
-    expect(page.locator("[name=answer_1]")).to_have_value("" if blocked else "pasted words")
-    expect(page.locator("[name=pasted]")).to_have_value("" if blocked else "12")
+    link = served.launch(1)
+
+    def paste_as(name):
+        start(page, link, name)
+        page.evaluate("navigator.clipboard.writeText('pasted words')")
+        page.locator("[name=answer_1]").press("Control+V")
+
+    paste_as("ann")
+    expect(page.locator("[name=answer_1]")).to_have_value("pasted words")
+    expect(page.locator("[name=pasted]")).to_have_value("12")
+    served.run("shell", "-c", "Study.objects.update(block_paste=True)")
+    paste_as("bob")
+    expect(page.locator("[name=answer_1]")).to_have_value("")
+    expect(page.locator("[name=pasted]")).to_have_value("")

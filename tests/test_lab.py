@@ -20,13 +20,13 @@ from tests.support.studies import dialogue, write_jsonl
 
 pytestmark = pytest.mark.lab
 # Every dialogue is published in both stages. To keep CI short, Stage 2 workers stop after JUDGED of them.
-JUDGED = int(os.environ.get("REFLECT_TEST_JUDGED", 40))
-DIALOGUES = max(150, JUDGED)
+JUDGED = int(os.environ.get("REFLECT_TEST_JUDGED", 20))
+DIALOGUES = max(100, JUDGED)
 STAGE_1_BATCH = 2
 GRANT_BONUSES = """
 from collection.models import Visit
 from collection.pay.decisions import grant_bonus
-for visit in Visit.objects.filter(state="approved")[:40]:
+for visit in Visit.objects.filter(state="approved")[:20]:
     grant_bonus(visit, 37, actor=None, reason="Thank you", token=str(visit.pk))
 """
 LEDGER = """
@@ -90,7 +90,7 @@ def assert_paid_and_exported(lab, platform):
     lab.run("shell", "-c", GRANT_BONUSES)
     wait_until(nothing_open, "every bonus")
     assert sorted(lab.sql(LEDGER)) == sorted(map(tuple, platform.paid))
-    assert sum(payment.kind == "bonus" for payment in platform.paid) == 40
+    assert sum(payment.kind == "bonus" for payment in platform.paid) == 20
     # A claim passes over a task that a job has locked, so the judges' work may spread over more of them.
     judges = [count for (count,) in lab.sql("SELECT counted FROM collection_task WHERE stage = 2")]
     assert (sum(judges), max(judges)) == (3 * JUDGED, 3)
@@ -101,7 +101,7 @@ def assert_paid_and_exported(lab, platform):
 
 def test_an_mturk_study_survives_faults_with_one_hit_a_task(lab, mturk):
     lab.env["REFLECT_MTURK_ENDPOINT"] = mturk.url
-    launch_under_fire(lab, mturk, "mturk", "CreateHITWithHITType", 100)
+    launch_under_fire(lab, mturk, "mturk", "CreateHITWithHITType", DIALOGUES // 2)
 
     def work(name, stage, hits):
         with httpx.Client(trust_env=False, timeout=60) as client:

@@ -59,6 +59,7 @@ answer = st.just((None, [])) | st.tuples(text, st.lists(reply, max_size=4))
 
 
 @settings(max_examples=20)
+@pytest.mark.once
 @given(
     talks=st.lists(st.tuples(text, text, st.none() | text), min_size=1, max_size=3),
     answers=st.lists(answer, min_size=1, max_size=6),
