@@ -94,9 +94,9 @@ def throughput(postgres: str, sizes: list[int], seconds: int) -> Iterator[Row]:
             check_stored(lab, crowd)
             memory.append(max(map(peak_megabytes, children_of(lab.server))))
             queries.append(lab.call("benchmarks.probes.queries_in_a_cycle", link))
-        # The best of three turns, so that no size is judged by a slow spell of the machine.
+        # The median of three turns, so that no size is judged by a slow spell of the machine.
         turns = [[lab.call("benchmarks.probes.idle_sweep") for lab, _ in labs] for _ in range(3)]
-        sweeps = [min(each) for each in zip(*turns, strict=True)]
+        sweeps = [statistics.median_low(each) for each in zip(*turns, strict=True)]
     # This goes last and alone, since its flags keep the model busy after the load has ended.
     with default_set_up() as (site, link):
         default = Crowd(link, traffic.reflect_worker)

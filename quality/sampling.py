@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max, Min, Sum
 from django.utils import timezone
 
 from collection.models import Assignment, Study
@@ -14,19 +14,18 @@ from quality.models import SpotCheck
 from quality.verdicts import CHECKS_COUNTED_WORK, kept_inferences, responses_to_kept
 
 ASSIGNMENTS_PER_STEP = 5_000
-# A draw reads the whole study. Past this many tasks, new work therefore gathers for it.
-SMALL_STUDY = 5_000
-TASKS_PER_NEW_ASSIGNMENT = 50
+# A draw reads the whole study. While work comes in, it gathers for this long for each of the study's tasks.
+GATHERING_PER_TASK = timedelta(milliseconds=10)
 PAUSE = timedelta(minutes=1)
 
 
 def sample_new_work(*, may_wait: bool) -> int:
     """Returns how many checks were drawn. Work that arrives meanwhile is left to the next call."""
     due, drawn = Assignment.objects.filter(awaits_sweep=True), 0
-    by_study = due.values_list("visit__batch__study").annotate(Count("pk"), Max("submitted_at"))
-    for study_id, count, latest in by_study:
+    by_study = due.values_list("visit__batch__study").annotate(Min("submitted_at"), Max("submitted_at"))
+    for study_id, oldest, latest in by_study:
         study = Study.objects.get(pk=study_id)
-        if may_wait and is_gathering(study, count, latest):
+        if may_wait and is_gathering(study, oldest, latest):
             continue
         ids = list(due.filter(visit__batch__study=study).values_list("pk", flat=True))
         began = timezone.now()
@@ -38,9 +37,11 @@ def sample_new_work(*, may_wait: bool) -> int:
     return drawn
 
 
-def is_gathering(study: Study, new_work: int, latest: datetime) -> bool:
+def is_gathering(study: Study, oldest_work: datetime, latest_work: datetime) -> bool:
     tasks: int = study.batches.aggregate(tasks=Sum("capacity", default=0))["tasks"]
-    return new_work * TASKS_PER_NEW_ASSIGNMENT < tasks - SMALL_STUDY and timezone.now() - latest < PAUSE
+    last_check, now = study.spot_checks.last(), timezone.now()
+    since = max(oldest_work, last_check.drawn_at) if last_check else oldest_work
+    return now - since < tasks * GATHERING_PER_TASK and now - latest_work < PAUSE
 
 
 def draw_sample(study: Study) -> int:

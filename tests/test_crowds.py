@@ -1,5 +1,6 @@
 """What a cycle costs, and what happens to requests that no honest browser sends."""
 
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
@@ -11,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from collection.crowding import IDLE_AFTER
 from collection.models import Assignment, Inference, Worker
 from quality import sampling
-from reflect_site.sweep import background_sweep
+from reflect_site.sweep import background_sweep, sweep
 from tests.support.people import Person, answers, in_process, responses
 from tests.support.studies import join, judge, launch, load, needs_postgresql, ready_for_stage_2, status
 
@@ -49,6 +50,7 @@ def test_an_idle_sweep_takes_the_same_queries_at_any_size():
     for name, size in (("small", 2), ("large", 12)):
         link = ready_for_stage_2(size, name=name)
         judge(link, "ann")
+        sweep()
         background_sweep()
         with CaptureQueriesContext(connection) as queries:
             background_sweep()
@@ -56,14 +58,16 @@ def test_an_idle_sweep_takes_the_same_queries_at_any_size():
     assert counts[0] == counts[1]
 
 
-def test_a_large_study_gathers_work_before_it_draws_the_sample(monkeypatch):
-    monkeypatch.setattr(sampling, "SMALL_STUDY", -1000)
+@pytest.mark.parametrize("limit", ["PAUSE", "GATHERING_PER_TASK"])
+def test_work_gathers_for_the_sample_until_a_pause_or_its_time_is_up(monkeypatch, limit):
+    monkeypatch.setattr(sampling, "PAUSE", timedelta(hours=1))
+    monkeypatch.setattr(sampling, "GATHERING_PER_TASK", timedelta(hours=1))
     link = ready_for_stage_2(2)
     judge(link, "ann")
     judge(link, "bob")
     background_sweep()
     assert status()["spot_checks"]["sampled"] == 0
-    monkeypatch.setattr(sampling, "PAUSE", sampling.PAUSE * 0)
+    monkeypatch.setattr(sampling, limit, timedelta(0))
     background_sweep()
     assert status()["spot_checks"]["sampled"] == 1
 
