@@ -10,6 +10,7 @@ from django.db import transaction
 from collection.errors import ReflectError
 from collection.loading.files import TABLE_SUFFIXES, check_size, decoded, refusal
 from collection.loading.json_files import json_records
+from collection.loading.layouts import MISSING
 from collection.loading.options import ReadOptions
 from collection.loading.records import BadRecord, Fields, named_fields, parse_id, parse_text
 from collection.loading.sheets import csv_readings
@@ -47,6 +48,12 @@ def records_in(path: Path, options: ReadOptions) -> Iterator[tuple[str, Fields]]
             ) from problem
 
 
+def dimension_name(value: object) -> str:
+    """In a column with blanks, pandas writes 1 as 1.0, and R writes a blank as NA."""
+    name = "" if value is None else str(value).strip()
+    return "" if name in MISSING else name.removesuffix(".0").casefold()
+
+
 def read_outputs(study: Study, path: Path, options: ReadOptions) -> list[Output]:
     check_size(path.stat().st_size, str(path))
     dialogues = dict(study.dialogues.exclude(base_turn=None).values_list("public_id", "pk"))
@@ -60,7 +67,7 @@ def read_outputs(study: Study, path: Path, options: ReadOptions) -> list[Output]
         for place, fields in records_in(path, options):
             try:
                 public_id = parse_id(fields.get("dialogue_id", fields.get("id")))
-                dimension = parse_id(fields.get("dimension")).casefold()
+                dimension = dimension_name(fields.get("dimension"))
                 if public_id not in dialogues:
                     raise BadRecord(f"the study has no context with the id “{public_id}”")
                 if dimension and dimension not in questions:

@@ -259,3 +259,13 @@ def test_a_repeated_round_is_paid_for_only_when_confirmed(monkeypatch):
     assert len(rounds()) == 1
     assert "`--round 1` offers" in run("rate", "s", "--reward", "0.30", "--yes")[1]
     assert len(rounds()) == 2
+
+
+def test_dimensions_are_read_as_pandas_and_r_write_them(tmp_path):
+    study = finished_study(1)
+    (tmp_path / "s.csv").write_text("dialogue_id,response,dimension\nd0,One,2.0\nd0,Two,NA\n")
+    run("load_system", "s", "mine", tmp_path / "s.csv")
+    assert dict(study.systems.get().outputs.values_list("text", "question__position")) == {
+        "One": 2,
+        "Two": None,
+    }
