@@ -54,7 +54,7 @@ def test_an_idle_sweep_takes_the_same_queries_at_any_size():
         background_sweep()
         with CaptureQueriesContext(connection) as queries:
             background_sweep()
-        counts.append(len(queries))
+        counts.append(sum(not each["sql"].startswith("ANALYZE") for each in queries))
     assert counts[0] == counts[1]
 
 
@@ -204,6 +204,7 @@ def test_the_sweep_has_postgresql_plan_anew_for_a_table_that_has_outgrown_its_st
 
     cursor = connection.cursor()
     cursor.execute("TRUNCATE collection_dialogue CASCADE")  # Earlier tests may have left it large.
+    cursor.execute("ALTER TABLE collection_dialogue SET (autovacuum_enabled = false)")
     load(500)
     background_sweep()
     assert known_rows() == 500

@@ -1,11 +1,9 @@
-from datetime import datetime
 from typing import Any
 
 from django import template
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils.timesince import timeuntil
 
 from collection.models import Study
 from collection.money import format_money
@@ -34,12 +32,6 @@ def review_queues(request: HttpRequest) -> list[tuple[str, int, str]]:
         for label, each in admins.items()
         if each.has_change_permission(request)
     ]
-
-
-@register.filter
-def rough_wait(moment: datetime) -> str:
-    """Its largest unit only, since it is a guess."""
-    return f"About {timeuntil(moment, depth=1)}"
 
 
 @register.filter
