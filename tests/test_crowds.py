@@ -54,7 +54,7 @@ def test_an_idle_sweep_takes_the_same_queries_at_any_size():
         background_sweep()
         with CaptureQueriesContext(connection) as queries:
             background_sweep()
-        counts.append(sum(not each["sql"].startswith("ANALYZE") for each in queries))
+        counts.append(sum("ANALYZE" not in str(each["sql"]) for each in queries))
     assert counts[0] == counts[1]
 
 
