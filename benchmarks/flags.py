@@ -29,7 +29,7 @@ from collection.models import (
     Worker,
 )
 from collection.stages.responses import draw_lot
-from collection.studies import ensure_study
+from collection.studies.catalog import ensure_study
 from quality.flags.flagging import flag_work, relatedness_scores
 
 Record = dict[str, Any]

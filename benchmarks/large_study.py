@@ -21,9 +21,9 @@ from collection.models import (
     Visit,
     Worker,
 )
-from collection.studies import ensure_study
+from collection.studies.catalog import ensure_study
 from quality.models import Flag
-from quality.sampling import draw_sample
+from quality.review.sampling import draw_sample
 
 BLOCK = 600
 DIALOGUES_PER_WORKER = 50

@@ -7,8 +7,8 @@ class EvaluationConfig(AppConfig):
 
     def ready(self) -> None:
         from collection.stages import STAGES
-        from evaluation.rubrics import ensure_shipped_rubrics
-        from evaluation.stage import RatingStage
+        from evaluation.ratings.rubrics import ensure_shipped_rubrics
+        from evaluation.ratings.stage import RatingStage
 
         STAGES[RatingStage.number] = RatingStage()
         post_migrate.connect(ensure_shipped_rubrics, sender=self)

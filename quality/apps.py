@@ -7,6 +7,6 @@ class QualityConfig(AppConfig):
     verbose_name = "Review"
 
     def ready(self) -> None:
-        from quality.roles import ensure_roles
+        from quality.review.roles import ensure_roles
 
         post_migrate.connect(ensure_roles, sender=self)

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 
 from django.db.models import Count, Max
 
-from collection.errors import ReflectError
+from collection.batches.quotes import Quote, quote_for, why_nothing_to_launch
+from collection.lib.errors import ReflectError
 from collection.models import Batch, StageNumber, Study, Task
 from collection.models.tasks import UNFINISHED
-from collection.offering import unoffered_places
-from collection.quotes import Quote, quote_for, why_nothing_to_launch
+from collection.tasks.offering import unoffered_places
 from quality.verdicts import Verdict, exported_responses, inferences_of, kept_inferences, superseded_ids
 
 

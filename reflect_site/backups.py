@@ -12,10 +12,10 @@ from django.db import DatabaseError, connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from collection.batches import hold_everything_outgoing
-from collection.errors import ReflectError
+from collection.batches.lifecycle import hold_everything_outgoing
+from collection.lib.atomic_files import scratch_beside, whole_file
+from collection.lib.errors import ReflectError
 from collection.models import Study
-from collection.whole_files import scratch_beside, whole_file
 from reflect_site.database import ready_database
 from reflect_site.environment import DATABASE_FILE, KEY_FILE
 

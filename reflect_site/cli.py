@@ -13,8 +13,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import DatabaseError
 
-from collection.errors import ReflectError
-from collection.text import UNSTORABLE
+from collection.lib.errors import ReflectError
+from collection.lib.text import UNSTORABLE
 from reflect_site.database import ready_database
 
 OTHER_COMMANDS_THAT_NEED_TABLES = {

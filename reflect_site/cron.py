@@ -3,7 +3,7 @@
 from django.conf import settings
 from rq import cron
 
-from collection.jobs import JOB_OPTIONS
-from reflect_site.sweep import background_sweep
+from collection.wakeups import JOB_OPTIONS
+from reflect_site.background.sweep import background_sweep
 
 cron.register(background_sweep, queue_name="default", interval=settings.SWEEP_SECONDS, **JOB_OPTIONS)

@@ -10,25 +10,25 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from collection.assignments import return_task
-from collection.batches import launch
+from collection.batches.lifecycle import launch
+from collection.batches.quotes import quote_for
 from collection.channels.base import Arrival
-from collection.claims import claim
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.loading.files import read_file
 from collection.loading.records import DialogueRecord
 from collection.loading.store import store_dialogues
 from collection.models import Assignment, Batch, StageNumber, Study, Visit
 from collection.models.studies import RATING_STAGE
-from collection.offering import offer_waiting_tasks
-from collection.quotes import quote_for
 from collection.stages import STAGES
-from collection.studies import ensure_study
-from collection.visits import hand_in, start_visit
+from collection.studies.catalog import ensure_study
+from collection.tasks.offering import offer_waiting_tasks
+from collection.work.assignments import return_task
+from collection.work.claims import claim
+from collection.work.visits import hand_in, start_visit
 from evaluation.models import RATERS
-from evaluation.rounds import plan_round
-from evaluation.stage import RatingForm
-from quality.sampling import draw_sample
+from evaluation.ratings.rounds import plan_round
+from evaluation.ratings.stage import RatingForm
+from quality.review.sampling import draw_sample
 
 OPEN_STUDY = "demo"
 FINISHED_STUDY = "demo-finished"

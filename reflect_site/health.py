@@ -16,9 +16,9 @@ from collection.addresses import site_url
 from collection.channels import PLATFORMS
 from collection.channels.base import Platform
 from collection.channels.errors import PlatformError
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
+from collection.lib.money import format_money
 from collection.models import Batch, Heartbeat
-from collection.money import format_money
 from reflect_site.database import ready_database
 
 LONGEST_SILENCE = timedelta(minutes=2)

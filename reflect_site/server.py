@@ -10,10 +10,10 @@ from django.contrib.auth.models import User
 from waitress.server import create_server
 
 from collection.addresses import SERVED_AT_FILE
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.loading.files import MAX_FILE_MEGABYTES
-from reflect_site.model_work import stop_model_work
-from reflect_site.sweep import sweep_until
+from reflect_site.background.jobs import stop_model_work
+from reflect_site.background.sweep import sweep_until
 from reflect_site.wsgi import application
 
 ADMIN_NAME = "admin"
@@ -38,7 +38,7 @@ def serve(host: str, port: int, *, on_listening: Callable[[], None]) -> None:
             connection_limit=1000,
             asyncore_use_poll=True,
             max_request_body_size=(MAX_FILE_MEGABYTES + 10) * 1_000_000,
-            clear_untrusted_proxy_headers=False,  # collection.crowding reads X-Forwarded-For.
+            clear_untrusted_proxy_headers=False,  # The flood limits read X-Forwarded-For.
             # Behind a proxy or tunnel, the public address says how people reach us.
             url_scheme=urlsplit(settings.PUBLIC_URL).scheme or "http",
         )

@@ -38,7 +38,7 @@ if database_url := env.str("DATABASE_URL", ""):
     if not database_url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Unset it to use SQLite.")
     database = env.db_url_config(database_url)
-    database.setdefault("OPTIONS", {}).setdefault("prepare_threshold", 0)  # For collection.prepared.
+    database.setdefault("OPTIONS", {}).setdefault("prepare_threshold", 0)  # For collection.db.prepared.
 else:
     database = {
         "ENGINE": "django.db.backends.sqlite3",
@@ -56,7 +56,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = env.str("REDIS_URL", "")
 RQ_QUEUES = {"default": {"URL": f"{REDIS_URL}{'&' if '?' in REDIS_URL else '?'}socket_connect_timeout=2"}}
 RQ_SHOW_ADMIN_LINK = False  # Its own admin pages let in any staff member.
-RQ = {"COMMIT_MODE": "auto", "WORKER_CLASS": "reflect_site.worker.Worker"}
+RQ = {"COMMIT_MODE": "auto", "WORKER_CLASS": "reflect_site.background.worker.Worker"}
 FLAGS = env.bool("REFLECT_FLAGS", True)
 NEWCOMERS_PER_NETWORK = env.int("REFLECT_NEWCOMERS_PER_NETWORK", 50)
 SWEEP_SECONDS = env.int("REFLECT_SWEEP_SECONDS", 5)

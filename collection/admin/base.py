@@ -10,8 +10,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.text import capfirst
 
-from collection.errors import ReflectError
-from collection.money import parse_cents
+from collection.lib.errors import ReflectError
+from collection.lib.money import parse_cents
 
 
 def actor(request: HttpRequest) -> User:

@@ -7,7 +7,7 @@ from django.utils.html import format_html
 
 from collection.addresses import batch_url
 from collection.admin.base import ReadOnlyAdmin, actor, for_each
-from collection.batches import close_batch, pause_batch, resume_batch
+from collection.batches.lifecycle import close_batch, pause_batch, resume_batch
 from collection.models import Batch
 
 

@@ -7,10 +7,10 @@ from django.template.loader import render_to_string
 from django.utils.text import Truncator
 
 from collection.admin.base import RecordAdmin, actor
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.models import Dialogue
 from collection.models.tasks import SEEN
-from collection.selection import override_base_turn
+from collection.studies.selection import override_base_turn
 
 
 class BaseTurnForm(forms.ModelForm[Dialogue]):

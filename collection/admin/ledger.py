@@ -5,8 +5,8 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from collection.admin.base import ReadOnlyAdmin, ShowFilter, actor, for_each
+from collection.lib.money import format_money
 from collection.models import Payment
-from collection.money import format_money
 from collection.pay.decisions import resolve_payment
 
 

@@ -10,13 +10,13 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from collection import decisions
 from collection.admin.base import CentsField, RecordAdmin, ShowFilter, actor, admin_page, for_each
 from collection.channels import PLATFORMS
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.models import Visit
 from collection.models.studies import new_key
 from collection.pay import decisions as pay
+from collection.studies import audit
 
 
 class PayForm(forms.Form):
@@ -96,5 +96,5 @@ class VisitAdmin(RecordAdmin):
             undecided=visit.state == Visit.State.SUBMITTED and not pay.is_decided(visit),
             work=work.prefetch_related("inferences__question", "responses__inference")[:20],
             sent=[*visit.payments.order_by("pk"), *visit.notices.order_by("pk")],
-            history=decisions.history(visit),
+            history=audit.history(visit),
         )

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.http import QueryDict
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.models import Batch, Hit, Notice, Payment, Visit
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}

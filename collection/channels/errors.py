@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
-from collection.backoff import TryAgain, backoff
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
+from collection.lib.retries import TryAgain, backoff
 
 Result = TypeVar("Result")
 QUICK_ATTEMPTS = 6

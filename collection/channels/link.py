@@ -9,7 +9,7 @@ from django.http import QueryDict
 
 from collection.addresses import batch_url
 from collection.channels.base import Arrival, BadArrival, Channel, HandBack, Price
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.models import Batch, Visit
 
 MAX_ID_LENGTH = 128

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
+from collection.lib.text import first_few
 from collection.loading import layouts
 from collection.loading.batch_results import add_batch_result
 from collection.loading.finished import add_finished_record, is_finished_record
@@ -22,7 +23,6 @@ from collection.loading.records import (
 from collection.loading.sheets import csv_readings, xlsx_readings
 from collection.loading.tables import Table, find_table
 from collection.loading.work_records import Contents
-from collection.text import first_few
 
 MAX_FILE_MEGABYTES = 200
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 
 RECORD_FIELDS = {"context", "speaker", "turns", "messages"}
 MAX_NESTING = 50

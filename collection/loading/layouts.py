@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from collection.answer_checks import comparable
 from collection.loading.json_files import JsonObject
 from collection.loading.records import BadRecord, Fields, parse_number
 from collection.models.dialogues import RESPONDER
+from collection.stages.answer_checks import comparable
 
 TURN_COLUMN = re.compile(r"turn_(\d+)")
 LABELLED_LINE = re.compile(r"([^:\n]{1,100}):\s+(.*)", re.DOTALL)

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.loading.records import DialogueRecord
 from collection.loading.work_records import WorkRecord
 from collection.models import Dialogue, Study
-from collection.selection import lock_and_find_seen
+from collection.studies.selection import lock_and_find_seen
 
 Shown = tuple[str, ...]
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 
 FIELD = re.compile(
     "id|context|speaker|turns|base_turn|score|text|turn|messages|dialogue|response|dimension"

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from collection.lib.text import UNSTORABLE
 from collection.loading.json_files import JsonObject
 from collection.loading.options import FIELD, ReadOptions
 from collection.models.dialogues import RESPONDER
-from collection.text import UNSTORABLE
 
 Fields = dict[str, Any]
 MAX_TURNS = 200

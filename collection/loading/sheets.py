@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 
 DELIMITERS = ",;\t|"
 MAX_UNPACKED_MEGABYTES = 200

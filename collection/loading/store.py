@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
+from collection.lib.text import count_of, first_few
 from collection.loading.records import DialogueRecord
 from collection.models import Dialogue, Study
-from collection.studies import lock_study
-from collection.text import count_of, first_few
+from collection.studies.catalog import lock_study
 
 
 @dataclass

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from django.utils import timezone
 
-from collection.errors import ReflectError
-from collection.identity import worker_with_id
+from collection.db.table_statistics import analyse_after_loading
+from collection.lib.errors import ReflectError
 from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, WorkRecord
 from collection.models import (
     Assignment,
@@ -20,10 +20,10 @@ from collection.models import (
     Visit,
     Worker,
 )
-from collection.offering import offer_waiting_tasks
-from collection.planner import analyse_after_loading
 from collection.stages import STAGES
 from collection.stages.responses import draw_lot, tallies
+from collection.tasks.offering import offer_waiting_tasks
+from collection.work.identity import worker_with_id
 
 Status = Assignment.Status
 Work = list[tuple[Dialogue, WorkRecord]]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.loading.options import FIELD, ReadOptions
 from collection.loading.sheets import Row
 

@@ -2,9 +2,9 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
+from collection.lib.money import format_money
 from collection.models.studies import new_key
 from collection.models.work import Visit
-from collection.money import format_money
 
 
 class Outgoing(models.Model):

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
-from collection.prepared import prepared
+from collection.db.prepared import prepared
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_QUESTIONS = 10

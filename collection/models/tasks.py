@@ -2,6 +2,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.db.models import F, Q
 
+from collection.lib.money import format_money
 from collection.models.dialogues import Dialogue
 from collection.models.studies import (
     RATING_STAGE,
@@ -11,7 +12,6 @@ from collection.models.studies import (
     Wording,
     new_key,
 )
-from collection.money import format_money
 
 UNFINISHED = Q(counted__lt=F("places"), withdrawn=False)
 SEEN = Q(assignments__isnull=False) | Q(hits__isnull=False)  # Anyone can preview a published HIT.

@@ -1,0 +1,1 @@
+"""The budget, the ledger and decisions on pay. Nothing here calls a platform."""

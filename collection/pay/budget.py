@@ -3,10 +3,10 @@
 from django.db import transaction
 from django.db.models import F, Q, Sum
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
+from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Visit
-from collection.money import format_money
-from collection.studies import lock_study
+from collection.studies.catalog import lock_study
 
 NOT_SPENT = [Payment.State.CANCELLED, Payment.State.REFUSED]
 OVER_BUDGET = (

@@ -6,17 +6,17 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from collection import decisions
-from collection.assignments import lock_worker
 from collection.channels import CHANNELS, PLATFORMS
 from collection.channels.base import Platform
-from collection.errors import ReflectError
-from collection.exclusion import leave_out
-from collection.jobs import wake
+from collection.channels.reconciling import new_reward
+from collection.lib.errors import ReflectError
 from collection.models import Assignment, Batch, Notice, Payment, Visit
 from collection.pay.budget import require_within_budget
-from collection.reconciling import new_reward
-from collection.studies import lock_study
+from collection.studies import audit
+from collection.studies.catalog import lock_study
+from collection.wakeups import wake
+from collection.work.assignments import lock_worker
+from collection.workers.exclusion import leave_out
 
 State = Payment.State
 ON_ITS_WAY = [State.DUE, State.SENDING]
@@ -35,7 +35,7 @@ def lock_visit(visit: Visit) -> None:
 
 def conclude(visit: Visit, action: str, actor: User | None, reason: str = "") -> None:
     Visit.objects.filter(pk=visit.pk).update(attention="")
-    decisions.record(visit.batch.study, visit, action, actor=actor, reason=reason)
+    audit.record(visit.batch.study, visit, action, actor=actor, reason=reason)
     wake(visit.batch)
 
 
@@ -74,7 +74,7 @@ def approve_when_due(batch: Batch) -> None:
             lock_worker(visit.worker_id)
             if due.filter(pk=visit.pk).exists():
                 new_reward(visit)
-                decisions.record(batch.study, visit, "Approved", actor=None, reason="Its delay had passed.")
+                audit.record(batch.study, visit, "Approved", actor=None, reason="Its delay had passed.")
 
 
 @transaction.atomic
@@ -128,7 +128,7 @@ def require_verified(visit: Visit) -> None:
 def grant_bonus(visit: Visit, cents: int, *, actor: User | None, reason: str, token: str) -> None:
     """Grants a bonus once for each token, so that a form posted twice pays once."""
     batch = visit.batch
-    decisions.require_reason(reason)
+    audit.require_reason(reason)
     require_verified(visit)
     if cents <= 0:
         raise ReflectError("A bonus must be more than zero.")
@@ -151,7 +151,7 @@ def grant_bonus(visit: Visit, cents: int, *, actor: User | None, reason: str, to
     )
     if visit.state in {Visit.State.REJECTED, Visit.State.ABANDONED}:
         Visit.objects.filter(pk=visit.pk).update(attention="")
-    decisions.record(study, visit, f"Granted: {payment}", actor=actor, reason=reason)
+    audit.record(study, visit, f"Granted: {payment}", actor=actor, reason=reason)
     wake(batch)
 
 
@@ -166,5 +166,5 @@ def resolve_payment(payment: Payment, new_state: str, *, actor: User) -> None:
     row = Payment.objects.filter(pk=payment.pk, state__in=allowed)
     if not row.update(state=new_state, error=""):
         raise ReflectError(f"{payment} is {payment.get_state_display().lower()}, so it stays as it is.")
-    decisions.record(study, payment.visit, f"{payment} set to {new_state}", actor=actor)
+    audit.record(study, payment.visit, f"{payment} set to {new_state}", actor=actor)
     wake(payment.visit.batch)

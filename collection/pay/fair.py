@@ -9,15 +9,15 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, Sum
 
-from collection.assignments import lock_all_workers
 from collection.channels import CHANNELS
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
+from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Visit, Worker
 from collection.models.studies import new_key
-from collection.money import format_money
 from collection.pay.budget import NOT_SPENT, require_within_budget
 from collection.pay.decisions import grant_bonus
-from collection.studies import lock_study
+from collection.studies.catalog import lock_study
+from collection.work.assignments import lock_all_workers
 
 
 @dataclass

@@ -6,11 +6,11 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet, Sum
 
-from collection.assignments import lock_all_workers
+from collection.lib.money import decimal_amount
 from collection.models import Payment, Study, Visit
-from collection.money import decimal_amount
 from collection.pay.budget import NOT_SPENT
-from collection.studies import lock_study
+from collection.studies.catalog import lock_study
+from collection.work.assignments import lock_all_workers
 
 COLUMNS = ["worker", "tasks", "earned", "bonuses", "paid", "owed", "currency"]
 

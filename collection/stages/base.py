@@ -8,8 +8,8 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxLengthValidator
 
-from collection.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 from collection.models import Assignment, Batch, Study, Task, Wording, Worker
+from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 
 NUL_MESSAGE = {"null_characters_not_allowed": "We took out an invisible NUL character. Please submit again."}
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from collection.chaining import pass_to_stage_2, withdraw_from_stage_2
+from collection.db.prepared import insert, prepared
 from collection.models import Assignment, Inference, Question, StageNumber, Study, Task, Wording
-from collection.offering import dialogues_without_task
-from collection.prepared import insert, prepared
 from collection.stages.base import AnswerField, Stage, TaskForm
+from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
+from collection.tasks.offering import dialogues_without_task
 
 
 @prepared

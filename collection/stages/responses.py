@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
-from collection.answer_checks import comparable
+from collection.db.prepared import Update, insert, prepared, prepared_update
 from collection.models import Assignment, Dialogue, Inference, Response, StageNumber, Study, Task, Wording
-from collection.prepared import Update, insert, prepared, prepared_update
+from collection.stages.answer_checks import comparable
 from collection.stages.base import AnswerField, Stage, TaskForm, YesNoField
 
 

@@ -6,15 +6,15 @@ from django.shortcuts import redirect
 
 from collection.addresses import task_path, visit_path
 from collection.channels import CHANNELS
-from collection.crowding import network_of
-from collection.identity import find_worker
+from collection.db.prepared import first, prepared
 from collection.models import Batch
-from collection.prepared import first, prepared
-from collection.refusals import Refusal, barred_person, refusal_for, refusal_for_hit
 from collection.views.pages import page, to_next_task, worker_view
 from collection.views.preview import task_preview, welcome_preview
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
-from collection.visits import (
+from collection.work.flood_limits import network_of
+from collection.work.identity import find_worker
+from collection.work.refusals import Refusal, barred_person, refusal_for, refusal_for_hit
+from collection.work.visits import (
     find_visit,
     finish,
     has_consented_before,

@@ -19,7 +19,7 @@ from collection.channels.base import BadArrival
 from collection.models import Assignment, Batch, Visit
 from collection.stages import STAGES
 from collection.views.problems import is_oversized, outage_page, oversized_page, problem_page, unreadable_page
-from collection.visits import advance
+from collection.work.visits import advance
 
 logger = logging.getLogger(__name__)
 View = Callable[..., HttpResponse]

@@ -3,8 +3,8 @@
 from django.http import HttpResponse
 
 from collection.channels.base import HandBack
+from collection.lib.money import format_money
 from collection.models import Batch, Dialogue, Task, Visit
-from collection.money import format_money
 from collection.stages import STAGES
 from collection.views.pages import page
 from collection.views.welcome import ConsentForm, check_questions, welcome_page

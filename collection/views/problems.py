@@ -3,8 +3,8 @@
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
-from collection.answer_checks import MAX_ANSWER_LENGTH
 from collection.stages import STAGES
+from collection.stages.answer_checks import MAX_ANSWER_LENGTH
 
 # Twice the largest task that can pass the checks: 21 boxes of 1,000 emoji.
 MAX_POST_BYTES = 500_000

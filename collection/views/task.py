@@ -5,13 +5,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.views.decorators.http import require_POST
 
 from collection.addresses import row_named_by, task_path, visit_path
-from collection.assignments import return_task, save_draft
-from collection.feedback import feedback_to_show
+from collection.db.prepared import prepared
 from collection.models import Assignment
-from collection.prepared import prepared
 from collection.stages import STAGES
 from collection.views.pages import page, to_task_or_visit, worker_view
-from collection.visits import hand_in
+from collection.work.assignments import return_task, save_draft
+from collection.work.visits import hand_in
+from collection.workers.feedback import feedback_to_show
 
 
 @prepared

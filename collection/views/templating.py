@@ -7,7 +7,7 @@ from django.template.defaultfilters import linebreaksbr, pluralize
 from django.templatetags.static import static
 from jinja2 import Environment
 
-from collection.answer_checks import MAX_ANSWER_LENGTH
+from collection.stages.answer_checks import MAX_ANSWER_LENGTH
 
 
 def environment(**options: Any) -> Environment:

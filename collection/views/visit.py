@@ -6,13 +6,13 @@ from django.shortcuts import redirect
 
 from collection.addresses import row_named_by, task_path, visit_path
 from collection.channels import CHANNELS
-from collection.claims import current_hold
+from collection.db.prepared import prepared
+from collection.lib.money import format_money
 from collection.models import Assignment, Visit
-from collection.money import format_money
-from collection.prepared import prepared
-from collection.refusals import refusal_in
 from collection.views.pages import page, to_next_task, worker_view
-from collection.visits import finish, may_finish
+from collection.work.claims import current_hold
+from collection.work.refusals import refusal_in
+from collection.work.visits import finish, may_finish
 
 
 @prepared

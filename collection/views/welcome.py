@@ -7,8 +7,8 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
+from collection.db.prepared import prepared
 from collection.models import Batch, CheckQuestion, Wording
-from collection.prepared import prepared
 from collection.stages import STAGES
 from collection.views.pages import page
 

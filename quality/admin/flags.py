@@ -6,8 +6,8 @@ from django.db.models import Q
 from collection.admin.base import ShowFilter
 from collection.models import Dialogue, Inference, Response
 from quality.admin.queue import QueueAdmin, unknown_decision
-from quality.flag_reviews import decide_flag
 from quality.models import Flag
+from quality.review.flag_decisions import decide_flag
 
 
 class FlagFilter(ShowFilter):

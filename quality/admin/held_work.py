@@ -7,9 +7,9 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from collection.admin.base import ShowFilter, actor, for_each
-from collection.exclusion import leave_out
-from collection.held_work import AWAITS_REVIEW, release, undo_review
 from collection.models import Assignment, Dialogue, Inference, StageNumber
+from collection.workers.exclusion import leave_out
+from collection.workers.held_work import AWAITS_REVIEW, release, undo_review
 from quality.admin.queue import QueueAdmin, unknown_decision
 
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from collection.admin.base import ShowFilter
 from collection.models import Dialogue, Inference
 from quality.admin.queue import QueueAdmin, unknown_decision
-from quality.reviews import rule_on_inference, undo_ruling
+from quality.review.decisions import rule_on_inference, undo_ruling
 from quality.verdicts import AWAITS_RULING, COUNTED, DISPUTED, Verdict, verdict_of
 
 

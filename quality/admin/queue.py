@@ -14,12 +14,12 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
-from collection import decisions
 from collection.admin.base import RecordAdmin, actor, admin_page
-from collection.errors import ReflectError
-from collection.feedback import send_feedback
+from collection.lib.errors import ReflectError
 from collection.models import Dialogue, Inference, Response
-from quality.leases import lease_next, release_lease, take_lease
+from collection.studies import audit
+from collection.workers.feedback import send_feedback
+from quality.review.leases import lease_next, release_lease, take_lease
 
 
 class DecisionForm(forms.Form):
@@ -122,7 +122,7 @@ class QueueAdmin(RecordAdmin):
             is_waiting=is_waiting,
             waiting=queue.count(),
             next_page=self.page_of("next", dialogue.study_id),
-            history=list(decisions.history(self.subject_of(item))),
+            history=list(audit.history(self.subject_of(item))),
             **self.details_of(item),
         )
 
@@ -136,7 +136,7 @@ class QueueAdmin(RecordAdmin):
             return None
         if (holder := take_lease(self.model, item.pk, reviewer)) != reviewer:
             raise ReflectError(f"{holder} has this open.")
-        if choice["seen"] not in {None, decisions.history(self.subject_of(item)).count()}:
+        if choice["seen"] not in {None, audit.history(self.subject_of(item)).count()}:
             raise ReflectError("Someone decided on this after you opened it. Nothing was changed.")
         outcome = self.decide(item, choice, reviewer)
         release_lease(item)

@@ -8,7 +8,7 @@ from collection.admin.base import ShowFilter
 from collection.models import Dialogue, Response
 from quality.admin.queue import QueueAdmin, unknown_decision
 from quality.models import SpotCheck
-from quality.reviews import answer_spot_check, drop_response, restore_response, undo_spot_check
+from quality.review.decisions import answer_spot_check, drop_response, restore_response, undo_spot_check
 from quality.verdicts import CHECKS_COUNTED_WORK
 
 AWAITS_CHECK = Q(sensible=None) & CHECKS_COUNTED_WORK

@@ -10,14 +10,15 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from collection import decisions, workers
 from collection.admin.base import RecordAdmin, ShowFilter, actor, admin_page
-from collection.errors import ReflectError
-from collection.feedback import send_feedback
+from collection.lib.errors import ReflectError
+from collection.lib.money import format_money
 from collection.models import Inference, Response, Worker
-from collection.money import format_money
-from quality.erasure import erase_worker
-from quality.worker_records import worker_records
+from collection.studies import audit
+from collection.workers import standing
+from collection.workers.feedback import send_feedback
+from quality.reports.worker_records import worker_records
+from reflect_site.services.erasure import erase_worker
 
 
 def share(part: int, whole: int) -> str | None:
@@ -47,16 +48,16 @@ def decide(worker: Worker, choice: dict[str, Any], user: User) -> str:
     reason = choice["reason"]
     match choice["decision"]:
         case "block":
-            workers.block(worker, actor=user, reason=reason)
+            standing.block(worker, actor=user, reason=reason)
             return "Blocked."
         case "unblock":
-            workers.unblock(worker, actor=user)
+            standing.unblock(worker, actor=user)
             return "Unblocked."
         case "exclude":
-            workers.exclude(worker, actor=user, reason=reason)
+            standing.exclude(worker, actor=user, reason=reason)
             return "Their work is left out, and still paid. Its places reopen as far as the budget allows."
         case "include":
-            remaining = workers.include(worker, actor=user)
+            remaining = standing.include(worker, actor=user)
             return f"Their work counts again where it can. Tasks that stay left out: {remaining}."
         case "erase" if reason == worker.pseudonym:
             if erase_worker(worker, actor=user):
@@ -134,5 +135,5 @@ class WorkerAdmin(RecordAdmin):
             may_decide=self.has_change_permission(request),
             work=self.paginator(work, 5).get_page(request.GET.get("page")),
             feedback=worker.feedback.order_by("-pk")[:20],
-            history=decisions.history(worker),
+            history=audit.history(worker),
         )

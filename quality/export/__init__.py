@@ -1,0 +1,1 @@
+"""The data set in each of its formats."""

@@ -1,6 +1,6 @@
 """What a researcher should know before they use an export."""
 
-from quality.status import Status
+from quality.reports.status import Status
 
 
 def caveats(status: Status, format_name: str) -> list[str]:

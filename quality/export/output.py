@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from collection.errors import ReflectError
+from collection.lib.atomic_files import whole_file, whole_folder, write_whole
+from collection.lib.errors import ReflectError
+from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.models import Study
-from collection.spreadsheets import csv_lines, write_xlsx
-from collection.whole_files import whole_file, whole_folder, write_whole
 from quality.export.json_lines import json_line
 from quality.export.records import dialogue_records, reflect_records
 from quality.export.release import RELEASE_FILES, write_release

@@ -9,12 +9,12 @@ from pathlib import Path
 from django.template.loader import render_to_string
 from django.utils.text import slugify
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.models import Study
-from quality.disclosure import disclosure
 from quality.export.json_lines import json_line
 from quality.export.records import reflect_records
 from quality.export.training import PERCENT_IN_SPLIT, splits
+from quality.reports.disclosure import disclosure
 
 RELEASE_FILES = {
     "README.md",

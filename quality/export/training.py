@@ -4,8 +4,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 
-from collection.answer_checks import comparable
 from collection.models import Study
+from collection.stages.answer_checks import comparable
 from quality.export.records import Record, answered_dialogues, in_pages
 from quality.export.rows import in_order
 from quality.verdicts import exported_responses

@@ -1,0 +1,1 @@
+"""Machine checks that ask a person to look at an answer."""

@@ -6,8 +6,8 @@ from itertools import islice
 
 from django.db.models import QuerySet
 
-from collection.embeddings import Vector, embed
 from collection.models import Inference, Response, Study
+from collection.studies.embeddings import Vector, embed
 from quality.models import Flag
 
 TEXTS_PER_EMBED = 1_000

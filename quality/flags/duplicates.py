@@ -7,8 +7,8 @@ import numpy as np
 from django.db.models import F, QuerySet, Window
 from django.db.models.functions import RowNumber
 
-from collection.answer_checks import words
 from collection.models import Assignment, Inference, Response, Study
+from collection.stages.answer_checks import words
 from quality.flags.answers import Answer, quoted, vectors_of
 from quality.flags.scoring import nearest, priority
 from quality.models import Flag

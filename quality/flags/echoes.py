@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from collection.answer_checks import words
 from collection.models import Dialogue, Study
+from collection.stages.answer_checks import words
 from quality.flags.answers import Answer, quoted, vectors_of
 from quality.flags.scoring import priority
 from quality.models import Flag

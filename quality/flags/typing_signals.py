@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from collection.lib.text import count_of
 from collection.models import Assignment, Study
-from collection.text import count_of
 from quality.flags.answers import Answer
 from quality.flags.scoring import priority
 from quality.models import Flag

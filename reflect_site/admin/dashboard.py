@@ -8,14 +8,14 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from collection.admin.base import admin_page
+from collection.batches.pace import activity, expected_end
+from collection.batches.progress import Spending, batch_progress, spending
 from collection.models import Assignment, Batch, StageNumber, Study
 from collection.models.tasks import UNFINISHED
-from collection.pace import activity, expected_end
 from collection.pay.fair import earnings
-from collection.progress import Spending, batch_progress, spending
 from quality.export.caveats import caveats
-from quality.figures import funnel, objections
-from quality.status import Status, study_status
+from quality.reports.figures import funnel, objections
+from quality.reports.status import Status, study_status
 from reflect_site.admin.pages import study_page, study_view
 from reflect_site.health import run_checks
 

@@ -5,13 +5,13 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.loading.options import read_options
 from collection.models import StageNumber, Study
-from collection.selection import reopen_picks
-from quality.status import base_turn_counts
-from quality.uploads import accept_upload, confirm_upload, waiting_uploads
+from collection.studies.selection import reopen_picks
+from quality.reports.status import base_turn_counts
 from reflect_site.admin.pages import study_page, study_view
+from reflect_site.services.uploads import accept_upload, confirm_upload, waiting_uploads
 
 
 class UploadForm(forms.Form):

@@ -11,11 +11,11 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from collection.admin.base import actor
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
+from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.models import Study
 from collection.pay.owed import COLUMNS, owed_rows, take_owed_rows
-from collection.spreadsheets import csv_lines, write_xlsx
-from evaluation.presentation import full_report
+from evaluation.ratings.presentation import full_report
 from quality.export.output import FORMATS, TABLES, export_lines, table_rows
 from quality.export.release import write_release
 from reflect_site.admin.pages import study_view

@@ -4,11 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from collection.admin.base import actor
-from collection.errors import ReflectError
+from collection.batches.progress import spending
+from collection.lib.errors import ReflectError
+from collection.lib.text import count_of
 from collection.models import Study
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
-from collection.progress import spending
-from collection.text import count_of
 from reflect_site.admin.pages import study_page, study_view
 
 

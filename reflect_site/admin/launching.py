@@ -11,15 +11,15 @@ from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_POST
 
 from collection.admin.base import CentsField, actor, for_each
-from collection.batches import close_batch, launch, pause_batch, resume_batch
+from collection.batches.lifecycle import close_batch, launch, pause_batch, resume_batch
+from collection.batches.quotes import Quote, why_nothing_to_launch
 from collection.channels import CHANNELS
 from collection.channels.link import invite_url
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.models import Batch, StageNumber, Study
 from collection.models.studies import new_key
 from collection.pay.budget import require_within_budget
-from collection.quotes import Quote, why_nothing_to_launch
-from collection.studies import lock_study
+from collection.studies.catalog import lock_study
 from quality.gaps import quotes_for
 from reflect_site.admin.pages import study_page, study_view
 

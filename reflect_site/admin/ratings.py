@@ -1,11 +1,11 @@
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
+from collection.lib.spreadsheets import csv_lines
 from collection.models import Study
-from collection.spreadsheets import csv_lines
-from evaluation.export import rating_rows
-from evaluation.presentation import charts, shown_rounds
-from evaluation.results import result_of
+from evaluation.ratings.export import rating_rows
+from evaluation.ratings.presentation import charts, shown_rounds
+from evaluation.ratings.results import result_of
 from reflect_site.admin.downloads import download
 from reflect_site.admin.pages import study_page, study_view
 

@@ -11,12 +11,12 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
 from collection.admin.base import CentsField, RecordAdmin
+from collection.lib.money import decimal_amount, format_money
 from collection.models import CheckQuestion, Question, StageNumber, Study, Wording
 from collection.models.studies import MOST_QUESTIONS
-from collection.money import decimal_amount, format_money
 from collection.pay.budget import committed_cents
-from collection.studies import add_defaults, has_work, reword
-from quality.sampling import draw_sample
+from collection.studies.catalog import add_defaults, has_work, reword
+from quality.review.sampling import draw_sample
 from reflect_site.admin import dashboard, dialogues, downloads, fair_pay, launching, previews, ratings
 
 

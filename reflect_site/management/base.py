@@ -10,7 +10,7 @@ from django.core.management import BaseCommand, CommandError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from reflect_site.database import ready_database
 
 

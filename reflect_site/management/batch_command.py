@@ -3,9 +3,9 @@ from typing import Any
 
 from django.db.models import Q
 
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
 from collection.models import Batch
-from collection.studies import find_study
+from collection.studies.catalog import find_study
 from reflect_site.management.base import ReflectCommand, whole_number
 
 

@@ -7,15 +7,15 @@ from django.conf import settings
 from django.db import transaction
 
 from collection.addresses import batch_url
-from collection.batches import launch
+from collection.batches.lifecycle import launch
+from collection.batches.quotes import Quote
 from collection.channels import CHANNELS
 from collection.channels.link import invite_url
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
+from collection.lib.money import parse_cents
+from collection.lib.text import count_of
 from collection.models import Batch, StageNumber, Study
-from collection.money import parse_cents
 from collection.pay.budget import set_budget
-from collection.quotes import Quote
-from collection.text import count_of
 from reflect_site.management.base import ReflectCommand
 
 # Options that set the batch's field of the same name: their type, placeholder and help.

@@ -5,8 +5,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from collection.lib.money import format_money
 from collection.models import Study
-from collection.money import format_money
 from quality.models import Flag, HeldWork, ReviewedInference, SpotCheck
 
 register = template.Library()

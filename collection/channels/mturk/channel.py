@@ -10,13 +10,13 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from collection.channels.base import Arrival, BadArrival, HandBack, Platform, Price, check_platform_terms
+from collection.channels.cohort_lists import barred_list_id
 from collection.channels.errors import Refused
 from collection.channels.mturk import publishing, syncing
 from collection.channels.mturk.client import MTurkClient
-from collection.cohorts import barred_list_id
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
+from collection.lib.money import decimal_amount
 from collection.models import Batch, Notice, Payment, Visit
-from collection.money import decimal_amount
 from collection.pay.attempts import mark_sending, paid_alike
 
 SUBMIT_ORIGINS = ["https://www.mturk.com", "https://workersandbox.mturk.com"]

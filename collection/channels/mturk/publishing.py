@@ -11,9 +11,9 @@ from django.utils import timezone
 from collection.addresses import batch_url
 from collection.channels.errors import Refused
 from collection.channels.mturk.client import MTurkClient, external_question
+from collection.lib.money import decimal_amount
 from collection.models import Batch, Hit, Task, Visit
 from collection.models.tasks import UNFINISHED
-from collection.money import decimal_amount
 from collection.pay.budget import OVER_BUDGET, reserve
 from collection.stages import STAGES
 

@@ -7,8 +7,8 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from collection.channels.mturk.client import MTurkClient
+from collection.channels.reconciling import mark_unconfirmed, record_submission
 from collection.models import Batch, Hit, Visit
-from collection.reconciling import mark_unconfirmed, record_submission
 
 State = Visit.State
 STATES = {"Submitted": State.SUBMITTED, "Approved": State.APPROVED, "Rejected": State.REJECTED}

@@ -7,14 +7,14 @@ from django.conf import settings
 from django.http import QueryDict
 
 from collection.channels.base import Arrival, BadArrival, HandBack, Platform, Price, check_platform_terms
+from collection.channels.cohort_lists import barred_list_id
 from collection.channels.errors import AccountProblem, NotReceived, PlatformError, Refused, Unavailable
 from collection.channels.prolific import account, publishing, syncing
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.places import people_needed
-from collection.cohorts import barred_list_id
-from collection.errors import ReflectError
+from collection.lib.errors import ReflectError
+from collection.lib.money import decimal_amount, format_money
 from collection.models import Batch, Notice, Payment, Visit
-from collection.money import decimal_amount, format_money
 from collection.pay.attempts import mark, mark_sending, paid_alike
 
 COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="

@@ -6,7 +6,6 @@ from typing import Any
 
 import httpx
 
-from collection.backoff import seconds_asked_for
 from collection.channels.errors import (
     AccountProblem,
     NoFunds,
@@ -15,6 +14,7 @@ from collection.channels.errors import (
     Unavailable,
     with_quick_retries,
 )
+from collection.lib.retries import seconds_asked_for
 
 
 @lru_cache

@@ -6,17 +6,17 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, Q
 
-from collection import decisions
 from collection.addresses import batch_url
 from collection.channels.errors import Refused
 from collection.channels.prolific import account, syncing
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.places import people_needed
+from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Visit
-from collection.offering import more_to_come
 from collection.pay.budget import OVER_BUDGET, reserve
 from collection.stages import STAGES
-from collection.text import count_of
+from collection.studies import audit
+from collection.tasks.offering import more_to_come
 
 ARRIVAL_QUERY = "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
 COUNTRY_CHOICES = {"GB": "0", "US": "1"}
@@ -101,7 +101,7 @@ def adopt_pause(batch: Batch) -> None:
     """Someone paused the study on Prolific's own site. Only a person may start it again."""
     remember_pause(batch, True)
     if Batch.objects.filter(pk=batch.pk, status=Batch.Status.OPEN).update(status=Batch.Status.PAUSED):
-        decisions.record(batch.study, batch, "Paused on Prolific", actor=None)
+        audit.record(batch.study, batch, "Paused on Prolific", actor=None)
     batch.refresh_from_db()
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from collection.channels.errors import Refused
 from collection.channels.prolific.client import ProlificClient
+from collection.channels.reconciling import mark_unconfirmed, record_submission
 from collection.models import Batch, Visit
-from collection.reconciling import mark_unconfirmed, record_submission
 
 State = Visit.State
 STATES = {

@@ -1,6 +1,6 @@
 from typing import Any
 
-from collection.batches import hold_everything_outgoing
+from collection.batches.lifecycle import hold_everything_outgoing
 from reflect_site.management.base import ReflectCommand
 
 

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from collection.errors import ReflectError
-from collection.text import count_of
+from collection.lib.errors import ReflectError
+from collection.lib.text import count_of
 from reflect_site.health import CHECKS, run_checks
 from reflect_site.management.base import ReflectCommand
 

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from collection.studies import find_study
-from collection.text import count_of
+from collection.lib.text import count_of
+from collection.studies.catalog import find_study
 from quality.export.caveats import caveats
 from quality.export.output import FORMATS, export_lines, write_export
-from quality.status import study_status
+from quality.reports.status import study_status
 from reflect_site.management.base import ReflectCommand
 
 

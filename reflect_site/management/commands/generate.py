@@ -4,12 +4,12 @@ from typing import Any
 
 from django.conf import settings
 
-from collection.errors import ReflectError
-from collection.studies import find_study
-from evaluation.endpoint import Endpoint
-from evaluation.generation import generate, prepare
+from collection.lib.errors import ReflectError
+from collection.studies.catalog import find_study
+from evaluation.generation.endpoint import Endpoint
+from evaluation.generation.prompts import EXAMPLES, STYLES, Prompter
+from evaluation.generation.runs import generate, prepare
 from evaluation.models import Output
-from evaluation.prompts import EXAMPLES, STYLES, Prompter
 from reflect_site.management.base import ReflectCommand, progress_bar, whole_number
 
 

@@ -2,7 +2,7 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from typing import Any
 
 from collection.models import StageNumber
-from collection.studies import find_study
+from collection.studies.catalog import find_study
 from quality.gaps import quotes_for
 from reflect_site.management.launch_command import LaunchCommand
 

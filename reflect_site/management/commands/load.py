@@ -7,11 +7,11 @@ from django.db import transaction
 from collection.loading.files import read_file
 from collection.loading.options import read_options
 from collection.models import Batch, StageNumber
-from collection.selection import configure_selection
-from collection.studies import ensure_study
-from quality.loading import Loaded, load_contents, preview
+from collection.studies.catalog import ensure_study
+from collection.studies.selection import configure_selection
 from reflect_site.management.base import ReflectCommand
 from reflect_site.management.commands import select
+from reflect_site.services.loading import Loaded, load_contents, preview
 
 
 class Command(ReflectCommand):

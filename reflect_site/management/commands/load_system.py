@@ -2,10 +2,10 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from collection.lib.text import count_of
 from collection.loading.options import read_options
-from collection.studies import find_study
-from collection.text import count_of
-from evaluation.systems import read_outputs, store_outputs
+from collection.studies.catalog import find_study
+from evaluation.generation.systems import read_outputs, store_outputs
 from reflect_site.management.base import ReflectCommand
 from reflect_site.management.commands.load import add_reading_arguments
 

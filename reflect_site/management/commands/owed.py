@@ -4,11 +4,11 @@ from typing import Any
 
 from django.db import transaction
 
+from collection.lib.atomic_files import write_whole
+from collection.lib.spreadsheets import csv_lines
+from collection.lib.text import count_of
 from collection.pay.owed import COLUMNS, owed_rows, take_owed_rows
-from collection.spreadsheets import csv_lines
-from collection.studies import find_study
-from collection.text import count_of
-from collection.whole_files import write_whole
+from collection.studies.catalog import find_study
 from reflect_site.management.base import ReflectCommand
 
 

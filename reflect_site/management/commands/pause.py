@@ -1,4 +1,4 @@
-from collection.batches import pause_batch
+from collection.batches.lifecycle import pause_batch
 from collection.models import Batch
 from reflect_site.management.batch_command import BatchCommand
 

@@ -1,13 +1,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from collection.errors import ReflectError
+from collection.batches.quotes import quote_for
+from collection.lib.errors import ReflectError
 from collection.models.studies import RATING_STAGE
-from collection.quotes import quote_for
-from collection.studies import find_study
+from collection.studies.catalog import find_study
 from evaluation.models import ORIGINAL, REFLECT
-from evaluation.rounds import plan_round
-from evaluation.rubrics import find_rubric
+from evaluation.ratings.rounds import plan_round
+from evaluation.ratings.rubrics import find_rubric
 from reflect_site.management.base import whole_number
 from reflect_site.management.launch_command import LaunchCommand
 

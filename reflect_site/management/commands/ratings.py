@@ -4,12 +4,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from collection.spreadsheets import csv_lines
-from collection.studies import find_study
-from collection.whole_files import write_whole
-from evaluation.export import rating_rows
-from evaluation.presentation import tables
-from evaluation.results import Result, result_of
+from collection.lib.atomic_files import write_whole
+from collection.lib.spreadsheets import csv_lines
+from collection.studies.catalog import find_study
+from evaluation.ratings.export import rating_rows
+from evaluation.ratings.presentation import tables
+from evaluation.ratings.results import Result, result_of
 from reflect_site.management.base import ReflectCommand
 
 

@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from collection.studies import find_study
-from collection.whole_files import write_whole
-from evaluation.presentation import full_report
+from collection.lib.atomic_files import write_whole
+from collection.studies.catalog import find_study
+from evaluation.ratings.presentation import full_report
 from reflect_site.management.base import ReflectCommand
 
 

@@ -1,6 +1,6 @@
 from django.db.models import Q
 
-from collection.batches import resume_batch
+from collection.batches.lifecycle import resume_batch
 from collection.models import Batch
 from reflect_site.management.batch_command import BatchCommand
 

@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from collection.lib.text import count_of, first_few
 from collection.models import Study
-from collection.selection import configure_selection, select_base_turns
-from collection.studies import find_study
-from collection.text import count_of, first_few
+from collection.studies.catalog import find_study
+from collection.studies.selection import configure_selection, select_base_turns
 from reflect_site.management.base import ReflectCommand, progress_bar, similarity, whole_number
 
 

@@ -3,9 +3,9 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
-from collection.progress import Spending, batch_progress, spending
-from collection.studies import find_study
-from quality.status import Status, study_status
+from collection.batches.progress import Spending, batch_progress, spending
+from collection.studies.catalog import find_study
+from quality.reports.status import Status, study_status
 from reflect_site.management.base import ReflectCommand
 
 

@@ -1,9 +1,9 @@
 from typing import Any
 
+from collection.lib.text import count_of
 from collection.models import Study
-from collection.text import count_of
+from reflect_site.background.sweep import sweep
 from reflect_site.management.base import ReflectCommand
-from reflect_site.sweep import sweep
 
 
 class Command(ReflectCommand):

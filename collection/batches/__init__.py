@@ -1,0 +1,1 @@
+"""Pricing, opening and closing batches, and their progress."""

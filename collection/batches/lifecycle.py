@@ -1,0 +1,139 @@
+"""Launching, pausing, resuming and closing batches. A platform hears of each from the batch's job."""
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F
+
+from collection.batches.quotes import Quote, check_money, why_nothing_to_launch
+from collection.lib.errors import ReflectError
+from collection.lib.text import count_of
+from collection.models import Batch, Notice, Payment, Task
+from collection.models.tasks import UNFINISHED
+from collection.pay.budget import release_unspent
+from collection.stages import STAGES
+from collection.studies import audit
+from collection.studies.catalog import lock_study
+from collection.tasks.offering import of_kind, offer_waiting_tasks, unoffered_places, waiting_tasks
+from collection.wakeups import wake
+
+LINK_TERMS = [
+    "channel",
+    "limit",
+    "fills_gaps",
+    "round",
+    "invite_only",
+    "reward_cents",
+    "hold_minutes",
+    "tasks_per_visit",
+    "id_parameter",
+    "completion_code",
+    "return_url",
+]
+
+
+@transaction.atomic
+def launch(quote: Quote, *, actor: User | None = None) -> Batch:
+    """Opens the batch that was quoted, for no more tasks or money than the quote names.
+
+    An open link batch with the same terms and no limit grows instead, so that its link stays the same.
+    """
+    draft = quote.batch
+    study = lock_study(draft.study_id)
+    batch = open_twin(draft) or draft
+    if not quote.tasks:
+        if batch is draft:
+            raise ReflectError(why_nothing_to_launch(draft))
+        return batch
+    if is_overtaken(quote):
+        raise ReflectError(
+            "Some of these tasks were launched meanwhile. Nothing was opened; please try again."
+        )
+    check_money(study, quote)
+    study.currency = draft.currency
+    study.save(update_fields=["currency"])
+    batch.capacity += quote.tasks
+    batch.room += quote.tasks
+    batch.committed_cents += quote.total_cents
+    batch.save()
+    Task.objects.bulk_create(quote.new_tasks, batch_size=1000)
+    if not batch.fills_gaps:
+        STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch).count()))
+    offer_waiting_tasks(study.pk, batch.stage)
+    action = f"Launched for {count_of(quote.tasks, 'task')} and {quote.money(quote.total_cents)}"
+    audit.record(study, batch, action, actor=actor)
+    wake(batch)
+    batch.refresh_from_db()
+    return batch
+
+
+def is_overtaken(quote: Quote) -> bool:
+    """Whether another launch has taken any of the quoted tasks."""
+    draft = quote.batch
+    under_way = draft.study.tasks.filter(UNFINISHED, of_kind(draft), stage=draft.stage)
+    taken = set(under_way.values_list("dialogue", "tops_up"))
+    too_few = len(unoffered_places(draft, 1)) < quote.from_pool
+    return too_few or any((task.dialogue_id, task.tops_up_id) in taken for task in quote.new_tasks)
+
+
+def open_twin(draft: Batch) -> Batch | None:
+    if draft.limit or draft.on_platform:
+        return None
+    terms = {name: getattr(draft, name) for name in LINK_TERMS}
+    return draft.study.batches.filter(stage=draft.stage, status=Batch.Status.OPEN, **terms).first()
+
+
+def change_status(batch: Batch, status: str, action: str, actor: User | None) -> None:
+    study = lock_study(batch.study_id)
+    batch.refresh_from_db()
+    if batch.status == Batch.Status.CLOSED != status:
+        raise ReflectError(f"{batch} is closed. Launch a new one.")
+    if batch.status != status:
+        batch.status = status
+        batch.save(update_fields=["status"])
+        audit.record(study, batch, action, actor=actor)
+    wake(batch)
+
+
+@transaction.atomic
+def pause_batch(batch: Batch, *, actor: User | None = None) -> None:
+    change_status(batch, Batch.Status.PAUSED, "Paused", actor)
+
+
+@transaction.atomic
+def resume_batch(batch: Batch, *, actor: User | None = None) -> None:
+    """Ends a pause or a stop. A closed batch that had stopped stays closed, and goes on paying."""
+    was_stopped = Batch.objects.filter(pk=batch.pk).exclude(stop_reason="").exists()
+    stays_closed = was_stopped and batch.status == Batch.Status.CLOSED
+    change_status(batch, Batch.Status.CLOSED if stays_closed else Batch.Status.OPEN, "Resumed", actor)
+    if was_stopped:
+        audit.record(batch.study, batch, "Restarted", actor=actor, reason=batch.stop_reason)
+        batch.stop_reason = ""
+        batch.save(update_fields=["stop_reason"])
+
+
+@transaction.atomic
+def close_batch(batch: Batch, *, actor: User | None = None) -> None:
+    """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
+    change_status(batch, Batch.Status.CLOSED, "Closed", actor)
+    Batch.objects.filter(pk=batch.pk).update(room=0)
+    batch.tasks.update(batch=None, free_places=F("free_places") + F("withheld"), withheld=0)
+    offer_waiting_tasks(batch.study_id, batch.stage)
+    if not batch.on_platform:
+        release_unspent(batch)
+
+
+@transaction.atomic
+def hold_everything_outgoing() -> str:
+    """A backup doesn't know what was sent after it. Says how many batches and rows now wait."""
+    running = list(Batch.objects.filter(status=Batch.Status.OPEN).exclude(channel="link"))
+    for batch in running:
+        pause_batch(batch)
+    doubt = {"state": Payment.State.UNKNOWN, "error": "It may have been sent after the backup was made."}
+    bonuses = Payment.objects.filter(kind=Payment.Kind.BONUS).exclude(visit__batch__channel="link")
+    notices = Notice.objects.exclude(kind=Notice.Kind.REJECTION)
+    held = sum(rows.filter(state=Payment.State.DUE).update(**doubt) for rows in (bonuses, notices))
+    if not (running or held):
+        return "Nothing was waiting to go to a platform."
+    paused = count_of(len(running), "platform batch", "platform batches")
+    marked = count_of(held, "bonus or message", "bonuses and messages")
+    return f"Paused {paused}, and marked {marked} as unknown. Check them on the platform."

@@ -1,0 +1,91 @@
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, Sum
+
+from collection.addresses import batch_url
+from collection.lib.money import format_money
+from collection.models import Assignment, Batch, Payment, Study, Visit
+from collection.pay.budget import committed_cents
+from collection.stages import STAGES
+
+
+@dataclass(frozen=True)
+class BatchProgress:
+    id: int
+    stage: int
+    label: str
+    channel: str
+    status: str
+    tasks: int
+    wanted: int
+    counted: int
+    held: int
+    url: str | None
+    platform_id: str
+    problem: str
+
+
+def batch_progress(study: Study) -> list[BatchProgress]:
+    assignments = Assignment.objects.filter(visit__batch__study=study)
+    counts = {
+        (batch_id, status): count
+        for batch_id, status, count in assignments.values_list("visit__batch", "status").annotate(Count("pk"))
+    }
+    free = dict(study.tasks.filter(free_places__gt=0).values_list("batch").annotate(Sum("free_places")))
+    progress = []
+    for batch in study.batches.order_by("pk"):
+        counted = counts.get((batch.pk, Assignment.Status.COUNTED), 0)
+        held = counts.get((batch.pk, Assignment.Status.HELD), 0)
+        to_come = free.get(batch.pk, 0) + batch.room * STAGES[batch.stage].places(study)
+        progress.append(
+            BatchProgress(
+                id=batch.pk,
+                stage=batch.stage,
+                label=batch.label,
+                channel=batch.source,
+                status=batch.state,
+                tasks=batch.capacity,
+                wanted=counted + held + to_come,
+                counted=counted,
+                held=held,
+                url=None if batch.on_platform or batch.status == Batch.Status.CLOSED else batch_url(batch),
+                platform_id=batch.platform_id,
+                problem=batch.stop_reason or batch.warning,
+            )
+        )
+    return progress
+
+
+@dataclass(frozen=True)
+class Spending:
+    currency: str
+    budget_cents: int | None
+    committed_cents: int
+    paid_cents: int
+    fees_cents: int
+    visits_to_decide: int
+    payments_in_doubt: int
+
+    def __str__(self) -> str:
+        paid, fees, committed, budget = (
+            format_money(cents or 0, self.currency)
+            for cents in (self.paid_cents, self.fees_cents, self.committed_cents, self.budget_cents)
+        )
+        limit = "no budget" if self.budget_cents is None else f"a budget of {budget}"
+        return f"{paid} paid and {fees} in fees; {committed} committed, with {limit}"
+
+
+def spending(study: Study) -> Spending:
+    paid = Q(state=Payment.State.DONE)
+    ledger = Payment.objects.filter(visit__batch__study=study).aggregate(
+        paid_cents=Sum("cents", filter=paid, default=0),
+        fees_cents=Sum("fee_cents", filter=paid, default=0),
+        payments_in_doubt=Count("pk", filter=Q(state__in=Payment.IN_DOUBT)),
+    )
+    return Spending(
+        currency=study.currency,
+        budget_cents=study.budget_cents,
+        committed_cents=committed_cents(study),
+        visits_to_decide=Visit.objects.filter(batch__study=study).exclude(attention="").count(),
+        **ledger,
+    )

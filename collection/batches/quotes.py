@@ -1,0 +1,138 @@
+"""What a launch would cost, worked out before anything is stored or published."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.core.exceptions import ValidationError
+
+from collection.channels import CHANNELS
+from collection.channels.base import Price
+from collection.lib.errors import ReflectError
+from collection.lib.money import format_money
+from collection.lib.text import count_of
+from collection.models import Assignment, Batch, Study, Task
+from collection.pay.budget import require_within_budget
+from collection.stages import STAGES
+from collection.tasks.offering import unoffered_places
+
+TIMINGS_TO_TRUST = 20
+LARGEST_TOTAL_CENTS = 10**9
+
+
+@dataclass(frozen=True)
+class Quote:
+    batch: Batch
+    places: list[int]  # For each task, the workers that it wants.
+    price: Price
+    new_tasks: Sequence[Task] = ()  # Unsaved; the launch stores them.
+    from_pool: int = 0  # How many of the tasks were there, or sure to come, before this launch.
+
+    @property
+    def tasks(self) -> int:
+        return len(self.places)
+
+    @property
+    def total_cents(self) -> int:
+        return self.price.units * self.batch.unit_cost_cents
+
+    @property
+    def hourly_cents(self) -> int:
+        return self.batch.reward_cents * 60 // (self.batch.minutes_per_task or 1)
+
+    def money(self, cents: int) -> str:
+        return format_money(cents, self.batch.currency)
+
+    def rows(self) -> list[tuple[str, str]]:
+        batch, price = self.batch, self.price
+        units = count_of(price.units, CHANNELS[batch.channel].unit)
+        spare = f", {price.spare_units} of them spare" if price.spare_units else ""
+        rows = [("Tasks", f"{self.tasks:,}, with {count_of(sum(self.places), 'assignment')} in all")]
+        if batch.reward_cents:
+            rows += [
+                ("Reward", f"{batch.reward} a task"),
+                ("Rewards", f"{self.money(price.units * batch.unit_reward_cents)} for {units}{spare}"),
+                ("Fees", self.money(price.units * batch.unit_fee_cents)),
+                ("Total", self.money(self.total_cents)),
+                ("Hourly rate", f"{self.money(self.hourly_cents)} at {batch.minutes_per_task} min a task"),
+            ]
+        else:
+            rows.append(("Reward", "none, so the work is unpaid"))
+        return rows + ([] if price.balance_cents is None else [("Balance", self.money(price.balance_cents))])
+
+    def warnings(self) -> list[str]:
+        warnings = []
+        if self.batch.reward_cents and self.hourly_cents < (target := self.batch.study.target_hourly_cents):
+            warnings.append(f"That is less than the target of {self.money(target)} an hour.")
+        if self.price.balance_cents is not None and self.price.balance_cents < self.total_cents:
+            warnings.append("The balance is below the total. The batch will stop when it runs out.")
+        closed = self.batch.study.batches.filter(stage=self.batch.stage, status=Batch.Status.CLOSED)
+        if closed.filter(visits__assignments__status__in=[Assignment.Status.HELD, Assignment.Status.PENDING]):
+            warnings.append(
+                "A closed batch still has work under way. Launching now may buy those tasks twice."
+            )
+        return warnings
+
+
+def quote_for(draft: Batch, new_tasks: Sequence[Task] = (), *, upcoming: int = 0) -> Quote:
+    """Checks and completes the unsaved batch's terms. For a platform, this asks its API.
+
+    `upcoming` is the number of Stage 1 gap tasks that will be launched together with it.
+    """
+    study = draft.study
+    draft.countries = draft.countries.upper().replace(" ", "")
+    check_terms(draft)
+    draft.currency = study.currency
+    draft.minutes_per_task = draft.minutes_per_task or usual_minutes(study, draft.stage)
+    usual_places = STAGES[draft.stage].places(study)
+    pool = unoffered_places(draft, usual_places)[: draft.limit]
+    new_tasks = new_tasks[: draft.limit and draft.limit - len(pool)]
+    places = [*pool, *(task.places for task in new_tasks), *[usual_places] * upcoming][: draft.limit]
+    if not places and draft.on_platform:
+        raise ReflectError(why_nothing_to_launch(draft))
+    price = CHANNELS[draft.channel].price(draft, places)
+    draft.currency, draft.unit_fee_cents = price.currency or study.currency, price.unit_fee_cents
+    quote = Quote(draft, places, price, new_tasks, len(pool))
+    check_money(study, quote)
+    return quote
+
+
+def check_money(study: Study, quote: Quote) -> None:
+    if quote.batch.currency != study.currency and study.batches.filter(reward_cents__gt=0).exists():
+        raise ReflectError(
+            f"The study counts in {study.currency}, but this account pays {quote.batch.currency}."
+        )
+    if quote.total_cents > LARGEST_TOTAL_CENTS:
+        raise ReflectError(f"One batch can cost at most {quote.money(LARGEST_TOTAL_CENTS)}.")
+    require_within_budget(study, quote.total_cents)
+
+
+def check_terms(batch: Batch) -> None:
+    try:
+        batch.clean_fields(exclude=["instructions"])  # A new round's are stored with the launch.
+    except ValidationError as error:
+        problems = [
+            f"{name.replace('_', ' ')}: {' '.join(texts)}" for name, texts in error.message_dict.items()
+        ]
+        raise ReflectError("\n  ".join(["The batch was not opened:", *problems])) from error
+
+
+def usual_minutes(study: Study, stage: int) -> int:
+    """The median of the study's latest timings, once it has enough of them."""
+    done = Assignment.objects.filter(task__study=study, task__stage=stage, status=Assignment.Status.COUNTED)
+    seconds = list(done.filter(seconds__gt=0).order_by("-pk").values_list("seconds", flat=True)[:500])
+    if len(seconds) < TIMINGS_TO_TRUST:
+        return STAGES[stage].usual_minutes
+    return min(240, max(1, round(statistics.median(seconds) / 60)))
+
+
+def why_nothing_to_launch(draft: Batch) -> str:
+    study = draft.study
+    if draft.fills_gaps:
+        return f"{study.name} has no {draft.get_stage_display()} gaps, other than those being filled."
+    if not study.dialogues.filter(base_turn__isnull=False).exists():
+        return f"No dialogue of {study.name} has a base turn. `reflect select` picks them."
+    others = study.batches.filter(stage=draft.stage).exclude(status=Batch.Status.CLOSED)
+    offered = f", or offered by {' and '.join(map(str, others))}" if others else ""
+    advice = " To change a batch's terms, close it and launch again." if others else ""
+    return f"Every {draft.get_stage_display()} task of {study.name} is done{offered}.{advice}"

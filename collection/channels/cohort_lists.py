@@ -1,0 +1,36 @@
+"""The platform's lists of who has worked in which stage. They back up our own check."""
+
+from django.db.models import Exists, OuterRef
+
+from collection.channels.base import Platform
+from collection.db.process_locks import exclusive
+from collection.models import Assignment, Batch, StageNumber, Study, Visit
+
+
+def cohort_list_id(study: Study, platform: Platform, stage: int) -> str:
+    with exclusive(f"cohorts-{study.pk}", wait=True):
+        stored = study.cohort_lists.filter(channel=platform.name, stage=stage).first()
+        if stored is None:
+            platform_id = platform.find_or_create_cohort_list(f"Reflect {study.key} stage {stage}")
+            stored = study.cohort_lists.create(channel=platform.name, stage=stage, platform_id=platform_id)
+        return stored.platform_id
+
+
+def barred_list_id(batch: Batch, platform: Platform) -> str:
+    """Empty for ratings, which anyone may do."""
+    if batch.is_for_ratings:
+        return ""
+    other = StageNumber.RESPONSES if batch.stage == StageNumber.INFERENCES else StageNumber.INFERENCES
+    return cohort_list_id(batch.study, platform, other)
+
+
+def update_cohort_list(batch: Batch, platform: Platform) -> None:
+    if batch.is_for_ratings:
+        return
+    saw_a_task = Exists(Assignment.objects.filter(visit=OuterRef("pk")))
+    unlisted = batch.visits.filter(saw_a_task, on_cohort_list=False).exclude(
+        state__in=[Visit.State.UNVERIFIED, Visit.State.UNCONFIRMED]
+    )
+    for worker_id in set(unlisted.values_list("worker__platform_id", flat=True)):
+        platform.add_to_cohort_list(cohort_list_id(batch.study, platform, batch.stage), worker_id)
+        unlisted.filter(worker__platform_id=worker_id).update(on_cohort_list=True)

@@ -1,0 +1,105 @@
+"""Brings a visit, its work and the ledger in line with what the platform reports."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from collection.lib.text import count_of
+from collection.models import Assignment, Batch, Hit, Payment, Visit, Worker
+from collection.work.assignments import count_or_keep_as_surplus, lock_worker, move
+from collection.work.identity import spellings, worker_with_id
+
+State, Status = Visit.State, Assignment.Status
+AWAITS_PAY_OR_PAID = {State.SUBMITTED, State.APPROVED}
+
+
+@transaction.atomic
+def record_submission(
+    batch: Batch, worker_id: str, visit_id: str, state: str, hit: Hit | None = None
+) -> None:
+    visit = batch.visits.filter(
+        worker__platform_id__in=spellings(worker_id), platform_id=visit_id, hit=hit
+    ).first()
+    if visit is None:
+        if state not in AWAITS_PAY_OR_PAID and not (hit and state == State.REJECTED):
+            return
+        # Submitted on the platform without ever starting here. Its pay still needs a decision.
+        worker = worker_with_id(batch.study, worker_id)
+        visit = batch.visits.create(worker=worker, platform_id=visit_id, hit=hit, state=State.UNVERIFIED)
+    record_state(visit, state)
+
+
+@transaction.atomic
+def record_state(visit: Visit, state: str) -> None:
+    worker = lock_worker(visit.worker_id)
+    visit.refresh_from_db()
+    if visit.state == state:
+        return
+    visit.state = state
+    for assignment in visit.assignments.filter(status__in=[Status.PENDING, Status.VOID]):
+        if visit.batch.is_for_ratings or rejoins_cohort(worker, visit.batch.stage):
+            count_or_keep_as_surplus(assignment)
+        else:
+            move(assignment, Status.SURPLUS)
+    if state != State.WORKING:
+        release_hold(visit)
+        visit.attention = reason_for_attention(visit)
+    if state in AWAITS_PAY_OR_PAID:
+        visit.submitted_at = visit.submitted_at or timezone.now()
+    visit.save()
+    if state == State.APPROVED:  # Also when it was approved on the platform's own site, or by its deadline.
+        reward = new_reward(visit)
+        Payment.objects.filter(pk=reward.pk).update(state=Payment.State.DONE, error="")
+    elif state in {State.REJECTED, State.ABANDONED}:
+        visit.payments.filter(kind=Payment.Kind.REWARD).update(state=Payment.State.CANCELLED)
+
+
+@transaction.atomic
+def mark_unconfirmed(visit: Visit) -> None:
+    """The platform doesn't know this visit: its ids were forged, or its hand-back never came."""
+    worker = lock_worker(visit.worker_id)
+    visit.refresh_from_db()
+    if visit.state != State.UNVERIFIED:
+        return
+    release_hold(visit)
+    for assignment in visit.assignments.filter(status=Status.PENDING):
+        move(assignment, Status.VOID)
+    visit.state = State.UNCONFIRMED
+    visit.save()
+    # A forger must not fix the cohort of the person whose id they used.
+    if not worker.assignments.exclude(visit__state=State.UNCONFIRMED).exists():
+        Worker.objects.filter(pk=worker.pk).update(cohort=None)
+
+
+def rejoins_cohort(worker: Worker, stage: int) -> bool:
+    """A visit that went unconfirmed gave up its cohort, and the worker may have joined the other since."""
+    worker.cohort = worker.cohort or stage
+    worker.save(update_fields=["cohort"])
+    return worker.cohort == stage
+
+
+def release_hold(visit: Visit) -> None:
+    for assignment in visit.assignments.filter(status=Status.HELD):
+        move(assignment, Status.EXPIRED)
+
+
+def reason_for_attention(visit: Visit) -> str:
+    done = count_of(visit.tasks_done, "task")
+    if visit.state == State.SUBMITTED and not (visit.finished_at or visit.has_met_quota):
+        return f"Submitted on the platform after {done}, without reaching the last page."
+    if (
+        visit.state == State.SUBMITTED
+        and not visit.has_met_quota
+        and visit.assignments.filter(submitted_at=None)
+    ):
+        return f"Finished after {done}, and left others undone."
+    if visit.state == State.SUBMITTED:
+        return visit.attention
+    if visit.state != State.APPROVED and visit.assignments.filter(status=Status.COUNTED).exists():
+        return f"Unpaid, but its work ({done}) counts. Pay for it, or leave it out."
+    return ""
+
+
+def new_reward(visit: Visit) -> Payment:
+    batch = visit.batch
+    terms = {"cents": batch.unit_reward_cents, "fee_cents": batch.unit_fee_cents, "currency": batch.currency}
+    return visit.payments.get_or_create(kind=Payment.Kind.REWARD, defaults=terms)[0]

@@ -1,0 +1,1 @@
+"""Locks, compiled queries and table statistics."""

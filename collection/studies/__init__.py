@@ -1,0 +1,1 @@
+"""A study, its base turns and its audit trail."""

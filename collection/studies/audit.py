@@ -1,0 +1,23 @@
+"""The audit trail. Call `record` inside the transaction that makes the change."""
+
+from django.contrib.auth.models import User
+from django.contrib.contenttypes.models import ContentType
+from django.db.models import Model, QuerySet
+
+from collection.lib.errors import ReflectError
+from collection.models import Decision, Study
+
+
+def record(study: Study, subject: Model, action: str, *, actor: User | None, reason: str = "") -> None:
+    Decision.objects.create(study=study, subject=subject, action=action, actor=actor, reason=reason.strip())
+
+
+def require_reason(reason: str) -> None:
+    if not reason.strip():
+        raise ReflectError("Give a reason for this decision.")
+
+
+def history(subject: Model) -> QuerySet[Decision]:
+    subject_type = ContentType.objects.get_for_model(subject)
+    decisions = Decision.objects.filter(subject_type=subject_type, subject_id=subject.pk)
+    return decisions.select_related("actor").order_by("-pk")

@@ -1,0 +1,70 @@
+"""Making and finding studies."""
+
+from django.conf import settings
+from django.db import transaction
+
+from collection.lib.errors import ReflectError
+from collection.models import Question, Study, Wording
+from collection.models.tasks import SEEN
+
+DEFAULT_QUESTIONS = [
+    ("Speaker's attributes", "How would you describe {speaker}?"),
+    ("Prerequisites", "What might have happened before?"),
+    ("Consequences", "What might happen after?"),
+    ("Speaker's emotion", "What is {speaker} feeling now?"),
+    ("Responder's emotion", "What are you (Friend) feeling now?"),
+]
+
+
+def find_study(name: str) -> Study:
+    study = Study.objects.filter(name=checked_name(name)).first()
+    if study is None:
+        names = ", ".join(Study.objects.order_by("name").values_list("name", flat=True))
+        hint = f"There are: {names}." if names else "`reflect load` makes one."
+        raise ReflectError(f"There is no study named “{name}”. {hint}")
+    return study
+
+
+def checked_name(name: str) -> str:
+    name = name.strip()
+    if not (0 < len(name) <= 100 and name.isprintable()):
+        raise ReflectError("A study's name must be 1 to 100 printable characters.")
+    return name
+
+
+@transaction.atomic
+def ensure_study(name: str, *, simulated: bool = False) -> Study:
+    study, created = Study.objects.get_or_create(name=checked_name(name), defaults={"simulated": simulated})
+    if created:
+        add_defaults(study)
+    return study
+
+
+def add_defaults(study: Study) -> None:
+    Question.objects.bulk_create(
+        Question(study=study, position=position, dimension=dimension, text=text)
+        for position, (dimension, text) in enumerate(DEFAULT_QUESTIONS, start=1)
+    )
+    Wording.objects.bulk_create(
+        Wording(study=study, kind=kind, text=default_wording(kind)) for kind in Wording.Kind.values
+    )
+
+
+def default_wording(kind: str) -> str:
+    return (settings.FIXTURES_DIR / "wording" / f"{kind}.md").read_text(encoding="utf-8").strip()
+
+
+def reword(study: Study, kind: str, text: str) -> None:
+    text = text.replace("\r\n", "\n").strip()
+    if text != study.wording(kind).text:
+        Wording.objects.create(study=study, kind=kind, text=text)
+
+
+def lock_study(study_id: int) -> Study:
+    """Serialises changes to what a study holds and offers. Inserts that point at the study don't wait."""
+    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
+
+
+def has_work(study: Study) -> bool:
+    """Whether anything rests on the study's questions."""
+    return study.tasks.filter(SEEN).exists() or study.dialogues.filter(pinned=True).exists()

@@ -1,0 +1,58 @@
+"""Sentence vectors. Importing this module is cheap; torch loads with the first model."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collection.lib.errors import ReflectError
+from collection.models import Embedding, Study
+
+Vector = NDArray[np.float32]
+BATCH_SIZE = 32
+ROUGH_TOKEN = re.compile(r"\w{1,9}|\S")
+
+
+@lru_cache(maxsize=1)
+def load_model(name: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging as transformers_logging
+
+    transformers_logging.disable_progress_bar()
+    try:
+        return SentenceTransformer(name)
+    except Exception as error:  # Each weight format and hub fault raises a type of its own.
+        cause = str(error).strip().partition("\n")[0]
+        raise ReflectError(
+            f"The model “{name}” can't be loaded: {cause}\n"
+            "Give a Hugging Face model name or a folder with --model, or on the study's page of dialogues."
+        ) from error
+
+
+def digest_of(study: Study, text: str) -> str:
+    return hashlib.sha256(f"{study.model}\n{text}".encode()).hexdigest()
+
+
+def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
+    """Returns each text's unit vector, and how many texts the model had to see for the first time."""
+    by_digest = {digest_of(study, text): text for text in texts}
+    stored = study.embeddings.filter(digest__in=by_digest).values_list("digest", "vector")
+    vectors = {digest: np.frombuffer(vector, dtype=np.float32) for digest, vector in stored}
+    missing = [digest for digest in by_digest if digest not in vectors]
+    # A batch is padded to its longest text. The library sorts by characters, which match tokens less well.
+    missing.sort(key=lambda digest: len(ROUGH_TOKEN.findall(by_digest[digest])))
+    for start in range(0, len(missing), BATCH_SIZE):
+        batch = missing[start : start + BATCH_SIZE]
+        encoded = load_model(study.model).encode(
+            [by_digest[digest] for digest in batch], normalize_embeddings=True, show_progress_bar=False
+        )
+        vectors.update(zip(batch, encoded.astype(np.float32), strict=True))
+    Embedding.objects.bulk_create(
+        (Embedding(study_id=study.pk, digest=digest, vector=vectors[digest].tobytes()) for digest in missing),
+        ignore_conflicts=True,
+    )
+    return {text: vectors[digest] for digest, text in by_digest.items()}, len(missing)

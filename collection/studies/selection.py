@@ -1,0 +1,151 @@
+"""Picks each dialogue's base turn: the speaker's turn that is closest in meaning to the event."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F
+
+from collection.db.prepared import save
+from collection.lib.errors import ReflectError
+from collection.models import Batch, Dialogue, Study, Task
+from collection.models.tasks import SEEN
+from collection.studies import audit
+from collection.studies.embeddings import Vector, embed, load_model
+
+DIALOGUES_PER_STEP = 256
+PICK_FIELDS = ("base_turn", "score", "candidate_scores", "scored_by", "skip_reason", "awaits_selection")
+
+
+@dataclass
+class SelectionResult:
+    selected: int = 0
+    texts_embedded: int = 0
+    skipped: list[str] = field(default_factory=list)
+
+
+def configure_selection(
+    study: Study,
+    *,
+    model: str | None = None,
+    min_score: float | None = None,
+    min_turns: int | None = None,
+    redo: bool = False,
+) -> None:
+    """Stores what is given. With `redo`, the model's earlier picks are due again."""
+    previous_model = study.model
+    if model:
+        study.model = str(Path(model).resolve()) if Path(model).is_dir() else model
+    study.min_score = study.min_score if min_score is None else min_score
+    study.min_turns = study.min_turns if min_turns is None else min_turns
+    # Stored before the slow load, so that an interrupted run resumes with what was asked for.
+    study.save(update_fields=["model", "min_score", "min_turns"])
+    if redo or study.model != previous_model:
+        try:
+            load_model(study.model)
+        except ReflectError:
+            Study.objects.filter(pk=study.pk).update(model=previous_model)
+            raise
+    if redo:
+        study.embeddings.all().delete()  # A model's folder may hold new weights.
+        reopen_picks(study)
+
+
+def reopen_picks(study: Study) -> None:
+    unseen = study.dialogues.exclude(pk__in=study.tasks.filter(SEEN).values("dialogue"))
+    unseen.filter(origin=Dialogue.Origin.MODEL, pinned=False).update(awaits_selection=True)
+
+
+def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None = None) -> SelectionResult:
+    """Works through the dialogues that await selection, storing each step so that it can resume."""
+    result = SelectionResult()
+    waiting = study.dialogues.filter(awaits_selection=True).order_by("pk")
+    last_id = 0
+    while dialogues := list(waiting.filter(pk__gt=last_id)[:DIALOGUES_PER_STEP]):
+        last_id = dialogues[-1].pk
+        vectors, embedded = embed(study, (text for each in dialogues for text in texts_to_embed(study, each)))
+        result.texts_embedded += embedded
+        for dialogue in dialogues:
+            pick(study, dialogue, vectors)
+        for dialogue in store_picks(dialogues):
+            if dialogue.base_turn:
+                result.selected += 1
+            else:
+                result.skipped.append(f"{dialogue} is skipped: {dialogue.skip_reason}.")
+        if on_progress:
+            on_progress(len(dialogues))
+    return result
+
+
+def candidates(study: Study, dialogue: Dialogue) -> dict[int, str]:
+    """The speaker's turns that have a reply, by their number."""
+    numbers = range(1, len(dialogue.turns), 2)
+    return {number: dialogue.turns[number - 1] for number in numbers if number >= study.min_turns}
+
+
+def texts_to_embed(study: Study, dialogue: Dialogue) -> list[str]:
+    turns = candidates(study, dialogue).values()
+    return [dialogue.context, *turns] if turns else []
+
+
+def pick(study: Study, dialogue: Dialogue, vectors: dict[str, Vector]) -> None:
+    scores = {
+        number: float(vectors[text] @ vectors[dialogue.context])
+        for number, text in candidates(study, dialogue).items()
+    }
+    best = max(scores, key=scores.__getitem__, default=None)  # The earliest wins a tie.
+    dialogue.candidate_scores = {str(number): round(score, 4) for number, score in scores.items()}
+    dialogue.scored_by = study.model
+    dialogue.awaits_selection = False
+    dialogue.base_turn, dialogue.score, dialogue.skip_reason = None, None, ""
+    if best is None:
+        later = f" from turn {study.min_turns} on" if study.min_turns > 1 else ""
+        dialogue.skip_reason = f"no turn of the speaker's{later} has a reply"
+    elif study.min_score is not None and scores[best] < study.min_score:
+        dialogue.skip_reason = f"its best turn scores {scores[best]:.3f}, under the minimum {study.min_score}"
+    else:
+        dialogue.base_turn, dialogue.score = best, round(scores[best], 4)
+
+
+@transaction.atomic
+def store_picks(dialogues: list[Dialogue]) -> list[Dialogue]:
+    """Stores the picks that nothing has overtaken while the model ran, and returns those."""
+    ids = [dialogue.pk for dialogue in dialogues]
+    Dialogue.objects.filter(pk__in=lock_and_find_seen(ids)).update(awaits_selection=False)
+    still_due = set(Dialogue.objects.filter(pk__in=ids, awaits_selection=True).values_list("pk", flat=True))
+    dialogues = [dialogue for dialogue in dialogues if dialogue.pk in still_due]
+    for dialogue in dialogues:
+        save(dialogue, PICK_FIELDS)
+    for task in Task.objects.filter(dialogue__in=ids, dialogue__base_turn=None):
+        Batch.objects.filter(pk=task.batch_id or 0).update(capacity=F("capacity") - 1)
+        task.delete()
+    return dialogues
+
+
+def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:
+    """Which dialogues a worker has seen. The lock keeps the others unseen until the transaction ends."""
+    tasks = Task.objects.filter(dialogue__in=dialogue_ids)
+    list(tasks.select_for_update().order_by("pk"))
+    pinned = Dialogue.objects.filter(pk__in=dialogue_ids, pinned=True).values_list("pk", flat=True)
+    return {*tasks.filter(SEEN).values_list("dialogue", flat=True), *pinned}
+
+
+def pin_base_turns(dialogue_ids: Iterable[int]) -> None:
+    """For responses made elsewhere, which another base turn would leave answering the wrong line."""
+    ids = sorted(set(dialogue_ids))
+    for start in range(0, len(ids), 1000):
+        Dialogue.objects.filter(pk__in=ids[start : start + 1000]).update(pinned=True)
+
+
+@transaction.atomic
+def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None, reason: str = "") -> None:
+    if base_turn not in range(1, len(dialogue.turns) + 1, 2):
+        raise ReflectError(f"Turn {base_turn} is not one of the speaker's turns.")
+    if lock_and_find_seen([dialogue.pk]):
+        raise ReflectError("A worker or a system has seen this dialogue, so its base turn can't change.")
+    dialogue.base_turn, dialogue.score = base_turn, dialogue.candidate_scores.get(str(base_turn))
+    dialogue.origin, dialogue.awaits_selection, dialogue.skip_reason = Dialogue.Origin.RESEARCHER, False, ""
+    dialogue.save()
+    audit.record(dialogue.study, dialogue, f"Set base turn {base_turn}", actor=actor, reason=reason)

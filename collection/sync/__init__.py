@@ -1,0 +1,1 @@
+"""A platform batch's background job."""

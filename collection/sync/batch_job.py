@@ -1,0 +1,80 @@
+"""A platform batch's background job: sync, pay, publish and close, with backoff."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from collection.channels import PLATFORMS
+from collection.channels.base import Platform
+from collection.channels.cohort_lists import update_cohort_list
+from collection.channels.errors import AccountProblem, Refused, Unavailable
+from collection.db.process_locks import exclusive
+from collection.models import Batch
+from collection.pay.budget import release_unspent
+from collection.pay.decisions import approve_when_due
+from collection.sync.sending import has_open_business, send_everything_due
+
+LONGEST_BACKOFF_SECONDS = 600
+
+
+def due_batches() -> QuerySet[Batch]:
+    return Batch.objects.filter(due_at__lte=timezone.now()).order_by("stage", "pk")
+
+
+def tend_if_due(batch_id: int) -> None:
+    with exclusive(f"batch-{batch_id}", wait=False) as had:
+        if had and (batch := due_batches().filter(pk=batch_id).first()):
+            tend(batch)
+
+
+def tend_now(batch_id: int) -> Batch:
+    with exclusive(f"batch-{batch_id}", wait=True):
+        tend(Batch.objects.get(pk=batch_id))
+    return Batch.objects.get(pk=batch_id)
+
+
+def tend(batch: Batch) -> None:
+    row, was_due_at = Batch.objects.filter(pk=batch.pk), batch.due_at
+    platform = PLATFORMS[batch.channel]
+    delay: float = settings.POLL_SECONDS
+    settled = False
+    try:
+        row.update(warning=do_due_work(batch, platform), failures=0)
+        settled = settle(batch, platform)
+    except Unavailable as error:
+        row.update(warning=f"{error} It will be tried again.", failures=min(batch.failures + 1, 100))
+        delay = max(error.retry_after, min(delay * 2**batch.failures, LONGEST_BACKOFF_SECONDS))
+    except (AccountProblem, Refused) as error:
+        row.update(stop_reason=str(error), warning="", failures=0)
+    # A wake-up that came meanwhile has changed due_at, and stands.
+    row.filter(due_at=was_due_at).update(
+        due_at=None if settled else timezone.now() + timedelta(seconds=delay)
+    )
+
+
+def do_due_work(batch: Batch, platform: Platform) -> str:
+    """Returns what held it up. A stopped batch publishes nothing more, but its workers are still paid."""
+    platform.sync(batch)
+    batch.refresh_from_db()
+    is_open = batch.status == Batch.Status.OPEN
+    warnings = [] if is_open else [platform.publish(batch)]  # A pause or a close waits for nothing.
+    try:
+        update_cohort_list(batch, platform)
+    except Refused as error:  # Our own check still keeps the cohorts apart.
+        warnings.append(f"The cohort list can't be updated. {error}")
+    approve_when_due(batch)
+    anything_sent = send_everything_due(batch, platform)
+    # A rejection can reopen a closed Prolific study.
+    if (is_open and not batch.stop_reason) or (not is_open and anything_sent):
+        warnings.append(platform.publish(batch))
+    return " ".join(filter(None, warnings))
+
+
+def settle(batch: Batch, platform: Platform) -> bool:
+    """Returns whether the batch needs no more jobs."""
+    if batch.status != Batch.Status.CLOSED or not platform.has_ended(batch):
+        return False
+    release_unspent(batch)
+    return not has_open_business(batch)

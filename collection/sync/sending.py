@@ -1,0 +1,125 @@
+"""Tells the platform of due payments and notices. It runs under the batch's job lock."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from collection.channels.base import Platform
+from collection.channels.errors import AccountProblem, NoFunds, NotReceived, Refused, Unavailable
+from collection.channels.reconciling import record_state
+from collection.models import Batch, Notice, Payment, Visit
+from collection.pay.attempts import CalledOff, mark, mark_sending
+
+State = Payment.State
+# Prolific pays a bonus "within minutes". One that hasn't shown by now goes to a person.
+BONUS_DOUBT = timedelta(minutes=30)
+FAILURES_THAT_MEAN_AN_OUTAGE = 3
+
+
+def unsent_payments(batch: Batch) -> QuerySet[Payment]:
+    return Payment.objects.filter(visit__batch=batch, state__in=[State.DUE, State.SENDING])
+
+
+def unsent_notices(batch: Batch) -> QuerySet[Notice]:
+    return Notice.objects.filter(visit__batch=batch, state__in=[State.DUE, State.SENDING])
+
+
+def has_open_business(batch: Batch) -> bool:
+    undecided = batch.visits.filter(state__in=[Visit.State.UNVERIFIED, Visit.State.SUBMITTED])
+    return undecided.exists() or unsent_payments(batch).exists() or unsent_notices(batch).exists()
+
+
+def send_everything_due(batch: Batch, platform: Platform) -> bool:
+    """Returns whether anything was due."""
+    related = ["visit__worker", "visit__batch"]
+    rows: list[Payment | Notice] = [
+        *unsent_payments(batch).select_related(*related).order_by("-kind", "pk"),  # Rewards first.
+        *unsent_notices(batch).select_related(*related).order_by("pk"),
+    ]
+    failures: list[Unavailable] = []
+    for row in rows:
+        try:
+            with suppress(CalledOff):
+                SENDERS.get(row.kind, send_once)(row, platform)
+        except Unavailable as error:  # One row that keeps failing must not hold up the others.
+            failures.append(error)
+            if len(failures) == FAILURES_THAT_MEAN_AN_OUTAGE:
+                break
+    if failures:
+        raise failures[-1]
+    return bool(rows)
+
+
+def send_reward(payment: Payment, platform: Platform) -> None:
+    mark_sending(payment)
+    try:
+        platform.approve(payment.visit)
+    except Refused as error:
+        if not reached(Visit.State.APPROVED, payment, platform, error):
+            return
+    record_state(payment.visit, Visit.State.APPROVED)
+    mark(payment, State.DONE)
+
+
+def send_rejection(notice: Notice, platform: Platform) -> None:
+    mark_sending(notice)
+    try:
+        platform.deliver(notice)
+    except Refused as error:
+        if not reached(Visit.State.REJECTED, notice, platform, error):
+            return
+    record_state(notice.visit, Visit.State.REJECTED)
+    mark(notice, State.DONE)
+
+
+def reached(wanted: str, row: Payment | Notice, platform: Platform, refusal: Refused) -> bool:
+    """A repeated decision is refused too, so only the submission itself tells what happened."""
+    if platform.state_of(row.visit) == wanted:
+        return True
+    mark(row, State.REFUSED, str(refusal))
+    Visit.objects.filter(pk=row.visit_id).update(attention=str(refusal))
+    return False
+
+
+def send_bonus(payment: Payment, platform: Platform) -> None:
+    in_doubt = payment.visit.payments.filter(kind=payment.kind, state__in=[State.SENDING, State.UNKNOWN])
+    if payment.state == State.DUE and in_doubt.exists():
+        return  # Two at once couldn't be told apart on the submission.
+    try:
+        paid = platform.pay_bonus(payment)
+    except (Refused, NoFunds) as error:
+        # The amount may be a slip of the keyboard, so adding funds doesn't send it.
+        mark(payment, State.REFUSED, str(error))
+        return
+    if paid:
+        mark(payment, State.DONE)
+    elif payment.first_sent_at and timezone.now() - payment.first_sent_at > BONUS_DOUBT:
+        mark(payment, State.UNKNOWN, f"The reply was lost. Look on {platform.label} to see if it was paid.")
+
+
+def send_once(notice: Notice, platform: Platform) -> None:
+    if notice.state == State.DUE:
+        mark_sending(notice)
+        try:
+            platform.deliver(notice)
+        except (NotReceived, AccountProblem):
+            mark(notice, State.DUE)
+            raise
+        except Refused as error:
+            return mark(notice, State.REFUSED, str(error))
+        except Unavailable:
+            pass
+        else:
+            return mark(notice, State.DONE)
+    return mark(notice, State.UNKNOWN, "The reply was lost, so it may or may not have been delivered.")
+
+
+SENDERS: dict[str, Callable[[Any, Platform], None]] = {
+    Payment.Kind.REWARD: send_reward,
+    Payment.Kind.BONUS: send_bonus,
+    Notice.Kind.REJECTION: send_rejection,
+}

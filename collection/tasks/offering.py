@@ -1,0 +1,79 @@
+"""Which batch offers which task."""
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
+
+from collection.models import Assignment, Batch, Dialogue, StageNumber, Study, Task
+from collection.models.tasks import UNFINISHED
+from collection.studies.catalog import lock_study
+
+
+def of_kind(batch: Batch) -> Q:
+    """A batch offers first tasks, or the smaller gap tasks, or one rating round's: each is priced apart."""
+    return Q(round__gt=1) if batch.fills_gaps else Q(round=batch.round or 1)
+
+
+def waiting_tasks(batch: Batch) -> QuerySet[Task]:
+    """The tasks that this batch could take, started ones first."""
+    tasks = Task.objects.filter(UNFINISHED, of_kind(batch), study=batch.study_id, stage=batch.stage)
+    return tasks.filter(batch=None).order_by("-counted", "pk")
+
+
+def dialogues_without_task(study: Study, stage: int) -> QuerySet[Dialogue]:
+    tasks = Task.objects.filter(dialogue=OuterRef("pk"), stage=stage, round=1, withdrawn=False)
+    return study.dialogues.filter(~Exists(tasks), base_turn__isnull=False)
+
+
+def tasks_to_come(draft: Batch) -> int:
+    if draft.is_for_ratings:
+        return 0
+    if not draft.fills_gaps:
+        return dialogues_without_task(draft.study, draft.stage).count()
+    follower = Task.objects.filter(
+        dialogue=OuterRef("dialogue"),
+        round=OuterRef("round"),
+        stage=draft.stage,
+        tops_up=None,
+        withdrawn=False,
+    )
+    return draft.study.tasks.filter(~Exists(follower), stage=StageNumber.INFERENCES, round__gt=1).count()
+
+
+def batches_with_room() -> QuerySet[Batch]:
+    return Batch.objects.filter(room__gt=0).exclude(status=Batch.Status.CLOSED).order_by("pk")
+
+
+def unoffered_places(draft: Batch, places: int) -> list[int]:
+    """For each task, ready or still to come, that no batch has been launched for: the workers it lacks."""
+    alike = batches_with_room().filter(
+        study=draft.study, stage=draft.stage, fills_gaps=draft.fills_gaps, round=draft.round
+    )
+    promised: int = alike.aggregate(room=Sum("room", default=0))["room"]
+    ready = waiting_tasks(draft).values_list(F("places") - F("counted"), flat=True)
+    return [*ready, *[places] * tasks_to_come(draft)][promised:]
+
+
+def more_to_come(batch: Batch) -> bool:
+    """Whether Stage 1 work that is under way, or held for review, may still give this batch a task."""
+    if not batch.room:
+        return False
+    earlier = Task.objects.filter(of_kind(batch), study=batch.study_id, stage=StageNumber.INFERENCES)
+    under_way = earlier.filter(UNFINISHED, batch__isnull=False)
+    unreviewed = earlier.filter(assignments__status=Assignment.Status.COUNTED, assignments__next_task=None)
+    return under_way.exists() or not earlier.exists() or (batch.study.hold_for_review and unreviewed.exists())
+
+
+@transaction.atomic
+def offer_waiting_tasks(study_id: int, stage: int) -> None:
+    """Gives waiting tasks to the batches that have room, oldest batch and started tasks first."""
+    lock_study(study_id)
+    for batch in batches_with_room().filter(study=study_id, stage=stage):
+        chosen = waiting_tasks(batch).values("pk")[: batch.room]
+        batch.room -= Task.objects.filter(pk__in=chosen).update(batch=batch)
+        batch.save(update_fields=["room"])
+
+
+def offer_all_waiting_tasks() -> None:
+    for batch in batches_with_room():
+        if waiting_tasks(batch).exists():
+            offer_waiting_tasks(batch.study_id, batch.stage)

@@ -1,0 +1,34 @@
+"""Wake-ups for rq workers. What is due lives in database rows, so a lost wake-up only means a delay."""
+
+import logging
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from collection.models import Batch
+
+logger = logging.getLogger(__name__)
+# The sweep enqueues again whatever is still due, so an old job is worth nothing.
+JOB_OPTIONS: dict[str, Any] = {"ttl": 60, "result_ttl": 60, "failure_ttl": 24 * 3600, "job_timeout": 3600}
+
+
+def enqueue(function: str, *arguments: int) -> None:
+    if not settings.REDIS_URL:
+        return
+    import django_rq
+    from redis import RedisError
+
+    try:
+        django_rq.get_queue().enqueue(function, *arguments, **JOB_OPTIONS)
+    except RedisError as error:
+        logger.warning("Redis took no job (%s). The sweep will do the work.", error)
+
+
+def wake(batch: Batch) -> None:
+    """Makes the batch's platform job due now."""
+    if batch.on_platform:
+        Batch.objects.filter(pk=batch.pk).update(due_at=timezone.now())
+        transaction.on_commit(partial(enqueue, "collection.sync.batch_job.tend_if_due", batch.pk))

@@ -1,0 +1,1 @@
+"""A worker's way from arrival to submission."""

@@ -1,0 +1,103 @@
+"""Giving a worker a place on a task."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from collection.db.prepared import first, prepared, save
+from collection.models import Assignment, Task, Visit
+from collection.stages import STAGES
+from collection.work.assignments import expire_hold, expire_holds, lock_progress, move
+from collection.work.eligibility import Seeker
+from collection.work.flood_limits import has_its_share, hold_to_take_back
+from collection.work.refusals import barred, refusal_for_hit
+
+Status = Assignment.Status
+
+
+@prepared
+def holds_of(worker_id: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(worker=worker_id, status=Status.HELD)
+
+
+def current_hold(visit: Visit) -> Assignment | None:
+    return first([hold for hold in holds_of(visit.worker_id) if hold.visit_id == visit.pk])
+
+
+def claim(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
+    """Returns the worker's hold, taking a place if they have none."""
+    if assignment := try_claim(visit, wait=False, also_returned=also_returned):
+        return assignment
+    if visit.hit_id or not may_take_more(visit) or barred(visit.batch, visit.worker):
+        return None
+    # Before giving up, free the overdue places and wait for the tasks that others had locked.
+    expire_holds()
+    seeker = Seeker.of(visit.batch, visit.worker, also_returned=also_returned)
+    if not seeker.has_open_task():
+        if not (hoarded := hold_to_take_back(seeker, visit.network)):
+            return None
+        expire_hold(hoarded.pk, hoarded.worker_id)
+    return try_claim(visit, wait=True, also_returned=also_returned)
+
+
+def may_take_more(visit: Visit) -> bool:
+    is_over = visit.finished_at or visit.has_met_quota or not visit.is_live
+    return not is_over and visit.worker.consent_id is not None
+
+
+@transaction.atomic
+def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | None:
+    lock_progress(visit)
+    if not may_take_more(visit):
+        return None
+    if visit.hit:
+        lapsed = Visit.objects.filter(pk=visit.pk, state=Visit.State.UNCONFIRMED)
+        lapsed.update(state=Visit.State.UNVERIFIED, started_at=timezone.now())
+        refusal = refusal_for_hit(visit.hit, visit.worker)
+        return None if refusal else current_hold(visit) or hold_place(visit.hit.task, visit)
+    hold = first([each for each in holds_of(visit.worker_id) if not each.placed_by_platform])
+    if hold and hold.visit_id == visit.pk:
+        hold.worker = visit.worker
+        return hold
+    if barred(visit.batch, visit.worker) or (
+        not visit.tasks_done and has_its_share(visit.batch, visit.network)
+    ):
+        return None
+    if hold:  # It belongs to another visit, where it can still be submitted late.
+        move(hold, Status.EXPIRED)
+    return take_place(visit, wait=wait, also_returned=also_returned)
+
+
+def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False) -> Assignment | None:
+    """For a worker who is locked, may take more, and holds nothing."""
+    task = Seeker.of(visit.batch, visit.worker, also_returned=also_returned).lock_next_task(wait=wait)
+    return hold_place(task, visit, may_have_held=task.had_before) if task else None
+
+
+@prepared
+def earlier_hold(visit_id: int, task_id: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(visit=visit_id, task=task_id)
+
+
+def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assignment | None:
+    worker, batch = visit.worker, visit.batch
+    if not (worker.is_rater if batch.is_for_ratings else worker.cohort):
+        worker.is_rater |= batch.is_for_ratings
+        worker.cohort = worker.cohort if batch.is_for_ratings else task.stage
+        save(worker, ("is_rater", "cohort"))
+    # Retaking a task revives the old row, and with it the worker's draft.
+    earlier = earlier_hold(visit.pk, task.pk) if may_have_held else []
+    assignment = first(earlier) or Assignment(
+        first_task_id=task.first_task_id, status=Status.EXPIRED, placed_by_platform=bool(visit.hit_id)
+    )
+    if assignment.submitted_at:
+        return None
+    assignment.task, assignment.worker, assignment.visit = task, worker, visit
+    assignment.network = "" if visit.tasks_done else visit.network
+    assignment.instructions = STAGES[task.stage].instructions_for(batch)
+    assignment.started_at = timezone.now()
+    assignment.expires_at = assignment.started_at + timedelta(minutes=batch.hold_minutes)
+    move(assignment, Status.HELD)
+    return assignment

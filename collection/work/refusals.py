@@ -1,0 +1,119 @@
+"""Why someone gets no task, in the words that they read."""
+
+from enum import Enum
+
+from django.utils import timezone
+
+from collection.models import Assignment, Batch, Hit, Visit, Worker
+from collection.tasks.offering import more_to_come
+from collection.work.eligibility import Seeker, has_worked_on
+from collection.work.flood_limits import has_its_share, hold_to_take_back
+
+CHECK_TRIES = 2
+Status = Assignment.Status
+
+
+class Refusal(Enum):
+    CLOSED = ("This study has closed", "It takes no more answers. Thank you for your interest.")
+    PAUSED = ("This study is paused", "The researchers have paused it. Please try again later.")
+    OTHER_COHORT = (
+        "You took part in the other half of this study",
+        "Each half needs different people, so this one isn't open to you. Thank you for your work.",
+    )
+    NOT_READY = (
+        "No task is ready yet",
+        "These tasks build on other people's answers, which are still coming in. Please check back soon.",
+    )
+    ALL_HELD = (
+        "Every task is taken right now",
+        "Other people are working on the last ones. A task comes back if someone doesn't finish it.",
+    )
+    CROWDED = (
+        "Many people on your network are just starting",
+        "We keep some tasks for other people. Please check again in a few minutes.",
+    )
+    BLOCKED = ("This study has no more tasks for you", "Thank you. The work that you have submitted stands.")
+    WITHDREW = ("You have left this study", "Your answers were erased, as you asked.")
+    FAILED_CHECK = (
+        "This study isn't a match",
+        "The questions on the instructions were missed twice, so we can't offer you its tasks. Thank you.",
+    )
+    OWN_DIALOGUE = ("You have worked on this conversation", "This task needs someone who hasn't seen it.")
+    ENDED = (
+        "This submission has ended",
+        "The site that sent you no longer lists it as active. What you submitted here is stored.",
+    )
+    NONE_LEFT = ("No tasks are left for you", "There is nothing more to do here. Thank you.")
+
+    def __init__(self, heading: str, explanation: str) -> None:
+        self.heading = heading
+        self.explanation = explanation
+
+    @property
+    def may_pass(self) -> bool:
+        return self in {Refusal.PAUSED, Refusal.NOT_READY, Refusal.ALL_HELD, Refusal.CROWDED}
+
+
+def barred(batch: Batch, worker: Worker | None) -> Refusal | None:
+    if refusal := barred_person(batch, worker):
+        return refusal
+    if batch.status == Batch.Status.CLOSED:
+        return Refusal.CLOSED
+    # Pausing on a platform stops the recruiting. Those already recruited can finish.
+    return Refusal.PAUSED if batch.status == Batch.Status.PAUSED and not batch.on_platform else None
+
+
+def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
+    if worker is None:
+        return None
+    if worker.erased_at:
+        return Refusal.WITHDREW
+    if worker.blocked:
+        return Refusal.BLOCKED
+    if worker.failed_checks >= CHECK_TRIES:
+        return Refusal.FAILED_CHECK
+    return None if batch.is_for_ratings or worker.cohort in {None, batch.stage} else Refusal.OTHER_COHORT
+
+
+def refusal_for_hit(hit: Hit, worker: Worker | None) -> Refusal | None:
+    """Whoever accepted a HIT may do it, even after its batch has closed."""
+    if refusal := barred_person(hit.batch, worker):
+        return refusal
+    if worker is None:
+        return None
+    if has_worked_on(hit.task, hit.batch, worker):
+        return Refusal.OWN_DIALOGUE
+    done = worker.assignments.filter(
+        first_task=hit.task.first_task_id, status__in=[Status.COUNTED, Status.EXCLUDED]
+    )
+    return Refusal.NONE_LEFT if done.exists() else None
+
+
+def refusal_in(visit: Visit, *, also_returned: bool = False) -> Refusal | None:
+    if not visit.is_live:
+        return Refusal.ENDED
+    if visit.hit:
+        return refusal_for_hit(visit.hit, visit.worker)
+    return refusal_for(
+        visit.batch, visit.worker, visit.network, is_new=not visit.tasks_done, also_returned=also_returned
+    )
+
+
+def refusal_for(
+    batch: Batch, worker: Worker | None, network: str, *, is_new: bool, also_returned: bool = False
+) -> Refusal | None:
+    """Why a claim would find nothing, or None if it would find a task. Changes nothing."""
+    if refusal := barred(batch, worker):
+        return refusal
+    seeker = Seeker.of(batch, worker, also_returned=also_returned)
+    if seeker.has_open_task():
+        return Refusal.CROWDED if is_new and has_its_share(batch, network) else None
+    holds = seeker.holds_in_their_way()
+    is_held = holds.exists()
+    if is_held and (
+        holds.filter(expires_at__lte=timezone.now()).exists() or hold_to_take_back(seeker, network)
+    ):
+        return None
+    if more_to_come(batch):
+        return Refusal.NOT_READY
+    return Refusal.ALL_HELD if is_held else Refusal.NONE_LEFT

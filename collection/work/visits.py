@@ -1,0 +1,152 @@
+"""A worker's way through a batch, from consent to the last page."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from collection.channels import CHANNELS
+from collection.channels.base import Arrival
+from collection.db.prepared import first, insert_if_new, prepared, save
+from collection.models import Assignment, Batch, Visit, Wording, Worker
+from collection.stages.base import TaskForm
+from collection.tasks.offering import more_to_come
+from collection.work.assignments import lock_assignment, lock_progress, lock_worker, submit
+from collection.work.claims import claim, current_hold, may_take_more, take_place
+from collection.work.identity import worker_with_id
+from collection.work.refusals import Refusal, barred, refusal_in
+from collection.workers.feedback import mark_feedback_seen
+
+
+@prepared
+def visits_under(batch_id: int, worker_id: int, platform_id: str) -> QuerySet[Visit]:
+    return Visit.objects.filter(batch=batch_id, worker=worker_id, platform_id=platform_id)
+
+
+def find_visit(batch: Batch, worker: Worker | None, arrival: Arrival) -> Visit | None:
+    if worker is None:
+        return None
+    hit_id = arrival.hit.pk if arrival.hit else None
+    visit = first(
+        [each for each in visits_under(batch.pk, worker.pk, arrival.visit_id) if each.hit_id == hit_id]
+    )
+    if visit:
+        visit.batch, visit.worker = batch, worker
+    return visit
+
+
+def has_consented_before(batch: Batch, worker: Worker | None) -> bool:
+    """Spares someone who does many HITs the same page each time. A forger's consent doesn't count."""
+    confirmed = [Visit.State.SUBMITTED, Visit.State.APPROVED]
+    return (
+        worker is not None
+        and batch.visits.filter(worker=worker, state__in=confirmed, tasks_done__gt=0).exists()
+    )
+
+
+def note_consent(worker: Worker, batch: Batch) -> None:
+    worker.consent, worker.consented_at = batch.study.wording(Wording.Kind.CONSENT), timezone.now()
+
+
+def enrol(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Worker:
+    """Returns the worker, locked."""
+    worker = lock_worker(worker_with_id(batch.study, arrival.worker_id).pk)
+    if consented and worker.consent_id is None:
+        note_consent(worker, batch)
+        save(worker, ("consent", "consented_at"))
+    return worker
+
+
+@transaction.atomic
+def record_failed_check(batch: Batch, arrival: Arrival) -> Worker:
+    worker = enrol(batch, arrival)
+    worker.failed_checks += 1
+    worker.save(update_fields=["failed_checks"])
+    return worker
+
+
+@transaction.atomic
+def start_visit(batch: Batch, arrival: Arrival, network: str = "", *, consented: bool = True) -> Visit:
+    worker = enrol(batch, arrival, consented=consented)
+    return find_visit(batch, worker, arrival) or new_visit(batch, worker, arrival, network)
+
+
+@transaction.atomic
+def start_newcomer(batch: Batch, arrival: Arrival, network: str) -> Assignment | None:
+    """The short way to a first task, since newcomers come in crowds. Failing that, start a visit as usual.
+
+    It is for someone who consents and has met no refusal, and whose id the study has never seen.
+    """
+    worker = Worker(study=batch.study, platform_id=arrival.worker_id)
+    note_consent(worker, batch)
+    if arrival.hit or not insert_if_new(worker):
+        return None
+    return take_place(new_visit(batch, worker, arrival, network))
+
+
+def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str) -> Visit:
+    visit = Visit(
+        batch=batch,
+        worker=worker,
+        platform_id=arrival.visit_id,
+        hit=arrival.hit,
+        state=Visit.State.WORKING if arrival.verified else Visit.State.UNVERIFIED,
+        submit_to=arrival.submit_to,
+        network=network,
+    )
+    save(visit)
+    return visit
+
+
+def is_paid_without_work(batch: Batch, refusal: Refusal | None) -> bool:
+    """Whether someone who gets this refusal was recruited for nothing, and is owed all the same."""
+    not_their_doing = refusal in {Refusal.CLOSED, Refusal.NOT_READY, Refusal.ALL_HELD, Refusal.NONE_LEFT}
+    return not_their_doing and CHANNELS[batch.channel].pays_without_work
+
+
+def may_finish(visit: Visit) -> bool:
+    if not visit.batch.ends_visits:
+        return False
+    if visit.has_met_quota:
+        return True
+    if current_hold(visit):
+        return False
+    refusal = refusal_in(visit)
+    earned = visit.tasks_done and (refusal or not visit.batch.tasks_per_visit)
+    return bool(earned) or is_paid_without_work(visit.batch, refusal)
+
+
+def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignment | None:
+    """Submits the work and, for a worker who goes on, returns their next task."""
+    visit = assignment.visit
+    with transaction.atomic():
+        lock_assignment(assignment)
+        was_their_one_hold = assignment.status == Assignment.Status.HELD and not assignment.placed_by_platform
+        if not submit(assignment, form):
+            return None
+        mark_feedback_seen(assignment)
+        if not go_on:
+            return None
+        # The usual case needs no second transaction, and no second lock.
+        may_claim = was_their_one_hold and may_take_more(visit) and not barred(visit.batch, visit.worker)
+        if may_claim and (next_hold := take_place(visit)):
+            return next_hold
+    return advance(visit)
+
+
+def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
+    """Returns the next task. With none to give or to wait for, a visit that has a last page ends."""
+    assignment = claim(visit, also_returned=also_returned)
+    if assignment or not visit.batch.ends_visits:
+        return assignment
+    # On a platform, waiting would be unpaid time against its clock.
+    if visit.has_met_quota or visit.batch.on_platform or not more_to_come(visit.batch):
+        finish(visit)
+    return None
+
+
+@transaction.atomic
+def finish(visit: Visit) -> None:
+    lock_progress(visit)
+    if not visit.finished_at and may_finish(visit):
+        visit.finished_at = timezone.now()
+        visit.save(update_fields=["finished_at"])

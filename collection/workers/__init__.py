@@ -1,0 +1,1 @@
+"""What a researcher decides about workers and their work."""

@@ -1,0 +1,39 @@
+"""Stage 1 work that a study holds for review before it becomes a Stage 2 task."""
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q
+
+from collection.lib.errors import ReflectError
+from collection.models import Assignment, StageNumber, Task
+from collection.models.tasks import SEEN
+from collection.studies import audit
+from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
+from collection.work.assignments import lock_assignment
+from collection.workers.exclusion import take_back_in
+
+AWAITS_REVIEW = Q(task__stage=StageNumber.INFERENCES, status=Assignment.Status.COUNTED, next_task=None)
+
+
+@transaction.atomic
+def release(assignment: Assignment, *, actor: User, reason: str = "") -> None:
+    lock_assignment(assignment)
+    if not Assignment.objects.filter(AWAITS_REVIEW, pk=assignment.pk).exists():
+        raise ReflectError("This work is no longer waiting for review.")
+    pass_to_stage_2(assignment)
+    audit.record(assignment.task.study, assignment, "Released to Stage 2", actor=actor, reason=reason)
+
+
+@transaction.atomic
+def undo_review(assignment: Assignment, *, actor: User) -> None:
+    lock_assignment(assignment)
+    if assignment.status == Assignment.Status.EXCLUDED:
+        take_back_in(assignment, actor=actor)
+        return
+    next_task = Task.objects.filter(source=assignment)
+    if not next_task.select_for_update().first():
+        raise ReflectError("There is no decision to undo.")
+    if next_task.filter(SEEN).exists():
+        raise ReflectError("A Stage 2 worker has seen this work, so it can't be taken back.")
+    withdraw_from_stage_2(assignment)
+    audit.record(assignment.task.study, assignment, "Release undone", actor=actor)

@@ -1,0 +1,1 @@
+"""Systems of responses, loaded or written by a model."""

@@ -1,0 +1,1 @@
+"""Rubrics, rating rounds and their statistics."""

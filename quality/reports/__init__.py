@@ -1,0 +1,1 @@
+"""A study's figures, for the dashboard and for a paper."""

@@ -1,0 +1,161 @@
+"""What a paper must disclose about a study. Each figure comes from the data, or is None."""
+
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db.models import Count, Max, Min, Q
+
+from collection.channels import CHANNELS
+from collection.lib.money import format_money
+from collection.lib.text import count_of
+from collection.models import Assignment, Batch, StageNumber, Study, Wording
+from collection.models.studies import TASK_STAGES
+from collection.pay.fair import earnings
+from quality.reports.figures import Bar, funnel, objections
+from quality.reports.status import Status, study_status
+
+Rows = list[tuple[str, str | None]]
+ONLY_THE_AUTHORS_KNOW = [
+    "Ethics approval",
+    "Source and licence of the dialogues",
+    "Workers' demographics",
+    "Funding",
+]
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    study: Study
+    status: Status
+    results: Rows
+    people: Rows
+    method: Rows
+    recruitment: list[str]
+    wordings: list[tuple[Wording, int]]
+    has_imported_work: bool
+    funnel: list[Bar]
+    objections: list[Bar]
+    blanks = ONLY_THE_AUTHORS_KNOW
+
+
+def disclosure(study: Study) -> Disclosure:
+    status = study_status(study)
+    batches = list(study.batches.annotate(done=Count("visits__assignments__submitted_at")).order_by("pk"))
+    return Disclosure(
+        study=study,
+        status=status,
+        results=results(status),
+        people=people(study, list(batches)),
+        method=method(study),
+        recruitment=[recruitment(batch, batch.done) for batch in batches if batch.done],
+        wordings=wordings_shown(study),
+        has_imported_work=any(batch.imported for batch in batches),
+        funnel=funnel(study, status),
+        objections=objections(study),
+    )
+
+
+def results(status: Status) -> Rows:
+    inferences, checks = status.inferences, status.spot_checks
+    disputed = f" ({inferences.disputed / inferences.total:.1%})" if inferences.total else ""
+    kappa = "undefined" if status.fleiss_kappa is None else f"{status.fleiss_kappa:.3f}"
+    return [
+        ("Dialogues with inferences", f"{status.dialogues_answered:,}"),
+        ("Inferences", f"{inferences.total:,}"),
+        ("Votes", f"{status.votes:,}"),
+        ("Objections", f"{status.objections:,}"),
+        ("Inferences with an objection", f"{inferences.disputed:,}{disputed}"),
+        (
+            "Kept / filtered / undecided",
+            f"{inferences.kept:,} / {inferences.filtered:,} / {inferences.undecided:,}",
+        ),
+        ("Responses", f"{status.responses:,}"),
+        ("Responses dropped in review", f"{status.dropped_responses:,}"),
+        ("Fleiss' kappa of the gate", f"{kappa}, over {inferences.fully_judged:,} inferences with all votes"),
+        ("Spot check: sensible", str(checks.sensible)),
+        ("Spot check: based on the inference", str(checks.based_on_inference)),
+    ]
+
+
+def people(study: Study, batches: list[Batch]) -> Rows:
+    work = Assignment.objects.filter(task__study=study).exclude(submitted_at=None)
+    rows: Rows = []
+    for stage, label in (
+        TASK_STAGES if any(batch.is_for_ratings for batch in batches) else StageNumber.choices
+    ):
+        found = work.filter(task__stage=stage).aggregate(
+            named=Count("worker", distinct=True, filter=Q(worker__unidentified=False)),
+            unnamed=Count("pk", filter=Q(worker__unidentified=True)),
+        )
+        more = ", and an unknown number in loaded work" if found["unnamed"] else ""
+        rows.append((f"{label} workers", f"{found['named']:,}{more}" if found["named"] or not more else None))
+        timed = list(work.filter(task__stage=stage, seconds__gt=0).values_list("seconds", flat=True))
+        rows.append((f"{label} median task time", f"{statistics.median(timed):.0f} s" if timed else None))
+
+    earned = earnings(batches).values()
+    rates = [each.hourly_cents for each in earned if each.hourly_cents is not None]
+    span = work.filter(worker__unidentified=False).aggregate(
+        first=Min("submitted_at"), last=Max("submitted_at")
+    )
+    only_ours = " (loaded work aside)" if any(batch.imported for batch in batches) else ""
+
+    def money(cents: float) -> str:
+        return format_money(round(cents), study.currency) + only_ours
+
+    return [
+        *rows,
+        ("Earned by workers, with bonuses", money(sum(each.cents for each in earned)) if earned else None),
+        ("Median hourly pay", money(statistics.median(rates)) if rates else None),
+        ("Lowest hourly pay", money(min(rates)) if rates else None),
+        ("Collected", f"{span['first']:%Y-%m-%d} to {span['last']:%Y-%m-%d}" if span["first"] else None),
+    ]
+
+
+def method(study: Study) -> Rows:
+    origins = study.dialogues.exclude(base_turn=None).values_list("origin", "scored_by").annotate(Count("pk"))
+    picks = {"model": "picked by {}", "file": "given in the file", "researcher": "set by a researcher"}
+    return [
+        (
+            "Base turns",
+            "; ".join(
+                f"{count:,} {picks[origin].format(model_name(model))}"
+                for origin, model, count in origins.order_by("origin")
+            )
+            or None,
+        ),
+        ("Votes per inference", str(study.votes_required)),
+        ("Spot check", f"{study.spot_check_percent}% of responses, with 95% Wilson intervals"),
+        ("Seed", str(study.seed)),
+    ]
+
+
+def model_name(model: str) -> str:
+    """A folder's path would give away a user name."""
+    return f"a local model, {Path(model).name}" if Path(model).is_absolute() else model
+
+
+def recruitment(batch: Batch, done: int) -> str:
+    start = f"{batch.get_stage_display()}, {count_of(done, 'assignment')}"
+    if batch.imported:
+        return f"{start}: loaded from a file, which doesn't say how they were recruited or paid."
+    terms = [f"{batch.reward} a task" if batch.reward_cents else "no reward set"]
+    if batch.on_platform:
+        terms.append(
+            f"at least {batch.min_approval_rate}% approval and {batch.min_approved} approved submissions"
+        )
+        terms.append(f"living in {batch.countries}" if batch.countries else "any country")
+    route = "personal invitation" if batch.invite_only else CHANNELS[batch.channel].label
+    return f"{start}: through {route}; {'; '.join(terms)}."
+
+
+def wordings_shown(study: Study) -> list[tuple[Wording, int]]:
+    """Each version that someone saw here, with the number of its consents or assignments."""
+    ours = Assignment.objects.filter(task__study=study, visit__batch__imported=False).exclude(
+        submitted_at=None
+    )
+    uses = dict(ours.values_list("instructions").annotate(Count("pk")))
+    uses |= dict(study.workers.exclude(consent=None).values_list("consent").annotate(Count("pk")))
+    return [
+        (wording, uses[wording.pk]) for wording in study.wordings.filter(pk__in=uses).order_by("kind", "pk")
+    ]

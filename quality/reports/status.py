@@ -1,0 +1,133 @@
+"""A study's progress, as `reflect status` and the admin show it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import Count, F, Q, Sum
+
+from collection.models import Assignment, Study
+from collection.workers.held_work import AWAITS_REVIEW
+from quality.export.records import answered_dialogues
+from quality.models import Flag, Removal
+from quality.reports.agreement import gate_kappa
+from quality.reports.pass_rates import PassRate, pass_rate
+from quality.verdicts import (
+    AWAITS_RULING,
+    CHECKS_COUNTED_WORK,
+    DISPUTED,
+    Verdict,
+    exported_responses,
+    inferences_of,
+)
+
+
+@dataclass(frozen=True)
+class BaseTurns:
+    selected: int
+    waiting: int
+    skipped: int
+
+
+@dataclass(frozen=True)
+class InferenceCounts:
+    total: int
+    kept: int
+    filtered: int
+    undecided: int
+    disputed: int
+    awaiting_review: int
+    fully_judged: int
+
+
+@dataclass(frozen=True)
+class SpotCheckCounts:
+    sampled: int
+    done: int
+    sensible: PassRate
+    based_on_inference: PassRate
+
+    @property
+    def waiting(self) -> int:
+        return self.sampled - self.done
+
+
+@dataclass(frozen=True)
+class Status:
+    study: str
+    simulated: bool
+    dialogues: int
+    base_turns: BaseTurns
+    dialogues_answered: int
+    held_for_review: int
+    inferences: InferenceCounts
+    votes: int
+    objections: int
+    responses: int
+    dropped_responses: int
+    surplus_assignments: int
+    spot_checks: SpotCheckCounts
+    open_flags: int
+    fleiss_kappa: float | None
+
+
+def study_status(study: Study) -> Status:
+    base_turns = base_turn_counts(study)
+    inferences = inferences_of(study)
+    verdicts = Counter(dict(inferences.values_list("verdict").annotate(Count("pk"))))  # type: ignore[misc]
+    tallies = inferences.aggregate(
+        yes=Sum("yes_votes", default=0),
+        no=Sum("no_votes", default=0),
+        awaiting_review=Count("pk", filter=AWAITS_RULING),
+        disputed=Count("pk", filter=DISPUTED),
+        fully_judged=Count("pk", filter=Q(yes_votes=study.votes_required - F("no_votes"))),
+    )
+    assignments = Assignment.objects.filter(task__study=study)
+    return Status(
+        study=study.name,
+        simulated=study.simulated,
+        dialogues=base_turns.selected + base_turns.waiting + base_turns.skipped,
+        base_turns=base_turns,
+        dialogues_answered=answered_dialogues(study).count(),
+        held_for_review=assignments.filter(AWAITS_REVIEW).count(),
+        inferences=InferenceCounts(
+            total=verdicts.total(),
+            kept=verdicts[Verdict.KEPT],
+            filtered=verdicts[Verdict.FILTERED],
+            undecided=verdicts[Verdict.UNDECIDED],
+            disputed=tallies["disputed"],
+            fully_judged=tallies["fully_judged"],
+            awaiting_review=tallies["awaiting_review"],
+        ),
+        votes=tallies["yes"] + tallies["no"],
+        objections=tallies["no"],
+        responses=exported_responses(study).count(),
+        dropped_responses=Removal.objects.filter(response__inference__question__study=study).count(),
+        surplus_assignments=assignments.filter(status=Assignment.Status.SURPLUS).count(),
+        spot_checks=spot_check_counts(study),
+        open_flags=study.flags.filter(state=Flag.State.OPEN).count(),
+        fleiss_kappa=gate_kappa(study),
+    )
+
+
+def spot_check_counts(study: Study) -> SpotCheckCounts:
+    counts = study.spot_checks.filter(CHECKS_COUNTED_WORK).aggregate(
+        sampled=Count("pk"),
+        done=Count("sensible"),
+        sensible_passed=Count("pk", filter=Q(sensible=True)),
+        based_passed=Count("pk", filter=Q(based_on_inference=True)),
+    )
+    return SpotCheckCounts(
+        sampled=counts["sampled"],
+        done=counts["done"],
+        sensible=pass_rate(counts["sensible_passed"], counts["done"]),
+        based_on_inference=pass_rate(counts["based_passed"], counts["done"]),
+    )
+
+
+def base_turn_counts(study: Study) -> BaseTurns:
+    counts = study.dialogues.aggregate(
+        selected=Count("pk", filter=Q(awaits_selection=False, base_turn__isnull=False)),
+        waiting=Count("pk", filter=Q(awaits_selection=True)),
+        skipped=Count("pk", filter=Q(awaits_selection=False, base_turn=None)),
+    )
+    return BaseTurns(**counts)

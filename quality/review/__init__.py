@@ -1,0 +1,1 @@
+"""The sample, reviewers' decisions, leases and roles."""

@@ -1,0 +1,87 @@
+"""Draws the spot check's sample. It only ever grows."""
+
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.db import IntegrityError, transaction
+from django.db.models import Count, Max, Min, Sum
+from django.utils import timezone
+
+from collection.models import Assignment, Study
+from collection.studies.catalog import lock_study
+from quality.models import SpotCheck
+from quality.verdicts import CHECKS_COUNTED_WORK, kept_inferences, responses_to_kept
+
+ASSIGNMENTS_PER_STEP = 5_000
+# A draw reads the whole study. While work comes in, it gathers for this long for each of the study's tasks.
+GATHERING_PER_TASK = timedelta(milliseconds=10)
+PAUSE = timedelta(minutes=1)
+
+
+def sample_new_work(*, may_wait: bool) -> int:
+    """Returns how many checks were drawn. Work that arrives meanwhile is left to the next call."""
+    due, drawn = Assignment.objects.filter(awaits_sweep=True), 0
+    by_study = due.values_list("visit__batch__study").annotate(Min("submitted_at"), Max("submitted_at"))
+    for study_id, oldest, latest in by_study:
+        study = Study.objects.get(pk=study_id)
+        if may_wait and is_gathering(study, oldest, latest):
+            continue
+        ids = list(due.filter(visit__batch__study=study).values_list("pk", flat=True))
+        began = timezone.now()
+        drawn += draw_sample(study)
+        if study.decisions.filter(made_at__gte=began).exclude(actor=None).exists():
+            continue  # The draw may have missed it, so the work stays due.
+        for start in range(0, len(ids), ASSIGNMENTS_PER_STEP):
+            due.filter(pk__in=ids[start : start + ASSIGNMENTS_PER_STEP]).update(awaits_sweep=False)
+    return drawn
+
+
+def is_gathering(study: Study, oldest_work: datetime, latest_work: datetime) -> bool:
+    tasks: int = study.batches.aggregate(tasks=Sum("capacity", default=0))["tasks"]
+    last_check, now = study.spot_checks.last(), timezone.now()
+    since = max(oldest_work, last_check.drawn_at) if last_check else oldest_work
+    return now - since < tasks * GATHERING_PER_TASK and now - latest_work < PAUSE
+
+
+def draw_sample(study: Study) -> int:
+    """Tops the sample up to the study's share of responses to kept inferences, lowest lots first."""
+    while True:
+        # The long read holds no lock, which on SQLite would stop every worker.
+        before = study.spot_checks.count()
+        checks = missing_checks(Study.objects.get(pk=study.pk))
+        if not checks:
+            return 0
+        # It draws again if another draw got in first, or if a drawn response has been erased.
+        with suppress(IntegrityError), transaction.atomic():
+            lock_study(study.pk)
+            if study.spot_checks.count() == before:
+                return len(SpotCheck.objects.bulk_create(checks, batch_size=1000))
+
+
+def missing_checks(study: Study) -> list[SpotCheck]:
+    kept = kept_inferences(study)
+    eligible = dict(kept.values_list("question").annotate(Sum("yes_votes")))
+    drawn = dict(
+        study.spot_checks.filter(CHECKS_COUNTED_WORK)
+        .values_list("response__inference__question")
+        .annotate(Count("pk"))
+    )
+    undrawn = responses_to_kept(study).filter(spot_check=None).order_by("lot", "pk")
+    return [
+        SpotCheck(study=study, response_id=response_id)
+        for question, count in allot(eligible, drawn, study.spot_check_percent).items()
+        for response_id in undrawn.filter(inference__question=question).values_list("pk", flat=True)[:count]
+    ]
+
+
+def allot(eligible: dict[int, int], drawn: dict[int, int], percent: int) -> Counter[int]:
+    """How many more to draw for each question: each draw goes to the one furthest below its share."""
+    target = -(-sum(eligible.values()) * percent // 100)
+    shortfalls = {key: eligible[key] * percent - drawn.get(key, 0) * 100 for key in sorted(eligible)}
+    allotted: Counter[int] = Counter()
+    for _ in range(target - sum(drawn.values())):
+        neediest = max(shortfalls, key=shortfalls.__getitem__)
+        allotted[neediest] += 1
+        shortfalls[neediest] -= 100
+    return allotted

@@ -1,0 +1,1 @@
+"""The sweep, long jobs and rq's worker."""

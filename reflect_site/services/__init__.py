@@ -1,0 +1,1 @@
+"""Use cases that span the apps. Commands, admin pages and the Python API call these."""

@@ -1,0 +1,172 @@
+import pytest
+from django.contrib import admin
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from collection.models import Assignment, Batch, Study, Worker
+from collection.pay.decisions import grant_bonus
+from quality.models import Flag
+from quality.reports.agreement import fleiss_kappa
+from tests.support.people import Page, Person
+from tests.support.studies import export, join, judge, launch, load, run
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def page(admin_client):
+    def page(name, data=None, *args):
+        pk = Study.objects.get().pk
+        url = reverse(f"admin:{name}" if "change" in name else f"admin:study_{name}", args=[pk, *args])
+        response = admin_client.post(url, data, follow=True) if data else admin_client.get(url)
+        assert response.status_code == 200
+        return Page(url, 200, response.text, response.headers)
+
+    return page
+
+
+def fields_of(shown):
+    return dict(shown.one("#content form").form_values())
+
+
+def test_a_study_has_its_own_questions_until_work_exists(page):
+    load(1)
+    form = fields_of(page("collection_study_change"))
+    form |= {f"questions-{n}-DELETE": "on" for n in (0, 2, 3, 4)} | {"questions-TOTAL_FORMS": 6}
+    form |= {"questions-5-dimension": "Wish", "questions-5-text": "What does {speaker} want?"}
+    page("collection_study_change", form)
+    writer = join(launch(1), "ann")
+    assert "2 What does Sam want?" in writer.page.text
+    writer.submit({"answer_1": "an interview", "answer_2": "praise"})
+    assert [key for key in export()[0] if key.startswith("reaction")] == ["reaction_1", "reaction_2"]
+
+    frozen = fields_of(page("collection_study_change"))
+    assert "questions-0-text" not in frozen
+    page("collection_study_change", frozen | {"questions-0-text": "Changed", "questions-1-DELETE": "on"})
+    assert [each.dimension for each in Study.objects.get().questions.all()] == ["Prerequisites", "Wish"]
+
+
+def test_a_study_needs_one_to_ten_questions(page):
+    study = load(1)
+    form = fields_of(page("collection_study_change"))
+    too_many = {f"questions-{n}-{name}": "More" for n in range(5, 11) for name in ("dimension", "text")}
+    assert (
+        "at most 10" in page("collection_study_change", form | too_many | {"questions-TOTAL_FORMS": 11}).text
+    )
+    none = {f"questions-{n}-DELETE": "on" for n in range(5)}
+    assert "at least 1" in page("collection_study_change", form | none).text
+    assert study.questions.count() == 5
+
+
+def test_new_instructions_reach_new_tasks_only(page):
+    study = load(2)
+    link = launch(1)
+    before = join(link, "ann")
+    page(
+        "collection_study_change",
+        fields_of(page("collection_study_change")) | {"stage_1": "Be **brief** <hr>"},
+    )
+    assert "Be <strong>brief</strong> &lt;hr&gt;" in join(link, "bob").page.html
+    assert "Use common sense" in before.reload().text
+    assert study.wordings.count() == 4
+
+
+def test_a_bad_upload_is_named_and_stores_nothing(page):
+    load(1)
+    page("dialogues", {"upload": "", "file": SimpleUploadedFile("bad.json", b'{"speaker": "Sam"}')})
+    assert "Working in the background" in page("dialogues").text
+    run("sweep")
+    assert "line 1: `turns` is missing" in page("dialogues").text
+    assert Study.objects.get().dialogues.count() == 1
+
+
+def test_an_upload_can_be_looked_at_before_it_is_stored(page):
+    study = load(1)
+    file = SimpleUploadedFile("talk.csv", "Who;turn 1;base turn\nZoë;Hello there;1\n".encode("cp1252"))
+    page("dialogues", {"upload": "check", "file": file, "encoding": "cp1252", "columns": "speaker=Who"})
+    run("sweep")
+    assert ("Zoë: Hello there" in page("dialogues").text, study.dialogues.count()) == (True, 1)
+    page("dialogues", {"confirm": ""})
+    run("sweep")
+    assert study.dialogues.count() == 2
+
+
+def test_every_worker_page_can_be_previewed_without_recording_anything(page):
+    load(1)
+    for stage in (1, 2):
+        assert "Your consent" in page("preview", None, stage, "welcome").text
+        assert "I got job number 1." in page("preview", {"consent": "on"}, stage, "task").turns
+        assert "All done" in page("preview", None, stage, "closing").text
+    assert not Worker.objects.exists()
+    assert not Batch.objects.exists()
+
+
+def test_a_launch_opens_only_what_was_confirmed_and_only_once(page):
+    load(4)
+    form = fields_of(page("launch")) | {"reward_1": "1", "reward_2": "1", "limit": 2}
+    confirm = {"confirm": page("launch", form).one("[name=confirm]").get("value")}
+    assert "Launch for up to $10.00" in page("launch", form | confirm | {"reward_1": "2"}).text
+    assert not Batch.objects.exists()
+    page("launch", form | confirm)
+    page("launch", form | confirm)
+    assert list(Batch.objects.order_by("pk").values_list("stage", "committed_cents")) == [(1, 200), (2, 600)]
+
+
+def test_two_stages_that_pass_the_budget_together_are_refused(page):
+    load(1)
+    Study.objects.update(budget_cents=350)
+    assert (
+        "budget is left"
+        in page("launch", fields_of(page("launch")) | {"reward_1": "1", "reward_2": "1"}).text
+    )
+
+
+def test_an_invite_works_only_as_the_person_named(page):
+    load(2)
+    personal = launch(1, "--invite", "Ann Lee").partition(": ")[2]
+    assert personal in page("invites", {"names": "Ann Lee\nBob"}, Batch.objects.get().pk).text
+    assert Person().open(personal.replace("Ann", "Eve")).status == 400
+    assert Person().open(personal.partition("?")[0] + "?worker=Ann+Lee").status == 400
+    assert Person().arrive(personal).page.stage == 1
+    assert Worker.objects.get().platform_id == "Ann Lee"
+
+
+def test_no_list_and_no_study_page_asks_more_queries_of_more_data(admin_client, admin_user):
+    def grow(count, tag):
+        study = load(count)
+        join(launch(1, "--reward", "0.01"), f"writer{tag}").work_to_the_end()
+        for name in "abc":
+            judge(launch(2, "--reward", "0.01"), name + tag, objects_to=[1])
+        Assignment.objects.update(seconds=60, comment="Hello")
+        for work in Assignment.objects.filter(flags=None):
+            Flag.objects.create(study=study, assignment=work, kind="fast", priority=1)
+            grant_bonus(work.visit, 1, actor=admin_user, reason="Thanks", token=str(work.pk))
+        run("sweep")
+        lists = [
+            f"admin:{each._meta.app_label}_{each._meta.model_name}_changelist"
+            for each in admin.site._registry
+        ]
+        urls = [
+            reverse("admin:index"),
+            *map(reverse, lists),
+            reverse("admin:quality_heldwork_changelist") + "?show=released",
+        ]
+        urls += [
+            reverse(f"admin:study_{name}", args=[study.pk]) for name in ("overview", "fair_pay", "dialogues")
+        ]
+        counts = {}
+        for url in urls:
+            with CaptureQueriesContext(connection) as queries:
+                assert admin_client.get(url).status_code == 200
+            counts[url] = len(queries)
+        return counts
+
+    assert grow(1, "1") == grow(6, "2")
+
+
+def test_fleiss_kappa_matches_a_worked_example_and_knows_when_it_is_undefined():
+    # Votes yyy, yyn, nnn, ynn: agreement is 2/3, and 1/2 by chance.
+    assert fleiss_kappa({3: 1, 2: 1, 0: 1, 1: 1}, 3) == pytest.approx(1 / 3)
+    assert [fleiss_kappa({3: 9}, 3), fleiss_kappa({}, 3), fleiss_kappa({1: 2, 0: 1}, 1)] == [None] * 3
