@@ -1,4 +1,4 @@
-"""Measures Reflect beside Turkle and the floor, on servers of its own: make bench [ARGS='--only claims']"""
+"""Measures Reflect beside Turkle, on servers of its own: make bench [ARGS='--only claims']"""
 
 import argparse
 import os

@@ -16,13 +16,13 @@ from django.utils import timezone
 from benchmarks.large_study import analyse, large_study
 from benchmarks.traffic import stage_2_answers
 from collection.addresses import batch_url, visit_path
-from collection.channels.base import Arrival
 from collection.loading.files import read_file
 from collection.loading.store import store_dialogues
 from collection.models import Assignment, Batch, Dialogue, Response, Task
 from collection.studies.catalog import ensure_study
 from collection.studies.embeddings import load_model
 from collection.studies.selection import candidates, select_base_turns
+from collection.work.identity import Arrival
 from collection.work.visits import start_visit
 from reflect_site.background.sweep import background_sweep, sweep
 

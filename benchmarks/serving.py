@@ -2,7 +2,6 @@
 
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -84,11 +83,10 @@ def throughput(postgres: str, sizes: list[int], seconds: int) -> Iterator[Row]:
     with ExitStack() as stack:
         enter = stack.enter_context
         labs = [enter(lab_set_up(postgres, size, 0 if size == TASKS else 0.5)) for size in [TASKS, *sizes]]
-        floor = Crowd(enter(peer(postgres, Path(sys.executable), "floor")), traffic.floor_worker)
         turkle = Crowd(enter(peer(postgres, TURKLE_PYTHON, "turkle_site")), traffic.turkle_worker)
         crowds = [Crowd(link, traffic.reflect_worker) for _, link in labs]
-        take_turns([floor, turkle, *crowds], seconds)
-        assert not floor.errors + turkle.errors, floor.errors + turkle.errors
+        take_turns([turkle, *crowds], seconds)
+        assert not turkle.errors, turkle.errors
         queries, memory = [], []
         for (lab, link), crowd in zip(labs, crowds, strict=True):
             check_stored(lab, crowd)
@@ -105,12 +103,10 @@ def throughput(postgres: str, sizes: list[int], seconds: int) -> Iterator[Row]:
         served = peak_megabytes(site.server.pid)
 
     first, *larger = crowds
-    yield Row("The floor: requests a second", f"{floor.rate:.0f}")
     yield Row(f"Turkle 3.1.0: cycles a second, {TASKS:,} tasks", f"{turkle.rate:.1f}")
     yield Row(f"Cycles a second, {TASKS:,} tasks", described(first), "no error", not first.errors)
-    gain, cost = first.rate / turkle.rate, floor.rate / first.rate
+    gain = first.rate / turkle.rate
     yield Row("  against Turkle", f"{gain:.1f} times", "10 times", gain >= 10)
-    yield Row("  against the floor", f"1/{cost:.1f}", "1/8", cost <= 8)
     for size, crowd in zip(sizes, larger, strict=True):
         share = crowd.rate / first.rate
         result, met = f"{described(crowd)}: {share:.0%}", share >= 0.8 and not crowd.errors

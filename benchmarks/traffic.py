@@ -106,11 +106,6 @@ def turkle_worker(url: str, number: int) -> Cycle:
     return cycle
 
 
-def floor_worker(url: str, number: int) -> Cycle:
-    client = Client(url)
-    return lambda: client.send("/", {"text": f"A line from worker {number}."})
-
-
 class Crowd:
     """Workers who repeat their cycle without a pause. Each stops at its first error."""
 

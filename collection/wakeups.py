@@ -31,4 +31,4 @@ def wake(batch: Batch) -> None:
     """Makes the batch's platform job due now."""
     if batch.on_platform:
         Batch.objects.filter(pk=batch.pk).update(due_at=timezone.now())
-        transaction.on_commit(partial(enqueue, "collection.sync.batch_job.tend_if_due", batch.pk))
+        transaction.on_commit(partial(enqueue, "collection.sync.batch_job.sync_if_due", batch.pk))

@@ -11,5 +11,5 @@ def lot(study: Study, *about: object) -> bytes:
 
 
 def contexts_in_drawn_order(study: Study) -> list[Dialogue]:
-    dialogues = study.dialogues.exclude(base_turn=None)
+    dialogues = study.dialogues.filter(withdrawn=False).exclude(base_turn=None)
     return sorted(dialogues, key=lambda each: lot(study, "context", each.fingerprint))

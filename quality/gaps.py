@@ -4,26 +4,9 @@ from collections import Counter, defaultdict
 
 from django.db.models import Count, Max
 
-from collection.batches.quotes import Quote, quote_for, why_nothing_to_launch
-from collection.lib.errors import ReflectError
-from collection.models import Batch, StageNumber, Study, Task
+from collection.models import StageNumber, Study, Task
 from collection.models.tasks import UNFINISHED
-from collection.tasks.offering import unoffered_places
 from quality.verdicts import Verdict, exported_responses, inferences_of, kept_inferences, superseded_ids
-
-
-def quotes_for(drafts: list[Batch]) -> list[Quote]:
-    """Prices batches that are launched together, in stage order, with the gap tasks that they ask for."""
-    quotes: list[Quote] = []
-    for draft in drafts:
-        find = missing_inferences if draft.stage == StageNumber.INFERENCES else missing_responses
-        new_tasks = find(draft.study) if draft.fills_gaps else []
-        upcoming = sum(len(each.new_tasks) for each in quotes)
-        if new_tasks or upcoming or unoffered_places(draft, 1) or len(drafts) == 1:
-            quotes.append(quote_for(draft, new_tasks, upcoming=upcoming))
-    if not quotes:
-        raise ReflectError(why_nothing_to_launch(drafts[0]))
-    return quotes
 
 
 def missing_inferences(study: Study) -> list[Task]:
@@ -36,14 +19,18 @@ def missing_inferences(study: Study) -> list[Task]:
         verdicts[dialogue_id, position].add(verdict)
     positions = defaultdict(list)
     numbers = list(study.questions.values_list("position", flat=True))
-    answered = stage_1.filter(round=1, counted__gt=0).exclude(dialogue__in=busy).order_by("dialogue")
+    answered = (
+        stage_1.filter(gap_number=0, counted__gt=0, dialogue__withdrawn=False)
+        .exclude(dialogue__in=busy)
+        .order_by("dialogue")
+    )
     for dialogue_id in answered.values_list("dialogue", flat=True):
         for position in numbers:
             if verdicts[dialogue_id, position] <= {Verdict.FILTERED}:
                 positions[dialogue_id].append(position)
-    rounds = dict(stage_1.filter(round__gt=1).values_list("dialogue").annotate(Max("round")))
+    filled = dict(stage_1.filter(gap_number__gt=0).values_list("dialogue").annotate(Max("gap_number")))
     return [
-        gap_task(study, pk, StageNumber.INFERENCES, asked, places=1, round=rounds.get(pk, 1) + 1)
+        gap_task(study, pk, StageNumber.INFERENCES, asked, places=1, gap_number=filled.get(pk, 0) + 1)
         for pk, asked in positions.items()
     ]
 
@@ -55,6 +42,7 @@ def missing_responses(study: Study) -> list[Task]:
     responses = dict(exported_responses(study).values_list("inference").annotate(Count("pk")))
     kept = (
         kept_inferences(study)
+        .filter(dialogue__withdrawn=False)
         .exclude(pk__in=superseded_ids(study))
         .order_by("dialogue", "question__position")
     )
@@ -66,7 +54,13 @@ def missing_responses(study: Study) -> list[Task]:
             lacking[dialogue_id, task_id][position] = count
     return [
         gap_task(
-            study, dialogue_id, StageNumber.RESPONSES, list(asked), places=places, round=2, tops_up_id=task_id
+            study,
+            dialogue_id,
+            StageNumber.RESPONSES,
+            list(asked),
+            places=places,
+            gap_number=1,
+            tops_up_id=task_id,
         )
         for (dialogue_id, task_id), counts in lacking.items()
         for asked, places in layers(counts).items()

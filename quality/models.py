@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
 
-from collection.models import Assignment, Inference, Response, Study
+from collection.models import Assignment, Inference, Response, Study, Worker
 
 
 class Ruling(models.Model):
@@ -72,6 +72,14 @@ class Flag(models.Model):
     response = models.ForeignKey(Response, models.CASCADE, null=True, blank=True, related_name="flags")
     kind = models.CharField(max_length=12, choices=Kind)
     reason = models.TextField()
+    quoted_worker = models.ForeignKey(
+        Worker,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Whose text its reason quotes.",
+    )
     priority = models.FloatField(help_text="From 0 to 1. The queue shows the highest first.")
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
 

@@ -3,10 +3,10 @@
 A verdict is never stored: it follows from the tallies and any ruling, so it can't go stale.
 """
 
-from django.db.models import Case, F, Q, QuerySet, TextChoices, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, TextChoices, Value, When
 from django.db.models.expressions import Combinable
 
-from collection.models import Assignment, Inference, Response, StageNumber, Study
+from collection.models import Assignment, Dialogue, Inference, Response, StageNumber, Study, Task
 
 
 class Verdict(TextChoices):
@@ -60,7 +60,7 @@ def responses_to_kept(study: Study) -> QuerySet[Response]:
 
 def superseded_ids(study: Study) -> list[int]:
     """Gap inferences whose question has an older kept inference after all, as after a reviewer's ruling."""
-    refilled = study.tasks.filter(stage=StageNumber.INFERENCES, round__gt=1).values("dialogue")
+    refilled = study.tasks.filter(stage=StageNumber.INFERENCES, gap_number__gt=0).values("dialogue")
     kept = kept_inferences(study).filter(dialogue__in=refilled).order_by("pk")
     first: dict[tuple[int, int], int] = {}
     rows = kept.values_list("pk", "dialogue", "question")
@@ -69,3 +69,8 @@ def superseded_ids(study: Study) -> list[int]:
 
 def exported_responses(study: Study) -> QuerySet[Response]:
     return responses_to_kept(study).filter(removal=None).exclude(inference__in=superseded_ids(study))
+
+
+def answered_dialogues(study: Study) -> QuerySet[Dialogue]:
+    written = Task.objects.filter(dialogue=OuterRef("pk"), stage=StageNumber.INFERENCES, counted__gt=0)
+    return study.dialogues.filter(Exists(written))

@@ -10,9 +10,6 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from collection.batches.lifecycle import launch
-from collection.batches.quotes import quote_for
-from collection.channels.base import Arrival
 from collection.lib.errors import ReflectError
 from collection.loading.files import read_file
 from collection.loading.records import DialogueRecord
@@ -24,16 +21,17 @@ from collection.studies.catalog import ensure_study
 from collection.tasks.offering import offer_waiting_tasks
 from collection.work.assignments import return_task
 from collection.work.claims import claim
+from collection.work.identity import Arrival
 from collection.work.visits import hand_in, start_visit
 from evaluation.models import RATERS
-from evaluation.ratings.rounds import plan_round
 from evaluation.ratings.stage import RatingForm
 from quality.review.sampling import draw_sample
+from reflect_site.services.launching import draft_batch, launch_plan, plan_launch, plan_rating
 
 OPEN_STUDY = "demo"
 FINISHED_STUDY = "demo-finished"
 DIALOGUES_READY_FOR_STAGE_2 = 5
-REWARD_CENTS = {1: 60, 2: 85, 3: 30}
+REWARDS = {1: "0.60", 2: "0.85", 3: "0.30"}
 
 
 def sample_dialogues() -> list[DialogueRecord]:
@@ -82,10 +80,8 @@ def make_finished_study() -> None:
 
 def write_inferences(study: Study, count: int) -> Batch:
     """Launches both stages, scripts the first dialogues' Stage 1, and returns the Stage 2 batch."""
-    stage_1, stage_2 = (
-        launch(quote_for(Batch(study=study, stage=stage, reward_cents=REWARD_CENTS[stage])))
-        for stage in StageNumber.values
-    )
+    plan = plan_launch([draft_batch(study, stage, REWARDS[stage]) for stage in StageNumber.values])
+    stage_1, stage_2 = (each.batch for each in launch_plan(plan))
     forms = {
         key: {f"answer_{number}": item["inference"] for number, item in enumerate(each["items"], start=1)}
         for key, each in scripted_answers().items()
@@ -129,11 +125,8 @@ def give_plausible_times(assignment: Assignment) -> None:
 
 def rate_by_script(study: Study) -> None:
     """A finished round whose votes are coin flips, alike for both systems."""
-    draft = Batch(study=study, stage=RATING_STAGE, reward_cents=REWARD_CENTS[RATING_STAGE])
-    plan = plan_round(draft, "ssi", ["original", "reflect"])
-    plan.instructions.save()
-    batch = launch(quote_for(draft, plan.tasks))
-    plan.store()
+    [launched] = launch_plan(plan_rating(draft_batch(study, RATING_STAGE, REWARDS[RATING_STAGE])))
+    batch = launched.batch
     coin = random.Random(study.seed)
     for number in range(RATERS):
         forms = {
@@ -142,6 +135,6 @@ def rate_by_script(study: Study) -> None:
                 for name in RatingForm(task).fields
                 if "_" in name
             }
-            for task in plan.tasks
+            for task in batch.tasks.order_by("pk")
         }
         work(start_visit(batch, Arrival(f"scripted-rater-{number + 1}")), forms, len(forms))

@@ -30,7 +30,7 @@ CREDENTIALS = {
 
 def greeting() -> str:
     """Tells this installation from any other that answers at the address."""
-    return f"ok {salted_hmac('health', 'page').hexdigest()[:12]}"
+    return f"ok {salted_hmac('health', 'page', algorithm='sha1').hexdigest()[:12]}"
 
 
 def health_page(request: HttpRequest) -> HttpResponse:

@@ -12,7 +12,7 @@ from waitress.server import create_server
 from collection.addresses import SERVED_AT_FILE
 from collection.lib.errors import ReflectError
 from collection.loading.files import MAX_FILE_MEGABYTES
-from reflect_site.background.jobs import stop_model_work
+from reflect_site.background.job_process import stop_job_process
 from reflect_site.background.sweep import sweep_until
 from reflect_site.wsgi import application
 
@@ -63,4 +63,4 @@ def serve(host: str, port: int, *, on_listening: Callable[[], None]) -> None:
         server.run()
     finally:
         stopped.set()
-        stop_model_work()
+        stop_job_process()

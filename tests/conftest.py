@@ -3,11 +3,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+from django.urls import reverse
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
+from collection.models import Study
 from tests.standins.mturk import MTurk
 from tests.standins.prolific import Prolific
+from tests.support.people import Page
 from tests.support.site import Site
 
 settings.register_profile(
@@ -74,3 +77,19 @@ def prolific(settings):
     with Prolific() as platform:
         settings.PROLIFIC_URL, settings.PROLIFIC_TOKEN = platform.url, platform.token
         yield platform
+
+
+@pytest.fixture
+def page(admin_client):
+    """Opens one of the first study's admin pages, or posts to it."""
+
+    def page(name, data=None, *args):
+        pk = Study.objects.earliest("pk").pk
+        url = reverse(
+            f"admin:{name}" if name.startswith("collection_") else f"admin:study_{name}", args=[pk, *args]
+        )
+        response = admin_client.post(url, data, follow=True) if data else admin_client.get(url)
+        assert response.status_code == 200
+        return Page(url, 200, response.text, response.headers)
+
+    return page

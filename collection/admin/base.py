@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, cast
 
 from django import forms
@@ -63,6 +64,15 @@ def for_each(request: HttpRequest, rows: Iterable[Any], action: Callable[[Any], 
             messages.warning(request, f"{row}: {error}")
     if count:
         messages.success(request, f"{done}: {count:,}.")
+
+
+@contextmanager
+def telling_refusals(request: HttpRequest) -> Iterator[None]:
+    """Turns a refusal into a message on the next page."""
+    try:
+        yield
+    except ReflectError as error:
+        messages.error(request, str(error))
 
 
 class CentsField(forms.CharField):

@@ -1,14 +1,17 @@
+from collections.abc import Callable
 from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.text import Truncator
 
-from collection.admin.base import RecordAdmin, actor
-from collection.lib.errors import ReflectError
-from collection.models import Dialogue
+from collection.admin.base import RecordAdmin, actor, telling_refusals
+from collection.batches.removal import delete_dialogues, reinstate_dialogues, withdraw_dialogues
+from collection.lib.text import count_of
+from collection.models import Dialogue, Study
 from collection.models.tasks import SEEN
 from collection.studies.selection import override_base_turn
 
@@ -30,11 +33,12 @@ class BaseTurnForm(forms.ModelForm[Dialogue]):
 @admin.register(Dialogue)
 class DialogueAdmin(RecordAdmin):
     form = BaseTurnForm
-    list_display = ["public_id", "study", "event", "base_turn", "base_turn_text", "score"]
-    list_filter = ["study", "origin", "awaits_selection"]
+    list_display = ["public_id", "study", "event", "base_turn", "base_turn_text", "score", "withdrawn"]
+    list_filter = ["study", "origin", "awaits_selection", "withdrawn"]
     list_select_related = ["study"]
     search_fields = ["public_id", "context", "speaker"]
     ordering = ["pk"]
+    actions = ["delete_unseen", "withdraw", "reinstate"]
     readonly_fields = ["study", "context", "workers_see", "original_response", "origin", "scored_by"]
     fields = [*readonly_fields, "base_turn", "reason"]
 
@@ -53,6 +57,28 @@ class DialogueAdmin(RecordAdmin):
             return self.base_turn_text(dialogue)
         return render_to_string("dialogue.html", {"dialogue": dialogue})
 
+    def change_all(
+        self, request: HttpRequest, dialogues: QuerySet[Dialogue], change: Callable[..., int], done: str
+    ) -> None:
+        for study in Study.objects.filter(pk__in=dialogues.values("study")):
+            with telling_refusals(request):
+                count = change(study, study.dialogues.filter(pk__in=dialogues), actor=actor(request))
+                messages.success(request, f"{done} {count_of(count, 'dialogue')} of {study}.")
+
+    @admin.action(
+        description="Delete the selected dialogues, if nobody has seen them", permissions=["change"]
+    )
+    def delete_unseen(self, request: HttpRequest, dialogues: QuerySet[Dialogue]) -> None:
+        self.change_all(request, dialogues, delete_dialogues, "Deleted")
+
+    @admin.action(description="Withdraw the selected dialogues from further work", permissions=["change"])
+    def withdraw(self, request: HttpRequest, dialogues: QuerySet[Dialogue]) -> None:
+        self.change_all(request, dialogues, withdraw_dialogues, "Withdrew")
+
+    @admin.action(description="Reinstate the selected dialogues", permissions=["change"])
+    def reinstate(self, request: HttpRequest, dialogues: QuerySet[Dialogue]) -> None:
+        self.change_all(request, dialogues, reinstate_dialogues, "Reinstated")
+
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         seen = obj is not None and (obj.pinned or obj.tasks.filter(SEEN).exists())
         return not seen and super().has_change_permission(request, obj)
@@ -63,7 +89,5 @@ class DialogueAdmin(RecordAdmin):
     def save_model(self, request: HttpRequest, obj: Dialogue, form: Any, change: bool) -> None:
         if "base_turn" in form.changed_data:
             turn, reason = form.cleaned_data["base_turn"], form.cleaned_data["reason"]
-            try:
+            with telling_refusals(request):
                 override_base_turn(obj, turn, actor=actor(request), reason=reason)
-            except ReflectError as error:
-                messages.error(request, str(error))

@@ -17,6 +17,7 @@ from collection.models import Visit
 from collection.models.studies import new_key
 from collection.pay import decisions as pay
 from collection.studies import audit
+from collection.workers.exclusion import leave_out_visit, reject
 
 
 class PayForm(forms.Form):
@@ -36,7 +37,7 @@ def decide(visit: Visit, choice: dict[str, Any], user: User) -> str:
             return "Approved."
         case "reject":
             terms = {name: choice[name] for name in ("category", "also_leave_out")}
-            pay.reject(visit, actor=user, feedback=text, **terms)
+            reject(visit, actor=user, feedback=text, **terms)
             return "Rejected."
         case "return":
             pay.request_return(visit, actor=user, reason=text)
@@ -48,13 +49,13 @@ def decide(visit: Visit, choice: dict[str, Any], user: User) -> str:
             pay.grant_bonus(visit, choice["amount"] or 0, actor=user, reason=text, token=choice["token"])
             return "The bonus is in the ledger."
         case "leave-out":
-            pay.leave_out_visit(visit, actor=user, reason=text)
+            leave_out_visit(visit, actor=user, reason=text)
             return "The work is left out of the data set."
     raise ReflectError("Choose one of the decisions on this page.")
 
 
 class VisitFilter(ShowFilter):
-    views = {"all": ("All", Q()), "attention": ("Needs a person", ~Q(attention=""))}
+    views = {"all": ("All", Q()), "attention": ("Needs a person", ~Q(attention_code=""))}
 
 
 @admin.register(Visit)

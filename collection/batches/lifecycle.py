@@ -2,18 +2,18 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 
-from collection.batches.quotes import Quote, check_money, why_nothing_to_launch
+from collection.batches.quotes import Quote, check_money, unoffered_places, why_nothing_to_launch
+from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.models import Batch, Notice, Payment, Task
+from collection.models import Batch, Notice, Payment, Study, Task
 from collection.models.tasks import UNFINISHED
 from collection.pay.budget import release_unspent
 from collection.stages import STAGES
 from collection.studies import audit
-from collection.studies.catalog import lock_study
-from collection.tasks.offering import of_kind, offer_waiting_tasks, unoffered_places, waiting_tasks
+from collection.tasks.offering import of_kind, offer_waiting_tasks, waiting_tasks
 from collection.wakeups import wake
 
 LINK_TERMS = [
@@ -114,6 +114,7 @@ def resume_batch(batch: Batch, *, actor: User | None = None) -> None:
 @transaction.atomic
 def close_batch(batch: Batch, *, actor: User | None = None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
+    lock(study=batch.study_id, tasks=batch.tasks.all())
     change_status(batch, Batch.Status.CLOSED, "Closed", actor)
     Batch.objects.filter(pk=batch.pk).update(room=0)
     batch.tasks.update(batch=None, free_places=F("free_places") + F("withheld"), withheld=0)
@@ -137,3 +138,16 @@ def hold_everything_outgoing() -> str:
     paused = count_of(len(running), "platform batch", "platform batches")
     marked = count_of(held, "bonus or message", "bonuses and messages")
     return f"Paused {paused}, and marked {marked} as unknown. Check them on the platform."
+
+
+def running_batches(
+    study: Study, *, stage: int | None = None, batch_id: int | None = None, also_stopped: bool = False
+) -> list[Batch]:
+    """All that aren't closed, or those named. A closed batch that has stopped can still be resumed."""
+    running = ~Q(status=Batch.Status.CLOSED)
+    batches = study.batches.filter(running | ~Q(stop_reason="") if also_stopped else running).order_by("pk")
+    for field, value in {"stage": stage, "pk": batch_id}.items():
+        batches = batches.filter(**{field: value}) if value else batches
+    if not batches:
+        raise ReflectError(f"No such batch of {study.name} is running.", code="no_batch")
+    return list(batches)

@@ -5,7 +5,7 @@ from django.db.models import Count, Q, Sum
 from collection.addresses import batch_url
 from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Visit
-from collection.pay.budget import committed_cents
+from collection.pay.budget import OVER_BUDGET, committed_cents
 from collection.stages import STAGES
 
 
@@ -32,6 +32,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
         for batch_id, status, count in assignments.values_list("visit__batch", "status").annotate(Count("pk"))
     }
     free = dict(study.tasks.filter(free_places__gt=0).values_list("batch").annotate(Sum("free_places")))
+    lack_money = set(study.tasks.filter(withheld__gt=0).values_list("batch", flat=True))
     progress = []
     for batch in study.batches.order_by("pk"):
         counted = counts.get((batch.pk, Assignment.Status.COUNTED), 0)
@@ -50,7 +51,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
                 held=held,
                 url=None if batch.on_platform or batch.status == Batch.Status.CLOSED else batch_url(batch),
                 platform_id=batch.platform_id,
-                problem=batch.stop_reason or batch.warning,
+                problem=batch.stop_reason or (OVER_BUDGET if batch.pk in lack_money else batch.warning),
             )
         )
     return progress
@@ -86,6 +87,6 @@ def spending(study: Study) -> Spending:
         currency=study.currency,
         budget_cents=study.budget_cents,
         committed_cents=committed_cents(study),
-        visits_to_decide=Visit.objects.filter(batch__study=study).exclude(attention="").count(),
+        visits_to_decide=Visit.objects.filter(batch__study=study).exclude(attention_code="").count(),
         **ledger,
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.core.exceptions import ValidationError
+from django.db.models import F, Sum
 
 from collection.channels import CHANNELS
 from collection.channels.base import Price
@@ -14,7 +15,7 @@ from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Study, Task
 from collection.pay.budget import require_within_budget
 from collection.stages import STAGES
-from collection.tasks.offering import unoffered_places
+from collection.tasks.offering import batches_with_room, waiting_tasks
 
 TIMINGS_TO_TRUST = 20
 LARGEST_TOTAL_CENTS = 10**9
@@ -131,8 +132,18 @@ def why_nothing_to_launch(draft: Batch) -> str:
     if draft.fills_gaps:
         return f"{study.name} has no {draft.get_stage_display()} gaps, other than those being filled."
     if not study.dialogues.filter(base_turn__isnull=False).exists():
-        return f"No dialogue of {study.name} has a base turn. `reflect select` picks them."
+        return f"No dialogue of {study.name} has a base turn yet."
     others = study.batches.filter(stage=draft.stage).exclude(status=Batch.Status.CLOSED)
     offered = f", or offered by {' and '.join(map(str, others))}" if others else ""
     advice = " To change a batch's terms, close it and launch again." if others else ""
     return f"Every {draft.get_stage_display()} task of {study.name} is done{offered}.{advice}"
+
+
+def unoffered_places(draft: Batch, places: int) -> list[int]:
+    """For each task, ready or still to come, that no batch has been launched for: the workers it lacks."""
+    alike = batches_with_room().filter(
+        study=draft.study, stage=draft.stage, fills_gaps=draft.fills_gaps, round=draft.round
+    )
+    promised: int = alike.aggregate(room=Sum("room", default=0))["room"]
+    ready = waiting_tasks(draft).values_list(F("places") - F("counted"), flat=True)
+    return [*ready, *[places] * STAGES[draft.stage].tasks_to_come(draft)][promised:]

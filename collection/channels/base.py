@@ -8,25 +8,15 @@ from django.conf import settings
 from django.http import QueryDict
 
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Hit, Notice, Payment, Visit
+from collection.models import Batch, Notice, Payment, Visit
+from collection.pay.terms import PayTerms
+from collection.work.identity import Arrival
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
 class BadArrival(ReflectError):
     """The address doesn't say who this is. The worker reads the message."""
-
-
-@dataclass(frozen=True)
-class Arrival:
-    worker_id: str
-    visit_id: str = ""
-    minted: bool = False
-    verified: bool = True
-    vouched_for: bool = False  # It can't be part of a flood of invented ids.
-    preview: bool = False
-    hit: Hit | None = None
-    submit_to: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,12 +39,10 @@ class Price:
     balance_cents: int | None = None
 
 
-class Channel(ABC):
+class Channel(PayTerms, ABC):
     name: str
     label: str
     unit = "assignment"
-    # Whether someone who was recruited is paid in full even if there turns out to be no task.
-    pays_without_work = False
 
     @abstractmethod
     def arrival(self, batch: Batch, query: QueryDict) -> Arrival: ...
@@ -80,15 +68,9 @@ class Channel(ABC):
         """What a researcher must know before the channel is even contacted."""
         return ""
 
-    def bonus_fee(self, batch: Batch, cents: int) -> int:
-        return 0
-
 
 class Platform(Channel):
     """A channel that recruits and pays. Every method is safe to call again after any failure."""
-
-    rejection_categories: tuple[str, ...] = ()
-    reverses_rejections = False
 
     @abstractmethod
     def is_configured(self) -> bool: ...
@@ -125,16 +107,12 @@ class Platform(Channel):
         """Returns whether the bonus is known to be paid. It calls `mark_sending` before money can move."""
 
     @abstractmethod
-    def check_text(self, visit: Visit, kind: str, text: str, category: str = "") -> None:
-        """Refuses a notice, or a bonus's reason, that the platform or its policy would refuse."""
-
-    @abstractmethod
     def deliver(self, notice: Notice) -> None: ...
 
 
 def check_platform_terms(draft: Batch, label: str, api_url: str) -> None:
     if not draft.reward_cents:
-        raise ReflectError(f"{label} needs a reward for each task, such as --reward 0.50.")
+        raise ReflectError(f"{label} needs a reward for each task, such as 0.50.")
     if draft.completion_code or draft.return_url or draft.invite_only or draft.id_parameter != "worker":
         raise ReflectError("Invites, id parameters, completion codes and return URLs apply only to links.")
     if not settings.PUBLIC_URL.startswith("https:") and urlsplit(api_url).hostname not in LOOPBACK:

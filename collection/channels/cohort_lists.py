@@ -5,6 +5,7 @@ from django.db.models import Exists, OuterRef
 from collection.channels.base import Platform
 from collection.db.process_locks import exclusive
 from collection.models import Assignment, Batch, StageNumber, Study, Visit
+from collection.stages import STAGES
 
 
 def cohort_list_id(study: Study, platform: Platform, stage: int) -> str:
@@ -17,15 +18,15 @@ def cohort_list_id(study: Study, platform: Platform, stage: int) -> str:
 
 
 def barred_list_id(batch: Batch, platform: Platform) -> str:
-    """Empty for ratings, which anyone may do."""
-    if batch.is_for_ratings:
+    """It is empty for a stage without a cohort, which anyone may do."""
+    if not STAGES[batch.stage].has_cohort:
         return ""
     other = StageNumber.RESPONSES if batch.stage == StageNumber.INFERENCES else StageNumber.INFERENCES
     return cohort_list_id(batch.study, platform, other)
 
 
 def update_cohort_list(batch: Batch, platform: Platform) -> None:
-    if batch.is_for_ratings:
+    if not STAGES[batch.stage].has_cohort:
         return
     saw_a_task = Exists(Assignment.objects.filter(visit=OuterRef("pk")))
     unlisted = batch.visits.filter(saw_a_task, on_cohort_list=False).exclude(

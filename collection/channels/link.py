@@ -8,9 +8,10 @@ from django.core import signing
 from django.http import QueryDict
 
 from collection.addresses import batch_url
-from collection.channels.base import Arrival, BadArrival, Channel, HandBack, Price
+from collection.channels.base import BadArrival, Channel, HandBack, Price
 from collection.lib.errors import ReflectError
 from collection.models import Batch, Visit
+from collection.work.identity import Arrival
 
 MAX_ID_LENGTH = 128
 # Such as %SURVEY_CODE% or ${e://Field/id}. Taken as an id, it would make everyone one worker.

@@ -3,9 +3,11 @@
 from django.db import transaction
 from django.utils import timezone
 
-from collection.lib.text import count_of
+from collection.db.locks import lock, lock_study
 from collection.models import Assignment, Batch, Hit, Payment, Visit, Worker
-from collection.work.assignments import count_or_keep_as_surplus, lock_worker, move
+from collection.pay.decisions import new_reward
+from collection.stages import STAGES
+from collection.work.assignments import count_or_keep_as_surplus, move
 from collection.work.identity import spellings, worker_with_id
 
 State, Status = Visit.State, Assignment.Status
@@ -16,6 +18,7 @@ AWAITS_PAY_OR_PAID = {State.SUBMITTED, State.APPROVED}
 def record_submission(
     batch: Batch, worker_id: str, visit_id: str, state: str, hit: Hit | None = None
 ) -> None:
+    lock_study(batch.study_id)
     visit = batch.visits.filter(
         worker__platform_id__in=spellings(worker_id), platform_id=visit_id, hit=hit
     ).first()
@@ -30,19 +33,19 @@ def record_submission(
 
 @transaction.atomic
 def record_state(visit: Visit, state: str) -> None:
-    worker = lock_worker(visit.worker_id)
+    [worker] = lock(study=visit.batch.study_id, workers=visit.worker_id).workers
     visit.refresh_from_db()
     if visit.state == state:
         return
     visit.state = state
     for assignment in visit.assignments.filter(status__in=[Status.PENDING, Status.VOID]):
-        if visit.batch.is_for_ratings or rejoins_cohort(worker, visit.batch.stage):
+        if not STAGES[visit.batch.stage].has_cohort or rejoins_cohort(worker, visit.batch.stage):
             count_or_keep_as_surplus(assignment)
         else:
             move(assignment, Status.SURPLUS)
     if state != State.WORKING:
         release_hold(visit)
-        visit.attention = reason_for_attention(visit)
+        visit.attention_code = reason_for_attention(visit)
     if state in AWAITS_PAY_OR_PAID:
         visit.submitted_at = visit.submitted_at or timezone.now()
     visit.save()
@@ -56,7 +59,7 @@ def record_state(visit: Visit, state: str) -> None:
 @transaction.atomic
 def mark_unconfirmed(visit: Visit) -> None:
     """The platform doesn't know this visit: its ids were forged, or its hand-back never came."""
-    worker = lock_worker(visit.worker_id)
+    [worker] = lock(study=visit.batch.study_id, workers=visit.worker_id).workers
     visit.refresh_from_db()
     if visit.state != State.UNVERIFIED:
         return
@@ -83,23 +86,16 @@ def release_hold(visit: Visit) -> None:
 
 
 def reason_for_attention(visit: Visit) -> str:
-    done = count_of(visit.tasks_done, "task")
     if visit.state == State.SUBMITTED and not (visit.finished_at or visit.has_met_quota):
-        return f"Submitted on the platform after {done}, without reaching the last page."
+        return Visit.Attention.CUT_SHORT
     if (
         visit.state == State.SUBMITTED
         and not visit.has_met_quota
         and visit.assignments.filter(submitted_at=None)
     ):
-        return f"Finished after {done}, and left others undone."
+        return Visit.Attention.LEFT_UNDONE
     if visit.state == State.SUBMITTED:
-        return visit.attention
+        return visit.attention_code
     if visit.state != State.APPROVED and visit.assignments.filter(status=Status.COUNTED).exists():
-        return f"Unpaid, but its work ({done}) counts. Pay for it, or leave it out."
+        return Visit.Attention.UNPAID
     return ""
-
-
-def new_reward(visit: Visit) -> Payment:
-    batch = visit.batch
-    terms = {"cents": batch.unit_reward_cents, "fee_cents": batch.unit_fee_cents, "currency": batch.currency}
-    return visit.payments.get_or_create(kind=Payment.Kind.REWARD, defaults=terms)[0]

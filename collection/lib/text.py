@@ -1,6 +1,7 @@
 """Small helpers for text that people typed or will read."""
 
 import re
+import unicodedata
 
 # PostgreSQL refuses NUL, and half of a surrogate pair has no UTF-8 form.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -12,3 +13,28 @@ def count_of(number: int, noun: str, plural: str = "") -> str:
 
 def first_few(items: list[str], most: int = 20) -> list[str]:
     return items if len(items) <= most else [*items[:most], f"… and {len(items) - most:,} more"]
+
+
+class Spaces(dict[int, int]):
+    """A table for `str.translate` that turns all but letters, marks and digits into spaces."""
+
+    def __missing__(self, code: int) -> int:
+        return code if unicodedata.category(chr(code))[0] in "LMN" else ord(" ")
+
+
+# The commonest characters are looked up once.
+SPACES = Spaces({code: Spaces()[code] for code in range(256)})
+
+
+def words(text: str) -> list[str]:
+    """The text without case, punctuation or spacing."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(SPACES).split()
+
+
+def comparable(text: str) -> str:
+    return "".join(words(text))
+
+
+def storable(text: str) -> str:
+    """For messages that may quote a bad file."""
+    return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)

@@ -1,12 +1,15 @@
 """Turns a file into records, or into a list of what is wrong with it."""
 
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from collection.lib.errors import ReflectError
-from collection.lib.text import first_few
+from collection.lib.text import first_few, storable
 from collection.loading import layouts
 from collection.loading.batch_results import add_batch_result
 from collection.loading.finished import add_finished_record, is_finished_record
@@ -39,13 +42,26 @@ def read_file(path: Path, options: ReadOptions | None = None) -> Contents:
         raise refusal(str(path), [f"it can't be read ({error.strerror})"]) from error
 
 
+def read_records(records: Iterable[Mapping[str, Any]], options: ReadOptions) -> Contents:
+    """Records from a program go by the same rules as those of a JSON file."""
+
+    def plain(value: Any) -> Any:
+        return value.tolist()  # These are numpy's arrays and numbers, which pandas hands out.
+
+    try:
+        content = json.dumps([records] if isinstance(records, Mapping) else list(records), default=plain)
+    except (TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise ReflectError("Give a path, or a list of dicts that hold texts, numbers and lists.") from error
+    return parse_file(content.encode(), "the records", replace(options, encoding="utf-8"))
+
+
 def check_size(size: int, name: str) -> None:
     if size > MAX_FILE_MEGABYTES * 1_000_000:
         raise refusal(name, [f"it is larger than {MAX_FILE_MEGABYTES} MB; split it and load each part"])
 
 
 def refusal(name: str, problems: list[str]) -> ReflectError:
-    return ReflectError("\n  ".join([f"Nothing was stored from {name}:", *first_few(problems)]))
+    return ReflectError(storable("\n  ".join([f"Nothing was stored from {name}:", *first_few(problems)])))
 
 
 def parse_file(content: bytes, name: str, options: ReadOptions) -> Contents:

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from collection.lib.text import comparable
 from collection.loading.json_files import JsonObject
 from collection.loading.records import BadRecord, Fields, parse_number
 from collection.models.dialogues import RESPONDER
-from collection.stages.answer_checks import comparable
 
 TURN_COLUMN = re.compile(r"turn_(\d+)")
 LABELLED_LINE = re.compile(r"([^:\n]{1,100}):\s+(.*)", re.DOTALL)
@@ -34,9 +34,10 @@ def from_cells(row: dict[str, str]) -> Fields:
 
 
 def from_turn_columns(fields: Fields) -> Fields:
-    numbered = {
-        int(found[1]): cell for name, cell in fields.items() if (found := TURN_COLUMN.fullmatch(name))
-    }
+    named = {found[1]: cell for name, cell in fields.items() if (found := TURN_COLUMN.fullmatch(name))}
+    if any(len(digits) > 9 for digits in named):
+        raise BadRecord("a field `turn_…` has a number that is too large for a turn")
+    numbered = {int(digits): cell for digits, cell in named.items()}
     filled = [number for number, cell in numbered.items() if cell is not None and cell != ""]
     if "turns" in fields or not filled:
         return fields

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
+from collection.db.locks import lock_study
 from collection.lib.text import count_of, first_few
 from collection.loading.records import DialogueRecord
-from collection.models import Dialogue, Study
-from collection.studies.catalog import lock_study
+from collection.models import Dialogue, Study, Upload
 
 
 @dataclass
@@ -17,14 +17,21 @@ class LoadResult:
     already_stored: int = 0
     renamed: int = 0
     warnings: list[str] = field(default_factory=list)
+    # Each clash is an id that the study had, and the one that was given instead.
+    clashes: list[tuple[str, str]] = field(default_factory=list)
 
-    def summary(self, study: Study) -> str:
+    def summary(self, study: Study, verb: str = "Added") -> str:
         known = f" ({self.already_stored:,} already there)" if self.already_stored else ""
-        return f"Added {count_of(self.added, 'dialogue')} to {study.name}{known}."
+        return f"{verb} {count_of(self.added, 'dialogue')} to {study.name}{known}."
 
     def notes(self) -> list[str]:
+        clashes = [
+            f"“{taken}” is already stored with other text. "
+            f"This one is stored as “{given}”, and both go to workers."
+            for taken, given in self.clashes
+        ]
         renamed = [f"Ids already in use got a suffix, as in 7-2: {self.renamed:,}."] if self.renamed else []
-        return first_few(self.warnings) + renamed
+        return first_few(self.warnings) + first_few(clashes, 5) + renamed
 
 
 class UniqueIds:
@@ -45,10 +52,11 @@ class UniqueIds:
 
 
 @transaction.atomic
-def store_dialogues(study: Study, records: list[DialogueRecord]) -> LoadResult:
+def store_dialogues(study: Study, records: list[DialogueRecord], upload: Upload | None = None) -> LoadResult:
     lock_study(study.pk)
     stored = dict(study.dialogues.values_list("fingerprint", "base_turn"))
     ids = UniqueIds(set(study.dialogues.values_list("public_id", flat=True)), {each.id for each in records})
+    in_use = set(study.dialogues.filter(withdrawn=False).values_list("public_id", flat=True))
     result = LoadResult()
     first_places: dict[str, str] = {}
     dialogues = []
@@ -68,15 +76,19 @@ def store_dialogues(study: Study, records: list[DialogueRecord]) -> LoadResult:
             continue
         public_id = ids.take(record.id or fingerprint[:10])
         result.renamed += bool(record.id) and public_id != record.id
-        dialogues.append(new_dialogue(study, record, public_id))
+        if record.id in in_use:
+            result.clashes.append((record.id, public_id))
+        dialogues.append(new_dialogue(study, record, public_id, upload))
     result.added = len(Dialogue.objects.bulk_create(dialogues, batch_size=500))
     return result
 
 
-def new_dialogue(study: Study, record: DialogueRecord, public_id: str) -> Dialogue:
+def new_dialogue(study: Study, record: DialogueRecord, public_id: str, upload: Upload | None) -> Dialogue:
     return Dialogue(
         study=study,
         public_id=public_id,
+        given_id="" if public_id == record.id else record.id,
+        upload=upload,
         fingerprint=record.fingerprint,
         context=record.context,
         speaker=record.speaker,

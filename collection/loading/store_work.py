@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from django.utils import timezone
 
+from collection.db.locks import lock
+from collection.db.queries import tallies
 from collection.db.table_statistics import analyse_after_loading
 from collection.lib.errors import ReflectError
 from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, WorkRecord
@@ -21,7 +23,7 @@ from collection.models import (
     Worker,
 )
 from collection.stages import STAGES
-from collection.stages.responses import draw_lot, tallies
+from collection.stages.responses import draw_lot
 from collection.tasks.offering import offer_waiting_tasks
 from collection.work.identity import worker_with_id
 
@@ -31,12 +33,12 @@ ROWS_PER_QUERY = 500
 
 
 class WorkImport:
-    """One file's worth. Use it inside a transaction that holds the study's lock."""
+    """One file's worth. Use it inside a transaction that has locked the study and its workers."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
         self.questions = {question.position: question for question in study.questions.all()}
-        tasks = study.tasks.select_for_update().filter(round=1, withdrawn=False)
+        tasks = lock(tasks=study.tasks.filter(gap_number=0, round=None, withdrawn=False)).tasks
         self.tasks = {(task.dialogue_id, task.stage): task for task in tasks}
         stored = Assignment.objects.filter(task__study=study).exclude(submitted_at=None)
         self.known = set(stored.values_list("worker", "visit__platform_id", "task__dialogue", "task__stage"))
@@ -98,7 +100,7 @@ class WorkImport:
         return written.judges if written.all_kept else max(written.judges, self.study.votes_required)
 
     def store_responses(self, work: Work) -> None:
-        counted = Inference.objects.filter(question__study=self.study, assignment__next_task__round=1)
+        counted = Inference.objects.filter(question__study=self.study, assignment__next_task__gap_number=0)
         counted = counted.filter(assignment__status=Status.COUNTED).select_related("question")
         inferences = {(each.dialogue_id, each.question.position): each for each in counted}
         for dialogue, each in work:
@@ -177,6 +179,7 @@ class WorkImport:
                 submitted_at=submitted_at,
                 seconds=max(0, round((submitted_at - started_at).total_seconds())),
                 comment=each.comment,
+                left_out_with_worker=worker.excluded and not each.rejected and worker.cohort == stage,
             )
             stored.append((assignment, dialogue, each))
         if stored:

@@ -1,6 +1,7 @@
 from collection.models.answers import Feedback, Inference, Response
 from collection.models.decisions import Decision
 from collection.models.dialogues import Dialogue, Embedding, Upload
+from collection.models.jobs import Job
 from collection.models.pay import Notice, Payment
 from collection.models.platforms import CohortList, Heartbeat, Hit
 from collection.models.studies import CheckQuestion, Question, StageNumber, Study, Wording
@@ -19,6 +20,7 @@ __all__ = [
     "Heartbeat",
     "Hit",
     "Inference",
+    "Job",
     "Notice",
     "Payment",
     "Question",

@@ -63,6 +63,14 @@ class Feedback(models.Model):
 
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="feedback")
     question = models.TextField()
+    quoted_worker = models.ForeignKey(
+        Worker,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Whose text its question quotes.",
+    )
     answer = models.TextField()
     text = models.TextField()
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT)
@@ -71,3 +79,7 @@ class Feedback(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def as_message(self) -> str:
+        return f"{self.question}\nYou wrote: {self.answer}\n\n{self.text}".lstrip()

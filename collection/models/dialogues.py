@@ -22,6 +22,9 @@ class Dialogue(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="dialogues")
     public_id = models.CharField("id", max_length=220, help_text="Unique in the study; exports carry it.")
+    given_id = models.CharField(max_length=200, blank=True, help_text="Its file's id, where that was taken.")
+    upload = models.ForeignKey("Upload", models.SET_NULL, null=True, blank=True, related_name="dialogues")
+    withdrawn = models.BooleanField(default=False, help_text="It gets no further work.")
     fingerprint = models.CharField(max_length=64)
     context = models.TextField(blank=True)
     speaker = models.CharField(max_length=100)
@@ -80,15 +83,23 @@ class Embedding(models.Model):
 
 
 class Upload(models.Model):
-    """A file from the admin, kept until background work has loaded it."""
+    """One loaded file. From the admin, its content is kept until its job has read it."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=255)
     content = models.BinaryField()
     options = models.JSONField(default=dict)
+    replace = models.BooleanField(default=False)
     dry_run = models.BooleanField(default=False)
-    outcome = models.TextField(blank=True, help_text="Empty while it waits.")
-    failed = models.BooleanField(default=False)
+    job = models.OneToOneField("Job", models.CASCADE, null=True, blank=True, related_name="upload")
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def outcome(self) -> str:
+        return (self.job.error or self.job.outcome) if self.job else ""
+
+    @property
+    def failed(self) -> bool:
+        return self.job is not None and self.job.state == self.job.State.FAILED

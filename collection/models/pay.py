@@ -75,6 +75,9 @@ class Notice(Outgoing):
     kind = models.CharField(max_length=10, choices=Kind)
     text = models.TextField()
     category = models.CharField(max_length=30, blank=True)
+    feedback = models.OneToOneField(
+        "Feedback", models.CASCADE, null=True, blank=True, related_name="notice", help_text="What it carries."
+    )
 
     def __str__(self) -> str:
         return self.get_kind_display()

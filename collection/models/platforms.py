@@ -10,7 +10,7 @@ from collection.models.tasks import Batch, Task
 class Hit(models.Model):
     """A task on MTurk. The row is written before the call, so its token survives a lost reply."""
 
-    batch = models.ForeignKey(Batch, models.RESTRICT, related_name="hits")
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="hits")
     task = models.ForeignKey(Task, models.RESTRICT, related_name="hits")
     token = models.CharField(max_length=24, unique=True, default=new_key)
     platform_id = models.CharField(max_length=64, blank=True)

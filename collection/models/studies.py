@@ -7,8 +7,6 @@ from django.db.models import Q
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
-from collection.db.prepared import prepared
-
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_QUESTIONS = 10
 MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
@@ -41,6 +39,9 @@ class Study(models.Model):
     votes_required = models.PositiveSmallIntegerField(
         "votes per inference", default=3, validators=[MinValueValidator(1), MaxValueValidator(9)]
     )
+    language = models.CharField(
+        max_length=10, default="en", choices=[("en", "English")], help_text="The workers' language."
+    )
     hold_for_review = models.BooleanField(
         "hold Stage 1 work for review",
         default=False,
@@ -48,10 +49,17 @@ class Study(models.Model):
     )
     model = models.CharField("sentence model", max_length=500, default=DEFAULT_MODEL)
     min_score = models.FloatField(
-        "minimum score", null=True, blank=True, help_text="Dialogues whose best turn scores less are skipped."
+        "minimum score",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(-1), MaxValueValidator(1)],
+        help_text="Dialogues whose best turn scores less are skipped.",
     )
     min_turns = models.PositiveSmallIntegerField(
-        "minimum turns", default=1, help_text="Workers see at least this many turns."
+        "minimum turns",
+        default=1,
+        validators=[MinValueValidator(1), MaxValueValidator(200)],
+        help_text="Workers see at least this many turns.",
     )
     spot_check_percent = models.PositiveSmallIntegerField(default=5, validators=[MaxValueValidator(100)])
     seed = models.PositiveIntegerField(default=2022, help_text="Fixes every random draw.")
@@ -63,11 +71,8 @@ class Study(models.Model):
     block_paste = models.BooleanField(
         "block pasting", default=False, help_text="It needs JavaScript to work."
     )
-    select_in_background = models.BooleanField(
-        default=False, help_text="Selection was asked for in the admin."
-    )
-    model_error = models.TextField(blank=True, help_text="Why background work can't use the sentence model.")
     simulated = models.BooleanField(default=False, help_text="Holds answers that people did not write.")
+    archived = models.BooleanField(default=False, help_text="It is left out of lists, and can't be launched.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -77,8 +82,14 @@ class Study(models.Model):
     def __str__(self) -> str:
         return f"{self.name} (simulated)" if self.simulated else self.name
 
+    @property
+    def model_error(self) -> str:
+        """Why selection or flagging failed, if one has."""
+        failed = self.jobs.filter(kind__in=self.jobs.model.USE_THE_SENTENCE_MODEL, state="failed").first()
+        return failed.error if failed else ""
+
     def wording(self, kind: str) -> "Wording":
-        return latest_wording(self.pk, kind)[0]
+        return self.wordings.filter(kind=kind).latest("pk")
 
 
 class Question(models.Model):
@@ -123,11 +134,6 @@ class Wording(models.Model):
         return rendered(self.text)
 
 
-@prepared
-def latest_wording(study_id: int, kind: str) -> models.QuerySet[Wording]:
-    return Wording.objects.filter(study=study_id, kind=kind).order_by("-pk")[:1]
-
-
 class CheckQuestion(models.Model):
     """A question on the instructions, which a worker must get right before their first task."""
 
@@ -145,6 +151,9 @@ class CheckQuestion(models.Model):
         return self.text
 
     @property
+    def wrong_options(self) -> list[str]:
+        return list(filter(None, map(str.strip, self.wrong_answers.splitlines())))
+
+    @property
     def options(self) -> list[str]:
-        wrong = filter(None, map(str.strip, self.wrong_answers.splitlines()))
-        return sorted({self.right_answer, *wrong}, key=str.casefold)
+        return sorted({self.right_answer, *self.wrong_options}, key=str.casefold)

@@ -1,6 +1,7 @@
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, URLValidator
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 
 from collection.lib.money import format_money
 from collection.models.dialogues import Dialogue
@@ -131,7 +132,7 @@ class Batch(models.Model):
 
     @property
     def label(self) -> str:
-        if self.is_for_ratings:
+        if self.round:
             return f"Rating round {self.round}"
         return f"{self.get_stage_display()} gaps" if self.fills_gaps else self.get_stage_display()
 
@@ -187,8 +188,11 @@ class Task(models.Model):
     )
     # A task that fills a gap asks only some of the questions.
     positions = models.JSONField(default=list, blank=True, help_text="Its questions; empty for all.")
+    gap_number = models.PositiveSmallIntegerField(
+        default=0, help_text="0 for a dialogue's first task. Those that fill its gaps count from 1."
+    )
     round = models.PositiveSmallIntegerField(
-        default=1, help_text="Above 1, it fills a gap. For ratings, their round."
+        null=True, blank=True, help_text="The rating round that it is in."
     )
     tops_up = models.ForeignKey(
         "self",
@@ -207,9 +211,12 @@ class Task(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["dialogue", "stage", "round"],
+                "dialogue",
+                "stage",
+                "gap_number",
+                Coalesce("round", 0),
                 condition=Q(withdrawn=False, tops_up=None),
-                name="one_task_per_dialogue_and_round",
+                name="one_task_of_a_kind_per_dialogue",
             ),
             models.CheckConstraint(
                 condition=Q(places__gte=F("counted") + F("free_places") + F("withheld")),
@@ -221,6 +228,7 @@ class Task(models.Model):
                 fields=["batch", "free_places", "id"], condition=Q(free_places__gt=0), name="tasks_to_claim"
             ),
             models.Index(fields=["study", "stage", "batch"], condition=UNFINISHED, name="unfinished_tasks"),
+            models.Index(fields=["batch"], condition=Q(withheld__gt=0), name="tasks_with_withheld_places"),
         ]
 
     def __str__(self) -> str:

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from collection.lib.text import count_of
 from collection.models.studies import StageNumber, Study, Wording
 from collection.models.tasks import Batch, Task
 
@@ -34,6 +35,7 @@ class Worker(models.Model):
     blocked = models.BooleanField(default=False)
     excluded = models.BooleanField(default=False, help_text="None of their work counts.")
     erased_at = models.DateTimeField(null=True, blank=True)
+    id_erased = models.BooleanField(default=False, help_text="Their id has been replaced by a hash.")
 
     class Meta:
         constraints = [
@@ -58,6 +60,26 @@ class Visit(models.Model):
         REJECTED = "rejected"
         ABANDONED = "abandoned", "Returned or timed out"
 
+    class Attention(models.TextChoices):
+        """Why a person must decide on a visit's pay. {done} stands for its number of tasks."""
+
+        CUT_SHORT = "cut_short", "Submitted on the platform after {done}, without reaching the last page."
+        LEFT_UNDONE = "left_undone", "Finished after {done}, and left others undone."
+        UNPAID = "unpaid", "Unpaid, but its work ({done}) counts. Pay for it, or leave it out."
+        LATE_WORK = (
+            "late_work",
+            "Work came in after the submission had ended unpaid. Pay for it, or leave it out.",
+        )
+        RETURN_REQUESTED = (
+            "return_requested",
+            "A return was requested. If it is ignored, the platform pays in the end.",
+        )
+        FLAG_UPHELD = "flag_upheld", "A reviewer upheld a flag on its work."
+        REFUSED = (
+            "refused",
+            "The platform refused the decision. Its reason is with the visit's payments and notices.",
+        )
+
     batch = models.ForeignKey(Batch, models.RESTRICT, related_name="visits")
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="visits", db_index=False)
     platform_id = models.CharField(max_length=128, blank=True)
@@ -67,7 +89,7 @@ class Visit(models.Model):
 
     state = models.CharField(max_length=12, choices=State, default=State.WORKING)
     submitted_at = models.DateTimeField(null=True, blank=True, help_text="When the platform reported it.")
-    attention = models.TextField(blank=True, help_text="Why a person must decide on its pay.")
+    attention_code = models.CharField(max_length=20, choices=Attention, blank=True)
     hit = models.ForeignKey("Hit", models.RESTRICT, null=True, blank=True, related_name="visits")
     submit_to = models.CharField(max_length=200, blank=True)
     on_cohort_list = models.BooleanField(default=False)
@@ -88,6 +110,10 @@ class Visit(models.Model):
 
     def __str__(self) -> str:
         return f"Visit {self.pk}"
+
+    @property
+    def attention(self) -> str:
+        return self.get_attention_code_display().format(done=count_of(self.tasks_done, "task"))
 
     @property
     def is_verified(self) -> bool:
@@ -127,6 +153,9 @@ class Assignment(models.Model):
     # of ours only once it is confirmed, and a forged arrival can't keep a real worker out.
     placed_by_platform = models.BooleanField(default=False)
     network = models.CharField(max_length=6, blank=True, help_text="Its visit's, if it was a first hold.")
+    left_out_with_worker = models.BooleanField(
+        default=False, help_text="It is excluded only because its worker is, and comes back if they do."
+    )
     draft = models.JSONField(default=dict, blank=True)
     started_at = models.DateTimeField()
     expires_at = models.DateTimeField()

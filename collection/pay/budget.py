@@ -3,10 +3,11 @@
 from django.db import transaction
 from django.db.models import F, Q, Sum
 
+from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Visit
-from collection.studies.catalog import lock_study
+from collection.stages import STAGES
 
 NOT_SPENT = [Payment.State.CANCELLED, Payment.State.REFUSED]
 OVER_BUDGET = (
@@ -72,3 +73,18 @@ def set_budget(study: Study, cents: int | None) -> None:
         raise ReflectError(f"The study has already committed {format_money(committed, study.currency)}.")
     study.budget_cents = cents
     study.save(update_fields=["budget_cents"])
+
+
+def link_cost_cents(batch: Batch, *, with_withheld: bool = False) -> int:
+    """What a link batch owes, and would owe if all that it offers were done."""
+    places = F("free_places") + F("withheld") if with_withheld else F("free_places")
+    offered = batch.tasks.aggregate(places=Sum(places, default=0))["places"]
+    to_come = batch.room * STAGES[batch.stage].places(batch.study)
+    return int(assignments_owed(batch) + offered + to_come) * batch.reward_cents
+
+
+def release_unoffered(batch: Batch) -> None:
+    """Returns to the budget what a link batch had set aside for tasks that have left it."""
+    if not batch.on_platform:
+        needed = min(batch.committed_cents, link_cost_cents(batch))
+        Batch.objects.filter(pk=batch.pk).update(committed_cents=needed)

@@ -9,15 +9,14 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, Sum
 
-from collection.channels import CHANNELS
+from collection.db.locks import lock_all_workers
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Visit, Worker
 from collection.models.studies import new_key
 from collection.pay.budget import NOT_SPENT, require_within_budget
 from collection.pay.decisions import grant_bonus
-from collection.studies.catalog import lock_study
-from collection.work.assignments import lock_all_workers
+from collection.pay.terms import TERMS
 
 
 @dataclass
@@ -83,7 +82,7 @@ def top_ups(study: Study) -> list[TopUp]:
     for worker in study.workers.filter(excluded=False):
         own = earned.get(worker.pk)
         if own and own.last_batch and (cents := own.shortfall_cents(study.target_hourly_cents)):
-            fee_cents = CHANNELS[own.last_batch.channel].bonus_fee(own.last_batch, cents)
+            fee_cents = TERMS[own.last_batch.channel].bonus_fee(own.last_batch, cents)
             found.append(TopUp(worker, own, cents, fee_cents))
     return sorted(found, key=lambda each: (-each.cents, each.worker.pk))
 
@@ -95,8 +94,7 @@ def total_cents(owed: list[TopUp]) -> int:
 @transaction.atomic
 def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User) -> int:
     """Pays all shortfalls or none, and only for the total that was shown. Returns how many."""
-    lock_all_workers(study.pk)
-    study = lock_study(study.pk)
+    study = lock_all_workers(study.pk)
     owed = top_ups(study)
     if total_cents(owed) != confirmed_cents:
         raise ReflectError(

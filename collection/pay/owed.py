@@ -6,11 +6,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet, Sum
 
+from collection.db.locks import lock_all_workers
 from collection.lib.money import decimal_amount
 from collection.models import Payment, Study, Visit
 from collection.pay.budget import NOT_SPENT
-from collection.studies.catalog import lock_study
-from collection.work.assignments import lock_all_workers
 
 COLUMNS = ["worker", "tasks", "earned", "bonuses", "paid", "owed", "currency"]
 
@@ -66,7 +65,6 @@ def owed_rows(study: Study) -> list[list[str]]:
 def take_owed_rows(study: Study, *, actor: User | None) -> list[list[str]]:
     """Returns what is owed and records it as paid, so that the next sheet has only newer work."""
     lock_all_workers(study.pk)
-    lock_study(study.pk)
     rows = owed_rows(study)
     paid_out = Sum("payments__cents", filter=Q(payments__kind=Payment.Kind.PAYOUT), default=0)
     for visit in link_visits(study).annotate(paid_out=paid_out).select_related("batch"):

@@ -3,31 +3,12 @@
 import unicodedata
 from collections.abc import Iterable
 
+from collection.lib.text import comparable, words
 from collection.models import Dialogue
 
 MAX_ANSWER_LENGTH = 1_000
 # Two answers may honestly match ("happy" for both people), so repeats count only from three boxes on.
 FEWEST_BOXES_FOR_REPEAT_CHECK = 3
-
-
-class Spaces(dict[int, int]):
-    """A table for `str.translate` that turns all but letters, marks and digits into spaces."""
-
-    def __missing__(self, code: int) -> int:
-        return code if unicodedata.category(chr(code))[0] in "LMN" else ord(" ")
-
-
-# The commonest characters are looked up once.
-SPACES = Spaces({code: Spaces()[code] for code in range(256)})
-
-
-def words(text: str) -> list[str]:
-    """The text without case, punctuation or spacing."""
-    return unicodedata.normalize("NFKC", text).casefold().translate(SPACES).split()
-
-
-def comparable(text: str) -> str:
-    return "".join(words(text))
 
 
 def is_real_word(word: str) -> bool:

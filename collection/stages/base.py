@@ -7,9 +7,12 @@ from typing import Any
 
 from django import forms
 from django.core.validators import MaxLengthValidator
+from django.db.models import Exists, OuterRef
 
-from collection.models import Assignment, Batch, Study, Task, Wording, Worker
+from collection.db.queries import latest_wording
+from collection.models import Assignment, Batch, StageNumber, Study, Task, Wording, Worker
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
+from collection.tasks.offering import dialogues_without_task
 
 NUL_MESSAGE = {"null_characters_not_allowed": "We took out an invisible NUL character. Please submit again."}
 
@@ -103,13 +106,31 @@ class Stage(ABC):
     usual_minutes: int  # A guess at a task's length, until the study has timings of its own.
     # What to call each kind of numbered text box when the database, and so the question, is out of reach.
     box_labels: Mapping[str, str] = {}
+    # A worker who does a task of this stage joins its cohort, and is barred from the other cohort's stage.
+    has_cohort = True
+    # Flags look at this stage's text.
+    is_flagged = True
 
     def instructions_for(self, batch: Batch) -> Wording:
-        return batch.instructions or batch.study.wording(self.instructions)
+        return batch.instructions or latest_wording(batch.study_id, self.instructions)[0]
 
     def erase(self, worker: Worker) -> None:
         """Deletes what the stage keeps of a worker outside this app's tables."""
         return
+
+    def tasks_to_come(self, draft: Batch) -> int:
+        """How many tasks of the batch's kind are sure to exist later, and don't yet."""
+        if not draft.fills_gaps:
+            return dialogues_without_task(draft.study, self.number).count()
+        follower = Task.objects.filter(
+            dialogue=OuterRef("dialogue"),
+            gap_number=OuterRef("gap_number"),
+            stage=self.number,
+            tops_up=None,
+            withdrawn=False,
+        )
+        gap_tasks = draft.study.tasks.filter(stage=StageNumber.INFERENCES, gap_number__gt=0)
+        return gap_tasks.filter(~Exists(follower), dialogue__withdrawn=False).count()
 
     @abstractmethod
     def example_form(self, task: Task) -> TaskForm:

@@ -3,18 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import QuerySet
-
-from collection.db.prepared import insert, prepared
-from collection.models import Assignment, Inference, Question, StageNumber, Study, Task, Wording
+from collection.db.prepared import insert
+from collection.db.queries import questions_of
+from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
 from collection.stages.base import AnswerField, Stage, TaskForm
 from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
 from collection.tasks.offering import dialogues_without_task
-
-
-@prepared
-def questions_of(study_id: int) -> QuerySet[Question]:
-    return Question.objects.filter(study=study_id)
 
 
 class InferenceForm(TaskForm):

@@ -5,12 +5,10 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from django.db.models import Count, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
-
-from collection.db.prepared import Update, insert, prepared, prepared_update
+from collection.db.prepared import insert
+from collection.db.queries import inferences_in, recount_votes
+from collection.lib.text import comparable
 from collection.models import Assignment, Dialogue, Inference, Response, StageNumber, Study, Task, Wording
-from collection.stages.answer_checks import comparable
 from collection.stages.base import AnswerField, Stage, TaskForm, YesNoField
 
 
@@ -22,12 +20,6 @@ class Item(NamedTuple):
     plausible: str
     reaction: str
     response: str
-
-
-@prepared
-def inferences_in(work_id: int) -> QuerySet[Inference]:
-    inferences = Inference.objects.filter(assignment=work_id).select_related("question")
-    return inferences.order_by("question__position")
 
 
 class ResponseForm(TaskForm):
@@ -120,19 +112,3 @@ class ResponseStage(Stage):
 
     def count_changed(self, assignment: Assignment) -> None:
         recount_votes(assignment.task.shown_work_id)
-
-
-@prepared_update
-def recount_votes(work_id: int) -> Update:
-    return Inference.objects.filter(assignment=work_id), tallies()
-
-
-def tallies() -> dict[str, Coalesce]:
-    return {"yes_votes": votes(plausible=True), "no_votes": votes(plausible=False)}
-
-
-def votes(*, plausible: bool) -> Coalesce:
-    counted = Response.objects.filter(
-        inference=OuterRef("pk"), plausible=plausible, assignment__status=Assignment.Status.COUNTED
-    )
-    return Coalesce(Subquery(counted.values("inference").annotate(total=Count("pk")).values("total")), 0)

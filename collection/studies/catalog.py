@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from collection.lib.errors import ReflectError
 from collection.models import Question, Study, Wording
@@ -23,6 +24,11 @@ def find_study(name: str) -> Study:
         hint = f"There are: {names}." if names else "`reflect load` makes one."
         raise ReflectError(f"There is no study named “{name}”. {hint}")
     return study
+
+
+def listed_studies(*, archived: bool = False) -> QuerySet[Study]:
+    """Newest first. With `archived`, those studies are listed too."""
+    return (Study.objects.all() if archived else Study.objects.filter(archived=False)).order_by("-pk")
 
 
 def checked_name(name: str) -> str:
@@ -58,11 +64,6 @@ def reword(study: Study, kind: str, text: str) -> None:
     text = text.replace("\r\n", "\n").strip()
     if text != study.wording(kind).text:
         Wording.objects.create(study=study, kind=kind, text=text)
-
-
-def lock_study(study_id: int) -> Study:
-    """Serialises changes to what a study holds and offers. Inserts that point at the study don't wait."""
-    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
 
 
 def has_work(study: Study) -> bool:

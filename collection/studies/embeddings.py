@@ -29,7 +29,8 @@ def load_model(name: str) -> Any:
         cause = str(error).strip().partition("\n")[0]
         raise ReflectError(
             f"The model “{name}” can't be loaded: {cause}\n"
-            "Give a Hugging Face model name or a folder with --model, or on the study's page of dialogues."
+            "Give the study the name of a Hugging Face model, or a folder.",
+            code="bad_model",
         ) from error
 
 

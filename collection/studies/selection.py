@@ -1,5 +1,6 @@
 """Picks each dialogue's base turn: the speaker's turn that is closest in meaning to the event."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,12 +9,14 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
 
+from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
 from collection.lib.errors import ReflectError
 from collection.models import Batch, Dialogue, Study, Task
 from collection.models.tasks import SEEN
 from collection.studies import audit
 from collection.studies.embeddings import Vector, embed, load_model
+from collection.studies.settings import check_fields
 
 DIALOGUES_PER_STEP = 256
 PICK_FIELDS = ("base_turn", "score", "candidate_scores", "scored_by", "skip_reason", "awaits_selection")
@@ -24,6 +27,11 @@ class SelectionResult:
     selected: int = 0
     texts_embedded: int = 0
     skipped: list[str] = field(default_factory=list)
+
+
+def model_name_or_folder(model: str) -> str:
+    """A folder is kept by its full path, which background work can find too."""
+    return str(Path(model).resolve()) if os.path.isdir(model) else model  # noqa: PTH112 - it takes any text.
 
 
 def configure_selection(
@@ -37,10 +45,11 @@ def configure_selection(
     """Stores what is given. With `redo`, the model's earlier picks are due again."""
     previous_model = study.model
     if model:
-        study.model = str(Path(model).resolve()) if Path(model).is_dir() else model
+        study.model = model_name_or_folder(model)
     study.min_score = study.min_score if min_score is None else min_score
     study.min_turns = study.min_turns if min_turns is None else min_turns
-    # Stored before the slow load, so that an interrupted run resumes with what was asked for.
+    check_fields(study, ["model", "min_score", "min_turns"])
+    # They are stored before the slow load, so that an interrupted run resumes with them.
     study.save(update_fields=["model", "min_score", "min_turns"])
     if redo or study.model != previous_model:
         try:
@@ -69,7 +78,7 @@ def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None
         result.texts_embedded += embedded
         for dialogue in dialogues:
             pick(study, dialogue, vectors)
-        for dialogue in store_picks(dialogues):
+        for dialogue in store_picks(study, dialogues):
             if dialogue.base_turn:
                 result.selected += 1
             else:
@@ -110,8 +119,9 @@ def pick(study: Study, dialogue: Dialogue, vectors: dict[str, Vector]) -> None:
 
 
 @transaction.atomic
-def store_picks(dialogues: list[Dialogue]) -> list[Dialogue]:
+def store_picks(study: Study, dialogues: list[Dialogue]) -> list[Dialogue]:
     """Stores the picks that nothing has overtaken while the model ran, and returns those."""
+    lock_study(study.pk)
     ids = [dialogue.pk for dialogue in dialogues]
     Dialogue.objects.filter(pk__in=lock_and_find_seen(ids)).update(awaits_selection=False)
     still_due = set(Dialogue.objects.filter(pk__in=ids, awaits_selection=True).values_list("pk", flat=True))
@@ -127,7 +137,7 @@ def store_picks(dialogues: list[Dialogue]) -> list[Dialogue]:
 def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:
     """Which dialogues a worker has seen. The lock keeps the others unseen until the transaction ends."""
     tasks = Task.objects.filter(dialogue__in=dialogue_ids)
-    list(tasks.select_for_update().order_by("pk"))
+    lock(tasks=tasks)
     pinned = Dialogue.objects.filter(pk__in=dialogue_ids, pinned=True).values_list("pk", flat=True)
     return {*tasks.filter(SEEN).values_list("dialogue", flat=True), *pinned}
 
@@ -143,6 +153,7 @@ def pin_base_turns(dialogue_ids: Iterable[int]) -> None:
 def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None, reason: str = "") -> None:
     if base_turn not in range(1, len(dialogue.turns) + 1, 2):
         raise ReflectError(f"Turn {base_turn} is not one of the speaker's turns.")
+    lock_study(dialogue.study_id)
     if lock_and_find_seen([dialogue.pk]):
         raise ReflectError("A worker or a system has seen this dialogue, so its base turn can't change.")
     dialogue.base_turn, dialogue.score = base_turn, dialogue.candidate_scores.get(str(base_turn))

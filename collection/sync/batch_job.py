@@ -23,19 +23,19 @@ def due_batches() -> QuerySet[Batch]:
     return Batch.objects.filter(due_at__lte=timezone.now()).order_by("stage", "pk")
 
 
-def tend_if_due(batch_id: int) -> None:
+def sync_if_due(batch_id: int) -> None:
     with exclusive(f"batch-{batch_id}", wait=False) as had:
         if had and (batch := due_batches().filter(pk=batch_id).first()):
-            tend(batch)
+            sync_batch(batch)
 
 
-def tend_now(batch_id: int) -> Batch:
+def sync_now(batch_id: int) -> Batch:
     with exclusive(f"batch-{batch_id}", wait=True):
-        tend(Batch.objects.get(pk=batch_id))
+        sync_batch(Batch.objects.get(pk=batch_id))
     return Batch.objects.get(pk=batch_id)
 
 
-def tend(batch: Batch) -> None:
+def sync_batch(batch: Batch) -> None:
     row, was_due_at = Batch.objects.filter(pk=batch.pk), batch.due_at
     platform = PLATFORMS[batch.channel]
     delay: float = settings.POLL_SECONDS

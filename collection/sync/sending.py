@@ -81,7 +81,7 @@ def reached(wanted: str, row: Payment | Notice, platform: Platform, refusal: Ref
     if platform.state_of(row.visit) == wanted:
         return True
     mark(row, State.REFUSED, str(refusal))
-    Visit.objects.filter(pk=row.visit_id).update(attention=str(refusal))
+    Visit.objects.filter(pk=row.visit_id).update(attention_code=Visit.Attention.REFUSED)
     return False
 
 

@@ -5,6 +5,8 @@ from functools import partial
 from django.db import transaction
 from django.db.models import F
 
+from collection.db.locks import lock
+from collection.db.prepared import first
 from collection.models import Assignment, Batch, StageNumber, Task
 from collection.models.tasks import SEEN
 from collection.tasks.offering import offer_waiting_tasks
@@ -18,18 +20,18 @@ def pass_to_stage_2(assignment: Assignment) -> None:
             dialogue_id=assignment.task.dialogue_id,
             stage=StageNumber.RESPONSES,
             source=assignment,
-            round=assignment.task.round,
+            gap_number=assignment.task.gap_number,
             positions=assignment.task.positions,
             places=study.votes_required,
             free_places=study.votes_required,
         )
-    # After the commit, so that a batch launched meanwhile is seen. Should it fail, the sweep offers the task.
+    # Offering after the commit sees a batch that was launched meanwhile. If it fails, the sweep does it.
     transaction.on_commit(partial(offer_waiting_tasks, study.pk, StageNumber.RESPONSES))
 
 
 def withdraw_from_stage_2(assignment: Assignment) -> None:
-    """Its batch gets room for the task that will replace it, unless that means money nobody confirmed."""
-    task = Task.objects.select_for_update().filter(source=assignment).first()
+    """The replacement task needs room in a batch. If this one was seen, only an unpaid batch gives it."""
+    task = first(lock(tasks=Task.objects.filter(source=assignment)).tasks)
     if task is None:
         return
     task.top_ups.update(withdrawn=True, batch=None)

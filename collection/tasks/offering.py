@@ -1,56 +1,31 @@
 """Which batch offers which task."""
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from collection.db.locks import lock_study
 from collection.models import Assignment, Batch, Dialogue, StageNumber, Study, Task
 from collection.models.tasks import UNFINISHED
-from collection.studies.catalog import lock_study
 
 
 def of_kind(batch: Batch) -> Q:
     """A batch offers first tasks, or the smaller gap tasks, or one rating round's: each is priced apart."""
-    return Q(round__gt=1) if batch.fills_gaps else Q(round=batch.round or 1)
+    return Q(gap_number__gt=0) if batch.fills_gaps else Q(gap_number=0, round=batch.round)
 
 
 def waiting_tasks(batch: Batch) -> QuerySet[Task]:
     """The tasks that this batch could take, started ones first."""
     tasks = Task.objects.filter(UNFINISHED, of_kind(batch), study=batch.study_id, stage=batch.stage)
-    return tasks.filter(batch=None).order_by("-counted", "pk")
+    return tasks.filter(batch=None, dialogue__withdrawn=False).order_by("-counted", "pk")
 
 
 def dialogues_without_task(study: Study, stage: int) -> QuerySet[Dialogue]:
-    tasks = Task.objects.filter(dialogue=OuterRef("pk"), stage=stage, round=1, withdrawn=False)
-    return study.dialogues.filter(~Exists(tasks), base_turn__isnull=False)
-
-
-def tasks_to_come(draft: Batch) -> int:
-    if draft.is_for_ratings:
-        return 0
-    if not draft.fills_gaps:
-        return dialogues_without_task(draft.study, draft.stage).count()
-    follower = Task.objects.filter(
-        dialogue=OuterRef("dialogue"),
-        round=OuterRef("round"),
-        stage=draft.stage,
-        tops_up=None,
-        withdrawn=False,
-    )
-    return draft.study.tasks.filter(~Exists(follower), stage=StageNumber.INFERENCES, round__gt=1).count()
+    tasks = Task.objects.filter(dialogue=OuterRef("pk"), stage=stage, gap_number=0, withdrawn=False)
+    return study.dialogues.filter(~Exists(tasks), base_turn__isnull=False, withdrawn=False)
 
 
 def batches_with_room() -> QuerySet[Batch]:
     return Batch.objects.filter(room__gt=0).exclude(status=Batch.Status.CLOSED).order_by("pk")
-
-
-def unoffered_places(draft: Batch, places: int) -> list[int]:
-    """For each task, ready or still to come, that no batch has been launched for: the workers it lacks."""
-    alike = batches_with_room().filter(
-        study=draft.study, stage=draft.stage, fills_gaps=draft.fills_gaps, round=draft.round
-    )
-    promised: int = alike.aggregate(room=Sum("room", default=0))["room"]
-    ready = waiting_tasks(draft).values_list(F("places") - F("counted"), flat=True)
-    return [*ready, *[places] * tasks_to_come(draft)][promised:]
 
 
 def more_to_come(batch: Batch) -> bool:

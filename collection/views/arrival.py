@@ -1,13 +1,12 @@
 """The first page: the reason why there is no work, or else instructions and consent."""
 
-from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from collection.addresses import task_path, visit_path
+from collection.addresses import visit_path
 from collection.channels import CHANNELS
-from collection.db.prepared import first, prepared
-from collection.models import Batch
+from collection.db.prepared import first
+from collection.db.queries import batch_with_key
 from collection.views.pages import page, to_next_task, worker_view
 from collection.views.preview import task_preview, welcome_preview
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
@@ -20,14 +19,8 @@ from collection.work.visits import (
     has_consented_before,
     is_paid_without_work,
     record_failed_check,
-    start_newcomer,
     start_visit,
 )
-
-
-@prepared
-def batch_with_key(key: str) -> QuerySet[Batch]:
-    return Batch.objects.select_related("study").filter(key=key)
 
 
 @worker_view
@@ -67,8 +60,6 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     is_new = worker is None or worker.cohort is None
     form = ConsentForm(request.POST if posted else None, check_questions(batch) if is_new else [])
     if form.is_valid():
-        if worker is None and (hold := start_newcomer(batch, arrival, network)):
-            return HttpResponseRedirect(task_path(hold))
         return to_next_task(start_visit(batch, arrival, network))
     if form.failed_check and barred_person(batch, record_failed_check(batch, arrival)):
         return page("work/refusal.jinja", batch, refusal=Refusal.FAILED_CHECK)

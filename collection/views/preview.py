@@ -23,7 +23,7 @@ def task_preview(batch: Batch, task: Task | None = None, dialogue: Dialogue | No
         form = stage.form_class(task)
     else:
         dialogue = dialogue or Dialogue(speaker="Noor", turns=EXAMPLE_TURNS, base_turn=len(EXAMPLE_TURNS))
-        task = Task(study=batch.study, stage=batch.stage, round=batch.round or 1, dialogue=dialogue)
+        task = Task(study=batch.study, stage=batch.stage, round=batch.round, dialogue=dialogue)
         form = stage.example_form(task)
     for field in form.fields.values():
         field.disabled = True

@@ -1,27 +1,20 @@
 """The task page, and what a worker can do from it."""
 
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.views.decorators.http import require_POST
 
 from collection.addresses import row_named_by, task_path, visit_path
-from collection.db.prepared import prepared
+from collection.db.queries import assignment_with_page
 from collection.models import Assignment
 from collection.stages import STAGES
 from collection.views.pages import page, to_task_or_visit, worker_view
 from collection.work.assignments import return_task, save_draft
+from collection.work.feedback import feedback_to_show
 from collection.work.visits import hand_in
-from collection.workers.feedback import feedback_to_show
-
-
-@prepared
-def with_all_that_it_shows(pk: int) -> QuerySet[Assignment]:
-    related = ["task__dialogue", "worker", "visit__batch__study", "instructions"]
-    return Assignment.objects.select_related(*related).filter(pk=pk)
 
 
 def find_assignment(token: str) -> Assignment:
-    assignment = row_named_by(token, Assignment, with_all_that_it_shows)
+    assignment = row_named_by(token, Assignment, assignment_with_page)
     assignment.task.study, assignment.visit.worker = assignment.visit.batch.study, assignment.worker
     return assignment
 

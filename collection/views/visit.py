@@ -1,12 +1,11 @@
 """The page between tasks, which is also the closing page."""
 
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from collection.addresses import row_named_by, task_path, visit_path
 from collection.channels import CHANNELS
-from collection.db.prepared import prepared
+from collection.db.queries import visit_with_worker
 from collection.lib.money import format_money
 from collection.models import Assignment, Visit
 from collection.views.pages import page, to_next_task, worker_view
@@ -15,14 +14,9 @@ from collection.work.refusals import refusal_in
 from collection.work.visits import finish, may_finish
 
 
-@prepared
-def with_batch_and_worker(pk: int) -> QuerySet[Visit]:
-    return Visit.objects.select_related("batch__study", "worker").filter(pk=pk)
-
-
 @worker_view
 def visit_page(request: HttpRequest, token: str) -> HttpResponse:
-    visit = row_named_by(token, Visit, with_batch_and_worker)
+    visit = row_named_by(token, Visit, visit_with_worker)
     batch = visit.batch
     if request.method == "POST":
         if "finish" in request.POST:

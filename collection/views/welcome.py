@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
 from django.http import HttpResponse
 
-from collection.db.prepared import prepared
+from collection.db.queries import check_questions_of, latest_wording
 from collection.models import Batch, CheckQuestion, Wording
 from collection.stages import STAGES
 from collection.views.pages import page
@@ -44,11 +43,6 @@ class ConsentForm(forms.Form):
                 )
 
 
-@prepared
-def check_questions_of(study_id: int, stage: int) -> QuerySet[CheckQuestion]:
-    return CheckQuestion.objects.filter(study=study_id, stage=stage)
-
-
 def check_questions(batch: Batch) -> list[CheckQuestion]:
     return check_questions_of(batch.study_id, batch.stage)
 
@@ -60,6 +54,6 @@ def welcome_page(batch: Batch, form: ConsentForm, address: str, *, preview: bool
         form=form,
         address=address,
         preview=preview,
-        consent=batch.study.wording(Wording.Kind.CONSENT),
+        consent=latest_wording(batch.study_id, Wording.Kind.CONSENT)[0],
         instructions=STAGES[batch.stage].instructions_for(batch),
     )

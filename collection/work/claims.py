@@ -3,23 +3,19 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from collection.db.prepared import first, prepared, save
-from collection.models import Assignment, Task, Visit
+from collection.db.prepared import first, save
+from collection.db.queries import earlier_hold, holds_of
+from collection.models import Assignment, Task, Visit, Worker
 from collection.stages import STAGES
+from collection.stages.base import Stage
 from collection.work.assignments import expire_hold, expire_holds, lock_progress, move
-from collection.work.eligibility import Seeker
-from collection.work.flood_limits import has_its_share, hold_to_take_back
+from collection.work.eligibility import TaskSearch
+from collection.work.flood_limits import hold_to_take_back, is_at_flood_limit
 from collection.work.refusals import barred, refusal_for_hit
 
 Status = Assignment.Status
-
-
-@prepared
-def holds_of(worker_id: int) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(worker=worker_id, status=Status.HELD)
 
 
 def current_hold(visit: Visit) -> Assignment | None:
@@ -34,9 +30,9 @@ def claim(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
         return None
     # Before giving up, free the overdue places and wait for the tasks that others had locked.
     expire_holds()
-    seeker = Seeker.of(visit.batch, visit.worker, also_returned=also_returned)
-    if not seeker.has_open_task():
-        if not (hoarded := hold_to_take_back(seeker, visit.network)):
+    search = TaskSearch.of(visit.batch, visit.worker, also_returned=also_returned)
+    if not search.has_open_task():
+        if not (hoarded := hold_to_take_back(search, visit.network)):
             return None
         expire_hold(hoarded.pk, hoarded.worker_id)
     return try_claim(visit, wait=True, also_returned=also_returned)
@@ -50,6 +46,11 @@ def may_take_more(visit: Visit) -> bool:
 @transaction.atomic
 def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | None:
     lock_progress(visit)
+    return take_place(visit, wait=wait, also_returned=also_returned)
+
+
+def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False) -> Assignment | None:
+    """Holds every rule on who gets a task. The caller has locked the worker and read the visit's progress."""
     if not may_take_more(visit):
         return None
     if visit.hit:
@@ -62,31 +63,18 @@ def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | 
         hold.worker = visit.worker
         return hold
     if barred(visit.batch, visit.worker) or (
-        not visit.tasks_done and has_its_share(visit.batch, visit.network)
+        not visit.tasks_done and is_at_flood_limit(visit.batch, visit.network)
     ):
         return None
     if hold:  # It belongs to another visit, where it can still be submitted late.
         move(hold, Status.EXPIRED)
-    return take_place(visit, wait=wait, also_returned=also_returned)
-
-
-def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False) -> Assignment | None:
-    """For a worker who is locked, may take more, and holds nothing."""
-    task = Seeker.of(visit.batch, visit.worker, also_returned=also_returned).lock_next_task(wait=wait)
+    task = TaskSearch.of(visit.batch, visit.worker, also_returned=also_returned).lock_next_task(wait=wait)
     return hold_place(task, visit, may_have_held=task.had_before) if task else None
-
-
-@prepared
-def earlier_hold(visit_id: int, task_id: int) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(visit=visit_id, task=task_id)
 
 
 def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assignment | None:
     worker, batch = visit.worker, visit.batch
-    if not (worker.is_rater if batch.is_for_ratings else worker.cohort):
-        worker.is_rater |= batch.is_for_ratings
-        worker.cohort = worker.cohort if batch.is_for_ratings else task.stage
-        save(worker, ("is_rater", "cohort"))
+    note_role(worker, STAGES[task.stage])
     # Retaking a task revives the old row, and with it the worker's draft.
     earlier = earlier_hold(visit.pk, task.pk) if may_have_held else []
     assignment = first(earlier) or Assignment(
@@ -101,3 +89,12 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
     assignment.expires_at = assignment.started_at + timedelta(minutes=batch.hold_minutes)
     move(assignment, Status.HELD)
     return assignment
+
+
+def note_role(worker: Worker, stage: Stage) -> None:
+    if stage.has_cohort and not worker.cohort:
+        worker.cohort = stage.number
+        save(worker, ("cohort",))
+    elif not stage.has_cohort and not worker.is_rater:
+        worker.is_rater = True
+        save(worker, ("is_rater",))

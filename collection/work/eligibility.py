@@ -1,41 +1,37 @@
 """Which of a batch's tasks a worker may take, and which comes first."""
 
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple
 
-from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import Exists, OuterRef, QuerySet
 from django_stubs_ext import WithAnnotations
 
-from collection.db.prepared import first, prepared
+from collection.db.open_tasks import (
+    History,
+    Rules,
+    fullest_task,
+    in_other_role,
+    lock_first_open_task,
+    tasks_new_to,
+)
+from collection.db.prepared import first
 from collection.models import Assignment, Batch, Task, Worker
-from collection.models.studies import RATING_STAGE
+from collection.stages import STAGES
 
 Status = Assignment.Status
 
 
-class History(TypedDict):
-    had_before: bool  # The worker once held it.
-
-
-class Rules(NamedTuple):
-    """All that shapes the query for a worker's tasks."""
-
-    rates: bool
-    has_other_role: bool
-    also_returned: bool
-
-
-class Seeker(NamedTuple):
-    """Someone who looks for a task in a batch. Before consent, their id is 0."""
+class TaskSearch(NamedTuple):
+    """One worker's search for a task in a batch. Before consent, the worker's id is 0."""
 
     batch_id: int
     worker_id: int
     rules: Rules
 
     @classmethod
-    def of(cls, batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> "Seeker":
-        has_other_role = bool(worker and (worker.cohort if batch.is_for_ratings else worker.is_rater))
-        rules = Rules(batch.is_for_ratings, has_other_role, also_returned)
+    def of(cls, batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> "TaskSearch":
+        rates = not STAGES[batch.stage].has_cohort
+        has_other_role = bool(worker and (worker.cohort if rates else worker.is_rater))
+        rules = Rules(rates, has_other_role, also_returned)
         return cls(batch.pk, worker.pk if worker else 0, rules)
 
     def has_open_task(self) -> bool:
@@ -44,49 +40,13 @@ class Seeker(NamedTuple):
     def lock_next_task(self, *, wait: bool) -> WithAnnotations[Task, History] | None:
         if not wait:
             return first(fullest_task(self.batch_id, self.worker_id, rules=self.rules, lock=True))
-        # Those who wait lock in id order, which doesn't change under them and so can't deadlock.
-        return open_tasks(*self).order_by("pk").select_for_update(no_key=True).first()
+        return lock_first_open_task(*self)
 
     def holds_in_their_way(self) -> QuerySet[Assignment]:
         on_such_a_task = Exists(tasks_new_to(*self).filter(pk=OuterRef("task")))
         return Assignment.objects.filter(on_such_a_task, status=Status.HELD)
 
 
-def in_other_role(worker_id: int, dialogue: Any, *, rates: bool) -> QuerySet[Assignment]:
-    """Nobody rates a dialogue that they wrote for, or writes for one whose responses they have read."""
-    is_rating = Q(task__stage=RATING_STAGE)
-    return Assignment.objects.filter(
-        ~is_rating if rates else is_rating, worker=worker_id, task__dialogue=dialogue
-    )
-
-
 def has_worked_on(task: Task, batch: Batch, worker: Worker) -> bool:
-    rules = Seeker.of(batch, worker).rules
+    rules = TaskSearch.of(batch, worker).rules
     return rules.has_other_role and in_other_role(worker.pk, task.dialogue_id, rates=rules.rates).exists()
-
-
-def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
-    may_retake = [Status.EXPIRED, Status.VOID, *([Status.RETURNED] if rules.also_returned else [])]
-    had = Assignment.objects.filter(worker=worker_id).exclude(status__in=may_retake).values("first_task")
-    tasks = Task.objects.alias(first=Coalesce("tops_up", "pk", output_field=BigIntegerField()))
-    # NOT IN is one pass over the worker's work. With NOT EXISTS, PostgreSQL may make a pass for each task.
-    tasks = tasks.filter(batch=batch_id).exclude(first__in=had)
-    if rules.has_other_role:
-        return tasks.filter(~Exists(in_other_role(worker_id, OuterRef("dialogue"), rates=rules.rates)))
-    return tasks
-
-
-def open_tasks(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[WithAnnotations[Task, History]]:
-    held = Assignment.objects.filter(worker=worker_id, first_task=OuterRef("first"))
-    return (
-        tasks_new_to(batch_id, worker_id, rules).filter(free_places__gt=0).annotate(had_before=Exists(held))
-    )
-
-
-@prepared
-def fullest_task(
-    batch_id: int, worker_id: int, *, rules: Rules, lock: bool
-) -> QuerySet[WithAnnotations[Task, History]]:
-    """The fullest task goes first, so a study stopped early has whole records."""
-    tasks = open_tasks(batch_id, worker_id, rules).order_by("free_places", "pk")
-    return (tasks.select_for_update(no_key=True, skip_locked=True) if lock else tasks)[:1]

@@ -7,17 +7,16 @@ import ipaddress
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Count, IntegerField, QuerySet, Subquery
+from django.db.models import Count
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from collection.db.prepared import prepared
-from collection.models import Assignment, Batch, Task
+from collection.db.queries import count_first_holds, count_open_tasks
+from collection.models import Assignment, Batch
 from collection.models.work import FIRST_HOLD
-from collection.work.eligibility import Seeker
+from collection.work.eligibility import TaskSearch
 
-MOST_FIRST_HOLDS = 1_000
 # Past this many, a network gives its idle holds to people from elsewhere who find no place.
 FEW_FIRST_HOLDS = 3
 IDLE_AFTER = timedelta(minutes=3)
@@ -36,32 +35,14 @@ def network_of(request: HttpRequest, batch: Batch) -> str:
         sender = address.packed[:8].hex()  # One IPv6 customer has all addresses under 64 bits.
     except ValueError:
         pass
-    return salted_hmac(batch.key, sender).hexdigest()[:6]
-
-
-@prepared
-def count_first_holds(network: str) -> QuerySet[Assignment, tuple[str, int]]:
-    holds = Assignment.objects.filter(FIRST_HOLD, network=network)
-    return holds.values_list("network").annotate(Count("network"))
-
-
-@prepared
-def count_open_tasks(batch_id: int) -> QuerySet[Batch, tuple[int]]:
-    """Up to the most that matters here."""
-    tasks = Task.objects.filter(batch=batch_id, free_places__gt=0).order_by("free_places", "pk")
-    count = Subquery(
-        tasks.values("pk")[:MOST_FIRST_HOLDS],
-        template="(SELECT COUNT(*) FROM (%(subquery)s) AS tasks)",
-        output_field=IntegerField(),
-    )
-    return Batch.objects.filter(pk=batch_id).values_list(count)
+    return salted_hmac(batch.key, sender, algorithm="sha1").hexdigest()[:6]
 
 
 def first_holds_of(network: str) -> int:
     return sum(count for _, count in count_first_holds(network))
 
 
-def has_its_share(batch: Batch, network: str) -> bool:
+def is_at_flood_limit(batch: Batch, network: str) -> bool:
     """Whether the network's first holds have reached both the allowance and the number of open tasks."""
     if not network or (held := first_holds_of(network)) < settings.NEWCOMERS_PER_NETWORK:
         return False
@@ -69,11 +50,11 @@ def has_its_share(batch: Batch, network: str) -> bool:
     return held >= open_tasks
 
 
-def hold_to_take_back(seeker: Seeker, network: str) -> Assignment | None:
+def hold_to_take_back(search: TaskSearch, network: str) -> Assignment | None:
     """The oldest first hold of a crowded network in which nothing was typed. A crowd itself takes none."""
     by_network = Assignment.objects.filter(FIRST_HOLD).values_list("network").annotate(held=Count("pk"))
     crowds = {name for name, _ in by_network.filter(held__gt=FEW_FIRST_HOLDS)}
     if not crowds or network in crowds:
         return None
-    idle = seeker.holds_in_their_way().filter(draft={}, started_at__lte=timezone.now() - IDLE_AFTER)
+    idle = search.holds_in_their_way().filter(draft={}, started_at__lte=timezone.now() - IDLE_AFTER)
     return idle.filter(FIRST_HOLD, network__in=crowds).first()

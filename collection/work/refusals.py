@@ -5,9 +5,10 @@ from enum import Enum
 from django.utils import timezone
 
 from collection.models import Assignment, Batch, Hit, Visit, Worker
+from collection.stages import STAGES
 from collection.tasks.offering import more_to_come
-from collection.work.eligibility import Seeker, has_worked_on
-from collection.work.flood_limits import has_its_share, hold_to_take_back
+from collection.work.eligibility import TaskSearch, has_worked_on
+from collection.work.flood_limits import hold_to_take_back, is_at_flood_limit
 
 CHECK_TRIES = 2
 Status = Assignment.Status
@@ -72,7 +73,8 @@ def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
         return Refusal.BLOCKED
     if worker.failed_checks >= CHECK_TRIES:
         return Refusal.FAILED_CHECK
-    return None if batch.is_for_ratings or worker.cohort in {None, batch.stage} else Refusal.OTHER_COHORT
+    in_other_cohort = STAGES[batch.stage].has_cohort and worker.cohort not in {None, batch.stage}
+    return Refusal.OTHER_COHORT if in_other_cohort else None
 
 
 def refusal_for_hit(hit: Hit, worker: Worker | None) -> Refusal | None:
@@ -105,13 +107,13 @@ def refusal_for(
     """Why a claim would find nothing, or None if it would find a task. Changes nothing."""
     if refusal := barred(batch, worker):
         return refusal
-    seeker = Seeker.of(batch, worker, also_returned=also_returned)
-    if seeker.has_open_task():
-        return Refusal.CROWDED if is_new and has_its_share(batch, network) else None
-    holds = seeker.holds_in_their_way()
+    search = TaskSearch.of(batch, worker, also_returned=also_returned)
+    if search.has_open_task():
+        return Refusal.CROWDED if is_new and is_at_flood_limit(batch, network) else None
+    holds = search.holds_in_their_way()
     is_held = holds.exists()
     if is_held and (
-        holds.filter(expires_at__lte=timezone.now()).exists() or hold_to_take_back(seeker, network)
+        holds.filter(expires_at__lte=timezone.now()).exists() or hold_to_take_back(search, network)
     ):
         return None
     if more_to_come(batch):

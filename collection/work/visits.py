@@ -1,25 +1,20 @@
 """A worker's way through a batch, from consent to the last page."""
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from collection.channels import CHANNELS
-from collection.channels.base import Arrival
-from collection.db.prepared import first, insert_if_new, prepared, save
+from collection.db.locks import lock_worker
+from collection.db.prepared import first, save
+from collection.db.queries import latest_wording, visits_under
 from collection.models import Assignment, Batch, Visit, Wording, Worker
+from collection.pay.terms import TERMS
 from collection.stages.base import TaskForm
 from collection.tasks.offering import more_to_come
-from collection.work.assignments import lock_assignment, lock_progress, lock_worker, submit
-from collection.work.claims import claim, current_hold, may_take_more, take_place
-from collection.work.identity import worker_with_id
-from collection.work.refusals import Refusal, barred, refusal_in
-from collection.workers.feedback import mark_feedback_seen
-
-
-@prepared
-def visits_under(batch_id: int, worker_id: int, platform_id: str) -> QuerySet[Visit]:
-    return Visit.objects.filter(batch=batch_id, worker=worker_id, platform_id=platform_id)
+from collection.work.assignments import lock_assignment, lock_progress, submit
+from collection.work.claims import claim, current_hold, take_place
+from collection.work.feedback import mark_feedback_seen
+from collection.work.identity import Arrival, worker_with_id
+from collection.work.refusals import Refusal, refusal_in
 
 
 def find_visit(batch: Batch, worker: Worker | None, arrival: Arrival) -> Visit | None:
@@ -44,7 +39,8 @@ def has_consented_before(batch: Batch, worker: Worker | None) -> bool:
 
 
 def note_consent(worker: Worker, batch: Batch) -> None:
-    worker.consent, worker.consented_at = batch.study.wording(Wording.Kind.CONSENT), timezone.now()
+    [worker.consent] = latest_wording(batch.study_id, Wording.Kind.CONSENT)
+    worker.consented_at = timezone.now()
 
 
 def enrol(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Worker:
@@ -70,19 +66,6 @@ def start_visit(batch: Batch, arrival: Arrival, network: str = "", *, consented:
     return find_visit(batch, worker, arrival) or new_visit(batch, worker, arrival, network)
 
 
-@transaction.atomic
-def start_newcomer(batch: Batch, arrival: Arrival, network: str) -> Assignment | None:
-    """The short way to a first task, since newcomers come in crowds. Failing that, start a visit as usual.
-
-    It is for someone who consents and has met no refusal, and whose id the study has never seen.
-    """
-    worker = Worker(study=batch.study, platform_id=arrival.worker_id)
-    note_consent(worker, batch)
-    if arrival.hit or not insert_if_new(worker):
-        return None
-    return take_place(new_visit(batch, worker, arrival, network))
-
-
 def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str) -> Visit:
     visit = Visit(
         batch=batch,
@@ -100,7 +83,7 @@ def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str) -> V
 def is_paid_without_work(batch: Batch, refusal: Refusal | None) -> bool:
     """Whether someone who gets this refusal was recruited for nothing, and is owed all the same."""
     not_their_doing = refusal in {Refusal.CLOSED, Refusal.NOT_READY, Refusal.ALL_HELD, Refusal.NONE_LEFT}
-    return not_their_doing and CHANNELS[batch.channel].pays_without_work
+    return not_their_doing and TERMS[batch.channel].pays_without_work
 
 
 def may_finish(visit: Visit) -> bool:
@@ -120,15 +103,12 @@ def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignmen
     visit = assignment.visit
     with transaction.atomic():
         lock_assignment(assignment)
-        was_their_one_hold = assignment.status == Assignment.Status.HELD and not assignment.placed_by_platform
         if not submit(assignment, form):
             return None
         mark_feedback_seen(assignment)
         if not go_on:
             return None
-        # The usual case needs no second transaction, and no second lock.
-        may_claim = was_their_one_hold and may_take_more(visit) and not barred(visit.batch, visit.worker)
-        if may_claim and (next_hold := take_place(visit)):
+        if next_hold := take_place(visit):
             return next_hold
     return advance(visit)
 

@@ -2,23 +2,25 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, Sum
+from django.db.models import F
 
+from collection.db.locks import lock
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Batch, Task
-from collection.pay.budget import OVER_BUDGET, assignments_owed, reserve
-from collection.stages import STAGES
+from collection.models import Assignment, Batch, Task, Visit
+from collection.pay.budget import link_cost_cents, reserve
+from collection.pay.decisions import lock_visit, refuse_pay
 from collection.studies import audit
-from collection.work.assignments import lock_assignment, move
+from collection.work.assignments import lock_for_decision, move
 
 
 @transaction.atomic
-def leave_out(assignment: Assignment, *, actor: User | None, reason: str) -> None:
+def leave_out(assignment: Assignment, *, actor: User | None, reason: str, with_worker: bool = False) -> None:
     """Reopens the work's place. Verdicts follow by themselves."""
     audit.require_reason(reason)
-    lock_assignment(assignment)
+    lock_for_decision(assignment)
     if assignment.status != Assignment.Status.COUNTED:
         raise ReflectError("This work doesn't count as it is.")
+    assignment.left_out_with_worker = with_worker
     move(assignment, Assignment.Status.EXCLUDED)
     audit.record(assignment.task.study, assignment, "Left out", actor=actor, reason=reason)
     # A platform's job pays for the extra place when it publishes it. A link has no such step.
@@ -26,12 +28,11 @@ def leave_out(assignment: Assignment, *, actor: User | None, reason: str) -> Non
     if batch and not batch.on_platform and not reserve(batch, link_cost_cents(batch)):
         task = Task.objects.filter(pk=assignment.task_id)
         task.update(free_places=F("free_places") - 1, withheld=F("withheld") + 1)
-        Batch.objects.filter(pk=batch.pk).update(warning=OVER_BUDGET)
 
 
 @transaction.atomic
 def take_back_in(assignment: Assignment, *, actor: User) -> None:
-    lock_assignment(assignment)
+    lock_for_decision(assignment)
     if assignment.status != Assignment.Status.EXCLUDED:
         raise ReflectError("This work isn't left out.")
     if assignment.worker.excluded:
@@ -44,19 +45,30 @@ def take_back_in(assignment: Assignment, *, actor: User) -> None:
     audit.record(assignment.task.study, assignment, "Taken back in", actor=actor)
 
 
-def link_cost_cents(batch: Batch, *, with_withheld: bool = False) -> int:
-    """What a link batch owes, and would owe if all that it offers were done."""
-    places = F("free_places") + F("withheld") if with_withheld else F("free_places")
-    offered = batch.tasks.aggregate(places=Sum(places, default=0))["places"]
-    to_come = batch.room * STAGES[batch.stage].places(batch.study)
-    return int(assignments_owed(batch) + offered + to_come) * batch.reward_cents
-
-
 def reopen_withheld_places() -> None:
-    """For link batches whose study's budget now has room."""
-    for batch in Batch.objects.filter(channel="link", warning=OVER_BUDGET):
+    """Offers the places of link batches whose study's budget now covers them."""
+    for batch in Batch.objects.filter(pk__in=Task.objects.filter(withheld__gt=0).values("batch")):
         with transaction.atomic():
             withheld = batch.tasks.filter(withheld__gt=0)
-            if not withheld.exists() or reserve(batch, link_cost_cents(batch, with_withheld=True)):
+            lock(study=batch.study_id, tasks=withheld)
+            if reserve(batch, link_cost_cents(batch, with_withheld=True)):
                 withheld.update(free_places=F("free_places") + F("withheld"), withheld=0)
-                Batch.objects.filter(pk=batch.pk).update(warning="")
+
+
+@transaction.atomic
+def leave_out_visit(visit: Visit, *, actor: User, reason: str) -> None:
+    lock_visit(visit)
+    counted = visit.assignments.filter(status=Assignment.Status.COUNTED).order_by("task")
+    if not counted:
+        raise ReflectError("None of this visit's work counts, so there is nothing to leave out.")
+    for assignment in counted:
+        leave_out(assignment, actor=actor, reason=reason)
+    Visit.objects.filter(pk=visit.pk).exclude(state=Visit.State.SUBMITTED).update(attention_code="")
+
+
+@transaction.atomic
+def reject(visit: Visit, *, actor: User, feedback: str, category: str = "", also_leave_out: bool) -> None:
+    """Refusing pay and leaving work out are separate acts, which a researcher may take together."""
+    refuse_pay(visit, actor=actor, feedback=feedback, category=category)
+    if also_leave_out and visit.assignments.filter(status=Assignment.Status.COUNTED):
+        leave_out_visit(visit, actor=actor, reason=feedback)

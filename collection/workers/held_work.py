@@ -4,12 +4,13 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q
 
+from collection.db.locks import lock
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, StageNumber, Task
 from collection.models.tasks import SEEN
 from collection.studies import audit
 from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
-from collection.work.assignments import lock_assignment
+from collection.work.assignments import lock_for_decision
 from collection.workers.exclusion import take_back_in
 
 AWAITS_REVIEW = Q(task__stage=StageNumber.INFERENCES, status=Assignment.Status.COUNTED, next_task=None)
@@ -17,7 +18,7 @@ AWAITS_REVIEW = Q(task__stage=StageNumber.INFERENCES, status=Assignment.Status.C
 
 @transaction.atomic
 def release(assignment: Assignment, *, actor: User, reason: str = "") -> None:
-    lock_assignment(assignment)
+    lock_for_decision(assignment)
     if not Assignment.objects.filter(AWAITS_REVIEW, pk=assignment.pk).exists():
         raise ReflectError("This work is no longer waiting for review.")
     pass_to_stage_2(assignment)
@@ -26,12 +27,12 @@ def release(assignment: Assignment, *, actor: User, reason: str = "") -> None:
 
 @transaction.atomic
 def undo_review(assignment: Assignment, *, actor: User) -> None:
-    lock_assignment(assignment)
+    lock_for_decision(assignment)
     if assignment.status == Assignment.Status.EXCLUDED:
         take_back_in(assignment, actor=actor)
         return
     next_task = Task.objects.filter(source=assignment)
-    if not next_task.select_for_update().first():
+    if not lock(tasks=next_task).tasks:
         raise ReflectError("There is no decision to undo.")
     if next_task.filter(SEEN).exists():
         raise ReflectError("A Stage 2 worker has seen this work, so it can't be taken back.")

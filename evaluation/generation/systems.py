@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.db import transaction
 
+from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.loading.files import TABLE_SUFFIXES, check_size, decoded, refusal
 from collection.loading.json_files import json_records
@@ -16,7 +17,6 @@ from collection.loading.records import BadRecord, Fields, named_fields, parse_id
 from collection.loading.sheets import csv_readings
 from collection.loading.tables import find_table
 from collection.models import Study
-from collection.studies.catalog import lock_study
 from collection.studies.selection import pin_base_turns
 from evaluation.models import ORIGINAL, REFLECT, Output
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from collection.models import Assignment, Study, Task, Wording, Worker
+from collection.models import Assignment, Batch, Study, Task, Wording, Worker
 from collection.models.studies import RATING_STAGE
 from collection.stages.base import Stage, TaskForm, YesNoField
 from evaluation.models import RATERS, Item, Output, Rating
@@ -20,7 +20,7 @@ class RatingForm(TaskForm):
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
         super().__init__(task, data, draft)
-        self.criteria = dict(task.study.rounds.get(number=task.round).criteria)
+        self.criteria = dict(task.study.rounds.get(number=task.round or 0).criteria)
         if task.pk:
             items = list(
                 task.items.select_related("response", "inference__question", "output").order_by("position")
@@ -50,6 +50,11 @@ class RatingStage(Stage):
     template = "work/ratings.jinja"
     form_class = RatingForm
     usual_minutes = 1
+    has_cohort = False
+    is_flagged = False
+
+    def tasks_to_come(self, draft: Batch) -> int:
+        return 0
 
     def example_form(self, task: Task) -> TaskForm:
         return RatingForm(task)

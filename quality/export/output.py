@@ -26,8 +26,10 @@ FORMATS = [*RECORDS, "release"]
 
 
 def export_lines(study: Study, format_name: str) -> Iterator[str]:
+    if format_name not in FORMATS:
+        raise ReflectError(f"There is no format named “{format_name}”. There are: {', '.join(FORMATS)}.")
     if format_name not in RECORDS:
-        raise ReflectError("A release is a folder. Name it with -o.")
+        raise ReflectError("A release is a folder, so it needs a name.", code="needs_path")
     return (json_line(study, record) for record in RECORDS[format_name](study))
 
 
@@ -49,7 +51,7 @@ def write_export(study: Study, format_name: str, path: Path) -> int:
         return write_whole(path, export_lines(study, format_name))
     if format_name not in TABLES:
         raise ReflectError(
-            f"Only the flat and raw formats fit a {suffix} file. Add --format flat, or name it .jsonl."
+            f"Only the flat and raw formats fit a {suffix} file. Choose one, or name it .jsonl."
         )
     if suffix == ".csv":
         return write_whole(path, csv_lines(table_rows(study, format_name))) - 1

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
-from collection.models import Dialogue, StageNumber, Study, Task
+from collection.models import Dialogue, Study
 from collection.models.dialogues import RESPONDER
-from quality.verdicts import exported_responses, kept_inferences
+from quality.verdicts import answered_dialogues, exported_responses, kept_inferences
 
 Record = dict[str, object]
 DIALOGUES_PER_QUERY = 200
@@ -19,11 +19,6 @@ def in_pages(dialogues: QuerySet[Dialogue]) -> Iterator[list[Dialogue]]:
     while page := list(dialogues.filter(pk__gt=last_id).order_by("pk")[:DIALOGUES_PER_QUERY]):
         yield page
         last_id = page[-1].pk
-
-
-def answered_dialogues(study: Study) -> QuerySet[Dialogue]:
-    written = Task.objects.filter(dialogue=OuterRef("pk"), stage=StageNumber.INFERENCES, counted__gt=0)
-    return study.dialogues.filter(Exists(written))
 
 
 def dialogue_records(study: Study) -> Iterator[Record]:

@@ -4,11 +4,11 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 
+from collection.lib.text import comparable
 from collection.models import Study
-from collection.stages.answer_checks import comparable
-from quality.export.records import Record, answered_dialogues, in_pages
+from quality.export.records import Record, in_pages
 from quality.export.rows import in_order
-from quality.verdicts import exported_responses
+from quality.verdicts import answered_dialogues, exported_responses
 
 PERCENT_IN_SPLIT = {"train": 60, "validation": 10, "test": 30}
 

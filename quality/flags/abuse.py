@@ -5,8 +5,8 @@ from functools import cache
 
 from django.conf import settings
 
+from collection.lib.text import words
 from collection.models import Study
-from collection.stages.answer_checks import words
 from quality.flags.answers import Answer, quoted
 from quality.models import Flag
 

@@ -24,13 +24,21 @@ class Answer:
     is_response: bool = False
     inference: str = ""
     replacement: str = ""
+    inference_worker_id: int | None = None
 
     @property
     def basis(self) -> str:
         """What a response was meant to build on."""
         return self.replacement or self.inference
 
-    def flag(self, study: Study, kind: Flag.Kind, reason: str, priority: float) -> Flag:
+    @property
+    def basis_worker_id(self) -> int | None:
+        return self.worker_id if self.replacement else self.inference_worker_id
+
+    def flag(
+        self, study: Study, kind: Flag.Kind, reason: str, priority: float, quotes: int | None = None
+    ) -> Flag:
+        """`quotes` is the worker whose text stands in the reason, so that erasing them reaches it."""
         return Flag(
             study=study,
             assignment_id=self.assignment_id,
@@ -38,6 +46,7 @@ class Answer:
             response_id=self.pk if self.is_response else None,
             kind=kind,
             reason=reason,
+            quoted_worker_id=quotes,
             priority=priority,
         )
 
@@ -56,8 +65,12 @@ def read_responses(rows: QuerySet[Response]) -> list[Answer]:
         "text",
         "inference__text",
         "replacement",
+        "inference__assignment__worker_id",
     )
-    return [Answer(*row[:5], is_response=True, inference=row[5], replacement=row[6]) for row in fields]
+    return [
+        Answer(*row[:5], is_response=True, inference=row[5], replacement=row[6], inference_worker_id=row[7])
+        for row in fields
+    ]
 
 
 def vectors_of(study: Study, texts: Iterable[str]) -> dict[str, Vector]:

@@ -7,8 +7,8 @@ import numpy as np
 from django.db.models import F, QuerySet, Window
 from django.db.models.functions import RowNumber
 
+from collection.lib.text import words
 from collection.models import Assignment, Inference, Response, Study
-from collection.stages.answer_checks import words
 from quality.flags.answers import Answer, quoted, vectors_of
 from quality.flags.scoring import nearest, priority
 from quality.models import Flag
@@ -73,4 +73,4 @@ def duplicate_flags(
             where = "this dialogue" if twin.dialogue_id == answer.dialogue_id else "another dialogue"
             reason = f"{who} wrote nearly the same for {where}: {quoted(twin.text)}"
             rank = priority(similarity, NEAR_DUPLICATE, 1, (0.4, 0.85))
-            yield answer.flag(study, Flag.Kind.DUPLICATE, reason, rank)
+            yield answer.flag(study, Flag.Kind.DUPLICATE, reason, rank, twin.worker_id)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from collection.lib.text import words
 from collection.models import Dialogue, Study
-from collection.stages.answer_checks import words
 from quality.flags.answers import Answer, quoted, vectors_of
 from quality.flags.scoring import priority
 from quality.models import Flag
@@ -63,4 +63,5 @@ def paraphrase_flags(study: Study, responses: list[Answer], dialogues: dict[int,
         if strength := echo_strength(answer.text, answer.basis, similarity, dialogues[answer.dialogue_id]):
             source = "the worker's replacement inference" if answer.replacement else "its inference"
             reason = f"The response says little more than {source}: {quoted(answer.basis)}"
-            yield answer.flag(study, Flag.Kind.PARAPHRASES, reason, priority(strength, 0.6, 1, (0.2, 0.6)))
+            rank = priority(strength, 0.6, 1, (0.2, 0.6))
+            yield answer.flag(study, Flag.Kind.PARAPHRASES, reason, rank, answer.basis_worker_id)

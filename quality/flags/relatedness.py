@@ -113,4 +113,4 @@ def unrelated_flags(study: Study, responses: list[Answer]) -> Iterator[Flag]:
                 f"It has little in common with the dialogue or with {source}: {quoted(answer.basis)}"
             )
             rank = priority(value, UNRELATED_BELOW, -1.5, (0.3, 0.9))
-            yield answer.flag(study, Flag.Kind.UNRELATED, reason, rank)
+            yield answer.flag(study, Flag.Kind.UNRELATED, reason, rank, answer.basis_worker_id)

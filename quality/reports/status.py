@@ -7,7 +7,6 @@ from django.db.models import Count, F, Q, Sum
 
 from collection.models import Assignment, Study
 from collection.workers.held_work import AWAITS_REVIEW
-from quality.export.records import answered_dialogues
 from quality.models import Flag, Removal
 from quality.reports.agreement import gate_kappa
 from quality.reports.pass_rates import PassRate, pass_rate
@@ -16,6 +15,7 @@ from quality.verdicts import (
     CHECKS_COUNTED_WORK,
     DISPUTED,
     Verdict,
+    answered_dialogues,
     exported_responses,
     inferences_of,
 )

@@ -1,45 +1,21 @@
-"""What becomes of flags: raising them for new work, and a reviewer's word on each."""
+"""A reviewer's decision on a flag."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
 
-from collection.models import Assignment, Study, Visit
+from collection.db.locks import lock
+from collection.models import Assignment, Visit
 from collection.studies import audit
-from collection.work.assignments import lock_worker
 from collection.workers.exclusion import leave_out, take_back_in
-from quality.flags.flagging import flag_work
+from quality.flags.new_work import note_open_flags
 from quality.models import Flag, Removal, Ruling
 from quality.review.decisions import drop_response, restore_response, rule_on_inference, undo_ruling
-
-ASSIGNMENTS_PER_STEP = 200
-UPHELD_NOTE = "A reviewer upheld a flag on its work."
-
-
-def unflagged_work() -> QuerySet[Assignment]:
-    return Assignment.objects.filter(awaits_flags=True)
-
-
-def flag_new_work(study: Study) -> None:
-    """Works through what had been submitted when it began."""
-    ids = list(unflagged_work().filter(task__study=study).order_by("pk").values_list("pk", flat=True))
-    for start in range(0, len(ids), ASSIGNMENTS_PER_STEP):
-        work = Assignment.objects.filter(pk__in=ids[start : start + ASSIGNMENTS_PER_STEP])
-        try:
-            flag_work(study, list(work.filter(awaits_flags=True)))
-        finally:  # Some flags need no model, and stand even if it fails.
-            note_open_flags(work)
-        work.update(awaits_flags=False)
-
-
-def note_open_flags(work: QuerySet[Assignment]) -> None:
-    work.update(has_open_flags=Exists(Flag.objects.filter(assignment=OuterRef("pk"), state=Flag.State.OPEN)))
 
 
 @transaction.atomic
 def decide_flag(flag: Flag, state: str, *, actor: User, reason: str = "") -> None:
     """Setting it open again undoes the decision. An upheld flag leaves the visit's pay to a person."""
-    lock_worker(flag.assignment.worker_id)
+    lock(study=flag.study_id, workers=flag.assignment.worker_id)
     flag.refresh_from_db(fields=["state"])
     same_work = Flag.objects.filter(
         assignment=flag.assignment, inference=flag.inference, response=flag.response
@@ -56,14 +32,16 @@ def decide_flag(flag: Flag, state: str, *, actor: User, reason: str = "") -> Non
     flag.save(update_fields=["state"])
     note_open_flags(Assignment.objects.filter(pk=flag.assignment_id))
 
-    visit = Visit.objects.filter(pk=flag.assignment.visit_id, attention__in=["", UPHELD_NOTE])
+    visit = Visit.objects.filter(
+        pk=flag.assignment.visit_id, attention_code__in=["", Visit.Attention.FLAG_UPHELD]
+    )
     undecided = visit.filter(state__in=[Visit.State.WORKING, Visit.State.SUBMITTED]).exclude(
         batch__channel="link"
     )
     upheld = Flag.objects.filter(
         assignment__visit__in=visit, state__in=[Flag.State.UPHELD, Flag.State.DROPPED]
     )
-    undecided.update(attention=UPHELD_NOTE if upheld.exists() else "")
+    undecided.update(attention_code=Visit.Attention.FLAG_UPHELD if upheld.exists() else "")
     action = "Reopened" if state == Flag.State.OPEN else flag.get_state_display()
     audit.record(flag.study, flag, action, actor=actor, reason=reason)
 

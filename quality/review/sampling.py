@@ -8,8 +8,8 @@ from django.db import IntegrityError, transaction
 from django.db.models import Count, Max, Min, Sum
 from django.utils import timezone
 
+from collection.db.locks import lock_study
 from collection.models import Assignment, Study
-from collection.studies.catalog import lock_study
 from quality.models import SpotCheck
 from quality.verdicts import CHECKS_COUNTED_WORK, kept_inferences, responses_to_kept
 

@@ -10,7 +10,7 @@ from django.urls import reverse
 from collection.admin.base import admin_page
 from collection.batches.pace import activity, expected_end
 from collection.batches.progress import Spending, batch_progress, spending
-from collection.models import Assignment, Batch, StageNumber, Study
+from collection.models import Assignment, Batch, Job, StageNumber, Study
 from collection.models.tasks import UNFINISHED
 from collection.pay.fair import earnings
 from quality.export.caveats import caveats
@@ -33,6 +33,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         request,
         study,
         "overview",
+        jobs=study.jobs.exclude(state=Job.State.DONE).exclude(kind=Job.Kind.UPLOAD, state__in=Job.STOPPED),
         status=status,
         batches=batches,
         spending=money,
@@ -57,7 +58,9 @@ def needs_a_person(study: Study, status: Status, money: Spending) -> list[tuple[
     def queue(name: str) -> str:
         return reverse(f"admin:quality_{name}_next", args=[study.pk])
 
-    unlaunched = study.tasks.filter(UNFINISHED, batch=None, stage__in=StageNumber.values).count()
+    unlaunched = study.tasks.filter(
+        UNFINISHED, batch=None, dialogue__withdrawn=False, stage__in=StageNumber.values
+    ).count()
     visits, payments = (reverse(f"admin:collection_{name}_changelist") for name in ("visit", "payment"))
     return [
         ("Held Stage 1 work", status.held_for_review, queue("heldwork")),

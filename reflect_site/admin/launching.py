@@ -4,24 +4,22 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_POST
 
 from collection.admin.base import CentsField, actor, for_each
-from collection.batches.lifecycle import close_batch, launch, pause_batch, resume_batch
-from collection.batches.quotes import Quote, why_nothing_to_launch
+from collection.batches.lifecycle import close_batch, pause_batch, resume_batch
+from collection.batches.quotes import Quote
 from collection.channels import CHANNELS
 from collection.channels.link import invite_url
 from collection.lib.errors import ReflectError
+from collection.lib.money import decimal_amount
 from collection.models import Batch, StageNumber, Study
 from collection.models.studies import new_key
-from collection.pay.budget import require_within_budget
-from collection.studies.catalog import lock_study
-from quality.gaps import quotes_for
 from reflect_site.admin.pages import study_page, study_view
+from reflect_site.services.launching import draft_batch, launch_plan, plan_launch
 
 GROUPS = {
     "": ["stages", "channel", "reward_1", "reward_2", "limit", "fills_gaps"],
@@ -54,17 +52,15 @@ class LaunchForm(forms.ModelForm[Batch]):
 
     def drafts(self, study: Study) -> list[Batch]:
         terms = {name: self.cleaned_data[name] for name in self.Meta.fields}
-        return [
-            Batch(
-                study=study,
-                stage=int(stage),
-                reward_cents=self.cleaned_data[f"reward_{stage}"] or 0,
-                # The key is unique, so a confirmation that is posted twice launches once.
-                key=salted_hmac(stage, self.cleaned_data["token"]).hexdigest()[:24],
-                **terms,
+        drafts = []
+        for stage in self.cleaned_data["stages"]:
+            draft = draft_batch(
+                study, int(stage), decimal_amount(self.cleaned_data[f"reward_{stage}"] or 0), **terms
             )
-            for stage in self.cleaned_data["stages"]
-        ]
+            # The key is unique, so a confirmation that is posted twice launches once.
+            draft.key = salted_hmac(stage, self.cleaned_data["token"], algorithm="sha1").hexdigest()[:24]
+            drafts.append(draft)
+        return drafts
 
 
 def summary(quotes: list[Quote]) -> str:
@@ -80,17 +76,21 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
     quotes: list[Quote] = []
     warning = ""
     if form.is_valid():
-        drafts = form.drafts(study)
-        if study.batches.filter(key__in=[draft.key for draft in drafts]).exists():
-            messages.warning(request, "That form has been launched already. Use this new one to launch more.")
-            return redirect(request.path)
-        warning = CHANNELS[drafts[0].channel].launch_warning()
+        warning = CHANNELS[form.cleaned_data["channel"]].launch_warning()
         try:
+            drafts = form.drafts(study)
+            if study.batches.filter(key__in=[draft.key for draft in drafts]).exists():
+                messages.warning(
+                    request, "That form has been launched already. Use this new one to launch more."
+                )
+                return redirect(request.path)
             if warning and "anyway" not in request.POST:
                 raise ReflectError(warning)
-            quotes = priced(study, drafts)
+            plan = plan_launch(drafts)
+            quotes = plan.quotes
             if request.POST.get("confirm") == summary(quotes):
-                launch_once(request, study, quotes)
+                opened = launch_plan(plan, actor=actor(request))
+                messages.success(request, f"Open: {', '.join(str(each.batch) for each in opened)}.")
                 return redirect("admin:study_overview", study.pk)
         except ReflectError as error:
             quotes = []
@@ -106,22 +106,6 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
         total=total,
         warning=warning,
     )
-
-
-def priced(study: Study, drafts: list[Batch]) -> list[Quote]:
-    quotes = quotes_for(drafts)
-    if not quotes[0].tasks:
-        raise ReflectError(why_nothing_to_launch(quotes[0].batch))
-    require_within_budget(study, sum(quote.total_cents for quote in quotes))
-    return quotes
-
-
-@transaction.atomic
-def launch_once(request: HttpRequest, study: Study, quotes: list[Quote]) -> None:
-    lock_study(study.pk)
-    if not study.batches.filter(key__in=[quote.batch.key for quote in quotes]).exists():
-        opened = [launch(quote, actor=actor(request)) for quote in quotes]
-        messages.success(request, f"Open: {', '.join(map(str, opened))}.")
 
 
 @study_view("change_batch")

@@ -1,88 +1,92 @@
-"""Background work that needs the sentence model: uploads, selection and flags.
+"""Runs long jobs. Whatever one of them raises fails that job alone."""
 
-It never runs in a web process. With Redis it is an rq job; `reflect serve` starts it as a child process.
-"""
+import logging
+from collections.abc import Callable
+from functools import partial
 
-import os
-import subprocess
-import sys
-import time
-from contextlib import suppress
-
-from django.conf import settings
-from django.db import close_old_connections
-from django.db.models import Q, QuerySet
+import django.db
+from django.db.models import F, QuerySet
 
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
-from collection.models import Study
-from collection.studies.selection import select_base_turns
-from collection.wakeups import enqueue
-from quality.review.flag_decisions import flag_new_work, unflagged_work
-from reflect_site.services.uploads import load_upload, waiting_uploads
+from collection.lib.text import count_of, storable
+from collection.models import Job, Upload
+from collection.studies.jobs import Interrupted, advance, restart, set_total
+from collection.studies.selection import configure_selection, select_base_turns
+from quality.flags.new_work import flag_new_work, unflagged_work
+from reflect_site.services.uploads import read_upload
 
-IDLE_SECONDS = 120
-CHILD_PROGRAM = (
-    "import django; django.setup(); from reflect_site.background.jobs import work_while_needed as w; w()"
-)
-children: list[subprocess.Popen[bytes]] = []
+logger = logging.getLogger(__name__)
+MOST_ATTEMPTS = 3
 
 
-def studies_with_work() -> QuerySet[Study]:
-    return Study.objects.filter(
-        Q(select_in_background=True) | Q(pk__in=unflagged_work().values("task__study"))
-    )
+def select(job: Job) -> str:
+    if job.arguments.get("redo"):
+        configure_selection(job.study, redo=True)
+    set_total(job, job.study.dialogues.filter(awaits_selection=True).count())
+    result = select_base_turns(job.study, on_progress=partial(advance, job))
+    return f"Picked {count_of(result.selected, 'base turn')}, and skipped {len(result.skipped):,}."
 
 
-def is_due() -> bool:
-    # A model that failed is tried again only when a person asks, in the admin or with `reflect sweep`.
-    return waiting_uploads().exists() or studies_with_work().filter(model_error="").exists()
+def flag(job: Job) -> str:
+    set_total(job, unflagged_work().filter(task__study=job.study).count())
+    flag_new_work(job.study, on_progress=partial(advance, job))
+    return ""
 
 
-def do_model_work(*, wait: bool = False) -> None:
-    with exclusive("model-work", wait=wait) as had:
-        if not had:
-            return
-        while upload := waiting_uploads().first():
-            load_upload(upload)
-        for study in studies_with_work() if wait else studies_with_work().filter(model_error=""):
-            row = Study.objects.filter(pk=study.pk)
-            try:
-                if study.select_in_background:
-                    select_base_turns(study)
-                    row.exclude(dialogues__awaits_selection=True).update(select_in_background=False)
-                flag_new_work(study)
-            except ReflectError as error:
-                row.update(model_error=str(error))
-            else:
-                row.update(model_error="")
+# Each kind's function does the work, and returns its outcome in words.
+RUNNERS: dict[str, Callable[[Job], str]] = {
+    Job.Kind.UPLOAD: lambda job: read_upload(job.upload),
+    Job.Kind.SELECTION: select,
+    Job.Kind.FLAGS: flag,
+}
 
 
-def start_model_work_if_due() -> None:
-    children[:] = [child for child in children if child.poll() is None]
-    if children or not is_due():
+def due_jobs() -> QuerySet[Job]:
+    """A running job is among them, since its process may have died."""
+    for study_id in unflagged_work().values_list("task__study", flat=True).distinct():
+        job, _ = Job.objects.get_or_create(study_id=study_id, kind=Job.Kind.FLAGS)
+        restart(Job.objects.filter(pk=job.pk, state=Job.State.DONE))
+    return Job.objects.filter(state__in=Job.UNFINISHED).order_by("pk")
+
+
+def run_due_jobs(*, wait: bool = False) -> None:
+    """Also runs the jobs that these start. With `wait`, it waits for any that another process has."""
+    tried: set[int] = set()
+    while job := due_jobs().exclude(pk__in=tried).first():
+        tried.add(job.pk)
+        run_job(job.pk, wait=wait)
+
+
+def run_job(job_id: int, *, wait: bool = False) -> None:
+    row = Job.objects.filter(pk=job_id, state__in=Job.UNFINISHED)
+    if (job := row.first()) is None:
         return
-    if settings.REDIS_URL:
-        enqueue("reflect_site.background.jobs.do_model_work")
-    else:
-        search_path = {"PYTHONPATH": os.pathsep.join(sys.path)}
-        children.append(subprocess.Popen([sys.executable, "-c", CHILD_PROGRAM], env=os.environ | search_path))
+    with exclusive(f"job-{job.study_id}-{job.kind}", wait=wait) as had:
+        if not (had and row.update(state=Job.State.RUNNING, attempts=F("attempts") + 1)):
+            return
+        job.refresh_from_db()
+        try:
+            if job.attempts > MOST_ATTEMPTS:
+                raise ReflectError(f"It broke off {MOST_ATTEMPTS} times. Its process may be short of memory.")
+            end(job, Job.State.DONE, outcome=RUNNERS[job.kind](job))
+        except Interrupted:
+            pass
+        except ReflectError as error:
+            end(job, Job.State.FAILED, error=str(error))
+        except django.db.Error:
+            logger.exception("Job %s met a database error, and will be tried again.", job.pk)
+        except Exception as error:
+            logger.exception("Job %s failed.", job.pk)
+            end(
+                job,
+                Job.State.FAILED,
+                error=f"It failed unexpectedly ({type(error).__name__}). The log has more.",
+            )
 
 
-def stop_model_work() -> None:
-    for child in children:
-        child.terminate()
-
-
-def work_while_needed() -> None:
-    """Stays a while after its last work, since loading the model takes longer than using it."""
-    server, last_busy = os.getppid(), time.monotonic()
-    if hasattr(os, "nice"):
-        os.nice(10)  # Workers' pages come first.
-    with suppress(KeyboardInterrupt):
-        while os.getppid() == server and time.monotonic() - last_busy < IDLE_SECONDS:
-            close_old_connections()
-            if is_due():
-                do_model_work()
-                last_busy = time.monotonic()
-            time.sleep(settings.SWEEP_SECONDS)
+def end(job: Job, state: str, *, outcome: str = "", error: str = "") -> None:
+    running = Job.objects.filter(pk=job.pk, state=Job.State.RUNNING)
+    running.update(state=state, outcome=storable(outcome), error=storable(error))
+    if state == Job.State.FAILED:
+        Upload.objects.filter(job=job).update(content=b"")

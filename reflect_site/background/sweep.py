@@ -2,21 +2,25 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from django.conf import settings
 from django.db import close_old_connections
 from django.utils import timezone
 
 from collection.db.table_statistics import analyse_outgrown_tables
-from collection.models import Batch, Heartbeat
-from collection.sync.batch_job import due_batches, tend_if_due, tend_now
+from collection.models import Batch, Heartbeat, Job
+from collection.studies.jobs import restart
+from collection.sync.batch_job import due_batches, sync_if_due, sync_now
 from collection.tasks.offering import offer_all_waiting_tasks
 from collection.wakeups import enqueue
 from collection.work.assignments import expire_holds
 from collection.workers.exclusion import reopen_withheld_places
 from quality.review.sampling import sample_new_work
-from reflect_site.background.jobs import do_model_work, start_model_work_if_due
+from reflect_site.background.job_process import start_due_jobs
+from reflect_site.background.jobs import run_due_jobs
 
 logger = logging.getLogger(__name__)
 
@@ -33,33 +37,43 @@ def sweep() -> SweepResult:
     holds_expired = expire_holds()
     reopen_withheld_places()
     offer_all_waiting_tasks()
-    do_model_work(wait=True)
+    # A model that failed is tried again only when a person asks, as they do by sweeping.
+    restart(Job.objects.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED))
+    run_due_jobs(wait=True)
     # Stage 1 goes first, so that the work it confirms is published in the same pass.
     active = Batch.objects.exclude(due_at=None).order_by("stage", "pk").values_list("pk", flat=True)
-    batches = [tend_now(batch_id) for batch_id in active]
+    batches = [sync_now(batch_id) for batch_id in active]
     return SweepResult(holds_expired, sample_new_work(may_wait=False), batches)
 
 
 def background_sweep() -> None:
     """What rq's cron or the server's thread runs. With rq, each due batch becomes a job of its own."""
     Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
-    analyse_outgrown_tables()
-    expire_holds()
-    reopen_withheld_places()
-    offer_all_waiting_tasks()
-    start_model_work_if_due()
+    for step in (
+        analyse_outgrown_tables,
+        expire_holds,
+        reopen_withheld_places,
+        offer_all_waiting_tasks,
+        start_due_jobs,
+    ):
+        attempt(step)
     for batch_id in due_batches().values_list("pk", flat=True):
         if settings.REDIS_URL:
-            enqueue("collection.sync.batch_job.tend_if_due", batch_id)
+            enqueue("collection.sync.batch_job.sync_if_due", batch_id)
         else:
-            tend_if_due(batch_id)
-    sample_new_work(may_wait=True)
+            attempt(partial(sync_if_due, batch_id))
+    attempt(partial(sample_new_work, may_wait=True))
+
+
+def attempt(step: Callable[[], object]) -> None:
+    """Keeps one step's failure from stopping the others."""
+    try:
+        step()
+    except Exception:
+        logger.exception("A step of the sweep failed; it will run again.")
 
 
 def sweep_until(stopped: threading.Event) -> None:
     while not stopped.wait(settings.SWEEP_SECONDS):
         close_old_connections()
-        try:
-            background_sweep()
-        except Exception:
-            logger.exception("The sweep failed; it will run again.")
+        attempt(background_sweep)

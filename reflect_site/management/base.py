@@ -4,14 +4,24 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from collection.lib.atomic_files import write_whole
 from collection.lib.errors import ReflectError
 from reflect_site.database import ready_database
+
+# What to type at a terminal, for each code of `ReflectError`.
+ADVICE = {
+    "bad_model": "`--model` names it.",
+    "needs_path": "Give it one with -o.",
+    "no_batch": "`reflect status` lists them.",
+    "seen": "`reflect withdraw` does that.",
+}
 
 
 class ReflectCommand(BaseCommand):
@@ -35,9 +45,28 @@ class ReflectCommand(BaseCommand):
         try:
             return super().execute(*args, **options)
         except ReflectError as error:
+            message = f"{error} {ADVICE.get(error.code, '')}".strip()
             if not self._called_from_command_line:  # type: ignore[attr-defined]
-                raise CommandError(str(error)) from error
-            sys.exit(str(error))
+                raise CommandError(message) from error
+            sys.exit(message)
+
+    def ask(self, question: str) -> str:
+        self.stderr.write(f"{question} ", style_func=str, ending="")
+        self.stderr.flush()
+        return sys.stdin.readline().strip()
+
+    def write_out(self, text: str, path: Path | None) -> None:
+        """Writes to the file, or to standard output where there is none or it is `-`."""
+        if path is None or Path(path) == Path("-"):
+            self.stdout.write(text)
+        else:
+            write_whole(Path(path), [text])
+            self.note(f"Wrote {path}.")
+
+    def write_table(self, rows: list[list[str]], indent: str = "") -> None:
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            self.stdout.write(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
 
     def note(self, message: str) -> None:
         self.stderr.write(message, style_func=str)

@@ -1,9 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.db.models import Q
-
-from collection.lib.errors import ReflectError
+from collection.batches.lifecycle import running_batches
 from collection.models import Batch
 from collection.studies.catalog import find_study
 from reflect_site.management.base import ReflectCommand, whole_number
@@ -12,7 +10,7 @@ from reflect_site.management.base import ReflectCommand, whole_number
 class BatchCommand(ReflectCommand):
     """Changes a study's batches: all that are not closed, or those named."""
 
-    applies_to = ~Q(status=Batch.Status.CLOSED)
+    also_stopped = False
 
     def change(self, batch: Batch) -> None:
         raise NotImplementedError
@@ -24,11 +22,9 @@ class BatchCommand(ReflectCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
-        batches = study.batches.filter(self.applies_to).order_by("pk")
-        for field, value in {"stage": options["stage"], "pk": options["batch"]}.items():
-            batches = batches.filter(**{field: value}) if value else batches
-        if not batches:
-            raise ReflectError(f"No such batch of {study.name} is running. `reflect status` lists them.")
+        batches = running_batches(
+            study, stage=options["stage"], batch_id=options["batch"], also_stopped=self.also_stopped
+        )
         for batch in batches:
             self.change(batch)
             self.stdout.write(f"{batch} is {batch.status}.")

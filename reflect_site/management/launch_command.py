@@ -1,22 +1,16 @@
 import sys
 from argparse import ArgumentParser
-from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 
 from collection.addresses import batch_url
-from collection.batches.lifecycle import launch
-from collection.batches.quotes import Quote
 from collection.channels import CHANNELS
-from collection.channels.link import invite_url
 from collection.lib.errors import ReflectError
-from collection.lib.money import parse_cents
 from collection.lib.text import count_of
 from collection.models import Batch, StageNumber, Study
-from collection.pay.budget import set_budget
 from reflect_site.management.base import ReflectCommand
+from reflect_site.services.launching import LaunchPlan, draft_batch, launch_plan
 
 # Options that set the batch's field of the same name: their type, placeholder and help.
 TERMS: dict[str, dict[str, tuple[type, str, str]]] = {
@@ -62,51 +56,35 @@ class LaunchCommand(ReflectCommand):
                 group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=placeholder, help=text)
 
     def draft(self, study: Study, options: dict[str, Any], **fields: Any) -> Batch:
-        terms = {
-            name: options[name] for group in TERMS.values() for name in group if options[name] is not None
-        }
-        draft = Batch(
-            study=study,
+        terms = {name: options[name] for group in TERMS.values() for name in group}
+        draft = draft_batch(
+            study,
+            reward=options["reward"],
             channel=options["channel"],
             invite_only=bool(options["invite"]),
-            reward_cents=parse_cents(options["reward"]),
             **terms,
             **fields,
         )
-        if options["budget"] is not None:
-            study.budget_cents = parse_cents(options["budget"])
         if warning := CHANNELS[draft.channel].launch_warning():
             self.warn(warning)
             self.confirm("Go on anyway?", assume_yes=options["yes"])
         return draft
 
-    def open(self, quote: Quote, options: dict[str, Any], also: Callable[[], None]) -> None:
-        """Shows the cost, asks where money is at stake, and launches. `also` runs in the same transaction."""
-        draft = quote.batch
+    def open_plan(self, plan: LaunchPlan, options: dict[str, Any]) -> None:
+        """Shows the cost, asks where money is at stake, and launches."""
+        [quote] = plan.quotes
         for label, value in quote.rows() if quote.tasks else []:
             self.stdout.write(f"{label:<13}{value}")
         for warning in quote.warnings():
             self.warn(warning)
         # A script may open a paid link unasked, since the researcher makes those payments.
-        if draft.on_platform or (quote.total_cents and (draft.fills_gaps or sys.stdin.isatty())):
-            self.confirm(f"Publish for up to {quote.money(quote.total_cents)}?", assume_yes=options["yes"])
-
-        with transaction.atomic():
-            if options["budget"] is not None:
-                set_budget(draft.study, draft.study.budget_cents)
-            if draft.instructions and not draft.instructions.pk:
-                draft.instructions.save()
-            batch = launch(quote)
-            also()
-            invites = [f"{name}: {invite_url(batch, name)}" for name in options["invite"]]
-        self.announce(batch, invites)
+        if quote.batch.on_platform or (plan.total_cents and (quote.batch.fills_gaps or sys.stdin.isatty())):
+            self.confirm(f"Publish for up to {plan.total}?", assume_yes=options["yes"])
+        [launched] = launch_plan(plan, invite=options["invite"])
+        self.announce(launched.batch, [f"{name}: {link}" for name, link in launched.invites.items()])
 
     def confirm(self, question: str, *, assume_yes: bool) -> None:
-        if assume_yes:
-            return
-        self.stderr.write(f"{question} [y/N] ", style_func=str, ending="")
-        self.stderr.flush()
-        if sys.stdin.readline().strip().lower() not in {"y", "yes"}:
+        if not assume_yes and self.ask(f"{question} [y/N]").lower() not in {"y", "yes"}:
             raise ReflectError("Nothing was launched. To go on without being asked, add --yes.")
 
     def announce(self, batch: Batch, invites: list[str]) -> None:

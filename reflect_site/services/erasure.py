@@ -1,33 +1,67 @@
-"""Erasing a worker, with what flags and feedback quote of their text."""
+"""Erasing a worker who has withdrawn consent: their text, whatever quotes it, and their id."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.utils import timezone
 
-from collection.models import Feedback, Inference, Notice, Response, Worker
-from collection.workers.feedback import in_reply_to
-from collection.workers.standing import erase
-from quality.flags.answers import quoted
+from collection.models import Assignment, Feedback, Inference, Notice, Payment, Response, Visit, Worker
+from collection.pay.owed import accounts
+from collection.stages import STAGES
+from collection.work.assignments import move
+from collection.work.identity import erased_id
+from collection.workers.standing import decide, leave_out_all
 from quality.models import Flag
 
 
 @transaction.atomic
 def erase_worker(worker: Worker, *, actor: User) -> bool:
-    """Returns whether their id went too."""
-    rows = [
-        *Inference.objects.filter(assignment__worker=worker).values_list("text"),
-        *Response.objects.filter(assignment__worker=worker).values_list("text", "replacement"),
-    ]
-    texts = {text for row in rows for text in row if text}
-    quotations = set(map(quoted, texts))
+    """Returns whether their id went too: it stays until they have been paid."""
+    erased_at = worker.erased_at or timezone.now()
+    decide(
+        worker, "Erased", actor, "Consent was withdrawn.", blocked=True, excluded=True, erased_at=erased_at
+    )
+    leave_out_all(worker, actor)
+    for assignment in worker.assignments.filter(status=Assignment.Status.HELD):
+        move(assignment, Assignment.Status.RETURNED)
+    erase_own_text(worker)
+    erase_quotations(worker)
+    if is_still_to_be_paid(worker):
+        return False
+    if not worker.id_erased:
+        Worker.objects.filter(pk=worker.pk).update(platform_id=erased_id(worker.platform_id), id_erased=True)
+        worker.visits.update(on_cohort_list=True)
+    return True
+
+
+def erase_own_text(worker: Worker) -> None:
+    worker.study.embeddings.all().delete()  # Their vectors may be under any model that the study has had.
+    for stage in STAGES.values():
+        stage.erase(worker)
     Flag.objects.filter(assignment__worker=worker).delete()
-    for flag in worker.study.flags.all():
-        if quotation := next((each for each in quotations if each in flag.reason), None):
-            flag.reason = flag.reason.replace(quotation, "(since erased)")
-            flag.save(update_fields=["reason"])
-    quoting = Feedback.objects.filter(worker__study=worker.study, question__in=map(in_reply_to, texts))
+    Response.objects.filter(assignment__worker=worker).delete()
+    # The rows of inferences stay, because other people's responses point at them.
+    Inference.objects.filter(assignment__worker=worker).update(text="")
+    worker.assignments.update(draft={}, comment="", network="", awaits_flags=False, has_open_flags=False)
+    worker.visits.update(network="")
+    worker.feedback.all().delete()
+    Notice.objects.filter(visit__worker=worker, kind=Notice.Kind.MESSAGE).delete()
+
+
+def erase_quotations(worker: Worker) -> None:
+    reason = "It was compared with another worker's text, which has since been erased."
+    Flag.objects.filter(quoted_worker=worker).update(reason=reason)
+    quoting = Feedback.objects.filter(quoted_worker=worker)
     quoting.update(question="")
-    for notice in Notice.objects.filter(visit__batch__study=worker.study, kind=Notice.Kind.MESSAGE):
-        if heading := next((each for each in map(in_reply_to, texts) if notice.text.startswith(each)), None):
-            notice.text = notice.text.removeprefix(heading).lstrip()
-            notice.save(update_fields=["text"])
-    return erase(worker, actor=actor)
+    for feedback in quoting:
+        Notice.objects.filter(feedback=feedback).update(text=feedback.as_message)
+
+
+def is_still_to_be_paid(worker: Worker) -> bool:
+    undecided = [Visit.State.UNVERIFIED, Visit.State.WORKING, Visit.State.SUBMITTED]
+    unsettled = Payment.objects.filter(visit__worker=worker).exclude(state__in=["done", "cancelled"])
+    account = accounts(worker.study).get(worker.platform_id)
+    return (
+        bool(account and account.owed)
+        or unsettled.exists()
+        or worker.visits.filter(state__in=undecided).exclude(batch__channel="link").exists()
+    )

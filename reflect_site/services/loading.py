@@ -2,20 +2,28 @@
 
 from dataclasses import dataclass
 
+from django.contrib.auth.models import User
 from django.db import transaction
 
+from collection.db.locks import lock_all_workers
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few
+from collection.loading.fitting import (
+    apply_later_rejections,
+    check_against_stored_work,
+    fit_study_to,
+    unread_note,
+)
 from collection.loading.matching import DialogueIndex
 from collection.loading.records import DialogueRecord
+from collection.loading.replacing import make_way_for
 from collection.loading.store import LoadResult, store_dialogues
-from collection.loading.store_work import Work, WorkImport
-from collection.loading.work_records import UNIDENTIFIED_WRITER, Contents
-from collection.models import Assignment, StageNumber, Study, Visit
+from collection.loading.store_work import WorkImport
+from collection.loading.work_records import Contents
+from collection.models import Assignment, StageNumber, Study, Upload
 from collection.models.dialogues import RESPONDER
 from collection.studies import audit
-from collection.studies.catalog import ensure_study, has_work, lock_study
-from collection.workers.exclusion import leave_out
+from collection.studies.catalog import ensure_study
 from quality.models import Ruling
 from quality.review.sampling import draw_sample
 from quality.verdicts import kept_inferences
@@ -28,17 +36,51 @@ class Loaded:
     added: int
     summary: str
     notes: list[str]
+    clashes: int = 0  # How many were stored beside a dialogue that has their id and other text.
 
 
 @transaction.atomic
-def load_contents(study: Study, contents: Contents) -> Loaded:
+def load(
+    study_name: str,
+    contents: Contents,
+    *,
+    source: str | Upload,
+    replace: bool = False,
+    dry_run: bool = False,
+    actor: User | None = None,
+) -> Loaded:
+    """Stores a file's contents, making the study if it is new. A dry run takes it all back."""
+    study = ensure_study(study_name)
+    if replace and contents.work:
+        raise ReflectError(
+            "Only a file of dialogues can replace what is stored. This one holds finished work."
+        )
+    notes = make_way_for(study, contents.dialogues, actor=actor) if replace else []
+    upload = (
+        source if isinstance(source, Upload) else study.uploads.create(name=source[-255:], replace=replace)
+    )
+    loaded = load_contents(study, contents, upload, verb="Would add" if dry_run else "Added")
+    if not (loaded.added or upload.job_id):
+        upload.delete()
+    summary = loaded.summary
+    if dry_run:
+        transaction.set_rollback(True)
+        distinct = {record.fingerprint: record for record in contents.dialogues[:100]}
+        summary = "\n\n".join([summary, *map(sample, list(distinct.values())[:SHOWN_IN_PREVIEW])])
+    return Loaded(loaded.added, summary, notes + loaded.notes, loaded.clashes)
+
+
+@transaction.atomic
+def load_contents(
+    study: Study, contents: Contents, upload: Upload | None = None, *, verb: str = "Added"
+) -> Loaded:
     notes = [unread_note(contents)] if contents.unread_columns else []
     if not contents.work:
-        result = store_dialogues(study, contents.dialogues)
-        return Loaded(result.added, result.summary(study), notes + result.notes())
-    lock_study(study.pk)
+        result = store_dialogues(study, contents.dialogues, upload)
+        return Loaded(result.added, result.summary(study, verb), notes + result.notes(), len(result.clashes))
+    lock_all_workers(study.pk)
     notes += fit_study_to(study, contents)
-    result = store_new_dialogues(study, contents)
+    result = store_new_dialogues(study, contents, upload)
     index = DialogueIndex(study)
     work = [(index.dialogue_of(each), each) for each in contents.work]
     # A finished study has no assignment ids, so a dialogue that has answers is taken as loaded.
@@ -63,105 +105,22 @@ def load_contents(study: Study, contents: Contents) -> Loaded:
     counts = ", ".join(
         f"{count:,} {Assignment.Status(name).label.lower()}" for name, count in stored.statuses.items()
     )
-    added = f"Added {count_of(stored.statuses.total(), 'assignment')}{counts and ': '}{counts}."
-    summary = f"{result.summary(study)} {added}"
+    added = f"{verb} {count_of(stored.statuses.total(), 'assignment')}{counts and ': '}{counts}."
+    summary = f"{result.summary(study, verb)} {added}"
     return Loaded(
         result.added, summary, notes + result.notes() + first_few(contents.warnings + stored.warnings)
     )
 
 
-def unread_note(contents: Contents) -> str:
-    return f"Columns that are not read unless you map them: {', '.join(first_few(contents.unread_columns))}."
-
-
-def store_new_dialogues(study: Study, contents: Contents) -> LoadResult:
+def store_new_dialogues(study: Study, contents: Contents, upload: Upload | None) -> LoadResult:
     index = DialogueIndex(study)
     records = contents.dialogues
     if not contents.is_finished_study:  # Batch results repeat the dialogue in each assignment's row.
         records = list({record.fingerprint: record for record in records}.values())
     new = [record for record in records if index.match(record) is None]
-    result = store_dialogues(study, new)
+    result = store_dialogues(study, new, upload)
     result.already_stored += len(records) - len(new)
     return result
-
-
-def fit_study_to(study: Study, contents: Contents) -> list[str]:
-    """Returns what changed."""
-    is_in_use, count = has_work(study), study.questions.count()
-    if contents.simulated != study.simulated:
-        if is_in_use or study.simulated:
-            raise ReflectError(
-                "Simulated work and people's work can't share a study. Load the file into a new one."
-            )
-        study.simulated = True
-        study.save(update_fields=["simulated"])
-    if contents.questions == count or (
-        contents.is_finished_study and is_in_use and contents.questions < count
-    ):
-        return []
-    differs = (
-        f"The file has answers to {count_of(contents.questions, 'question')}, but the study has {count}."
-    )
-    if is_in_use and contents.questions > count:
-        raise ReflectError(f"{differs} Its questions are frozen, so load the file into a new study.")
-    # Where a mapping names the questions, a difference is more likely a slip than a wish.
-    if 0 < count - contents.questions <= len(contents.unread_columns):
-        raise ReflectError(f"{differs} {unread_note(contents)} Or change the study's questions first.")
-    if is_in_use or (study.dialogues.exists() and not contents.is_finished_study):
-        raise ReflectError(f"{differs} Map the others, or change the study's questions first.")
-    study.questions.filter(position__gt=contents.questions).delete()
-    for position in range(count + 1, contents.questions + 1):
-        study.questions.create(
-            position=position, dimension=f"Question {position}", text=f"Question {position}"
-        )
-    return [f"The study now has {count_of(contents.questions, 'question')}, as the file does."]
-
-
-def check_against_stored_work(study: Study, work: Work) -> None:
-    tasks = {(dialogue.pk, each.stage): each.place for dialogue, each in work}
-    stored = Assignment.objects.filter(task__study=study)
-    stand_ins = stored.filter(worker__platform_id=UNIDENTIFIED_WRITER, status=Assignment.Status.COUNTED)
-    for rows, problem in [
-        (
-            stored.filter(status=Assignment.Status.HELD),
-            "a worker holds this task. Pause its batch, and load it later.",
-        ),
-        (stand_ins, "its inferences are stored without their writer. Load Stage 1 first, into a new study."),
-    ]:
-        for key in set(rows.values_list("task__dialogue", "task__stage")) & tasks.keys():
-            raise ReflectError(f"{tasks[key]}: {problem}")
-
-
-def apply_later_rejections(study: Study, work: Work) -> list[str]:
-    """A newer download of the same results may have rejected what was loaded as submitted."""
-    rejected = {(each.worker_id, each.visit_id) for _, each in work if each.rejected}
-    loaded = Assignment.objects.filter(
-        task__study=study, visit__batch__imported=True, status=Assignment.Status.COUNTED
-    )
-    found = [
-        each
-        for each in loaded.select_related("worker", "visit")
-        if (each.worker.platform_id, each.visit.platform_id) in rejected
-    ]
-    for assignment in found:
-        leave_out(assignment, actor=None, reason="The loaded results say that it was rejected.")
-    Visit.objects.filter(assignments__in=found).update(state=Visit.State.REJECTED)
-    return (
-        [f"Left out, because they have since been rejected: {count_of(len(found), 'assignment')}."]
-        if found
-        else []
-    )
-
-
-@transaction.atomic
-def preview(study_name: str, contents: Contents) -> Loaded:
-    """Loads the file and takes it all back."""
-    loaded = load_contents(ensure_study(study_name), contents)
-    transaction.set_rollback(True)
-    distinct = {record.fingerprint: record for record in contents.dialogues[:100]}
-    samples = [sample(record) for record in list(distinct.values())[:SHOWN_IN_PREVIEW]]
-    summary = loaded.summary.replace("Added ", "Would add ", 1).replace(". Added ", ". Would add ")
-    return Loaded(loaded.added, "\n\n".join([summary, *samples]), loaded.notes)
 
 
 def sample(record: DialogueRecord) -> str:

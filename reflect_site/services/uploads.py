@@ -1,41 +1,73 @@
-"""Files that come through the admin, and are checked or loaded in the background."""
+"""Files that come through the admin, and are checked or loaded by a job."""
 
 from dataclasses import asdict
 
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.db.models import QuerySet
 
-from collection.lib.errors import ReflectError
+from collection.db.locks import lock_study
 from collection.loading.files import check_size, parse_file
 from collection.loading.options import ReadOptions
-from collection.models import Study, Upload
-from reflect_site.services.loading import load_contents, preview
+from collection.models import Job, Study, Upload
+from collection.studies.jobs import Interrupted, restart, start_selection
+from reflect_site.services.loading import load
+
+REPLACE_ADVICE = (
+    "To put the mended dialogues in place of the stored ones, upload the file again with “Replace” ticked."
+)
 
 
-def accept_upload(study: Study, file: UploadedFile, options: ReadOptions, *, dry_run: bool) -> None:
+@transaction.atomic
+def accept_upload(
+    study: Study,
+    file: UploadedFile,
+    options: ReadOptions,
+    *,
+    dry_run: bool,
+    replace: bool = False,
+    actor: User | None = None,
+) -> None:
     check_size(file.size or 0, file.name or "")
-    study.uploads.filter(dry_run=True).delete()
-    study.uploads.create(name=file.name or "", content=file.read(), options=asdict(options), dry_run=dry_run)
+    study.jobs.filter(upload__dry_run=True).delete()
+    study.uploads.create(
+        job=study.jobs.create(kind=Job.Kind.UPLOAD, actor=actor),
+        name=file.name or "",
+        content=file.read(),
+        options=asdict(options),
+        dry_run=dry_run,
+        replace=replace,
+    )
 
 
+@transaction.atomic
 def confirm_upload(study: Study) -> None:
-    study.uploads.filter(dry_run=True, failed=False).update(dry_run=False, outcome="")
+    """Stores the file whose dry run has ended well."""
+    for upload in study.uploads.filter(dry_run=True, job__state=Job.State.DONE).defer("content"):
+        study.uploads.filter(pk=upload.pk).update(dry_run=False)
+        restart(study.jobs.filter(upload=upload))
 
 
-def waiting_uploads() -> QuerySet[Upload]:
-    return Upload.objects.filter(outcome="").order_by("pk")
-
-
-def load_upload(upload: Upload) -> None:
-    study, row = upload.study, Upload.objects.filter(pk=upload.pk, dry_run=upload.dry_run)
-    try:
-        contents = parse_file(bytes(upload.content), upload.name, ReadOptions(**upload.options))
-        with transaction.atomic():
-            loaded = preview(study.name, contents) if upload.dry_run else load_contents(study, contents)
-            row.update(outcome="\n".join([loaded.summary, *loaded.notes]))
-            if not upload.dry_run:
-                row.update(content=b"")
-                Study.objects.filter(pk=study.pk).update(select_in_background=True)
-    except ReflectError as error:
-        row.update(content=b"", outcome=str(error), failed=True)
+def read_upload(upload: Upload) -> str:
+    contents = parse_file(bytes(upload.content), upload.name, ReadOptions(**upload.options))
+    job = Job.objects.get(upload=upload)
+    with transaction.atomic():
+        lock_study(upload.study_id)
+        if Job.objects.filter(pk=job.pk, state=Job.State.CANCELLED).exists():
+            raise Interrupted
+        loaded = load(
+            upload.study.name,
+            contents,
+            source=upload,
+            replace=upload.replace,
+            dry_run=upload.dry_run,
+            actor=job.actor,
+        )
+        outcome = "\n".join([loaded.summary, *loaded.notes, *([REPLACE_ADVICE] if loaded.clashes else [])])
+        # The job ends in this transaction, so that a crash can't leave it due without its file.
+        Job.objects.filter(pk=job.pk).update(state=Job.State.DONE, outcome=outcome)
+        if not upload.dry_run:
+            Upload.objects.filter(pk=upload.pk).update(content=b"")
+            if upload.study.dialogues.filter(awaits_selection=True).exists():
+                start_selection(upload.study, actor=job.actor)
+    return outcome

@@ -20,7 +20,7 @@ QUEUES = {
 
 @register.simple_tag
 def newest_studies() -> QuerySet[Study]:
-    return Study.objects.order_by("-pk")[:10]
+    return Study.objects.filter(archived=False).order_by("-pk")[:10]
 
 
 @register.simple_tag

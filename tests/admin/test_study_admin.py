@@ -9,26 +9,10 @@ from collection.models import Assignment, Batch, Study, Worker
 from collection.pay.decisions import grant_bonus
 from quality.models import Flag
 from quality.reports.agreement import fleiss_kappa
-from tests.support.people import Page, Person
+from tests.support.people import Person, fields_of
 from tests.support.studies import export, join, judge, launch, load, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture
-def page(admin_client):
-    def page(name, data=None, *args):
-        pk = Study.objects.get().pk
-        url = reverse(f"admin:{name}" if "change" in name else f"admin:study_{name}", args=[pk, *args])
-        response = admin_client.post(url, data, follow=True) if data else admin_client.get(url)
-        assert response.status_code == 200
-        return Page(url, 200, response.text, response.headers)
-
-    return page
-
-
-def fields_of(shown):
-    return dict(shown.one("#content form").form_values())
 
 
 def test_a_study_has_its_own_questions_until_work_exists(page):

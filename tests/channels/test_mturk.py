@@ -25,10 +25,7 @@ def test_without_an_endpoint_launch_tells_of_the_closure_first(monkeypatch, caps
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
     with pytest.raises(CommandError, match="Nothing was launched"):
         call_command("launch", "s", "--stage", "1", "--channel", "mturk", "--reward", "1")
-    assert (
-        "closed Mechanical Turk on 2026-09-30. Use --channel prolific or --channel link"
-        in capsys.readouterr().err
-    )
+    assert "closed Mechanical Turk on 2026-09-30. Use Prolific or a link" in capsys.readouterr().err
 
 
 def test_stage_2_hits_go_out_as_work_is_confirmed_and_bar_the_first_cohort(mturk):

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from collection.models import Batch, Notice, Payment, Study
 from collection.pay.decisions import grant_bonus
-from collection.sync.batch_job import tend_if_due
+from collection.sync.batch_job import sync_if_due
 from tests.support.platforms import (
     assert_ledger_matches,
     do_hit,
@@ -210,7 +210,7 @@ def test_an_outage_backs_off_and_passes(on):
         waits.append((Batch.objects.get().due_at - timezone.now()).total_seconds())
     assert waits[1] > 1.5 * waits[0]
     calls = len(on.platform.calls)
-    tend_if_due(Batch.objects.get().pk)
+    sync_if_due(Batch.objects.get().pk)
     assert len(on.platform.calls) == calls
     on.platform.down = False
     run("sweep")

@@ -6,14 +6,25 @@ import sys
 
 import httpx
 import pytest
+from jupyter_client.manager import start_new_kernel
 
 from tests.support.people import Person, over_http
 from tests.support.processes import stop
 from tests.support.site import ROOT
 
+NOTEBOOK_CELL = """
+import reflect
 
-@pytest.mark.once
-def test_the_built_wheel_runs_the_demo_outside_the_checkout(empty_site):
+study = reflect.study("pilot")
+study.load("dialogues.csv")
+url = study.launch(stage=1).url
+print(json.dumps([reflect.__file__, url, study.status()["base_turns"], list(study.export("flat"))]))
+"""
+
+
+@pytest.fixture
+def installed(empty_site):
+    """An installation from the built wheel, outside the checkout."""
     site = empty_site
     source, target = site.folder / "source", site.folder / "installed"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__"))
@@ -21,7 +32,31 @@ def test_the_built_wheel_runs_the_demo_outside_the_checkout(empty_site):
     subprocess.run([*pip, "--target", target, source], check=True)
     site.command, site.env["PYTHONPATH"] = [target / "bin" / "reflect"], str(target)
     assert str(target) in site.run("diffsettings").stdout.partition("FIXTURES_DIR")[2].splitlines()[0]
+    return site
 
+
+@pytest.mark.once
+def test_the_python_api_runs_in_a_notebooks_kernel(installed):
+    rows = "context,speaker,turn_1,turn_2\nSam got a dog.,Sam,I have a puppy!,How sweet.\n"
+    (installed.folder / "dialogues.csv").write_text(rows)
+    kernel, client = start_new_kernel(env=installed.env, cwd=installed.folder, startup_timeout=120)
+    try:
+        shown = []
+        cell = f"import asyncio, json; asyncio.get_running_loop(){NOTEBOOK_CELL}"
+        reply = client.execute_interactive(cell, output_hook=shown.append, timeout=600)
+    finally:
+        client.stop_channels()
+        kernel.shutdown_kernel(now=True)
+    assert reply["content"]["status"] == "ok", reply["content"]
+    printed = "".join(each["content"]["text"] for each in shown if each["content"].get("name") == "stdout")
+    module, url, base_turns, flat = json.loads(printed)
+    assert module.startswith(installed.env["PYTHONPATH"])
+    assert (url, base_turns["selected"], flat) == (installed.status("pilot")["batches"][0]["url"], 1, [])
+
+
+@pytest.mark.once
+def test_the_built_wheel_runs_the_demo_outside_the_checkout(installed):
+    site = installed
     printed = site.serve("demo")
     assert httpx.get(f"{site.url}/static/reflect/work.css", trust_env=False).status_code == 200
     for stage, link in re.findall(r"Try Stage (\d): (\S+)", printed):

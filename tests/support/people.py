@@ -137,3 +137,7 @@ class Person:
             assert self.page.url != before, self.page.text
             done += 1
         return done
+
+
+def fields_of(shown):
+    return dict(shown.one("#content form").form_values())

@@ -4,8 +4,8 @@ from django.core import serializers
 from django.urls import reverse
 
 from collection.models import Assignment, Batch, CheckQuestion, Inference, Payment, Study, Worker
-from collection.pay.decisions import reject
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
+from collection.workers.exclusion import reject
 from quality.models import Flag
 from tests.support.people import Person, answers, responses
 from tests.support.platforms import do_hit, do_submission, launch_on, participant
@@ -121,7 +121,12 @@ def test_erasing_leaves_no_text_and_no_id_and_no_way_back_in(decide):
     judge(stage_2, "bob")
     twin = Assignment.objects.get(worker__platform_id="bob")
     Flag.objects.create(
-        study=twin.task.study, assignment=twin, kind="duplicate", priority=1, reason="Like “sad zebra”"
+        study=twin.task.study,
+        assignment=twin,
+        kind="duplicate",
+        priority=1,
+        reason="Like “sad zebra”",
+        quoted_worker=Worker.objects.get(platform_id="zelda"),
     )
     assert "can&#x27;t be undone" in decide("zelda", "erase")
     for name in ("zelda", "zoe"):

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.http import QueryDict
 from django.utils import timezone
 
-from collection.channels.base import Arrival, BadArrival, HandBack, Platform, Price, check_platform_terms
+from collection.channels.base import BadArrival, HandBack, Platform, Price, check_platform_terms
 from collection.channels.cohort_lists import barred_list_id
 from collection.channels.errors import Refused
 from collection.channels.mturk import publishing, syncing
@@ -18,6 +18,7 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount
 from collection.models import Batch, Notice, Payment, Visit
 from collection.pay.attempts import mark_sending, paid_alike
+from collection.work.identity import Arrival
 
 SUBMIT_ORIGINS = ["https://www.mturk.com", "https://workersandbox.mturk.com"]
 FRAMING_ORIGINS = ["https://worker.mturk.com", "https://workersandbox.mturk.com"]
@@ -70,7 +71,7 @@ class MTurkChannel(Platform):
     def launch_warning(self) -> str:
         if self.is_configured():
             return ""
-        return "AWS closed Mechanical Turk on 2026-09-30. Use --channel prolific or --channel link instead."
+        return "AWS closed Mechanical Turk on 2026-09-30. Use Prolific or a link instead."
 
     def is_configured(self) -> bool:
         return bool(settings.MTURK_ENDPOINT)

@@ -6,7 +6,7 @@ import secrets
 from django.conf import settings
 from django.http import QueryDict
 
-from collection.channels.base import Arrival, BadArrival, HandBack, Platform, Price, check_platform_terms
+from collection.channels.base import BadArrival, HandBack, Platform, Price, check_platform_terms
 from collection.channels.cohort_lists import barred_list_id
 from collection.channels.errors import AccountProblem, NotReceived, PlatformError, Refused, Unavailable
 from collection.channels.prolific import account, publishing, syncing
@@ -16,6 +16,7 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount, format_money
 from collection.models import Batch, Notice, Payment, Visit
 from collection.pay.attempts import mark, mark_sending, paid_alike
+from collection.work.identity import Arrival
 
 COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="
 ID = re.compile("[A-Za-z0-9]{1,64}")

@@ -27,7 +27,7 @@ class Command(ReflectCommand):
 
     def announce(self, batches: list[Batch]) -> None:
         # Derived from this home's random key, so that every run of the demo can print it.
-        password = salted_hmac("demo password", ADMIN_NAME).hexdigest()[:20]
+        password = salted_hmac("demo password", ADMIN_NAME, algorithm="sha1").hexdigest()[:20]
         create_first_admin(password)
         admin = User.objects.filter(username=ADMIN_NAME).first()
         if admin is None or not admin.check_password(password):

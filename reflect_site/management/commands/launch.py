@@ -3,8 +3,8 @@ from typing import Any
 
 from collection.models import StageNumber
 from collection.studies.catalog import find_study
-from quality.gaps import quotes_for
 from reflect_site.management.launch_command import LaunchCommand
+from reflect_site.services.launching import plan_launch
 
 
 class Command(LaunchCommand):
@@ -23,14 +23,8 @@ class Command(LaunchCommand):
         super().add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        study = find_study(options["study"])
-        [quote] = quotes_for(
-            [self.draft(study, options, stage=options["stage"], fills_gaps=options["fill_gaps"])]
+        draft = self.draft(
+            find_study(options["study"]), options, stage=options["stage"], fills_gaps=options["fill_gaps"]
         )
-
-        def set_hold() -> None:
-            if options["hold_for_review"] is not None:
-                study.hold_for_review = options["hold_for_review"]
-                study.save(update_fields=["hold_for_review"])
-
-        self.open(quote, options, set_hold)
+        plan = plan_launch([draft], budget=options["budget"], hold_for_review=options["hold_for_review"])
+        self.open_plan(plan, options)

@@ -1,15 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from collection.batches.quotes import quote_for
-from collection.lib.errors import ReflectError
 from collection.models.studies import RATING_STAGE
 from collection.studies.catalog import find_study
-from evaluation.models import ORIGINAL, REFLECT
-from evaluation.ratings.rounds import plan_round
-from evaluation.ratings.rubrics import find_rubric
 from reflect_site.management.base import whole_number
 from reflect_site.management.launch_command import LaunchCommand
+from reflect_site.services.launching import plan_rating
 
 
 class Command(LaunchCommand):
@@ -26,22 +22,15 @@ class Command(LaunchCommand):
         super().add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        study = find_study(options["study"])
-        draft = self.draft(study, options, stage=RATING_STAGE)
-        if options["round"]:
-            earlier = study.rounds.filter(number=options["round"]).first()
-            if earlier is None:
-                raise ReflectError(f"{study.name} has no round {options['round']}.")
-            draft.round, draft.instructions = earlier.number, earlier.instructions
-            self.open(quote_for(draft), options, lambda: None)
-            return
-        usual = REFLECT if find_rubric(options["rubric"]).rates_inferences else f"{ORIGINAL},{REFLECT}"
-        plan = plan_round(
-            draft, options["rubric"], [name.strip() for name in (options["systems"] or usual).split(",")]
+        plan = plan_rating(
+            self.draft(find_study(options["study"]), options, stage=RATING_STAGE),
+            rubric=options["rubric"],
+            systems=[name.strip() for name in options["systems"].split(",")] if options["systems"] else [],
+            round_number=options["round"],
+            budget=options["budget"],
         )
-        quote = quote_for(draft, plan.tasks)
-        if twin := plan.earlier_twin():
+        if twin := plan.round and plan.round.earlier_twin():
             self.warn(f"{twin} rates the same systems. `--round {twin.number}` offers what it still lacks.")
-            if quote.total_cents:
+            if plan.total_cents:
                 self.confirm("Pay for another round?", assume_yes=options["yes"])
-        self.open(quote, options, plan.store)
+        self.open_plan(plan, options)

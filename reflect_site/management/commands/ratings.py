@@ -1,6 +1,5 @@
 import json
 from argparse import ArgumentParser
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from evaluation.ratings.export import rating_rows
 from evaluation.ratings.presentation import tables
 from evaluation.ratings.results import Result, result_of
 from reflect_site.management.base import ReflectCommand
+from reflect_site.services.overview import ratings_data
 
 
 class Command(ReflectCommand):
@@ -23,14 +23,12 @@ class Command(ReflectCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
-        results = [result_of(each) for each in study.rounds.all()]
         if options["csv"]:
             write_whole(Path(options["csv"]), csv_lines(rating_rows(study)))
         if options["json"]:
-            self.stdout.write(
-                json.dumps({"rounds": list(map(asdict, results)), "simulated": study.simulated}, indent=2)
-            )
+            self.stdout.write(json.dumps(ratings_data(study), indent=2))
             return
+        results = [result_of(each) for each in study.rounds.all()]
         self.stdout.write(
             str(study) if results else f"{study} has no rating round. `reflect rate` opens one."
         )
@@ -41,7 +39,5 @@ class Command(ReflectCommand):
         finished = f"{result.contexts_finished} of {result.contexts} contexts finished"
         self.stdout.write(f"\nRound {result.round}, {result.rubric}: {finished}")
         for table in tables(result):
-            widths = [max(map(len, column)) for column in zip(table.head, *table.rows, strict=True)]
             self.stdout.write(f"\n{table.caption}")
-            for row in [table.head, *table.rows]:
-                self.stdout.write("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+            self.write_table([table.head, *table.rows], indent="  ")

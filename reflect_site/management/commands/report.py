@@ -2,7 +2,6 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from collection.lib.atomic_files import write_whole
 from collection.studies.catalog import find_study
 from evaluation.ratings.presentation import full_report
 from reflect_site.management.base import ReflectCommand
@@ -16,9 +15,4 @@ class Command(ReflectCommand):
         parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        page = full_report(find_study(options["study"]))
-        if options["output"] in {None, Path("-")}:
-            self.stdout.write(page)
-        else:
-            write_whole(options["output"], [page])
-            self.note(f"Wrote {options['output']}.")
+        self.write_out(full_report(find_study(options["study"])), options["output"])

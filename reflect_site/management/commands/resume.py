@@ -1,5 +1,3 @@
-from django.db.models import Q
-
 from collection.batches.lifecycle import resume_batch
 from collection.models import Batch
 from reflect_site.management.batch_command import BatchCommand
@@ -7,7 +5,7 @@ from reflect_site.management.batch_command import BatchCommand
 
 class Command(BatchCommand):
     help = "Go on after a pause, or after mending what stopped a batch."
-    applies_to = BatchCommand.applies_to | ~Q(stop_reason="")
+    also_stopped = True
 
     def change(self, batch: Batch) -> None:
         resume_batch(batch)

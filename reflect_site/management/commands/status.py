@@ -1,12 +1,12 @@
 import json
 from argparse import ArgumentParser
-from dataclasses import asdict
 from typing import Any
 
 from collection.batches.progress import Spending, batch_progress, spending
 from collection.studies.catalog import find_study
 from quality.reports.status import Status, study_status
 from reflect_site.management.base import ReflectCommand
+from reflect_site.services.overview import status_data
 
 
 class Command(ReflectCommand):
@@ -18,14 +18,10 @@ class Command(ReflectCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
-        status, batches, money = study_status(study), batch_progress(study), spending(study)
         if options["json"]:
-            everything = asdict(status) | {
-                "spending": asdict(money),
-                "batches": [asdict(batch) for batch in batches],
-            }
-            self.stdout.write(json.dumps(everything, indent=2))
+            self.stdout.write(json.dumps(status_data(study), indent=2))
             return
+        status, batches, money = study_status(study), batch_progress(study), spending(study)
         self.stdout.write(str(study))
         for label, value in [*rows(status), *money_rows(money)]:
             self.stdout.write(f"  {label:<22}{value}")

@@ -1,7 +1,7 @@
 from typing import Any
 
 from collection.lib.text import count_of
-from collection.models import Study
+from collection.models import Job
 from reflect_site.background.sweep import sweep
 from reflect_site.management.base import ReflectCommand
 
@@ -18,5 +18,5 @@ class Command(ReflectCommand):
         for batch in result.batches:
             if problem := batch.stop_reason or batch.warning:
                 self.warn(f"{batch} of {batch.study.name} is {batch.state}. {problem}")
-        for study in Study.objects.exclude(model_error=""):
-            self.warn(f"{study.name}: {study.model_error}")
+        for job in Job.objects.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED):
+            self.warn(f"{job.study.name}: {job.error}")

@@ -1,0 +1,105 @@
+"""Taking dialogues out of a study's work, and out of the batches that were launched for them."""
+
+from collections import Counter
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from collection.db.locks import lock
+from collection.lib.errors import ReflectError
+from collection.lib.text import count_of, first_few
+from collection.models import Batch, Dialogue, Study, Task
+from collection.models.tasks import SEEN, UNFINISHED
+from collection.pay.budget import release_unoffered
+from collection.stages import STAGES
+from collection.studies import audit
+from collection.tasks.offering import batches_with_room, waiting_tasks
+from collection.wakeups import wake
+
+
+def find_dialogues(study: Study, ids: list[str]) -> QuerySet[Dialogue]:
+    found = study.dialogues.filter(public_id__in=ids)
+    if missing := sorted(set(ids) - set(found.values_list("public_id", flat=True))):
+        raise ReflectError(f"{study.name} has no dialogue with the id {', '.join(first_few(missing))}.")
+    return found
+
+
+def seen_among(dialogues: QuerySet[Dialogue]) -> QuerySet[Dialogue]:
+    """Those that a worker has seen, or that a system has responded to."""
+    shown = Task.objects.filter(SEEN, dialogue__in=dialogues).values("dialogue")
+    return dialogues.filter(pk__in=shown) | dialogues.filter(pinned=True)
+
+
+@transaction.atomic
+def delete_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User | None) -> int:
+    """Deletes all or none. Returns how many."""
+    tasks = Task.objects.filter(dialogue__in=dialogues)
+    lock(study=study.pk, tasks=tasks)
+    if seen := list(seen_among(dialogues).values_list("public_id", flat=True)):
+        raise ReflectError(
+            f"Nothing was deleted, because workers or systems have seen {', '.join(first_few(seen, 5))}. "
+            "Such dialogues can be withdrawn from further work.",
+            code="seen",
+        )
+    take_from_batches(tasks)
+    count = dialogues.delete()[1].get(Dialogue._meta.label, 0)
+    shrink_batches(study)
+    if count:
+        audit.record(study, study, f"Deleted {count_of(count, 'dialogue')}", actor=actor)
+    return count
+
+
+@transaction.atomic
+def withdraw_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User | None) -> int:
+    """They get no further work. What they have stays, and a task that is held can still be submitted."""
+    tasks = Task.objects.filter(UNFINISHED, dialogue__in=dialogues)
+    lock(study=study.pk, tasks=tasks)
+    take_from_batches(tasks)
+    count = mark_withdrawn(study, dialogues, True, actor)
+    shrink_batches(study)
+    return count
+
+
+@transaction.atomic
+def reinstate_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User | None) -> int:
+    """Their tasks wait for the next launch."""
+    lock(study=study.pk)
+    return mark_withdrawn(study, dialogues, False, actor)
+
+
+def mark_withdrawn(study: Study, dialogues: QuerySet[Dialogue], withdrawn: bool, actor: User | None) -> int:
+    changing = dialogues.exclude(withdrawn=withdrawn)
+    for dialogue in changing:
+        audit.record(study, dialogue, "Withdrawn" if withdrawn else "Reinstated", actor=actor)
+    return changing.update(withdrawn=withdrawn)
+
+
+def take_from_batches(tasks: QuerySet[Task]) -> None:
+    for batch_id, count in Counter(tasks.exclude(batch=None).values_list("batch", flat=True)).items():
+        Batch.objects.filter(pk=batch_id).update(capacity=F("capacity") - count)
+    tasks.update(batch=None, free_places=F("free_places") + F("withheld"), withheld=0)
+
+
+def shrink_batches(study: Study) -> None:
+    """A batch stops waiting for tasks that can no longer come, and gives their money back."""
+    promised: Counter[tuple[object, ...]] = Counter()
+    for batch in batches_with_room().filter(study=study):
+        kind = (batch.stage, batch.fills_gaps, batch.round)
+        to_come = waiting_tasks(batch).count() + STAGES[batch.stage].tasks_to_come(batch)
+        room = min(batch.room, max(0, to_come - promised[kind]))
+        promised[kind] += room
+        Batch.objects.filter(pk=batch.pk).update(room=room, capacity=F("capacity") - (batch.room - room))
+    for batch in study.batches.exclude(status=Batch.Status.CLOSED):
+        release_unoffered(batch)
+        wake(batch)
+
+
+def dialogues_from(study: Study, file_name: str) -> QuerySet[Dialogue]:
+    """What the latest load of a file with this name added."""
+    uploads = study.uploads.filter(dialogues__isnull=False)
+    upload = uploads.filter(name=file_name).defer("content").last()
+    if upload is None:
+        names = ", ".join(sorted(set(uploads.values_list("name", flat=True)))) or "none"
+        raise ReflectError(f"{study.name} has no dialogues from “{file_name}”. Its files are: {names}.")
+    return upload.dialogues.all()

@@ -1,0 +1,66 @@
+"""The queries for the tasks that a worker may take."""
+
+from typing import Any, NamedTuple, TypedDict
+
+from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django_stubs_ext import WithAnnotations
+
+from collection.db.prepared import prepared
+from collection.models import Assignment, StageNumber, Task
+
+Status = Assignment.Status
+
+
+class History(TypedDict):
+    had_before: bool  # The worker once held it.
+
+
+class Rules(NamedTuple):
+    """All that shapes the query for a worker's tasks."""
+
+    rates: bool
+    has_other_role: bool
+    also_returned: bool
+
+
+def in_other_role(worker_id: int, dialogue: Any, *, rates: bool) -> QuerySet[Assignment]:
+    """Nobody rates a dialogue that they wrote for, or writes for one whose responses they have read."""
+    is_rating = ~Q(task__stage__in=StageNumber.values)
+    return Assignment.objects.filter(
+        ~is_rating if rates else is_rating, worker=worker_id, task__dialogue=dialogue
+    )
+
+
+def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
+    may_retake = [Status.EXPIRED, Status.VOID, *([Status.RETURNED] if rules.also_returned else [])]
+    had = Assignment.objects.filter(worker=worker_id).exclude(status__in=may_retake).values("first_task")
+    tasks = Task.objects.alias(first=Coalesce("tops_up", "pk", output_field=BigIntegerField()))
+    # NOT IN is one pass over the worker's work. With NOT EXISTS, PostgreSQL may make a pass for each task.
+    tasks = tasks.filter(batch=batch_id).exclude(first__in=had)
+    if rules.has_other_role:
+        return tasks.filter(~Exists(in_other_role(worker_id, OuterRef("dialogue"), rates=rules.rates)))
+    return tasks
+
+
+def open_tasks(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[WithAnnotations[Task, History]]:
+    held = Assignment.objects.filter(worker=worker_id, first_task=OuterRef("first"))
+    return (
+        tasks_new_to(batch_id, worker_id, rules).filter(free_places__gt=0).annotate(had_before=Exists(held))
+    )
+
+
+@prepared
+def fullest_task(
+    batch_id: int, worker_id: int, *, rules: Rules, lock: bool
+) -> QuerySet[WithAnnotations[Task, History]]:
+    """The fullest task goes first, so a study stopped early has whole records."""
+    tasks = open_tasks(batch_id, worker_id, rules).order_by("free_places", "pk")
+    return (tasks.select_for_update(no_key=True, skip_locked=True) if lock else tasks)[:1]
+
+
+def lock_first_open_task(
+    batch_id: int, worker_id: int, rules: Rules
+) -> WithAnnotations[Task, History] | None:
+    """Waits for tasks that others have locked. Going by id, as all who wait do, can't deadlock."""
+    return open_tasks(batch_id, worker_id, rules).order_by("pk").select_for_update(no_key=True).first()

@@ -1,0 +1,157 @@
+"""The queries that workers' requests make. `prepared` says how they may be written."""
+
+from datetime import datetime
+
+from django.db.models import Count, Exists, F, IntegerField, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from collection.db.prepared import Update, prepared, prepared_update
+from collection.models import (
+    Assignment,
+    Batch,
+    CheckQuestion,
+    Inference,
+    Question,
+    Response,
+    Task,
+    Visit,
+    Wording,
+    Worker,
+)
+from collection.models.work import FIRST_HOLD
+
+Status = Assignment.Status
+ASSIGNMENT_STATE = [
+    "status",
+    "submitted_at",
+    "expires_at",
+    "draft",
+    "awaits_flags",
+    "has_open_flags",
+    "left_out_with_worker",
+]
+VISIT_PROGRESS = ["tasks_done", "finished_at", "state"]
+MOST_FIRST_HOLDS = 1_000
+
+
+@prepared
+def latest_wording(study_id: int, kind: str) -> QuerySet[Wording]:
+    return Wording.objects.filter(study=study_id, kind=kind).order_by("-pk")[:1]
+
+
+@prepared
+def batch_with_key(key: str) -> QuerySet[Batch]:
+    return Batch.objects.select_related("study").filter(key=key)
+
+
+@prepared
+def check_questions_of(study_id: int, stage: int) -> QuerySet[CheckQuestion]:
+    return CheckQuestion.objects.filter(study=study_id, stage=stage)
+
+
+@prepared
+def workers_called(study_id: int, plain: str, erased: str) -> QuerySet[Worker]:
+    return Worker.objects.filter(study=study_id, platform_id__in=[plain, erased]).order_by("pk")
+
+
+@prepared
+def visits_under(batch_id: int, worker_id: int, platform_id: str) -> QuerySet[Visit]:
+    return Visit.objects.filter(batch=batch_id, worker=worker_id, platform_id=platform_id)
+
+
+@prepared
+def visit_with_worker(pk: int) -> QuerySet[Visit]:
+    return Visit.objects.select_related("batch__study", "worker").filter(pk=pk)
+
+
+@prepared
+def assignment_with_page(pk: int) -> QuerySet[Assignment]:
+    related = ["task__dialogue", "worker", "visit__batch__study", "instructions"]
+    return Assignment.objects.select_related(*related).filter(pk=pk)
+
+
+@prepared
+def holds_of(worker_id: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(worker=worker_id, status=Status.HELD)
+
+
+@prepared
+def earlier_hold(visit_id: int, task_id: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(visit=visit_id, task=task_id)
+
+
+@prepared
+def count_first_holds(network: str) -> QuerySet[Assignment, tuple[str, int]]:
+    holds = Assignment.objects.filter(FIRST_HOLD, network=network)
+    return holds.values_list("network").annotate(Count("network"))
+
+
+@prepared
+def count_open_tasks(batch_id: int) -> QuerySet[Batch, tuple[int]]:
+    """The count stops at the most that the flood limit looks at."""
+    tasks = Task.objects.filter(batch=batch_id, free_places__gt=0).order_by("free_places", "pk")
+    count = Subquery(
+        tasks.values("pk")[:MOST_FIRST_HOLDS],
+        template="(SELECT COUNT(*) FROM (%(subquery)s) AS tasks)",
+        output_field=IntegerField(),
+    )
+    return Batch.objects.filter(pk=batch_id).values_list(count)
+
+
+@prepared
+def progress_of(visit_id: int) -> QuerySet[Visit, tuple[object, ...]]:
+    return Visit.objects.filter(pk=visit_id).values_list(*VISIT_PROGRESS)
+
+
+@prepared
+def state_of(assignment_id: int) -> QuerySet[Assignment, tuple[object, ...]]:
+    visit_fields = [f"visit__{name}" for name in VISIT_PROGRESS]
+    return Assignment.objects.filter(pk=assignment_id).values_list(*ASSIGNMENT_STATE, *visit_fields)
+
+
+@prepared_update
+def shift_places(
+    task_id: int, worker_id: int, first_task_id: int, *, places_taken: int, newly_counted: int
+) -> Update:
+    task = Task.objects.filter(pk=task_id, free_places__gte=places_taken)
+    if newly_counted > 0:
+        counts = Assignment.objects.filter(worker=worker_id, first_task=first_task_id, status=Status.COUNTED)
+        task = task.filter(~Exists(counts))
+    return task, {"free_places": F("free_places") - places_taken, "counted": F("counted") + newly_counted}
+
+
+@prepared_update
+def add_task_done(visit_id: int) -> Update:
+    return Visit.objects.filter(pk=visit_id), {"tasks_done": F("tasks_done") + 1}
+
+
+@prepared
+def overdue_holds(now: datetime) -> QuerySet[Assignment, tuple[int, int]]:
+    return Assignment.objects.filter(status=Status.HELD, expires_at__lte=now).values_list("pk", "worker")
+
+
+@prepared
+def questions_of(study_id: int) -> QuerySet[Question]:
+    return Question.objects.filter(study=study_id)
+
+
+@prepared
+def inferences_in(work_id: int) -> QuerySet[Inference]:
+    inferences = Inference.objects.filter(assignment=work_id).select_related("question")
+    return inferences.order_by("question__position")
+
+
+@prepared_update
+def recount_votes(work_id: int) -> Update:
+    return Inference.objects.filter(assignment=work_id), tallies()
+
+
+def tallies() -> dict[str, Coalesce]:
+    return {"yes_votes": votes(plausible=True), "no_votes": votes(plausible=False)}
+
+
+def votes(*, plausible: bool) -> Coalesce:
+    counted = Response.objects.filter(
+        inference=OuterRef("pk"), plausible=plausible, assignment__status=Assignment.Status.COUNTED
+    )
+    return Coalesce(Subquery(counted.values("inference").annotate(total=Count("pk")).values("total")), 0)

@@ -1,0 +1,83 @@
+"""YAML that people write. Every value is read as text, so `no` and `010` stay what was typed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from collection.lib.errors import ReflectError
+from collection.lib.shapes import BadSetting, SettingPath
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 10_000
+MAX_DEPTH = 20
+
+
+@contextmanager
+def reading_yaml(content: bytes, name: str) -> Iterator[Any]:
+    """Yields the file's data. A `BadSetting` raised in the block comes out with the file's name and line."""
+    if len(content) > MAX_BYTES:
+        raise ReflectError(f"{name} is larger than {MAX_BYTES // 1_000_000} MB.")
+    lines: dict[SettingPath, int] = {(): 1}
+    try:
+        yield data_of(parsed(content, name), (), lines)
+    except BadSetting as error:
+        known = next(
+            error.path[:length] for length in range(len(error.path), -1, -1) if error.path[:length] in lines
+        )
+        raise ReflectError(f"{name}, line {lines[known]}: {error}") from error
+
+
+def parsed(content: bytes, name: str) -> yaml.Node | None:
+    try:
+        return yaml.compose(content, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ReflectError(f"{name}, line {line}: this is not valid YAML ({error.problem}).") from error
+    except yaml.YAMLError as error:
+        raise ReflectError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise ReflectError(f"{name} is nested too deeply.") from error
+
+
+def data_of(node: yaml.Node | None, path: SettingPath, lines: dict[SettingPath, int]) -> Any:
+    if len(lines) > MAX_VALUES or len(path) > MAX_DEPTH:
+        raise BadSetting((), f"The limits are {MAX_VALUES:,} values and {MAX_DEPTH} levels.")
+    if node is None or node.tag.endswith(":null"):
+        return None
+    if isinstance(node, yaml.ScalarNode):
+        return node.value
+    is_list = isinstance(node, yaml.SequenceNode)
+    data: dict[str | int, Any] = {}
+    for index, entry in enumerate(node.value):
+        first, value = (entry, entry) if is_list else entry
+        key = index if is_list else str(first.value).strip().lower()
+        lines[*path, key] = first.start_mark.line + 1
+        if key in data:
+            raise BadSetting((*path, key), "This key is given twice.")
+        data[key] = data_of(value, (*path, key), lines)
+    return list(data.values()) if is_list else data
+
+
+class Dumper(yaml.SafeDumper):
+    """Writes a text of several lines as a block, which people can edit."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        # Outside double quotes, these characters would be read back as line breaks.
+        is_odd = any(char in value for char in "\x85\u2028\u2029")
+        return super().represent_scalar(tag, value, '"' if is_odd else "|" if "\n" in value else style)
+
+
+def as_yaml(data: object) -> str:
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=110)
+
+
+def read_limited(path: Path) -> bytes:
+    """Reads no more than `reading_yaml` needs to refuse a file that is too large."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ReflectError(f"{path} can't be read: {error.strerror}.") from error

@@ -1,0 +1,81 @@
+"""Fits a study, and the work that it has, to a file of finished work."""
+
+from collection.lib.errors import ReflectError
+from collection.lib.text import count_of, first_few
+from collection.loading.store_work import Work
+from collection.loading.work_records import UNIDENTIFIED_WRITER, Contents
+from collection.models import Assignment, Study, Visit
+from collection.studies.catalog import has_work
+from collection.workers.exclusion import leave_out
+
+
+def unread_note(contents: Contents) -> str:
+    return f"Columns that are not read unless you map them: {', '.join(first_few(contents.unread_columns))}."
+
+
+def fit_study_to(study: Study, contents: Contents) -> list[str]:
+    """Returns what changed."""
+    is_in_use, count = has_work(study), study.questions.count()
+    if contents.simulated != study.simulated:
+        if is_in_use or study.simulated:
+            raise ReflectError(
+                "Simulated work and people's work can't share a study. Load the file into a new one."
+            )
+        study.simulated = True
+        study.save(update_fields=["simulated"])
+    if contents.questions == count or (
+        contents.is_finished_study and is_in_use and contents.questions < count
+    ):
+        return []
+    differs = (
+        f"The file has answers to {count_of(contents.questions, 'question')}, but the study has {count}."
+    )
+    if is_in_use and contents.questions > count:
+        raise ReflectError(f"{differs} Its questions are frozen, so load the file into a new study.")
+    # Where a mapping names the questions, a difference is more likely a slip than a wish.
+    if 0 < count - contents.questions <= len(contents.unread_columns):
+        raise ReflectError(f"{differs} {unread_note(contents)} Or change the study's questions first.")
+    if is_in_use or (study.dialogues.exists() and not contents.is_finished_study):
+        raise ReflectError(f"{differs} Map the others, or change the study's questions first.")
+    study.questions.filter(position__gt=contents.questions).delete()
+    for position in range(count + 1, contents.questions + 1):
+        study.questions.create(
+            position=position, dimension=f"Question {position}", text=f"Question {position}"
+        )
+    return [f"The study now has {count_of(contents.questions, 'question')}, as the file does."]
+
+
+def check_against_stored_work(study: Study, work: Work) -> None:
+    tasks = {(dialogue.pk, each.stage): each.place for dialogue, each in work}
+    stored = Assignment.objects.filter(task__study=study)
+    stand_ins = stored.filter(worker__platform_id=UNIDENTIFIED_WRITER, status=Assignment.Status.COUNTED)
+    for rows, problem in [
+        (
+            stored.filter(status=Assignment.Status.HELD),
+            "a worker holds this task. Pause its batch, and load it later.",
+        ),
+        (stand_ins, "its inferences are stored without their writer. Load Stage 1 first, into a new study."),
+    ]:
+        for key in set(rows.values_list("task__dialogue", "task__stage")) & tasks.keys():
+            raise ReflectError(f"{tasks[key]}: {problem}")
+
+
+def apply_later_rejections(study: Study, work: Work) -> list[str]:
+    """A newer download of the same results may have rejected what was loaded as submitted."""
+    rejected = {(each.worker_id, each.visit_id) for _, each in work if each.rejected}
+    loaded = Assignment.objects.filter(
+        task__study=study, visit__batch__imported=True, status=Assignment.Status.COUNTED
+    )
+    found = [
+        each
+        for each in loaded.select_related("worker", "visit")
+        if (each.worker.platform_id, each.visit.platform_id) in rejected
+    ]
+    for assignment in found:
+        leave_out(assignment, actor=None, reason="The loaded results say that it was rejected.")
+    Visit.objects.filter(assignments__in=found).update(state=Visit.State.REJECTED)
+    return (
+        [f"Left out, because they have since been rejected: {count_of(len(found), 'assignment')}."]
+        if found
+        else []
+    )

@@ -1,0 +1,58 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from collection.models.studies import Study
+
+
+class Job(models.Model):
+    """Background work that can take long. It runs outside the web process, and can fail without harm."""
+
+    class Kind(models.TextChoices):
+        UPLOAD = "upload", "Reading a file"
+        SELECTION = "selection", "Picking base turns"
+        FLAGS = "flags", "Flagging new work"
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = [State.WAITING, State.RUNNING]
+    STOPPED = [State.FAILED, State.CANCELLED]
+    USE_THE_SENTENCE_MODEL = [Kind.SELECTION, Kind.FLAGS]
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="jobs")
+    kind = models.CharField(max_length=20, choices=Kind)
+    arguments = models.JSONField(default=dict, blank=True)
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(default=0, help_text="0 while it isn't known.")
+    attempts = models.PositiveSmallIntegerField(default=0, help_text="Starts since it last made progress.")
+    outcome = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+    actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "kind"],
+                condition=Q(kind__in=["selection", "flags"]),
+                name="recurring_job_has_one_row",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in self.UNFINISHED
+
+    @property
+    def can_restart(self) -> bool:
+        """A file that was refused is not kept, since it would be refused again."""
+        return self.state in self.STOPPED and self.kind != self.Kind.UPLOAD

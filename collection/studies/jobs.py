@@ -1,0 +1,57 @@
+"""Starting, following and cancelling long jobs. `reflect_site.background.jobs` runs them."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import F, QuerySet
+
+from collection.lib.errors import ReflectError
+from collection.models import Job, Study, Upload
+
+AFRESH: dict[str, Any] = {
+    "state": Job.State.WAITING,
+    "done": 0,
+    "total": 0,
+    "attempts": 0,
+    "outcome": "",
+    "error": "",
+}
+
+
+class Interrupted(Exception):
+    """The job was cancelled, or started afresh, while it ran."""
+
+
+def start_selection(study: Study, *, redo: bool = False, actor: User | None = None) -> None:
+    study.jobs.update_or_create(
+        kind=Job.Kind.SELECTION, defaults=AFRESH | {"arguments": {"redo": redo}, "actor": actor}
+    )
+
+
+def restart(jobs: QuerySet[Job]) -> int:
+    return jobs.update(**AFRESH)
+
+
+def restart_job(job: Job) -> None:
+    if not (job.can_restart and restart(Job.objects.filter(pk=job.pk, state__in=Job.STOPPED))):
+        raise ReflectError(f"It is {job.state}, and can't be started again.")
+
+
+def cancel_job(job: Job) -> None:
+    """A running job stops at its next step. What it has stored stays."""
+    if not Job.objects.filter(pk=job.pk, state__in=Job.UNFINISHED).update(state=Job.State.CANCELLED):
+        raise ReflectError("It has already ended.")
+    Upload.objects.filter(job=job).update(content=b"")
+
+
+def set_total(job: Job, total: int) -> None:
+    report(job, done=0, total=total)
+
+
+def advance(job: Job, steps: int) -> None:
+    report(job, done=F("done") + steps, attempts=1)
+
+
+def report(job: Job, **progress: Any) -> None:
+    if not Job.objects.filter(pk=job.pk, state=Job.State.RUNNING).update(**progress):
+        raise Interrupted

@@ -1,0 +1,68 @@
+"""What every call of the Python API needs: Django, a thread that may use its ORM, and one error type."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, wraps
+from typing import ParamSpec, TypeVar
+
+import django
+from django.apps import apps
+from django.core.exceptions import ImproperlyConfigured
+from django.db import Error, close_old_connections, connection
+
+from collection.lib.errors import ReflectError
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# Django's ORM refuses to run inside an event loop, and a notebook's cells run in one.
+OUTSIDE_THE_LOOP = ThreadPoolExecutor(1, thread_name_prefix="reflect")
+
+
+@cache
+def start() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "reflect_site.settings")
+    if not apps.ready:
+        try:
+            django.setup()
+        except ValueError as error:
+            raise ReflectError(f"A setting in the environment can't be read: {error}") from error
+    from reflect_site.database import ready_database
+
+    ready_database()
+
+
+def is_in_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def run(work: Callable[[], Result]) -> Result:
+    if is_in_event_loop():
+        return OUTSIDE_THE_LOOP.submit(lambda: run(work)).result()
+    try:
+        start()
+        if not connection.in_atomic_block:
+            close_old_connections()  # A notebook may have been idle for hours.
+        return work()
+    except ImproperlyConfigured as error:
+        raise ReflectError(str(error)) from error
+    except Error as error:
+        raise ReflectError(f"The database can't be used: {error}") from error
+    except OSError as error:
+        raise ReflectError(f"{error.filename or 'A file'} can't be used: {error.strerror}.") from error
+
+
+def api(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Such a function imports what it needs inside its body, since models need Django to have started."""
+
+    @wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return run(lambda: function(*args, **kwargs))
+
+    return call

@@ -1,0 +1,228 @@
+"""A study, as the Python API offers it. Each method is a thin call of the use case that its command calls."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from collection.lib.errors import ReflectError
+from reflect.calls import api, run
+from reflect.results import Launch, Loaded
+
+if TYPE_CHECKING:
+    from collection import models
+
+FilePath = str | PathLike[str]
+Amount = str | int | float
+RECORDS_AT_ONCE = 500
+
+
+@api
+def study(name: str) -> "Study":
+    """Opens the study, or creates it."""
+    from collection.studies.catalog import ensure_study
+
+    return Study(ensure_study(str(name)).name)
+
+
+@api
+def studies(*, archived: bool = False) -> list["Study"]:
+    """The studies, newest first. With `archived`, those are listed too."""
+    from collection.studies.catalog import listed_studies
+
+    return [Study(each.name) for each in listed_studies(archived=archived)]
+
+
+def as_list(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+class Study:
+    """Get one from `reflect.study`. It holds only a name, so every call sees the study as it is now."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"reflect.study({self.name!r})"
+
+    def _row(self) -> "models.Study":
+        from collection.studies.catalog import find_study
+
+        return find_study(self.name)
+
+    @api
+    def load(
+        self,
+        source: FilePath | Iterable[Mapping[str, Any]],
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str = "utf-8",
+        stage: int | None = None,
+        replace: bool = False,
+        dry_run: bool = False,
+    ) -> Loaded:
+        """Stores a file or a list of dialogue records, and picks the base turns that they lack.
+
+        `columns` maps our names to the file's, as in {"context": "Event"}.
+        """
+        from collection.loading.files import read_file, read_records
+        from collection.loading.options import read_options
+        from collection.studies.selection import select_base_turns
+        from reflect_site.services.loading import load
+
+        mappings = [f"{ours}={theirs}" for ours, theirs in (columns or {}).items()]
+        options = read_options(encoding, mappings, stage)
+        if isinstance(source, str | PathLike):
+            path = Path(source).expanduser()
+            name, contents = path.name, read_file(path, options)
+        else:
+            name, contents = "a list of records", read_records(source, options)
+        loaded = load(self._row().name, contents, source=name, replace=replace, dry_run=dry_run)
+        advice = ["To put the mended dialogues in place of the stored ones, pass replace=True."]
+        skipped = [] if dry_run else select_base_turns(self._row()).skipped
+        return Loaded(loaded.added, loaded.summary, loaded.notes + advice * bool(loaded.clashes) + skipped)
+
+    @api
+    def settings(self, **changes: Any) -> dict[str, Any]:
+        """Changes the settings that are given, all or none, and returns them all.
+
+        The keys are those of the settings file, as in `study.settings(votes_required=5, budget="200")`.
+        """
+        from reflect_site.services.settings import apply_settings, read_settings
+
+        if changes:
+            apply_settings(self._row(), changes)
+        return read_settings(self._row())
+
+    @api
+    def apply(self, path: FilePath) -> list[str]:
+        """Applies a settings file, and returns the keys whose values changed."""
+        from collection.lib.yaml_files import read_limited
+        from reflect_site.services.settings import apply_settings_file
+
+        return apply_settings_file(self._row().name, read_limited(Path(path).expanduser()), str(path))
+
+    @api
+    def launch(
+        self,
+        stage: int,
+        *,
+        reward: Amount | None = None,
+        budget: Amount | None = None,
+        fill_gaps: bool = False,
+        hold_for_review: bool | None = None,
+        invite: str | Sequence[str] = (),
+        yes: bool = False,
+        **terms: Any,
+    ) -> Launch:
+        """Opens a batch. `terms` are the command's other options, such as `channel` and `limit`.
+
+        A paid launch needs `yes=True`. Without it, the error gives the cost.
+        """
+        from collection.models import StageNumber
+        from reflect.launching import check_channel, open_plan
+        from reflect_site.services.launching import draft_batch, plan_launch
+
+        if stage not in StageNumber.values:
+            raise ReflectError("The stage must be 1 or 2.")
+        terms |= {"fills_gaps": fill_gaps, "invite_only": bool(invite)}
+        draft = draft_batch(self._row(), stage, reward, **terms)
+        check_channel(draft, yes=yes)
+        plan = plan_launch([draft], budget=budget, hold_for_review=hold_for_review)
+        return open_plan(plan, as_list(invite), yes=yes)
+
+    @api
+    def rate(
+        self,
+        rubric: str = "ssi",
+        *,
+        systems: str | Sequence[str] = (),
+        round: int | None = None,
+        reward: Amount | None = None,
+        budget: Amount | None = None,
+        invite: str | Sequence[str] = (),
+        yes: bool = False,
+        **terms: Any,
+    ) -> Launch:
+        """Opens a rating round, or offers what round number `round` still lacks. The rest is as `launch`."""
+        from collection.models.studies import RATING_STAGE
+        from reflect.launching import check_channel, open_plan
+        from reflect_site.services.launching import draft_batch, plan_rating
+
+        draft = draft_batch(self._row(), RATING_STAGE, reward, **terms | {"invite_only": bool(invite)})
+        check_channel(draft, yes=yes)
+        plan = plan_rating(draft, rubric=rubric, systems=as_list(systems), round_number=round, budget=budget)
+        return open_plan(plan, as_list(invite), yes=yes)
+
+    @api
+    def pause(self, *, stage: int | None = None, batch: int | None = None) -> list[int]:
+        """Pauses the running batches, or those named, and returns their numbers."""
+        from collection.batches.lifecycle import pause_batch
+
+        return self._change(pause_batch, stage=stage, batch_id=batch)
+
+    @api
+    def resume(self, *, stage: int | None = None, batch: int | None = None) -> list[int]:
+        """Goes on after a pause, or after what stopped a batch has been mended."""
+        from collection.batches.lifecycle import resume_batch
+
+        return self._change(resume_batch, stage=stage, batch_id=batch, also_stopped=True)
+
+    @api
+    def close(self, *, stage: int | None = None, batch: int | None = None) -> list[int]:
+        """Stops recruiting for good. Work under way is still taken and paid."""
+        from collection.batches.lifecycle import close_batch
+
+        return self._change(close_batch, stage=stage, batch_id=batch)
+
+    def _change(self, change: Callable[["models.Batch"], None], **which: Any) -> list[int]:
+        from collection.batches.lifecycle import running_batches
+
+        batches = running_batches(self._row(), **which)
+        for batch in batches:
+            change(batch)
+        return [batch.pk for batch in batches]
+
+    @api
+    def status(self) -> dict[str, Any]:
+        """What `reflect status --json` prints."""
+        from reflect_site.services.overview import status_data
+
+        return dict(json.loads(json.dumps(status_data(self._row()))))
+
+    @api
+    def ratings(self) -> dict[str, Any]:
+        """What `reflect ratings --json` prints."""
+        from reflect_site.services.overview import ratings_data
+
+        return dict(json.loads(json.dumps(ratings_data(self._row()))))
+
+    @api
+    def export(self, format: str = "reflect") -> Iterator[dict[str, Any]]:
+        """The data set's records, read a few at a time."""
+        from quality.export.output import export_lines
+
+        lines = export_lines(self._row(), format)
+        pages = iter(lambda: run(lambda: list(islice(lines, RECORDS_AT_ONCE))), [])
+        return (json.loads(line) for page in pages for line in page)
+
+    @api
+    def export_to(self, path: FilePath, format: str = "reflect") -> int:
+        """Writes a file, or a release's folder, and returns the number of records."""
+        from quality.export.output import write_export
+
+        return write_export(self._row(), format, Path(path).expanduser())
+
+    @api
+    def report(self, path: FilePath | None = None) -> str:
+        """Returns the HTML page of what a paper must disclose, and writes it to `path` if one is given."""
+        from collection.lib.atomic_files import write_whole
+        from evaluation.ratings.presentation import full_report
+
+        page = full_report(self._row())
+        if path:
+            write_whole(Path(path).expanduser(), [page])
+        return page

@@ -1,0 +1,30 @@
+"""The step that `launch` and `rate` share."""
+
+from collections.abc import Sequence
+
+from collection.addresses import batch_url
+from collection.channels import CHANNELS
+from collection.lib.errors import ReflectError
+from collection.models import Batch
+from reflect.results import Launch
+from reflect_site.services.launching import LaunchPlan, launch_plan
+
+
+def check_channel(draft: Batch, *, yes: bool) -> None:
+    if not yes and (warning := CHANNELS[draft.channel].launch_warning()):
+        raise ReflectError(f"{warning} To go on anyway, pass yes=True.")
+
+
+def open_plan(plan: LaunchPlan, invite: Sequence[str], *, yes: bool) -> Launch:
+    [quote] = plan.quotes
+    warnings = quote.warnings()
+    if plan.total_cents and not yes:
+        cost = [f"{label}: {value}" for label, value in quote.rows()]
+        question = f"Nothing was launched. To spend up to {plan.total}, pass yes=True."
+        raise ReflectError("\n".join([question, *cost, *warnings]), code="unconfirmed")
+    [launched] = launch_plan(plan, invite=invite)
+    batch = launched.batch
+    url = None if batch.on_platform else batch_url(batch)
+    return Launch(
+        batch.pk, url, launched.invites, quote.tasks, plan.total_cents, batch.currency, batch.round, warnings
+    )

@@ -1,0 +1,3 @@
+from reflect_site.cli import main
+
+main()

@@ -1,0 +1,140 @@
+"""Launching a batch or a rating round: first a plan with its cost, then the launch of exactly that plan."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from collection.batches.lifecycle import launch, open_twin
+from collection.batches.quotes import Quote, quote_for, unoffered_places, why_nothing_to_launch
+from collection.channels import CHANNELS
+from collection.channels.link import invite_url
+from collection.db.locks import lock_study
+from collection.lib import shapes
+from collection.lib.errors import ReflectError
+from collection.lib.money import parse_cents
+from collection.models import Batch, StageNumber, Study
+from collection.pay.budget import require_within_budget
+from evaluation.models import ORIGINAL, REFLECT
+from evaluation.ratings.rounds import Plan, plan_round
+from evaluation.ratings.rubrics import find_rubric
+from quality.gaps import missing_inferences, missing_responses
+from reflect_site.services.settings import apply_settings
+from reflect_site.services.settings_schema import cleaned
+
+# The batch's fields that a researcher may set.
+TERMS = [
+    "channel", "limit", "fills_gaps", "invite_only", "hold_minutes", "minutes_per_task", "tasks_per_visit",
+    "id_parameter", "completion_code", "return_url", "approve_after_hours", "countries", "min_approval_rate",
+    "min_approved",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class LaunchPlan:
+    study: Study
+    quotes: list[Quote]
+    settings: Mapping[str, Any] = field(default_factory=dict)  # These change together with the launch.
+    round: Plan | None = None
+
+    @property
+    def total_cents(self) -> int:
+        return sum(quote.total_cents for quote in self.quotes)
+
+    @property
+    def total(self) -> str:
+        return self.quotes[0].money(self.total_cents)
+
+
+@dataclass(frozen=True)
+class Launched:
+    batch: Batch
+    invites: dict[str, str]  # Each invited person's own link.
+
+
+def draft_batch(study: Study, stage: int, reward: object = None, **terms: Any) -> Batch:
+    """An unsaved batch. A term that is None keeps its default."""
+    shapes.mapping(terms, (), TERMS)
+    if study.archived:
+        raise ReflectError(f"{study.name} is archived. Bring it back before you launch it.")
+    given = {name: value for name, value in terms.items() if value is not None}
+    draft = Batch(study=study, stage=stage, reward_cents=parse_cents(str(reward or 0)), **given)
+    if draft.channel not in CHANNELS:
+        raise ReflectError(f"There is no channel named “{draft.channel}”. There are: {', '.join(CHANNELS)}.")
+    return draft
+
+
+def plan_launch(drafts: list[Batch], **settings: Any) -> LaunchPlan:
+    """Prices one stage, or both in order. Nothing is stored."""
+    study = drafts[0].study
+    settings = with_new_budget(study, settings)
+    return LaunchPlan(study, priced(study, drafts), settings)
+
+
+def plan_rating(
+    draft: Batch,
+    *,
+    rubric: str = "ssi",
+    systems: Sequence[str] = (),
+    round_number: int | None = None,
+    **settings: Any,
+) -> LaunchPlan:
+    """Prices a new round, or what an earlier one still lacks."""
+    study = draft.study
+    settings = with_new_budget(study, settings)
+    if round_number:
+        earlier = study.rounds.filter(number=round_number).first()
+        if earlier is None:
+            raise ReflectError(f"{study.name} has no round {round_number}.")
+        draft.round, draft.instructions = earlier.number, earlier.instructions
+        return LaunchPlan(study, [quote_for(draft)], settings)
+    usual = [REFLECT] if find_rubric(rubric).rates_inferences else [ORIGINAL, REFLECT]
+    new_round = plan_round(draft, rubric, list(systems) or usual)
+    return LaunchPlan(study, [quote_for(draft, new_round.tasks)], settings, new_round)
+
+
+def with_new_budget(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the settings that were given. A new budget counts for the quote, but isn't stored yet."""
+    given = cleaned({key: value for key, value in settings.items() if value is not None})
+    if given.get("budget"):
+        study.budget_cents = parse_cents(given["budget"])
+    return given
+
+
+def priced(study: Study, drafts: list[Batch]) -> list[Quote]:
+    quotes = quotes_for(drafts)
+    if not quotes[0].tasks and not open_twin(quotes[0].batch):
+        raise ReflectError(why_nothing_to_launch(quotes[0].batch))
+    require_within_budget(study, sum(quote.total_cents for quote in quotes))
+    return quotes
+
+
+def quotes_for(drafts: list[Batch]) -> list[Quote]:
+    """Prices batches that are launched together, in stage order, with the gap tasks that they ask for."""
+    quotes: list[Quote] = []
+    for draft in drafts:
+        find = missing_inferences if draft.stage == StageNumber.INFERENCES else missing_responses
+        new_tasks = find(draft.study) if draft.fills_gaps else []
+        upcoming = sum(len(each.new_tasks) for each in quotes)
+        if new_tasks or upcoming or unoffered_places(draft, 1) or len(drafts) == 1:
+            quotes.append(quote_for(draft, new_tasks, upcoming=upcoming))
+    if not quotes:
+        raise ReflectError(why_nothing_to_launch(drafts[0]))
+    return quotes
+
+
+@transaction.atomic
+def launch_plan(plan: LaunchPlan, *, actor: User | None = None, invite: Sequence[str] = ()) -> list[Launched]:
+    """Opens all of the plan's batches or none. A plan whose batches' keys are stored has been launched."""
+    lock_study(plan.study.pk)
+    batches = list(plan.study.batches.filter(key__in=[quote.batch.key for quote in plan.quotes]))
+    if not batches:
+        apply_settings(plan.study, plan.settings, actor=actor)
+        if plan.round:
+            plan.round.instructions.save()
+        batches = [launch(quote, actor=actor) for quote in plan.quotes]
+        if plan.round:
+            plan.round.store()
+    return [Launched(batch, {name: invite_url(batch, name) for name in invite}) for batch in batches]

@@ -1,0 +1,44 @@
+"""What studies hold, as plain data."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from collection.batches.progress import Spending, batch_progress, spending
+from collection.models import Batch, Study
+from collection.studies.catalog import listed_studies
+from evaluation.ratings.results import result_of
+from quality.reports.status import study_status
+from quality.verdicts import answered_dialogues, exported_responses
+
+
+@dataclass(frozen=True)
+class Summary:
+    study: Study
+    dialogues: int
+    dialogues_answered: int
+    responses: int
+    open_batches: int
+    spending: Spending
+
+
+def summaries(*, archived: bool = False) -> list[Summary]:
+    return [
+        Summary(
+            study,
+            study.dialogues.count(),
+            answered_dialogues(study).count(),
+            exported_responses(study).count(),
+            study.batches.filter(status=Batch.Status.OPEN).count(),
+            spending(study),
+        )
+        for study in listed_studies(archived=archived)
+    ]
+
+
+def status_data(study: Study) -> dict[str, Any]:
+    batches = [asdict(batch) for batch in batch_progress(study)]
+    return asdict(study_status(study)) | {"spending": asdict(spending(study)), "batches": batches}
+
+
+def ratings_data(study: Study) -> dict[str, Any]:
+    return {"rounds": [asdict(result_of(each)) for each in study.rounds.all()], "simulated": study.simulated}

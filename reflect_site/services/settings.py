@@ -1,0 +1,133 @@
+"""A study's settings as plain data. The admin, the settings file and the Python API all change them here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from collection.db.locks import lock
+from collection.lib.errors import ReflectError
+from collection.lib.money import decimal_amount, parse_cents
+from collection.lib.shapes import BadSetting
+from collection.lib.yaml_files import as_yaml, reading_yaml
+from collection.models import CheckQuestion, Job, Question, Study, Wording
+from collection.pay.budget import set_budget
+from collection.studies import audit
+from collection.studies.catalog import checked_name, ensure_study, reword
+from collection.studies.jobs import restart
+from collection.studies.settings import frozen_settings
+from quality.review.sampling import draw_sample
+from reflect_site.services.settings_schema import FIELDS, cleaned
+
+Settings = dict[str, Any]
+
+
+def read_settings(study: Study) -> Settings:
+    return {
+        **{name: getattr(study, name) for name in FIELDS},
+        "budget": None if study.budget_cents is None else decimal_amount(study.budget_cents),
+        "target_hourly_rate": decimal_amount(study.target_hourly_cents),
+        "questions": list(study.questions.values("dimension", "text")),
+        "checks": [
+            {
+                "stage": each.stage,
+                "text": each.text,
+                "right_answer": each.right_answer,
+                "wrong_answers": each.wrong_options,
+            }
+            for each in study.check_questions.all()
+        ],
+        "wording": {kind: study.wording(kind).text for kind in Wording.Kind.values},
+    }
+
+
+@transaction.atomic
+def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None = None) -> list[str]:
+    """Changes all that is given, or nothing. Returns the keys whose values changed."""
+    wanted = cleaned(given)
+    # With its tasks locked, no worker can see a question between the check and the change.
+    lock(study=study.pk, tasks=study.tasks.all() if "questions" in wanted else None)
+    study.refresh_from_db()
+    current = read_settings(study)
+    if "wording" in wanted:
+        wanted["wording"] = current["wording"] | wanted["wording"]
+    changes = {key: value for key, value in wanted.items() if value != current[key]}
+    for key, reason in frozen_settings(study).items():
+        if key in changes:
+            raise BadSetting((key,), reason)
+    for key, value in changes.items():
+        try:
+            store(study, key, value)
+        except ReflectError as error:
+            raise BadSetting((key,), str(error)) from error
+    if changes:
+        audit.record(study, study, "Changed settings", actor=actor, reason=", ".join(changes))
+    if "model" in changes:
+        restart(study.jobs.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED))
+    if "spot_check_percent" in changes:
+        transaction.on_commit(lambda: draw_sample(study))
+    return list(changes)
+
+
+def store(study: Study, key: str, value: Any) -> None:
+    match key:
+        case "budget":
+            set_budget(study, value and parse_cents(value))
+        case "target_hourly_rate":
+            store(study, "target_hourly_cents", parse_cents(value))
+        case "questions":
+            study.questions.all().delete()
+            Question.objects.bulk_create(
+                Question(study=study, position=position, **each)
+                for position, each in enumerate(value, start=1)
+            )
+        case "checks":
+            study.check_questions.all().delete()
+            CheckQuestion.objects.bulk_create(
+                CheckQuestion(study=study, **each | {"wrong_answers": "\n".join(each["wrong_answers"])})
+                for each in value
+            )
+        case "wording":
+            for kind, text in value.items():
+                reword(study, kind, text)
+        case _:
+            setattr(study, key, value)
+            study.save(update_fields=[key])
+
+
+@transaction.atomic
+def rename_study(study: Study, name: str) -> bool:
+    """Returns whether the name changed."""
+    if name.strip() == study.name:
+        return False
+    study.name = unused_name(name)
+    study.save(update_fields=["name"])
+    return True
+
+
+@transaction.atomic
+def copy_study(study: Study, name: str, *, actor: User | None = None) -> Study:
+    """Makes a study with the same settings, and no dialogues or work."""
+    copy = ensure_study(unused_name(name))
+    apply_settings(copy, read_settings(study), actor=actor)
+    return copy
+
+
+def unused_name(name: str) -> str:
+    if Study.objects.filter(name=(name := checked_name(name))).exists():
+        raise BadSetting(("name",), f"There is already a study named “{name}”.")
+    return name
+
+
+def settings_file(study: Study) -> str:
+    return as_yaml(read_settings(study))
+
+
+@transaction.atomic
+def apply_settings_file(
+    study_name: str, content: bytes, file_name: str, *, actor: User | None = None
+) -> list[str]:
+    """Makes the study if it is new. A key that the file leaves out keeps its value."""
+    with reading_yaml(content, file_name) as given:
+        return apply_settings(ensure_study(study_name), given, actor=actor)
