@@ -31,15 +31,19 @@ def reading_yaml(content: bytes, name: str) -> Iterator[Any]:
 
 
 def parsed(content: bytes, name: str) -> yaml.Node | None:
+    """libyaml reads it, since PyYAML's own parser refuses a question mark inside braces."""
     try:
-        return yaml.compose(content, yaml.SafeLoader)
+        depth = 0
+        for event in yaml.parse(content, yaml.CSafeLoader):  # Composing deep nests would overflow C's stack.
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise ReflectError(f"{name} is nested more than {MAX_DEPTH} levels deep.")
+        return yaml.compose(content, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ReflectError(f"{name}, line {line}: this is not valid YAML ({error.problem}).") from error
     except yaml.YAMLError as error:
         raise ReflectError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
-    except RecursionError as error:
-        raise ReflectError(f"{name} is nested too deeply.") from error
 
 
 def data_of(node: yaml.Node | None, path: SettingPath, lines: dict[SettingPath, int]) -> Any:
