@@ -67,12 +67,12 @@ def for_each(request: HttpRequest, rows: Iterable[Any], action: Callable[[Any], 
 
 
 @contextmanager
-def telling_refusals(request: HttpRequest) -> Iterator[None]:
+def telling_refusals(request: HttpRequest, opening: str = "") -> Iterator[None]:
     """Turns a refusal into a message on the next page."""
     try:
         yield
     except ReflectError as error:
-        messages.error(request, str(error))
+        messages.error(request, f"{opening}{error}")
 
 
 class CentsField(forms.CharField):

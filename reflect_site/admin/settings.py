@@ -62,7 +62,7 @@ def download_settings(request: HttpRequest, study: Study) -> HttpResponseBase:
 @study_view("change_study")
 @require_POST
 def upload_settings(request: HttpRequest, study: Study) -> HttpResponse:
-    with telling_refusals(request):
+    with telling_refusals(request, "Nothing was saved. "):
         if (file := request.FILES.get("file")) is None:
             raise ReflectError("Choose a settings file first.")
         content = file.read(MAX_BYTES + 1)
