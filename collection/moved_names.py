@@ -86,6 +86,7 @@ NAMES = {
     "collection.offering.unoffered_places": "collection.batches.quotes.unoffered_places",
     "collection.pay.decisions.leave_out_visit": "collection.workers.exclusion.leave_out_visit",
     "collection.pay.decisions.reject": "collection.workers.exclusion.reject",
+    "collection.pay.owed.take_owed_rows": "collection.pay.payouts.take_owed_rows",
     "collection.prepared.execute": "collection.db.compiler.execute",
     "collection.reconciling.new_reward": "collection.pay.decisions.new_reward",
     "collection.stages.responses.tallies": "collection.db.queries.tallies",

@@ -115,6 +115,7 @@ class Study:
         fill_gaps: bool = False,
         hold_for_review: bool | None = None,
         invite: str | Sequence[str] = (),
+        filters: Sequence[str] = (),
         yes: bool = False,
         **terms: Any,
     ) -> Launch:
@@ -128,7 +129,7 @@ class Study:
 
         if stage not in StageNumber.values:
             raise ReflectError("The stage must be 1 or 2.")
-        terms |= {"fills_gaps": fill_gaps, "invite_only": bool(invite)}
+        terms |= {"fills_gaps": fill_gaps, "invite_only": bool(invite), "screeners": as_list(filters)}
         draft = draft_batch(self._row(), stage, reward, **terms)
         check_channel(draft, yes=yes)
         plan = plan_launch([draft], budget=budget, hold_for_review=hold_for_review)
@@ -144,6 +145,7 @@ class Study:
         reward: Amount | None = None,
         budget: Amount | None = None,
         invite: str | Sequence[str] = (),
+        filters: Sequence[str] = (),
         yes: bool = False,
         **terms: Any,
     ) -> Launch:
@@ -152,7 +154,12 @@ class Study:
         from reflect.launching import check_channel, open_plan
         from reflect_site.services.launching import draft_batch, plan_rating
 
-        draft = draft_batch(self._row(), RATING_STAGE, reward, **terms | {"invite_only": bool(invite)})
+        draft = draft_batch(
+            self._row(),
+            RATING_STAGE,
+            reward,
+            **terms | {"invite_only": bool(invite), "screeners": as_list(filters)},
+        )
         check_channel(draft, yes=yes)
         plan = plan_rating(draft, rubric=rubric, systems=as_list(systems), round_number=round, budget=budget)
         return open_plan(plan, as_list(invite), yes=yes)
@@ -177,6 +184,13 @@ class Study:
         from collection.batches.lifecycle import close_batch
 
         return self._change(close_batch, stage=stage, batch_id=batch)
+
+    @api
+    def publish(self, *, stage: int | None = None, batch: int | None = None) -> list[int]:
+        """Lets the batches that were launched with `draft=True` go out."""
+        from collection.batches.lifecycle import publish_batch
+
+        return self._change(publish_batch, stage=stage, batch_id=batch, drafts=True)
 
     def _change(self, change: Callable[["models.Batch"], None], **which: Any) -> list[int]:
         from collection.batches.lifecycle import running_batches

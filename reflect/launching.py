@@ -16,15 +16,24 @@ def check_channel(draft: Batch, *, yes: bool) -> None:
 
 
 def open_plan(plan: LaunchPlan, invite: Sequence[str], *, yes: bool) -> Launch:
-    [quote] = plan.quotes
-    warnings = quote.warnings()
+    warnings = [
+        *(text for quote in plan.quotes for text in quote.warnings()),
+        *filter(None, [plan.currency_change]),
+    ]
     if plan.total_cents and not yes:
-        cost = [f"{label}: {value}" for label, value in quote.rows()]
+        cost = [f"{label}: {value}" for quote in plan.quotes for label, value in quote.rows()]
         question = f"Nothing was launched. To spend up to {plan.total}, pass yes=True."
         raise ReflectError("\n".join([question, *cost, *warnings]), code="unconfirmed")
-    [launched] = launch_plan(plan, invite=invite)
+    launched = launch_plan(plan, invite=invite)[-1]
     batch = launched.batch
     url = None if batch.on_platform else batch_url(batch)
     return Launch(
-        batch.pk, url, launched.invites, quote.tasks, plan.total_cents, batch.currency, batch.round, warnings
+        batch.pk,
+        url,
+        launched.invites,
+        sum(quote.tasks for quote in plan.quotes),
+        plan.total_cents,
+        batch.currency,
+        batch.round,
+        warnings,
     )

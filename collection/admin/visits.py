@@ -13,7 +13,7 @@ from django.shortcuts import redirect
 from collection.admin.base import CentsField, RecordAdmin, ShowFilter, actor, admin_page, for_each
 from collection.channels import PLATFORMS
 from collection.lib.errors import ReflectError
-from collection.models import Visit
+from collection.models import Message, Visit
 from collection.models.studies import new_key
 from collection.pay import decisions as pay
 from collection.studies import audit
@@ -48,6 +48,9 @@ def decide(visit: Visit, choice: dict[str, Any], user: User) -> str:
         case "bonus":
             pay.grant_bonus(visit, choice["amount"] or 0, actor=user, reason=text, token=choice["token"])
             return "The bonus is in the ledger."
+        case "read":
+            Message.objects.filter(visit__worker=visit.worker_id).update(is_read=True)
+            return "Their messages are marked as read."
         case "leave-out":
             leave_out_visit(visit, actor=user, reason=text)
             return "The work is left out of the data set."
@@ -55,7 +58,14 @@ def decide(visit: Visit, choice: dict[str, Any], user: User) -> str:
 
 
 class VisitFilter(ShowFilter):
-    views = {"all": ("All", Q()), "attention": ("Needs a person", ~Q(attention_code=""))}
+    views = {
+        "all": ("All", Q()),
+        "attention": ("Needs a person", ~Q(attention_code="")),
+        "messages": (
+            "Has an unread message",
+            Q(pk__in=Message.objects.filter(is_read=False).values("visit")),
+        ),
+    }
 
 
 @admin.register(Visit)
@@ -95,6 +105,8 @@ class VisitAdmin(RecordAdmin):
             platform=PLATFORMS.get(visit.batch.channel),
             may_decide=self.has_change_permission(request),
             undecided=visit.state == Visit.State.SUBMITTED and not pay.is_decided(visit),
+            timed_out=pay.is_unpaid_after_time_out(visit),
+            letters=Message.objects.filter(visit__worker=visit.worker_id),
             work=work.prefetch_related("inferences__question", "responses__inference")[:20],
             sent=[*visit.payments.order_by("pk"), *visit.notices.order_by("pk")],
             history=audit.history(visit),

@@ -3,14 +3,21 @@
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F, Q
+from django.utils import timezone
 
-from collection.batches.quotes import Quote, check_money, unoffered_places, why_nothing_to_launch
+from collection.batches.quotes import (
+    Quote,
+    check_money,
+    reopening_quotes,
+    unoffered_places,
+    why_nothing_to_launch,
+)
 from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Batch, Notice, Payment, Study, Task
 from collection.models.tasks import UNFINISHED
-from collection.pay.budget import release_unspent
+from collection.pay.budget import commitments, fund_withheld_places
 from collection.stages import STAGES
 from collection.studies import audit
 from collection.tasks.offering import of_kind, offer_waiting_tasks, waiting_tasks
@@ -39,6 +46,8 @@ def launch(quote: Quote, *, actor: User | None = None) -> Batch:
     """
     draft = quote.batch
     study = lock_study(draft.study_id)
+    if quote.reopens:
+        return reopen_places(study, quote, actor)
     batch = open_twin(draft) or draft
     if not quote.tasks:
         if batch is draft:
@@ -63,6 +72,23 @@ def launch(quote: Quote, *, actor: User | None = None) -> Batch:
     audit.record(study, batch, action, actor=actor)
     wake(batch)
     batch.refresh_from_db()
+    return batch
+
+
+def reopen_places(study: Study, quote: Quote, actor: User | None) -> Batch:
+    batch = Batch.objects.get(pk=quote.batch.pk)
+    if [now.total_cents for now in reopening_quotes(study, batch.stage) if now.batch == batch] != [
+        quote.total_cents
+    ]:
+        raise ReflectError(
+            "The reopened places have changed meanwhile. Nothing was opened; please try again."
+        )
+    check_money(study, quote)
+    batch.committed_cents, batch.lacks_cents = commitments(study)[batch.pk] + quote.total_cents, 0
+    batch.save(update_fields=["committed_cents", "lacks_cents"])
+    fund_withheld_places(study.pk)
+    audit.record(study, batch, f"Reopened places for {quote.money(quote.total_cents)}", actor=actor)
+    wake(batch)
     return batch
 
 
@@ -112,15 +138,29 @@ def resume_batch(batch: Batch, *, actor: User | None = None) -> None:
 
 
 @transaction.atomic
+def publish_batch(batch: Batch, *, actor: User | None = None) -> None:
+    """Lets a draft go out. Its cost was confirmed when it was made."""
+    study = lock_study(batch.study_id)
+    if (
+        not Batch.objects.filter(pk=batch.pk, draft=True)
+        .exclude(status=Batch.Status.CLOSED)
+        .update(draft=False)
+    ):
+        raise ReflectError(f"{batch} is not a draft.")
+    batch.refresh_from_db()
+    audit.record(study, batch, "Published", actor=actor)
+    wake(batch)
+
+
+@transaction.atomic
 def close_batch(batch: Batch, *, actor: User | None = None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
     lock(study=batch.study_id, tasks=batch.tasks.all())
     change_status(batch, Batch.Status.CLOSED, "Closed", actor)
-    Batch.objects.filter(pk=batch.pk).update(room=0)
+    Batch.objects.filter(pk=batch.pk).update(room=0, stop_reason="")
+    batch.stop_reason = ""  # If it still can't pay, its job says so again.
     batch.tasks.update(batch=None, free_places=F("free_places") + F("withheld"), withheld=0)
     offer_waiting_tasks(batch.study_id, batch.stage)
-    if not batch.on_platform:
-        release_unspent(batch)
 
 
 @transaction.atomic
@@ -129,6 +169,8 @@ def hold_everything_outgoing() -> str:
     running = list(Batch.objects.filter(status=Batch.Status.OPEN).exclude(channel="link"))
     for batch in running:
         pause_batch(batch)
+    published = Batch.objects.exclude(channel="link").exclude(platform_id="")
+    published.update(needs_reconciling=True, due_at=timezone.now())
     doubt = {"state": Payment.State.UNKNOWN, "error": "It may have been sent after the backup was made."}
     bonuses = Payment.objects.filter(kind=Payment.Kind.BONUS).exclude(visit__batch__channel="link")
     notices = Notice.objects.exclude(kind=Notice.Kind.REJECTION)
@@ -141,13 +183,21 @@ def hold_everything_outgoing() -> str:
 
 
 def running_batches(
-    study: Study, *, stage: int | None = None, batch_id: int | None = None, also_stopped: bool = False
+    study: Study,
+    *,
+    stage: int | None = None,
+    batch_id: int | None = None,
+    also_stopped: bool = False,
+    drafts: bool = False,
 ) -> list[Batch]:
     """All that aren't closed, or those named. A closed batch that has stopped can still be resumed."""
     running = ~Q(status=Batch.Status.CLOSED)
     batches = study.batches.filter(running | ~Q(stop_reason="") if also_stopped else running).order_by("pk")
     for field, value in {"stage": stage, "pk": batch_id}.items():
         batches = batches.filter(**{field: value}) if value else batches
+    batches = batches.filter(draft=True) if drafts else batches
     if not batches:
-        raise ReflectError(f"No such batch of {study.name} is running.", code="no_batch")
+        raise ReflectError(
+            f"No such batch of {study.name} is {'a draft' if drafts else 'running'}.", code="no_batch"
+        )
     return list(batches)

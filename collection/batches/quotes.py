@@ -11,7 +11,7 @@ from collection.channels import CHANNELS
 from collection.channels.base import Price
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
-from collection.lib.text import count_of
+from collection.lib.text import count_of, listed
 from collection.models import Assignment, Batch, Study, Task
 from collection.pay.budget import require_within_budget
 from collection.stages import STAGES
@@ -28,6 +28,7 @@ class Quote:
     price: Price
     new_tasks: Sequence[Task] = ()  # Unsaved; the launch stores them.
     from_pool: int = 0  # How many of the tasks were there, or sure to come, before this launch.
+    reopens: bool = False  # It gives a running batch the money for places that have reopened.
 
     @property
     def tasks(self) -> int:
@@ -39,7 +40,7 @@ class Quote:
 
     @property
     def hourly_cents(self) -> int:
-        return self.batch.reward_cents * 60 // (self.batch.minutes_per_task or 1)
+        return self.batch.unit_reward_cents * 60 // self.batch.unit_minutes
 
     def money(self, cents: int) -> str:
         return format_money(cents, self.batch.currency)
@@ -49,16 +50,32 @@ class Quote:
         units = count_of(price.units, CHANNELS[batch.channel].unit)
         spare = f", {price.spare_units} of them spare" if price.spare_units else ""
         rows = [("Tasks", f"{self.tasks:,}, with {count_of(sum(self.places), 'assignment')} in all")]
+        if self.reopens:
+            rows = [("Reopens", f"{units} of {batch}, at that batch's price")]
+        reading = f" and {batch.reading_minutes} min of reading a visit" if batch.reading_minutes else ""
         if batch.reward_cents:
             rows += [
                 ("Reward", f"{batch.reward} a task"),
                 ("Rewards", f"{self.money(price.units * batch.unit_reward_cents)} for {units}{spare}"),
                 ("Fees", self.money(price.units * batch.unit_fee_cents)),
                 ("Total", self.money(self.total_cents)),
-                ("Hourly rate", f"{self.money(self.hourly_cents)} at {batch.minutes_per_task} min a task"),
+                (
+                    "Hourly rate",
+                    f"{self.money(self.hourly_cents)} at {batch.minutes_per_task} min a task{reading}",
+                ),
             ]
         else:
             rows.append(("Reward", "none, so the work is unpaid"))
+        if price.eligible is not None:
+            # Prolific gives any number under 25 as zero.
+            rows.append(
+                (
+                    "Eligible",
+                    count_of(price.eligible, "person", "people")
+                    if price.eligible
+                    else "fewer than 25 people",
+                )
+            )
         return rows + ([] if price.balance_cents is None else [("Balance", self.money(price.balance_cents))])
 
     def warnings(self) -> list[str]:
@@ -75,13 +92,16 @@ class Quote:
         return warnings
 
 
-def quote_for(draft: Batch, new_tasks: Sequence[Task] = (), *, upcoming: int = 0) -> Quote:
+def quote_for(
+    draft: Batch, new_tasks: Sequence[Task] = (), *, upcoming: int = 0, alone: bool = True
+) -> Quote:
     """Checks and completes the unsaved batch's terms. For a platform, this asks its API.
 
-    `upcoming` is the number of Stage 1 gap tasks that will be launched together with it.
+    `upcoming` is the number of Stage 1 gap tasks that will be launched together with it. Unless it is
+    launched `alone`, the caller holds the total against the budget.
     """
     study = draft.study
-    draft.countries = draft.countries.upper().replace(" ", "")
+    draft.countries = ",".join(name.upper() if len(name) == 2 else name for name in listed(draft.countries))
     check_terms(draft)
     draft.currency = study.currency
     draft.minutes_per_task = draft.minutes_per_task or usual_minutes(study, draft.stage)
@@ -94,15 +114,32 @@ def quote_for(draft: Batch, new_tasks: Sequence[Task] = (), *, upcoming: int = 0
     price = CHANNELS[draft.channel].price(draft, places)
     draft.currency, draft.unit_fee_cents = price.currency or study.currency, price.unit_fee_cents
     quote = Quote(draft, places, price, new_tasks, len(pool))
-    check_money(study, quote)
+    check_currency(study, quote)
+    if alone:
+        check_money(study, quote)
     return quote
 
 
-def check_money(study: Study, quote: Quote) -> None:
+def reopening_quotes(study: Study, stage: int) -> list[Quote]:
+    """For each running batch of the stage that lacks the money for places that have reopened."""
+    quotes = []
+    for batch in study.batches.filter(stage=stage).exclude(status=Batch.Status.CLOSED).order_by("pk"):
+        places = list(batch.tasks.filter(withheld__gt=0).values_list("withheld", flat=True))
+        units = -(-batch.lacks_cents // batch.unit_cost_cents) if batch.on_platform else sum(places)
+        if units and batch.reward_cents:
+            quotes.append(Quote(batch, places or [1] * units, Price(units), reopens=True))
+    return quotes
+
+
+def check_currency(study: Study, quote: Quote) -> None:
     if quote.batch.currency != study.currency and study.batches.filter(reward_cents__gt=0).exists():
         raise ReflectError(
             f"The study counts in {study.currency}, but this account pays {quote.batch.currency}."
         )
+
+
+def check_money(study: Study, quote: Quote) -> None:
+    check_currency(study, quote)
     if quote.total_cents > LARGEST_TOTAL_CENTS:
         raise ReflectError(f"One batch can cost at most {quote.money(LARGEST_TOTAL_CENTS)}.")
     require_within_budget(study, quote.total_cents)
@@ -130,7 +167,9 @@ def usual_minutes(study: Study, stage: int) -> int:
 def why_nothing_to_launch(draft: Batch) -> str:
     study = draft.study
     if draft.fills_gaps:
-        return f"{study.name} has no {draft.get_stage_display()} gaps, other than those being filled."
+        waiting = waiting_tasks(Batch(study=study, stage=draft.stage)).count()
+        advice = f" Whole tasks that wait for an ordinary launch: {waiting:,}." if waiting else ""
+        return f"{study.name} has no {draft.get_stage_display()} gaps, other than those being filled.{advice}"
     if not study.dialogues.filter(base_turn__isnull=False).exists():
         return f"No dialogue of {study.name} has a base turn yet."
     others = study.batches.filter(stage=draft.stage).exclude(status=Batch.Status.CLOSED)

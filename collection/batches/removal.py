@@ -11,7 +11,6 @@ from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few
 from collection.models import Batch, Dialogue, Study, Task
 from collection.models.tasks import SEEN, UNFINISHED
-from collection.pay.budget import release_unoffered
 from collection.stages import STAGES
 from collection.studies import audit
 from collection.tasks.offering import batches_with_room, waiting_tasks
@@ -82,7 +81,7 @@ def take_from_batches(tasks: QuerySet[Task]) -> None:
 
 
 def shrink_batches(study: Study) -> None:
-    """A batch stops waiting for tasks that can no longer come, and gives their money back."""
+    """A batch stops waiting for tasks that can no longer come."""
     promised: Counter[tuple[object, ...]] = Counter()
     for batch in batches_with_room().filter(study=study):
         kind = (batch.stage, batch.fills_gaps, batch.round)
@@ -91,7 +90,6 @@ def shrink_batches(study: Study) -> None:
         promised[kind] += room
         Batch.objects.filter(pk=batch.pk).update(room=room, capacity=F("capacity") - (batch.room - room))
     for batch in study.batches.exclude(status=Batch.Status.CLOSED):
-        release_unoffered(batch)
         wake(batch)
 
 

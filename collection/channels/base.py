@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -13,6 +15,11 @@ from collection.pay.terms import PayTerms
 from collection.work.identity import Arrival
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+# The batch's fields that only Prolific has a use for.
+PROLIFIC_TERMS = [
+    "title", "description", "screeners", "allowlist", "exclude_studies", "devices", "content_warning",
+    "visits_per_person", "draft",
+]  # fmt: skip
 
 
 class BadArrival(ReflectError):
@@ -37,6 +44,17 @@ class Price:
     unit_fee_cents: int = 0
     currency: str = ""
     balance_cents: int | None = None
+    eligible: int | None = None
+
+
+class Incoming(NamedTuple):
+    """A message to or from the account. `batch_id` is the platform's id of what it is about, if it says."""
+
+    id: str
+    sender_id: str
+    batch_id: str
+    text: str
+    sent_at: datetime
 
 
 class Channel(PayTerms, ABC):
@@ -71,6 +89,8 @@ class Channel(PayTerms, ABC):
 
 class Platform(Channel):
     """A channel that recruits and pays. Every method is safe to call again after any failure."""
+
+    has_messages = False
 
     @abstractmethod
     def is_configured(self) -> bool: ...
@@ -108,6 +128,13 @@ class Platform(Channel):
 
     @abstractmethod
     def deliver(self, notice: Notice) -> None: ...
+
+    def bonuses_paid(self, visit: Visit) -> list[int]:
+        """The cents of each bonus that the platform shows as paid."""
+        return []
+
+    def messages_since(self, moment: datetime) -> list[Incoming]:
+        return []
 
 
 def check_platform_terms(draft: Batch, label: str, api_url: str) -> None:

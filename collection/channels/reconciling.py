@@ -1,14 +1,18 @@
 """Brings a visit, its work and the ledger in line with what the platform reports."""
 
+from collections import Counter
+
 from django.db import transaction
 from django.utils import timezone
 
 from collection.db.locks import lock, lock_study
 from collection.models import Assignment, Batch, Hit, Payment, Visit, Worker
 from collection.pay.decisions import new_reward
+from collection.pay.terms import TERMS
 from collection.stages import STAGES
 from collection.work.assignments import count_or_keep_as_surplus, move
 from collection.work.identity import spellings, worker_with_id
+from collection.workers.exclusion import MAY_COUNT, leave_out
 
 State, Status = Visit.State, Assignment.Status
 AWAITS_PAY_OR_PAID = {State.SUBMITTED, State.APPROVED}
@@ -38,11 +42,20 @@ def record_state(visit: Visit, state: str) -> None:
     if visit.state == state:
         return
     visit.state = state
+    visit.save(update_fields=["state"])  # Each decision below reads the visit again.
     for assignment in visit.assignments.filter(status__in=[Status.PENDING, Status.VOID]):
         if not STAGES[visit.batch.stage].has_cohort or rejoins_cohort(worker, visit.batch.stage):
             count_or_keep_as_surplus(assignment)
         else:
             move(assignment, Status.SURPLUS)
+    if state == State.RETURNED:
+        for assignment in visit.assignments.filter(status__in=MAY_COUNT).order_by("task"):
+            leave_out(assignment, actor=None, reason="The participant returned the submission.")
+        visit.assignments.exclude(draft={}).update(draft={})
+    if visit.awaits_end and state != State.WORKING:
+        visit.awaits_end = False
+        for assignment in visit.assignments.filter(status=Status.COUNTED).order_by("task"):
+            STAGES[visit.batch.stage].count_changed(assignment)
     if state != State.WORKING:
         release_hold(visit)
         visit.attention_code = reason_for_attention(visit)
@@ -52,7 +65,7 @@ def record_state(visit: Visit, state: str) -> None:
     if state == State.APPROVED:  # Also when it was approved on the platform's own site, or by its deadline.
         reward = new_reward(visit)
         Payment.objects.filter(pk=reward.pk).update(state=Payment.State.DONE, error="")
-    elif state in {State.REJECTED, State.ABANDONED}:
+    elif state in Visit.ENDED_UNPAID:
         visit.payments.filter(kind=Payment.Kind.REWARD).update(state=Payment.State.CANCELLED)
 
 
@@ -99,3 +112,24 @@ def reason_for_attention(visit: Visit) -> str:
     if visit.state != State.APPROVED and visit.assignments.filter(status=Status.COUNTED).exists():
         return Visit.Attention.UNPAID
     return ""
+
+
+@transaction.atomic
+def record_bonuses(visit: Visit, shown: list[int]) -> bool:
+    """Brings the ledger up to the bonuses that the platform shows. Returns whether it lacked any."""
+    lock_study(visit.batch.study_id)
+    bonuses = visit.payments.filter(kind=Payment.Kind.BONUS).order_by("pk")
+    sent = bonuses.filter(state__in=[Payment.State.DONE, Payment.State.SENDING])
+    missing = Counter(shown) - Counter(sent.values_list("cents", flat=True))
+    for cents in missing.elements():
+        payment = bonuses.filter(cents=cents, state__in=Payment.IN_DOUBT).first() or Payment(
+            visit=visit,
+            kind=Payment.Kind.BONUS,
+            cents=cents,
+            fee_cents=TERMS[visit.batch.channel].bonus_fee(visit.batch, cents),
+            currency=visit.batch.currency,
+            reason="The platform shows it as paid.",
+        )
+        payment.state, payment.error = Payment.State.DONE, ""
+        payment.save()
+    return bool(missing)

@@ -25,12 +25,14 @@ ASSIGNMENT_STATE = [
     "status",
     "submitted_at",
     "expires_at",
+    "started_at",
+    "seconds",
     "draft",
     "awaits_flags",
     "has_open_flags",
     "left_out_with_worker",
 ]
-VISIT_PROGRESS = ["tasks_done", "finished_at", "state"]
+VISIT_PROGRESS = ["tasks_done", "finished_at", "state", "awaits_end"]
 MOST_FIRST_HOLDS = 1_000
 
 

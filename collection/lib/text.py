@@ -38,3 +38,8 @@ def comparable(text: str) -> str:
 def storable(text: str) -> str:
     """For messages that may quote a bad file."""
     return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def listed(text: str, separators: str = ",\n") -> list[str]:
+    """The items of a list that someone typed."""
+    return [item for part in re.split(f"[{separators}]", text) if (item := part.strip())]

@@ -2,8 +2,8 @@ from collection.models.answers import Feedback, Inference, Response
 from collection.models.decisions import Decision
 from collection.models.dialogues import Dialogue, Embedding, Upload
 from collection.models.jobs import Job
-from collection.models.pay import Notice, Payment
-from collection.models.platforms import CohortList, Heartbeat, Hit
+from collection.models.pay import Notice, Payment, Payout
+from collection.models.platforms import CohortList, Heartbeat, Hit, Message
 from collection.models.studies import CheckQuestion, Question, StageNumber, Study, Wording
 from collection.models.tasks import Batch, Task
 from collection.models.work import Assignment, Visit, Worker
@@ -21,8 +21,10 @@ __all__ = [
     "Hit",
     "Inference",
     "Job",
+    "Message",
     "Notice",
     "Payment",
+    "Payout",
     "Question",
     "Response",
     "StageNumber",

@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 
 from collection.lib.money import format_money
-from collection.models.studies import new_key
+from collection.models.studies import Study, new_key
 from collection.models.work import Visit
 
 
@@ -32,6 +32,40 @@ class Outgoing(models.Model):
         abstract = True
 
 
+class Payout(models.Model):
+    """A numbered sheet of what link workers were owed at one moment. Its amounts never change."""
+
+    class State(models.TextChoices):
+        OPEN = "open", "Not marked as paid"
+        PAID = "paid"
+        REPLACED = "replaced", "Out of date"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="payouts", db_index=False)
+    number = models.PositiveIntegerField()
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    cents = models.PositiveIntegerField()
+    lines = models.JSONField(
+        help_text="For each worker: their key, tasks, and cents earned, in bonuses and paid."
+    )
+    rewards = models.JSONField(
+        help_text="Pairs of a visit and the cents that it pays for that visit's tasks."
+    )
+    bonuses = models.JSONField(help_text="The keys of the bonuses that it pays.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    paid_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="payout_number_is_unique")]
+
+    def __str__(self) -> str:
+        return f"Payout {self.number}"
+
+    @property
+    def total(self) -> str:
+        return format_money(self.cents, self.study.currency)
+
+
 class Payment(Outgoing):
     """A row of the ledger."""
 
@@ -47,6 +81,8 @@ class Payment(Outgoing):
     currency = models.CharField(max_length=3)
     reason = models.TextField(blank=True)
     token = models.CharField(max_length=24, unique=True, default=new_key, editable=False)
+    is_top_up = models.BooleanField(default=False, help_text="It brings its worker up to the target rate.")
+    payout = models.ForeignKey(Payout, models.CASCADE, null=True, blank=True, related_name="payments")
     alike_before = models.PositiveSmallIntegerField(
         default=0, help_text="Bonuses of this amount that the visit had when this one was sent."
     )

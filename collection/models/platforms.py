@@ -52,3 +52,22 @@ class Heartbeat(models.Model):
 
     def __str__(self) -> str:
         return f"Background work ran at {self.at}"
+
+
+class Message(models.Model):
+    """What a participant wrote to the researcher on the platform."""
+
+    visit = models.ForeignKey("Visit", models.CASCADE, related_name="messages")
+    platform_id = models.CharField(max_length=64)
+    text = models.TextField()
+    sent_at = models.DateTimeField()
+    is_read = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["sent_at"]
+        constraints = [
+            models.UniqueConstraint(fields=["visit", "platform_id"], name="message_is_stored_once")
+        ]
+
+    def __str__(self) -> str:
+        return self.text

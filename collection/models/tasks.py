@@ -98,9 +98,8 @@ class Batch(models.Model):
         help_text="Work that needs no one's attention is then approved by itself.",
     )
     countries = models.CharField(
-        max_length=90,
+        max_length=500,
         blank=True,
-        validators=[RegexValidator(r"^[A-Z]{2}(,[A-Z]{2})*\Z", "Give two-letter codes, such as US,GB.")],
         help_text="Where workers must live, such as US,GB.",
     )
     min_approval_rate = models.PositiveSmallIntegerField(
@@ -110,11 +109,58 @@ class Batch(models.Model):
     )
     min_approved = models.PositiveIntegerField(default=100, help_text="Their past submissions approved.")
 
+    screeners = models.TextField(
+        "filters",
+        blank=True,
+        max_length=5000,
+        help_text="One on each line, by Prolific's names, such as Age=18-40 or Student Status=Yes.",
+    )
+    allowlist = models.TextField(
+        blank=True, max_length=300_000, help_text="The ids of the only people who may take part."
+    )
+    exclude_studies = models.TextField(
+        blank=True,
+        max_length=5000,
+        help_text="Earlier studies whose participants are left out, one on each line.",
+    )
+    devices = models.CharField(
+        max_length=50, blank=True, help_text="Any of desktop,tablet,mobile. Empty for all."
+    )
+    content_warning = models.CharField(max_length=1000, blank=True, help_text="What may upset a participant.")
+    title = models.CharField(max_length=200, blank=True, help_text="What participants see in their list.")
+    description = models.TextField(blank=True, max_length=5000)
+    visits_per_person = models.PositiveSmallIntegerField(
+        default=1, validators=[MinValueValidator(1), MaxValueValidator(1000)]
+    )
+    draft = models.BooleanField(
+        "keep it as a draft", default=False, help_text="Preview it on Prolific, and publish it later."
+    )
+    filters = models.JSONField(
+        default=list, blank=True, help_text="Whom it recruits, in the platform's terms."
+    )
+    reading_minutes = models.PositiveSmallIntegerField(
+        default=0, help_text="For consent and instructions, where the platform counts them."
+    )
+
     unit_fee_cents = models.PositiveIntegerField(default=0, help_text="The platform's fee for one visit.")
-    committed_cents = models.PositiveIntegerField(default=0, help_text="The most that it may spend.")
+    committed_cents = models.PositiveIntegerField(
+        default=0, help_text="The total that a researcher, or the budget, has allowed it."
+    )
+    lacks_cents = models.PositiveIntegerField(default=0, help_text="What its platform needs beyond that.")
+    ended = models.BooleanField(
+        default=False, help_text="It is closed, and its platform will send no more work."
+    )
+    needs_reconciling = models.BooleanField(
+        default=False, help_text="It was restored, and its platform may have paid more than the ledger shows."
+    )
 
     platform_id = models.CharField(max_length=64, blank=True, help_text="Its HIT type or Prolific study.")
     paused_on_platform = models.BooleanField(default=False)
+    stopped_on_platform = models.BooleanField(default=False)
+    places_refilled = models.PositiveIntegerField(
+        default=0, help_text="How many submissions had freed a place when its study was last seen recruiting."
+    )
+    messages_read_at = models.DateTimeField(null=True, blank=True)
     no_consent_code = models.CharField(max_length=20, blank=True)
     due_at = models.DateTimeField(null=True, blank=True, db_index=True, help_text="Its next platform job.")
     failures = models.PositiveSmallIntegerField(default=0, help_text="Passing failures in a row.")
@@ -154,7 +200,9 @@ class Batch(models.Model):
 
     @property
     def state(self) -> str:
-        return "stopped" if self.stop_reason else self.status
+        if self.stop_reason and self.status != self.Status.CLOSED:
+            return "stopped"
+        return "draft" if self.draft and self.status == self.Status.OPEN else self.status
 
     @property
     def unit_reward_cents(self) -> int:
@@ -164,6 +212,11 @@ class Batch(models.Model):
     @property
     def unit_cost_cents(self) -> int:
         return self.unit_reward_cents + self.unit_fee_cents
+
+    @property
+    def unit_minutes(self) -> int:
+        tasks = (self.tasks_per_visit or 1) if self.on_platform else 1
+        return tasks * (self.minutes_per_task or 1) + self.reading_minutes
 
     @property
     def ends_visits(self) -> bool:
@@ -205,7 +258,9 @@ class Task(models.Model):
     places = models.PositiveSmallIntegerField()
     free_places = models.PositiveSmallIntegerField()
     counted = models.PositiveSmallIntegerField(default=0)
-    withheld = models.PositiveSmallIntegerField(default=0, help_text="Reopened places that wait for money.")
+    withheld = models.PositiveSmallIntegerField(
+        default=0, help_text="Reopened places that wait for money, or for surplus work to take them."
+    )
     withdrawn = models.BooleanField(default=False, help_text="Its source no longer counts.")
 
     class Meta:

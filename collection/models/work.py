@@ -58,7 +58,10 @@ class Visit(models.Model):
         SUBMITTED = "submitted"
         APPROVED = "approved"
         REJECTED = "rejected"
-        ABANDONED = "abandoned", "Returned or timed out"
+        ABANDONED = "abandoned", "Timed out"
+        RETURNED = "returned", "Returned, which withdraws its work"
+
+    ENDED_UNPAID = [State.REJECTED, State.ABANDONED, State.RETURNED]
 
     class Attention(models.TextChoices):
         """Why a person must decide on a visit's pay. {done} stands for its number of tasks."""
@@ -92,6 +95,9 @@ class Visit(models.Model):
     attention_code = models.CharField(max_length=20, choices=Attention, blank=True)
     hit = models.ForeignKey("Hit", models.RESTRICT, null=True, blank=True, related_name="visits")
     submit_to = models.CharField(max_length=200, blank=True)
+    awaits_end = models.BooleanField(
+        default=False, help_text="It is under way on a platform where returning it would withdraw its work."
+    )
     on_cohort_list = models.BooleanField(default=False)
     network = models.CharField(
         max_length=6, blank=True, help_text="A hash of where it came from, unless someone vouches for it."
@@ -160,7 +166,7 @@ class Assignment(models.Model):
     started_at = models.DateTimeField()
     expires_at = models.DateTimeField()
     submitted_at = models.DateTimeField(null=True, blank=True)
-    seconds = models.PositiveIntegerField(default=0, help_text="Spent on it, up to the hold's length.")
+    seconds = models.PositiveIntegerField(default=0, help_text="Spent on it, over all of its holds.")
     largest_paste = models.PositiveIntegerField(default=0, help_text="In characters, as the browser reports.")
     comment = models.TextField(blank=True)
     awaits_sweep = models.BooleanField(default=False)
@@ -191,6 +197,7 @@ class Assignment(models.Model):
             models.Index(fields=["worker", "first_task"], name="work_by_worker"),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="holds_by_expiry"),
             models.Index(fields=["network"], condition=FIRST_HOLD, name="first_holds"),
+            models.Index(fields=["task"], condition=Q(status="surplus"), name="surplus_work"),
             models.Index(fields=["id"], condition=Q(awaits_sweep=True), name="work_to_sweep"),
             models.Index(fields=["id"], condition=Q(awaits_flags=True), name="work_to_flag"),
         ]

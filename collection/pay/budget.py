@@ -1,31 +1,73 @@
-"""What a study may still spend. Money is set aside before anything is offered or promised."""
+"""What a study has committed, worked out from its rows, and what it may still spend.
+
+A link batch commits what it owes and what it offers. A platform's offers are not our rows, so such a batch
+commits all that it is allowed until it has ended, and then what it owes.
+"""
+
+from collections import Counter
 
 from django.db import transaction
-from django.db.models import F, Q, Sum
+from django.db.models import Count, F, Q, Sum
 
-from collection.db.locks import lock_study
+from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
-from collection.models import Assignment, Batch, Payment, Study, Visit
+from collection.models import Assignment, Batch, Payment, Study, Task, Visit
+from collection.models.tasks import UNFINISHED
 from collection.stages import STAGES
 
 NOT_SPENT = [Payment.State.CANCELLED, Payment.State.REFUSED]
-OVER_BUDGET = (
-    "More places are needed than the confirmed total pays for. "
-    "Set or raise the study's budget, or close this batch and launch again."
-)
+OVER_BUDGET = "More places are needed than the confirmed total pays for."
+PAID_BY_THE_TASK = Q(batch__channel="link", batch__reward_cents__gt=0)
+
+
+def units_under_way(batches: list[Batch]) -> Counter[int]:
+    """For each batch, the tasks or visits that it owes, or may come to owe without offering more."""
+    links = [batch for batch in batches if not batch.on_platform]
+    platforms = [batch for batch in batches if batch.on_platform]
+    # Work moves from the first of these to the last. Read in this order, none is missed as it moves.
+    offered = Task.objects.filter(UNFINISHED, batch__in=links).values_list("batch")
+    held_elsewhere = Assignment.objects.filter(
+        Q(task__batch=None) | ~Q(task__batch=F("visit__batch")),
+        status=Assignment.Status.HELD,
+        visit__batch__in=links,
+    )
+    is_owed = Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED]) | Q(
+        payments__kind=Payment.Kind.REWARD, payments__state__in=[Payment.State.DUE, Payment.State.SENDING]
+    )
+    units: Counter[int] = Counter()
+    for counts in (
+        offered.annotate(units=Sum(F("places") - F("counted") - F("withheld"))),
+        held_elsewhere.values_list("visit__batch").annotate(Count("pk")),
+        Visit.objects.filter(batch__in=links).values_list("batch").annotate(Sum("tasks_done")),
+        Visit.objects.filter(is_owed, batch__in=platforms)
+        .values_list("batch")
+        .annotate(Count("pk", distinct=True)),
+    ):
+        units.update(dict(counts))
+    return units
+
+
+def commitments(study: Study) -> dict[int, int]:
+    """The cents that each paid batch has committed, fees included."""
+    batches = list(study.batches.filter(reward_cents__gt=0))
+    units, cents = units_under_way(batches), {}
+    for batch in batches:
+        if batch.on_platform:
+            allowed = 0 if batch.ended else batch.committed_cents
+            cents[batch.pk] = max(allowed, units[batch.pk] * batch.unit_cost_cents)
+        else:
+            to_come = batch.room * STAGES[batch.stage].places(study)
+            cents[batch.pk] = (units[batch.pk] + to_come) * batch.reward_cents
+    return cents
 
 
 def committed_cents(study: Study) -> int:
     """Everything spent, owed or on offer, fees included."""
-    batches = study.batches.annotate(
-        tasks_done=Sum("visits__tasks_done", filter=Q(channel="link"), default=0)
-    )
-    # Late work through a link is owed even where it passes what was set aside.
-    on_batches = sum(max(each.committed_cents, each.tasks_done * each.reward_cents) for each in batches)
     bonuses = Payment.objects.filter(visit__batch__study=study, kind=Payment.Kind.BONUS)
     cost = Sum(F("cents") + F("fee_cents"), default=0)
-    return on_batches + int(bonuses.exclude(state__in=NOT_SPENT).aggregate(cost=cost)["cost"])
+    on_bonuses: int = bonuses.exclude(state__in=NOT_SPENT).aggregate(cost=cost)["cost"]
+    return sum(commitments(study).values()) + on_bonuses
 
 
 def require_within_budget(study: Study, cents: int) -> None:
@@ -39,17 +81,26 @@ def require_within_budget(study: Study, cents: int) -> None:
 
 @transaction.atomic
 def reserve(batch: Batch, total_cents: int) -> bool:
-    """Lets the batch spend this total. Going past what a researcher confirmed needs room in a budget."""
+    """Lets a platform batch spend this total. Going past what was confirmed needs room in a budget."""
     if total_cents <= batch.committed_cents:
         return True
     study = lock_study(batch.study_id)
     batch.refresh_from_db(fields=["committed_cents"])
     extra = max(0, total_cents - batch.committed_cents)
-    if study.budget_cents is None or committed_cents(study) + extra > study.budget_cents:
+    if extra and (study.budget_cents is None or committed_cents(study) + extra > study.budget_cents):
         return False
     batch.committed_cents += extra
     batch.save(update_fields=["committed_cents"])
     return True
+
+
+def note_shortfall(batch: Batch, needed_cents: int) -> str:
+    """Records what a platform batch needs and wasn't allowed. Returns the warning, if there is one."""
+    lacks_cents = max(0, needed_cents - batch.committed_cents)
+    if lacks_cents != batch.lacks_cents:
+        batch.lacks_cents = lacks_cents
+        batch.save(update_fields=["lacks_cents"])
+    return OVER_BUDGET if lacks_cents else ""
 
 
 def assignments_owed(batch: Batch) -> int:
@@ -58,12 +109,8 @@ def assignments_owed(batch: Batch) -> int:
 
 
 def release_unspent(batch: Batch) -> None:
-    """Returns to the budget what a closed batch can no longer come to owe."""
-    if batch.on_platform:
-        units = batch.visits.filter(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED]).count()
-    else:
-        units = assignments_owed(batch)
-    Batch.objects.filter(pk=batch.pk).update(committed_cents=units * batch.unit_cost_cents)
+    """From now on, the closed batch commits only what it owes."""
+    Batch.objects.filter(pk=batch.pk, status=Batch.Status.CLOSED).update(ended=True)
 
 
 @transaction.atomic
@@ -73,18 +120,29 @@ def set_budget(study: Study, cents: int | None) -> None:
         raise ReflectError(f"The study has already committed {format_money(committed, study.currency)}.")
     study.budget_cents = cents
     study.save(update_fields=["budget_cents"])
+    transaction.on_commit(lambda: fund_withheld_places(study.pk))
 
 
-def link_cost_cents(batch: Batch, *, with_withheld: bool = False) -> int:
-    """What a link batch owes, and would owe if all that it offers were done."""
-    places = F("free_places") + F("withheld") if with_withheld else F("free_places")
-    offered = batch.tasks.aggregate(places=Sum(places, default=0))["places"]
-    to_come = batch.room * STAGES[batch.stage].places(batch.study)
-    return int(assignments_owed(batch) + offered + to_come) * batch.reward_cents
+@transaction.atomic
+def fund_withheld_places(study_id: int) -> None:
+    """Offers as many withheld places as the budget covers or, without one, their batch's confirmed total."""
+    withheld = Task.objects.filter(study=study_id, withheld__gt=0)
+    [study], _, tasks = lock(study=study_id, tasks=withheld)
+    withheld.exclude(PAID_BY_THE_TASK).update(free_places=F("free_places") + F("withheld"), withheld=0)
+    paid = study.batches.filter(channel="link", reward_cents__gt=0, pk__in={task.batch_id for task in tasks})
+    for batch in paid.order_by("pk"):
+        if study.budget_cents is None:
+            left = batch.committed_cents - commitments(study)[batch.pk]
+        else:
+            left = study.budget_cents - committed_cents(study)
+        offer_places([task for task in tasks if task.batch_id == batch.pk], left // batch.reward_cents)
 
 
-def release_unoffered(batch: Batch) -> None:
-    """Returns to the budget what a link batch had set aside for tasks that have left it."""
-    if not batch.on_platform:
-        needed = min(batch.committed_cents, link_cost_cents(batch))
-        Batch.objects.filter(pk=batch.pk).update(committed_cents=needed)
+def offer_places(locked_tasks: list[Task], count: int) -> None:
+    changed = []
+    for task in locked_tasks:
+        if (places := min(count, task.withheld)) > 0:
+            task.withheld, task.free_places = task.withheld - places, task.free_places + places
+            count -= places
+            changed.append(task)
+    Task.objects.bulk_update(changed, ["withheld", "free_places"], batch_size=500)

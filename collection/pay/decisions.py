@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from collection.db.locks import lock, lock_study, lock_worker
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Feedback, Job, Notice, Payment, Study, Visit
+from collection.models import Batch, Feedback, Job, Notice, Payment, Payout, Study, Visit
 from collection.pay.budget import require_within_budget
 from collection.pay.terms import TERMS, PayTerms
 from collection.studies import audit
@@ -46,6 +46,9 @@ def is_decided(visit: Visit) -> bool:
 def approve(visit: Visit, *, actor: User | None, reason: str = "") -> None:
     platform = platform_terms(visit)
     lock_visit(visit)
+    if is_unpaid_after_time_out(visit):
+        pay_after_time_out(visit, actor)
+        return
     reverses = visit.state == Visit.State.REJECTED and platform.reverses_rejections
     if is_decided(visit) or not (visit.state == Visit.State.SUBMITTED or reverses):
         raise ReflectError("Only submitted work that awaits a decision can be approved.")
@@ -56,6 +59,36 @@ def approve(visit: Visit, *, actor: User | None, reason: str = "") -> None:
         visit.batch.save(update_fields=["committed_cents"])
     Payment.objects.filter(pk=new_reward(visit).pk).update(state=State.DUE, actor=actor, error="")
     conclude(visit, "Approved", actor, reason)
+
+
+def time_out_token(visit: Visit) -> str:
+    return f"timed-out-{visit.pk}"
+
+
+def is_unpaid_after_time_out(visit: Visit) -> bool:
+    has_work = visit.state == Visit.State.ABANDONED and visit.tasks_done > 0
+    return has_work and not visit.payments.filter(token=time_out_token(visit)).exists()
+
+
+def pay_after_time_out(visit: Visit, actor: User | None) -> None:
+    """The platform's API may not approve such a visit, so its reward goes as a bonus."""
+    batch = Batch.objects.get(pk=visit.batch_id)
+    cents = batch.unit_reward_cents if visit.finished_at else visit.tasks_done * batch.reward_cents
+    # The money that the batch was allowed for this place pays for it, unless someone else has taken it.
+    taken = batch.visits.exclude(state__in=[*Visit.ENDED_UNPAID, Visit.State.UNCONFIRMED]).count()
+    spare = max(0, batch.committed_cents - taken * batch.unit_cost_cents)
+    batch.committed_cents -= min(spare, cents + TERMS[batch.channel].bonus_fee(batch, cents))
+    batch.save(update_fields=["committed_cents"])
+    reason = "This pays for the tasks that you did before your submission timed out. Thank you."
+    grant_bonus(visit, cents, actor=actor, reason=reason, token=time_out_token(visit))
+
+
+def require_reconciled(study_id: int) -> None:
+    if Batch.objects.filter(study=study_id, needs_reconciling=True).exists():
+        raise ReflectError(
+            "This study was restored from a backup, so the platform may have paid this already. "
+            "Try again once background work has checked with it."
+        )
 
 
 def approve_when_due(batch: Batch) -> None:
@@ -109,7 +142,9 @@ def require_verified(visit: Visit) -> None:
 
 
 @transaction.atomic
-def grant_bonus(visit: Visit, cents: int, *, actor: User | None, reason: str, token: str) -> None:
+def grant_bonus(
+    visit: Visit, cents: int, *, actor: User | None, reason: str, token: str, is_top_up: bool = False
+) -> None:
     """Grants a bonus once for each token, so that a form posted twice pays once."""
     batch = visit.batch
     audit.require_reason(reason)
@@ -122,6 +157,7 @@ def grant_bonus(visit: Visit, cents: int, *, actor: User | None, reason: str, to
     study = Study.objects.get(pk=batch.study_id)
     if Payment.objects.filter(token=token).exists():
         return
+    require_reconciled(study.pk)
     fee_cents = TERMS[batch.channel].bonus_fee(batch, cents)
     require_within_budget(study, cents + fee_cents)
     payment = visit.payments.create(
@@ -131,9 +167,10 @@ def grant_bonus(visit: Visit, cents: int, *, actor: User | None, reason: str, to
         currency=batch.currency,
         reason=reason,
         token=token,
+        is_top_up=is_top_up,
         actor=actor,
     )
-    if visit.state in {Visit.State.REJECTED, Visit.State.ABANDONED}:
+    if visit.state in Visit.ENDED_UNPAID:
         Visit.objects.filter(pk=visit.pk).update(attention_code="")
     audit.record(study, visit, f"Granted: {payment}", actor=actor, reason=reason)
     wake(batch)
@@ -147,9 +184,14 @@ def resolve_payment(payment: Payment, new_state: str, *, actor: User) -> None:
     allowed = [*Payment.IN_DOUBT, State.DUE] if new_state == State.CANCELLED else Payment.IN_DOUBT
     if payment.kind == Payment.Kind.BONUS and payment.state == State.REFUSED and new_state != State.CANCELLED:
         require_within_budget(study, payment.cents + payment.fee_cents)
+    if new_state == State.DUE:
+        require_reconciled(study.pk)
     row = Payment.objects.filter(pk=payment.pk, state__in=allowed)
     if not row.update(state=new_state, error=""):
         raise ReflectError(f"{payment} is {payment.get_state_display().lower()}, so it stays as it is.")
+    for payout in study.payouts.filter(state=Payout.State.OPEN):
+        if payment.pk in payout.bonuses:
+            study.payouts.filter(pk=payout.pk).update(state=Payout.State.REPLACED)
     audit.record(study, payment.visit, f"{payment} set to {new_state}", actor=actor)
     wake(payment.visit.batch)
 

@@ -45,15 +45,21 @@ class Earnings:
 def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = None) -> dict[int, Earnings]:
     by_id = {batch.pk: batch for batch in batches if not batch.imported}
     is_paid = Q(batch__channel="link") | Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED])
+    is_paid |= Q(
+        pk__in=Payment.objects.filter(visit__state=Visit.State.ABANDONED)
+        .exclude(state__in=NOT_SPENT)
+        .values("visit")
+    )
     visits = Visit.objects.filter(is_paid, batch__in=by_id, tasks_done__gt=0)
     if worker_ids is not None:
         visits = visits.filter(worker__in=worker_ids)
     earned: dict[int, Earnings] = defaultdict(Earnings)
-    for pk, worker_id, batch_id, tasks in visits.order_by("pk").values_list(
-        "pk", "worker", "batch", "tasks_done"
+    for pk, worker_id, batch_id, tasks, state in visits.order_by("pk").values_list(
+        "pk", "worker", "batch", "tasks_done", "state"
     ):
         batch, own = by_id[batch_id], earned[worker_id]
-        own.cents += batch.unit_reward_cents * (1 if batch.on_platform else tasks)
+        if state != Visit.State.ABANDONED:  # A visit that timed out is paid by a bonus, which is added below.
+            own.cents += batch.unit_reward_cents * (1 if batch.on_platform else tasks)
         own.last_visit_id, own.last_batch = pk, batch
     work = Assignment.objects.filter(visit__in=visits).exclude(submitted_at=None)
     for worker_id, seconds in work.values_list("worker", "seconds"):
@@ -101,6 +107,10 @@ def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User) -> int:
             "The amounts have changed since you saw them. Nothing was paid; please look again."
         )
     require_within_budget(study, confirmed_cents)
+    # A refused top-up is part of these shortfalls, so it must not be sent again as well.
+    Payment.objects.filter(visit__batch__study=study, is_top_up=True, state=Payment.State.REFUSED).update(
+        state=Payment.State.CANCELLED, error="A later round of top-ups took its place."
+    )
     target = format_money(study.target_hourly_cents, study.currency)
     for each in owed:
         visit = Visit.objects.get(pk=each.earnings.last_visit_id)
@@ -110,5 +120,6 @@ def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User) -> int:
             actor=actor,
             reason=f"To bring your pay up to {target} an hour.",
             token=new_key(),
+            is_top_up=True,
         )
     return len(owed)

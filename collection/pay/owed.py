@@ -1,14 +1,13 @@
 """What the workers of link batches are owed. The researcher pays them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Q, QuerySet, Sum
 
-from collection.db.locks import lock_all_workers
 from collection.lib.money import decimal_amount
-from collection.models import Payment, Study, Visit
+from collection.models import Payment, Study, Visit, Worker
 from collection.pay.budget import NOT_SPENT
 
 COLUMNS = ["worker", "tasks", "earned", "bonuses", "paid", "owed", "currency"]
@@ -32,51 +31,40 @@ def link_visits(study: Study) -> QuerySet[Visit]:
     )
 
 
-def accounts(study: Study) -> dict[str, Account]:
-    by_worker: dict[str, Account] = {}
+def visits_with_pay(study: Study) -> QuerySet[Any]:
     is_bonus = Q(payments__kind=Payment.Kind.BONUS) & ~Q(payments__state__in=NOT_SPENT)
+    is_paid = Q(payments__state=Payment.State.DONE)
     visits = link_visits(study).annotate(
         bonuses=Sum("payments__cents", filter=is_bonus, default=0),
-        paid=Sum("payments__cents", filter=Q(payments__state=Payment.State.DONE), default=0),
+        paid=Sum("payments__cents", filter=is_paid, default=0),
+        paid_for_tasks=Sum("payments__cents", filter=is_paid & ~is_bonus, default=0),
     )
-    for visit in visits.select_related("batch", "worker"):
-        account = by_worker.setdefault(visit.worker.platform_id, Account())
+    return visits.select_related("batch", "worker")
+
+
+def by_worker(visits: Iterable[Any]) -> dict[Worker, Account]:
+    found: dict[Worker, Account] = {}
+    for visit in visits:
+        account = found.setdefault(visit.worker, Account())
         account.tasks += visit.tasks_done
         account.earned += visit.tasks_done * visit.batch.reward_cents
         account.bonuses += visit.bonuses
         account.paid += visit.paid
-    return by_worker
+    return {worker: account for worker, account in found.items() if account.tasks or account.bonuses}
+
+
+def accounts(study: Study) -> dict[str, Account]:
+    return {worker.platform_id: account for worker, account in by_worker(visits_with_pay(study)).items()}
+
+
+def owed_cents(study: Study) -> int:
+    return sum(account.owed for account in accounts(study).values())
+
+
+def row_for(worker: Worker, account: Account, currency: str) -> list[str]:
+    amounts = [account.earned, account.bonuses, account.paid, account.owed]
+    return [worker.platform_id, str(account.tasks), *map(decimal_amount, amounts), currency]
 
 
 def owed_rows(study: Study) -> list[list[str]]:
-    return [
-        [
-            worker_id,
-            str(each.tasks),
-            *map(decimal_amount, [each.earned, each.bonuses, each.paid, each.owed]),
-            study.currency,
-        ]
-        for worker_id, each in accounts(study).items()
-        if each.tasks or each.bonuses
-    ]
-
-
-@transaction.atomic
-def take_owed_rows(study: Study, *, actor: User | None) -> list[list[str]]:
-    """Returns what is owed and records it as paid, so that the next sheet has only newer work."""
-    lock_all_workers(study.pk)
-    rows = owed_rows(study)
-    paid_out = Sum("payments__cents", filter=Q(payments__kind=Payment.Kind.PAYOUT), default=0)
-    for visit in link_visits(study).annotate(paid_out=paid_out).select_related("batch"):
-        if cents := visit.tasks_done * visit.batch.reward_cents - visit.paid_out:
-            visit.payments.create(
-                kind=Payment.Kind.PAYOUT,
-                cents=cents,
-                currency=study.currency,
-                state=Payment.State.DONE,
-                actor=actor,
-            )
-    Payment.objects.filter(visit__in=link_visits(study), state=Payment.State.DUE).update(
-        state=Payment.State.DONE
-    )
-    return rows
+    return [row_for(*each, study.currency) for each in by_worker(visits_with_pay(study)).items()]

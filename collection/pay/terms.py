@@ -8,6 +8,9 @@ class PayTerms:
     pays_without_work = False
     rejection_categories: tuple[str, ...] = ()
     reverses_rejections = False
+    returning_withdraws = False
+    # Otherwise a bonus's reason goes to the worker as a message.
+    bonus_carries_reason = True
 
     def bonus_fee(self, batch: Batch, cents: int) -> int:
         return 0

@@ -64,5 +64,7 @@ class InferenceStage(Stage):
     def count_changed(self, assignment: Assignment) -> None:
         if assignment.status != Assignment.Status.COUNTED:
             withdraw_from_stage_2(assignment)
+        elif assignment.visit.awaits_end:
+            return  # This runs again when the visit ends.
         elif not assignment.task.study.hold_for_review or Task.objects.filter(source=assignment).exists():
             pass_to_stage_2(assignment)

@@ -10,8 +10,9 @@ from collection.channels import PLATFORMS
 from collection.channels.base import Platform
 from collection.channels.cohort_lists import update_cohort_list
 from collection.channels.errors import AccountProblem, Refused, Unavailable
+from collection.channels.reconciling import record_bonuses
 from collection.db.process_locks import exclusive
-from collection.models import Batch
+from collection.models import Batch, Visit
 from collection.pay.budget import release_unspent
 from collection.pay.decisions import approve_when_due
 from collection.sync.sending import has_open_business, send_everything_due
@@ -58,6 +59,8 @@ def do_due_work(batch: Batch, platform: Platform) -> str:
     """Returns what held it up. A stopped batch publishes nothing more, but its workers are still paid."""
     platform.sync(batch)
     batch.refresh_from_db()
+    if batch.needs_reconciling:
+        reconcile_bonuses(batch, platform)
     is_open = batch.status == Batch.Status.OPEN
     warnings = [] if is_open else [platform.publish(batch)]  # A pause or a close waits for nothing.
     try:
@@ -70,6 +73,12 @@ def do_due_work(batch: Batch, platform: Platform) -> str:
     if (is_open and not batch.stop_reason) or (not is_open and anything_sent):
         warnings.append(platform.publish(batch))
     return " ".join(filter(None, warnings))
+
+
+def reconcile_bonuses(batch: Batch, platform: Platform) -> None:
+    for visit in batch.visits.exclude(state__in=[Visit.State.UNVERIFIED, Visit.State.UNCONFIRMED]):
+        record_bonuses(visit, platform.bonuses_paid(visit))
+    Batch.objects.filter(pk=batch.pk).update(needs_reconciling=False)
 
 
 def settle(batch: Batch, platform: Platform) -> bool:

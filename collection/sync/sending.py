@@ -1,16 +1,19 @@
 """Tells the platform of due payments and notices. It runs under the batch's job lock."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import timedelta
+from itertools import chain
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from collection.channels.base import Platform
 from collection.channels.errors import AccountProblem, NoFunds, NotReceived, Refused, Unavailable
-from collection.channels.reconciling import record_state
+from collection.channels.reconciling import record_bonuses, record_state
+from collection.lib.money import format_money
 from collection.models import Batch, Notice, Payment, Visit
 from collection.pay.attempts import CalledOff, mark, mark_sending
 
@@ -36,12 +39,15 @@ def has_open_business(batch: Batch) -> bool:
 def send_everything_due(batch: Batch, platform: Platform) -> bool:
     """Returns whether anything was due."""
     related = ["visit__worker", "visit__batch"]
-    rows: list[Payment | Notice] = [
-        *unsent_payments(batch).select_related(*related).order_by("-kind", "pk"),  # Rewards first.
-        *unsent_notices(batch).select_related(*related).order_by("pk"),
-    ]
+    # Rewards go first. Notices are read last, since a bonus may add one.
+    rows: Iterable[Payment | Notice] = chain(
+        unsent_payments(batch).select_related(*related).order_by("-kind", "pk"),
+        unsent_notices(batch).select_related(*related).order_by("pk"),
+    )
     failures: list[Unavailable] = []
+    anything_due = False
     for row in rows:
+        anything_due = True
         try:
             with suppress(CalledOff):
                 SENDERS.get(row.kind, send_once)(row, platform)
@@ -51,7 +57,7 @@ def send_everything_due(batch: Batch, platform: Platform) -> bool:
                 break
     if failures:
         raise failures[-1]
-    return bool(rows)
+    return anything_due
 
 
 def send_reward(payment: Payment, platform: Platform) -> None:
@@ -90,13 +96,22 @@ def send_bonus(payment: Payment, platform: Platform) -> None:
     if payment.state == State.DUE and in_doubt.exists():
         return  # Two at once couldn't be told apart on the submission.
     try:
+        is_new_top_up = payment.is_top_up and payment.state == State.DUE and not payment.first_sent_at
+        if is_new_top_up and record_bonuses(payment.visit, platform.bonuses_paid(payment.visit)):
+            mark(payment, State.CANCELLED, "The platform has paid a bonus that the ledger didn't show.")
+            return
         paid = platform.pay_bonus(payment)
     except (Refused, NoFunds) as error:
         # The amount may be a slip of the keyboard, so adding funds doesn't send it.
         mark(payment, State.REFUSED, str(error))
         return
     if paid:
-        mark(payment, State.DONE)
+        with transaction.atomic():
+            mark(payment, State.DONE)
+            if not platform.bonus_carries_reason:
+                amount = format_money(payment.cents, payment.currency)
+                text = f"We have sent you a bonus of {amount}. {payment.reason}"
+                payment.visit.notices.create(kind=Notice.Kind.MESSAGE, text=text, actor=payment.actor)
     elif payment.first_sent_at and timezone.now() - payment.first_sent_at > BONUS_DOUBT:
         mark(payment, State.UNKNOWN, f"The reply was lost. Look on {platform.label} to see if it was paid.")
 

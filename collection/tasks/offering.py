@@ -34,8 +34,11 @@ def more_to_come(batch: Batch) -> bool:
         return False
     earlier = Task.objects.filter(of_kind(batch), study=batch.study_id, stage=StageNumber.INFERENCES)
     under_way = earlier.filter(UNFINISHED, batch__isnull=False)
-    unreviewed = earlier.filter(assignments__status=Assignment.Status.COUNTED, assignments__next_task=None)
-    return under_way.exists() or not earlier.exists() or (batch.study.hold_for_review and unreviewed.exists())
+    waits = Q() if batch.study.hold_for_review else Q(assignments__visit__awaits_end=True)
+    written = earlier.filter(
+        waits, assignments__status=Assignment.Status.COUNTED, assignments__next_task=None
+    )
+    return under_way.exists() or not earlier.exists() or written.exists()
 
 
 @transaction.atomic

@@ -47,7 +47,7 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
         refusal = refusal_for_hit(arrival.hit, worker)
     else:
         refusal = refusal_for(batch, worker, network, is_new=True)
-    is_paid = is_paid_without_work(batch, refusal)
+    is_paid = is_paid_without_work(batch, refusal, worker)
     if is_paid and posted:
         visit = start_visit(batch, arrival, consented=ConsentForm(request.POST, []).is_valid())
         finish(visit)

@@ -4,9 +4,10 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from collection.db.locks import lock_study, lock_worker
+from collection.db.locks import lock, lock_study, lock_worker
 from collection.db.prepared import save
 from collection.db.queries import (
     ASSIGNMENT_STATE,
@@ -17,7 +18,8 @@ from collection.db.queries import (
     shift_places,
     state_of,
 )
-from collection.models import Assignment, Visit
+from collection.models import Assignment, StageNumber, Task, Visit
+from collection.pay.budget import PAID_BY_THE_TASK, fund_withheld_places
 from collection.stages import STAGES
 from collection.stages.base import TaskForm
 
@@ -63,29 +65,80 @@ def move(assignment: Assignment, status: str) -> bool:
     save(assignment)
     if newly_counted:
         STAGES[assignment.task.stage].count_changed(assignment)
+    if (places_taken < 0 and withhold_place(assignment)) or status == Status.SURPLUS:
+        # That needs the study's lock, which comes before those held here. If it fails, the sweep does it.
+        study_id = assignment.task.study_id
+        transaction.on_commit(lambda: refill_places(study_id), robust=True)
     return True
+
+
+def usable_surplus() -> QuerySet[Assignment]:
+    """Work that lacks nothing but a place."""
+    twin = Assignment.objects.filter(
+        worker=OuterRef("worker"), first_task=OuterRef("first_task"), status=Status.COUNTED
+    )
+    in_its_cohort = Q(worker__cohort=F("task__stage")) | ~Q(task__stage__in=StageNumber.values)
+    return Assignment.objects.filter(
+        in_its_cohort, ~Exists(twin), status=Status.SURPLUS, worker__excluded=False, task__withdrawn=False
+    ).exclude(visit__state__in=Visit.ENDED_UNPAID)
+
+
+def surplus_with_a_place() -> QuerySet[Assignment]:
+    return usable_surplus().filter(Q(task__free_places__gt=0) | Q(task__withheld__gt=0))
+
+
+def withhold_place(assignment: Assignment) -> bool:
+    """Keeps a freed place back if surplus work can take it, or if its money went to the work that left."""
+    waits = Q(Exists(usable_surplus().filter(task=OuterRef("pk"))))
+    task = Task.objects.filter(
+        waits | PAID_BY_THE_TASK if assignment.submitted_at else waits, pk=assignment.task_id
+    )
+    return bool(task.update(free_places=F("free_places") - 1, withheld=F("withheld") + 1))
+
+
+def count_again(assignment: Assignment) -> bool:
+    """For work that is already paid for, and so may take a withheld place."""
+    with transaction.atomic():
+        task = Task.objects.filter(pk=assignment.task_id, withheld__gt=0)
+        task.update(free_places=F("free_places") + 1, withheld=F("withheld") - 1)
+        transaction.set_rollback(not (counted := move(assignment, Status.COUNTED)))
+    return counted
+
+
+def refill_places(study_id: int) -> None:
+    """Gives reopened places to surplus work, oldest first, and offers the rest as far as the money goes."""
+    waiting = surplus_with_a_place().filter(task__study=study_id)
+    for pk, worker_id in waiting.order_by("submitted_at").values_list("pk", "worker"):
+        with transaction.atomic():
+            lock(study=study_id, workers=worker_id)
+            if assignment := waiting.filter(pk=pk).first():
+                count_again(assignment)
+    if Task.objects.filter(study=study_id, withheld__gt=0).exists():
+        fund_withheld_places(study_id)
 
 
 def count_or_keep_as_surplus(assignment: Assignment) -> None:
     if assignment.worker.excluded:
         assignment.left_out_with_worker = True
         move(assignment, Status.EXCLUDED)
+    elif assignment.visit.state == Visit.State.RETURNED:
+        move(assignment, Status.EXCLUDED)
     elif not move(assignment, Status.COUNTED):
         move(assignment, Status.SURPLUS)
 
 
 def submit(assignment: Assignment, form: TaskForm) -> bool:
-    """Stores a valid form, however late. Returns False if the task was submitted or returned before.
+    """Stores a valid form, however late. Returns False if the task has ended, or the visit has all its tasks.
 
     The caller has locked the assignment.
     """
-    if not assignment.is_open or assignment.worker.erased_at:
+    if not assignment.is_open or assignment.worker.erased_at or assignment.visit.has_met_quota:
         return False
     form.store(assignment)
     assignment.submitted_at, assignment.draft = timezone.now(), {}
     assignment.comment, assignment.largest_paste = form.cleaned_data["comment"], form.cleaned_data["pasted"]
     spent = min(assignment.submitted_at, assignment.expires_at) - assignment.started_at
-    assignment.seconds = max(0, round(spent.total_seconds()))
+    assignment.seconds += max(0, round(spent.total_seconds()))
     assignment.awaits_flags = settings.FLAGS and STAGES[assignment.task.stage].is_flagged
     if assignment.visit.state in {Visit.State.ABANDONED, Visit.State.REJECTED}:
         Visit.objects.filter(pk=assignment.visit_id).update(attention_code=Visit.Attention.LATE_WORK)
@@ -109,6 +162,7 @@ def save_draft(assignment: Assignment, form: TaskForm) -> None:
 def return_task(assignment: Assignment) -> None:
     lock_assignment(assignment)
     if not assignment.submitted_at:
+        assignment.expires_at = min(assignment.expires_at, timezone.now())
         move(assignment, Status.RETURNED)
 
 

@@ -16,6 +16,8 @@ from collection.work.flood_limits import hold_to_take_back, is_at_flood_limit
 from collection.work.refusals import barred, refusal_for_hit
 
 Status = Assignment.Status
+# Someone who takes up their draft again may have gone on typing this long after the hold ran out.
+STILL_TYPING = timedelta(minutes=5)
 
 
 def current_hold(visit: Visit) -> Assignment | None:
@@ -85,6 +87,9 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
     assignment.task, assignment.worker, assignment.visit = task, worker, visit
     assignment.network = "" if visit.tasks_done else visit.network
     assignment.instructions = STAGES[task.stage].instructions_for(batch)
+    if assignment.draft:
+        stopped_at = min(timezone.now(), assignment.expires_at + STILL_TYPING)
+        assignment.seconds += max(0, round((stopped_at - assignment.started_at).total_seconds()))
     assignment.started_at = timezone.now()
     assignment.expires_at = assignment.started_at + timedelta(minutes=batch.hold_minutes)
     move(assignment, Status.HELD)

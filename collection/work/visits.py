@@ -10,7 +10,7 @@ from collection.models import Assignment, Batch, Visit, Wording, Worker
 from collection.pay.terms import TERMS
 from collection.stages.base import TaskForm
 from collection.tasks.offering import more_to_come
-from collection.work.assignments import lock_assignment, lock_progress, submit
+from collection.work.assignments import lock_assignment, lock_progress, move, save_draft, submit
 from collection.work.claims import claim, current_hold, take_place
 from collection.work.feedback import mark_feedback_seen
 from collection.work.identity import Arrival, worker_with_id
@@ -75,13 +75,21 @@ def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str) -> V
         state=Visit.State.WORKING if arrival.verified else Visit.State.UNVERIFIED,
         submit_to=arrival.submit_to,
         network=network,
+        awaits_end=TERMS[batch.channel].returning_withdraws,
     )
     save(visit)
     return visit
 
 
-def is_paid_without_work(batch: Batch, refusal: Refusal | None) -> bool:
+def is_paid_without_work(batch: Batch, refusal: Refusal | None, worker: Worker | None = None) -> bool:
     """Whether someone who gets this refusal was recruited for nothing, and is owed all the same."""
+    # Where one person may come several times, empty visits could otherwise be repeated for pay.
+    if (
+        refusal
+        and batch.visits_per_person > 1
+        and batch.visits.filter(worker=worker).exclude(finished_at=None)
+    ):
+        return False
     not_their_doing = refusal in {Refusal.CLOSED, Refusal.NOT_READY, Refusal.ALL_HELD, Refusal.NONE_LEFT}
     return not_their_doing and TERMS[batch.channel].pays_without_work
 
@@ -95,7 +103,7 @@ def may_finish(visit: Visit) -> bool:
         return False
     refusal = refusal_in(visit)
     earned = visit.tasks_done and (refusal or not visit.batch.tasks_per_visit)
-    return bool(earned) or is_paid_without_work(visit.batch, refusal)
+    return bool(earned) or is_paid_without_work(visit.batch, refusal, visit.worker)
 
 
 def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignment | None:
@@ -103,8 +111,12 @@ def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignmen
     visit = assignment.visit
     with transaction.atomic():
         lock_assignment(assignment)
+        was_late = assignment.status == Assignment.Status.EXPIRED
         if not submit(assignment, form):
+            save_draft(assignment, form)
             return None
+        if was_late and visit.has_met_quota and (other := current_hold(visit)):
+            move(other, Assignment.Status.EXPIRED)
         mark_feedback_seen(assignment)
         if not go_on:
             return None

@@ -2,15 +2,20 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F
 
-from collection.db.locks import lock
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Batch, Task, Visit
-from collection.pay.budget import link_cost_cents, reserve
+from collection.models import Assignment, Task, Visit
 from collection.pay.decisions import lock_visit, refuse_pay
 from collection.studies import audit
-from collection.work.assignments import lock_for_decision, move
+from collection.work.assignments import (
+    count_again,
+    lock_for_decision,
+    move,
+    refill_places,
+    surplus_with_a_place,
+)
+
+MAY_COUNT = [Assignment.Status.COUNTED, Assignment.Status.SURPLUS]
 
 
 @transaction.atomic
@@ -18,16 +23,11 @@ def leave_out(assignment: Assignment, *, actor: User | None, reason: str, with_w
     """Reopens the work's place. Verdicts follow by themselves."""
     audit.require_reason(reason)
     lock_for_decision(assignment)
-    if assignment.status != Assignment.Status.COUNTED:
+    if assignment.status not in MAY_COUNT:
         raise ReflectError("This work doesn't count as it is.")
     assignment.left_out_with_worker = with_worker
     move(assignment, Assignment.Status.EXCLUDED)
     audit.record(assignment.task.study, assignment, "Left out", actor=actor, reason=reason)
-    # A platform's job pays for the extra place when it publishes it. A link has no such step.
-    batch = Task.objects.get(pk=assignment.task_id).batch
-    if batch and not batch.on_platform and not reserve(batch, link_cost_cents(batch)):
-        task = Task.objects.filter(pk=assignment.task_id)
-        task.update(free_places=F("free_places") - 1, withheld=F("withheld") + 1)
 
 
 @transaction.atomic
@@ -37,28 +37,25 @@ def take_back_in(assignment: Assignment, *, actor: User) -> None:
         raise ReflectError("This work isn't left out.")
     if assignment.worker.excluded:
         raise ReflectError("All of this worker's work is excluded.")
-    Task.objects.filter(pk=assignment.task_id, withheld__gt=0).update(
-        free_places=F("free_places") + 1, withheld=F("withheld") - 1
-    )
-    if not move(assignment, Assignment.Status.COUNTED):
+    if assignment.visit.state == Visit.State.RETURNED:
+        raise ReflectError("The participant withdrew this work by returning it.")
+    assignment.left_out_with_worker = False
+    if not count_again(assignment):
         raise ReflectError("Another worker has taken its place, so the decision can't be undone.")
     audit.record(assignment.task.study, assignment, "Taken back in", actor=actor)
 
 
 def reopen_withheld_places() -> None:
-    """Offers the places of link batches whose study's budget now covers them."""
-    for batch in Batch.objects.filter(pk__in=Task.objects.filter(withheld__gt=0).values("batch")):
-        with transaction.atomic():
-            withheld = batch.tasks.filter(withheld__gt=0)
-            lock(study=batch.study_id, tasks=withheld)
-            if reserve(batch, link_cost_cents(batch, with_withheld=True)):
-                withheld.update(free_places=F("free_places") + F("withheld"), withheld=0)
+    """Refills the places that a crash, a race or a lack of money has left waiting."""
+    withheld = Task.objects.filter(withheld__gt=0).values_list("study", flat=True).distinct()
+    for study_id in {*withheld, *surplus_with_a_place().values_list("task__study", flat=True)}:
+        refill_places(study_id)
 
 
 @transaction.atomic
 def leave_out_visit(visit: Visit, *, actor: User, reason: str) -> None:
     lock_visit(visit)
-    counted = visit.assignments.filter(status=Assignment.Status.COUNTED).order_by("task")
+    counted = visit.assignments.filter(status__in=MAY_COUNT).order_by("task")
     if not counted:
         raise ReflectError("None of this visit's work counts, so there is nothing to leave out.")
     for assignment in counted:

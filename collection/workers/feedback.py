@@ -31,3 +31,6 @@ def send_feedback(answer: Inference | Response, text: str, *, actor: User) -> No
         decided = work.worker.visits.filter(state__in=[Visit.State.APPROVED, Visit.State.REJECTED])
         visit = decided.exclude(hit=None).last() or work.visit
         send_message(visit, actor=actor, text=feedback.as_message, feedback=feedback)
+    elif work.visit.batch.on_platform and (work.visit.finished_at or not work.visit.is_live):
+        # Their visit is over, so there may be no next task to show it on.
+        send_message(work.visit, actor=actor, text=feedback.as_message, feedback=feedback)

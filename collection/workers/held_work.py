@@ -13,7 +13,12 @@ from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
 from collection.work.assignments import lock_for_decision
 from collection.workers.exclusion import take_back_in
 
-AWAITS_REVIEW = Q(task__stage=StageNumber.INFERENCES, status=Assignment.Status.COUNTED, next_task=None)
+AWAITS_REVIEW = Q(
+    task__stage=StageNumber.INFERENCES,
+    status=Assignment.Status.COUNTED,
+    next_task=None,
+    visit__awaits_end=False,
+)
 
 
 @transaction.atomic

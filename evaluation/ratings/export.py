@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from collection.models import Study
+from collection.models import Study, Visit
 from evaluation.models import Rating
 from evaluation.ratings.results import origins
 from quality.export.rows import pseudonym
@@ -19,6 +19,7 @@ def rating_rows(study: Study) -> Iterator[list[object]]:
     origin = origins(study)
     related = ["item__round", "item__task__dialogue", "item__response", "item__inference", "item__output"]
     ratings = Rating.objects.filter(item__round__study=study).select_related(*related, "assignment__worker")
+    ratings = ratings.exclude(assignment__visit__state=Visit.State.RETURNED)
     for rating in ratings.order_by("item", "pk").iterator():
         item, work = rating.item, rating.assignment
         yield [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.db.models import QuerySet
 
-from collection.models import Assignment, Dialogue, Inference, Response, Study
+from collection.models import Assignment, Dialogue, Inference, Response, Study, Visit
 from quality.export.records import Record, in_pages
 from quality.models import Flag
 from quality.verdicts import exported_responses, superseded_ids, verdict_of
@@ -82,29 +82,31 @@ def flat_rows(study: Study) -> Iterator[Record]:
 
 
 def raw_rows(study: Study) -> Iterator[Record]:
-    """Each inference, followed by every vote on it."""
+    """Each inference, followed by every vote on it. Work that its worker withdrew is not there."""
     exported, superseded = exported_responses(study), set(superseded_ids(study))
+    standing = Response.objects.exclude(assignment__visit__state=Visit.State.RETURNED)
     for page in in_pages(study.dialogues.all()):
         flags = PageFlags(page)
         exported_ids = set(exported.filter(inference__dialogue__in=page).values_list("pk", flat=True))
         votes = defaultdict(list)
-        for response in in_order(Response.objects.select_related("removal", "assignment__visit"), page):
+        for response in in_order(standing.select_related("removal", "assignment__visit"), page):
             votes[response.inference_id].append(response)
         inferences = Inference.objects.filter(dialogue__in=page).annotate(verdict=verdict_of(study=study))
         related = ["dialogue", "question", "ruling", "assignment__worker", "assignment__visit"]
         for inference in inferences.select_related(*related).order_by("dialogue", "question__position", "pk"):
+            was_withdrawn = inference.assignment.visit.state == Visit.State.RETURNED
             about = dict.fromkeys(RAW_COLUMNS) | {
                 "dialogue_id": inference.dialogue.public_id,
                 "dimension": inference.question.dimension,
                 "inference_id": inference.pk,
-                "inference": inference.text,
+                "inference": "" if was_withdrawn else inference.text,
                 "verdict": inference.verdict,
                 "ruled": hasattr(inference, "ruling"),
             }
             counts = (
                 inference.assignment.status == Assignment.Status.COUNTED and inference.pk not in superseded
             )
-            if not inference.assignment.worker.erased_at:
+            if not (was_withdrawn or inference.assignment.worker.erased_at):
                 own = {"kind": "inference", "exported": counts and inference.verdict == "kept"}
                 yield about | own | provenance(inference, flags)
             for response in votes[inference.pk]:

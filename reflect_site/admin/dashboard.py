@@ -10,14 +10,14 @@ from django.urls import reverse
 from collection.admin.base import admin_page
 from collection.batches.pace import activity, expected_end
 from collection.batches.progress import Spending, batch_progress, spending
-from collection.models import Assignment, Batch, Job, StageNumber, Study
-from collection.models.tasks import UNFINISHED
+from collection.models import Assignment, Batch, Job, Message, Study
 from collection.pay.fair import earnings
 from quality.export.caveats import caveats
 from quality.reports.figures import funnel, objections
 from quality.reports.status import Status, study_status
 from reflect_site.admin.pages import study_page, study_view
 from reflect_site.health import run_checks
+from reflect_site.services.stalls import stalls
 
 
 @study_view("view_study")
@@ -33,7 +33,8 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         request,
         study,
         "overview",
-        jobs=study.jobs.exclude(state=Job.State.DONE).exclude(kind=Job.Kind.UPLOAD, state__in=Job.STOPPED),
+        stalls=stalls(study),
+        jobs=study.jobs.filter(state__in=Job.UNFINISHED),
         status=status,
         batches=batches,
         spending=money,
@@ -58,16 +59,14 @@ def needs_a_person(study: Study, status: Status, money: Spending) -> list[tuple[
     def queue(name: str) -> str:
         return reverse(f"admin:quality_{name}_next", args=[study.pk])
 
-    unlaunched = study.tasks.filter(
-        UNFINISHED, batch=None, dialogue__withdrawn=False, stage__in=StageNumber.values
-    ).count()
+    unread = Message.objects.filter(visit__batch__study=study, is_read=False).count()
     visits, payments = (reverse(f"admin:collection_{name}_changelist") for name in ("visit", "payment"))
     return [
         ("Held Stage 1 work", status.held_for_review, queue("heldwork")),
         ("Flags", status.open_flags, queue("flag")),
         ("Disputed inferences", status.inferences.awaiting_review, queue("reviewedinference")),
         ("Spot checks", status.spot_checks.waiting, queue("spotcheck")),
-        ("Tasks that wait for a launch", unlaunched, reverse("admin:study_launch", args=[study.pk])),
+        ("Participants' messages", unread, f"{visits}?show=messages&batch__study__id__exact={study.pk}"),
         (
             "Pay decisions",
             money.visits_to_decide,

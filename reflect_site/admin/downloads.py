@@ -5,16 +5,19 @@ from pathlib import Path
 from typing import BinaryIO
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from collection.admin.base import actor
+from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.spreadsheets import csv_lines, write_xlsx
-from collection.models import Study
-from collection.pay.owed import COLUMNS, owed_rows, take_owed_rows
+from collection.models import Payout, Study
+from collection.pay.owed import COLUMNS
+from collection.pay.payouts import make_payout, mark_paid, payout_to_mark, sheet_rows
 from evaluation.ratings.presentation import full_report
 from quality.export.output import FORMATS, TABLES, export_lines, table_rows
 from quality.export.release import write_release
@@ -75,5 +78,21 @@ def report(request: HttpRequest, study: Study) -> StreamingHttpResponse:
 
 @study_view("add_payment")
 def owed(request: HttpRequest, study: Study) -> StreamingHttpResponse:
-    rows = take_owed_rows(study, actor=actor(request)) if request.method == "POST" else owed_rows(study)
-    return download(study, "owed.csv", "text/csv", csv_lines([COLUMNS, *rows]))
+    """As the command: it gives the sheet of what is owed, and a post marks the last open sheet as paid."""
+    if request.method != "POST":
+        return sheet(study, make_payout(study, actor=actor(request)))
+    with transaction.atomic():
+        lock_study(study.pk)
+        if payout := payout_to_mark(study, actor=actor(request)):
+            mark_paid(payout, actor=actor(request))
+    return sheet(study, payout or study.payouts.filter(state=Payout.State.PAID).last())
+
+
+@study_view("add_payment")
+def payout_sheet(request: HttpRequest, study: Study, number: int) -> StreamingHttpResponse:
+    return sheet(study, get_object_or_404(study.payouts, number=number))
+
+
+def sheet(study: Study, payout: Payout | None) -> StreamingHttpResponse:
+    name = f"payout-{payout.number}.csv" if payout else "owed.csv"
+    return download(study, name, "text/csv", csv_lines([COLUMNS, *sheet_rows(study, payout)]))

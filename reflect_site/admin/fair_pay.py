@@ -2,13 +2,16 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
 
-from collection.admin.base import actor
+from collection.admin.base import actor, telling_refusals
 from collection.batches.progress import spending
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.models import Study
+from collection.models import Payout, Study
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
+from collection.pay.owed import owed_cents
+from collection.pay.payouts import find_payout, make_payout, mark_paid, unmark_paid
 from reflect_site.admin.pages import study_page, study_view
 
 
@@ -36,5 +39,29 @@ def fair_pay_page(request: HttpRequest, study: Study) -> HttpResponse:
         top_ups=owed,
         total=total_cents(owed),
         spending=spending(study),
+        owed=owed_cents(study),
+        payouts=study.payouts.exclude(state=Payout.State.REPLACED)
+        .defer("lines", "rewards", "bonuses")
+        .reverse(),
+        needs_reconciling=study.batches.filter(needs_reconciling=True).exists(),
         has_links=study.batches.filter(channel="link").exists(),
     )
+
+
+@study_view("add_payment")
+@require_POST
+def change_payouts(request: HttpRequest, study: Study, number: int | None = None) -> HttpResponse:
+    """Makes a payout or, given its number, marks or unmarks one."""
+    with telling_refusals(request):
+        if number is None:
+            made = make_payout(study, actor=actor(request))
+            messages.success(
+                request, f"{made}, of {made.total}, is ready to download." if made else "Nothing is owed."
+            )
+        elif "unmark" in request.POST:
+            unmark_paid(find_payout(study, number), actor=actor(request))
+            messages.success(request, f"Payout {number} is owed again.")
+        else:
+            mark_paid(find_payout(study, number), actor=actor(request))
+            messages.success(request, f"Payout {number} is marked as paid.")
+    return redirect("admin:study_fair_pay", study.pk)

@@ -10,9 +10,10 @@ from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_POST
 
 from collection.admin.base import CentsField, actor, for_each
-from collection.batches.lifecycle import close_batch, pause_batch, resume_batch
+from collection.batches.lifecycle import close_batch, pause_batch, publish_batch, resume_batch
 from collection.batches.quotes import Quote
 from collection.channels import CHANNELS
+from collection.channels.base import PROLIFIC_TERMS
 from collection.channels.link import invite_url
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount
@@ -26,6 +27,7 @@ GROUPS = {
     "Time": ["hold_minutes", "minutes_per_task", "tasks_per_visit"],
     "Links: invites and panels": ["invite_only", "id_parameter", "completion_code", "return_url"],
     "Prolific and MTurk": ["approve_after_hours", "countries", "min_approval_rate", "min_approved"],
+    "Prolific: the listing, and whom to recruit": PROLIFIC_TERMS,
 }
 OWN_FIELDS = {"stages", "reward_1", "reward_2"}
 
@@ -45,6 +47,14 @@ class LaunchForm(forms.ModelForm[Batch]):
         model = Batch
         fields = [name for names in GROUPS.values() for name in names if name not in OWN_FIELDS]
         labels = {"fills_gaps": "Fill the gaps"}
+        widgets = {
+            name: forms.Textarea({"rows": 3})
+            for name in ("description", "screeners", "allowlist", "exclude_studies")
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["visits_per_person"].required = False
 
     def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
         fields = {title: [self[name] for name in names] for title, names in GROUPS.items()}
@@ -72,9 +82,12 @@ def summary(quotes: list[Quote]) -> str:
 
 @study_view("add_batch")
 def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
-    form = LaunchForm(request.POST or None, initial={"fills_gaps": "gaps" in request.GET})
+    form = LaunchForm(
+        request.POST or None,
+        initial={"fills_gaps": "gaps" in request.GET, "stages": request.GET.get("stage")},
+    )
     quotes: list[Quote] = []
-    warning = ""
+    warning = currency_change = ""
     if form.is_valid():
         warning = CHANNELS[form.cleaned_data["channel"]].launch_warning()
         try:
@@ -87,9 +100,10 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
             if warning and "anyway" not in request.POST:
                 raise ReflectError(warning)
             plan = plan_launch(drafts)
-            quotes = plan.quotes
-            if request.POST.get("confirm") == summary(quotes):
-                opened = launch_plan(plan, actor=actor(request))
+            quotes, currency_change = plan.quotes, plan.currency_change
+            accepts = "accept_currency" in request.POST
+            if request.POST.get("confirm") == summary(quotes) and (accepts or not currency_change):
+                opened = launch_plan(plan, actor=actor(request), accept_currency=accepts)
                 messages.success(request, f"Open: {', '.join(str(each.batch) for each in opened)}.")
                 return redirect("admin:study_overview", study.pk)
         except ReflectError as error:
@@ -105,13 +119,19 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
         summary=summary(quotes),
         total=total,
         warning=warning,
+        currency_change=currency_change,
     )
 
 
 @study_view("change_batch")
 @require_POST
 def change_batch(request: HttpRequest, study: Study, batch_id: int) -> HttpResponse:
-    changes: dict[str, Any] = {"Paused": pause_batch, "Resumed": resume_batch, "Closed": close_batch}
+    changes: dict[str, Any] = {
+        "Paused": pause_batch,
+        "Resumed": resume_batch,
+        "Closed": close_batch,
+        "Published": publish_batch,
+    }
     batch = get_object_or_404(study.batches, pk=batch_id)
     if change := changes.get(done := request.POST.get("change", "")):
         for_each(request, [batch], lambda each: change(each, actor=actor(request)), done)

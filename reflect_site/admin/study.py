@@ -81,6 +81,9 @@ class StudyAdmin(RecordAdmin):
             "ratings_csv": ("ratings/csv/", ratings.ratings_csv),
             "ratings_chart": ("ratings/<int:number>/<slug:name>.svg", ratings.chart),
             "owed": ("owed/", downloads.owed),
+            "payouts": ("payouts/", fair_pay.change_payouts),
+            "payout": ("payouts/<int:number>/", fair_pay.change_payouts),
+            "payout_sheet": ("payouts/<int:number>.csv", downloads.payout_sheet),
             "report": ("report/", downloads.report),
             "export": ("export/<slug:format_name>/", downloads.export),
         }

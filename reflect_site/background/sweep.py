@@ -14,6 +14,7 @@ from collection.db.table_statistics import analyse_outgrown_tables
 from collection.models import Batch, Heartbeat, Job
 from collection.studies.jobs import restart
 from collection.sync.batch_job import due_batches, sync_if_due, sync_now
+from collection.sync.messages import fetch_messages, messages_are_due
 from collection.tasks.offering import offer_all_waiting_tasks
 from collection.wakeups import enqueue
 from collection.work.assignments import expire_holds
@@ -43,6 +44,7 @@ def sweep() -> SweepResult:
     # Stage 1 goes first, so that the work it confirms is published in the same pass.
     active = Batch.objects.exclude(due_at=None).order_by("stage", "pk").values_list("pk", flat=True)
     batches = [sync_now(batch_id) for batch_id in active]
+    fetch_messages()
     return SweepResult(holds_expired, sample_new_work(may_wait=False), batches)
 
 
@@ -62,6 +64,11 @@ def background_sweep() -> None:
             enqueue("collection.sync.batch_job.sync_if_due", batch_id)
         else:
             attempt(partial(sync_if_due, batch_id))
+    if messages_are_due():
+        if settings.REDIS_URL:
+            enqueue("collection.sync.messages.fetch_messages")
+        else:
+            attempt(fetch_messages)
     attempt(partial(sample_new_work, may_wait=True))
 
 

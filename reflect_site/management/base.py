@@ -18,6 +18,7 @@ from reflect_site.database import ready_database
 # What to type at a terminal, for each code of `ReflectError`.
 ADVICE = {
     "bad_model": "`--model` names it.",
+    "currency": "--budget does that.",
     "needs_path": "Give it one with -o.",
     "no_batch": "`reflect status` lists them.",
     "seen": "`reflect withdraw` does that.",

@@ -11,6 +11,7 @@ class BatchCommand(ReflectCommand):
     """Changes a study's batches: all that are not closed, or those named."""
 
     also_stopped = False
+    drafts = False
 
     def change(self, batch: Batch) -> None:
         raise NotImplementedError
@@ -23,7 +24,11 @@ class BatchCommand(ReflectCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
         batches = running_batches(
-            study, stage=options["stage"], batch_id=options["batch"], also_stopped=self.also_stopped
+            study,
+            stage=options["stage"],
+            batch_id=options["batch"],
+            also_stopped=self.also_stopped,
+            drafts=self.drafts,
         )
         for batch in batches:
             self.change(batch)

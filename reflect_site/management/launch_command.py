@@ -1,5 +1,7 @@
+import os
 import sys
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -31,7 +33,19 @@ TERMS: dict[str, dict[str, tuple[type, str, str]]] = {
         "min_approval_rate": (int, "PERCENT", "of a worker's past work (default: 95)"),
         "min_approved": (int, "N", "past submissions approved (default: 100)"),
     },
+    "Prolific's listing": {
+        "title": (str, "TEXT", "what participants see in their list"),
+        "description": (str, "TEXT", "what they read before they start"),
+        "content_warning": (str, "TEXT", "what may upset them"),
+        "devices": (str, "LIST", "any of desktop,tablet,mobile (default: all)"),
+        "visits_per_person": (int, "N", "how often one person may take part (default: 1)"),
+    },
 }
+
+
+def file_or_text(given: str) -> str:
+    # Unlike Path.is_file, this takes a text of any length.
+    return Path(given).read_text("utf-8-sig", "replace") if os.path.isfile(given) else given  # noqa: PTH113
 
 
 class LaunchCommand(ReflectCommand):
@@ -55,6 +69,25 @@ class LaunchCommand(ReflectCommand):
             for name, (kind, placeholder, text) in terms.items():
                 group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=placeholder, help=text)
 
+        group = parser.add_argument_group(
+            "whom Prolific recruits (default: people fluent in the study's language)"
+        )
+        group.add_argument(
+            "--filter", action="append", metavar="NAME=VALUES", help="such as Age=18-40; repeatable"
+        )
+        group.add_argument(
+            "--allowlist", metavar="IDS", help="only these participants: a file, or ids with commas"
+        )
+        group.add_argument(
+            "--exclude-study",
+            action="append",
+            metavar="STUDY",
+            help="by its name or id on Prolific; repeatable",
+        )
+        group.add_argument(
+            "--draft", action="store_true", help="create it unpublished, for `reflect publish`"
+        )
+
     def draft(self, study: Study, options: dict[str, Any], **fields: Any) -> Batch:
         terms = {name: options[name] for group in TERMS.values() for name in group}
         draft = draft_batch(
@@ -62,6 +95,10 @@ class LaunchCommand(ReflectCommand):
             reward=options["reward"],
             channel=options["channel"],
             invite_only=bool(options["invite"]),
+            screeners=options["filter"],
+            allowlist=file_or_text(options["allowlist"] or ""),
+            exclude_studies=options["exclude_study"],
+            draft=options["draft"],
             **terms,
             **fields,
         )
@@ -72,26 +109,42 @@ class LaunchCommand(ReflectCommand):
 
     def open_plan(self, plan: LaunchPlan, options: dict[str, Any]) -> None:
         """Shows the cost, asks where money is at stake, and launches."""
-        [quote] = plan.quotes
-        for label, value in quote.rows() if quote.tasks else []:
-            self.stdout.write(f"{label:<13}{value}")
-        for warning in quote.warnings():
-            self.warn(warning)
+        for quote in plan.quotes:
+            for label, value in quote.rows() if quote.tasks else []:
+                self.stdout.write(f"{label:<13}{value}")
+            for warning in quote.warnings():
+                self.warn(warning)
+        if plan.currency_change:
+            self.warn(plan.currency_change)
+        # --yes doesn't answer this, since the script that says it may not know the account's currency.
+        accepts = (
+            bool(plan.currency_change) and not options["yes"] and self.agrees("Is that the budget you want?")
+        )
+        if plan.currency_change and not (accepts or options["yes"]):
+            raise ReflectError("Nothing was launched. Give the budget in that currency with --budget.")
         # A script may open a paid link unasked, since the researcher makes those payments.
-        if quote.batch.on_platform or (plan.total_cents and (quote.batch.fills_gaps or sys.stdin.isatty())):
+        is_asked = options.get("fill_gaps") or sys.stdin.isatty()
+        if any(quote.batch.on_platform for quote in plan.quotes) or (plan.total_cents and is_asked):
             self.confirm(f"Publish for up to {plan.total}?", assume_yes=options["yes"])
-        [launched] = launch_plan(plan, invite=options["invite"])
-        self.announce(launched.batch, [f"{name}: {link}" for name, link in launched.invites.items()])
+        for launched in launch_plan(plan, invite=options["invite"], accept_currency=accepts):
+            self.announce(launched.batch, [f"{name}: {link}" for name, link in launched.invites.items()])
+
+    def agrees(self, question: str) -> bool:
+        return self.ask(f"{question} [y/N]").lower() in {"y", "yes"}
 
     def confirm(self, question: str, *, assume_yes: bool) -> None:
-        if not assume_yes and self.ask(f"{question} [y/N]").lower() not in {"y", "yes"}:
+        if not (assume_yes or self.agrees(question)):
             raise ReflectError("Nothing was launched. To go on without being asked, add --yes.")
 
     def announce(self, batch: Batch, invites: list[str]) -> None:
+        state = "a draft" if batch.draft else "open"
         later = f" {batch.room:,} of them will open as Stage 1 work comes in." if batch.room else ""
-        self.stdout.write(f"{batch} is open for {count_of(batch.capacity, 'task')}.{later}")
+        self.stdout.write(f"{batch} is {state} for {count_of(batch.capacity, 'task')}.{later}")
         if batch.fills_gaps and batch.stage == StageNumber.INFERENCES:
             self.note("To have the new inferences judged, launch Stage 2 with --fill-gaps too.")
+        if batch.draft:
+            self.note("Background work creates it on Prolific as a draft. `reflect publish` lets it go out.")
+            return
         if batch.on_platform:
             self.note("Background work now publishes it. `reflect doctor` checks that this can run.")
             return

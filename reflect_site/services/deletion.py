@@ -7,7 +7,7 @@ from collection.db.locks import lock_all_workers, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Batch, Notice, Payment, Study
-from collection.pay.owed import accounts
+from collection.pay.owed import owed_cents
 from collection.studies import audit
 
 
@@ -42,7 +42,7 @@ def obstacle_to_deleting(study: Study) -> str:
         return f"{live} is still live. Close it, and let its work be decided and paid."
     if Payment.objects.filter(visit__batch__study=study, state=Payment.State.UNKNOWN).exists():
         return "A payment's outcome is unknown. Settle it under Payments first."
-    owed = sum(max(0, account.owed) for account in accounts(study).values())
+    owed = owed_cents(study)
     if owed and not study.simulated:
         return f"Its workers are owed {format_money(owed, study.currency)}. Pay them, and record that first."
     return ""

@@ -4,7 +4,17 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from collection.models import Assignment, Feedback, Inference, Notice, Payment, Response, Visit, Worker
+from collection.models import (
+    Assignment,
+    Feedback,
+    Inference,
+    Message,
+    Notice,
+    Payment,
+    Response,
+    Visit,
+    Worker,
+)
 from collection.pay.owed import accounts
 from collection.stages import STAGES
 from collection.work.assignments import move
@@ -30,6 +40,7 @@ def erase_worker(worker: Worker, *, actor: User) -> bool:
     if not worker.id_erased:
         Worker.objects.filter(pk=worker.pk).update(platform_id=erased_id(worker.platform_id), id_erased=True)
         worker.visits.update(on_cohort_list=True)
+        take_off_allowlists(worker)
     return True
 
 
@@ -44,6 +55,7 @@ def erase_own_text(worker: Worker) -> None:
     worker.assignments.update(draft={}, comment="", network="", awaits_flags=False, has_open_flags=False)
     worker.visits.update(network="")
     worker.feedback.all().delete()
+    Message.objects.filter(visit__worker=worker).delete()
     Notice.objects.filter(visit__worker=worker, kind=Notice.Kind.MESSAGE).delete()
 
 
@@ -54,6 +66,13 @@ def erase_quotations(worker: Worker) -> None:
     quoting.update(question="")
     for feedback in quoting:
         Notice.objects.filter(feedback=feedback).update(text=feedback.as_message)
+
+
+def take_off_allowlists(worker: Worker) -> None:
+    """A batch that is already on its platform has no more use for the id."""
+    for batch in worker.study.batches.filter(allowlist__contains=worker.platform_id).exclude(platform_id=""):
+        batch.allowlist, batch.filters = batch.allowlist.replace(worker.platform_id, ""), []
+        batch.save(update_fields=["allowlist", "filters"])
 
 
 def is_still_to_be_paid(worker: Worker) -> bool:

@@ -8,13 +8,20 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection.batches.lifecycle import launch, open_twin
-from collection.batches.quotes import Quote, quote_for, unoffered_places, why_nothing_to_launch
+from collection.batches.quotes import (
+    Quote,
+    quote_for,
+    reopening_quotes,
+    unoffered_places,
+    why_nothing_to_launch,
+)
 from collection.channels import CHANNELS
+from collection.channels.base import PROLIFIC_TERMS
 from collection.channels.link import invite_url
 from collection.db.locks import lock_study
 from collection.lib import shapes
 from collection.lib.errors import ReflectError
-from collection.lib.money import parse_cents
+from collection.lib.money import format_money, parse_cents
 from collection.models import Batch, StageNumber, Study
 from collection.pay.budget import require_within_budget
 from evaluation.models import ORIGINAL, REFLECT
@@ -28,7 +35,7 @@ from reflect_site.services.settings_schema import cleaned
 TERMS = [
     "channel", "limit", "fills_gaps", "invite_only", "hold_minutes", "minutes_per_task", "tasks_per_visit",
     "id_parameter", "completion_code", "return_url", "approve_after_hours", "countries", "min_approval_rate",
-    "min_approved",
+    "min_approved", *PROLIFIC_TERMS,
 ]  # fmt: skip
 
 
@@ -47,6 +54,15 @@ class LaunchPlan:
     def total(self) -> str:
         return self.quotes[0].money(self.total_cents)
 
+    @property
+    def currency_change(self) -> str:
+        """What would become of the budget, if the platform's account pays in another currency."""
+        study, quote = self.study, self.quotes[-1]
+        if study.budget_cents is None or quote.batch.currency == study.currency:
+            return ""
+        before, after = format_money(study.budget_cents, study.currency), quote.money(study.budget_cents)
+        return f"This account pays in {quote.batch.currency}, so the budget of {before} would become {after}."
+
 
 @dataclass(frozen=True)
 class Launched:
@@ -59,10 +75,20 @@ def draft_batch(study: Study, stage: int, reward: object = None, **terms: Any) -
     shapes.mapping(terms, (), TERMS)
     if study.archived:
         raise ReflectError(f"{study.name} is archived. Bring it back before you launch it.")
-    given = {name: value for name, value in terms.items() if value is not None}
+    given = {
+        name: ("," if name in {"countries", "devices"} else "\n").join(map(str, value))
+        if isinstance(value, list | tuple)
+        else value
+        for name, value in terms.items()
+        if value is not None
+    }
     draft = Batch(study=study, stage=stage, reward_cents=parse_cents(str(reward or 0)), **given)
     if draft.channel not in CHANNELS:
         raise ReflectError(f"There is no channel named “{draft.channel}”. There are: {', '.join(CHANNELS)}.")
+    if draft.channel != "prolific":
+        for name in PROLIFIC_TERMS:
+            if getattr(draft, name) != getattr(Batch(), name):
+                raise ReflectError(f"“{name.replace('_', ' ')}” applies only to Prolific.")
     return draft
 
 
@@ -118,18 +144,27 @@ def quotes_for(drafts: list[Batch]) -> list[Quote]:
         find = missing_inferences if draft.stage == StageNumber.INFERENCES else missing_responses
         new_tasks = find(draft.study) if draft.fills_gaps else []
         upcoming = sum(len(each.new_tasks) for each in quotes)
-        if new_tasks or upcoming or unoffered_places(draft, 1) or len(drafts) == 1:
-            quotes.append(quote_for(draft, new_tasks, upcoming=upcoming))
+        quotes += reopening_quotes(draft.study, draft.stage) if draft.fills_gaps else []
+        if new_tasks or upcoming or unoffered_places(draft, 1) or (len(drafts) == 1 and not quotes):
+            quotes.append(quote_for(draft, new_tasks, upcoming=upcoming, alone=False))
     if not quotes:
         raise ReflectError(why_nothing_to_launch(drafts[0]))
     return quotes
 
 
 @transaction.atomic
-def launch_plan(plan: LaunchPlan, *, actor: User | None = None, invite: Sequence[str] = ()) -> list[Launched]:
+def launch_plan(
+    plan: LaunchPlan, *, actor: User | None = None, invite: Sequence[str] = (), accept_currency: bool = False
+) -> list[Launched]:
     """Opens all of the plan's batches or none. A plan whose batches' keys are stored has been launched."""
+    if plan.currency_change and not (accept_currency or "budget" in plan.settings):
+        raise ReflectError(
+            f"Nothing was launched. {plan.currency_change} Give the budget again, in that currency.",
+            code="currency",
+        )
     lock_study(plan.study.pk)
-    batches = list(plan.study.batches.filter(key__in=[quote.batch.key for quote in plan.quotes]))
+    keys = [quote.batch.key for quote in plan.quotes if not quote.reopens]
+    batches = list(plan.study.batches.filter(key__in=keys))
     if not batches:
         apply_settings(plan.study, plan.settings, actor=actor)
         if plan.round:

@@ -9,6 +9,7 @@ from collection.studies.catalog import listed_studies
 from evaluation.ratings.results import result_of
 from quality.reports.status import study_status
 from quality.verdicts import answered_dialogues, exported_responses
+from reflect_site.services.stalls import stalls
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def summaries(*, archived: bool = False) -> list[Summary]:
 
 def status_data(study: Study) -> dict[str, Any]:
     batches = [asdict(batch) for batch in batch_progress(study)]
-    return asdict(study_status(study)) | {"spending": asdict(spending(study)), "batches": batches}
+    stalled = {"stalls": [asdict(each) for each in stalls(study)]}
+    return stalled | asdict(study_status(study)) | {"spending": asdict(spending(study)), "batches": batches}
 
 
 def ratings_data(study: Study) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from collection.lib.money import format_money
 from collection.models import Study
 from quality.models import Flag, HeldWork, ReviewedInference, SpotCheck
+from reflect_site.services.stalls import Stall, stalls
 
 register = template.Library()
 QUEUES = {
@@ -37,3 +38,8 @@ def review_queues(request: HttpRequest) -> list[tuple[str, int, str]]:
 @register.filter
 def money(cents: int | None, currency: str) -> str:
     return "\N{EN DASH}" if cents is None else format_money(cents, currency)
+
+
+@register.simple_tag
+def stalls_of(study: Study) -> list[Stall]:
+    return stalls(study)

@@ -4,13 +4,20 @@ import io
 from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
+from django.core import serializers
 from django.core.management import CommandError
 from django.urls import reverse
 from django.utils import timezone
 
-from collection.models import Batch, Notice, Payment, Study
-from collection.pay.decisions import grant_bonus
+from collection.lib.errors import ReflectError
+from collection.models import Assignment, Batch, Inference, Notice, Payment, Study
+from collection.pay.decisions import grant_bonus, resolve_payment
+from collection.pay.fair import pay_top_ups, top_ups, total_cents
 from collection.sync.batch_job import sync_if_due
+from collection.workers import standing
+from collection.workers.feedback import send_feedback
+from reflect_site.services.erasure import erase_worker
 from tests.support.platforms import (
     assert_ledger_matches,
     do_hit,
@@ -57,6 +64,7 @@ def on(request, admin_client):
 
 def test_launch_shows_the_cost_and_publishes_nothing_without_a_yes(on, monkeypatch):
     arguments = ["launch", "s", "--stage", 1, "--channel", on.channel, "--reward", "0.60"]
+    arguments += on.calls([], ["--minutes-per-task", 2])
     for typed in ("", "n\n"):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
         with pytest.raises(CommandError, match="Nothing was launched"):
@@ -70,7 +78,7 @@ def test_launch_shows_the_cost_and_publishes_nothing_without_a_yes(on, monkeypat
         "Reward $0.60",
         f"Fees ${fees}",
         f"Total ${total}",
-        "rate $18.00",
+        on.calls("rate $18.00", "rate $12.00"),
         "Balance $10,000.00",
     ):
         assert line in shown
@@ -265,3 +273,98 @@ def test_after_a_restore_nothing_goes_out_by_itself(on, admin_user):
     run("after_restore")
     run("sweep")
     assert (on.platform.paid, on.is_recruiting()) == ([], False)
+
+
+def pay_shortfalls(admin_user):
+    study = Study.objects.get()
+    pay_top_ups(study, total_cents(top_ups(study)), actor=admin_user)
+    run("sweep")
+
+
+def bonuses(on):
+    return [payment.cents for payment in on.platform.paid if payment.kind == "bonus"]
+
+
+@pytest.fixture
+def slow_worker(on):
+    on.launch(1, "--approve-after-hours", 0)
+    visit = on.work(1)
+    Assignment.objects.update(seconds=600)
+    return visit
+
+
+def test_a_refused_top_up_is_not_sent_again_once_another_has_taken_its_place(on, slow_worker, admin_user):
+    on.platform.balance_cents = 0
+    pay_shortfalls(admin_user)
+    refused = Payment.objects.get(state="refused")
+    on.platform.balance_cents = 10_000
+    pay_shortfalls(admin_user)
+    with pytest.raises(ReflectError, match="is cancelled"):
+        resolve_payment(refused, "due", actor=admin_user)
+    run("sweep")
+    assert bonuses(on) == [200]
+
+
+def test_top_ups_that_were_paid_after_a_backup_are_not_paid_again(on, slow_worker, admin_user, page):
+    pay_shortfalls(admin_user)
+    Payment.objects.filter(kind="bonus").delete()  # The backup was made before this.
+    run("after_restore")
+    assert "restored from a backup" in page("fair_pay").text
+    with pytest.raises(ReflectError, match="restored from a backup"):
+        pay_shortfalls(admin_user)
+    run("sweep")
+    pay_shortfalls(admin_user)
+    assert bonuses(on) == [each.cents for each in Payment.objects.filter(kind="bonus", state="done")] == [200]
+
+
+def test_a_top_up_is_called_off_if_the_platform_shows_a_bonus_that_the_ledger_lacks(
+    on, slow_worker, admin_user
+):
+    pay_shortfalls(admin_user)
+    Payment.objects.filter(kind="bonus").delete()
+    pay_shortfalls(admin_user)
+    assert bonuses(on) == [each.cents for each in Payment.objects.filter(kind="bonus", state="done")] == [200]
+
+
+def test_an_excluded_worker_is_paid_and_filling_the_gaps_replaces_their_work(on, admin_user):
+    on.launch(1, "--approve-after-hours", 0)
+    on.work(1)
+    standing.exclude(on.work(2).worker, actor=admin_user, reason="Careless")
+    run("sweep")
+    assert (on.is_recruiting(), status()["stalls"][0]["code"]) == (False, "unconfirmed_places")
+    assert on.calls("$0.60", "$0.67") in launch_on(on.channel, 1, "--fill-gaps")
+    on.work(3)
+    assert (len(on.platform.paid), status()["inferences"]["total"], Batch.objects.count()) == (3, 10, 1)
+    assert_ledger_matches(on.platform)
+
+
+def test_an_erased_worker_is_paid_and_then_leaves_no_text_and_no_id(on, admin_user):
+    on.launch(1)
+    visit = on.work(1)
+    worker_id = visit.worker.platform_id
+    if on.channel == "prolific":
+        on.platform.write(worker_id, visit.batch.platform_id, f"I am {worker_id}, and I withdraw.")
+        run("sweep")
+    assert not erase_worker(visit.worker, actor=admin_user)
+    on.decide(visit, "approve")
+    assert erase_worker(visit.worker, actor=admin_user)
+    run("sweep")
+    stored = [
+        serializers.serialize("json", each.objects.all())
+        for each in apps.get_app_config("collection").get_models()
+    ]
+    assert (len(on.platform.paid), worker_id in "".join(stored)) == (1, False)
+
+
+def test_feedback_reaches_a_worker_as_a_message_once(on, admin_user):
+    on.launch(1, "--approve-after-hours", 0)
+    visit = on.work(1)
+    send_feedback(Inference.objects.earliest("pk"), "Say more", actor=admin_user)
+    run("sweep")
+    run("sweep")
+    [(recipient, text)] = on.platform.messages
+    assert (recipient, "kind and patient" in text, text.endswith("Say more")) == (
+        visit.worker.platform_id,
+        True,
+        True,
+    )

@@ -1,12 +1,17 @@
+import io
+import re
+
 import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
+from collection.channels.prolific.channel import ProlificChannel
 from collection.channels.prolific.places import people_needed
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Payment, Study, Visit, Worker
+from collection.models import Assignment, Batch, Payment, Study, Task, Visit, Worker
 from collection.pay import decisions as pay
-from tests.support.people import Person, answers
+from collection.workers.exclusion import leave_out_visit, reject
+from tests.support.people import Person, answers, fields_of
 from tests.support.platforms import (
     assert_ledger_matches,
     do_submission,
@@ -16,7 +21,7 @@ from tests.support.platforms import (
     pass_time,
     start_submission,
 )
-from tests.support.studies import load, run, status
+from tests.support.studies import export, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 ANN, BOB = participant(1), participant(2)
@@ -119,14 +124,144 @@ def test_while_prolific_is_down_people_work_and_are_verified_later(prolific, stu
     assert start_submission(prolific, participant(3))[1].page.stage == 1
 
 
-@pytest.mark.parametrize("leave", ["give_back", "time_out"])
-def test_a_dropout_frees_their_place(prolific, study, leave):
+def test_a_time_out_frees_the_place_and_its_work_is_paid_in_one_step(prolific, study, admin_client):
     submission_id, person = start_submission(prolific, ANN)
     held = person.submit(answers()).turns
-    getattr(prolific, leave)(submission_id)
+    prolific.time_out(submission_id)
     run("sweep")
     assert start_submission(prolific, BOB)[1].page.turns == held
-    assert "Unpaid, but its work (1 task) counts" in Visit.objects.get(platform_id=submission_id).attention
+    visit = Visit.objects.get(platform_id=submission_id)
+    assert "Unpaid, but its work (1 task) counts" in visit.attention
+    url = reverse("admin:collection_visit_change", args=[visit.pk])
+    assert "Pay for their work" in admin_client.get(url).text
+    for token in "ab":
+        admin_client.post(url, {"decision": "approve", "token": token})
+    run("sweep")
+    assert ([each.cents for each in prolific.paid], status()["spending"]["visits_to_decide"]) == ([50], 0)
+
+
+def test_someone_who_finished_as_time_ran_out_is_paid_in_full_within_a_full_budget(prolific, admin_user):
+    load(2)
+    launch_on("prolific", 1, "--budget", "1.34")
+    submission_id, person = start_submission(prolific, ANN)
+    person.work_to_the_end()
+    prolific.time_out(submission_id)
+    run("sweep")
+    pay.approve(Visit.objects.get(), actor=admin_user)
+    run("sweep")
+    assert ([each.cents for each in prolific.paid], status()["spending"]["committed_cents"]) == ([100], 134)
+    assert not prolific.has_place(newest_study(prolific)["id"], BOB)
+
+
+@pytest.mark.parametrize("has_finished", [False, True])
+def test_returning_withdraws_the_work_and_reopens_its_places(prolific, study, has_finished):
+    submission_id, person = start_submission(prolific, ANN)
+    person.submit(answers("zebra"))
+    assert not Task.objects.filter(stage=2).exists()
+    if has_finished:
+        person.submit(answers("zebra"))
+        prolific.complete(submission_id, "NOCODE")
+        Batch.objects.update(approve_after_hours=48)
+        run("sweep")
+        assert Task.objects.filter(stage=2).count() == 2
+    prolific.give_back(submission_id)
+    run("sweep")
+    if not has_finished:
+        person.submit(answers("zebra"))
+    assert "zebra" not in str([export("--format", name) for name in ("reflect", "raw", "flat")])
+    assert (Task.objects.filter(stage=2).count(), status()["spending"]["visits_to_decide"]) == (0, 0)
+    assert [do_submission(prolific, participant(n)).tasks_done for n in (2, 3)] == [2, 1]
+    assert Task.objects.filter(stage=2).count() == 3
+
+
+@pytest.mark.parametrize("status_after_freeing", ["AWAITING REVIEW", "PAUSED"])
+@pytest.mark.parametrize("seen_full", [False, True])
+def test_a_study_whose_last_place_is_returned_twice_finishes_by_itself(
+    prolific, status_after_freeing, seen_full
+):
+    prolific.status_after_freeing = status_after_freeing
+    load(2)
+    launch_on("prolific", 1, "--tasks-per-visit", 1)
+    do_submission(prolific, ANN)
+    for number in (2, 3):
+        submission_id, person = start_submission(prolific, participant(number))
+        person.work_to_the_end()
+        prolific.complete(submission_id, "NOCODE")
+        if seen_full:
+            run("sweep")
+        prolific.give_back(submission_id)
+        assert newest_study(prolific)["status"] == status_after_freeing
+        run("sweep")
+    do_submission(prolific, participant(4))
+    assert (len(export()), newest_study(prolific)["total_available_places"]) == (2, 2)
+
+
+@pytest.mark.parametrize("approves_after_hours", [0, 48])
+def test_a_study_that_a_person_stopped_stays_stopped(prolific, admin_user, approves_after_hours):
+    load(3)
+    launch_on(
+        "prolific", 1, "--tasks-per-visit", 1, "--budget", 99, "--approve-after-hours", approves_after_hours
+    )
+    visit, study = do_submission(prolific, ANN), newest_study(prolific)
+    ProlificChannel().client.post(f"studies/{study['id']}/transition/", {"action": "STOP"}, repeatable=False)
+    leave_out_visit(visit, actor=admin_user, reason="Careless")
+    for command in (["sweep"], ["resume", "s"], ["sweep"], ["sweep"]):
+        run(*command)
+    assert (prolific.has_place(study["id"], BOB), study["total_available_places"]) == (False, 3)
+    assert status()["stalls"][0]["code"] == "stopped_on_platform"
+    run("close", "s")
+    assert [each["code"] for each in status()["stalls"]] == ["unlaunched"]
+
+
+@pytest.mark.parametrize("unclear", ["PROCESSING", "SOMETHING NEW"])
+def test_a_submission_in_an_unclear_state_adds_no_place(prolific, admin_user, unclear):
+    load(2)
+    launch_on("prolific", 1, "--tasks-per-visit", 1, "--budget", 99)
+    visit = do_submission(prolific, ANN)
+    leave_out_visit(visit, actor=admin_user, reason="Careless")
+    prolific.submissions[visit.platform_id]["status"] = unclear
+    run("sweep")
+    assert newest_study(prolific)["total_available_places"] == 2
+
+
+def test_a_bonus_is_followed_by_its_reason(prolific, study, admin_user):
+    pay.grant_bonus(do_submission(prolific, ANN), 75, actor=admin_user, reason="For your care.", token="t")
+    run("sweep")
+    run("sweep")
+    assert prolific.messages == [(ANN, "We have sent you a bonus of $0.75. For your care.")]
+
+
+def test_a_participants_message_is_shown_beside_their_visit_even_after_the_batch_has_ended(
+    prolific, study, page, admin_client
+):
+    visit = do_submission(prolific, ANN)
+    run("close", "s")
+    run("sweep")
+    prolific.write(ANN, study["id"], "Please <b>delete</b> my answers.")
+    prolific.write(ANN, "another study", "Hello")
+    run("sweep")
+    run("sweep")
+    assert "Participants' messages 1" in page("overview").text
+    url = reverse("admin:collection_visit_change", args=[visit.pk])
+    assert url in admin_client.get(page("overview").link("Participants' messages")).text
+    assert "Please &lt;b&gt;delete" in admin_client.get(url).text
+    admin_client.post(url, {"decision": "read", "token": "t"})
+    assert "Participants' messages none" in page("overview").text
+
+
+def test_a_budget_changes_its_currency_only_when_a_person_says_so(prolific, page, monkeypatch):
+    load(2)
+    Study.objects.update(budget_cents=10_000)
+    prolific.currency = "GBP"
+    question = "the budget of $100.00 would become £100.00"
+    with pytest.raises(CommandError, match=re.escape(question)):
+        launch_on("prolific", 1)
+    form = fields_of(page("launch")) | {"stages": "1", "channel": "prolific", "reward_1": "1"}
+    form |= {"confirm": page("launch", form).one("[name=confirm]").get("value")}
+    assert (question in page("launch", form).text, Study.objects.get().currency) == (True, "USD")
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\ny\n"))
+    assert question in run("launch", "s", "--stage", 1, "--channel", "prolific", "--reward", 1)[1]
+    assert Study.objects.get().currency == "GBP"
 
 
 def test_a_bonus_that_never_shows_goes_to_a_person(prolific, study, monkeypatch, admin_user, admin_client):
@@ -166,7 +301,8 @@ def test_rejections_keep_to_the_policy_and_a_return_can_be_asked_for(prolific, a
         ("LOW_EFFORT", "Poor", "100 char"),
     ]:
         with pytest.raises(ReflectError, match=message):
-            pay.reject(visit, actor=admin_user, feedback=feedback, category=category, also_leave_out=True)
+            reject(visit, actor=admin_user, feedback=feedback, category=category, also_leave_out=True)
+    ProlificChannel().check_text(visit, "rejection", "x" * 100, "TOO_QUICKLY")
     pay.request_return(visit, actor=admin_user, reason="A technical fault")
     run("sweep")
     assert prolific.submissions[visit.platform_id]["return_requested"]
@@ -195,7 +331,7 @@ def test_a_pause_on_prolifics_own_site_is_respected(prolific, study):
 def test_pay_is_in_the_accounts_currency_and_meets_its_minimum(prolific):
     load(1)
     prolific.currency = "GBP"
-    with pytest.raises(CommandError, match=r"£6.00 an hour.*reward of 1.00"):
+    with pytest.raises(CommandError, match=r"£6.00 an hour.*12 min, 2 of them for consent.*reward of 1.20"):
         launch_on("prolific", 1, "--minutes-per-task", 10)
     assert "£0.50 a task" in launch_on("prolific", 1)
     assert Study.objects.get().currency == "GBP"

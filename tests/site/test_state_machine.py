@@ -7,22 +7,27 @@ from decimal import Decimal
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.management import CommandError
 from django.utils import timezone
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
     run_state_machine_as_test,
 )
 
+from collection.batches.lifecycle import close_batch
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Inference
-from collection.pay.budget import set_budget
+from collection.models import Assignment, Inference, Study
+from collection.pay.budget import commitments, set_budget
 from collection.pay.decisions import grant_bonus
-from collection.pay.owed import take_owed_rows
+from collection.pay.fair import pay_top_ups, top_ups, total_cents
+from collection.pay.owed import owed_cents
+from collection.pay.payouts import find_payout, make_payout, mark_paid, sheet_rows, unmark_paid
 from collection.workers import standing
 from collection.workers.exclusion import leave_out
 from quality.review.decisions import rule_on_inference
@@ -31,7 +36,8 @@ from tests.support.people import Person, answers, responses
 from tests.support.rules import check_rules, stored_texts
 from tests.support.studies import export, join, launch, load
 
-DIALOGUES, REWARD, BUDGET = 2, 50, 900
+DIALOGUES, REWARD = 2, 50
+TOTAL = 4 * DIALOGUES * REWARD
 NUMBERS = itertools.count()
 # Two of them try both stages.
 ARRIVALS = [("ann", 1), ("bob", 1), *((name, 2) for name in ("cy", "di", "ed", "flo")), ("ann", 2), ("cy", 1)]
@@ -43,18 +49,26 @@ def pick(items, index):
 
 
 class StudyMachine(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.name = f"s{next(NUMBERS)}"
+    @initialize(budget=st.sampled_from([TOTAL, TOTAL + 2 * REWARD, 900]), quota=st.sampled_from([1, 9]))
+    def start(self, budget, quota):
+        self.name, self.quota = f"s{next(NUMBERS)}", quota
         self.study = load(DIALOGUES, name=self.name)
-        set_budget(self.study, BUDGET)
-        self.links = {stage: launch(stage, "--reward", "0.50", "--yes", name=self.name) for stage in (1, 2)}
+        set_budget(self.study, budget)
+        self.links = {stage: self.launch(stage) for stage in (1, 2)}
         self.boss = User.objects.get_or_create(username="boss")[0]
         self.work = Assignment.objects.filter(task__study=self.study).order_by("pk")
         # Every task page that was ever opened stays open in some tab.
         self.tabs, self.returned, self.acknowledged = {}, set(), {}
-        self.earned, self.paid, self.bonuses, self.rulings = Counter(), Counter(), set(), {}
+        self.earned, self.bonuses, self.rulings, self.late = Counter(), set(), {}, 0
+        self.sheets, self.marked = {}, set()
         self.claim(ARRIVALS[0])
+
+    def launch(self, stage):
+        return launch(stage, "--reward", "0.50", "--yes", "--tasks-per-visit", self.quota, name=self.name)
+
+    def paid(self):
+        """What the researcher has handed over, by the sheets that they marked."""
+        return sum((self.sheets[number] for number in self.marked), Counter())
 
     def note(self, name, page):
         if page.stage:
@@ -78,8 +92,11 @@ class StudyMachine(RuleBasedStateMachine):
         url = pick(self.newest_first(), index)
         (name, stage), tag = self.tabs[url], f"no {next(NUMBERS)}"
         form = answers(tag) if stage == 1 else responses(tag, objects_to=[1] if objects else [])
+        before = self.work.get(pk=url.split("/task/")[1].split(".")[0])
+        is_taken = url not in {*self.returned, *self.acknowledged} and before.visit.tasks_done < self.quota
         page = Person().request("post", url, form)
-        if url not in self.returned and url not in self.acknowledged:
+        if is_taken:
+            self.late += REWARD * (before.status == "expired")
             self.acknowledged[url] = form.get("answer_1") or form["response_1"]
             self.earned[name] += REWARD
         self.note(name, page)
@@ -101,10 +118,9 @@ class StudyMachine(RuleBasedStateMachine):
         if swept:
             sweep()
 
-    @precondition(lambda self: self.acknowledged)
     @rule(index=any_one, decision=st.sampled_from(["leave out", "exclude", "include"]))
     def exclude(self, index, decision):
-        work = pick(self.work.exclude(submitted_at=None), index)
+        work = pick(self.work, index)
         if decision == "include":
             standing.include(work.worker, actor=self.boss)
         elif decision == "exclude":
@@ -130,28 +146,68 @@ class StudyMachine(RuleBasedStateMachine):
             self.earned[visit.worker.platform_id] += 0 if token in self.bonuses else cents
             self.bonuses.add(token)
 
+    @rule(stage=st.sampled_from([1, 2]), again=st.booleans())
+    def close(self, stage, again):
+        for batch in self.study.batches.filter(stage=stage):
+            close_batch(batch)
+        with suppress(CommandError):  # The budget may refuse it, or there may be nothing left.
+            self.links[stage] = self.launch(stage) if again else self.links[stage]
+
     @rule()
-    def pay(self):
-        for name, *_, owed, _ in take_owed_rows(self.study, actor=self.boss):
-            self.paid[name] += int(Decimal(owed) * 100)
-        assert self.paid == self.earned
+    def top_up(self):
+        self.work.exclude(submitted_at=None).update(seconds=150)
+        owed = top_ups(self.study)
+        with suppress(ReflectError):
+            pay_top_ups(self.study, total_cents(owed), actor=self.boss)
+            self.earned.update({each.worker.platform_id: each.cents for each in owed})
+            assert top_ups(self.study) == []
+
+    @rule()
+    def download(self):
+        if payout := make_payout(self.study, actor=self.boss):
+            rows = sheet_rows(self.study, payout)
+            self.sheets[payout.number] = Counter({row[0]: int(Decimal(row[5]) * 100) for row in rows})
+            assert +self.sheets[payout.number] == self.earned - self.paid()
+
+    @precondition(lambda self: self.sheets)
+    @rule(index=any_one, undo=st.booleans())
+    def mark(self, index, undo):
+        number = pick(list(self.sheets), index)
+        with suppress(ReflectError):
+            (unmark_paid if undo else mark_paid)(find_payout(self.study, number), actor=self.boss)
+            self.marked ^= {number}
 
     @invariant()
     def the_rules_hold(self):
-        check_rules(self.name)
+        check_rules(self.name, self.late)
         assert stored_texts(self.name) == sorted(self.acknowledged.values())
 
+    @invariant()
+    def the_money_adds_up(self):
+        assert self.paid() <= self.earned
+        assert owed_cents(self.study) + self.paid().total() == self.earned.total()
+        assert self.earned.total() - self.late <= Study.objects.get(name=self.name).budget_cents
+        committed = commitments(self.study)
+        for batch in self.study.batches.filter(status="closed"):
+            if not (work := self.work.filter(visit__batch=batch)).filter(status="held"):
+                assert committed[batch.pk] == REWARD * work.exclude(submitted_at=None).count()
+
+    @invariant()
+    def no_place_is_offered_that_surplus_work_could_take(self):
+        for work in self.work.filter(status="surplus", worker__excluded=False, task__withdrawn=False):
+            counts = self.work.filter(task=work.task, worker=work.worker, status="counted").exists()
+            assert counts or work.task.free_places + work.task.withheld == 0
+
     def teardown(self):
-        self.pay()
-        set_budget(self.study, 100 * BUDGET)
+        if not hasattr(self, "study"):
+            return
+        set_budget(self.study, 100 * TOTAL)
         self.expire(swept=True)
-        join(self.links[1], "last-writer").work_to_the_end()
-        if self.study.tasks.filter(stage=2, batch=None, withdrawn=False):
-            self.links[0] = launch(2, "--reward", "0.50", "--yes", name=self.name)
-        self.expire(swept=True)
-        for stage in {0, 2} & set(self.links):
-            for number in range(3):
-                join(self.links[stage], f"last-judge-{number}").work_to_the_end(f"by {number}")
+        self.quota = DIALOGUES
+        for stage, people in ((1, 1), (2, 3)):
+            self.close(stage, again=True)
+            for number in range(people):
+                join(self.links[stage], f"last-{stage}-{number}").work_to_the_end(f"by {number}")
         check_rules(self.name)
         assert [task.counted for task in self.study.tasks.filter(stage=2, withdrawn=False)] == [3] * DIALOGUES
         exported = {record["reaction_1"] for record in export(name=self.name)}
@@ -163,4 +219,4 @@ class StudyMachine(RuleBasedStateMachine):
 @pytest.mark.once
 @pytest.mark.django_db(transaction=True)
 def test_the_rules_hold_in_any_order_of_events():
-    run_state_machine_as_test(StudyMachine, settings=settings(max_examples=8, stateful_step_count=40))
+    run_state_machine_as_test(StudyMachine, settings=settings(max_examples=25, stateful_step_count=40))

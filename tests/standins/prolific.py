@@ -25,7 +25,7 @@ ROUTES = {}
 STUDY_MOVES = {
     "PUBLISH": (["UNPUBLISHED"], "ACTIVE"),
     "PAUSE": (["ACTIVE"], "PAUSED"),
-    "START": (["PAUSED"], "ACTIVE"),
+    "START": (["PAUSED", "AWAITING REVIEW"], "ACTIVE"),
     "STOP": (["ACTIVE", "PAUSED"], "COMPLETED"),
 }
 STATUS_FILTERS = (
@@ -155,10 +155,39 @@ class Prolific(Market):
             if after > before:
                 funded = study["places_taken"] if study_id in self._stopped else before
                 self._afford(cost(study["reward"], after - funded))
-                self._stopped.discard(study_id)
+                if study_id in self._stopped | self._full:
+                    self._reactivate(study)
         study.update(changed)
         self._recount(study_id)
         return 200, study
+
+    def _reactivate(self, study):
+        self._stopped.discard(study["id"])
+        self._full.discard(study["id"])
+        study["status"] = "ACTIVE"
+
+    @route("GET filters/")
+    def _list_filters(self, request):
+        choices = {
+            "previous_studies_blocklist": {key: study["name"] for key, study in self.studies.items()},
+        }
+        listed = [
+            {"filter_id": key, "title": title, "type": "range", "data_type": "integer", "min": 0, "max": most}
+            for key, (title, most) in rules.RANGE_FILTERS.items()
+        ] + [
+            {"filter_id": key, "title": title, "type": "select", "choices": choices.get(key, own)}
+            for key, (title, own) in (rules.CHOICE_FILTERS | rules.ID_FILTERS).items()
+        ]
+        return 200, {"results": listed}
+
+    @route("POST eligibility-count/")
+    def _count_eligible(self, request):
+        fields(body := body_of(request), {"filters": list}, {"workspace_id": str})
+        count = 200_000
+        for entry in body["filters"]:
+            rules.check_filter(entry, self.groups)
+            count = len(entry["selected_values"]) if entry["filter_id"] == "custom_allowlist" else count // 2
+        return 200, {"count": count if count >= 25 else 0}  # Smaller numbers are hidden, for privacy.
 
     @route("POST studies/{id}/transition/")
     def _move_study(self, request, study_id):
@@ -169,6 +198,8 @@ class Prolific(Market):
         need(study["status"] in sources, "action", f"Cannot {action} a study that is {study['status']}.")
         if action == "PUBLISH":
             self._afford(study["total_cost"])
+        if action == "START":
+            self._reactivate(study)
         if action == "STOP":
             self._stopped.add(study_id)
         study["status"] = target
@@ -279,7 +310,7 @@ class Prolific(Market):
             since = since.replace(tzinfo=since.tzinfo or UTC)
             need(self.now() - since.timestamp() <= 30 * DAY, "created_after", "At most 30 days back.")
             found = [message for message in found if datetime.fromisoformat(message["sent_at"]) > since]
-        return paged(request, ({**message, "sender_id": self._user_id} for message in found))
+        return paged(request, ({"sender_id": self._user_id, **message} for message in found))
 
     @route("GET participant-groups/")
     def _list_groups(self, request):

@@ -37,8 +37,10 @@ class Market(StandIn):
         self.groups = {}
         self._by_study = defaultdict(list)
         self._thread = []
-        # The status alone cannot tell a stopped study from a full one, which reopens by itself.
-        self._stopped = set()
+        # The status alone cannot tell a stopped study from a full one.
+        self._stopped, self._full = set(), set()
+        # Prolific's docs differ on what a full study reads once a place is freed. It is never ACTIVE.
+        self.status_after_freeing = "AWAITING REVIEW"
 
     def has_place(self, study_id, participant_id):
         with self.current():
@@ -92,6 +94,11 @@ class Market(StandIn):
         with self.current():
             self._move(self._in_status(submission_id, "ACTIVE"), "TIMED-OUT")
 
+    def write(self, participant_id, study_id, text):
+        """A participant writes to the researcher."""
+        with self.current():
+            self._record_message(participant_id, study_id, text, sender_id=participant_id)
+
     def preview_url(self, study_id):
         return fill(self.studies[study_id]["external_study_url"], new_id(), new_id(), new_id()[:12])
 
@@ -142,8 +149,11 @@ class Market(StandIn):
 
     def _tell(self, participant_id, study_id, text):
         self.messages.append((participant_id, text))
+        self._record_message(participant_id, study_id, text)
+
+    def _record_message(self, participant_id, study_id, text, **sender):
         message = {"id": new_id(), "body": text, "sent_at": self._stamp(), "data": {"study_id": study_id}}
-        self._thread.append((participant_id, message))
+        self._thread.append((participant_id, message | sender))
 
     def _ask_for_return(self, work, reason):
         work["return_requested"] = self._stamp()
@@ -162,14 +172,17 @@ class Market(StandIn):
         study = self.studies[study_id]
         count = Counter(work["status"] for work in self._by_study[study_id])
         places, finished = study["total_available_places"], count["AWAITING REVIEW"] + count["APPROVED"]
-        study["places_taken"] = finished + count["ACTIVE"]
+        study["places_taken"] = finished + count["ACTIVE"] + count["PROCESSING"]
         study["number_of_submissions"] = count.total()
         study["total_cost"] = cost(study["reward"], places)
         if study["status"] == "UNPUBLISHED":
             return
+        ended = "AWAITING REVIEW" if count["AWAITING REVIEW"] else "COMPLETED"
         if study_id in self._stopped:
-            study["status"], places = "COMPLETED", study["places_taken"]
-        elif study["status"] != "PAUSED":
-            full = "AWAITING REVIEW" if count["AWAITING REVIEW"] else "COMPLETED"
-            study["status"] = "ACTIVE" if finished < places else full
+            study["status"], places = ended, study["places_taken"]
+        elif finished >= places:
+            study["status"] = ended
+            self._full.add(study_id)
+        elif study_id in self._full:
+            study["status"] = self.status_after_freeing
         self._hold(study_id, cost(study["reward"], places - count["APPROVED"]))

@@ -46,9 +46,27 @@ REJECTION_CATEGORIES = (
     *("LOW_EFFORT", "MALINGERING", "NO_CODE", "BAD_CODE", "NO_DATA", "UNSUPP_DEVICE", "OTHER"),
 )
 GROUP_FILTERS = ("participant_group_allowlist", "participant_group_blocklist")
-CHOICE_FILTERS = ("fluent-languages", "current-country-of-residence")
-RANGE_FILTERS = ("approval_rate", "approval_numbers", "age")
-FILTERS = (*GROUP_FILTERS, *CHOICE_FILTERS, *RANGE_FILTERS, "custom_allowlist", "previous_studies_blocklist")
+CHOICE_FILTERS = {
+    "fluent-languages": (
+        "Fluent languages",
+        {"19": "English", "23": "French", "25": "German", "64": "Spanish"},
+    ),
+    "current-country-of-residence": (
+        "Current Country of Residence",
+        {"0": "United Kingdom", "1": "United States", "3": "Germany", "118": "Kenya", "120": "Korea, South"},
+    ),
+    "student-status": ("Student Status", {"0": "Yes", "1": "No"}),
+}
+ID_FILTERS = {
+    "custom_allowlist": ("Custom allowlist", {}),
+    "previous_studies_blocklist": ("Exclude participants from other studies", {}),
+}
+RANGE_FILTERS = {
+    "approval_rate": ("Approval Rate", 100),
+    "approval_numbers": ("Number of previous submissions", 10**6),
+    "age": ("Age", 100),
+}
+FILTERS = (*GROUP_FILTERS, *CHOICE_FILTERS, *RANGE_FILTERS, *ID_FILTERS)
 
 
 class Refusal(Exception):
@@ -141,4 +159,8 @@ def check_filter(entry, groups):
     texts(entry.get("selected_values"), kind)
     for value in entry["selected_values"]:
         need(kind not in GROUP_FILTERS or value in groups, kind, f"No participant group has the id {value}.")
-        need(kind not in CHOICE_FILTERS or value.isdecimal(), kind, f'"{value}" is not a choice id.')
+        need(
+            kind not in CHOICE_FILTERS or value in CHOICE_FILTERS[kind][1],
+            kind,
+            f'"{value}" is not a choice id.',
+        )

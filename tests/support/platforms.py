@@ -10,6 +10,8 @@ from tests.support.studies import run
 
 
 def launch_on(channel, stage, *options):
+    if channel == "prolific":  # With the time for reading, a longer task would pay under Prolific's minimum.
+        options = ("--minutes-per-task", 1, *options)
     output, _ = run(
         "launch", "s", "--stage", stage, "--channel", channel, "--reward", "0.50", "--yes", *options
     )

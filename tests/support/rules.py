@@ -6,13 +6,13 @@ from collection.models import Assignment, Inference, Payment, Response, Study, V
 from collection.pay.budget import committed_cents
 
 
-def check_rules(name):
+def check_rules(name, late_cents=None):
     study = Study.objects.get(name=name)
     work = list(Assignment.objects.filter(task__study=study).select_related("task__source"))
     check_places(study, work)
     check_cohorts(work)
     check_answers(study, work)
-    check_money(study, work)
+    check_money(study, work, late_cents)
 
 
 def check_places(study, work):
@@ -26,7 +26,9 @@ def check_places(study, work):
     holders = [each.worker_id for each in work if each.status == "held"]
     assert len(set(holders)) == len(holders)
     in_stage_2 = study.tasks.filter(stage=2, withdrawn=False).values_list("source", flat=True)
-    assert sorted(in_stage_2) == sorted(each.pk for each in counted if each.task.stage == 1)
+    assert sorted(in_stage_2) == sorted(
+        each.pk for each in counted if each.task.stage == 1 and not each.visit.awaits_end
+    )
 
 
 def check_cohorts(work):
@@ -47,18 +49,21 @@ def check_answers(study, work):
         assert (each.yes_votes, each.no_votes) == (votes[each.pk, True], votes[each.pk, False])
 
 
-def check_money(study, work):
+def check_money(study, work, late_cents):
     submitted = Counter(each.visit_id for each in work if each.submitted_at)
     paid = Counter()
-    for payment in Payment.objects.filter(visit__batch__study=study).exclude(kind="bonus"):
+    for payment in (
+        Payment.objects.filter(visit__batch__study=study).exclude(kind="bonus").exclude(state="cancelled")
+    ):
         paid[payment.visit_id] += payment.cents
     for visit in Visit.objects.filter(batch__study=study).select_related("batch"):
-        assert visit.tasks_done == submitted[visit.pk], visit
+        assert visit.tasks_done == submitted[visit.pk] <= (visit.batch.tasks_per_visit or len(work)), visit
         units = 1 if visit.batch.on_platform else visit.tasks_done
         assert paid[visit.pk] <= units * visit.batch.unit_reward_cents, visit
     # Work that came late through a link is owed whatever the budget says.
-    late = sum(each.visit.batch.reward_cents for each in work if each.status == "surplus")
-    assert study.budget_cents is None or committed_cents(study) - late <= study.budget_cents
+    if late_cents is None:
+        late_cents = sum(each.visit.batch.reward_cents for each in work if each.status == "surplus")
+    assert study.budget_cents is None or committed_cents(study) - late_cents <= study.budget_cents
 
 
 def stored_texts(name):

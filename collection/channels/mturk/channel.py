@@ -84,6 +84,8 @@ class MTurkChannel(Platform):
         if draft.tasks_per_visit not in {None, 1}:
             raise ReflectError("An MTurk assignment always holds one task.")
         draft.tasks_per_visit, draft.countries = 1, draft.countries or "US"
+        if not re.fullmatch("[A-Z]{2}(,[A-Z]{2})*", draft.countries):
+            raise ReflectError("MTurk needs countries as two-letter codes, such as US,GB.")
         balance, currency = self.balance()
         fee = self.bonus_fee(draft, draft.reward_cents)
         return Price(sum(places), unit_fee_cents=fee, currency=currency, balance_cents=balance)
@@ -154,14 +156,15 @@ class MTurkChannel(Platform):
         reverses = visit.state == Visit.State.REJECTED
         self.client.call("approve_assignment", AssignmentId=visit.platform_id, OverrideRejection=reverses)
 
+    def bonuses_paid(self, visit: Visit) -> list[int]:
+        listed = self.client.pages("list_bonus_payments", "BonusPayments", AssignmentId=visit.platform_id)
+        return [int(Decimal(each["BonusAmount"]) * 100) for each in listed]
+
     def pay_bonus(self, payment: Payment) -> bool:
         visit = payment.visit
-        if payment.first_sent_at and timezone.now() - payment.first_sent_at > TOKEN_MEMORY:
-            listed = self.client.pages("list_bonus_payments", "BonusPayments", AssignmentId=visit.platform_id)
-            if sum(Decimal(each["BonusAmount"]) * 100 == payment.cents for each in listed) > paid_alike(
-                payment
-            ):
-                return True
+        is_forgotten = payment.first_sent_at and timezone.now() - payment.first_sent_at > TOKEN_MEMORY
+        if is_forgotten and self.bonuses_paid(visit).count(payment.cents) > paid_alike(payment):
+            return True
         mark_sending(payment)
         try:
             self.client.call(

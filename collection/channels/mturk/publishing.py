@@ -14,7 +14,7 @@ from collection.channels.mturk.client import MTurkClient, external_question
 from collection.lib.money import decimal_amount
 from collection.models import Batch, Hit, Task, Visit
 from collection.models.tasks import UNFINISHED
-from collection.pay.budget import OVER_BUDGET, reserve
+from collection.pay.budget import note_shortfall, reserve
 from collection.stages import STAGES
 
 LIFETIME = timedelta(days=30)
@@ -66,20 +66,20 @@ def plan_hits(batch: Batch) -> str:
     for hit in batch.hits.order_by("pk"):
         hits_by_task[hit.task_id].append(hit)
     rejected = batch.visits.filter(state=Visit.State.REJECTED).count()
-    funded = batch.hits.aggregate(wanted=Sum("wanted", default=0))["wanted"] - rejected
+    needed = batch.hits.aggregate(wanted=Sum("wanted", default=0))["wanted"] - rejected
     for task in batch.tasks.filter(UNFINISHED).order_by("pk"):
         hits = hits_by_task[task.pk]
         lacking = task.places - task.counted - sum(hit.wanted - hit.submitted for hit in hits)
         if lacking <= 0 or any(hit.wanted > hit.published for hit in hits):
             continue
-        if not reserve(batch, (funded + lacking) * batch.unit_cost_cents):
-            return OVER_BUDGET
-        funded += lacking
+        needed += lacking
+        if not reserve(batch, needed * batch.unit_cost_cents):
+            continue
         if hits and hits[-1].wanted + lacking <= MOST_ASSIGNMENTS:
             Hit.objects.filter(pk=hits[-1].pk).update(wanted=hits[-1].wanted + lacking)
         else:
             batch.hits.create(task=task, wanted=lacking)
-    return ""
+    return note_shortfall(batch, needed * batch.unit_cost_cents)
 
 
 def update_hits(client: MTurkClient, batch: Batch) -> None:

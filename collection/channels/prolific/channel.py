@@ -2,20 +2,25 @@
 
 import re
 import secrets
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.http import QueryDict
+from django.utils import timezone
 
-from collection.channels.base import BadArrival, HandBack, Platform, Price, check_platform_terms
+from collection.channels.base import BadArrival, HandBack, Incoming, Platform, Price, check_platform_terms
 from collection.channels.cohort_lists import barred_list_id
 from collection.channels.errors import AccountProblem, NotReceived, PlatformError, Refused, Unavailable
 from collection.channels.prolific import account, publishing, syncing
+from collection.channels.prolific.audience import audience, eligible_count
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.places import people_needed
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount, format_money
-from collection.models import Batch, Notice, Payment, Visit
+from collection.lib.text import listed
+from collection.models import Batch, Notice, Payment, Visit, Wording
 from collection.pay.attempts import mark, mark_sending, paid_alike
+from collection.stages import STAGES
 from collection.work.identity import Arrival
 
 COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="
@@ -24,6 +29,17 @@ DEFAULT_TASKS_PER_VISIT = 5
 LONGEST_VISIT_MINUTES = 600
 LEAST_HOURLY_CENTS = {"USD": 800, "GBP": 600}
 SHORTEST_REJECTION = 100
+DEVICES = ["desktop", "tablet", "mobile"]
+OLDEST_MESSAGES = timedelta(days=29)  # Prolific's limit is 30.
+CHARACTERS_READ_A_MINUTE = 1_400  # About 240 words.
+
+
+def reading_minutes(draft: Batch) -> int:
+    """Prolific judges pay by the whole visit, which begins with instructions, a check and consent."""
+    texts = [STAGES[draft.stage].instructions_for(draft).text, draft.study.wording(Wording.Kind.CONSENT).text]
+    for question in draft.study.check_questions.filter(stage=draft.stage):
+        texts += [question.text, *question.options]
+    return -(-sum(map(len, texts)) // CHARACTERS_READ_A_MINUTE)
 
 
 class ProlificChannel(Platform):
@@ -32,7 +48,10 @@ class ProlificChannel(Platform):
     unit = "visit"
     pays_without_work = True
     # The API has more, but Prolific's policy accepts no others for a study without attention checks.
-    rejection_categories = ("LOW_EFFORT", "NO_DATA", "FAILED_INSTRUCTIONS")
+    rejection_categories = ("LOW_EFFORT", "NO_DATA", "FAILED_INSTRUCTIONS", "TOO_QUICKLY")
+    returning_withdraws = True
+    bonus_carries_reason = False
+    has_messages = True
 
     @property
     def client(self) -> ProlificClient:
@@ -72,18 +91,24 @@ class ProlificChannel(Platform):
 
     def price(self, draft: Batch, places: list[int]) -> Price:
         check_platform_terms(draft, self.label, settings.PROLIFIC_URL)
-        if set(filter(None, draft.countries.split(","))) - set(publishing.COUNTRY_CHOICES):
-            raise ReflectError("On Prolific, the countries can be US and GB.")
+        draft.devices = ",".join(listed(draft.devices.lower()))
+        if not set(listed(draft.devices)) <= set(DEVICES):
+            raise ReflectError(f"The devices can be {', '.join(DEVICES)}.")
         quota = draft.tasks_per_visit = min(len(places), draft.tasks_per_visit or DEFAULT_TASKS_PER_VISIT)
-        minutes = draft.minutes_per_task or 1
-        if quota * minutes > LONGEST_VISIT_MINUTES:
+        draft.visits_per_person = min(draft.visits_per_person, -(-len(places) // quota))
+        draft.reading_minutes = reading_minutes(draft)
+        minutes = draft.unit_minutes
+        if minutes > LONGEST_VISIT_MINUTES:
             raise ReflectError(f"A Prolific visit can take at most {LONGEST_VISIT_MINUTES} minutes.")
         balance, currency = self.balance()
-        if draft.reward_cents * 60 < (least := LEAST_HOURLY_CENTS.get(currency, 0)) * minutes:
+        if draft.unit_reward_cents * 60 < (least := LEAST_HOURLY_CENTS.get(currency, 0)) * minutes:
             raise ReflectError(
                 f"Prolific's minimum is {format_money(least, currency)} an hour. "
-                f"At {minutes} min a task, that is a reward of {decimal_amount(-(-least * minutes // 60))}."
+                f"A visit takes {minutes} min, {draft.reading_minutes} of them for consent and instructions, "
+                f"so a task needs a reward of {decimal_amount(-(-least * minutes // (60 * quota)))}."
             )
+        workspace = account.workspace_id(self.client)
+        draft.filters = audience(self.client, workspace, draft)
         draft.completion_code, draft.no_consent_code = (secrets.token_hex(4).upper() for _ in range(2))
         one_visit = {"reward": draft.unit_reward_cents, "total_available_places": 1}
         cost = self.client.post("study-cost-calculator/", one_visit, repeatable=True)["total_cost"]
@@ -95,6 +120,7 @@ class ProlificChannel(Platform):
             unit_fee_cents=round(cost) - draft.unit_reward_cents,
             currency=currency,
             balance_cents=balance,
+            eligible=eligible_count(self.client, workspace, draft.filters),
         )
 
     def bonus_fee(self, batch: Batch, cents: int) -> int:
@@ -109,11 +135,10 @@ class ProlificChannel(Platform):
         return publishing.publish(self.client, batch, barred_list_id(batch, self) if needs_list else "")
 
     def has_ended(self, batch: Batch) -> bool:
-        listed = syncing.submissions(self.client, batch)
         recorded = set(batch.visits.exclude(state=Visit.State.WORKING).values_list("platform_id", flat=True))
         return not any(
             syncing.STATES.get(each["status"]) not in publishing.FREES_A_PLACE and each["id"] not in recorded
-            for each in listed
+            for each in syncing.submissions(self.client, batch)
         )
 
     def find_or_create_cohort_list(self, name: str) -> str:
@@ -131,9 +156,26 @@ class ProlificChannel(Platform):
             f"submissions/{visit.platform_id}/transition/", {"action": "APPROVE"}, repeatable=True
         )
 
+    def bonuses_paid(self, visit: Visit) -> list[int]:
+        shown = self.client.get(f"submissions/{visit.platform_id}/").get("bonus_payments") or []
+        return [round(cents) for cents in shown]
+
+    def messages_since(self, moment: datetime) -> list[Incoming]:
+        since = max(moment, timezone.now() - OLDEST_MESSAGES)
+        return [
+            Incoming(
+                each["id"],
+                each["sender_id"],
+                (each.get("data") or {}).get("study_id") or "",
+                each["body"],
+                datetime.fromisoformat(each["sent_at"]),
+            )
+            for each in self.client.pages("messages/", created_after=since.isoformat())
+        ]
+
     def pay_bonus(self, payment: Payment) -> bool:
         visit = payment.visit
-        shown = self.client.get(f"submissions/{visit.platform_id}/").get("bonus_payments") or []
+        shown = self.bonuses_paid(visit)
         if payment.state == Payment.State.SENDING:
             # Paying again would pay twice, so only the submission can settle it.
             return shown.count(payment.cents) > payment.alike_before
@@ -163,7 +205,8 @@ class ProlificChannel(Platform):
             raise ReflectError("Write the text that the participant will read.")
         if kind == Notice.Kind.REJECTION and category not in self.rejection_categories:
             raise ReflectError(
-                "Prolific allows a rejection only for plain low effort, no data or ignored instructions. "
+                "Prolific allows a rejection only for plain low effort, no data, ignored instructions, "
+                "or a time three standard deviations below the mean. "
                 "Otherwise ask for a return, or approve and leave the work out."
             )
         if kind == Notice.Kind.REJECTION and len(text.strip()) < SHORTEST_REJECTION:

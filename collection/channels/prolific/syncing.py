@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from collection.channels.errors import Refused
+from collection.channels.errors import Refused, Unavailable
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.reconciling import mark_unconfirmed, record_submission
 from collection.models import Batch, Visit
@@ -15,7 +15,7 @@ STATES = {
     "APPROVED": State.APPROVED,
     "PARTIALLY APPROVED": State.APPROVED,
     "REJECTED": State.REJECTED,
-    "RETURNED": State.ABANDONED,
+    "RETURNED": State.RETURNED,
     "TIMED-OUT": State.ABANDONED,
     "SCREENED OUT": State.ABANDONED,
 }
@@ -44,6 +44,8 @@ def state_of(client: ProlificClient, visit: Visit) -> str | None:
         raise
     if not belongs_to(submission, visit.batch, visit.worker.platform_id):
         return None
+    if submission["status"] == "PROCESSING":
+        raise Unavailable("Prolific is still processing a decision.")
     return STATES.get(submission["status"], State.WORKING)
 
 

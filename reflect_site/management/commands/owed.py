@@ -2,14 +2,21 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
-
-from collection.lib.atomic_files import write_whole
+from collection.lib.errors import ReflectError
+from collection.lib.money import format_money
 from collection.lib.spreadsheets import csv_lines
-from collection.lib.text import count_of
-from collection.pay.owed import COLUMNS, owed_rows, take_owed_rows
+from collection.models import Payout, Study
+from collection.pay.owed import COLUMNS, owed_cents
+from collection.pay.payouts import (
+    find_payout,
+    make_payout,
+    mark_paid,
+    payout_to_mark,
+    sheet_rows,
+    unmark_paid,
+)
 from collection.studies.catalog import find_study
-from reflect_site.management.base import ReflectCommand
+from reflect_site.management.base import ReflectCommand, whole_number
 
 
 class Command(ReflectCommand):
@@ -18,18 +25,53 @@ class Command(ReflectCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study")
         parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
-        parser.add_argument("--mark-paid", action="store_true", help="record this sheet's amounts as paid")
+        parser.add_argument(
+            "--mark-paid",
+            action="store_true",
+            help="record the last sheet that isn't paid, or else a new one, as paid",
+        )
+        parser.add_argument("--payout", type=whole_number(1, 10**9), metavar="N", help="the stored sheet N")
+        parser.add_argument("--unmark", action="store_true", help="take back the mark of --payout N")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        study = find_study(options["study"])
-        with transaction.atomic():  # If the sheet can't be written, nothing is marked.
-            rows = take_owed_rows(study, actor=None) if options["mark_paid"] else owed_rows(study)
-            lines = csv_lines([COLUMNS, *rows])
-            if options["output"]:
-                write_whole(options["output"], lines)
-            else:
-                self.stdout.write("".join(lines))
-        if options["output"]:
-            self.note(f"Wrote {count_of(len(rows), 'worker')} to {options['output']}.")
-        if options["mark_paid"]:
-            self.note("The amounts in the `owed` column are now recorded as paid.")
+        study, path = find_study(options["study"]), options["output"]
+        if options["unmark"]:
+            if options["mark_paid"] or not options["payout"]:
+                raise ReflectError("--unmark needs --payout N, and no --mark-paid.")
+            unmark_paid(find_payout(study, options["payout"]), actor=None)
+            self.stdout.write(f"Payout {options['payout']} is owed again.")
+            return
+        if options["payout"]:
+            payout: Payout | None = find_payout(study, options["payout"])
+        else:
+            payout = (payout_to_mark if options["mark_paid"] else make_payout)(study, actor=None)
+        if payout is None and path and (kept := paid_sheet_in(Path(path), study)):
+            raise ReflectError(f"Nothing is owed. {path} holds {kept}, which is paid, and stays as it is.")
+        # No lock is held while the sheet is read. If it can't be written, nothing is marked.
+        self.write_out(sheet_text(study, payout), path)
+        if payout is None:
+            self.note("Nothing is owed.")
+        elif options["mark_paid"]:
+            mark_paid(payout, actor=None)
+            self.note(
+                f"{payout}, of {payout.total}, is recorded as paid. "
+                f"`--payout {payout.number} --unmark` undoes that."
+            )
+            if newer := owed_cents(study):
+                self.note(f"Newer work is still owed {format_money(newer, study.currency)}.")
+        elif payout.state == Payout.State.OPEN:
+            self.note(
+                f"This is {payout}, of {payout.total}. "
+                f"Once it is paid, add `--payout {payout.number} --mark-paid`."
+            )
+        else:
+            self.warn(f"This is {payout}. Don't pay from it: it is {payout.get_state_display().lower()}.")
+
+
+def sheet_text(study: Study, payout: Payout | None) -> str:
+    return "".join(csv_lines([COLUMNS, *sheet_rows(study, payout)]))
+
+
+def paid_sheet_in(path: Path, study: Study) -> Payout | None:
+    last = study.payouts.filter(state=Payout.State.PAID).last()
+    return last if last and path.is_file() and path.read_bytes() == sheet_text(study, last).encode() else None

@@ -1,0 +1,80 @@
+"""Whatever keeps a study from going on. Each caller words the step that mends it, by its code."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Sum
+
+from collection.lib.money import format_money
+from collection.lib.text import count_of
+from collection.models import Batch, Job, Study
+from collection.models.tasks import UNFINISHED
+
+
+@dataclass(frozen=True)
+class Stall:
+    code: str
+    problem: str
+    batch: int | None = None
+    stage: int | None = None
+    round: int | None = None
+    job: int | None = None
+
+
+def stalls(study: Study) -> list[Stall]:
+    if study.archived:
+        return []
+    return [*stalled_batches(study), *unlaunched_tasks(study), *stopped_jobs(study)]
+
+
+def stalled_batches(study: Study) -> list[Stall]:
+    withheld = dict(study.tasks.filter(withheld__gt=0).values_list("batch").annotate(Sum("withheld")))
+    found = []
+    for batch in study.batches.order_by("pk"):
+        is_closed, problems = batch.status == Batch.Status.CLOSED, {}
+        if batch.stopped_on_platform and not is_closed:
+            problems["stopped_on_platform"] = "was stopped on its platform."
+        elif batch.stop_reason:
+            problems["stopped"] = f"has stopped. {batch.stop_reason}"
+        elif batch.state == "draft":
+            problems["draft"] = "is a draft."
+        if batch.needs_reconciling:
+            problems["restored"] = (
+                "was restored, and pays no bonus until it has been checked with its platform."
+            )
+        if not is_closed and (cents := batch.lacks_cents + withheld.get(batch.pk, 0) * batch.reward_cents):
+            unconfirmed = "unconfirmed_round" if batch.round else "unconfirmed_places"
+            code = unconfirmed if study.budget_cents is None else "over_budget"
+            problems[code] = (
+                f"needs {format_money(cents, batch.currency)} more for places that have reopened."
+            )
+        found += [
+            Stall(code, f"{batch} {text}", batch.pk, batch.stage, batch.round)
+            for code, text in problems.items()
+        ]
+    return found
+
+
+def unlaunched_tasks(study: Study) -> list[Stall]:
+    waiting = study.tasks.filter(UNFINISHED, batch=None, dialogue__withdrawn=False)
+    counts: dict[tuple[int, int | None, bool], int] = {}
+    for stage, number, gap, count in waiting.values_list("stage", "round", "gap_number").annotate(
+        Count("pk")
+    ):
+        counts[stage, number, gap > 0] = counts.get((stage, number, gap > 0), 0) + count
+    return [
+        Stall(
+            "unlaunched_round" if number else "unlaunched_gaps" if is_gap else "unlaunched",
+            f"{Batch(stage=stage, round=number, fills_gaps=is_gap).label}: "
+            f"{count_of(count, 'task waits', 'tasks wait')} for a launch.",
+            stage=stage,
+            round=number,
+        )
+        for (stage, number, is_gap), count in sorted(counts.items())
+    ]
+
+
+def stopped_jobs(study: Study) -> list[Stall]:
+    jobs = study.jobs.filter(state__in=Job.STOPPED, kind__in=Job.USE_THE_SENTENCE_MODEL).order_by("pk")
+    return [
+        Stall("job", f"{job} has stopped. {job.error or 'It was cancelled.'}", job=job.pk) for job in jobs
+    ]
