@@ -25,6 +25,12 @@ def batch_url(batch: Batch) -> str:
     return site_url() + reverse("work:arrive", args=[batch.key])
 
 
+def shared_url(batch: Batch) -> str | None:
+    """The link that anyone can use, if the batch has one."""
+    has_none = batch.on_platform or batch.invite_only or batch.status == Batch.Status.CLOSED
+    return None if has_none else batch_url(batch)
+
+
 def token_for(row: Assignment | Visit) -> str:
     # With the pseudonym, an address opens nobody else's row when a restored database reuses ids.
     return signing.Signer(salt=row._meta.label, sep=".").sign(f"{row.pk}.{row.worker.pseudonym}")

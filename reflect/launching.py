@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from collection.addresses import batch_url
+from collection.addresses import shared_url
 from collection.channels import CHANNELS
 from collection.lib.errors import ReflectError
 from collection.models import Batch
@@ -26,7 +26,7 @@ def open_plan(plan: LaunchPlan, invite: Sequence[str], *, yes: bool) -> Launch:
         raise ReflectError("\n".join([question, *cost, *warnings]), code="unconfirmed")
     launched = launch_plan(plan, invite=invite)[-1]
     batch = launched.batch
-    url = None if batch.on_platform else batch_url(batch)
+    url = shared_url(batch)
     return Launch(
         batch.pk,
         url,

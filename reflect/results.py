@@ -14,7 +14,7 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Launch:
-    """A batch that is open. On a platform there is no `url`, since the platform sends the workers."""
+    """A batch that is open. There is no `url` on a platform, or where only `invites` work."""
 
     batch: int
     url: str | None

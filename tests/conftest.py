@@ -61,7 +61,9 @@ def browser():
         pytest.skip("Chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-quic", "--test-third-party-cookie-phaseout"]
+            executable_path=chromium,
+            args=["--disable-quic", "--test-third-party-cookie-phaseout"],
+            ignore_default_args=["--disable-back-forward-cache"],
         )
 
 

@@ -1,14 +1,44 @@
 from functools import partial
+from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.utils.html import format_html
 
-from collection.addresses import batch_url
-from collection.admin.base import ReadOnlyAdmin, actor, for_each
+from collection.addresses import shared_url
+from collection.admin.base import ReadOnlyAdmin, actor, admin_page, for_each
 from collection.batches.lifecycle import close_batch, pause_batch, resume_batch
+from collection.batches.progress import batch_progress
+from collection.lib.money import format_money
 from collection.models import Batch
+from collection.pay.budget import commitments
+from collection.studies import audit
+
+
+def terms_of(batch: Batch) -> list[tuple[str, object]]:
+    terms: dict[str, object] = {
+        "Opened": f"{batch.created_at:%Y-%m-%d %H:%M} UTC",
+        "Reward": f"{batch.reward} a task" if batch.reward_cents else "None",
+        "Time allowed": f"{batch.hold_minutes} min a task",
+        "Tasks": f"{batch.capacity:,}"
+        + (f", of which {batch.room:,} wait for Stage 1" if batch.room else ""),
+        "Tasks a visit": batch.tasks_per_visit or "As many as they like",
+        "Asks how to pay": batch.ask_payment,
+        "Completion code": batch.completion_code,
+        "Return URL": batch.return_url,
+        "Workers' id is in": batch.is_for_a_panel and batch.id_parameter,
+    }
+    if batch.on_platform:
+        terms |= {
+            "Platform's fee": f"{format_money(batch.unit_fee_cents, batch.currency)} a visit",
+            "Approved after": f"{batch.approve_after_hours} hours, unless flagged",
+            "Workers need": f"{batch.min_approval_rate}% approval, and {batch.min_approved} approved",
+            "Countries": batch.countries,
+            "Filters": batch.screeners,
+            "Title": batch.title,
+        }
+    return [(label, value) for label, value in terms.items() if value]
 
 
 @admin.register(Batch)
@@ -19,8 +49,24 @@ class BatchAdmin(ReadOnlyAdmin):
     actions = ["pause", "resume", "close"]
 
     def link(self, batch: Batch) -> str:
-        return (
-            batch.platform_id if batch.on_platform else format_html('<a href="{0}">{0}</a>', batch_url(batch))
+        if url := shared_url(batch):
+            return format_html('<a href="{0}">{0}</a>', url)
+        return "By invitation" if batch.invite_only else batch.platform_id
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.method == "POST":
+            return HttpResponseNotAllowed(["GET"])
+        batch = self.item_for(request, object_id)
+        return admin_page(
+            self,
+            request,
+            "admin/batch.html",
+            str(batch),
+            study=batch.study,
+            batch=next(each for each in batch_progress(batch.study) if each.id == batch.pk),
+            terms=terms_of(batch),
+            committed=format_money(commitments(batch.study).get(batch.pk, 0), batch.currency),
+            history=audit.history(batch),
         )
 
     def problem(self, batch: Batch) -> str:

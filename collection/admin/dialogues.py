@@ -4,16 +4,18 @@ from typing import Any, cast
 from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.text import Truncator
 
 from collection.admin.base import RecordAdmin, actor, telling_refusals
 from collection.batches.removal import delete_dialogues, reinstate_dialogues, withdraw_dialogues
+from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Dialogue, Study
 from collection.models.tasks import SEEN
-from collection.studies.selection import override_base_turn
+from collection.studies.selection import BASE_TURN_IS_SEEN, override_base_turn
 
 
 class BaseTurnForm(forms.ModelForm[Dialogue]):
@@ -86,8 +88,16 @@ class DialogueAdmin(RecordAdmin):
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         return self.fields if self.has_change_permission(request, obj) else self.readonly_fields
 
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        with telling_refusals(request, "Nothing was saved. "):
+            if request.method == "POST" and not self.has_change_permission(
+                request, self.item_for(request, object_id)
+            ):
+                raise ReflectError(BASE_TURN_IS_SEEN)
+            return super().change_view(request, object_id, *args, **kwargs)
+        return redirect(request.path)
+
     def save_model(self, request: HttpRequest, obj: Dialogue, form: Any, change: bool) -> None:
         if "base_turn" in form.changed_data:
             turn, reason = form.cleaned_data["base_turn"], form.cleaned_data["reason"]
-            with telling_refusals(request):
-                override_base_turn(obj, turn, actor=actor(request), reason=reason)
+            override_base_turn(obj, turn, actor=actor(request), reason=reason)

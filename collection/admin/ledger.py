@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from collection.admin.base import ReadOnlyAdmin, ShowFilter, actor, for_each
 from collection.lib.money import format_money
-from collection.models import Payment
+from collection.models import Payment, Visit
 from collection.pay.decisions import resolve_payment
 
 
@@ -26,6 +26,9 @@ class PaymentAdmin(ReadOnlyAdmin):
 
     def worker(self, payment: Payment) -> str:
         return payment.visit.worker.platform_id
+
+    def subject_of(self, payment: Payment) -> Visit:
+        return payment.visit
 
     def resolve(self, request: HttpRequest, payments: QuerySet[Payment], state: str, done: str) -> None:
         for_each(request, payments, partial(resolve_payment, new_state=state, actor=actor(request)), done)

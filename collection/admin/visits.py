@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from collection.admin.base import CentsField, RecordAdmin, ShowFilter, actor, admin_page, for_each
+from collection.admin.forms import form_for
 from collection.channels import PLATFORMS
 from collection.lib.errors import ReflectError
 from collection.models import Message, Visit
@@ -86,7 +87,7 @@ class VisitAdmin(RecordAdmin):
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         visit = self.item_for(request, object_id)
-        form = PayForm(request.POST if request.method == "POST" else None)
+        form = form_for(request, PayForm)
         if form.is_valid():
             try:
                 messages.success(request, decide(visit, form.cleaned_data, actor(request)))

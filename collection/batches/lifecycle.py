@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, Sum
 from django.utils import timezone
 
 from collection.batches.quotes import (
@@ -35,6 +35,7 @@ LINK_TERMS = [
     "id_parameter",
     "completion_code",
     "return_url",
+    "ask_payment",
 ]
 
 
@@ -157,7 +158,9 @@ def close_batch(batch: Batch, *, actor: User | None = None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
     lock(study=batch.study_id, tasks=batch.tasks.all())
     change_status(batch, Batch.Status.CLOSED, "Closed", actor)
-    Batch.objects.filter(pk=batch.pk).update(room=0, stop_reason="")
+    free = batch.tasks.aggregate(places=Sum(F("free_places") + F("withheld"), default=0))["places"]
+    unfilled = F("unfilled_places") + free + batch.room * STAGES[batch.stage].places(batch.study)
+    Batch.objects.filter(pk=batch.pk).update(room=0, stop_reason="", unfilled_places=unfilled)
     batch.stop_reason = ""  # If it still can't pay, its job says so again.
     batch.tasks.update(batch=None, free_places=F("free_places") + F("withheld"), withheld=0)
     offer_waiting_tasks(batch.study_id, batch.stage)

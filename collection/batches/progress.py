@@ -1,10 +1,12 @@
+from collections import Counter
 from dataclasses import dataclass
 
 from django.db.models import Count, Q, Sum
 
-from collection.addresses import batch_url
+from collection.addresses import shared_url
 from collection.lib.money import format_money
-from collection.models import Assignment, Batch, Payment, Study, Visit
+from collection.models import Assignment, Batch, Payment, StageNumber, Study, Visit
+from collection.models.tasks import UNFINISHED
 from collection.pay.budget import OVER_BUDGET, committed_cents
 from collection.stages import STAGES
 
@@ -23,6 +25,8 @@ class BatchProgress:
     url: str | None
     platform_id: str
     problem: str
+    to_go: int = 0  # The assignments that can still come as things stand.
+    invite_only: bool = False
 
 
 def batch_progress(study: Study) -> list[BatchProgress]:
@@ -33,11 +37,15 @@ def batch_progress(study: Study) -> list[BatchProgress]:
     }
     free = dict(study.tasks.filter(free_places__gt=0).values_list("batch").annotate(Sum("free_places")))
     lack_money = set(study.tasks.filter(withheld__gt=0).values_list("batch", flat=True))
+    upcoming = stage_2_tasks_to_come(study)
     progress = []
     for batch in study.batches.order_by("pk"):
         counted = counts.get((batch.pk, Assignment.Status.COUNTED), 0)
         held = counts.get((batch.pk, Assignment.Status.HELD), 0)
-        to_come = free.get(batch.pk, 0) + batch.room * STAGES[batch.stage].places(study)
+        places, on_offer = STAGES[batch.stage].places(study), free.get(batch.pk, 0)
+        to_come = on_offer + batch.room * places + batch.unfilled_places
+        fed = min(batch.room, upcoming[batch.fills_gaps]) if batch.status == Batch.Status.OPEN else 0
+        upcoming[batch.fills_gaps] -= fed
         progress.append(
             BatchProgress(
                 id=batch.pk,
@@ -49,12 +57,20 @@ def batch_progress(study: Study) -> list[BatchProgress]:
                 wanted=counted + held + to_come,
                 counted=counted,
                 held=held,
-                url=None if batch.on_platform or batch.status == Batch.Status.CLOSED else batch_url(batch),
+                url=shared_url(batch),
                 platform_id=batch.platform_id,
+                to_go=held + on_offer + fed * places if batch.state == Batch.Status.OPEN else 0,
+                invite_only=batch.invite_only,
                 problem=batch.stop_reason or (OVER_BUDGET if batch.pk in lack_money else batch.warning),
             )
         )
     return progress
+
+
+def stage_2_tasks_to_come(study: Study) -> Counter[bool]:
+    """From Stage 1 work that is on offer or being written, by whether it fills gaps."""
+    open_tasks = study.tasks.filter(UNFINISHED, stage=StageNumber.INFERENCES, batch__status=Batch.Status.OPEN)
+    return Counter(dict(open_tasks.values_list("batch__fills_gaps").annotate(Count("pk"))))
 
 
 @dataclass(frozen=True)

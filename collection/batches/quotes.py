@@ -84,6 +84,12 @@ class Quote:
             warnings.append(f"That is less than the target of {self.money(target)} an hour.")
         if self.price.balance_cents is not None and self.price.balance_cents < self.total_cents:
             warnings.append("The balance is below the total. The batch will stop when it runs out.")
+        is_plain_link = not (self.batch.on_platform or self.batch.is_for_a_panel or self.batch.invite_only)
+        if is_plain_link and self.batch.reward_cents and not self.batch.ask_payment:
+            warnings.append(
+                "A guest who opens this link without an id is told to send you their id to be paid. "
+                "The batch can ask how to pay them instead."
+            )
         closed = self.batch.study.batches.filter(stage=self.batch.stage, status=Batch.Status.CLOSED)
         if closed.filter(visits__assignments__status__in=[Assignment.Status.HELD, Assignment.Status.PENDING]):
             warnings.append(

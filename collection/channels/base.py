@@ -140,8 +140,10 @@ class Platform(Channel):
 def check_platform_terms(draft: Batch, label: str, api_url: str) -> None:
     if not draft.reward_cents:
         raise ReflectError(f"{label} needs a reward for each task, such as 0.50.")
-    if draft.completion_code or draft.return_url or draft.invite_only or draft.id_parameter != "worker":
-        raise ReflectError("Invites, id parameters, completion codes and return URLs apply only to links.")
+    if draft.is_for_a_panel or draft.invite_only or draft.ask_payment:
+        raise ReflectError(
+            "Invites, id parameters, completion codes, return URLs and asking how to pay apply only to links."
+        )
     if not settings.PUBLIC_URL.startswith("https:") and urlsplit(api_url).hostname not in LOOPBACK:
         raise ReflectError(
             f"{label} sends workers only to HTTPS. Set REFLECT_PUBLIC_URL to this site's address."

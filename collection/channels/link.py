@@ -2,20 +2,27 @@
 
 import re
 import secrets
+import unicodedata
 from urllib.parse import quote
 
 from django.core import signing
 from django.http import QueryDict
+from django.utils.translation import gettext as _
 
 from collection.addresses import batch_url
 from collection.channels.base import BadArrival, Channel, HandBack, Price
+from collection.db.queries import invitations_of
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Visit
-from collection.work.identity import Arrival
+from collection.models import Batch, Invitation, Visit
+from collection.work.identity import Arrival, erased_id, find_worker
 
 MAX_ID_LENGTH = 128
-# Such as %SURVEY_CODE% or ${e://Field/id}. Taken as an id, it would make everyone one worker.
-UNFILLED_PLACEHOLDER = re.compile(r"%.*%|\$?\{.*\}")
+# Such as %SURVEY_CODE%, ${e://Field/id} or undefined. Taken as an id, it would make everyone one worker.
+UNFILLED_PLACEHOLDER = re.compile(
+    r"%.*%|[$#]?\{.*\}|\[.*\]|<.*>|ID|(?i:undefined|null|none|nan|(prolific_?)?pid|(worker|participant)_?id)"
+)
+# An address reads + as a space, and panels seldom escape it.
+EMAIL_WITH_SPACES = re.compile(r"[^ @]+( [^ @]+)+@[^ @]+\.[^ @]+")
 
 
 def invites(batch: Batch) -> signing.Signer:
@@ -29,26 +36,75 @@ def invite_url(batch: Batch, name: str) -> str:
     return f"{batch_url(batch)}?invite={quote(invites(batch).sign(name), safe='')}"
 
 
+def invite(batch: Batch, name: str) -> str:
+    """Returns the person's link, and keeps their name from anyone who comes by a plain one."""
+    url = invite_url(batch, name)
+    reserve_name(batch, name)
+    return url
+
+
+def reserve_name(batch: Batch, name: str) -> None:
+    Invitation.objects.get_or_create(study_id=batch.study_id, name_hash=erased_id(tidied(name)))
+
+
+def tidied(given: str) -> str:
+    """The id without what a second ? has added to it, in the one form that all its spellings share."""
+    worker_id = unicodedata.normalize("NFC", re.split(r"\?[\w.-]+=", given, maxsplit=1)[0].strip())
+    return worker_id.replace(" ", "+") if EMAIL_WITH_SPACES.fullmatch(worker_id) else worker_id
+
+
+def as_stored(batch: Batch, given: str) -> str:
+    """A worker who is stored under an untidy spelling of their id stays that worker."""
+    worker_id = tidied(given)
+    for spelling in dict.fromkeys([given, unicodedata.normalize("NFD", worker_id)]):
+        if spelling != worker_id and find_worker(batch.study, spelling):
+            return spelling
+    return worker_id
+
+
+def invited(batch: Batch, token: str) -> Arrival:
+    try:
+        name = invites(batch).unsign(token)
+    except signing.BadSignature:
+        raise BadArrival(_("This study needs the personal link from your invitation.")) from None
+    reserve_name(batch, name)
+    return Arrival(as_stored(batch, name), vouched_for=True)
+
+
+def unusable_id() -> BadArrival:
+    return BadArrival(
+        _("The id in this link must be at most %(limit)s ordinary characters.") % {"limit": MAX_ID_LENGTH}
+    )
+
+
 class LinkChannel(Channel):
     name = "link"
     label = "a link"
 
     def arrival(self, batch: Batch, query: QueryDict) -> Arrival:
         if batch.invite_only or "invite" in query:
-            try:
-                return Arrival(invites(batch).unsign(query.get("invite", "")), vouched_for=True)
-            except signing.BadSignature:
-                raise BadArrival("This study needs the personal link from your invitation.") from None
-        worker_id = (query.get(batch.id_parameter) or query.get("worker") or "").strip()
+            return invited(batch, query.get("invite", ""))
+        given = [
+            value.strip()
+            for name in (batch.id_parameter, "worker")
+            for value in reversed(query.getlist(name))
+            if value.strip()
+        ]
         # A panel can't credit an id that we made up.
-        from_panel = batch.id_parameter != "worker" or "{worker}" in batch.return_url
-        if not worker_id and not from_panel:
+        if not (given or batch.id_parameter != "worker" or "{worker}" in batch.return_url):
             return Arrival(f"guest-{secrets.token_hex(10)}", minted=True)
-        if len(worker_id) > MAX_ID_LENGTH or not worker_id.isprintable():
-            raise BadArrival(f"The id in this link must be at most {MAX_ID_LENGTH} ordinary characters.")
-        if not worker_id or UNFILLED_PLACEHOLDER.fullmatch(worker_id):
-            raise BadArrival("Your id was not filled into this link. Open it from the site that invited you.")
-        return Arrival(worker_id)
+        if not all(len(each) <= 1000 and each.isprintable() for each in given):
+            raise unusable_id()
+        filled = [each for each in given if tidied(each) and not UNFILLED_PLACEHOLDER.fullmatch(tidied(each))]
+        if not filled:
+            raise BadArrival(
+                _("Your id was not filled into this link. Open it from the site that invited you.")
+            )
+        if len(worker_id := tidied(filled[0])) > MAX_ID_LENGTH:
+            raise unusable_id()
+        if invitations_of(batch.study_id, erased_id(worker_id)):
+            raise BadArrival(_("This study needs the personal link from your invitation."))
+        return Arrival(as_stored(batch, filled[0]))
 
     def hand_back(self, visit: Visit) -> HandBack:
         url = visit.batch.return_url.replace("{worker}", quote(visit.worker.platform_id, safe=""))

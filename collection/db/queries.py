@@ -11,6 +11,7 @@ from collection.models import (
     Batch,
     CheckQuestion,
     Inference,
+    Invitation,
     Question,
     Response,
     Task,
@@ -28,6 +29,8 @@ ASSIGNMENT_STATE = [
     "started_at",
     "seconds",
     "draft",
+    "drafted_at",
+    "answers_hash",
     "awaits_flags",
     "has_open_flags",
     "left_out_with_worker",
@@ -54,6 +57,11 @@ def check_questions_of(study_id: int, stage: int) -> QuerySet[CheckQuestion]:
 @prepared
 def workers_called(study_id: int, plain: str, erased: str) -> QuerySet[Worker]:
     return Worker.objects.filter(study=study_id, platform_id__in=[plain, erased]).order_by("pk")
+
+
+@prepared
+def invitations_of(study_id: int, name_hash: str) -> QuerySet[Invitation]:
+    return Invitation.objects.filter(study=study_id, name_hash=name_hash)
 
 
 @prepared

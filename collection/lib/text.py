@@ -1,5 +1,7 @@
 """Small helpers for text that people typed or will read."""
 
+import hashlib
+import json
 import re
 import unicodedata
 
@@ -43,3 +45,16 @@ def storable(text: str) -> str:
 def listed(text: str, separators: str = ",\n") -> list[str]:
     """The items of a list that someone typed."""
     return [item for part in re.split(f"[{separators}]", text) if (item := part.strip())]
+
+
+def direction_of(text: str) -> str:
+    """The direction of most of its opening words. A browser would go by the first letter alone."""
+    if text.isascii():
+        return "ltr"
+    kinds = [unicodedata.bidirectional(word[0]) for word in words(text[:400])]
+    right_to_left = kinds.count("R") + kinds.count("AL")
+    return "rtl" if right_to_left and right_to_left >= kinds.count("L") else "ltr"
+
+
+def short_hash(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]

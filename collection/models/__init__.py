@@ -1,12 +1,12 @@
 from collection.models.answers import Feedback, Inference, Response
-from collection.models.decisions import Decision
+from collection.models.decisions import Decision, Receipt
 from collection.models.dialogues import Dialogue, Embedding, Upload
 from collection.models.jobs import Job
 from collection.models.pay import Notice, Payment, Payout
 from collection.models.platforms import CohortList, Heartbeat, Hit, Message
 from collection.models.studies import CheckQuestion, Question, StageNumber, Study, Wording
 from collection.models.tasks import Batch, Task
-from collection.models.work import Assignment, Visit, Worker
+from collection.models.work import Assignment, Invitation, Visit, Worker
 
 __all__ = [
     "Assignment",
@@ -20,12 +20,14 @@ __all__ = [
     "Heartbeat",
     "Hit",
     "Inference",
+    "Invitation",
     "Job",
     "Message",
     "Notice",
     "Payment",
     "Payout",
     "Question",
+    "Receipt",
     "Response",
     "StageNumber",
     "Study",

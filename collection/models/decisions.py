@@ -25,3 +25,16 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return self.action
+
+
+class Receipt(models.Model):
+    """The answer that an admin form got, kept so that sending the form again doesn't act again."""
+
+    key = models.CharField(max_length=64, unique=True)
+    location = models.TextField(blank=True)
+    json = models.TextField(blank=True)
+    messages = models.JSONField(default=list, help_text="Pairs of a level and HTML.")
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return self.key

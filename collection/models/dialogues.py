@@ -3,6 +3,7 @@ from typing import NamedTuple
 from django.db import models
 from django.db.models import Q
 
+from collection.lib.text import direction_of
 from collection.models.studies import Study
 
 RESPONDER = "Friend"
@@ -12,6 +13,10 @@ class Turn(NamedTuple):
     name: str
     text: str
     by_speaker: bool
+
+    @property
+    def direction(self) -> str:
+        return direction_of(self.text)
 
 
 class Dialogue(models.Model):
@@ -53,6 +58,10 @@ class Dialogue(models.Model):
     def speaker_name(self) -> str:
         """The name as workers read it: real files hold names such as "Bailey,"."""
         return self.speaker.rstrip(",;: ") or self.speaker
+
+    @property
+    def responder_name(self) -> str:
+        return RESPONDER
 
     @property
     def utterances(self) -> list[str]:

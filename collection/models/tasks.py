@@ -84,7 +84,14 @@ class Batch(models.Model):
         validators=[URLValidator(["http", "https"])],
         help_text="Where workers go when a visit ends; {worker} stands for their id.",
     )
+    ask_payment = models.CharField(
+        "ask how to pay",
+        max_length=200,
+        blank=True,
+        help_text="What workers must give to be paid, such as “Your PayPal address”.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
+    unfilled_places = models.PositiveIntegerField(default=0, help_text="Those on offer when it was closed.")
 
     minutes_per_task = models.PositiveSmallIntegerField(
         null=True,
@@ -193,6 +200,11 @@ class Batch(models.Model):
     @property
     def on_platform(self) -> bool:
         return self.channel != "link"
+
+    @property
+    def is_for_a_panel(self) -> bool:
+        """Whether another site sends its workers by link, and credits them."""
+        return bool(self.completion_code or self.return_url or self.id_parameter != "worker")
 
     @property
     def is_for_ratings(self) -> bool:

@@ -1,3 +1,4 @@
+import re
 import secrets
 
 from django.db import models
@@ -8,6 +9,7 @@ from collection.lib.text import count_of
 from collection.models.studies import StageNumber, Study, Wording
 from collection.models.tasks import Batch, Task
 
+GUEST_ID = re.compile(r"guest-[0-9a-f]{20}")
 FIRST_HOLD = Q(status="held", network__gt="")
 
 
@@ -32,6 +34,10 @@ class Worker(models.Model):
     is_rater = models.BooleanField(default=False)
     has_new_feedback = models.BooleanField(default=False)
     failed_checks = models.PositiveSmallIntegerField(default=0)
+    last_failed_check = models.CharField(
+        max_length=16, blank=True, help_text="A hash of that attempt, so that sending it again isn't another."
+    )
+    pay_to = models.CharField(max_length=200, blank=True, help_text="How they asked to be paid.")
     blocked = models.BooleanField(default=False)
     excluded = models.BooleanField(default=False, help_text="None of their work counts.")
     erased_at = models.DateTimeField(null=True, blank=True)
@@ -46,6 +52,23 @@ class Worker(models.Model):
 
     def __str__(self) -> str:
         return self.pseudonym
+
+    @property
+    def is_guest(self) -> bool:
+        return bool(GUEST_ID.fullmatch(self.platform_id))
+
+
+class Invitation(models.Model):
+    """A name that only its personal link may use."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="invitations", db_index=False)
+    name_hash = models.CharField(max_length=40)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "name_hash"], name="name_is_invited_once")]
+
+    def __str__(self) -> str:
+        return self.name_hash
 
 
 class Visit(models.Model):
@@ -148,6 +171,7 @@ class Assignment(models.Model):
         COUNTED = "counted"
         SURPLUS = "surplus"
         EXCLUDED = "excluded"
+        WITHDRAWN = "withdrawn", "Paid, since its task was withdrawn"
 
     task = models.ForeignKey(Task, models.RESTRICT, related_name="assignments")
     first_task = models.ForeignKey(Task, models.RESTRICT, related_name="+", db_index=False)
@@ -163,6 +187,10 @@ class Assignment(models.Model):
         default=False, help_text="It is excluded only because its worker is, and comes back if they do."
     )
     draft = models.JSONField(default=dict, blank=True)
+    drafted_at = models.DateTimeField(null=True, blank=True, help_text="When the draft was last typed in.")
+    answers_hash = models.CharField(
+        max_length=16, blank=True, help_text="Tells the same submission, sent again, from a changed one."
+    )
     started_at = models.DateTimeField()
     expires_at = models.DateTimeField()
     submitted_at = models.DateTimeField(null=True, blank=True)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.models import Payment, Payout, Study
-from collection.pay.owed import Account, by_worker, link_visits, owed_rows, row_for, visits_with_pay
+from collection.pay.owed import COLUMNS, Account, by_worker, link_visits, owed_rows, row_for, visits_with_pay
 from collection.studies import audit
 
 State = Payout.State
@@ -55,6 +55,15 @@ def sheet_rows(study: Study, payout: Payout | None) -> list[list[str]]:
         return owed_rows(study)
     workers = {worker.pk: worker for worker in study.workers.all()}
     return [row_for(workers[pk], Account(*amounts), study.currency) for pk, *amounts in payout.lines]
+
+
+def sheet_table(study: Study, payout: Payout | None) -> list[list[str]]:
+    """With its header, and with how to pay each worker if a batch has asked."""
+    rows = sheet_rows(study, payout)
+    if not study.batches.exclude(ask_payment="").exists():
+        return [COLUMNS, *rows]
+    pay_to = dict(study.workers.values_list("platform_id", "pay_to"))
+    return [[*COLUMNS, "pay_to"], *([*row, pay_to[row[0]]] for row in rows)]
 
 
 @transaction.atomic

@@ -3,6 +3,9 @@
 import unicodedata
 from collections.abc import Iterable
 
+from django.utils.translation import gettext as _
+
+from collection.lib.languages import local_number
 from collection.lib.text import comparable, words
 from collection.models import Dialogue
 
@@ -26,11 +29,14 @@ def copies_of(dialogue: Dialogue) -> set[str]:
 
 def problem_with(answer: str, copies: set[str]) -> str | None:
     if len(answer) > MAX_ANSWER_LENGTH:
-        return f"Please shorten this to {MAX_ANSWER_LENGTH:,} characters. It has {len(answer):,}."
+        return _("Please shorten this to %(limit)s characters. It has %(length)s.") % {
+            "limit": local_number(MAX_ANSWER_LENGTH),
+            "length": local_number(len(answer)),
+        }
     if not any(is_real_word(word) for word in words(answer)):
-        return "Please write at least one real word."
+        return _("Please write at least one real word.")
     if comparable(answer) in copies:
-        return "This repeats the conversation. Please write something that it doesn't already say."
+        return _("This repeats the conversation. Please write something that it doesn't already say.")
     return None
 
 

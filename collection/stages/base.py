@@ -8,17 +8,25 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxLengthValidator
 from django.db.models import Exists, OuterRef
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, override
+from django_stubs_ext import StrOrPromise
 
 from collection.db.queries import latest_wording
+from collection.lib.text import short_hash
 from collection.models import Assignment, Batch, StageNumber, Study, Task, Wording, Worker
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 from collection.tasks.offering import dialogues_without_task
 
-NUL_MESSAGE = {"null_characters_not_allowed": "We took out an invisible NUL character. Please submit again."}
+NUL_MESSAGE = {
+    "null_characters_not_allowed": gettext_lazy(
+        "We took out an invisible NUL character. Please submit again."
+    )
+}
 
 
 class AnswerField(forms.CharField):
-    default_error_messages = {"required": "Please write an answer here.", **NUL_MESSAGE}
+    default_error_messages = {"required": gettext_lazy("Please write an answer here."), **NUL_MESSAGE}
 
     def __init__(self, *, label: str, copies: set[str], required: bool = True) -> None:
         super().__init__(label=label, required=required)
@@ -37,19 +45,21 @@ class AnswerField(forms.CharField):
 class YesNoField(forms.Field):
     """Cleans to True or False."""
 
-    def __init__(self, *, label: str, yes: str = "Yes", no: str = "No") -> None:
+    def __init__(self, *, label: str, yes: str = "", no: str = "") -> None:
         super().__init__(label=label)
-        self.choices = [("yes", yes), ("no", no)]
+        self.choices = [("yes", yes or _("Yes")), ("no", no or _("No"))]
 
     def clean(self, value: Any) -> bool:
         if value not in {"yes", "no"}:
-            raise forms.ValidationError("Please choose yes or no.")
+            raise forms.ValidationError(_("Please choose yes or no."))
         return bool(value == "yes")
 
 
 class TaskForm(forms.Form):
+    SIGNALS = {"pasted"}  # The page's script fills these in.
+
     comment = forms.CharField(
-        label="Anything to tell the researchers?",
+        label=gettext_lazy("Anything to tell the researchers?"),
         required=False,
         validators=[MaxLengthValidator(MAX_ANSWER_LENGTH)],
         error_messages=NUL_MESSAGE,
@@ -62,6 +72,7 @@ class TaskForm(forms.Form):
         super().__init__(data)
         self.task = task
         self.draft = draft or {}
+        self.is_stored = False
         self.copies = copies_of(task.dialogue) if self.is_bound else set()
 
     @cached_property
@@ -71,17 +82,27 @@ class TaskForm(forms.Form):
     def refuse_one_text_in_all(self, names: list[str]) -> None:
         if all_the_same(self.cleaned_data.get(name, "") for name in names):
             for name in names:
-                self.add_error(name, "Every box holds the same text. Please answer each one on its own.")
+                self.add_error(name, _("Every box holds the same text. Please answer each one on its own."))
 
     def problems(self) -> list[tuple[str, str]]:
-        """Each faulty field's name and first message, in the page's order. Questions count as shown."""
-        numbers = list(dict.fromkeys(name.rpartition("_")[2] for name in self.fields if "_" in name))
-        where = {number: f"Question {place}" for place, number in enumerate(numbers, start=1)}
+        """Each faulty field's name and first message, in the page's order."""
+        places = self.places()
         return [
-            (name, f"{where.get(name.rpartition('_')[2], 'Your comment')}: {self.errors[name][0]}")
+            (name, f"{places.get(name) or _('Your comment')}: {self.errors[name][0]}")
             for name in sorted(self.fields, key=lambda name: name == "comment")
             if name in self.errors
         ]
+
+    def places(self) -> dict[str, str]:
+        """What a message calls each field. Questions count as shown."""
+        numbers = {name: name.rpartition("_")[2] for name in self.fields if "_" in name}
+        order = list(dict.fromkeys(numbers.values()))
+        return {
+            name: _("Question %(number)s") % {"number": order.index(n) + 1} for name, n in numbers.items()
+        }
+
+    def answers_hash(self) -> str:
+        return short_hash({name: value for name, value in self.typed().items() if name not in self.SIGNALS})
 
     def clean_pasted(self) -> int:
         # Only our script fills it in, so an odd value is no reason to trouble the worker.
@@ -98,14 +119,14 @@ class TaskForm(forms.Form):
 
 class Stage(ABC):
     number: int
-    title: str
-    summary: str
+    title: StrOrPromise
+    summary: StrOrPromise
     instructions: str  # A kind of Wording.
     template: str
     form_class: type[TaskForm]
     usual_minutes: int  # A guess at a task's length, until the study has timings of its own.
     # What to call each kind of numbered text box when the database, and so the question, is out of reach.
-    box_labels: Mapping[str, str] = {}
+    box_labels: Mapping[str, StrOrPromise] = {}
     # A worker who does a task of this stage joins its cohort, and is barred from the other cohort's stage.
     has_cohort = True
     # Flags look at this stage's text.
@@ -114,8 +135,21 @@ class Stage(ABC):
     def instructions_for(self, batch: Batch) -> Wording:
         return batch.instructions or latest_wording(batch.study_id, self.instructions)[0]
 
+    def listing(self, study: Study) -> tuple[str, str]:
+        """The title and summary that a platform shows, in the study's language."""
+        with override(study.language):
+            return str(self.title), str(self.summary)
+
     def erase(self, worker: Worker) -> None:
         """Deletes what the stage keeps of a worker outside this app's tables."""
+        return
+
+    def is_blank(self, task: Task) -> bool:
+        """Whether what this withdrawn task showed has been erased."""
+        return False
+
+    def data_set_changed(self, study_id: int) -> None:
+        """Runs after a decision has taken answers out of the data set, or put them back."""
         return
 
     def tasks_to_come(self, draft: Batch) -> int:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.utils.translation import gettext_lazy
+
 from collection.db.prepared import insert
 from collection.db.queries import questions_of
 from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
@@ -40,13 +42,13 @@ class InferenceForm(TaskForm):
 
 class InferenceStage(Stage):
     number = StageNumber.INFERENCES
-    title = "Read between the lines"
-    summary = "Read a short conversation and say what you can tell from it."
+    title = gettext_lazy("Read between the lines")
+    summary = gettext_lazy("Read a short conversation and say what you can tell from it.")
     instructions = Wording.Kind.STAGE_1
     template = "work/inferences.jinja"
     form_class = InferenceForm
     usual_minutes = 2
-    box_labels = {"answer": "Answer"}
+    box_labels = {"answer": gettext_lazy("Answer")}
 
     def example_form(self, task: Task) -> TaskForm:
         return InferenceForm(task)

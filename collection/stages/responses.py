@@ -5,6 +5,9 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
 from collection.db.prepared import insert
 from collection.db.queries import inferences_in, recount_votes
 from collection.lib.text import comparable
@@ -27,6 +30,7 @@ class ResponseForm(TaskForm):
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
         super().__init__(task, data, draft)
+        self.responder = {"name": task.dialogue.responder_name}
         inferences = inferences_in(task.shown_work_id)
         self.items = [self.add_item(each) for each in inferences if task.asks(each.question)]
 
@@ -37,10 +41,10 @@ class ResponseForm(TaskForm):
         objects = self.data.get(item.plausible) == "no"
         self.fields |= {
             item.plausible: YesNoField(
-                label="Is this a plausible answer?", yes="Yes, it fits", no="No, it doesn't fit"
+                label=_("Is this a plausible answer?"), yes=_("Yes, it fits"), no=_("No, it doesn't fit")
             ),
-            item.reaction: AnswerField(label="Your own answer", copies=self.copies, required=objects),
-            item.response: AnswerField(label="Friend's next line", copies=self.copies),
+            item.reaction: AnswerField(label=_("Your own answer"), copies=self.copies, required=objects),
+            item.response: AnswerField(label=_("%(name)s's next line") % self.responder, copies=self.copies),
         }
         return item
 
@@ -54,9 +58,12 @@ class ResponseForm(TaskForm):
             own = comparable(self.cleaned_data.get(item.reaction, ""))
             reply = comparable(self.cleaned_data.get(item.response, ""))
             if own and own == shown:
-                self.add_error(item.reaction, "This is the answer that you turned down. Write your own.")
+                self.add_error(item.reaction, _("This is the answer that you turned down. Write your own."))
             if reply and reply in {shown, own}:
-                self.add_error(item.response, "This repeats the answer. Write what Friend says next.")
+                self.add_error(
+                    item.response,
+                    _("This repeats the answer. Write what %(name)s says next.") % self.responder,
+                )
         self.refuse_one_text_in_all([item.response for item in self.items])
 
     def store(self, assignment: Assignment) -> None:
@@ -88,18 +95,21 @@ def draw_lot(study: Study, dialogue: Dialogue, position: int, text: str) -> int:
 
 class ResponseStage(Stage):
     number = StageNumber.RESPONSES
-    title = "Write the next line"
-    summary = "Judge what someone read into a conversation, and write replies that build on it."
+    title = gettext_lazy("Write the next line")
+    summary = gettext_lazy("Judge what someone read into a conversation, and write replies that build on it.")
     instructions = Wording.Kind.STAGE_2
     template = "work/responses.jinja"
     form_class = ResponseForm
     usual_minutes = 3
-    box_labels = {"reaction": "Your own answer to question", "response": "Friend's next line for question"}
+    box_labels = {
+        "reaction": gettext_lazy("Your own answer to question"),
+        "response": gettext_lazy("Your reply for question"),
+    }
 
     def example_form(self, task: Task) -> TaskForm:
         form = ResponseForm(task)
         form.items = [
-            form.add_item(Inference(question=question, text="(Another worker's answer stands here.)"))
+            form.add_item(Inference(question=question, text=_("(Another worker's answer stands here.)")))
             for question in task.study.questions.all()
         ]
         return form
@@ -109,6 +119,9 @@ class ResponseStage(Stage):
 
     def prepare_tasks(self, study: Study, count: int) -> None:
         """Stage 1 makes these tasks as its work comes in."""
+
+    def is_blank(self, task: Task) -> bool:
+        return not any(inference.text for inference in inferences_in(task.shown_work_id))
 
     def count_changed(self, assignment: Assignment) -> None:
         recount_votes(assignment.task.shown_work_id)

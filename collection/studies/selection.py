@@ -19,6 +19,7 @@ from collection.studies.embeddings import Vector, embed, load_model
 from collection.studies.settings import check_fields
 
 DIALOGUES_PER_STEP = 256
+BASE_TURN_IS_SEEN = "A worker or a system has seen this dialogue, so its base turn can't change."
 PICK_FIELDS = ("base_turn", "score", "candidate_scores", "scored_by", "skip_reason", "awaits_selection")
 
 
@@ -155,7 +156,7 @@ def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None
         raise ReflectError(f"Turn {base_turn} is not one of the speaker's turns.")
     lock_study(dialogue.study_id)
     if lock_and_find_seen([dialogue.pk]):
-        raise ReflectError("A worker or a system has seen this dialogue, so its base turn can't change.")
+        raise ReflectError(BASE_TURN_IS_SEEN)
     dialogue.base_turn, dialogue.score = base_turn, dialogue.candidate_scores.get(str(base_turn))
     dialogue.origin, dialogue.awaits_selection, dialogue.skip_reason = Dialogue.Origin.RESEARCHER, False, ""
     dialogue.save()

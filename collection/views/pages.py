@@ -10,6 +10,8 @@ from django.core.exceptions import BadRequest, SuspiciousOperation
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
+from django.utils import translation
+from django.utils.translation import gettext as _
 from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.csrf import csrf_exempt
 
@@ -37,12 +39,14 @@ def worker_view(view: View) -> View:
         except BadArrival as error:
             response = problem_page(str(error), status=400)
         except Http404:
-            response = problem_page("Check that you copied the whole address.", status=404)
+            response = problem_page(_("Check that you copied the whole address."), status=404)
         except (BadRequest, MultiPartParserError, SuspiciousOperation):
             response = unreadable_page()
         except django.db.Error:
             logger.exception("A worker was asked to try again.")
             response = outage_page(request)
+        finally:
+            translation.deactivate()
         # Not no-store, which would make browsers forget typed text on Back.
         response["Cache-Control"] = "private, no-cache"
         response["Content-Security-Policy"] = content_security_policy()
@@ -57,12 +61,17 @@ def content_security_policy() -> str:
     return f"default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'self' {ancestors}"
 
 
+def speak(batch: Batch) -> None:
+    """The rest of this request is in the study's language."""
+    translation.activate(batch.study.language)
+
+
 def page(template: str, batch: Batch, **context: Any) -> HttpResponse:
     channel = CHANNELS[batch.channel]
     context |= {
         "batch": batch,
         "stage": STAGES[batch.stage],
-        "site": channel.label if batch.on_platform else "the site that sent you",
+        "site": channel.label if batch.on_platform else _("the site that sent you"),
         "decline_url": channel.decline_url(batch),
     }
     return HttpResponse(render_to_string(template, context, using="jinja2"))
@@ -74,3 +83,9 @@ def to_next_task(visit: Visit, *, also_returned: bool = False) -> HttpResponse:
 
 def to_task_or_visit(visit: Visit, hold: Assignment | None) -> HttpResponse:
     return HttpResponseRedirect(task_path(hold) if hold else visit_path(visit))
+
+
+def earned_in(visit: Visit) -> int:
+    batch = visit.batch
+    in_full = batch.on_platform and visit.finished_at
+    return batch.unit_reward_cents if in_full else visit.tasks_done * batch.reward_cents

@@ -3,7 +3,6 @@
 from django.http import HttpResponse
 
 from collection.channels.base import HandBack
-from collection.lib.money import format_money
 from collection.models import Batch, Dialogue, Task, Visit
 from collection.stages import STAGES
 from collection.views.pages import page
@@ -38,10 +37,17 @@ def task_preview(batch: Batch, task: Task | None = None, dialogue: Dialogue | No
 
 
 def welcome_preview(batch: Batch, address: str) -> HttpResponse:
-    return welcome_page(batch, ConsentForm(None, check_questions(batch)), address, preview=True)
+    return welcome_page(
+        batch, ConsentForm(None, check_questions(batch), ask_payment=batch.ask_payment), address, preview=True
+    )
 
 
 def closing_preview(batch: Batch) -> HttpResponse:
     visit = Visit(batch=batch, tasks_done=batch.tasks_per_visit or 1)
-    earned = format_money(visit.tasks_done * batch.reward_cents, batch.currency)
-    return page("work/finished.jinja", batch, visit=visit, earned=earned, hand_back=HandBack(code="EXAMPLE"))
+    return page(
+        "work/finished.jinja",
+        batch,
+        visit=visit,
+        earned=visit.tasks_done * batch.reward_cents,
+        hand_back=HandBack(code="EXAMPLE"),
+    )

@@ -1,17 +1,31 @@
 """Worker pages use Jinja, which renders them several times as fast as Django's own engine."""
 
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
-from django.template.defaultfilters import linebreaksbr, pluralize
+from django.template.defaultfilters import linebreaksbr
 from django.templatetags.static import static
+from django.utils import translation
 from jinja2 import Environment
 
+from collection.lib.languages import local_money, local_number
+from collection.lib.text import direction_of
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH
 
 
 def environment(**options: Any) -> Environment:
-    jinja = Environment(**options, trim_blocks=True, lstrip_blocks=True)
-    jinja.globals |= {"static": cache(static), "answer_limit": MAX_ANSWER_LENGTH}
-    jinja.filters |= {"linebreaksbr": linebreaksbr, "pluralize": pluralize}
-    return jinja
+    jinja: Any = Environment(**options, trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.i18n"])
+    jinja.install_gettext_callables(translation.gettext, translation.ngettext, newstyle=True)
+    jinja.globals |= {
+        "static": cache(static),
+        "answer_limit": MAX_ANSWER_LENGTH,
+        "language": translation.get_language,
+        "is_right_to_left": translation.get_language_bidi,
+    }
+    jinja.filters |= {
+        "linebreaksbr": linebreaksbr,
+        "direction": direction_of,
+        "money": local_money,
+        "number": local_number,
+    }
+    return cast(Environment, jinja)

@@ -5,26 +5,39 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from collection.db.queries import check_questions_of, latest_wording
-from collection.models import Batch, CheckQuestion, Wording
+from collection.lib.text import short_hash
+from collection.models import Batch, CheckQuestion, Wording, Worker
 from collection.stages import STAGES
 from collection.views.pages import page
 
 
 class ConsentForm(forms.Form):
     consent = forms.BooleanField(
-        label="I have read the above, and I agree to take part.",
-        error_messages={"required": "Tick the box to take part. If you'd rather not, just close this page."},
+        label=gettext_lazy("I have read the above, and I agree to take part."),
+        error_messages={
+            "required": gettext_lazy("Tick the box to take part. If you'd rather not, just close this page.")
+        },
     )
 
-    def __init__(self, data: Mapping[str, Any] | None, questions: Iterable[CheckQuestion]) -> None:
+    def __init__(
+        self, data: Mapping[str, Any] | None, questions: Iterable[CheckQuestion], *, ask_payment: str = ""
+    ) -> None:
         super().__init__(data)
         self.questions = {f"check_{question.pk}": question for question in questions}
         self.failed_check, self.shown = False, self.data
         for name, question in self.questions.items():
             choices = [(option, option) for option in question.options]
             self.fields[name] = forms.ChoiceField(label=question.text, choices=choices)
+        if ask_payment:
+            self.fields["pay_to"] = forms.CharField(label=ask_payment, max_length=200)
+
+    def attempt_hash(self) -> str:
+        """The page numbers its attempt, so a reload has the same hash and a second try has another."""
+        return short_hash([self.data.get(name) for name in ["attempt", *self.questions]])
 
     def clean_consent(self) -> bool:
         # Django reads any value but "false" as a tick, "no" included.
@@ -39,7 +52,7 @@ class ConsentForm(forms.Form):
             if self.cleaned_data[name] != question.right_answer:
                 self.failed_check = True
                 self.add_error(
-                    name, "That isn't right. Please read the instructions again: you have one more try."
+                    name, _("That isn't right. Please read the instructions again: you have one more try.")
                 )
 
 
@@ -47,13 +60,16 @@ def check_questions(batch: Batch) -> list[CheckQuestion]:
     return check_questions_of(batch.study_id, batch.stage)
 
 
-def welcome_page(batch: Batch, form: ConsentForm, address: str, *, preview: bool = False) -> HttpResponse:
+def welcome_page(
+    batch: Batch, form: ConsentForm, address: str, *, preview: bool = False, worker: Worker | None = None
+) -> HttpResponse:
     return page(
         "work/welcome.jinja",
         batch,
         form=form,
         address=address,
         preview=preview,
+        worker=worker,
         consent=latest_wording(batch.study_id, Wording.Kind.CONSENT)[0],
         instructions=STAGES[batch.stage].instructions_for(batch),
     )

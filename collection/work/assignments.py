@@ -135,10 +135,10 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     if not assignment.is_open or assignment.worker.erased_at or assignment.visit.has_met_quota:
         return False
     form.store(assignment)
-    assignment.submitted_at, assignment.draft = timezone.now(), {}
+    form.is_stored = True
+    stop_the_clock(assignment)
+    assignment.answers_hash = form.answers_hash()
     assignment.comment, assignment.largest_paste = form.cleaned_data["comment"], form.cleaned_data["pasted"]
-    spent = min(assignment.submitted_at, assignment.expires_at) - assignment.started_at
-    assignment.seconds += max(0, round(spent.total_seconds()))
     assignment.awaits_flags = settings.FLAGS and STAGES[assignment.task.stage].is_flagged
     if assignment.visit.state in {Visit.State.ABANDONED, Visit.State.REJECTED}:
         Visit.objects.filter(pk=assignment.visit_id).update(attention_code=Visit.Attention.LATE_WORK)
@@ -150,12 +150,31 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     return True
 
 
+def stop_the_clock(assignment: Assignment) -> None:
+    assignment.submitted_at, assignment.draft = timezone.now(), {}
+    spent = min(assignment.submitted_at, assignment.expires_at) - assignment.started_at
+    assignment.seconds += max(0, round(spent.total_seconds()))
+
+
 @transaction.atomic
-def save_draft(assignment: Assignment, form: TaskForm) -> None:
+def pay_for_withdrawn_task(assignment: Assignment) -> None:
+    """What the task showed has been erased. That is no fault of its holder's, so it counts as done."""
     lock_assignment(assignment)
-    if not (assignment.submitted_at or assignment.worker.erased_at):
-        assignment.draft = form.typed()
-        save(assignment, ("draft",))
+    if assignment.is_open and not assignment.visit.has_met_quota:
+        stop_the_clock(assignment)
+        move(assignment, Status.WITHDRAWN)
+        assignment.visit.tasks_done += add_task_done(assignment.visit_id)
+
+
+@transaction.atomic
+def save_draft(assignment: Assignment, form: TaskForm, typed_at: datetime | None = None) -> None:
+    """Text that was typed before the stored draft, as on another device, doesn't replace it."""
+    lock_assignment(assignment)
+    typed_at = typed_at or timezone.now()
+    is_older = assignment.drafted_at is not None and typed_at < assignment.drafted_at
+    if not (assignment.submitted_at or assignment.worker.erased_at or is_older):
+        assignment.draft, assignment.drafted_at = form.typed(), typed_at
+        save(assignment, ("draft", "drafted_at"))
 
 
 @transaction.atomic

@@ -3,6 +3,8 @@
 from enum import Enum
 
 from django.utils import timezone
+from django.utils.translation import gettext_lazy
+from django_stubs_ext import StrOrPromise
 
 from collection.models import Assignment, Batch, Hit, Visit, Worker
 from collection.stages import STAGES
@@ -15,38 +17,66 @@ Status = Assignment.Status
 
 
 class Refusal(Enum):
-    CLOSED = ("This study has closed", "It takes no more answers. Thank you for your interest.")
-    PAUSED = ("This study is paused", "The researchers have paused it. Please try again later.")
+    CLOSED = (
+        gettext_lazy("This study has closed"),
+        gettext_lazy("It takes no more answers. Thank you for your interest."),
+    )
+    PAUSED = (
+        gettext_lazy("This study is paused"),
+        gettext_lazy("The researchers have paused it. Please try again later."),
+    )
     OTHER_COHORT = (
-        "You took part in the other half of this study",
-        "Each half needs different people, so this one isn't open to you. Thank you for your work.",
+        gettext_lazy("You took part in the other half of this study"),
+        gettext_lazy(
+            "Each half needs different people, so this one isn't open to you. Thank you for your work."
+        ),
     )
     NOT_READY = (
-        "No task is ready yet",
-        "These tasks build on other people's answers, which are still coming in. Please check back soon.",
+        gettext_lazy("No task is ready yet"),
+        gettext_lazy(
+            "These tasks build on other people's answers, which are still coming in. Please check back soon."
+        ),
     )
     ALL_HELD = (
-        "Every task is taken right now",
-        "Other people are working on the last ones. A task comes back if someone doesn't finish it.",
+        gettext_lazy("Every task is taken right now"),
+        gettext_lazy(
+            "Other people are working on the last ones. A task comes back if someone doesn't finish it."
+        ),
     )
     CROWDED = (
-        "Many people on your network are just starting",
-        "We keep some tasks for other people. Please check again in a few minutes.",
+        gettext_lazy("Many people on your network are just starting"),
+        gettext_lazy("We keep some tasks for other people. Please check again in a few minutes."),
     )
-    BLOCKED = ("This study has no more tasks for you", "Thank you. The work that you have submitted stands.")
-    WITHDREW = ("You have left this study", "Your answers were erased, as you asked.")
+    BLOCKED = (
+        gettext_lazy("This study has no more tasks for you"),
+        gettext_lazy("Thank you. The work that you have submitted stands."),
+    )
+    WITHDREW = (
+        gettext_lazy("You have left this study"),
+        gettext_lazy("Your answers were erased, as you asked."),
+    )
     FAILED_CHECK = (
-        "This study isn't a match",
-        "The questions on the instructions were missed twice, so we can't offer you its tasks. Thank you.",
+        gettext_lazy("This study isn't a match"),
+        gettext_lazy(
+            "The questions on the instructions were missed twice, so we can't offer you its tasks. Thank you."
+        ),
     )
-    OWN_DIALOGUE = ("You have worked on this conversation", "This task needs someone who hasn't seen it.")
+    OWN_DIALOGUE = (
+        gettext_lazy("You have worked on this conversation"),
+        gettext_lazy("This task needs someone who hasn't seen it."),
+    )
     ENDED = (
-        "This submission has ended",
-        "The site that sent you no longer lists it as active. What you submitted here is stored.",
+        gettext_lazy("This submission has ended"),
+        gettext_lazy(
+            "The site that sent you no longer lists it as active. What you submitted here is stored."
+        ),
     )
-    NONE_LEFT = ("No tasks are left for you", "There is nothing more to do here. Thank you.")
+    NONE_LEFT = (
+        gettext_lazy("No tasks are left for you"),
+        gettext_lazy("There is nothing more to do here. Thank you."),
+    )
 
-    def __init__(self, heading: str, explanation: str) -> None:
+    def __init__(self, heading: StrOrPromise, explanation: StrOrPromise) -> None:
         self.heading = heading
         self.explanation = explanation
 

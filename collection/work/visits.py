@@ -14,7 +14,7 @@ from collection.work.assignments import lock_assignment, lock_progress, move, sa
 from collection.work.claims import claim, current_hold, take_place
 from collection.work.feedback import mark_feedback_seen
 from collection.work.identity import Arrival, worker_with_id
-from collection.work.refusals import Refusal, refusal_in
+from collection.work.refusals import Refusal, barred, refusal_in
 
 
 def find_visit(batch: Batch, worker: Worker | None, arrival: Arrival) -> Visit | None:
@@ -53,17 +53,28 @@ def enrol(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Worker:
 
 
 @transaction.atomic
-def record_failed_check(batch: Batch, arrival: Arrival) -> Worker:
+def record_failed_check(batch: Batch, arrival: Arrival, attempt_hash: str = "") -> Worker:
     worker = enrol(batch, arrival)
-    worker.failed_checks += 1
-    worker.save(update_fields=["failed_checks"])
+    if not attempt_hash or attempt_hash != worker.last_failed_check:
+        worker.failed_checks, worker.last_failed_check = worker.failed_checks + 1, attempt_hash
+        worker.save(update_fields=["failed_checks", "last_failed_check"])
     return worker
 
 
 @transaction.atomic
-def start_visit(batch: Batch, arrival: Arrival, network: str = "", *, consented: bool = True) -> Visit:
+def start_visit(
+    batch: Batch, arrival: Arrival, network: str = "", *, consented: bool = True, pay_to: str = ""
+) -> Visit:
     worker = enrol(batch, arrival, consented=consented)
+    if pay_to:
+        set_pay_to(worker, pay_to)
     return find_visit(batch, worker, arrival) or new_visit(batch, worker, arrival, network)
+
+
+def set_pay_to(worker: Worker, pay_to: str) -> None:
+    """Anyone can put another's id in a link, so only a guest, whose id is secret, may change this."""
+    rows = Worker.objects.filter(pk=worker.pk, id_erased=False)
+    (rows if worker.is_guest else rows.filter(pay_to="")).update(pay_to=pay_to)
 
 
 def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str) -> Visit:
@@ -130,6 +141,8 @@ def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
     assignment = claim(visit, also_returned=also_returned)
     if assignment or not visit.batch.ends_visits:
         return assignment
+    if not visit.has_met_quota and barred(visit.batch, visit.worker) is Refusal.PAUSED:
+        return None
     # On a platform, waiting would be unpaid time against its clock.
     if visit.has_met_quota or visit.batch.on_platform or not more_to_come(visit.batch):
         finish(visit)

@@ -6,6 +6,7 @@ from django.db import transaction
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Task, Visit
 from collection.pay.decisions import lock_visit, refuse_pay
+from collection.stages import note_data_set_changed
 from collection.studies import audit
 from collection.work.assignments import (
     count_again,
@@ -27,6 +28,7 @@ def leave_out(assignment: Assignment, *, actor: User | None, reason: str, with_w
         raise ReflectError("This work doesn't count as it is.")
     assignment.left_out_with_worker = with_worker
     move(assignment, Assignment.Status.EXCLUDED)
+    note_data_set_changed(assignment.task.study_id)
     audit.record(assignment.task.study, assignment, "Left out", actor=actor, reason=reason)
 
 
@@ -42,6 +44,7 @@ def take_back_in(assignment: Assignment, *, actor: User) -> None:
     assignment.left_out_with_worker = False
     if not count_again(assignment):
         raise ReflectError("Another worker has taken its place, so the decision can't be undone.")
+    note_data_set_changed(assignment.task.study_id)
     audit.record(assignment.task.study, assignment, "Taken back in", actor=actor)
 
 

@@ -33,6 +33,6 @@ def rating_rows(study: Study) -> Iterator[list[object]]:
             pseudonym(work),
             rating.criterion,
             "yes" if rating.passed else "no",
-            work.status,
+            "withdrawn" if item.task.withdrawn and work.status == "counted" else work.status,
             study.simulated,
         ]

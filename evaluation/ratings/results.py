@@ -40,6 +40,7 @@ class Result:
     fleiss_kappa: ByCriterion
     krippendorff_alpha: ByCriterion
     cohen_kappa: dict[str, ByCriterion]
+    contexts_left_out: int = 0
 
 
 def origins(study: Study) -> dict[str, str]:
@@ -107,6 +108,7 @@ def result_of(rated: Round) -> Result:
         round=rated.number,
         rubric=rated.rubric,
         contexts=tasks.count(),
+        contexts_left_out=rated.study.tasks.filter(round=rated.number, withdrawn=True).count(),
         contexts_finished=tasks.filter(counted=RATERS).count(),
         origins={name: origin for name, origin in origins(rated.study).items() if name in rated.systems},
         systems={name: found.shares(own.values()) for name, own in found.by_task.items()},

@@ -9,6 +9,7 @@ from collection.models import Assignment, Batch, Study, Task, Wording, Worker
 from collection.models.studies import RATING_STAGE
 from collection.stages.base import Stage, TaskForm, YesNoField
 from evaluation.models import RATERS, Item, Output, Rating
+from evaluation.ratings.withdrawals import follow_the_data_set, withdraw_contexts
 
 ERASED_PROMPT = "(Erased, because a worker whose text it may have quoted withdrew.)"
 
@@ -33,6 +34,9 @@ class RatingForm(TaskForm):
         name = f"{key}_{item.position}"
         self.fields[name] = YesNoField(label=self.criteria[key])
         return name
+
+    def places(self) -> dict[str, str]:
+        return {name: f"{place} ({self.fields[name].label})" for name, place in super().places().items()}
 
     def store(self, assignment: Assignment) -> None:
         Rating.objects.bulk_create(
@@ -68,12 +72,18 @@ class RatingStage(Stage):
     def count_changed(self, assignment: Assignment) -> None:
         """Results are worked out from the counted ratings whenever they are read."""
 
+    def is_blank(self, task: Task) -> bool:
+        return task.items.count() < len(task.study.rounds.get(number=task.round or 0).systems)
+
+    def data_set_changed(self, study_id: int) -> None:
+        follow_the_data_set(study_id)
+
     def erase(self, worker: Worker) -> None:
         Rating.objects.filter(assignment__worker=worker).delete()
         theirs = Item.objects.filter(
             Q(inference__assignment__worker=worker) | Q(response__assignment__worker=worker)
         )
-        Task.objects.filter(items__in=theirs).update(withdrawn=True, batch=None)
+        withdraw_contexts(Task.objects.filter(pk__in=theirs.values("task")))
         theirs.delete()
         # Prompts quote collected text, as examples or as the answer.
         if worker.cohort:

@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection.models import Assignment, Inference, Response
+from collection.stages import note_data_set_changed
 from collection.studies import audit
 from quality.models import Removal, Ruling, SpotCheck
 
@@ -11,6 +12,7 @@ from quality.models import Removal, Ruling, SpotCheck
 def resample(inference: Inference) -> None:
     """Leaves the draw to the sweep, so that a reviewer doesn't wait for it."""
     Assignment.objects.filter(pk=inference.assignment_id).update(awaits_sweep=True)
+    note_data_set_changed(inference.dialogue.study_id)
 
 
 @transaction.atomic
@@ -35,12 +37,14 @@ def drop_response(response: Response, *, actor: User, reason: str) -> None:
     if Removal.objects.get_or_create(response=response)[1]:
         study = response.inference.dialogue.study
         audit.record(study, response, "Dropped", actor=actor, reason=reason)
+        note_data_set_changed(study.pk)
 
 
 @transaction.atomic
 def restore_response(response: Response, *, actor: User) -> None:
     if Removal.objects.filter(response=response).delete()[0]:
         audit.record(response.inference.dialogue.study, response, "Restored", actor=actor)
+        note_data_set_changed(response.inference.dialogue.study_id)
 
 
 @transaction.atomic

@@ -1,5 +1,6 @@
 """Keeps two reviewers off one item."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -33,11 +34,17 @@ def release_lease(item: Model) -> None:
     Lease.objects.filter(queue=item._meta.model_name, item_id=item.pk).delete()
 
 
+def let_go(model: type[Model], reviewer: User, *, keep: Collection[int] = ()) -> None:
+    """Frees the reviewer's other items. The lapsed leases stay, as a mark of what they have skipped."""
+    live_leases(model).filter(reviewer=reviewer).exclude(item_id__in=keep).update(expires_at=timezone.now())
+
+
 def lease_next(queue: QuerySet[Model], reviewer: User, *, also_own: bool) -> int | None:
-    """Takes the first item that nobody has open. What the reviewer skipped comes last."""
-    ids, leases = queue.values_list("pk", flat=True), live_leases(queue.model)
-    while item_id := ids.exclude(pk__in=leases.values("item_id")).first():
+    """Takes the first item that nobody has open. With `also_own`, what the reviewer skipped comes last."""
+    free = queue.values_list("pk", flat=True).exclude(pk__in=live_leases(queue.model).values("item_id"))
+    own = Lease.objects.filter(queue=queue.model._meta.model_name, reviewer=reviewer)
+    skipped = own.filter(item_id__in=free.order_by()).order_by("expires_at").values_list("item_id", flat=True)
+    while item_id := free.exclude(pk__in=own.values("item_id")).first() or (also_own and skipped.first()):
         if take_lease(queue.model, item_id, reviewer) == reviewer:
             return int(item_id)
-    own = leases.filter(reviewer=reviewer, item_id__in=ids).order_by("expires_at")
-    return own.values_list("item_id", flat=True).first() if also_own else None
+    return None

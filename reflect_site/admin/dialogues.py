@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from collection.admin.base import actor, telling_refusals
+from collection.admin.forms import form_for
 from collection.batches.removal import delete_dialogues
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
@@ -55,10 +56,11 @@ class SelectionForm(forms.Form):
 
 @study_view("change_study")
 def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
-    upload = UploadForm(request.POST, request.FILES) if "upload" in request.POST else UploadForm()
-    selection = SelectionForm(request.POST if "select" in request.POST else None, initial=vars(study))
+    upload = form_for(request, UploadForm, button="upload")
+    selection = form_for(request, SelectionForm, button="select", initial=vars(study))
     if "confirm" in request.POST:
-        confirm_upload(study)
+        with telling_refusals(request):
+            confirm_upload(study, int(pk) if (pk := request.POST["confirm"]).isdecimal() else None)
         return redirect(request.path)
     for form, save in ((upload, save_upload), (selection, save_selection)):
         if form.is_valid():
@@ -100,7 +102,7 @@ def save_selection(request: HttpRequest, study: Study, given: dict[str, Any]) ->
     messages.success(request, "Saved. Selection runs in the background.")
 
 
-@study_view("change_study")
+@study_view("change_study", acts_on=None)
 @require_POST
 def change(request: HttpRequest, study: Study) -> HttpResponse:
     """Each button's name is what it does, and its value is the id of a job or an upload."""
@@ -119,4 +121,6 @@ def change(request: HttpRequest, study: Study) -> HttpResponse:
         elif upload := named("delete", study.uploads):
             count = delete_dialogues(study, upload.dialogues.all(), actor=actor(request))
             messages.success(request, f"Deleted {count_of(count, 'dialogue')} of {upload}.")
+        else:
+            raise ReflectError("Nothing was done, because that is no longer there.")
     return redirect("admin:study_dialogues", study.pk)

@@ -10,14 +10,14 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, St
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
+from django.views.decorators.http import require_safe
 
 from collection.admin.base import actor
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.models import Payout, Study
-from collection.pay.owed import COLUMNS
-from collection.pay.payouts import make_payout, mark_paid, payout_to_mark, sheet_rows
+from collection.pay.payouts import make_payout, mark_paid, payout_to_mark, sheet_table
 from evaluation.ratings.presentation import full_report
 from quality.export.output import FORMATS, TABLES, export_lines, table_rows
 from quality.export.release import write_release
@@ -37,6 +37,7 @@ def download(study: Study, ending: str, media_type: str, lines: Iterable[str]) -
 
 
 @study_view("view_study")
+@require_safe
 def export(request: HttpRequest, study: Study, format_name: str) -> HttpResponseBase:
     """`?as=csv` or `?as=xlsx` picks a table's file type."""
     file_type = request.GET.get("as", "jsonl")
@@ -72,6 +73,7 @@ def zip_release(study: Study, file: BinaryIO) -> None:
 
 
 @study_view("view_study")
+@require_safe
 def report(request: HttpRequest, study: Study) -> StreamingHttpResponse:
     return download(study, "report.html", "text/html", [full_report(study)])
 
@@ -89,10 +91,11 @@ def owed(request: HttpRequest, study: Study) -> StreamingHttpResponse:
 
 
 @study_view("add_payment")
+@require_safe
 def payout_sheet(request: HttpRequest, study: Study, number: int) -> StreamingHttpResponse:
     return sheet(study, get_object_or_404(study.payouts, number=number))
 
 
 def sheet(study: Study, payout: Payout | None) -> StreamingHttpResponse:
     name = f"payout-{payout.number}.csv" if payout else "owed.csv"
-    return download(study, name, "text/csv", csv_lines([COLUMNS, *sheet_rows(study, payout)]))
+    return download(study, name, "text/csv", csv_lines(sheet_table(study, payout)))

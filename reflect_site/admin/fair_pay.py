@@ -1,5 +1,6 @@
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -48,7 +49,11 @@ def fair_pay_page(request: HttpRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_view("add_payment")
+def the_payout(pk: int, number: int | None = None) -> QuerySet[Payout]:
+    return Payout.objects.filter(study=pk, number=number or 0)
+
+
+@study_view("add_payment", the_payout)
 @require_POST
 def change_payouts(request: HttpRequest, study: Study, number: int | None = None) -> HttpResponse:
     """Makes a payout or, given its number, marks or unmarks one."""

@@ -4,17 +4,19 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_POST
 
-from collection.admin.base import CentsField, actor, for_each
+from collection.admin.base import CentsField, actor, telling_refusals
+from collection.admin.forms import form_for
 from collection.batches.lifecycle import close_batch, pause_batch, publish_batch, resume_batch
 from collection.batches.quotes import Quote
 from collection.channels import CHANNELS
 from collection.channels.base import PROLIFIC_TERMS
-from collection.channels.link import invite_url
+from collection.channels.link import invite
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount
 from collection.models import Batch, StageNumber, Study
@@ -25,7 +27,13 @@ from reflect_site.services.launching import draft_batch, launch_plan, plan_launc
 GROUPS = {
     "": ["stages", "channel", "reward_1", "reward_2", "limit", "fills_gaps"],
     "Time": ["hold_minutes", "minutes_per_task", "tasks_per_visit"],
-    "Links: invites and panels": ["invite_only", "id_parameter", "completion_code", "return_url"],
+    "Links: invites, pay and panels": [
+        "invite_only",
+        "ask_payment",
+        "id_parameter",
+        "completion_code",
+        "return_url",
+    ],
     "Prolific and MTurk": ["approve_after_hours", "countries", "min_approval_rate", "min_approved"],
     "Prolific: the listing, and whom to recruit": PROLIFIC_TERMS,
 }
@@ -82,8 +90,9 @@ def summary(quotes: list[Quote]) -> str:
 
 @study_view("add_batch")
 def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
-    form = LaunchForm(
-        request.POST or None,
+    form = form_for(
+        request,
+        LaunchForm,
         initial={"fills_gaps": "gaps" in request.GET, "stages": request.GET.get("stage")},
     )
     quotes: list[Quote] = []
@@ -106,6 +115,15 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
                 opened = launch_plan(plan, actor=actor(request), accept_currency=accepts)
                 messages.success(request, f"Open: {', '.join(str(each.batch) for each in opened)}.")
                 return redirect("admin:study_overview", study.pk)
+            if "confirm" in request.POST:
+                cause = (
+                    "the cost has changed"
+                    if request.POST["confirm"] != summary(quotes)
+                    else "of the currency"
+                )
+                messages.warning(
+                    request, f"Nothing was launched, because {cause}. Check it, and press Launch again."
+                )
         except ReflectError as error:
             quotes = []
             form.add_error(None, str(error))
@@ -123,7 +141,11 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_view("change_batch")
+def the_batch(pk: int, batch_id: int) -> QuerySet[Batch]:
+    return Batch.objects.filter(study=pk, pk=batch_id)
+
+
+@study_view("change_batch", the_batch)
 @require_POST
 def change_batch(request: HttpRequest, study: Study, batch_id: int) -> HttpResponse:
     changes: dict[str, Any] = {
@@ -133,8 +155,10 @@ def change_batch(request: HttpRequest, study: Study, batch_id: int) -> HttpRespo
         "Published": publish_batch,
     }
     batch = get_object_or_404(study.batches, pk=batch_id)
-    if change := changes.get(done := request.POST.get("change", "")):
-        for_each(request, [batch], lambda each: change(each, actor=actor(request)), done)
+    if change := changes.get(request.POST.get("change", "")):
+        with telling_refusals(request):
+            change(batch, actor=actor(request))
+            messages.success(request, f"{batch} is {batch.state}.")
     return redirect("admin:study_overview", study.pk)
 
 
@@ -142,14 +166,14 @@ class InviteForm(forms.Form):
     names = forms.CharField(widget=forms.Textarea({"rows": 6}), label="Names, one on each line")
 
 
-@study_view("change_batch")
+@study_view("change_batch", the_batch)
 def invites_page(request: HttpRequest, study: Study, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(study.batches, pk=batch_id, channel="link")
-    form, links = InviteForm(request.POST or None), {}
+    form, links = form_for(request, InviteForm), {}
     if form.is_valid():
         try:
             names = filter(None, map(str.strip, form.cleaned_data["names"].splitlines()))
-            links = {name: invite_url(batch, name) for name in names}
+            links = {name: invite(batch, name) for name in names}
         except ReflectError as error:
             form.add_error("names", str(error))
     return study_page(request, study, "invites", batch=batch, form=form, links=links.items())

@@ -1,11 +1,12 @@
 """What a study's own pages share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
@@ -15,8 +16,18 @@ from collection.models import Study
 View = Callable[..., Any]
 
 
-def study_view(permission: str) -> Callable[[View], View]:
-    """Checks one of the collection app's permissions, and passes the study in place of its id."""
+def the_study(pk: int, **_: Any) -> QuerySet[Any]:
+    return Study.objects.filter(pk=pk)
+
+
+def study_view(
+    permission: str, acts_on: Callable[..., Iterable[Model]] | None = the_study
+) -> Callable[[View], View]:
+    """Checks one of the collection app's permissions, and passes the study in place of its id.
+
+    `acts_on` finds the rows on which a newer decision makes the page's form stale. It is None for a page
+    that tells for itself what has changed.
+    """
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -25,6 +36,7 @@ def study_view(permission: str) -> Callable[[View], View]:
                 raise PermissionDenied
             return view(request, get_object_or_404(Study, pk=pk), **kwargs)
 
+        vars(checked)["subjects"] = acts_on
         return checked
 
     return decorate

@@ -1,6 +1,7 @@
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
 
 from collection.models import Batch, StageNumber, Study
 from collection.views.preview import closing_preview, task_preview, welcome_preview
@@ -8,6 +9,7 @@ from reflect_site.admin.pages import study_page, study_view
 
 
 @study_view("view_study")
+@require_safe
 def previews_page(request: HttpRequest, study: Study) -> HttpResponse:
     return study_page(request, study, "previews", stages=StageNumber.choices)
 

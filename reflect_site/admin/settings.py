@@ -5,7 +5,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from collection.admin.base import actor, telling_refusals
 from collection.lib.errors import ReflectError
@@ -23,6 +23,7 @@ from reflect_site.services.settings import (
     rename_study,
     settings_file,
 )
+from reflect_site.services.stalls import work_still_held
 
 
 def to_settings(study: Study) -> HttpResponse:
@@ -42,19 +43,24 @@ def settings_page(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         try:
             with transaction.atomic():
-                changed = apply_settings(study, form.settings(), actor=actor(request))
-                renamed = rename_study(study, form.cleaned_data["name"])
+                edits = form.edits()
+                renamed = rename_study(study, edits.pop("name", study.name))
+                changed = apply_settings(study, edits, actor=actor(request))
         except BadSetting as error:
             form.refuse(error)
         except ReflectError as error:
             form.add_error("name", str(error))
         else:
             tell_changes(request, ["name"] * renamed + changed)
+            if "hold_for_review" in changed:
+                for stall in work_still_held(study):
+                    messages.warning(request, f"{stall.problem} Release it under Held Stage 1 work.")
             return to_settings(study)
     return study_page(request, study, "settings", form=form)
 
 
 @study_view("view_study")
+@require_safe
 def download_settings(request: HttpRequest, study: Study) -> HttpResponseBase:
     return download(study, "settings.yaml", "application/yaml", [settings_file(study)])
 

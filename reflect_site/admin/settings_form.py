@@ -1,14 +1,18 @@
 """A study's settings as a form. It only gathers text: `apply_settings` holds the rules."""
 
-from typing import Any
+import json
+from typing import Any, cast
 
 from django import forms
 from django.http import QueryDict
+from django.utils.text import Truncator
 
 from collection.lib.shapes import BadSetting
+from collection.lib.text import short_hash
 from collection.models import StageNumber, Study, Wording
 from collection.studies.settings import frozen_settings
 from reflect_site.services.settings import read_settings
+from reflect_site.services.settings_schema import cleaned
 
 GROUPS = {
     "The study": ["name", "votes_required", "hold_for_review", "block_paste", "spot_check_percent", "seed"],
@@ -40,14 +44,24 @@ def kept_rows(formset: Any) -> list[dict[str, Any]]:
     return [{key: value for key, value in row.items() if key != "DELETE"} for row in filled if row]
 
 
+def flattened(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key != "wording"} | dict(settings["wording"])
+
+
 class SettingsForm(forms.Form):
     name = forms.CharField(max_length=100)
     budget = forms.CharField(required=False, help_text="The most that the study may spend, fees included.")
     target_hourly_rate = forms.CharField(help_text="Fair pay tops workers up to this.")
 
+    shown = forms.JSONField(
+        required=False, widget=forms.HiddenInput, help_text="A hash of each value on the page."
+    )
+
     def __init__(self, study: Study, data: QueryDict | None = None) -> None:
         stored = read_settings(study)
-        super().__init__(data, initial={"name": study.name, **stored, **stored["wording"]})
+        self.stored = flattened({"name": study.name, **stored})
+        self.hashes = {key: short_hash(value) for key, value in self.stored.items()}
+        super().__init__(data.copy() if data else None, initial=self.stored | {"shown": self.hashes})
         own = [name for names in GROUPS.values() for name in names if name not in self.fields]
         self.fields |= forms.fields_for_model(Study, own)
         for kind, label in Wording.Kind.choices:
@@ -73,7 +87,7 @@ class SettingsForm(forms.Form):
             self.add_error(None, "Nothing was saved. A question below is incomplete.")
 
     def settings(self) -> dict[str, Any]:
-        given = {name: value for name, value in self.cleaned_data.items() if name != "name"}
+        given = {name: value for name, value in self.cleaned_data.items() if name not in {"name", "shown"}}
         given["wording"] = {kind: given.pop(kind) for kind in Wording.Kind.values}
         if self.questions.is_bound:
             given["questions"] = kept_rows(self.questions)
@@ -84,7 +98,35 @@ class SettingsForm(forms.Form):
             ]
         return given
 
+    def edits(self) -> dict[str, Any]:
+        """The settings that the person changed on the page, with the name if they changed that.
+
+        What they left alone may have been changed by someone else meanwhile, and must stay so.
+        """
+        given = flattened({"name": self.cleaned_data["name"], **cleaned(self.settings())})
+        shown = self.cleaned_data["shown"] if isinstance(self.cleaned_data["shown"], dict) else self.hashes
+        edits = {key: value for key, value in given.items() if short_hash(value) != shown.get(key)}
+        overtaken = [
+            key
+            for key, value in edits.items()
+            if shown.get(key) != self.hashes[key] and value != self.stored[key]
+        ]
+        if overtaken:
+            # The page now tells of these changes, so saving again goes through.
+            cast(QueryDict, self.data)["shown"] = json.dumps(
+                shown | {key: self.hashes[key] for key in overtaken}
+            )
+            for key in self.fields.keys() & overtaken:
+                self.add_error(key, f"It is now: {Truncator(self.stored[key]).chars(2000)}")
+            raise BadSetting(
+                (),
+                f"Someone changed {', '.join(overtaken).replace('_', ' ')} after you opened this page. "
+                "Save again to put yours in its place.",
+            )
+        wording = {kind: edits.pop(kind) for kind in Wording.Kind.values if kind in edits}
+        return edits | {"wording": wording}
+
     def refuse(self, error: BadSetting) -> None:
         self.add_error(None, f"Nothing was saved. {error}")
-        if (name := str(error.path[-1])) in self.fields:
+        if error.path and (name := str(error.path[-1])) in self.fields:
             self.add_error(name, error.problem)

@@ -55,6 +55,10 @@ class StudyAdmin(RecordAdmin):
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         return cast(HttpResponse, settings.settings_page(request, self.item_for(request, object_id).pk))
 
+    def subject_of(self, study: Study) -> Study:
+        """No stored row, because the settings form tells for itself which of its fields were overtaken."""
+        return Study(pk=0)
+
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
         obj.pk = ensure_study(obj.name).pk
 

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from collection.admin.base import RecordAdmin, ShowFilter, actor, admin_page
+from collection.admin.forms import form_for
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Inference, Response, Worker
@@ -112,7 +113,7 @@ class WorkerAdmin(RecordAdmin):
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         worker = self.item_for(request, object_id)
-        form = WorkerForm(request.POST if request.method == "POST" else None)
+        form = form_for(request, WorkerForm)
         if form.is_valid():
             try:
                 messages.success(request, decide(worker, form.cleaned_data, actor(request)))

@@ -20,6 +20,7 @@ TERMS: dict[str, dict[str, tuple[type, str, str]]] = {
         "limit": (int, "N", "offer at most N dialogues"),
         "hold_minutes": (int, "N", "the time allowed for a task (default: 30)"),
         "minutes_per_task": (int, "N", "the usual time for a task, for the hourly rate"),
+        "ask_payment": (str, "TEXT", 'ask link workers how to pay them, as in "Your PayPal address"'),
         "tasks_per_visit": (int, "N", "end a visit after N tasks (default on Prolific: 5)"),
     },
     "links for panels such as CloudResearch and SONA": {
@@ -151,5 +152,7 @@ class LaunchCommand(ReflectCommand):
         if not settings.PUBLIC_URL:
             self.note("The link works while `reflect serve` runs. Set REFLECT_PUBLIC_URL to reach others.")
         if batch.id_parameter != "worker":
-            self.note(f"The panel must add each person's id to the link, as ?{batch.id_parameter}=ID.")
+            self.note(
+                f"The panel must add each person's id to the link, in the parameter {batch.id_parameter}."
+            )
         self.stdout.write("\n".join(invites) or batch_url(batch))

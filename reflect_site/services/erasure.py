@@ -38,7 +38,9 @@ def erase_worker(worker: Worker, *, actor: User) -> bool:
     if is_still_to_be_paid(worker):
         return False
     if not worker.id_erased:
-        Worker.objects.filter(pk=worker.pk).update(platform_id=erased_id(worker.platform_id), id_erased=True)
+        Worker.objects.filter(pk=worker.pk).update(
+            platform_id=erased_id(worker.platform_id), id_erased=True, pay_to=""
+        )
         worker.visits.update(on_cohort_list=True)
         take_off_allowlists(worker)
     return True
@@ -52,7 +54,9 @@ def erase_own_text(worker: Worker) -> None:
     Response.objects.filter(assignment__worker=worker).delete()
     # The rows of inferences stay, because other people's responses point at them.
     Inference.objects.filter(assignment__worker=worker).update(text="")
-    worker.assignments.update(draft={}, comment="", network="", awaits_flags=False, has_open_flags=False)
+    worker.assignments.update(
+        draft={}, answers_hash="", comment="", network="", awaits_flags=False, has_open_flags=False
+    )
     worker.visits.update(network="")
     worker.feedback.all().delete()
     Message.objects.filter(visit__worker=worker).delete()

@@ -15,9 +15,8 @@ from collection.batches.quotes import (
     unoffered_places,
     why_nothing_to_launch,
 )
-from collection.channels import CHANNELS
+from collection.channels import CHANNELS, link
 from collection.channels.base import PROLIFIC_TERMS
-from collection.channels.link import invite_url
 from collection.db.locks import lock_study
 from collection.lib import shapes
 from collection.lib.errors import ReflectError
@@ -35,7 +34,7 @@ from reflect_site.services.settings_schema import cleaned
 TERMS = [
     "channel", "limit", "fills_gaps", "invite_only", "hold_minutes", "minutes_per_task", "tasks_per_visit",
     "id_parameter", "completion_code", "return_url", "approve_after_hours", "countries", "min_approval_rate",
-    "min_approved", *PROLIFIC_TERMS,
+    "min_approved", "ask_payment", *PROLIFIC_TERMS,
 ]  # fmt: skip
 
 
@@ -172,4 +171,4 @@ def launch_plan(
         batches = [launch(quote, actor=actor) for quote in plan.quotes]
         if plan.round:
             plan.round.store()
-    return [Launched(batch, {name: invite_url(batch, name) for name in invite}) for batch in batches]
+    return [Launched(batch, {name: link.invite(batch, name) for name in invite}) for batch in batches]

@@ -22,7 +22,7 @@ class Summary:
     spending: Spending
 
 
-def summaries(*, archived: bool = False) -> list[Summary]:
+def summaries(*, archived: bool = False, limit: int | None = None) -> list[Summary]:
     return [
         Summary(
             study,
@@ -32,7 +32,7 @@ def summaries(*, archived: bool = False) -> list[Summary]:
             study.batches.filter(status=Batch.Status.OPEN).count(),
             spending(study),
         )
-        for study in listed_studies(archived=archived)
+        for study in listed_studies(archived=archived)[:limit]
     ]
 
 

@@ -6,8 +6,9 @@ from django.db.models import Count, Sum
 
 from collection.lib.money import format_money
 from collection.lib.text import count_of
-from collection.models import Batch, Job, Study
+from collection.models import Assignment, Batch, Job, Study
 from collection.models.tasks import UNFINISHED
+from collection.workers.held_work import AWAITS_REVIEW
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Stall:
 def stalls(study: Study) -> list[Stall]:
     if study.archived:
         return []
-    return [*stalled_batches(study), *unlaunched_tasks(study), *stopped_jobs(study)]
+    return [*stalled_batches(study), *unlaunched_tasks(study), *work_still_held(study), *stopped_jobs(study)]
 
 
 def stalled_batches(study: Study) -> list[Stall]:
@@ -78,3 +79,14 @@ def stopped_jobs(study: Study) -> list[Stall]:
     return [
         Stall("job", f"{job} has stopped. {job.error or 'It was cancelled.'}", job=job.pk) for job in jobs
     ]
+
+
+def work_still_held(study: Study) -> list[Stall]:
+    held = 0 if study.hold_for_review else Assignment.objects.filter(AWAITS_REVIEW, task__study=study).count()
+    tasks = count_of(held, "Stage 1 task")
+    return [
+        Stall(
+            "held_work",
+            f"New work is no longer held for review, but what was held before still waits: {tasks}.",
+        )
+    ] * bool(held)

@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
 from collection.db.locks import lock_study
+from collection.lib.errors import ReflectError
 from collection.loading.files import check_size, parse_file
 from collection.loading.options import ReadOptions
 from collection.models import Job, Study, Upload
@@ -41,11 +42,15 @@ def accept_upload(
 
 
 @transaction.atomic
-def confirm_upload(study: Study) -> None:
+def confirm_upload(study: Study, upload_id: int | None = None) -> None:
     """Stores the file whose dry run has ended well."""
-    for upload in study.uploads.filter(dry_run=True, job__state=Job.State.DONE).defer("content"):
-        study.uploads.filter(pk=upload.pk).update(dry_run=False)
-        restart(study.jobs.filter(upload=upload))
+    checked = study.uploads.filter(dry_run=True, job__state=Job.State.DONE).defer("content")
+    if (upload := (checked.filter(pk=upload_id) if upload_id else checked).first()) is None:
+        raise ReflectError(
+            "Nothing was stored: that file has been stored, or another has been checked since."
+        )
+    study.uploads.filter(pk=upload.pk).update(dry_run=False)
+    restart(study.jobs.filter(upload=upload))
 
 
 def read_upload(upload: Upload) -> str:

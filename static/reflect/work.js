@@ -2,25 +2,49 @@
 "use strict";
 
 const DAY = 24 * 60 * 60 * 1000;
+// An age is a little stale by the time that it has crossed the network.
+const CLOCK_SLACK = 1000;
 const DRAFT_PREFIX = "reflect-draft:";
 
+// The page holds each message in the study's language, with {0} and {1} for its numbers.
+const filled = (text, ...numbers) => text.replace(/\{(\d)\}/g, (_, index) => numbers[index].toLocaleString(document.documentElement.lang));
+
+// Returns a function that sets the time left.
 function runClock(clock) {
-  const deadline = Date.now() + clock.dataset.secondsLeft * 1000;
+  let deadline;
   const tick = () => {
     const minutes = Math.ceil((deadline - Date.now()) / 60000);
-    clock.textContent = minutes > 0 ? `${minutes} min left` : "Time is up";
+    clock.textContent = minutes > 0 ? filled(clock.dataset.left, minutes) : clock.dataset.up;
     clock.classList.toggle("low", minutes <= 3);
-    document.querySelector("[data-time-is-up]").hidden = minutes > 0;
+    document.querySelector("[data-time-is-up]").hidden = minutes > 0 || !document.querySelector("[data-submitted]").hidden;
   };
-  tick();
+  const set = (seconds) => {
+    deadline = Date.now() + seconds * 1000;
+    tick();
+  };
+  set(clock.dataset.secondsLeft);
   setInterval(tick, 1000);
+  return set;
+}
+
+function cueEarlierTurns(cue) {
+  const scroller = cue.nextElementSibling;
+  // The scroller is reversed, so its scrollTop runs from 0 at the last turn to below zero.
+  const update = () => {
+    cue.hidden = scroller.scrollHeight <= scroller.clientHeight + 1;
+    cue.style.visibility = scroller.scrollHeight + scroller.scrollTop > scroller.clientHeight + 8 ? "" : "hidden";
+  };
+  scroller.addEventListener("scroll", update);
+  addEventListener("resize", update);
+  cue.hidden = true;
+  update();
 }
 
 function offerCopy(button) {
   button.hidden = !navigator.clipboard;
   button.addEventListener("click", async () => {
     await navigator.clipboard.writeText(document.getElementById(button.dataset.copy).textContent);
-    button.textContent = "Copied";
+    button.textContent = button.dataset.copied;
   });
 }
 
@@ -40,10 +64,10 @@ function unsentStore(key) {
     }
   });
   return {
-    read: () => withStorage((storage) => JSON.parse(storage.getItem(key))?.text) ?? history.state?.draft,
-    write(text) {
-      const stored = withStorage((storage) => storage.setItem(key, JSON.stringify({ text, at: Date.now() })));
-      if (stored === null) history.replaceState({ draft: text }, "");
+    read: () => withStorage((storage) => JSON.parse(storage.getItem(key))) ?? history.state?.draft,
+    write(draft) {
+      const stored = withStorage((storage) => storage.setItem(key, JSON.stringify(draft)));
+      if (stored === null) history.replaceState({ draft }, "");
     },
     clear() {
       withStorage((storage) => storage.removeItem(key));
@@ -52,56 +76,102 @@ function unsentStore(key) {
   };
 }
 
-function keepDraft(form) {
+function fillIn(form, values) {
+  for (const field of form.elements) {
+    if (field.type === "radio") field.checked = values.get(field.name) === field.value;
+    else if (field.name && field.type !== "submit") field.value = values.get(field.name) ?? "";
+  }
+  form.dispatchEvent(new Event("refill"));
+}
+
+// Whichever draft was typed last wins, here or on another device. Returns a function that saves this one.
+function keepDraft(form, setClock) {
   const url = form.dataset.draftUrl;
   const store = unsentStore(DRAFT_PREFIX + url);
   const typed = () => new URLSearchParams(new FormData(form)).toString();
-  const body = (text) => new URLSearchParams(`${text}&autosave=1`);
+  const body = (text) => new URLSearchParams(`${text}&autosave=1&age=${Math.max(0, Date.now() - typedAt)}`);
+  let typedAt = form.dataset.draftAge ? Date.now() - form.dataset.draftAge : 0;
   let saved = typed();
   let timer = null;
-  let submitting = false;
 
-  // Returns what went wrong, if anything.
+  // Resolves to what went wrong, if anything.
   async function save() {
     clearTimeout(timer);
     timer = null;
     const text = typed();
-    const signal = AbortSignal.timeout(20000);
-    const response = await fetch(url, { method: "POST", body: body(text), signal }).catch(() => null);
-    if (!response?.ok) return response?.status === 413 ? "too-long" : "offline";
+    const gaveUp = new Promise((resolve) => setTimeout(resolve, 20000));
+    const response = await Promise.race([fetch(url, { method: "POST", body: body(text) }).catch(() => null), gaveUp]);
+    if (response?.status === 413) return "too-long";
+    if (!response || response.status >= 500) return "offline";
     saved = text;
-    if (typed() === text) store.clear();
+    if (response.ok && typed() === text) store.clear();
     return null;
+  }
+
+  // After Back, or a while in the background, the page may show a time and a draft that are long gone.
+  async function catchUp() {
+    const state = await fetch(url, { cache: "no-store" }).then((response) => response.json()).catch(() => null);
+    if (!state) return;
+    document.querySelector("[data-submitted]").hidden = !state.submitted;
+    setClock(state.secondsLeft);
+    const theirs = Date.now() - state.age;
+    if (state.submitted || state.age === null || theirs <= typedAt + CLOCK_SLACK) return;
+    fillIn(form, new URLSearchParams(state.draft));
+    [typedAt, saved] = [theirs, typed()];
+    store.clear();
   }
 
   // Makes a reload fetch the page, where it would post the refused answers again over a newer draft.
   if ("posted" in form.dataset) history.replaceState(history.state, "", location.href);
-  for (const [name, value] of new URLSearchParams(store.read() ?? "")) {
-    if (form.elements[name]) form.elements[name].value = value;
+  const unsent = store.read();
+  if (unsent && unsent.at > typedAt - CLOCK_SLACK) {
+    fillIn(form, new URLSearchParams(unsent.text));
+    typedAt = unsent.at;
   }
-
   form.addEventListener("input", () => {
-    store.write(typed());
-    timer ??= setTimeout(save, 10000);
+    typedAt = Date.now();
+    store.write({ text: typed(), at: typedAt });
+    timer = timer ?? setTimeout(save, 10000);
   });
-  addEventListener("pagehide", () => {
-    if (typed() !== saved) navigator.sendBeacon(url, body(typed()));
+  const saveOnLeaving = () => typedAt && typed() !== saved && navigator.sendBeacon(url, body(typed()));
+  addEventListener("pagehide", saveOnLeaving);
+  document.addEventListener("visibilitychange", () => (document.hidden ? saveOnLeaving() : catchUp()));
+  addEventListener("pageshow", (event) => {
+    if (event.persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward") catchUp();
   });
+  return save;
+}
 
-  // Saving first proves that the server is there, so a lost connection never replaces the page.
+// Saving first proves that the server is there, so a lost connection never replaces the page.
+function submitSafely(form, save) {
+  const state = form.querySelector("[data-form-state]");
+  let isChecked = false;
+  const setBusy = (busy) => {
+    if (busy) form.setAttribute("aria-busy", "true");
+    else form.removeAttribute("aria-busy");
+    if (busy) state.textContent = state.dataset.busy;
+    else form.dispatchEvent(new Event("refill"));
+  };
   form.addEventListener("submit", async (event) => {
-    if (submitting) return;
+    if (isChecked || !event.submitter) return;
     event.preventDefault();
-    const problem = await save();
+    if (form.hasAttribute("aria-busy")) return;
+    setBusy(true);
+    const problem = await save().catch(() => null); // A fault in this script must not hold up the form.
     form.querySelector("[data-offline]").hidden = problem !== "offline";
     form.querySelector("[data-too-long]").hidden = problem !== "too-long";
-    if (problem) return;
-    submitting = true;
-    form.requestSubmit(event.submitter);
-    submitting = false;
+    if (problem) return setBusy(false);
+    // A form ignores a submission while its last submit event is still being handled.
+    setTimeout(() => {
+      isChecked = true;
+      event.submitter.click();
+      isChecked = false;
+    });
+    setTimeout(setBusy, 20000, false); // The worker may have stopped the page from loading.
   });
+  addEventListener("pageshow", () => setBusy(false));
   form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.querySelector(".primary").click();
   });
 }
 
@@ -111,7 +181,7 @@ function watchPastes(form) {
     if (!event.target.dataset.limit) return;
     if ("blockPaste" in form.dataset) {
       event.preventDefault();
-      event.target.setCustomValidity("Pasting is turned off in this study. Please type your answer.");
+      event.target.setCustomValidity(form.dataset.blockPaste);
       event.target.reportValidity();
       event.target.setCustomValidity("");
       return;
@@ -132,7 +202,7 @@ function showLength(box) {
     box.after(note);
   }
   note.hidden = length < limit * 0.8;
-  note.textContent = `${length.toLocaleString("en")} of ${limit.toLocaleString("en")} characters`;
+  note.textContent = filled(box.form.dataset.length, length, limit);
 }
 
 function isAnswered(question) {
@@ -147,7 +217,8 @@ function trackAnswers(form) {
     const answered = questions.filter((each) =>
       each.classList.toggle("answered", isAnswered(each) && !each.querySelector(".errorlist")),
     );
-    form.querySelector("[data-form-state]").textContent = `${answered.length} of ${questions.length} answered`;
+    const state = form.querySelector("[data-form-state]");
+    state.textContent = filled(state.dataset.formState, answered.length, questions.length);
     form.querySelectorAll("[data-limit]").forEach(showLength);
   };
   form.addEventListener("input", ({ target }) => {
@@ -155,14 +226,15 @@ function trackAnswers(form) {
     target.closest(".field, .choices").querySelector(".errorlist")?.remove();
     update();
   });
+  form.addEventListener("refill", update);
   update();
 }
 
-document.querySelectorAll("[data-seconds-left]").forEach(runClock);
+document.querySelectorAll("[data-earlier]").forEach(cueEarlierTurns);
 document.querySelectorAll("[data-copy]").forEach(offerCopy);
 document.querySelector("[data-hand-back]")?.submit();
 for (const form of document.querySelectorAll("[data-draft-url]")) {
-  keepDraft(form);
+  submitSafely(form, keepDraft(form, runClock(document.querySelector("[data-seconds-left]"))));
   watchPastes(form);
   trackAnswers(form);
 }

@@ -80,7 +80,7 @@ def test_a_new_batch_takes_over_what_a_closed_one_left():
     close_batch(Batch.objects.get(stage=2))
     link = launch(2, "--reward", "1")
     assert [join(link, name).work_to_the_end() for name in "abcd"] == [0, 1, 1, 0]
-    assert [(each["counted"], each["wanted"]) for each in status()["batches"]] == [(1, 1), (1, 1), (2, 2)]
+    assert [(each["counted"], each["wanted"]) for each in status()["batches"]] == [(1, 1), (1, 3), (2, 2)]
 
 
 def test_the_sweep_offers_a_task_that_a_crash_left_waiting():

@@ -192,7 +192,7 @@ def test_inferences_are_rated_under_their_question_and_a_closed_round_can_go_on(
 def test_rounds_are_published_and_paid_on_both_platforms(mturk, prolific):
     finished_study(1)
     for channel in ("mturk", "prolific"):
-        rate("--channel", channel, "--reward", "0.30", "--yes", "--approve-after-hours", 0)
+        rate("--channel", channel, "--reward", "0.40", "--yes", "--approve-after-hours", 0)
     run("sweep")
     assert (
         "A line to rate"
@@ -205,7 +205,7 @@ def test_rounds_are_published_and_paid_on_both_platforms(mturk, prolific):
     rate_all(person := Person().arrive(url), lambda *_: "y")
     prolific.complete(submission_id, person.page.one("code").text)
     run("sweep")
-    assert [payment.cents for payment in mturk.paid + prolific.paid] == [30, 30]
+    assert [payment.cents for payment in mturk.paid + prolific.paid] == [40, 40]
 
 
 @pytest.mark.parametrize(

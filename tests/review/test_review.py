@@ -193,3 +193,36 @@ def test_a_reviewer_cannot_launch_pay_or_see_platform_ids(judged, client, django
             assert "SECRET" not in page.text
     for name in ("launch", "fair_pay", "owed", "dialogues"):
         assert client.post(reverse(f"admin:study_{name}", args=[Study.objects.get().pk])).status_code == 403
+
+
+def test_skipping_frees_an_item_and_another_reviewer_is_told_who_has_the_rest(
+    judged, admin_client, client, django_user_model
+):
+    client.force_login(django_user_model.objects.create_superuser("rae"))
+    start = reverse("admin:quality_reviewedinference_next")
+    first, second = (page_of("reviewedinference", each) for each in judged[:2])
+    assert [admin_client.get(start).url for _ in range(4)] == [first, second, first, second]
+    assert admin_client.get(start, {"keep": judged[1].pk}).url == first
+    assert "Other reviewers have the rest open: 2 items." in client.get(start, follow=True).text
+
+
+def test_start_reviewing_keeps_to_the_chosen_study(judged, admin_client):
+    other = load(1, name="other")
+    listed = admin_client.get(
+        reverse("admin:quality_reviewedinference_changelist"), {"dialogue__study__id__exact": other.pk}
+    )
+    assert f"/next/{other.pk}/" in listed.text
+
+
+def test_feedback_typed_with_a_decision_is_sent_and_shown_to_the_next_reviewer(judged, decide):
+    next_page = decide("reviewedinference", judged[0], "drop: Odd", feedback="Stay closer to the text")
+    assert "Stay closer to the text" in next_page.text.partition("was already told")[2]
+    assert Decision.objects.get(action="Dropped").reason == "Odd"
+
+
+def test_an_item_says_that_it_has_left_the_data_set_or_is_gone(judged, decide, admin_client):
+    check = SpotCheck.objects.first()
+    assert "out of the data set" not in admin_client.get(page_of("spotcheck", check)).text
+    decide("reviewedinference", check.response.inference, "drop: Odd")
+    assert "out of the data set: the inference was" in admin_client.get(page_of("spotcheck", check)).text
+    assert "no longer there" in decide("flag", Flag(pk=99), "upheld").text

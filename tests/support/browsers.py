@@ -8,9 +8,9 @@ def assert_accessible(page, within=None):
     assert results.violations_count == 0, results.generate_report()
 
 
-def log_in(page, site_url, password):
+def log_in(page, site_url, password, name="admin"):
     page.goto(f"{site_url}/admin/")
-    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Username").fill(name)
     page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Log in").click()
 
@@ -22,3 +22,13 @@ def fill_in(page, form):
     for name, value in form.items():
         if not name.startswith("plausible"):
             page.fill(f"[name={name}]", value)
+
+
+def slow_page(browser, **options):
+    """A page in a browser of its own, whose every request takes a moment, as on a real network."""
+    page = browser.new_page(**options)
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    conditions = {"offline": False, "latency": 150, "downloadThroughput": -1, "uploadThroughput": -1}
+    session.send("Network.emulateNetworkConditions", conditions)
+    return page

@@ -40,7 +40,7 @@ def check_answers(study, work):
     inferences = list(Inference.objects.filter(dialogue__study=study))
     responses = list(Response.objects.filter(inference__dialogue__study=study))
     answers = Counter(each.assignment_id for each in [*inferences, *responses])
-    assert answers == {each.pk: 5 for each in work if each.submitted_at}
+    assert answers == {each.pk: 5 for each in work if each.submitted_at and each.status != "withdrawn"}
     counted = {each.pk for each in work if each.status == "counted"}
     votes = Counter(
         (each.inference_id, each.plausible) for each in responses if each.assignment_id in counted

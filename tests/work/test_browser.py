@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsers import PHONE, assert_accessible, fill_in
+from tests.support.browsers import PHONE, assert_accessible, fill_in, slow_page
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.studies import dialogue, write_jsonl
 
@@ -146,3 +146,48 @@ def test_a_paste_is_measured_or_blocked(served, browser):
     paste_as("bob")
     expect(page.locator("[name=answer_1]")).to_have_value("")
     expect(page.locator("[name=pasted]")).to_have_value("")
+
+
+def test_the_newer_draft_wins_on_either_device(served, browser):
+    link, phone, desk = served.launch(1), slow_page(browser), slow_page(browser)
+    start(phone, link, "ann")
+    task = phone.url
+    phone.route("**/draft/", lambda route: route.abort())
+    phone.fill("[name=answer_1]", "from the phone")
+    desk.goto(task)
+    desk.wait_for_timeout(1500)
+    with desk.expect_response("**/draft/"):
+        desk.fill("[name=answer_1]", "more, from the desk")
+    phone.unroute("**/draft/")
+    phone.reload()
+    expect(phone.locator("[name=answer_1]")).to_have_value("more, from the desk")
+    phone.reload()
+    expect(phone.locator("[name=answer_1]")).to_have_value("more, from the desk")
+
+
+def test_back_shows_the_true_time_and_a_double_click_submits_once(served, browser):
+    page = slow_page(browser)
+    page.add_init_script("delete AbortSignal.timeout; delete HTMLFormElement.prototype.requestSubmit")
+    start(page, served.launch(1, "--reward", "1"), "ann")
+    task = page.url
+    fill_in(page, answers())
+    page.goto(f"{served.url}/health/")
+    served.call("tests.support.studies.let_holds_run_out")
+    page.evaluate("history.back()")
+    expect(page.get_by_text("You can still submit, and will be paid")).to_be_visible()
+    expect(page.get_by_role("timer")).to_have_text("Time is up")
+    page.get_by_role("button", name="Submit and continue").dblclick()
+    expect(page.get_by_text("Task 2")).to_be_visible()
+    expect(page.get_by_text("already submitted")).to_be_hidden()
+    page.evaluate("history.back()")
+    expect(page.get_by_text("changes here won't be stored")).to_be_visible()
+    assert (page.url, served.status()["inferences"]["total"]) == (task, 5)
+
+
+def test_a_panel_worker_is_handed_back_to_the_return_url(served, browser):
+    page, back = slow_page(browser), f"{served.url}/health/?code={{worker}}"
+    start(page, served.launch(1, "--tasks-per-visit", 1, "--return-url", back), "a+b@x.org")
+    fill_in(page, answers())
+    submit(page)
+    page.get_by_role("link", name="Return to the site that sent you").click()
+    page.wait_for_url("**/health/?code=a%2Bb%40x.org")

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.http import QueryDict
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from collection.channels.base import BadArrival, HandBack, Platform, Price, check_platform_terms
 from collection.channels.cohort_lists import barred_list_id
@@ -49,14 +50,14 @@ class MTurkChannel(Platform):
         token = query.get("hit", "")
         hit = batch.hits.filter(token=token).first() if token.isalnum() else None
         if hit is None or (hit.platform_id and query.get("hitId", hit.platform_id) != hit.platform_id):
-            raise BadArrival("Open this task from MTurk.")
+            raise BadArrival(_("Open this task from MTurk."))
         worker_id, visit_id = query.get("workerId", ""), query.get("assignmentId", PREVIEW_ID)
         if visit_id == PREVIEW_ID:
             return Arrival("", preview=True, hit=hit)
         submit_to = query.get("turkSubmitTo", "").rstrip("/")
         from_mturk = submit_to in SUBMIT_ORIGINS + stand_in_origins()
         if not (from_mturk and ID.fullmatch(worker_id) and ID.fullmatch(visit_id)):
-            raise BadArrival("Open this task from MTurk.")
+            raise BadArrival(_("Open this task from MTurk."))
         # MTurk hands out the places itself, so even a forger takes none of ours.
         return Arrival(worker_id, visit_id, verified=False, vouched_for=True, hit=hit, submit_to=submit_to)
 

@@ -27,7 +27,6 @@ LOCALE, PERCENT_APPROVED, NUMBER_APPROVED = (
 
 
 def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> str:
-    stage = STAGES[batch.stage]
     requirements: list[dict[str, Any]] = [
         *([{"QualificationTypeId": barred_list_id, "Comparator": "DoesNotExist"}] if barred_list_id else []),
         *(
@@ -44,10 +43,11 @@ def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> s
             "LocaleValues": [{"Country": country} for country in batch.countries.split(",")],
         },
     ]
+    title, summary = STAGES[batch.stage].listing(batch.study)
     reply = client.call(
         "create_hit_type",
-        Title=stage.title,
-        Description=stage.summary,
+        Title=title,
+        Description=summary,
         Keywords="writing,dialogue,conversation,research",
         Reward=decimal_amount(batch.reward_cents),
         AssignmentDurationInSeconds=batch.hold_minutes * 60,

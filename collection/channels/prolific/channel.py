@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.http import QueryDict
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from collection.channels.base import BadArrival, HandBack, Incoming, Platform, Price, check_platform_terms
 from collection.channels.cohort_lists import barred_list_id
@@ -70,9 +71,9 @@ class ProlificChannel(Platform):
             is_preview = isinstance(error, Refused) and syncing.is_unknown(error)
             return Arrival(worker_id, visit_id, verified=False, preview=is_preview)
         if not syncing.belongs_to(submission, batch, worker_id):
-            raise BadArrival("Prolific doesn't know you by these ids. Open the study from Prolific.")
+            raise BadArrival(_("Prolific doesn't know you by these ids. Open the study from Prolific."))
         if syncing.STATES.get(submission["status"]) != Visit.State.WORKING:
-            raise BadArrival("Prolific says that this submission has ended.")
+            raise BadArrival(_("Prolific says that this submission has ended."))
         return Arrival(worker_id, visit_id, vouched_for=True)
 
     def hand_back(self, visit: Visit) -> HandBack:

@@ -7,13 +7,14 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Q
+from django.utils.translation import ngettext, override
 
 from collection.addresses import batch_url
 from collection.channels.errors import Refused
 from collection.channels.prolific import account, syncing
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.places import people_needed
-from collection.lib.text import count_of, listed
+from collection.lib.text import listed
 from collection.models import Assignment, Batch, Visit
 from collection.pay.budget import note_shortfall, reserve
 from collection.stages import STAGES
@@ -166,14 +167,16 @@ def find_or_create_study(client: ProlificClient, batch: Batch, places: int, barr
 
 
 def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
-    stage, quota = STAGES[batch.stage], batch.tasks_per_visit or 1
+    (title, summary), quota = STAGES[batch.stage].listing(batch.study), batch.tasks_per_visit or 1
     minutes = batch.unit_minutes
-    description = batch.description or f"{stage.summary} There are up to {count_of(quota, 'short task')}."
+    with override(batch.study.language):
+        length = ngettext("There is %(num)s short task.", "There are up to %(num)s short tasks.", quota)
+    description = batch.description or f"{summary} {length % {'num': quota}}"
     warning = {"content_warnings": ["sensitive"], "content_warning_details": batch.content_warning}
     least_allowed = math.ceil(2 + 2 * minutes + 2 * math.sqrt(minutes))
     declined = {"action": "REQUEST_RETURN", "return_reason": "Did not take part"}
     return {
-        "name": batch.title or stage.title,
+        "name": batch.title or title,
         "description": "".join(f"<p>{escape(line, quote=False)}</p>" for line in listed(description, "\n")),
         "external_study_url": batch_url(batch) + ARRIVAL_QUERY,
         "prolific_id_option": "url_parameters",

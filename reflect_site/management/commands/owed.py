@@ -6,13 +6,13 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.lib.spreadsheets import csv_lines
 from collection.models import Payout, Study
-from collection.pay.owed import COLUMNS, owed_cents
+from collection.pay.owed import owed_cents
 from collection.pay.payouts import (
     find_payout,
     make_payout,
     mark_paid,
     payout_to_mark,
-    sheet_rows,
+    sheet_table,
     unmark_paid,
 )
 from collection.studies.catalog import find_study
@@ -69,7 +69,7 @@ class Command(ReflectCommand):
 
 
 def sheet_text(study: Study, payout: Payout | None) -> str:
-    return "".join(csv_lines([COLUMNS, *sheet_rows(study, payout)]))
+    return "".join(csv_lines(sheet_table(study, payout)))
 
 
 def paid_sheet_in(path: Path, study: Study) -> Payout | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 
-from collection.addresses import batch_url, site_url
+from collection.addresses import shared_url, site_url
 from collection.models import Batch
 from reflect_site.management.base import ReflectCommand, whole_number
 from reflect_site.server import ADMIN_NAME, ALL_INTERFACES, create_first_admin, serve
@@ -35,5 +35,5 @@ class Command(ReflectCommand):
                 f"If you have lost your password, `reflect changepassword {ADMIN_NAME}` sets a new one."
             )
         for batch in Batch.objects.filter(channel="link", status=Batch.Status.OPEN).select_related("study"):
-            self.stdout.write(f"{batch.study}, {batch.label}: {batch_url(batch)}")
+            self.stdout.write(f"{batch.study}, {batch.label}: {shared_url(batch) or 'by invitation'}")
         self.note("Serving. Press Ctrl-C to stop.")

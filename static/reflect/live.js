@@ -1,0 +1,18 @@
+// Keeps the parts of a page that show background work up to date, and leaves its forms alone.
+"use strict";
+
+async function refresh() {
+  const parts = document.querySelectorAll("[data-live]");
+  if (!parts.length) return;
+  const html = await fetch(location.href).then((response) => response.text()).catch(() => "");
+  const page = new DOMParser().parseFromString(html, "text/html");
+  for (const part of parts) {
+    const fresh = page.getElementById(part.id);
+    // Replacing a part would close what is open in it, and take the focus from it.
+    const isInUse = part.querySelector("details[open]") || part.contains(document.activeElement);
+    if (fresh && !(isInUse && "live" in fresh.dataset)) part.replaceWith(fresh);
+  }
+  setTimeout(refresh, 3000);
+}
+
+setTimeout(refresh, 3000);

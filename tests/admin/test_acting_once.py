@@ -1,0 +1,307 @@
+"""Rule: an action applies once, to the state that its author saw."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pytest
+from django.apps import apps
+from django.contrib.auth.models import Group, User
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import RequestFactory
+from django.urls import URLResolver, get_resolver, reverse
+
+from collection.batches.lifecycle import pause_batch
+from collection.models import (
+    Assignment,
+    Batch,
+    Dialogue,
+    Inference,
+    Job,
+    Payment,
+    Response,
+    Study,
+    Worker,
+)
+from collection.pay.decisions import grant_bonus
+from collection.pay.fair import top_ups, total_cents
+from collection.pay.payouts import make_payout
+from collection.studies.catalog import ensure_study
+from evaluation.models import Rubric
+from quality.models import Flag, SpotCheck
+from reflect_site.services.settings import apply_settings
+from tests.support.people import Page, Person, answers, fields_of
+from tests.support.platforms import do_hit, launch_on
+from tests.support.studies import answer_one, join, judge, launch, load, run
+
+pytestmark = pytest.mark.django_db(transaction=True)
+BOOKKEEPING = {"Receipt", "Lease", "Session", "Heartbeat", "AccessLog", "Permission", "ContentType"}
+
+
+def everything():
+    models = [each for each in apps.get_models() if each.__name__ not in BOOKKEEPING]
+    return {each: list(each.objects.order_by("pk").values()) for each in models}
+
+
+class World:
+    """A study with something for every form to act on."""
+
+    def __init__(self, request):
+        self.request = request
+        self.study = load(4)
+        Study.objects.update(spot_check_percent=100, votes_required=1)
+        self.link = launch(1, "--reward", "0.01", "--limit", 2)
+        answer_one(self.link, "ann")
+        judge(launch(2, "--limit", 1), "bob", objects_to=[1])
+        Study.objects.update(hold_for_review=True)
+        answer_one(self.link, "cy")
+        self.work = Assignment.objects.earliest("pk")
+        Assignment.objects.update(seconds=600)
+        run("sweep")
+        self.batch, self.pk = Batch.objects.earliest("pk"), self.study.pk
+
+    def dialogue(self, **changes):
+        Dialogue.objects.filter(public_id="d4").update(**changes)
+        return Dialogue.objects.get(public_id="d4")
+
+    def job(self, state):
+        return self.study.jobs.create(kind=Job.Kind.SELECTION, state=state)
+
+    def payment(self, state):
+        grant_bonus(self.work.visit, 5, actor=None, reason="Thanks", token="t")
+        Payment.objects.update(state=state)
+        return Payment.objects.get()
+
+    def paused(self):
+        pause_batch(self.batch)
+        return self.batch
+
+    @cached_property
+    def submitted_visit(self):
+        mturk = self.request.getfixturevalue("mturk")
+        launch_on("mturk", 1)
+        return do_hit(mturk, "A1WORKER")
+
+    def change_settings(self):
+        apply_settings(self.study, {"block_paste": True})
+
+
+@dataclass
+class Case:
+    args: list
+    data: dict = field(default_factory=dict)
+    page: str = ""  # Where the form stands, if not at the address that it posts to.
+    whole_form: bool = False
+    # By default, a page goes stale because another tab has sent the same form.
+    meanwhile: object = None
+
+
+def on_row(row, **data):
+    return Case([row.pk], data)
+
+
+def on_list(row):
+    return Case([], {"_selected_action": row.pk, "index": 0})
+
+
+def on_study(world, page, *args, study=None, **data):
+    pk = (study or world.study).pk
+    return Case([pk, *args], data, reverse(f"admin:{page}", args=[pk]))
+
+
+def new_rubric(name):
+    criterion = {
+        "criteria-0-key": "kind",
+        "criteria-0-question": "Is it kind?",
+        "criteria-0-definition": "So.",
+    }
+    return {"name": name, "introduction": "Read.", **criterion}
+
+
+def launching(world):
+    form = {"stages": "1", "limit": 1, "confirm": "link,1,1,0"}
+    return Case([world.pk], form, whole_form=True, meanwhile=world.change_settings)
+
+
+SETTINGS = "collection_study_change"
+CASES = {
+    "auth_group_add": lambda w: Case([], {"name": "Visitors"}),
+    "auth_group_change": lambda w: on_row(Group.objects.first(), name="Others"),
+    "auth_group_delete": lambda w: on_row(Group.objects.first(), post="yes"),
+    "auth_group_changelist delete_selected": lambda w: Case(
+        [], {"_selected_action": Group.objects.first().pk, "post": "yes"}
+    ),
+    "auth_user_add": lambda w: Case([], {"username": "rae", "usable_password": "false"}),
+    "auth_user_change": lambda w: Case(
+        [User.objects.create_user("rae").pk], {"first_name": "Rae"}, whole_form=True
+    ),
+    "auth_user_delete": lambda w: on_row(User.objects.create_user("rae"), post="yes"),
+    "auth_user_changelist delete_selected": lambda w: Case(
+        [], {"_selected_action": User.objects.create_user("rae").pk, "post": "yes"}
+    ),
+    "auth_user_password_change": lambda w: on_row(
+        User.objects.create_user("rae"), password1="long enough 1", password2="long enough 1"
+    ),
+    "collection_batch_changelist pause": lambda w: on_list(w.batch),
+    "collection_batch_changelist resume": lambda w: on_list(w.paused()),
+    "collection_batch_changelist close": lambda w: on_list(w.batch),
+    "collection_dialogue_change": lambda w: on_row(w.dialogue(), base_turn=1),
+    "collection_dialogue_changelist delete_unseen": lambda w: on_list(w.dialogue()),
+    "collection_dialogue_changelist withdraw": lambda w: on_list(w.dialogue()),
+    "collection_dialogue_changelist reinstate": lambda w: on_list(w.dialogue(withdrawn=True)),
+    "collection_job_changelist cancel": lambda w: on_list(w.job("waiting")),
+    "collection_job_changelist restart": lambda w: on_list(w.job("failed")),
+    "collection_payment_changelist mark_paid": lambda w: on_list(w.payment("unknown")),
+    "collection_payment_changelist send_again": lambda w: on_list(w.payment("unknown")),
+    "collection_payment_changelist call_off": lambda w: on_list(w.payment("due")),
+    "collection_study_add": lambda w: Case([], {"name": "Another"}),
+    SETTINGS: lambda w: Case([w.pk], {"consent": "New words."}, whole_form=True),
+    "collection_visit_change": lambda w: Case(
+        [w.work.visit_id], {"decision": "bonus", "amount": "1", "text": "Thanks"}, whole_form=True
+    ),
+    "collection_visit_changelist approve": lambda w: on_list(w.submitted_visit),
+    "collection_worker_change": lambda w: on_row(w.work.worker, decision="block", reason="Rude"),
+    "evaluation_rubric_add": lambda w: Case([], new_rubric("kindness"), whole_form=True),
+    "evaluation_rubric_change": lambda w: Case(
+        [Rubric.objects.first().pk], {"introduction": "New."}, whole_form=True
+    ),
+    "evaluation_rubric_delete": lambda w: on_row(Rubric.objects.first(), post="yes"),
+    "evaluation_rubric_changelist delete_selected": lambda w: Case(
+        [], {"_selected_action": Rubric.objects.first().pk, "post": "yes"}
+    ),
+    "quality_flag_change": lambda w: on_row(
+        Flag.objects.create(study=w.study, assignment=w.work, kind="fast", priority=1), decision="upheld"
+    ),
+    "quality_heldwork_change": lambda w: on_row(Assignment.objects.latest("pk"), decision="release"),
+    "quality_heldwork_changelist release_selected": lambda w: on_list(Assignment.objects.latest("pk")),
+    "quality_reviewedinference_change": lambda w: on_row(Inference.objects.first(), decision="keep: Fine"),
+    "quality_reviewedresponse_change": lambda w: on_row(Response.objects.first(), decision="drop: Rude"),
+    "quality_spotcheck_change": lambda w: on_row(SpotCheck.objects.first(), decision="yes-yes"),
+    "study_apply": lambda w: on_study(w, SETTINGS, file=("s.yaml", b"block_paste: true")),
+    "study_archive": lambda w: on_study(w, SETTINGS, study=ensure_study("idle")),
+    "study_batch": lambda w: on_study(w, "study_overview", w.batch.pk, change="Paused"),
+    "study_copy": lambda w: on_study(w, SETTINGS, name="Copy"),
+    "study_dialogues": lambda w: Case(
+        [w.pk], {"upload": "store", "file": ("d.json", b"[]")}, meanwhile=w.change_settings
+    ),
+    "study_dialogues_change": lambda w: on_study(w, "study_dialogues", cancel=w.job("waiting").pk),
+    "study_fair_pay": lambda w: Case([w.pk], {"total": total_cents(top_ups(w.study))}),
+    "study_invites": lambda w: Case([w.pk, w.batch.pk], {"names": "Dee"}),
+    "study_launch": launching,
+    "study_owed": lambda w: on_study(w, "study_fair_pay"),
+    "study_payout": lambda w: on_study(w, "study_fair_pay", make_payout(w.study, actor=None).number),
+    "study_payouts": lambda w: on_study(w, "study_fair_pay"),
+    "study_remove": lambda w: on_study(w, SETTINGS, study=ensure_study("idle"), name="idle"),
+}
+WORKER_ROUTES = {"arrive", "task", "draft", "return", "visit"}
+# These change no data of a study's, whatever is posted to them.
+HARMLESS = re.compile(
+    r"None|index|app_list|autocomplete|jsi18n|view_on_site|login|logout|password_change(_done)?|health"
+    r"|.*_history|quality_.*_next|study_preview"
+)
+
+
+def routes(patterns):
+    for each in patterns:
+        yield from routes(each.url_patterns) if isinstance(each, URLResolver) else [each]
+
+
+def test_every_route_that_takes_a_post_has_a_case(admin_client, admin_user, request):
+    world, asker, lacking = World(request), RequestFactory().get("/"), []
+    asker.user = admin_user
+    for route in routes(get_resolver().url_patterns):
+        if route.name in {*CASES, *WORKER_ROUTES} or HARMLESS.fullmatch(str(route.name)):
+            continue
+        model_admin = getattr(route.callback, "model_admin", None)
+        if route.name.endswith("_changelist"):
+            actions = [f"{route.name} {action}" for action in model_admin.get_actions(asker)]
+            lacking += [name for name in actions if name not in CASES]
+            continue
+        row = model_admin.model.objects.first() if model_admin else world.study
+        args = [row.pk if row else 0, 1, "x"][: len(route.pattern.converters)]
+        status = admin_client.post(reverse(f"admin:{route.name}", args=args)).status_code
+        is_read_only = row is None and not model_admin.has_change_permission(asker, model_admin.model())
+        if status not in {403, 405} and not is_read_only:
+            lacking.append(route.name)
+    assert lacking == []
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_admin_form_acts_once_and_not_from_a_stale_page(name, admin_client, request):
+    case, (route, _, action) = CASES[name](World(request)), name.partition(" ")
+    url = reverse(f"admin:{route}", args=case.args)
+
+    def opened():
+        shown = Page(url, 200, admin_client.get(case.page or url).text, {})
+        form = fields_of(shown) if case.whole_form else {"as_of": shown.one("[name=as_of]").value}
+        return form | case.data | ({"action": action} if action else {})
+
+    def changes(form):
+        before = everything()
+        files = {key: SimpleUploadedFile(*value) for key, value in form.items() if isinstance(value, tuple)}
+        assert admin_client.post(url, form | files).status_code < 500
+        return everything() != before
+
+    stale_tab, tab = opened(), opened()
+    assert changes(tab)
+    assert not changes(tab)
+    if case.meanwhile:
+        case.meanwhile()
+    assert not changes(stale_tab)
+
+
+@pytest.mark.parametrize("route", sorted(WORKER_ROUTES))
+def test_a_workers_form_acts_once_and_not_from_a_stale_page(route):
+    load(2)
+    link, person = launch(1), Person()
+    if route == "arrive":
+        url, form = f"{link}?worker=ann", {"consent": "on"}
+    elif route == "visit":
+        person = answer_one(link, "ann")
+        url, form = person.page.url, {}
+    else:
+        url, form = join(link, "ann").page.url + {"task": ""}.get(route, f"{route}/"), answers() | {"stop": 1}
+    before = everything()
+    person.request("post", url, form)
+    after = everything()
+    # A draft that was typed a minute ago is the stale page's.
+    for sent in (form | {"age": 60_000}, form | answers("stale") | {"age": 60_000}):
+        person.request("post", url, sent)
+        assert before != after == everything()
+
+
+def test_a_stale_page_says_what_changed_and_keeps_what_was_typed(admin_client, request):
+    url = reverse("admin:collection_worker_change", args=[World(request).work.worker_id])
+    as_of = Page(url, 200, admin_client.get(url).text, {}).one("[name=as_of]").value
+    admin_client.post(url, {"decision": "block", "reason": "Rude"})
+    shown = Page(
+        url,
+        200,
+        admin_client.post(url, {"decision": "exclude", "reason": "My words", "as_of": as_of}).text,
+        {},
+    )
+    assert "Nothing was done, because this changed after you opened it: Blocked by admin" in shown.text
+    assert shown.one("#id_reason").value == "My words"
+    assert not Worker.objects.filter(excluded=True).exists()
+
+
+def test_a_form_sent_twice_gets_its_first_answer_and_says_so(page):
+    load(1)
+    form = {"name": "Copy", "as_of": fields_of(page(SETTINGS))["as_of"]}
+    page("copy", form)
+    said = page("copy", form).text
+    assert "Copy has the settings of s" in said
+    assert "nothing was done a second time" in said
+
+
+def test_an_older_settings_tab_reverts_nothing_and_overwrites_nothing_unasked(page):
+    study = load(1)
+    older = fields_of(page(SETTINGS))
+    page(SETTINGS, fields_of(page(SETTINGS)) | {"consent": "Approved words."})
+    assert "Saved: spot check percent." in page(SETTINGS, older | {"spot_check_percent": 9}).text
+    refused = page(SETTINGS, older | {"consent": "My words."})
+    assert "It is now: Approved words." in refused.text
+    assert study.wording("consent").text == "Approved words."
+    page(SETTINGS, fields_of(refused))
+    assert study.wording("consent").text == "My words."
+    assert Study.objects.get().spot_check_percent == 9
