@@ -83,6 +83,7 @@ NAMES = {
     "collection.eligibility.open_tasks": "collection.db.open_tasks.open_tasks",
     "collection.feedback.feedback_to_show": "collection.work.feedback.feedback_to_show",
     "collection.feedback.mark_feedback_seen": "collection.work.feedback.mark_feedback_seen",
+    "collection.loading.files.fail": "collection.loading.mapping.fail",
     "collection.offering.unoffered_places": "collection.batches.quotes.unoffered_places",
     "collection.pay.decisions.leave_out_visit": "collection.workers.exclusion.leave_out_visit",
     "collection.pay.decisions.reject": "collection.workers.exclusion.reject",

@@ -63,18 +63,33 @@ class Study:
         stage: int | None = None,
         replace: bool = False,
         dry_run: bool = False,
+        base_turn: str | int | None = None,
+        turn_separator: str = "",
+        one_dialogue: bool = False,
+        skip_invalid: bool = False,
+        time_zone: str = "",
     ) -> Loaded:
-        """Stores a file or a list of dialogue records, and picks the base turns that they lack.
+        """Stores a file, a folder or a list of dialogue records, and picks the base turns that they lack.
 
         `columns` maps our names to the file's, as in {"context": "Event"}.
         """
         from collection.loading.files import read_file, read_records
         from collection.loading.options import read_options
         from collection.studies.selection import select_base_turns
-        from reflect_site.services.loading import load
+        from reflect_site.services.loading import load, sample
 
         mappings = [f"{ours}={theirs}" for ours, theirs in (columns or {}).items()]
-        options = read_options(encoding, mappings, stage)
+        options = read_options(
+            encoding,
+            mappings,
+            stage,
+            base_turn=base_turn,
+            turn_separator=turn_separator,
+            one_dialogue=one_dialogue,
+            skip_invalid=skip_invalid,
+            time_zone=time_zone,
+            asker="python",
+        )
         if isinstance(source, str | PathLike):
             path = Path(source).expanduser()
             name, contents = path.name, read_file(path, options)
@@ -83,7 +98,8 @@ class Study:
         loaded = load(self._row().name, contents, source=name, replace=replace, dry_run=dry_run)
         advice = ["To put the mended dialogues in place of the stored ones, pass replace=True."]
         skipped = [] if dry_run else select_base_turns(self._row()).skipped
-        return Loaded(loaded.added, loaded.summary, loaded.notes + advice * bool(loaded.clashes) + skipped)
+        summary = "\n\n".join([loaded.summary, *map(sample, loaded.first if dry_run else [])])
+        return Loaded(loaded.added, summary, loaded.notes + advice * bool(loaded.clashes) + skipped)
 
     @api
     def settings(self, **changes: Any) -> dict[str, Any]:

@@ -137,6 +137,14 @@ STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 
 TIME_ZONE = "UTC"
+LOCALE_PATHS = [REFLECT_HOME / "locale", FIXTURES_DIR / "locale"]
+LANGUAGES = [
+    (code, code)
+    for code in [
+        "en",
+        *(each.name.lower().replace("_", "-") for path in LOCALE_PATHS for each in path.glob("*/")),
+    ]
+]
 LANGUAGE_CODE = "en"  # The admin keeps it. Worker pages take their study's language.
 
 LOGGING = {

@@ -24,11 +24,15 @@ class BaseTurnForm(forms.ModelForm[Dialogue]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        turns, scores = self.instance.turns, self.instance.candidate_scores
+        names, turns, scores = self.instance.names, self.instance.turns, self.instance.candidate_scores
         if field := self.fields.get("base_turn"):
             cast(forms.ChoiceField, field).choices = [
-                (number, f"Turn {number} ({scores.get(str(number), 'not scored')}): {turns[number - 1]}")
-                for number in range(1, len(turns) + 1, 2)
+                (
+                    number,
+                    f"Turn {number} ({scores.get(str(number), 'not scored')}), {names[number - 1]}: "
+                    + Truncator(turns[number - 1]).chars(300),
+                )
+                for number in self.instance.possible_base_turns()
             ]
 
 
@@ -41,7 +45,15 @@ class DialogueAdmin(RecordAdmin):
     search_fields = ["public_id", "context", "speaker"]
     ordering = ["pk"]
     actions = ["delete_unseen", "withdraw", "reinstate"]
-    readonly_fields = ["study", "context", "workers_see", "original_response", "origin", "scored_by"]
+    readonly_fields = [
+        "study",
+        "context",
+        "workers_see",
+        "original_response",
+        "origin",
+        "scored_by",
+        "metadata",
+    ]
     fields = [*readonly_fields, "base_turn", "reason"]
 
     @admin.display(description="event")
@@ -55,8 +67,6 @@ class DialogueAdmin(RecordAdmin):
         return f"Skipped: {dialogue.skip_reason}" if dialogue.skip_reason else "Awaits selection"
 
     def workers_see(self, dialogue: Dialogue) -> str:
-        if not dialogue.base_turn:
-            return self.base_turn_text(dialogue)
         return render_to_string("dialogue.html", {"dialogue": dialogue})
 
     def change_all(

@@ -28,9 +28,23 @@ class Spaces(dict[int, int]):
 SPACES = Spaces({code: Spaces()[code] for code in range(256)})
 
 
+# Thai, Lao, Burmese, Khmer, kana and Han are written without spaces between words.
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]")
+CHARACTERS_PER_UNSPACED_WORD = 1.6
+
+
 def words(text: str) -> list[str]:
-    """The text without case, punctuation or spacing."""
-    return unicodedata.normalize("NFKC", text).casefold().translate(SPACES).split()
+    """The text without case, punctuation or spacing.
+
+    In a script without spaces, each character stands alone.
+    """
+    plain = unicodedata.normalize("NFKC", text).casefold().translate(SPACES)
+    return (plain if plain.isascii() else UNSPACED.sub(r" \g<0> ", plain)).split()
+
+
+def word_count(text: str) -> float:
+    unspaced = len(UNSPACED.findall(text))
+    return len(words(text)) - unspaced + unspaced / CHARACTERS_PER_UNSPACED_WORD
 
 
 def comparable(text: str) -> str:

@@ -1,20 +1,19 @@
-"""A row of MTurk's `Batch_…_batch_results.csv`: one assignment of either stage."""
+"""One assignment of either stage: a row of MTurk's or Turkle's batch results, or of a plain table."""
 
 import json
 import re
-from datetime import UTC, datetime
 from typing import Any
 
-from dateutil import parser
-
-from collection.loading.layouts import from_cells
+from collection.loading import usual_names
+from collection.loading.layouts import NO_OPTIONS, from_cells
 from collection.loading.options import FIELD, ReadOptions
 from collection.loading.records import BadRecord, DialogueRecord, dialogue_record, parse_text
-from collection.loading.work_records import Contents, Vote, WorkRecord
+from collection.loading.times import parse_time
+from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, Contents, Vote, WorkRecord
 from collection.models import StageNumber
+from collection.models.dialogues import UNNAMED_SPEAKER
 from collection.models.studies import MOST_QUESTIONS
 
-ZONES = {"PST": -8 * 3600, "PDT": -7 * 3600}
 YES, NO = {"yes", "y", "true", "1", "on", "valid"}, {"no", "n", "false", "0", "invalid"}
 NUMBERED = re.compile(r"(answer|response)_(\d{1,2})")
 # After `answer_`: a mapped answer's number, or a field that needs no mapping.
@@ -33,7 +32,7 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
     if not numbers or not 1 <= numbers[0] <= numbers[-1] <= MOST_QUESTIONS:
         raise BadRecord(
             f"no columns hold `{kind}_1` to at most `{kind}_{MOST_QUESTIONS}`; "
-            f"map them, as in --column {kind}_1=Answer.q1"
+            f"map them, as with {options.mapping_advice(f'{kind}_1', 'Answer.q1')}"
         )
 
     if kind == "response" and not contents.work and not any(VOTE_FIELD.match(name) for name in cells):
@@ -53,7 +52,7 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
     votes = {
         n: vote(n, text, replacements.get(n, ""), cells) for n, text in written.items() if kind == "response"
     }
-    dialogue = dialogue_of(place, cells)
+    dialogue = dialogue_of(place, cells, options)
     if isinstance(dialogue, DialogueRecord):
         contents.dialogues.append(dialogue)
     contents.questions = max(contents.questions, *numbers)
@@ -62,16 +61,31 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
             place=place,
             dialogue=dialogue,
             stage=options.stage or 0,
-            worker_id=parse_text("WorkerId", row.get("workerid"), limit=128),
+            worker_id=worker_of(contents, row, dialogue, options),
             inferences=written if kind == "answer" else texts("inference"),
             votes=votes,
-            visit_id=parse_text("AssignmentId", row.get("assignmentid"), limit=128),
-            started_at=parse_time("AcceptTime", row.get("accepttime")),
-            submitted_at=parse_time("SubmitTime", row.get("submittime")),
+            visit_id=parse_text(
+                "AssignmentId", row.get("assignmentid"), required="assignmentid" in row, limit=128
+            ),
+            started_at=parse_time("AcceptTime", row.get("accepttime"), options),
+            submitted_at=parse_time("SubmitTime", row.get("submittime"), options),
             rejected=row.get("assignmentstatus", "").lower() == "rejected" or not written,
             comment=parse_text("comment", cells.get("comment"), required=False),
         )
     )
+
+
+def worker_of(
+    contents: Contents, row: dict[str, str], dialogue: DialogueRecord | str, options: ReadOptions
+) -> str:
+    """In a table that names no workers, a dialogue's rows are by different people."""
+    if name := usual_names.first_of(["worker", "workerid"], row):
+        return parse_text("WorkerId", row[name], limit=128)
+    if options.stage == StageNumber.INFERENCES:
+        return UNIDENTIFIED_WRITER
+    key = dialogue if isinstance(dialogue, str) else dialogue.fingerprint
+    contents.rows_by_dialogue[key] += 1
+    return f"{UNIDENTIFIED}responder-{contents.rows_by_dialogue[key]}"
 
 
 def by_our_names(row: dict[str, str], options: ReadOptions) -> dict[str, str]:
@@ -85,7 +99,8 @@ def by_our_names(row: dict[str, str], options: ReadOptions) -> dict[str, str]:
         name[6:].replace("reaction_", "inference_"): row[name] for name in row if name.startswith("input_")
     }
     answers = {name[7:]: row[name] for name in row if name.startswith("answer_") and name not in mapped}
-    return {name: "" if cell == "{}" else cell for name, cell in (inputs | answers | mapped).items()}
+    plain = {name: row[name] for name in row if FIELD.fullmatch(name) or name in usual_names.ALL}
+    return {name: "" if cell == "{}" else cell for name, cell in (plain | inputs | answers | mapped).items()}
 
 
 def unread_answers(row: dict[str, str]) -> list[str]:
@@ -121,9 +136,10 @@ def vote(number: int, text: str, replacement: str, cells: dict[str, str]) -> Vot
     return Vote("" if said in YES else replacement, text)
 
 
-def dialogue_of(place: str, cells: dict[str, str]) -> DialogueRecord | str:
-    fields = from_cells(cells)
+def dialogue_of(place: str, cells: dict[str, str], options: ReadOptions = NO_OPTIONS) -> DialogueRecord | str:
+    fields = from_cells(cells, options)
     if turns := fields.get("turns"):
+        fields["speaker"] = fields.get("speaker") or (None if fields.get("speakers") else UNNAMED_SPEAKER)
         # Unless the file says otherwise, workers saw all the turns that it has.
         return dialogue_record(place, {"base_turn": len(turns)} | fields)
     if fields["id"]:
@@ -131,15 +147,3 @@ def dialogue_of(place: str, cells: dict[str, str]) -> DialogueRecord | str:
     raise BadRecord(
         "no column gives the dialogue; map `dialogue`, `turn_1` and so on, or the `id` of a loaded one"
     )
-
-
-def parse_time(name: str, cell: str | None) -> datetime | None:
-    if not cell:
-        return None
-    try:
-        moment = parser.parse(cell, tzinfos=ZONES)
-    except (ValueError, OverflowError):
-        raise BadRecord(f"`{name}` is “{cell[:40]}”, which is not a time") from None
-    if moment.tzinfo is None:
-        raise BadRecord(f"`{name}` is “{cell[:40]}”, which has no time zone that MTurk uses")
-    return moment.astimezone(UTC)

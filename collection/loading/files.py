@@ -1,45 +1,61 @@
-"""Turns a file into records, or into a list of what is wrong with it."""
+"""Turns a file or a folder into dialogues and work, or into a list of what is wrong with it.
+
+It is one pipeline: `containers` reads the records, `mapping` and `layouts` pick their fields, and `records`
+checks each dialogue.
+"""
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from collection.lib.errors import ReflectError
-from collection.lib.text import first_few, storable
-from collection.loading import layouts
-from collection.loading.batch_results import add_batch_result
-from collection.loading.finished import add_finished_record, is_finished_record
-from collection.loading.json_files import RawRecord, json_records
-from collection.loading.options import FIELD, ReadOptions
-from collection.loading.records import (
-    BadRecord,
-    Fields,
-    dialogue_record,
-    named_fields,
-    parse_id,
-    place_with_id,
+from collection.loading.containers import (
+    STARTS_AS_JSON,
+    TABLE_SUFFIXES,
+    Record,
+    bytes_of,
+    check_size,
+    decoded,
+    records_of,
+    refusal,
 )
-from collection.loading.sheets import csv_readings, xlsx_readings
-from collection.loading.tables import Table, find_table
+from collection.loading.mapping import Step, steps_for, text_advice
+from collection.loading.options import ReadOptions
+from collection.loading.records import BadRecord
+from collection.loading.speaker_labels import label_of
+from collection.loading.tables import DIALOGUE_HEADER, NoHeader, heads_dialogues
 from collection.loading.work_records import Contents
 
-MAX_FILE_MEGABYTES = 200
-TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
-STARTS_AS_JSON = re.compile(r"\s*(\[\s*)?\{")
-# Where a record stands, and the step that adds it to the contents.
-Step = tuple[str, Callable[[], None]]
+DATA_SUFFIXES = {*TABLE_SUFFIXES, ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"}
+NOT_DATA = re.compile(
+    r"[._~].*|(readme|licen[cs]e|dataset_infos?|croissant|state|schema)(\..*)?", re.IGNORECASE
+)
 
 
 def read_file(path: Path, options: ReadOptions | None = None) -> Contents:
-    try:
-        check_size(path.stat().st_size, str(path))
-        return parse_file(path.read_bytes(), str(path), options or ReadOptions())
-    except OSError as error:
-        raise refusal(str(path), [f"it can't be read ({error.strerror})"]) from error
+    options = options or ReadOptions()
+    if not path.is_dir():
+        return parse_file(bytes_of(path), str(path), options)
+    paths = files_in(path)
+    check_size(sum(each.stat().st_size for each in paths), str(path))
+    files = ((each.relative_to(path).as_posix(), bytes_of(each)) for each in paths)
+    return parse_files(files, str(path), Contents(options=options), in_folder=True)
+
+
+def files_in(folder: Path) -> list[Path]:
+    # ConvoKit keeps its other files beside this one, and none of them holds turns.
+    if (folder / "utterances.jsonl").is_file():
+        return [folder / "utterances.jsonl"]
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in DATA_SUFFIXES
+        and path.is_file()
+        and not any(map(NOT_DATA.fullmatch, path.relative_to(folder).parts))
+    ]
 
 
 def read_records(records: Iterable[Mapping[str, Any]], options: ReadOptions) -> Contents:
@@ -55,94 +71,70 @@ def read_records(records: Iterable[Mapping[str, Any]], options: ReadOptions) -> 
     return parse_file(content.encode(), "the records", replace(options, encoding="utf-8"))
 
 
-def check_size(size: int, name: str) -> None:
-    if size > MAX_FILE_MEGABYTES * 1_000_000:
-        raise refusal(name, [f"it is larger than {MAX_FILE_MEGABYTES} MB; split it and load each part"])
-
-
-def refusal(name: str, problems: list[str]) -> ReflectError:
-    return ReflectError(storable("\n  ".join([f"Nothing was stored from {name}:", *first_few(problems)])))
-
-
 def parse_file(content: bytes, name: str, options: ReadOptions) -> Contents:
-    contents, problems = Contents(), []
-    try:
-        for place, add in steps(contents, content, Path(name).suffix.lower(), options):
-            try:
-                add()
-            except BadRecord as problem:
-                problems.append(f"{place}: {problem}")
-    except ReflectError as problem:
-        problems.append(str(problem))
-    if problems or not (contents.dialogues or contents.work):
-        raise refusal(name, problems or ["it holds no dialogues"])
+    return parse_files([(name, content)], name, Contents(options=options))
+
+
+def parse_files(
+    files: Iterable[tuple[str, bytes]], name: str, contents: Contents, *, in_folder: bool = False
+) -> Contents:
+    """Fills the contents. After a refusal, they still have the names of the file's fields."""
+    options, faults = contents.options, list[str]()
+    for file_name, content in files:
+        path, prefix = Path(file_name), f"{file_name}, " if in_folder else ""
+        file_id = path.with_suffix("").as_posix() if in_folder else path.stem
+        try:
+            for place, add in steps(contents, content, path.suffix.lower(), options, file_id, prefix):
+                try:
+                    add()
+                except BadRecord as problem:
+                    contents.skipped.append(f"{place}: {problem}")
+        except ReflectError as problem:
+            (contents.skipped if in_folder else faults).append(f"{prefix}{problem}")
+    is_empty = not (contents.dialogues or contents.work)
+    if faults or is_empty or (contents.skipped and not options.skip_invalid):
+        error = refusal(name, contents.skipped + faults or ["it holds no dialogues"])
+        advice = (
+            ""
+            if faults or is_empty
+            else f"\nTo store the good records, add {options.advice('skip_invalid')}."
+        )
+        raise ReflectError(f"{error}{advice}")
     return contents
 
 
-def steps(contents: Contents, content: bytes, suffix: str, options: ReadOptions) -> Iterator[Step]:
-    if suffix in {".xls", ".ods", ".numbers"}:
-        raise ReflectError(f"{suffix} files aren't read; save it as xlsx or CSV")
-    if suffix in {".xlsx", ".xlsm"}:
-        return table_steps(contents, find_table(xlsx_readings(content), options), options)
-    text = decoded(content, options.encoding)
-    if suffix in TABLE_SUFFIXES and not STARTS_AS_JSON.match(text):
-        return table_steps(contents, find_table(csv_readings(text), options), options)
-    return (json_step(contents, raw, options) for raw in json_records(text))
-
-
-def decoded(content: bytes, encoding: str) -> str:
-    advice = "save the file as UTF-8, or give its encoding, such as cp1252 (the command's --encoding)"
+def steps(
+    contents: Contents, content: bytes, suffix: str, options: ReadOptions, file_id: str = "", prefix: str = ""
+) -> Iterator[Step]:
     try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise ReflectError(f"line {line}: not {encoding.upper()} text; {advice}") from error
-    if (nul := text.find("\x00")) >= 0:
-        line = text.count("\n", 0, nul) + 1
-        raise ReflectError(f"line {line}: it holds a NUL byte, which is not text; {advice}")
-    return text.removeprefix("\ufeff")
+        records = plain_text_records(content, options, file_id) if suffix == ".txt" else None
+        records = records or records_of(content, suffix, options, heads_dialogues, DIALOGUE_HEADER)
+    except NoHeader as error:
+        contents.fields += error.headings
+        advice = text_advice(error.headings[-1] if error.headings else "NAME", options)
+        if suffix == ".txt":
+            advice += (
+                ". If each line is a dialogue, add "
+                f"{options.advice('turn_separator', '__eou__')} with its own separator"
+            )
+        raise ReflectError(f"{error}. {advice}") from error
+    return steps_for(
+        contents, (replace(each, place=prefix + each.place) for each in records), options, file_id
+    )
 
 
-def json_step(contents: Contents, raw: RawRecord, options: ReadOptions) -> Step:
-    place = raw.place
-    try:
-        place = place_with_id(raw.place, parse_id(raw.key))
-        fields = named_fields(raw.value, options)
-        fields["id"] = raw.key or fields.get("dialogue_id", fields.get("id"))
-        place = place_with_id(raw.place, parse_id(fields["id"]))
-    except BadRecord as problem:
-        return place, partial(fail, problem)
-    if is_finished_record(fields):
-        return place, partial(add_finished_record, contents, place, fields)
-    layout = layouts.from_messages if "messages" in fields else layouts.from_turn_columns
-    return place, lambda: contents.dialogues.append(dialogue_record(place, layout(fields)))
-
-
-def fail(problem: BadRecord) -> None:
-    raise problem
-
-
-def is_read(column: str) -> bool:
-    return not column or column == "dialogue_id" or bool(FIELD.fullmatch(column))
-
-
-def table_steps(contents: Contents, table: Table, options: ReadOptions) -> Iterator[Step]:
-    def add(place: str, layout: Callable[[], Fields]) -> None:
-        contents.dialogues.append(dialogue_record(place, layout()))
-
-    rows = table.named_rows(options)
-    if table.holds_batch_results:
-        if options.stage is None:
-            raise ReflectError("it holds MTurk results; say which stage they are with --stage 1 or --stage 2")
-        for place, row in rows:
-            yield place, partial(add_batch_result, contents, place, row, options)
-        return
-    contents.unread_columns = [name.removeprefix("unused_") for name in table.names if not is_read(name)]
-    if "text" in table.names and not {"turns", "turn_1", "messages"} & set(table.names):
-        for place, group in layouts.dialogue_groups(rows):
-            place = place_with_id(place, group[0]["id"])
-            yield place, partial(add, place, partial(layouts.from_turn_rows, group))
-    else:
-        for place, row in rows:
-            place = place_with_id(place, row.get("id", ""))
-            yield place, partial(add, place, partial(layouts.from_cells, row))
+def plain_text_records(content: bytes, options: ReadOptions, file_id: str) -> Iterator[Record] | None:
+    """A dialogue a line, or one dialogue of labelled lines. Any other text is a table or JSON."""
+    text = decoded(content, options.encoding, options)
+    if STARTS_AS_JSON.match(text):
+        return None
+    lines = [
+        (number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1) if line.strip()
+    ]
+    if lines and options.turn_separator and options.turn_separator in lines[0][1]:
+        return (Record(f"line {number}", {"turns": line}) for number, line in lines)
+    if options.one_dialogue or (
+        lines and label_of(lines[0][1]) and "\t" not in lines[0][1].partition(":")[0]
+    ):
+        return iter([Record("line 1", {"id": file_id, "turns": text})])
+    return None

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from collection.loading.json_files import JsonObject, top_level_values
 from collection.loading.records import BadRecord, Fields, dialogue_record, parse_text, parse_turns
 from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, Contents, Vote, WorkRecord
 from collection.models import StageNumber
@@ -21,7 +22,13 @@ def add_finished_record(contents: Contents, place: str, fields: Fields) -> None:
     is_ours = "original_response" in fields
     utterances = parse_turns(fields["utterances"], "utterances")
     reply = parse_text("original_response", fields.get("original_response"), required=False)
-    turns = {"turns": [*utterances, reply] if reply else utterances, "base_turn": len(utterances)}
+    turns: Fields = {"turns": [*utterances, reply] if reply else utterances, "base_turn": len(utterances)}
+    if isinstance(speakers := fields.get("speakers"), list):
+        turns |= {"speakers": [*speakers, fields.get("responder")] if reply else speakers, "speaker": None}
+    metadata = fields.get("metadata")
+    if isinstance(metadata, str):  # A release holds it as JSON.
+        metadata = next((value for _, value in top_level_values(metadata)), None)
+    turns["metadata"] = metadata if isinstance(metadata, JsonObject | dict) else None
     dialogue = dialogue_record(place, fields | turns)
     # It lacks the later turns, so two of its dialogues may differ in nothing but their ids.
     dialogue = replace(dialogue, identity=dialogue.id) if is_ours else dialogue

@@ -7,13 +7,18 @@ from typing import NamedTuple
 
 from collection.lib.errors import ReflectError
 
-RECORD_FIELDS = {"context", "speaker", "turns", "messages"}
 MAX_NESTING = 50
+OBJECT_A_LINE = re.compile(r"\A\s*\{[^\n]*\}[ \t\r]*\n\s*\{[^\n]")
+REST_OF_LINE = re.compile(r"[^\n]*")
 NEXT_VALUE = re.compile(r"\S")
 
 
 class JsonObject(tuple[tuple[str, object], ...]):
     """An object's pairs in order. A dict would silently drop all but one value of a repeated key."""
+
+
+class NotJson(str):
+    """Stands for a line that can't be read, and says why."""
 
 
 class RawRecord(NamedTuple):
@@ -33,24 +38,29 @@ def json_records(text: str) -> Iterator[RawRecord]:
 
 
 def is_keyed_by_id(pairs: JsonObject) -> bool:
-    has_record_fields = any(key.strip().lower() in RECORD_FIELDS for key, _ in pairs)
-    return not has_record_fields and any(isinstance(value, JsonObject) for _, value in pairs)
+    """A dialogue has its turns under a key, so it has a value that is no object."""
+    objects = [key for key, value in pairs if isinstance(value, JsonObject)]
+    return bool(objects) and len(objects) == len(pairs) and "turns" not in objects
 
 
 def top_level_values(text: str) -> Iterator[tuple[int, object]]:
-    """Yields each value with the line that it starts on."""
+    """Yields each value with the line that it starts on. In JSON Lines, a bad line is a `NotJson`."""
     decoder = json.JSONDecoder(object_pairs_hook=JsonObject)
-    line, start, end = 1, 0, 0
+    line, start, end, is_lines = 1, 0, 0, bool(OBJECT_A_LINE.search(text))
     while found := NEXT_VALUE.search(text, end):
         line += text.count("\n", start, found.start())
         start = found.start()
+        # A line is read alone, since an error's position takes as long to find as the text before it.
+        own = REST_OF_LINE.match(text, start) if is_lines else None
         try:
-            value, end = decoder.raw_decode(text, start)
+            value, end = decoder.raw_decode(own[0]) if own else decoder.raw_decode(text, start)
+            end += start if own else 0
         except json.JSONDecodeError as error:
-            began = "" if error.lineno == line else f", in the value that starts on line {line}"
-            raise ReflectError(
-                f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}){began}"
-            ) from error
+            cause = f"column {error.colno}: not valid JSON ({error.msg})"
+            if own is None:
+                began = "" if error.lineno == line else f", in the value that starts on line {line}"
+                raise ReflectError(f"line {error.lineno}, {cause}{began}") from error
+            value, end = NotJson(cause), own.end()
         except (RecursionError, ValueError) as error:
             raise ReflectError(f"line {line}: the JSON is nested too deeply or has a huge number") from error
         if is_too_deep(value):

@@ -1,36 +1,92 @@
-"""The ways in which people lay a dialogue out. Each ends as `speaker` and a list of `turns`."""
+"""The second step: from the fields of a record, or of several rows, to those of one dialogue.
 
-import ast
-import io
-import json
+Each function takes out the fields that it uses. What is left under other names is the dialogue's metadata.
+"""
+
 import re
-import tokenize
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from collection.lib.text import comparable
+from collection.loading import usual_names as usual
+from collection.loading.cells import list_in
 from collection.loading.json_files import JsonObject
-from collection.loading.records import BadRecord, Fields, parse_number
-from collection.models.dialogues import RESPONDER
+from collection.loading.options import ReadOptions
+from collection.loading.records import MAX_TURNS, BadRecord, Fields, named_pairs, number_as_text, parse_number
+from collection.loading.speaker_labels import Said, lines_of, said_in
+from collection.loading.usual_names import first_of
+from collection.models.dialogues import RESPONDER, same_name
 
 TURN_COLUMN = re.compile(r"turn_(\d+)")
-LABELLED_LINE = re.compile(r"([^:\n]{1,100}):\s+(.*)", re.DOTALL)
-LINE_BREAK = re.compile(r"\n|<br\s*/?>", re.IGNORECASE)
+ROUNDED_ID = re.compile(r"\d([.,]\d+)?e\+\d\d", re.IGNORECASE)
 MISSING = {"", "NA"}  # R writes an empty cell as NA.
+PROMPTER = "user"
+NO_OPTIONS = ReadOptions()
 
 
-def from_cells(row: dict[str, str]) -> Fields:
+def from_cells(row: dict[str, str], options: ReadOptions = NO_OPTIONS) -> Fields:
     """One dialogue a row."""
-    fields: Fields = {name: cell for name, cell in row.items() if cell not in MISSING or name == "id"}
-    fields["id"] = row.get("dialogue_id", row.get("id"))
-    if "messages" in fields:
-        return from_messages(fields | {"messages": list_in(row["messages"])})
-    cell = fields.pop("turns", None) or fields.pop("dialogue", None)
-    if cell and "turn_1" not in fields:  # Beside numbered turns, such a column holds a count or a name.
-        turns = list_in(cell) or [line for line in map(str.strip, LINE_BREAK.split(cell)) if line]
-        return without_labels(fields | {"turns": turns})
-    return from_turn_columns(fields)
+    fields: Fields = {
+        name: cell for name, cell in row.items() if cell not in MISSING or name in {"id", "speaker"}
+    }
+    for name in fields.keys() & {*usual.TURNS, "speakers"}:
+        fields[name] = list_in(fields[name]) or fields[name]
+    if fields.get("speaker") == "NA":
+        fields["speaker"] = ""
+    return from_record(fields, options, one_line_is_a_turn=True)
+
+
+def from_record(fields: Fields, options: ReadOptions, *, one_line_is_a_turn: bool = False) -> Fields:
+    """One dialogue a record."""
+    fields = dict(fields)
+    fields["id"] = fields.pop(first_of(["dialogue_id", "id", *usual.DIALOGUE_IDS], fields), None)
+    name = turns_field(fields)
+    if "turn_1" in fields and not isinstance(fields.get(name), list):
+        # Beside numbered turns, a column called turns holds a count.
+        return with_labels_off(from_turn_columns({key: fields[key] for key in fields if key != "turns"}))
+    if not name:
+        if prompt := first_of(usual.PROMPT, fields):
+            fields |= {
+                "turns": [fields.pop(prompt)],
+                "base_turn": 1,
+                "speaker": fields.get("speaker") or PROMPTER,
+            }
+        return from_turn_columns(fields)
+    turns = fields.pop(name)
+    if isinstance(turns, JsonObject | dict):
+        turns = as_rows(dict(turns))
+    if isinstance(turns, list) and any(map(is_object, turns)):
+        return from_messages(fields | {"messages": turns}, options)
+    if isinstance(turns, str) and options.turn_separator:
+        turns = [turn for turn in turns.split(options.turn_separator) if turn.strip()]
+    elif isinstance(turns, str):
+        lines = lines_of(turns)
+        if said := said_in(lines, str(fields.get("speaker") or "")):
+            return with_names(fields, said)
+        lines = [line for line in lines if line.strip()]
+        return fields | {"turns": lines if len(lines) > 1 or one_line_is_a_turn else turns}
+    return with_labels_off(fields | {"turns": turns})
+
+
+def is_object(value: object) -> bool:
+    return isinstance(value, JsonObject | dict)
+
+
+def turns_field(fields: Fields) -> str:
+    """The field with a usual name for turns, or else the only list of messages."""
+    if name := first_of(
+        usual.TURNS, {name for name, value in fields.items() if not isinstance(value, int | float)}
+    ):
+        return name
+    lists = [name for name, value in fields.items() if isinstance(value, list) and any(map(is_object, value))]
+    return lists[0] if len(lists) == 1 and not first_of([*usual.TEXT, *usual.PROMPT], fields) else ""
+
+
+def as_rows(columns: dict[str, Any]) -> Any:
+    """The Hugging Face Hub keeps a list of objects as an object of lists."""
+    if not columns or not all(isinstance(each, list) for each in columns.values()):
+        return columns
+    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=False)]
 
 
 def from_turn_columns(fields: Fields) -> Fields:
@@ -42,107 +98,143 @@ def from_turn_columns(fields: Fields) -> Fields:
     if "turns" in fields or not filled:
         return fields
     # A blank between turns stays in the list, to be refused: dropping it would swap the speakers.
-    numbers = range(min(1, *filled), min(max(filled), 10_000) + 1)
-    return fields | {"turns": [numbered.get(number) for number in numbers]}
+    numbers = range(min(1, *filled), min(max(filled), MAX_TURNS + 1) + 1)
+    others = {name: value for name, value in fields.items() if not TURN_COLUMN.fullmatch(name)}
+    return others | {"turns": [numbered.get(number) for number in numbers]}
 
 
-def list_in(cell: str) -> list[Any] | None:
-    """A list as JSON, pandas or numpy writes it into a cell."""
-    if cell.startswith("[") and cell.endswith("]"):
-        for parse in (json.loads, python_list):
-            with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-                if isinstance(value := parse(cell), list):
-                    return value
-    return None
-
-
-def python_list(cell: str) -> Any:
-    value = ast.literal_eval(cell)
-    if not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
-        return value
-    # numpy leaves out the commas, and Python would join such strings into one.
-    tokens = tokenize.generate_tokens(io.StringIO(cell).readline)
-    return [ast.literal_eval(token.string) for token in tokens if token.type == tokenize.STRING]
-
-
-def without_labels(fields: Fields) -> Fields:
-    """Takes names such as `Sam: ` off the lines, where they are labels and not part of what is said."""
-    turns, speaker = fields["turns"], comparable(fields.get("speaker") or "")
-    labelled = [LABELLED_LINE.fullmatch(turn) if isinstance(turn, str) else None for turn in turns]
-    said = [(found[1].strip(), found[2]) for found in labelled if found]
-    names = [comparable(name) for name, _ in said]
-    first = names[0] if labelled and labelled[0] else None
-    if first == comparable(RESPONDER):
-        raise BadRecord(f"its first turn is {RESPONDER}'s, but the speaker must begin")
-    if len(said) < len(turns):
-        if first == speaker:
-            raise BadRecord(
-                f"line {labelled.index(None) + 1} of its turns has no name; keep each turn on one line"
-            )
+def with_labels_off(fields: Fields) -> Fields:
+    turns = fields.get("turns")
+    if fields.get("speakers") is not None or not isinstance(turns, list):
         return fields
-    if not speaker or first == speaker:
-        return fields | alternating(said)
-    stand_for_people = len(set(names)) < len(names) or names in (["a"], ["a", "b"])
-    return fields | {"turns": alternating(said)["turns"]} if stand_for_people else fields
+    said = said_in(turns, str(fields.get("speaker") or ""))
+    # In a list, a label on the odd turn or two is part of what is said.
+    return with_names(fields, said) if said and 2 * len(said) > len(turns) else fields
 
 
-def from_messages(fields: Fields) -> Fields:
-    """A chat log. Its system message is the context, unless the record has one."""
-    messages = fields["messages"]
-    if not (isinstance(messages, list) and all(isinstance(each, JsonObject | dict) for each in messages)):
-        raise BadRecord("`messages` must be a list of objects with `role` and `content`")
-    said: list[tuple[str, Any]] = []
-    name = None
-    for message in map(dict, messages):
-        role, content = str(message.get("role") or "").strip().capitalize(), message.get("content")
-        if isinstance(content, list) and all(isinstance(part, JsonObject | dict) for part in content):
-            content = "\n".join(str(dict(part).get("text") or "") for part in content)
-        if not role:
-            raise BadRecord("`messages` has one without a `role`")
-        if role in {"System", "Developer"}:
-            fields = fields | {"context": fields.get("context") or content}
+def with_names(fields: Fields, said: Said) -> Fields:
+    """A `speaker` who isn't among the names is the first of them. A lone other person is then Friend."""
+    names, speaker = [number_as_text(name) for name, _ in said], fields.get("speaker")
+    people = list(dict.fromkeys(map(str, names)))
+    if isinstance(speaker, str) and speaker.strip() and not any(same_name(speaker, name) for name in people):
+        renamed = dict(zip(people, [speaker, RESPONDER] if len(people) == 2 else [speaker], strict=False))
+        names = [renamed.get(str(name), name) for name in names]
+    return fields | {"turns": [text for _, text in said], "speakers": names}
+
+
+def from_messages(fields: Fields, options: ReadOptions = NO_OPTIONS) -> Fields:
+    """A list of objects. A system message is the context, unless the record has one."""
+    fields, messages = dict(fields), []
+    listed = fields.pop("messages")
+    if not (isinstance(listed, list) and all(map(is_object, listed))):
+        raise BadRecord("`messages` must be a list of objects, each with a text")
+    headings: dict[str, str] = {}
+    for each in listed:
+        pairs = list(named_pairs(each, options))
+        headings |= {name: heading for name, heading, _ in pairs}
+        messages.append({name: value for name, _, value in pairs})
+    who, text = first_of(usual.SPEAKER, headings), first_of(usual.TEXT, headings)
+    unknown = [
+        heading
+        for name, heading in headings.items()
+        if name != text and isinstance(messages[0].get(name), str)
+    ]
+    if not text or (
+        not who and "name" not in headings and (likely := likely_speaker(messages, headings, text))
+    ):
+        ours, theirs = ("speaker", likely) if text else ("text", unknown[-1] if unknown else "NAME")
+        raise BadRecord(
+            f"its messages have {', '.join(headings.values())}; say which is the {ours}, "
+            f"as with {options.mapping_advice(ours, theirs)}"
+        )
+    said, spoken = [], []
+    for message in messages:
+        role, content = message.pop(who, None), text_of(message.pop(text, None))
+        if str(role).strip().casefold() in {"system", "developer"}:
+            fields["system_message" if fields.get("context") else "context"] = content
         else:
-            name = name if said else message.get("name")
-            said.append((role, content))
-    found = alternating(said)
-    return fields | found | {"speaker": fields.get("speaker") or name or found["speaker"]}
+            name = message.pop("name", None)
+            said.append((name or role, content))
+            spoken.append(message)
+            if len(said) == 1 and who == "role" and not name and isinstance(role, str):
+                # Stored studies know such a dialogue by its first role with a capital.
+                fields["speaker"] = fields.get("speaker") or role.strip().capitalize()
+    for name in dict.fromkeys(name for message in spoken for name in message):
+        fields[f"turn {headings[name]}" if name in fields or name in usual.ALL else headings[name]] = [
+            each.get(name) for each in spoken
+        ]
+    return (
+        with_names(fields, said)
+        if who or "name" in headings
+        else fields | {"turns": [each for _, each in said]}
+    )
 
 
-def alternating(said: list[tuple[str, Any]]) -> Fields:
-    people = [comparable(name) or name for name, _ in said]
-    for index, person in enumerate(people):
-        if not person:
-            raise BadRecord(f"`speaker` is blank in turn {index + 1}")
-        if index and (person == people[index - 1] or person != people[index % 2]):
-            raise BadRecord(
-                f"turn {index + 1} is {said[index][0]}'s, but two people must take turns; "
-                f"join a person's consecutive lines, and let the speaker begin, not {RESPONDER}"
-            )
-    return {"speaker": said[0][0] if said else None, "turns": [text for _, text in said]}
+def likely_speaker(messages: list[Fields], headings: dict[str, str], text: str) -> str:
+    """A field that may name the speakers. Letting two people alternate instead could swap them."""
+    for name in headings.keys() - {text}:
+        values = [each.get(name) for each in messages]
+        if all(isinstance(value, str) and 0 < len(value) <= 40 for value in values):
+            return headings[name]
+    return ""
 
 
-def dialogue_groups(rows: Iterable[tuple[str, dict[str, str]]]) -> Iterator[tuple[str, list[dict[str, str]]]]:
+def text_of(content: Any) -> Any:
+    """A message's content can be a list of parts."""
+    if isinstance(content, list) and all(map(is_object, content)):
+        return "\n".join(str(dict(part).get("text") or "") for part in content)
+    return content
+
+
+def dialogue_groups(rows: Iterable[tuple[str, Fields]]) -> Iterator[tuple[str, list[Fields]]]:
     """One turn a row. A blank id, as under a merged cell, goes on with the dialogue above."""
-    groups: dict[str, tuple[str, list[dict[str, str]]]] = {}
+    groups: dict[str, tuple[str, list[Fields]]] = {}
     current = ""
     for place, row in rows:
-        current = row.get("dialogue_id", row.get("id", "")) or current
-        groups.setdefault(current, (place, []))[1].append(row | {"id": current})
+        name = first_of([*usual.DIALOGUE_IDS, "id"], row)
+        current = current if row.get(name) in (None, "") else str(number_as_text(row[name]))
+        own = {"row_id" if key == "id" else key: value for key, value in row.items() if key != name}
+        groups.setdefault(current, (place, []))[1].append(own | {"id": current, "place": place})
     yield from groups.values()
 
 
-def from_turn_rows(rows: list[dict[str, str]]) -> Fields:
-    if not rows[0]["id"]:
-        raise BadRecord("`id` is missing; with one turn a row, it tells the dialogues apart")
-    if any(row.get("turn") for row in rows):
-        numbers = [parse_number("turn", row.get("turn")) for row in rows]
-        if None in numbers or len(set(numbers)) < len(rows):
-            raise BadRecord("`turn` must give each of a dialogue's rows a number of its own")
-        rows = sorted(rows, key=lambda row: float(row["turn"]))
-    fields = alternating([(row.get("speaker", ""), row.get("text")) for row in rows])
-    for name in ("id", "context", "base_turn", "score"):
-        values = {row.get(name, "") for row in rows} - (MISSING if name != "id" else set())
-        if len(values) > 1:
-            raise BadRecord(f"`{name}` differs between the dialogue's rows")
-        fields[name] = next(iter(values), None)
-    return fields
+def from_turn_rows(rows: list[Fields]) -> Fields:
+    if ROUNDED_ID.fullmatch(rows[0]["id"]):
+        raise BadRecord(
+            "a spreadsheet has rounded the ids, so dialogues can't be told apart; "
+            "take the original file, and import that column as text"
+        )
+    names = dict.fromkeys(name for row in rows for name in row)
+    who, text, turn = (first_of(each, names) for each in (usual.SPEAKER, usual.TEXT, usual.TURN_NUMBER))
+    rows = in_turn_order(rows, turn, who, text)
+    for name in filter(None, (text, who)):
+        if blank := [row.get("place", "a row") for row in rows if row.get(name) in (None, "")]:
+            raise BadRecord(f"`{'text' if name == text else 'speaker'}` is blank in {', '.join(blank[:10])}")
+    fields: Fields = {"turns": [row.get(text) for row in rows]}
+    if who:
+        fields["speakers"] = [row[who] for row in rows]
+    for name in (name for name in names if name not in {who, text, turn, "place"}):
+        values = [row.get(name) for row in rows]
+        given = [value for value in values if name == "id" or value not in (None, *MISSING)]
+        is_shared = all(value == given[0] for value in given)
+        if name in {"id", "context", "base_turn", "score"}:
+            if not is_shared and name != "score":
+                raise BadRecord(f"`{name}` differs between the dialogue's rows")
+            fields |= {name: next(iter(given), None)} if is_shared else {"turn score": values}
+        elif given:
+            fields[name] = given[0] if is_shared and len(given) == len(values) else values
+    return fields if who else with_labels_off(fields)
+
+
+def in_turn_order(rows: list[Fields], turn: str, who: str, text: str) -> list[Fields]:
+    """A turn that stands in several rows, as with a row for each annotator, is taken once."""
+    if all(row.get(turn) in (None, "") for row in rows):
+        return rows
+    numbered: dict[float | None, Fields] = {}
+    with suppress(*([] if turn == "turn" else [BadRecord])):  # Under another name, it may be no number.
+        for row in rows:
+            first = numbered.setdefault(parse_number("turn", row.get(turn)), row)
+            if None in numbered or (first.get(who), first.get(text)) != (row.get(who), row.get(text)):
+                raise BadRecord("`turn` must give each of a dialogue's turns a number of its own")
+        return [numbered[number] for number in sorted(numbered, key=lambda number: number or 0)]
+    return rows

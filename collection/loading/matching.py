@@ -18,7 +18,7 @@ class DialogueIndex:
         self.by_fingerprint = {each.fingerprint: each for each in dialogues}
         self.by_opening = defaultdict(list)
         for each in dialogues:
-            self.by_opening[each.speaker, each.turns[0]].append(each)
+            self.by_opening[each.names[0], each.turns[0]].append(each)
         self.by_shown = {shown(each): each for each in dialogues if each.base_turn}
 
     def match(self, record: DialogueRecord) -> Dialogue | None:
@@ -33,7 +33,7 @@ class DialogueIndex:
         turns = record.turns[: record.base_turn]
         alike = [
             each
-            for each in self.by_opening.get((record.speaker, turns[0]), [])
+            for each in self.by_opening.get((shown(record)[0], turns[0]), [])
             if each.turns[: len(turns)] == turns
         ]
         return self.by_shown.get(shown(record)) or (
@@ -60,4 +60,4 @@ class DialogueIndex:
 
 
 def shown(dialogue: Dialogue | DialogueRecord) -> Shown:
-    return (dialogue.speaker, *dialogue.turns[: dialogue.base_turn])
+    return (next(iter(dialogue.speakers), dialogue.speaker), *dialogue.turns[: dialogue.base_turn])

@@ -2,19 +2,35 @@
 
 import codecs
 import re
+import shlex
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+from zoneinfo import available_timezones
 
 from collection.lib.errors import ReflectError
+from collection.studies.base_turns import checked_rule
 
 FIELD = re.compile(
-    "id|context|speaker|turns|base_turn|score|text|turn|messages|dialogue|response|dimension"
-    r"|(turn|answer|inference|plausible|reaction|response)_\d+"
+    "id|context|speaker|speakers|turns|base_turn|score|text|turn|messages|dialogue|prompt|response|dimension"
+    r"|worker|rater|system|(turn|answer|inference|plausible|reaction|response)_\d+"
 )
+# What the admin's upload form calls each option.
+PAGE_LABELS = {
+    "base_turn": "Base turn",
+    "encoding": "Encoding",
+    "one_dialogue": "Each file is one dialogue",
+    "skip_invalid": "Skip bad records",
+    "stage": "Stage",
+    "time_zone": "Time zone",
+    "turn_separator": "Turn separator",
+}
 MTURK_HEADINGS = {"workerid", "assignmentid", "assignmentstatus", "accepttime", "submittime"}
 
 
+@lru_cache(maxsize=4096)
 def field_name(heading: str) -> str:
     """Makes `Base turn`, `base-turn` and `Turn1` into `base_turn` and `turn_1`."""
     words = re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", heading).casefold())
@@ -27,6 +43,27 @@ class ReadOptions:
     encoding: str = "utf-8"
     columns: dict[str, str] = field(default_factory=dict)  # From the file's name for a field to ours.
     stage: int | None = None
+    base_turn: str = ""
+    turn_separator: str = ""
+    skip_invalid: bool = False
+    one_dialogue: bool = False
+    time_zone: str = ""
+    asker: str = "command"  # Or "page" or "python". Advice is in the words of whoever is reading the file.
+
+    def advice(self, option: str, value: object = True) -> str:
+        """How to give the option."""
+        if self.asker == "page":
+            return f"“{PAGE_LABELS[option]}” " + ("ticked" if value is True else f"set to {value}")
+        if self.asker == "python":
+            return f"{option}={value!r}"
+        return f"--{option.replace('_', '-')}" + ("" if value is True else f" {shlex.quote(str(value))}")
+
+    def mapping_advice(self, ours: str, theirs: str) -> str:
+        if self.asker == "page":
+            return f"{theirs} chosen for “{ours}”"
+        if self.asker == "python":
+            return f"columns={{{ours!r}: {theirs!r}}}"
+        return f"--column {shlex.quote(f'{ours}={theirs}')}"
 
     def name_of(self, heading: str) -> str:
         """A mapped column takes its field's name from any column that had it."""
@@ -35,7 +72,15 @@ class ReadOptions:
         return self.columns.get(name, f"unused_{name}" if is_taken else name)
 
 
-def read_options(encoding: str, mappings: Iterable[str], stage: int | None) -> ReadOptions:
+def read_options(
+    encoding: str,
+    mappings: Iterable[str],
+    stage: int | None,
+    *,
+    own_fields: Collection[str] = (),
+    **more: Any,
+) -> ReadOptions:
+    """`more` has the other fields of `ReadOptions`. `own_fields` can be mapped beside the usual ones."""
     try:
         codecs.encode("", encoding).decode(encoding)
     except (LookupError, ValueError, TypeError, AttributeError):
@@ -43,9 +88,14 @@ def read_options(encoding: str, mappings: Iterable[str], stage: int | None) -> R
     columns: dict[str, str] = {}
     for mapping in filter(None, map(str.strip, mappings)):
         ours, _, theirs = map(field_name, mapping.partition("="))
-        if not (theirs and FIELD.fullmatch(ours)):
+        ours = "id" if ours == "dialogue_id" else ours
+        if not (theirs and (FIELD.fullmatch(ours) or ours in own_fields)):
             raise ReflectError(f"“{mapping}” is not a column mapping. Write ours first, as in context=Event.")
         if theirs in columns or ours in columns.values():
             raise ReflectError(f"“{mapping}” repeats a name of another mapping.")
         columns[theirs] = ours
-    return ReadOptions(encoding, columns, stage)
+    given = {name: value for name, value in more.items() if value is not None}
+    if given.get("time_zone") and given["time_zone"] not in available_timezones():
+        raise ReflectError(f"“{given['time_zone']}” is not a time zone. Write it like Europe/Berlin or UTC.")
+    given["base_turn"] = checked_rule(given.get("base_turn"))
+    return ReadOptions(encoding, columns, stage, **given)

@@ -3,18 +3,21 @@
 import hashlib
 import json
 import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from collection.lib.text import UNSTORABLE
+from collection.lib.text import UNSTORABLE, comparable, storable
 from collection.loading.json_files import JsonObject
 from collection.loading.options import FIELD, ReadOptions
-from collection.models.dialogues import RESPONDER
+from collection.models import Dialogue
+from collection.models.dialogues import RESPONDER, same_name
 
 Fields = dict[str, Any]
-MAX_TURNS = 200
-MAX_TEXT_LENGTH = 5_000
+MAX_TURNS = 2_000
+MAX_TEXT_LENGTH = 50_000
+MAX_METADATA_LENGTH = 2_000_000
 MAX_SPEAKER_LENGTH = 100
 MAX_ID_LENGTH = 200
 
@@ -33,27 +36,50 @@ class DialogueRecord:
     base_turn: int | None
     score: float | None
     identity: str = ""  # Tells apart dialogues whose text is the same.
+    speakers: list[str] = field(default_factory=list)  # Empty where the speaker and Friend alternate.
+    metadata: Fields = field(default_factory=dict)
 
     @property
     def fingerprint(self) -> str:
-        content = [self.context, self.speaker, self.turns, *filter(None, [self.identity])]
+        """Two people who take turns are known by the first alone, as in every stored study."""
+        speakers = [] if takes_turns(self.speaker, self.speakers) else self.speakers
+        content = [self.context, self.speaker, self.turns, *filter(None, [self.identity, speakers])]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+    def as_dialogue(self, **more: Any) -> Dialogue:
+        names = ["context", "speaker", "turns", "speakers", "metadata", "base_turn", "score"]
+        return Dialogue(**{name: getattr(self, name) for name in names} | more)
+
+
+def takes_turns(speaker: str, speakers: list[str]) -> bool:
+    first, second = set(speakers[::2]), set(speakers[1::2])
+    return len(first) <= 1 >= len(second) and not first & second and all(same_name(speaker, n) for n in first)
 
 
 def dialogue_record(place: str, fields: Fields) -> DialogueRecord:
+    """The one check of a dialogue, whatever file and layout it came from."""
     turns = parse_turns(fields.get("turns"))
-    base_turn = parse_base_turn(fields.get("base_turn"), len(turns))
-    context = parse_text("context", fields.get("context"), required=False)
-    if not context and base_turn is None:
-        raise BadRecord("`context` is missing or blank; without it, give a `base_turn`")
+    speakers = parse_speakers(fields.get("speakers"), len(turns))
+    speaker = parse_text(
+        "speaker",
+        number_as_text(fields.get("speaker")) or next(iter(speakers), None),
+        limit=MAX_SPEAKER_LENGTH,
+    )
+    if not speakers and speaker.casefold() == RESPONDER.casefold():
+        raise BadRecord(f"`speaker` can't be {RESPONDER}, which is the other person's name")
+    if speakers == [(speaker, RESPONDER)[index % 2] for index in range(len(turns))]:
+        speakers = []
+    base_turn = parse_base_turn(fields.get("base_turn"), len(turns), speakers)
     return DialogueRecord(
         place=place,
         id=parse_id(fields.get("id")),
-        context=context,
-        speaker=parse_speaker(fields.get("speaker")),
+        context=parse_text("context", fields.get("context"), required=False),
+        speaker=speaker,
         turns=turns,
         base_turn=base_turn,
         score=parse_number("score", fields.get("score")) if base_turn else None,
+        speakers=speakers,
+        metadata=parse_metadata(fields.get("metadata")),
     )
 
 
@@ -62,16 +88,23 @@ def place_with_id(place: str, record_id: str) -> str:
 
 
 def named_fields(value: object, options: ReadOptions) -> Fields:
-    if not isinstance(value, JsonObject):
-        raise BadRecord("a dialogue must be an object with `speaker`, `turns` and `context`")
-    fields: Fields = {}
-    for key, item in value:
+    """A record's fields by our names."""
+    return {name: item for name, _, item in named_pairs(value, options)}
+
+
+def named_pairs(value: object, options: ReadOptions) -> Iterator[tuple[str, str, Any]]:
+    """Each field's name for us, its name in the file, and its value."""
+    if not isinstance(value, JsonObject | dict):
+        raise BadRecord("a dialogue must be an object with its `turns`")
+    seen = set()
+    for key, item in value.items() if isinstance(value, dict) else value:
         name = options.name_of(key)
-        if name in fields and FIELD.fullmatch(name):
+        if name in seen and FIELD.fullmatch(name):
             raise BadRecord(f"`{name}` is given twice")
+        name = f"{name} {key}" if name in seen else name
+        seen.add(name)
         # pandas and Python write a missing value as NaN.
-        fields[name] = None if isinstance(item, float) and math.isnan(item) else item
-    return fields
+        yield name, key, None if isinstance(item, float) and math.isnan(item) else item
 
 
 def parse_text(name: str, value: object, *, required: bool = True, limit: int = MAX_TEXT_LENGTH) -> str:
@@ -87,24 +120,56 @@ def parse_text(name: str, value: object, *, required: bool = True, limit: int = 
     return text
 
 
+def number_as_text(value: object) -> object:
+    return str(int(value)) if type(value) is int or (type(value) is float and value.is_integer()) else value
+
+
 def parse_id(value: object) -> str:
-    if type(value) is int or (type(value) is float and value.is_integer()):
-        value = str(int(value))
-    return parse_text("id", value, required=False, limit=MAX_ID_LENGTH)
+    return parse_text("id", number_as_text(value), required=False, limit=MAX_ID_LENGTH)
 
 
-def parse_speaker(value: object) -> str:
-    speaker = parse_text("speaker", value, limit=MAX_SPEAKER_LENGTH)
-    if speaker.casefold() == RESPONDER.casefold():
-        raise BadRecord(f"`speaker` can't be {RESPONDER}, which is the other person's name")
-    return speaker
+def parse_speakers(value: object, turn_count: int) -> list[str]:
+    """A name that is spelled in several ways keeps its first spelling."""
+    if value is None:
+        return []
+    if not isinstance(value, list) or len(value) != turn_count:
+        raise BadRecord(f"`speakers` must be a list with one name for each of the {turn_count:,} turns")
+    spellings: dict[str, str] = {}
+    known: dict[str, str] = {}
+    names = [
+        parse_text(f"speaker, turn {number}", number_as_text(each), limit=MAX_SPEAKER_LENGTH)
+        for number, each in enumerate(value, start=1)
+    ]
+    for name in dict.fromkeys(names):
+        known[name] = spellings.setdefault(comparable(name) or name, name)
+    return [known[name] for name in names]
+
+
+def parse_metadata(value: object) -> Fields:
+    if not value:
+        return {}
+    metadata: Fields = plain(value)
+    if (length := len(json.dumps(metadata, ensure_ascii=False))) > MAX_METADATA_LENGTH:
+        raise BadRecord(f"its other fields have {length:,} characters; the limit is {MAX_METADATA_LENGTH:,}")
+    return metadata
+
+
+def plain(value: object) -> Any:
+    """The value as JSON holds it, and as both databases can store it."""
+    if isinstance(value, JsonObject | dict):
+        return {storable(str(key)): plain(item) for key, item in dict(value).items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else storable(str(value))
 
 
 def parse_turns(value: object, name: str = "turns") -> list[str]:
     if not isinstance(value, list) or not value:
         raise BadRecord(f"`{name}` is missing" if value is None else f"`{name}` must be a list of texts")
     if len(value) > MAX_TURNS:
-        raise BadRecord(f"`{name}` has {len(value):,} turns; the limit is {MAX_TURNS}")
+        raise BadRecord(f"`{name}` has {len(value):,} turns; the limit is {MAX_TURNS:,}")
     return [parse_text(f"{name}, turn {number}", turn) for number, turn in enumerate(value, start=1)]
 
 
@@ -118,12 +183,16 @@ def parse_number(name: str, value: object) -> float | None:
     raise BadRecord(f"`{name}` must be a number")
 
 
-def parse_base_turn(value: object, turn_count: int) -> int | None:
+def parse_base_turn(value: object, turn_count: int, speakers: Sequence[str] = ()) -> int | None:
     number = parse_number("base_turn", value)
     if number is None:
         return None
     if not (number.is_integer() and 1 <= number <= turn_count):
         raise BadRecord(f"`base_turn` is {number:g}, but the turns count from 1 to {turn_count}")
-    if number % 2 == 0:
+    if len(set(speakers[int(number) - 1 : int(number) + 1])) == 1 and number < turn_count:
+        raise BadRecord(
+            f"`base_turn` is {number:g}, but {speakers[int(number)]} goes on, so nobody replies to it"
+        )
+    if not speakers and number % 2 == 0:
         raise BadRecord(f"`base_turn` is {number:g}, a turn of {RESPONDER}'s; the speaker's are 1, 3, 5, …")
     return int(number)

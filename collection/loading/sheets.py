@@ -13,7 +13,7 @@ DELIMITERS = ",;\t|"
 MAX_UNPACKED_MEGABYTES = 200
 MAX_COLUMNS = 1_000
 MAX_ROWS = 1_048_576  # Excel's own limit.
-csv.field_size_limit(2_000_000)
+csv.field_size_limit(20_000_000)
 
 
 class Row(NamedTuple):
@@ -31,15 +31,20 @@ def csv_rows(text: str, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
     )
-    line = 1
+    line = row = 1
     try:
         for cells in reader:
-            yield Row(f"line {line}", cells)
-            line = reader.line_num + 1
+            yield Row(place_of(row, line), cells)
+            line, row = reader.line_num + 1, row + 1
     except csv.Error as error:
         raise ReflectError(
-            f"line {line}: a quotation mark is unmatched, or a cell is too long ({error})"
+            f"{place_of(row, line)}: a quotation mark is unmatched, or a cell is too long ({error})"
         ) from error
+
+
+def place_of(row: int, line: int) -> str:
+    """After a cell with a line break, a spreadsheet's rows and an editor's lines part ways."""
+    return f"line {line}" if row == line else f"row {row} (line {line} of the file)"
 
 
 def xlsx_readings(content: bytes) -> Iterator[Iterator[Row]]:
@@ -74,7 +79,9 @@ def sheet_rows(sheet: Any) -> Iterator[Row]:
 def cell_text(cell: Any) -> str:
     """What the cell shows: the number 7 in the format 000 is the id 007."""
     value = cell.value
-    if isinstance(value, float) and value.is_integer():
+    if (
+        isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    ):  # Past that, Excel has rounded it.
         value = int(value)
     if type(value) is int and re.fullmatch("0+", cell.number_format or ""):
         return str(value).zfill(len(cell.number_format))

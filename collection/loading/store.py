@@ -9,6 +9,9 @@ from collection.db.locks import lock_study
 from collection.lib.text import count_of, first_few
 from collection.loading.records import DialogueRecord
 from collection.models import Dialogue, Study, Upload
+from collection.studies.base_turns import NO_CONTEXT, follow_rule, set_missing_base_turns
+
+SHOWN_IN_PREVIEW = 3
 
 
 @dataclass
@@ -16,6 +19,8 @@ class LoadResult:
     added: int = 0
     already_stored: int = 0
     renamed: int = 0
+    without_base_turn: int = 0
+    first: list[Dialogue] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # Each clash is an id that the study had, and the one that was given instead.
     clashes: list[tuple[str, str]] = field(default_factory=list)
@@ -52,9 +57,13 @@ class UniqueIds:
 
 
 @transaction.atomic
-def store_dialogues(study: Study, records: list[DialogueRecord], upload: Upload | None = None) -> LoadResult:
+def store_dialogues(
+    study: Study, records: list[DialogueRecord], upload: Upload | None = None, rule: str = ""
+) -> LoadResult:
+    """`rule` gives a base turn to the dialogues that have none."""
     lock_study(study.pk)
     stored = dict(study.dialogues.values_list("fingerprint", "base_turn"))
+    lacking = dict(study.dialogues.filter(base_turn=None).values_list("fingerprint", "pk"))
     ids = UniqueIds(set(study.dialogues.values_list("public_id", flat=True)), {each.id for each in records})
     in_use = set(study.dialogues.filter(withdrawn=False).values_list("public_id", flat=True))
     result = LoadResult()
@@ -78,23 +87,26 @@ def store_dialogues(study: Study, records: list[DialogueRecord], upload: Upload 
         result.renamed += bool(record.id) and public_id != record.id
         if record.id in in_use:
             result.clashes.append((record.id, public_id))
-        dialogues.append(new_dialogue(study, record, public_id, upload))
-    result.added = len(Dialogue.objects.bulk_create(dialogues, batch_size=500))
+        dialogues.append(dialogue := new_dialogue(study, record, public_id, upload))
+        if rule and not dialogue.base_turn:
+            follow_rule(dialogue, rule, study.min_turns)
+    if rule:
+        set_missing_base_turns(study, rule, [pk for key, pk in lacking.items() if key in first_places])
+    result.first = dialogues[:SHOWN_IN_PREVIEW]
+    result.without_base_turn = sum(not (each.base_turn or each.awaits_selection) for each in dialogues)
+    result.added = len(Dialogue.objects.bulk_create(dialogues, batch_size=200))
     return result
 
 
 def new_dialogue(study: Study, record: DialogueRecord, public_id: str, upload: Upload | None) -> Dialogue:
-    return Dialogue(
+    return record.as_dialogue(
         study=study,
         public_id=public_id,
         given_id="" if public_id == record.id else record.id,
         upload=upload,
         fingerprint=record.fingerprint,
-        context=record.context,
-        speaker=record.speaker,
-        turns=record.turns,
-        base_turn=record.base_turn,
-        score=record.score,
+        responder=study.responder,
         origin=Dialogue.Origin.FILE if record.base_turn else Dialogue.Origin.MODEL,
-        awaits_selection=record.base_turn is None,
+        awaits_selection=record.base_turn is None and bool(record.context),
+        skip_reason="" if record.base_turn or record.context else NO_CONTEXT,
     )

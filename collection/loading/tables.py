@@ -2,41 +2,50 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import chain, islice
 
 from collection.lib.errors import ReflectError
+from collection.loading import usual_names
 from collection.loading.options import FIELD, ReadOptions
 from collection.loading.sheets import Row
 
 ROWS_ABOVE_HEADER = 20
-DIALOGUE_HEADER = "`speaker` and one of `turn_1`, `turns` or `text`"
-TEXT_COLUMNS = {"turns", "turn_1", "text", "messages", "dialogue"}
+DIALOGUE_HEADER = "the turns"
 BATCH_RESULT_COLUMNS = {"workerid", "assignmentid"}
+TOO_MANY_CELLS = "it has more cells than the header; is a comma left unquoted?"
+
+
+class NoHeader(ReflectError):
+    def __init__(self, message: str, headings: list[str]) -> None:
+        super().__init__(message)
+        self.headings = headings
 
 
 @dataclass
 class Table:
     names: list[str]
     rows: Iterator[Row]
+    headings: list[str] = field(default_factory=list)  # As the file spells them.
 
     @property
     def holds_batch_results(self) -> bool:
         return set(self.names) >= BATCH_RESULT_COLUMNS
 
-    def named_rows(self, options: ReadOptions) -> Iterator[tuple[str, dict[str, str]]]:
+    def filled_rows(self, options: ReadOptions) -> Iterator[Row]:
         for place, cells in self.rows:
             cells = [cell.replace("\r\n", "\n").replace("\r", "\n").strip() for cell in cells]
-            if any(cells[len(self.names) :]):
-                raise ReflectError(f"{place}: it has more cells than the header; is a comma left unquoted?")
-            repeats_header = (
-                cells
-                and options.name_of(cells[0][:200]) == self.names[0]
-                and names_in(cells, options) == self.names
+            is_like_header = (
+                cells and len(cells[0]) < 200 and cells[0].casefold() == self.headings[0].casefold()
             )
-            if any(cells) and not repeats_header:
-                yield place, dict(zip(self.names, cells, strict=False))
+            if any(cells) and not (is_like_header and names_in(cells, options) == self.names):
+                yield Row(place, cells)
+
+    def named_rows(self, options: ReadOptions) -> Iterator[tuple[str, dict[str, str]]]:
+        for place, cells in self.filled_rows(options):
+            if any(cells[len(self.names) :]):
+                raise ReflectError(f"{place}: {TOO_MANY_CELLS}")
+            yield place, dict(zip(self.names, cells, strict=False))
 
 
 def names_in(cells: list[str], options: ReadOptions) -> list[str]:
@@ -46,42 +55,66 @@ def names_in(cells: list[str], options: ReadOptions) -> list[str]:
     return names
 
 
-def heads_dialogues(names: list[str]) -> bool:
-    known = {name for name in names if FIELD.fullmatch(name)} - {"response", "dimension"}
-    holds_dialogues = known & TEXT_COLUMNS and (len(known) > 1 or "messages" in known)
-    return bool(holds_dialogues) or set(names) >= BATCH_RESULT_COLUMNS
+def heads_dialogues(names: list[str]) -> int:
+    """How many of the names are known, if any of them is one for text."""
+    known = set(names) & (usual_names.ALL | BATCH_RESULT_COLUMNS)
+    return len(known) if known & usual_names.HOLDS_TEXT or known >= BATCH_RESULT_COLUMNS else 0
 
 
 def find_table(
     readings: Iterator[Iterator[Row]],
     options: ReadOptions,
-    is_header: Callable[[list[str]], bool] = heads_dialogues,
+    is_header: Callable[[list[str]], int] = heads_dialogues,
     expected: str = DIALOGUE_HEADER,
 ) -> Table:
-    tables, widest = [], list[str]()
+    """Takes the row that is most like a header, under any delimiter or on any sheet."""
+    found: list[tuple[tuple[int, int], str, Table]] = []
+    widest: list[str] = []
     for rows in readings:
-        with suppress(ReflectError):  # As under the wrong delimiter.
-            for _, cells in islice(rows, ROWS_ABOVE_HEADER + 1):
-                if is_header(names := names_in(cells, options)):
-                    tables.append(Table(names, rows))
-                    break
-                widest = max(widest, [cell[:30] for cell in cells if cell.strip()][:12], key=len)
-    if len(tables) > 1:
-        raise ReflectError("more than one sheet holds dialogues; save each as a file of its own")
-    if not tables:
-        found = ", ".join(widest) or "nothing"
-        raise ReflectError(
-            f"no header names {expected} (found: {found}). Map your own with --column FIELD=NAME"
+        top, rest = first_rows(rows)
+        ranks = [(is_header(names := names_in(row.cells, options)), len(names)) for row in top]
+        widest = max(
+            [widest, *([cell.strip() for cell in row.cells if cell.strip()] for row in top[:3])], key=len
         )
-    return checked(tables[0], options)
+        if any(known for known, _ in ranks):
+            at = ranks.index(max(ranks, key=lambda rank: (rank[0], rank[1] > 1)))
+            cells, sheet = top[at].cells, top[at].place.rpartition(", row")[0]
+            table = Table(
+                names_in(cells, options), chain(top[at + 1 :], rest), [cell.strip() for cell in cells]
+            )
+            found.append((ranks[at], sheet, table))
+    if not found:
+        listed = ", ".join(cell[:30] for cell in widest[:30]) or "nothing"
+        raise NoHeader(f"no header names {expected} (found: {listed})", widest)
+    if len({sheet for (_, width), sheet, _ in found if width > 1}) > 1:
+        raise ReflectError("more than one sheet holds dialogues; save each as a file of its own")
+    return checked(max(found, key=lambda each: each[0])[2], options)
+
+
+def first_rows(rows: Iterator[Row]) -> tuple[list[Row], Iterator[Row]]:
+    """A fault among the first rows, as under the wrong delimiter, is raised only if the rest are read."""
+    top: list[Row] = []
+    try:
+        top.extend(islice(rows, ROWS_ABOVE_HEADER + 1))
+    except ReflectError as error:
+        return top, failing(error)
+    return top, rows
+
+
+def failing(error: ReflectError) -> Iterator[Row]:
+    raise error
+    yield
 
 
 def checked(table: Table, options: ReadOptions) -> Table:
     for name, count in Counter(table.names).items():
         if count > 1 and FIELD.fullmatch(name):
             raise ReflectError(f"two columns are named `{name}`")
+    # Messages in a cell have names of their own, and so have the answers of MTurk's Crowd HTML forms.
+    inner = {"speaker", "text"} if set(table.names) & set(usual_names.TURNS) else set()
     for theirs, ours in options.columns.items():
-        # MTurk's Crowd HTML forms keep all answers inside one cell.
-        if ours not in table.names and "answer_taskanswers" not in table.names:
-            raise ReflectError(f"there is no column `{theirs}` to map to `{ours}`")
+        if ours not in {*table.names, *inner} and "answer_taskanswers" not in table.names:
+            raise ReflectError(
+                f"there is no column `{theirs}` to map to `{ours}` (found: {', '.join(table.headings[:30])})"
+            )
     return table

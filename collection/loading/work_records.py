@@ -1,9 +1,11 @@
 """Work that was done elsewhere, as a file describes it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from collection.loading.options import ReadOptions
 from collection.loading.records import DialogueRecord
 
 UNIDENTIFIED = "unidentified-"
@@ -45,4 +47,10 @@ class Contents:
     is_finished_study: bool = False
     simulated: bool = False
     warnings: list[str] = field(default_factory=list)
-    unread_columns: list[str] = field(default_factory=list)  # Of batch results, only those with answers.
+    fields: list[str] = field(default_factory=list)  # The file's own names.
+    metadata_names: dict[str, None] = field(default_factory=dict)
+    rows_by_dialogue: Counter[str] = field(default_factory=Counter)  # Of work that names no worker.
+    unnamed: int = 0  # How many dialogues name no speaker.
+    skipped: list[str] = field(default_factory=list)  # What is wrong with each record that was left out.
+    options: ReadOptions = field(default_factory=ReadOptions)
+    unread_columns: list[str] = field(default_factory=list)  # Those of batch results that hold answers.

@@ -1,7 +1,9 @@
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext as _
 
+from collection.lib.languages import speaking
 from collection.models.dialogues import Dialogue
 from collection.models.studies import Question
 from collection.models.work import Assignment, Worker
@@ -27,7 +29,7 @@ class Inference(models.Model):
 
     @property
     def question_text(self) -> str:
-        return self.question.asked_about(self.dialogue.speaker_name)
+        return self.question.asked_in(self.dialogue)
 
 
 class Response(models.Model):
@@ -82,4 +84,6 @@ class Feedback(models.Model):
 
     @property
     def as_message(self) -> str:
-        return f"{self.question}\nYou wrote: {self.answer}\n\n{self.text}".lstrip()
+        with speaking(self.worker.study.language):
+            you_wrote = _("You wrote:")
+        return f"{self.question}\n{you_wrote} {self.answer}\n\n{self.text}".lstrip()

@@ -1,22 +1,45 @@
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
-from collection.lib.text import direction_of
+from collection.lib.text import comparable, direction_of
 from collection.models.studies import Study
 
-RESPONDER = "Friend"
+RESPONDER = gettext_noop("Friend")
+UNNAMED_SPEAKER = gettext_noop("Speaker")
+COLOURS = 5
+TURNS_IN_VIEW = 30
 
 
 class Turn(NamedTuple):
     name: str
     text: str
-    by_speaker: bool
+    by_speaker: bool  # Anyone's but the responder's.
+    number: int = 0
+    colour: int = 0  # Tells apart the people who aren't the responder.
 
     @property
     def direction(self) -> str:
         return direction_of(self.text)
+
+
+def shown_name(name: str) -> str:
+    """The name as workers read it. Real files hold names such as "Bailey,"."""
+    return _(name) if name in {RESPONDER, UNNAMED_SPEAKER} else name.rstrip(",;: ") or name
+
+
+def same_name(one: str, other: str) -> bool:
+    return one == other or (comparable(one) or one) == (comparable(other) or other)
+
+
+def folded(turns: list[Turn]) -> list[tuple[bool, list[Turn]]]:
+    """The turns in one or two parts, each with whether it is folded away, as a long dialogue's start is."""
+    parts = [(True, turns[:-TURNS_IN_VIEW]), (False, turns[-TURNS_IN_VIEW:])]
+    return [(is_folded, part) for is_folded, part in parts if part]
 
 
 class Dialogue(models.Model):
@@ -34,6 +57,15 @@ class Dialogue(models.Model):
     context = models.TextField(blank=True)
     speaker = models.CharField(max_length=100)
     turns = models.JSONField()
+    speakers = models.JSONField(
+        default=list,
+        blank=True,
+        help_text="A name for each turn. Empty where the speaker and Friend alternate.",
+    )
+    responder = models.CharField(
+        max_length=100, blank=True, help_text="The role that its study names, if any."
+    )
+    metadata = models.JSONField(default=dict, blank=True, help_text="The other fields of its record.")
 
     base_turn = models.PositiveSmallIntegerField(null=True, blank=True)
     origin = models.CharField("base turn's origin", max_length=20, choices=Origin, default=Origin.MODEL)
@@ -55,26 +87,85 @@ class Dialogue(models.Model):
         return f"Dialogue {self.public_id}"
 
     @property
+    def names(self) -> list[str]:
+        """Who speaks each turn."""
+        pair = (self.speaker, self.responder or RESPONDER)
+        return list(self.speakers) or [pair[index % 2] for index in range(len(self.turns))]
+
+    def responder_after(self, turn: int) -> str:
+        """The study's role, or else whoever speaks next, or else whoever else spoke last."""
+        if not self.speakers:
+            return self.speaker if turn % 2 == 0 else self.responder or RESPONDER
+        speaking = self.speakers[turn - 1]
+        if self.responder and not same_name(self.responder, speaking):
+            return next((name for name in self.speakers if same_name(name, self.responder)), self.responder)
+        nearest = chain(self.speakers[turn:], reversed(self.speakers[:turn]))
+        return next((name for name in nearest if name != speaking), RESPONDER)
+
+    def replied_turns(self) -> list[int]:
+        """The numbers of the turns that the responder, if there is one, or else someone else, replies to."""
+        if not self.speakers:
+            return list(range(1, len(self.turns), 2))
+        return [
+            number
+            for number, (one, following) in enumerate(pairwise(self.speakers), start=1)
+            if one != following and (not self.responder or same_name(following, self.responder))
+        ]
+
+    def possible_base_turns(self) -> list[int]:
+        """Those with a reply, and the last turn unless it is the responder's own."""
+        is_responders = same_name(self.names[-1], self.responder or RESPONDER)
+        return self.replied_turns() + ([] if is_responders else [len(self.turns)])
+
+    @property
+    def last_shown(self) -> int:
+        return self.base_turn or len(self.turns)
+
+    @property
+    def base_speaker(self) -> str:
+        return str(self.speakers[self.last_shown - 1]) if self.speakers else self.speaker
+
+    @property
     def speaker_name(self) -> str:
-        """The name as workers read it: real files hold names such as "Bailey,"."""
-        return self.speaker.rstrip(",;: ") or self.speaker
+        return shown_name(self.base_speaker)
 
     @property
     def responder_name(self) -> str:
-        return RESPONDER
+        return shown_name(
+            self.responder_after(self.last_shown) if self.speakers else self.responder or RESPONDER
+        )
 
     @property
     def utterances(self) -> list[str]:
         return list(self.turns[: self.base_turn])
 
+    def turns_up_to(self, last: int, responder: str) -> list[Turn]:
+        names = self.names[:last]
+        people = {name: shown_name(name) for name in names}
+        colours = {
+            name: n % COLOURS for n, name in enumerate(each for each in people if people[each] != responder)
+        }
+        return [
+            Turn(people[name], text, name in colours, number, colours.get(name, 0))
+            for number, (name, text) in enumerate(zip(names, self.turns, strict=False), start=1)
+        ]
+
     @property
     def shown_turns(self) -> list[Turn]:
-        names = (self.speaker_name, RESPONDER)
-        return [Turn(names[index % 2], text, index % 2 == 0) for index, text in enumerate(self.utterances)]
+        return self.turns_up_to(self.last_shown, self.responder_name)
+
+    @property
+    def shown_parts(self) -> list[tuple[bool, list[Turn]]]:
+        return folded(self.shown_turns)
 
     @property
     def original_response(self) -> str | None:
-        return self.turns[self.base_turn] if self.base_turn and self.base_turn < len(self.turns) else None
+        if not self.base_turn or self.base_turn >= len(self.turns):
+            return None
+        is_responders = not self.speakers or self.speakers[self.base_turn] == self.responder_after(
+            self.base_turn
+        )
+        return self.turns[self.base_turn] if is_responders else None
 
 
 class Embedding(models.Model):
@@ -92,7 +183,7 @@ class Embedding(models.Model):
 
 
 class Upload(models.Model):
-    """One loaded file. From the admin, its content is kept until its job has read it."""
+    """One loaded file. From the admin, its content is kept until it is stored, or another is uploaded."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=255)
@@ -100,6 +191,8 @@ class Upload(models.Model):
     options = models.JSONField(default=dict)
     replace = models.BooleanField(default=False)
     dry_run = models.BooleanField(default=False)
+    fields = models.JSONField(default=list, blank=True, help_text="The names in the file, for mapping them.")
+    preview = models.JSONField(default=list, blank=True, help_text="The first dialogues of a dry run.")
     job = models.OneToOneField("Job", models.CASCADE, null=True, blank=True, related_name="upload")
 
     def __str__(self) -> str:

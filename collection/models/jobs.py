@@ -54,5 +54,5 @@ class Job(models.Model):
 
     @property
     def can_restart(self) -> bool:
-        """A file that was refused is not kept, since it would be refused again."""
+        """A file that was refused would be refused again. It is read anew when its options change."""
         return self.state in self.STOPPED and self.kind != self.Kind.UPLOAD

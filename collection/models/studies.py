@@ -1,5 +1,7 @@
+import re
 import secrets
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -7,8 +9,16 @@ from django.db.models import Q
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
+from collection.lib.languages import language_choices
+
+if TYPE_CHECKING:
+    from collection.models.dialogues import Dialogue
+
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MOST_QUESTIONS = 10
+# Questions that were written before speakers had names of their own call the responder Friend.
+NAME_IN_QUESTION = re.compile(r"\{speaker\}|\{responder\}|\bFriend\b")
 MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
 
 
@@ -40,7 +50,13 @@ class Study(models.Model):
         "votes per inference", default=3, validators=[MinValueValidator(1), MaxValueValidator(9)]
     )
     language = models.CharField(
-        max_length=10, default="en", choices=[("en", "English")], help_text="The workers' language."
+        max_length=10, default="en", choices=language_choices, help_text="Of all that workers see."
+    )
+    responder = models.CharField(
+        max_length=100, blank=True, help_text="The role that workers reply as. Empty for whoever speaks next."
+    )
+    abusive_terms = models.TextField(
+        blank=True, help_text="Flagged beside the English list. One on each line."
     )
     hold_for_review = models.BooleanField(
         "hold Stage 1 work for review",
@@ -58,7 +74,7 @@ class Study(models.Model):
     min_turns = models.PositiveSmallIntegerField(
         "minimum turns",
         default=1,
-        validators=[MinValueValidator(1), MaxValueValidator(200)],
+        validators=[MinValueValidator(1), MaxValueValidator(2000)],
         help_text="Workers see at least this many turns.",
     )
     spot_check_percent = models.PositiveSmallIntegerField(default=5, validators=[MaxValueValidator(100)])
@@ -96,7 +112,7 @@ class Question(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="questions")
     position = models.PositiveSmallIntegerField()
     dimension = models.CharField(max_length=100)
-    text = models.CharField(max_length=300, help_text="{speaker} stands for the speaker's name.")
+    text = models.CharField(max_length=300, help_text="{speaker} and {responder} stand for their names.")
 
     class Meta:
         ordering = ["position"]
@@ -107,8 +123,13 @@ class Question(models.Model):
     def __str__(self) -> str:
         return self.dimension
 
-    def asked_about(self, speaker: str) -> str:
-        return self.text.replace("{speaker}", speaker)
+    def asked_about(self, speaker: str, responder: str = "Friend") -> str:
+        return NAME_IN_QUESTION.sub(
+            lambda found: speaker if found[0] == "{speaker}" else responder, self.text
+        )
+
+    def asked_in(self, dialogue: "Dialogue") -> str:
+        return self.asked_about(dialogue.speaker_name, dialogue.responder_name)
 
 
 class Wording(models.Model):

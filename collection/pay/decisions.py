@@ -5,9 +5,11 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from collection.db.locks import lock, lock_study, lock_worker
 from collection.lib.errors import ReflectError
+from collection.lib.languages import speaking
 from collection.models import Batch, Feedback, Job, Notice, Payment, Payout, Study, Visit
 from collection.pay.budget import require_within_budget
 from collection.pay.terms import TERMS, PayTerms
@@ -79,7 +81,8 @@ def pay_after_time_out(visit: Visit, actor: User | None) -> None:
     spare = max(0, batch.committed_cents - taken * batch.unit_cost_cents)
     batch.committed_cents -= min(spare, cents + TERMS[batch.channel].bonus_fee(batch, cents))
     batch.save(update_fields=["committed_cents"])
-    reason = "This pays for the tasks that you did before your submission timed out. Thank you."
+    with speaking(batch.study.language):
+        reason = _("This pays for the tasks that you did before your submission timed out. Thank you.")
     grant_bonus(visit, cents, actor=actor, reason=reason, token=time_out_token(visit))
 
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, Sum
+from django.utils.translation import gettext as _
 
 from collection.db.locks import lock_all_workers
 from collection.lib.errors import ReflectError
-from collection.lib.money import format_money
+from collection.lib.languages import local_money, speaking
 from collection.models import Assignment, Batch, Payment, Study, Visit, Worker
 from collection.models.studies import new_key
 from collection.pay.budget import NOT_SPENT, require_within_budget
@@ -111,14 +112,16 @@ def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User) -> int:
     Payment.objects.filter(visit__batch__study=study, is_top_up=True, state=Payment.State.REFUSED).update(
         state=Payment.State.CANCELLED, error="A later round of top-ups took its place."
     )
-    target = format_money(study.target_hourly_cents, study.currency)
+    with speaking(study.language):
+        target = local_money(study.target_hourly_cents, study.currency)
+        reason = _("To bring your pay up to %(amount)s an hour.") % {"amount": target}
     for each in owed:
         visit = Visit.objects.get(pk=each.earnings.last_visit_id)
         grant_bonus(
             visit,
             each.cents,
             actor=actor,
-            reason=f"To bring your pay up to {target} an hour.",
+            reason=reason,
             token=new_key(),
             is_top_up=True,
         )

@@ -9,10 +9,11 @@ from django import forms
 from django.core.validators import MaxLengthValidator
 from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, override
+from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from collection.db.queries import latest_wording
+from collection.lib.languages import speaking
 from collection.lib.text import short_hash
 from collection.models import Assignment, Batch, StageNumber, Study, Task, Wording, Worker
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
@@ -137,7 +138,7 @@ class Stage(ABC):
 
     def listing(self, study: Study) -> tuple[str, str]:
         """The title and summary that a platform shows, in the study's language."""
-        with override(study.language):
+        with speaking(study.language):
             return str(self.title), str(self.summary)
 
     def erase(self, worker: Worker) -> None:

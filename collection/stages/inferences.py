@@ -22,7 +22,7 @@ class InferenceForm(TaskForm):
             f"answer_{each.position}": each for each in questions_of(task.study_id) if task.asks(each)
         }
         for name, question in self.questions.items():
-            label = question.asked_about(task.dialogue.speaker_name)
+            label = question.asked_in(task.dialogue)
             self.fields[name] = AnswerField(label=label, copies=self.copies)
 
     def clean(self) -> None:

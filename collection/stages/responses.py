@@ -36,7 +36,7 @@ class ResponseForm(TaskForm):
 
     def add_item(self, inference: Inference) -> Item:
         number = inference.question.position
-        question = inference.question.asked_about(self.task.dialogue.speaker_name)
+        question = inference.question.asked_in(self.task.dialogue)
         item = Item(question, inference, f"plausible_{number}", f"reaction_{number}", f"response_{number}")
         objects = self.data.get(item.plausible) == "no"
         self.fields |= {

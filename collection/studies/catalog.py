@@ -1,19 +1,24 @@
 """Making and finding studies."""
 
+from pathlib import Path
+
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop, to_locale
 
 from collection.lib.errors import ReflectError
+from collection.lib.languages import django_code, speaking
 from collection.models import Question, Study, Wording
 from collection.models.tasks import SEEN
 
 DEFAULT_QUESTIONS = [
-    ("Speaker's attributes", "How would you describe {speaker}?"),
-    ("Prerequisites", "What might have happened before?"),
-    ("Consequences", "What might happen after?"),
-    ("Speaker's emotion", "What is {speaker} feeling now?"),
-    ("Responder's emotion", "What are you (Friend) feeling now?"),
+    ("Speaker's attributes", gettext_noop("How would you describe {speaker}?")),
+    ("Prerequisites", gettext_noop("What might have happened before?")),
+    ("Consequences", gettext_noop("What might happen after?")),
+    ("Speaker's emotion", gettext_noop("What is {speaker} feeling now?")),
+    ("Responder's emotion", gettext_noop("What are you ({responder}) feeling now?")),
 ]
 
 
@@ -56,8 +61,16 @@ def add_defaults(study: Study) -> None:
     )
 
 
-def default_wording(kind: str) -> str:
-    return (settings.FIXTURES_DIR / "wording" / f"{kind}.md").read_text(encoding="utf-8").strip()
+def default_wording(kind: str, language: str = "en") -> str:
+    own = (Path(folder) / to_locale(django_code(language)) / f"{kind}.md" for folder in settings.LOCALE_PATHS)
+    path = next(filter(Path.exists, own), settings.FIXTURES_DIR / "wording" / f"{kind}.md")
+    return path.read_text(encoding="utf-8").strip()
+
+
+def default_questions(language: str) -> list[dict[str, str]]:
+    """Their dimensions stay English, since only researchers read those."""
+    with speaking(language):
+        return [{"dimension": dimension, "text": _(text)} for dimension, text in DEFAULT_QUESTIONS]
 
 
 def reword(study: Study, kind: str, text: str) -> None:

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Embedding, Study
 
 Vector = NDArray[np.float32]
 BATCH_SIZE = 32
+DIGESTS_PER_QUERY = 2_000
 ROUGH_TOKEN = re.compile(r"\w{1,9}|\S")
 
 
@@ -41,7 +43,8 @@ def digest_of(study: Study, text: str) -> str:
 def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
     """Returns each text's unit vector, and how many texts the model had to see for the first time."""
     by_digest = {digest_of(study, text): text for text in texts}
-    stored = study.embeddings.filter(digest__in=by_digest).values_list("digest", "vector")
+    rows, digests = study.embeddings.values_list("digest", "vector"), list(by_digest)
+    stored = (row for some in in_chunks(digests, DIGESTS_PER_QUERY) for row in rows.filter(digest__in=some))
     vectors = {digest: np.frombuffer(vector, dtype=np.float32) for digest, vector in stored}
     missing = [digest for digest in by_digest if digest not in vectors]
     # A batch is padded to its longest text. The library sorts by characters, which match tokens less well.
@@ -54,6 +57,7 @@ def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
         vectors.update(zip(batch, encoded.astype(np.float32), strict=True))
     Embedding.objects.bulk_create(
         (Embedding(study_id=study.pk, digest=digest, vector=vectors[digest].tobytes()) for digest in missing),
+        batch_size=500,
         ignore_conflicts=True,
     )
     return {text: vectors[digest] for digest, text in by_digest.items()}, len(missing)

@@ -1,4 +1,4 @@
-"""Picks each dialogue's base turn: the speaker's turn that is closest in meaning to the event."""
+"""Picks each dialogue's base turn: the replied-to turn that is closest in meaning to the event."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -65,7 +65,9 @@ def configure_selection(
 
 def reopen_picks(study: Study) -> None:
     unseen = study.dialogues.exclude(pk__in=study.tasks.filter(SEEN).values("dialogue"))
-    unseen.filter(origin=Dialogue.Origin.MODEL, pinned=False).update(awaits_selection=True)
+    unseen.filter(origin=Dialogue.Origin.MODEL, pinned=False).exclude(context="").update(
+        awaits_selection=True
+    )
 
 
 def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None = None) -> SelectionResult:
@@ -90,8 +92,8 @@ def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None
 
 
 def candidates(study: Study, dialogue: Dialogue) -> dict[int, str]:
-    """The speaker's turns that have a reply, by their number."""
-    numbers = range(1, len(dialogue.turns), 2)
+    """The turns that have a reply, by their number."""
+    numbers = dialogue.replied_turns()
     return {number: dialogue.turns[number - 1] for number in numbers if number >= study.min_turns}
 
 
@@ -112,7 +114,9 @@ def pick(study: Study, dialogue: Dialogue, vectors: dict[str, Vector]) -> None:
     dialogue.base_turn, dialogue.score, dialogue.skip_reason = None, None, ""
     if best is None:
         later = f" from turn {study.min_turns} on" if study.min_turns > 1 else ""
-        dialogue.skip_reason = f"no turn of the speaker's{later} has a reply"
+        dialogue.skip_reason = f"no turn{later} has a reply" + (
+            f" by {study.responder}" if study.responder else ""
+        )
     elif study.min_score is not None and scores[best] < study.min_score:
         dialogue.skip_reason = f"its best turn scores {scores[best]:.3f}, under the minimum {study.min_score}"
     else:
@@ -152,8 +156,8 @@ def pin_base_turns(dialogue_ids: Iterable[int]) -> None:
 
 @transaction.atomic
 def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None, reason: str = "") -> None:
-    if base_turn not in range(1, len(dialogue.turns) + 1, 2):
-        raise ReflectError(f"Turn {base_turn} is not one of the speaker's turns.")
+    if base_turn not in dialogue.possible_base_turns():
+        raise ReflectError(f"Turn {base_turn} is not one that the responder replies to.")
     lock_study(dialogue.study_id)
     if lock_and_find_seen([dialogue.pk]):
         raise ReflectError(BASE_TURN_IS_SEEN)

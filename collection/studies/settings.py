@@ -24,6 +24,7 @@ def frozen_settings(study: Study) -> dict[str, str]:
     frozen = {}
     if has_work(study):
         frozen["questions"] = "A worker has seen a task, so the questions are frozen."
+        frozen["responder"] = "A worker has seen a task, so the responder is frozen."
     if study.batches.exists():
         frozen["currency"] = "A batch has been priced in this currency, so it is frozen."
     if any(rows.filter(stage=StageNumber.RESPONSES).exists() for rows in (study.batches, study.tasks)):

@@ -18,6 +18,7 @@ from django.views.decorators.csrf import csrf_exempt
 from collection.addresses import task_path, visit_path
 from collection.channels import CHANNELS
 from collection.channels.base import BadArrival
+from collection.lib.languages import django_code
 from collection.models import Assignment, Batch, Visit
 from collection.stages import STAGES
 from collection.views.problems import is_oversized, outage_page, oversized_page, problem_page, unreadable_page
@@ -34,6 +35,8 @@ def worker_view(view: View) -> View:
     @xframe_options_exempt
     @wraps(view)
     def wrapped(request: HttpRequest, **kwargs: str) -> HttpResponse:
+        # Until the study is known, as for a wrong address, the browser's language is the best guess.
+        translation.activate(translation.get_language_from_request(request))
         try:
             response = oversized_page() if is_oversized(request) else view(request, **kwargs)
         except BadArrival as error:
@@ -63,7 +66,7 @@ def content_security_policy() -> str:
 
 def speak(batch: Batch) -> None:
     """The rest of this request is in the study's language."""
-    translation.activate(batch.study.language)
+    translation.activate(django_code(batch.study.language))
 
 
 def page(template: str, batch: Batch, **context: Any) -> HttpResponse:

@@ -1,6 +1,8 @@
 """Worker pages to look at. They take no place and record nothing."""
 
 from django.http import HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from collection.channels.base import HandBack
 from collection.models import Batch, Dialogue, Task, Visit
@@ -9,9 +11,9 @@ from collection.views.pages import page
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
 
 EXAMPLE_TURNS = [
-    "Sorry, I've been a ghost all week.",
-    "I noticed! Where have you been?",
-    "I finally handed in my thesis this morning, ten minutes before the deadline.",
+    gettext_noop("Sorry, I've been a ghost all week."),
+    gettext_noop("I noticed! Where have you been?"),
+    gettext_noop("I finally handed in my thesis this morning, ten minutes before the deadline."),
 ]
 
 
@@ -21,7 +23,9 @@ def task_preview(batch: Batch, task: Task | None = None, dialogue: Dialogue | No
     if task:
         form = stage.form_class(task)
     else:
-        dialogue = dialogue or Dialogue(speaker="Noor", turns=EXAMPLE_TURNS, base_turn=len(EXAMPLE_TURNS))
+        dialogue = dialogue or Dialogue(
+            speaker=_("Noor"), turns=list(map(_, EXAMPLE_TURNS)), base_turn=len(EXAMPLE_TURNS)
+        )
         task = Task(study=batch.study, stage=batch.stage, round=batch.round, dialogue=dialogue)
         form = stage.example_form(task)
     for field in form.fields.values():

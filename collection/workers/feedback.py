@@ -2,14 +2,16 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from collection.lib.errors import ReflectError
+from collection.lib.languages import speaking
 from collection.models import Inference, Response, Visit, Worker
 from collection.pay.decisions import send_message
 
 
 def in_reply_to(inference: str) -> str:
-    return f"In reply to “{inference}”"
+    return _("In reply to “%(inference)s”") % {"inference": inference}
 
 
 @transaction.atomic
@@ -17,10 +19,10 @@ def send_feedback(answer: Inference | Response, text: str, *, actor: User) -> No
     if not text.strip():
         raise ReflectError("Write the feedback in the box first.")
     work = answer.assignment
-    if isinstance(answer, Inference):
-        question, quoted = answer.question_text, None
-    else:
-        question = in_reply_to(answer.basis)
+    with speaking(work.worker.study.language):
+        question = answer.question_text if isinstance(answer, Inference) else in_reply_to(answer.basis)
+    quoted = None
+    if isinstance(answer, Response):
         quoted = work.worker if answer.replacement else answer.inference.assignment.worker
     Worker.objects.filter(pk=work.worker_id).update(has_new_feedback=True)
     feedback = work.worker.feedback.create(

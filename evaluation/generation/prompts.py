@@ -11,7 +11,7 @@ from quality.verdicts import exported_responses, kept_inferences
 STYLES = ["fs", "fs-infq", "fs-infqa"]
 EXAMPLES = 3
 RESPONSES_WITHOUT_A_QUESTION = 5
-OPENING = "Continue the last conversation with Friend's next line. Write that one line and nothing else."
+OPENING = "Continue the last conversation with {responder}'s next line. Write that one line and nothing else."
 Prompt = tuple[int, Question | None, str]  # Its number among the dialogue's, its question, and its text.
 
 
@@ -57,16 +57,16 @@ class Prompter:
             f"{self.block(each.inference.dialogue, question, each.inference.text)} {one_line(each.text)}"
             for each in examples
         ]
-        return "\n\n".join([OPENING, *shown, self.block(target, question, answer)])
+        return "\n\n".join(
+            [OPENING.format(responder=target.responder_name), *shown, self.block(target, question, answer)]
+        )
 
     def block(self, dialogue: Dialogue, question: Question, answer: str) -> str:
         lines = [f"{turn.name}: {one_line(turn.text)}" for turn in dialogue.shown_turns]
         if self.style != "fs":
-            hint = question.asked_about(dialogue.speaker_name) + (
-                f" {one_line(answer)}" if self.style == "fs-infqa" else ""
-            )
+            hint = question.asked_in(dialogue) + (f" {one_line(answer)}" if self.style == "fs-infqa" else "")
             lines.append(f"Think about this when responding: {hint}")
-        return "\n".join([*lines, "Friend:"])
+        return "\n".join([*lines, f"{dialogue.responder_name}:"])
 
 
 def one_line(text: str) -> str:

@@ -1,24 +1,28 @@
 """Systems whose responses come from a file."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from django.db import transaction
 
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
-from collection.loading.files import TABLE_SUFFIXES, check_size, decoded, refusal
-from collection.loading.json_files import json_records
-from collection.loading.layouts import MISSING
+from collection.lib.text import comparable, short_hash
+from collection.loading import usual_names
+from collection.loading.cells import list_in
+from collection.loading.containers import bytes_of, records_of, refusal
+from collection.loading.layouts import MISSING, from_record
 from collection.loading.options import ReadOptions
-from collection.loading.records import BadRecord, Fields, named_fields, parse_id, parse_text
-from collection.loading.sheets import csv_readings
-from collection.loading.tables import find_table
+from collection.loading.records import BadRecord, Fields, parse_id, parse_text, parse_turns
+from collection.loading.tables import NoHeader
 from collection.models import Study
 from collection.studies.selection import pin_base_turns
 from evaluation.models import ORIGINAL, REFLECT, Output
+
+HISTORY = [*usual_names.TURNS, "history", "context", *usual_names.PROMPT]
 
 
 def checked_name(name: str) -> str:
@@ -30,22 +34,55 @@ def checked_name(name: str) -> str:
 
 
 def heads_responses(names: list[str]) -> bool:
-    return "response" in names and bool({"id", "dialogue_id"} & set(names))
+    return "response" in names and bool({"id", *usual_names.DIALOGUE_IDS, *HISTORY} & set(names))
 
 
 def records_in(path: Path, options: ReadOptions) -> Iterator[tuple[str, Fields]]:
-    text = decoded(path.read_bytes(), options.encoding)
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        table = find_table(csv_readings(text), options, heads_responses, "`dialogue_id` and `response`")
-        yield from table.named_rows(options)
-        return
-    for raw in json_records(text):
-        try:
-            yield raw.place, {"id": raw.key} | named_fields(raw.value, options)
-        except BadRecord as problem:
-            raise ReflectError(
-                f"{raw.place}: it must be an object with `dialogue_id` and `response`"
-            ) from problem
+    expected = "`dialogue_id` and `response`"
+    try:
+        for record in records_of(bytes_of(path), path.suffix.lower(), options, heads_responses, expected):
+            if record.problem:
+                raise ReflectError(f"{record.place}: {record.problem}")
+            yield record.place, record.fields
+    except NoHeader as error:
+        raise ReflectError(
+            f"{error}. Map your own, as with {options.mapping_advice('dialogue_id', 'NAME')}"
+        ) from error
+
+
+class Contexts:
+    """Finds the dialogue that a response is to: by its id or, without one, by the turns before it."""
+
+    def __init__(self, study: Study, options: ReadOptions) -> None:
+        self.dialogues, self.options = study.dialogues.exclude(base_turn=None), options
+        self.by_id = dict(self.dialogues.values_list("public_id", "pk"))
+
+    @cached_property
+    def by_turns(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for each in self.dialogues.iterator():
+            named = "".join(f"{turn.name} {turn.text}" for turn in each.shown_turns)
+            for text in {comparable("".join(each.utterances)), comparable(named)}:
+                found[short_hash(text)].append(each.pk)
+        return found
+
+    def find(self, fields: Fields) -> int:
+        if public_id := parse_id(
+            fields.get(usual_names.first_of(["dialogue_id", "id", *usual_names.DIALOGUE_IDS], fields))
+        ):
+            if public_id not in self.by_id:
+                raise BadRecord(f"the study has no context with the id “{public_id}”")
+            return int(self.by_id[public_id])
+        if not (history := fields.get(usual_names.first_of(HISTORY, fields))):
+            raise BadRecord("it has neither a `dialogue_id` nor the `turns` that it responds to")
+        listed = list_in(history) if isinstance(history, str) else None
+        turns = from_record({"turns": listed or history}, self.options, one_line_is_a_turn=True)["turns"]
+        found = self.by_turns.get(short_hash(comparable("".join(parse_turns(turns)))), [])
+        if len(found) != 1:
+            raise BadRecord(
+                f"{len(found) or 'no'} contexts of the study have these turns; give a `dialogue_id`"
+            )
+        return found[0]
 
 
 def dimension_name(value: object) -> str:
@@ -55,8 +92,8 @@ def dimension_name(value: object) -> str:
 
 
 def read_outputs(study: Study, path: Path, options: ReadOptions) -> list[Output]:
-    check_size(path.stat().st_size, str(path))
-    dialogues = dict(study.dialogues.exclude(base_turn=None).values_list("public_id", "pk"))
+    """An empty reply is an output without text."""
+    contexts = Contexts(study, options)
     questions = {
         name: each
         for each in study.questions.all()
@@ -66,16 +103,15 @@ def read_outputs(study: Study, path: Path, options: ReadOptions) -> list[Output]
     try:
         for place, fields in records_in(path, options):
             try:
-                public_id = parse_id(fields.get("dialogue_id", fields.get("id")))
-                dimension = dimension_name(fields.get("dimension"))
-                if public_id not in dialogues:
-                    raise BadRecord(f"the study has no context with the id “{public_id}”")
+                dialogue_id, dimension = contexts.find(fields), dimension_name(fields.get("dimension"))
+                if "response" not in fields:
+                    raise BadRecord(
+                        f"`response` is missing; map it, as with {options.mapping_advice('response', 'NAME')}"
+                    )
                 if dimension and dimension not in questions:
                     raise BadRecord(f"`dimension` is “{dimension}”, which is not one of the study's")
-                text = parse_text("response", fields.get("response"))
-                outputs.append(
-                    Output(dialogue_id=dialogues[public_id], question=questions.get(dimension), text=text)
-                )
+                text = parse_text("response", fields["response"], required=False)
+                outputs.append(Output(dialogue_id=dialogue_id, question=questions.get(dimension), text=text))
             except BadRecord as problem:
                 problems.append(f"{place}: {problem}")
     except ReflectError as problem:
@@ -99,7 +135,8 @@ def store_outputs(study: Study, name: str, outputs: list[Output]) -> int:
         if (key := (output.dialogue_id, output.question_id, output.text)) not in known:
             known.add(key)
             counts[output.dialogue_id] += 1
-            output.system, output.number, output.state = system, counts[output.dialogue_id], Output.State.DONE
+            output.system, output.number = system, counts[output.dialogue_id]
+            output.state = Output.State.DONE if output.text else Output.State.EMPTY
             new.append(output)
     pin_base_turns(output.dialogue_id for output in new)
-    return len(Output.objects.bulk_create(new, batch_size=500))
+    return sum(bool(each.text) for each in Output.objects.bulk_create(new, batch_size=500))

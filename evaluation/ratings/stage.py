@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import Q
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from collection.models import Assignment, Batch, Study, Task, Wording, Worker
 from collection.models.studies import RATING_STAGE
@@ -27,7 +29,7 @@ class RatingForm(TaskForm):
                 task.items.select_related("response", "inference__question", "output").order_by("position")
             )
         else:
-            items = [Item(position=1, output=Output(text="(A line to rate stands here.)"))]
+            items = [Item(position=1, output=Output(text=_("(A line to rate stands here.)")))]
         self.items = [(item, [self.add_field(item, key) for key in self.criteria]) for item in items]
 
     def add_field(self, item: Item, key: str) -> str:
@@ -48,8 +50,8 @@ class RatingForm(TaskForm):
 
 class RatingStage(Stage):
     number = RATING_STAGE
-    title = "Rate what was written"
-    summary = "Read a short conversation, and answer yes-or-no questions about lines written for it."
+    title = gettext_lazy("Rate what was written")
+    summary = gettext_lazy("Read a conversation, and answer questions about lines in it or written for it.")
     instructions = Wording.RATING
     template = "work/ratings.jinja"
     form_class = RatingForm

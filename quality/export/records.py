@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 
 from collection.models import Dialogue, Study
-from collection.models.dialogues import RESPONDER
 from quality.verdicts import answered_dialogues, exported_responses, kept_inferences
 
 Record = dict[str, object]
@@ -29,8 +28,10 @@ def dialogue_records(study: Study) -> Iterator[Record]:
                 "context": dialogue.context,
                 "speaker": dialogue.speaker,
                 "turns": dialogue.turns,
+                "speakers": dialogue.names,
                 "base_turn": dialogue.base_turn,
                 "score": dialogue.score,
+                **({"metadata": dialogue.metadata} if dialogue.metadata else {}),
             }
 
 
@@ -61,13 +62,20 @@ def reflect_records(study: Study) -> Iterator[Record]:
 
 
 def dialogue_fields(dialogue: Dialogue) -> Record:
-    names = (dialogue.speaker, RESPONDER)
-    lines = (f"{names[index % 2]}: {text}<br>" for index, text in enumerate(dialogue.utterances))
-    return {
+    """`speakers` and `metadata` are there only where the other fields don't say all."""
+    names, utterances = dialogue.names, dialogue.utterances
+    lines = (f"{name}: {text}<br>" for name, text in zip(names, utterances, strict=False))
+    record: Record = {
         "id": dialogue.public_id,
         "context": dialogue.context,
-        "speaker": dialogue.speaker,
+        "speaker": dialogue.base_speaker,
         "dialogue": "<br>" + "".join(lines),
-        "utterances": dialogue.utterances,
+        "utterances": utterances,
         "original_response": dialogue.original_response,
     }
+    if dialogue.speakers or dialogue.responder:
+        record |= {
+            "speakers": names[: len(utterances)],
+            "responder": dialogue.responder_after(len(utterances)),
+        }
+    return record | ({"metadata": dialogue.metadata} if dialogue.metadata else {})

@@ -5,14 +5,16 @@ import json
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
+from typing import cast
 
 from django.template.loader import render_to_string
 from django.utils.text import slugify
 
 from collection.lib.errors import ReflectError
 from collection.models import Study
+from collection.models.dialogues import RESPONDER
 from quality.export.json_lines import json_line
-from quality.export.records import reflect_records
+from quality.export.records import Record, reflect_records
 from quality.export.training import PERCENT_IN_SPLIT, splits
 from quality.reports.disclosure import disclosure
 
@@ -43,16 +45,44 @@ CONTEXT = {
 }
 
 
+def has_named_turns(study: Study) -> bool:
+    return bool(study.responder) or study.dialogues.exclude(speakers=[]).exists()
+
+
+def has_metadata(study: Study) -> bool:
+    return study.dialogues.exclude(metadata={}).exists()
+
+
+def uniform(record: Record, names: set[str]) -> Record:
+    """The Hub's loader wants the same fields, of the same types, in every record."""
+    if "metadata" in names:
+        record["metadata"] = json.dumps(record.get("metadata", {}), ensure_ascii=False)
+    if "speakers" in names and "speakers" not in record:
+        pair = [record["speaker"], RESPONDER]
+        record |= {
+            "speakers": [pair[n % 2] for n, _ in enumerate(cast(list[str], record["utterances"]))],
+            "responder": RESPONDER,
+        }
+    return record
+
+
 def columns(study: Study) -> list[tuple[str, str, str]]:
     """Each field's name, type (string, list or bool) and meaning."""
     found = [
         ("id", "string", "The dialogue's id"),
         ("context", "string", "The event that the dialogue is about, which workers did not see"),
-        ("speaker", "string", "The first speaker's name"),
+        ("speaker", "string", "Who speaks the last turn that workers saw"),
         ("dialogue", "string", "The turns that workers saw, with names, between br tags"),
         ("utterances", "list", "The same turns as a list"),
         ("original_response", "string", "The source dialogue's next turn, if known"),
     ]
+    if has_named_turns(study):
+        found += [
+            ("speakers", "list", "Who speaks each of those turns"),
+            ("responder", "string", "Who replies"),
+        ]
+    if has_metadata(study):
+        found.append(("metadata", "string", "The source record's other fields, as JSON"))
     for question in study.questions.all():
         found += [
             (f"reaction_{question.position}", "string", f"The kept answer, if any, to: {question.text}"),
@@ -71,6 +101,7 @@ def write_release(study: Study, folder: Path) -> int:
     paths = {
         name: folder / "data" / f"{name}.jsonl" for name in PERCENT_IN_SPLIT if name in set(split_of.values())
     }
+    names = {name for name, _, _ in columns(study)}
     with ExitStack() as stack:
         files = {
             name: stack.enter_context(path.open("w", encoding="utf-8", newline=""))
@@ -78,7 +109,7 @@ def write_release(study: Study, folder: Path) -> int:
         }
         for record in reflect_records(study):
             if split := split_of.get(str(record["id"])):
-                files[split].write(json_line(study, record))
+                files[split].write(json_line(study, uniform(record, names)))
                 sizes[split] += 1
     context = {
         "facts": disclosure(study),

@@ -3,9 +3,11 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 
 from collection.lib.text import comparable
 from collection.models import Study
+from collection.models.dialogues import Turn
 from quality.export.records import Record, in_pages
 from quality.export.rows import in_order
 from quality.verdicts import answered_dialogues, exported_responses
@@ -37,6 +39,25 @@ def splits(study: Study) -> dict[str, str]:
     return chosen
 
 
+def speaker_number(turn: Turn) -> int:
+    """The responder is 2, as in the paper. A third person is 3."""
+    return (turn.colour + 2 if turn.colour else 1) if turn.by_speaker else 2
+
+
+def chat_messages(turns: list[Turn]) -> list[dict[str, str]]:
+    """The responder is the assistant. Many chat templates want the roles to alternate, so runs are joined."""
+    is_group = len({turn.name for turn in turns if turn.by_speaker}) > 1
+    return [
+        {
+            "role": "user" if by_others else "assistant",
+            "content": "\n".join(
+                f"{each.name}: {each.text}" if is_group and by_others else each.text for each in run
+            ),
+        }
+        for by_others, run in groupby(turns, key=lambda turn: turn.by_speaker)
+    ]
+
+
 def training_examples(study: Study) -> Iterator[Record]:
     split_of, exported = splits(study), exported_responses(study)
     for page in in_pages(answered_dialogues(study)):
@@ -44,8 +65,8 @@ def training_examples(study: Study) -> Iterator[Record]:
             inference, dialogue = response.inference, response.inference.dialogue
             if dialogue.public_id not in split_of:  # It was answered after the export began.
                 continue
-            turns, question = list(enumerate(dialogue.utterances)), inference.question_text
-            history = " ".join(f"<speaker{index % 2 + 1}> {text}" for index, text in turns)
+            turns, question = dialogue.shown_turns, inference.question_text
+            history = " ".join(f"<speaker{speaker_number(turn)}> {turn.text}" for turn in turns)
             yield {
                 "split": split_of[dialogue.public_id],
                 "dialogue_id": dialogue.public_id,
@@ -57,7 +78,7 @@ def training_examples(study: Study) -> Iterator[Record]:
                         "role": "system",
                         "content": f"Think about this when responding: {question} {inference.text}",
                     },
-                    *({"role": ("user", "assistant")[index % 2], "content": text} for index, text in turns),
+                    *chat_messages(turns),
                     {"role": "assistant", "content": response.text},
                 ],
             }

@@ -1,4 +1,4 @@
-"""Flags on words from a fixed English list."""
+"""Flags on words from a fixed English list, and on the study's own terms."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -23,6 +23,8 @@ def abusive_terms() -> list[str]:
 
 
 def abuse_flags(study: Study, answers: list[Answer]) -> Iterator[Flag]:
+    own = {spaced(term): term for term in study.abusive_terms.splitlines() if words(term)}
+    terms = {term: term for term in abusive_terms()} | own
     for answer in answers:
         parts = {
             "The response" if answer.is_response else "The inference": spaced(answer.text),
@@ -31,7 +33,7 @@ def abuse_flags(study: Study, answers: list[Answer]) -> Iterator[Flag]:
         sentences = [
             f"{part} contains {', '.join(found[:3])}."
             for part, text in parts.items()
-            if (found := [quoted(term) for term in abusive_terms() if term in text])
+            if (found := [quoted(term) for compared, term in terms.items() if compared in text])
         ]
         if sentences:
             yield answer.flag(study, Flag.Kind.ABUSIVE, " ".join(sentences), 1.0)

@@ -7,7 +7,7 @@ import numpy as np
 from django.db.models import F, QuerySet, Window
 from django.db.models.functions import RowNumber
 
-from collection.lib.text import words
+from collection.lib.text import word_count
 from collection.models import Assignment, Inference, Response, Study
 from quality.flags.answers import Answer, quoted, vectors_of
 from quality.flags.scoring import nearest, priority
@@ -52,15 +52,15 @@ def duplicate_flags(
 ) -> Iterator[Flag]:
     """`answers` are all of one stage, and `rows` holds the study's answers of that stage."""
     fewest = FEWEST_WORDS_IN_OWN_RESPONSE if rows.model is Response else FEWEST_WORDS_IN_OWN_INFERENCE
-    answers = [answer for answer in answers if len(words(answer.text)) >= fewest]
+    answers = [answer for answer in answers if word_count(answer.text) >= fewest]
     if not answers:
         return
-    others = [other for other in neighbours(answers, rows, read) if len(words(other.text)) >= fewest]
+    others = [other for other in neighbours(answers, rows, read) if word_count(other.text) >= fewest]
     vectors = vectors_of(study, (other.text for other in others))
 
     earlier = np.greater.outer([each.pk for each in answers], [each.pk for each in others])
     same_worker = np.equal.outer([each.worker_id for each in answers], [each.worker_id for each in others])
-    is_long = np.array([len(words(answer.text)) >= FEWEST_WORDS_ACROSS_WORKERS for answer in answers])
+    is_long = np.array([word_count(answer.text) >= FEWEST_WORDS_ACROSS_WORKERS for answer in answers])
     twins = nearest(
         np.array([vectors[answer.text] for answer in answers]),
         np.array([vectors[other.text] for other in others]),

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from collection.lib.text import words
+from collection.lib.text import word_count, words
 from collection.models import Dialogue, Study
+from collection.models.dialogues import TURNS_IN_VIEW
 from quality.flags.answers import Answer, quoted, vectors_of
 from quality.flags.scoring import priority
 from quality.models import Flag
@@ -37,18 +38,20 @@ def echo_strength(text: str, source: str, similarity: float, dialogue: Dialogue)
 
 
 def long_enough(answers: list[Answer]) -> list[Answer]:
-    return [answer for answer in answers if len(words(answer.text)) >= FEWEST_WORDS]
+    return [answer for answer in answers if word_count(answer.text) >= FEWEST_WORDS]
 
 
 def restating_flags(study: Study, inferences: list[Answer], dialogues: dict[int, Dialogue]) -> Iterator[Flag]:
     inferences = long_enough(inferences)
-    turns = [turn for answer in inferences for turn in dialogues[answer.dialogue_id].utterances]
+    turns = [
+        turn for answer in inferences for turn in dialogues[answer.dialogue_id].utterances[-TURNS_IN_VIEW:]
+    ]
     vectors = vectors_of(study, [*turns, *(answer.text for answer in inferences)])
     for answer in inferences:
         dialogue = dialogues[answer.dialogue_id]
         strength, turn = max(
             (echo_strength(answer.text, turn, float(vectors[answer.text] @ vectors[turn]), dialogue), turn)
-            for turn in dialogue.utterances
+            for turn in dialogue.utterances[-TURNS_IN_VIEW:]
         )
         if strength:
             reason = f"The inference adds little to what the dialogue already says: {quoted(turn)}"

@@ -14,6 +14,7 @@ from quality.models import Flag
 
 UNRELATED_BELOW = 0.25
 BACKGROUND_DIALOGUES = 100
+CHARACTERS_OF_CONTEXT = 1_000
 RESPONSES_AT_ONCE = 2_000
 DISCARDED = [Assignment.Status.EXCLUDED, Assignment.Status.VOID]
 
@@ -40,9 +41,14 @@ def responses_of(study: Study) -> QuerySet[Response]:
     return Response.objects.filter(inference__dialogue__study=study)
 
 
+def last_words(dialogue: Dialogue) -> str:
+    """The model reads only the start of a long text, and a reply is about the end."""
+    return " ".join(dialogue.utterances)[-CHARACTERS_OF_CONTEXT:]
+
+
 def read_profiles(study: Study, dialogue_ids: Collection[int]) -> dict[int, Profile]:
     """Each dialogue must have an inference, as any with a response does."""
-    turns = {each.pk: " ".join(each.utterances) for each in Dialogue.objects.filter(pk__in=dialogue_ids)}
+    turns = {each.pk: last_words(each) for each in Dialogue.objects.filter(pk__in=dialogue_ids)}
     inferences, responses, workers = defaultdict(list), defaultdict(list), defaultdict(list)
     for pk, text in Inference.objects.filter(dialogue__in=dialogue_ids).values_list("dialogue", "text"):
         inferences[pk].append(text)

@@ -13,6 +13,7 @@ from collection.batches.progress import batch_progress, spending
 from collection.models import Assignment, Job, Study
 from collection.pay.fair import earnings
 from quality.export.caveats import caveats
+from quality.flags.limits import flag_limits
 from quality.reports.figures import funnel, objections
 from quality.reports.status import study_status
 from reflect_site.admin.needs import waiting_for_a_person
@@ -53,6 +54,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         ),
         needs=waiting_for_a_person(request, study, money),
         comments=comments.order_by("-pk")[:5],
+        flag_limits=flag_limits(study),
         caveats=caveats(status, "reflect"),
     )
 

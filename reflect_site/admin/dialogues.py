@@ -15,34 +15,16 @@ from collection.admin.forms import form_for
 from collection.batches.removal import delete_dialogues
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.loading.options import read_options
-from collection.models import Job, StageNumber, Study
+from collection.models import Dialogue, Job, Study
+from collection.studies.base_turns import checked_rule, set_missing_base_turns
 from collection.studies.jobs import cancel_job, restart_job, start_selection
 from quality.reports.status import base_turn_counts
 from reflect_site.admin.pages import study_page, study_view
+from reflect_site.admin.upload_forms import MappingForm, UploadForm
 from reflect_site.services.settings import apply_settings
-from reflect_site.services.uploads import accept_upload, confirm_upload
+from reflect_site.services.uploads import accept_upload, check_again, confirm_upload, mappable_upload
 
 UPLOADS_SHOWN = 10
-
-
-class UploadForm(forms.Form):
-    file = forms.FileField(label="File of dialogues", max_length=255)
-    replace = forms.BooleanField(required=False, label="Replace stored dialogues that have the same ids")
-    encoding = forms.CharField(initial="utf-8", required=False, help_text="Of a text file, such as cp1252.")
-    columns = forms.CharField(
-        label="Column mapping",
-        required=False,
-        widget=forms.Textarea({"rows": 2}),
-        help_text="Only for other names. One on each line, ours first: context=Event",
-    )
-    stage = forms.TypedChoiceField(
-        label="Stage, for MTurk batch results",
-        choices=[("", "None"), *StageNumber.choices],
-        coerce=int,
-        empty_value=None,
-        required=False,
-    )
 
 
 class SelectionForm(forms.Form):
@@ -51,21 +33,28 @@ class SelectionForm(forms.Form):
         label="Minimum score", required=False, help_text="Dialogues whose best turn scores less are skipped."
     )
     min_turns = forms.IntegerField(label="Minimum turns", help_text="Workers see at least this many turns.")
+    base_turn = forms.CharField(
+        label="Base turn where there is none",
+        required=False,
+        help_text="first, last or a number, in place of the model's pick.",
+    )
     redo = forms.BooleanField(required=False, label="Pick again where no worker has seen the pick")
 
 
 @study_view("change_study")
 def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
     upload = form_for(request, UploadForm, button="upload")
-    selection = form_for(request, SelectionForm, button="select", initial=vars(study))
+    selection = form_for(request, SelectionForm, button="select", initial=vars(study), auto_id="selection_%s")
+    checked = mappable_upload(study)
+    mapping = form_for(request, MappingForm, button="again", upload=checked)
     if "confirm" in request.POST:
         with telling_refusals(request):
             confirm_upload(study, int(pk) if (pk := request.POST["confirm"]).isdecimal() else None)
         return redirect(request.path)
-    for form, save in ((upload, save_upload), (selection, save_selection)):
+    for form, save in ((upload, save_upload), (mapping, save_mapping), (selection, save_selection)):
         if form.is_valid():
             try:
-                save(request, study, form.cleaned_data)
+                save(request, study, form)
             except ReflectError as error:
                 form.add_error(None, str(error))
             else:
@@ -77,6 +66,9 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
         "dialogues",
         upload=upload,
         selection=selection,
+        checked=checked,
+        mapping=mapping,
+        previews=[Dialogue(**each) for each in checked.preview] if checked else [],
         turns=base_turn_counts(study),
         is_busy=study.jobs.filter(state__in=Job.UNFINISHED).exclude(kind=Job.Kind.FLAGS).exists(),
         picking=study.jobs.filter(kind=Job.Kind.SELECTION).first(),
@@ -84,19 +76,28 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
     )
 
 
-def save_upload(request: HttpRequest, study: Study, given: dict[str, Any]) -> None:
+def save_upload(request: HttpRequest, study: Study, form: Any) -> None:
+    given = form.cleaned_data
     accept_upload(
         study,
         given["file"],
-        read_options(given["encoding"] or "utf-8", given["columns"].splitlines(), given["stage"]),
+        form.options(),
         dry_run=request.POST["upload"] == "check",
         replace=given["replace"],
         actor=actor(request),
     )
 
 
+def save_mapping(request: HttpRequest, study: Study, form: Any) -> None:
+    check_again(study, int(pk) if (pk := request.POST["again"]).isdecimal() else 0, form.options())
+
+
 @transaction.atomic
-def save_selection(request: HttpRequest, study: Study, given: dict[str, Any]) -> None:
+def save_selection(request: HttpRequest, study: Study, form: Any) -> None:
+    given = form.cleaned_data
+    if rule := checked_rule(given.pop("base_turn")):
+        done, _ = set_missing_base_turns(study, rule)
+        messages.success(request, f"Set {count_of(done, 'base turn')}.")
     apply_settings(study, {key: value for key, value in given.items() if key != "redo"}, actor=actor(request))
     start_selection(study, redo=given["redo"], actor=actor(request))
     messages.success(request, "Saved. Selection runs in the background.")

@@ -3,6 +3,7 @@ from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
+from collection.lib.languages import speaking
 from collection.models import Batch, StageNumber, Study
 from collection.views.preview import closing_preview, task_preview, welcome_preview
 from reflect_site.admin.pages import study_page, study_view
@@ -20,6 +21,12 @@ def preview(request: HttpRequest, study: Study, stage: int, name: str) -> HttpRe
     if stage not in StageNumber.values:
         raise Http404
     batch = study.batches.filter(stage=stage).last() or Batch(study=study, stage=stage)
+    with speaking(study.language):
+        return preview_of(batch, name)
+
+
+def preview_of(batch: Batch, name: str) -> HttpResponse:
+    study, stage = batch.study, batch.stage
     match name:
         case "welcome":
             return welcome_preview(batch, reverse("admin:study_preview", args=[study.pk, stage, "task"]))

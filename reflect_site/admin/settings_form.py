@@ -15,7 +15,17 @@ from reflect_site.services.settings import read_settings
 from reflect_site.services.settings_schema import cleaned
 
 GROUPS = {
-    "The study": ["name", "votes_required", "hold_for_review", "block_paste", "spot_check_percent", "seed"],
+    "The study": [
+        "name",
+        "language",
+        "responder",
+        "votes_required",
+        "hold_for_review",
+        "block_paste",
+        "spot_check_percent",
+        "seed",
+    ],
+    "Flags": ["abusive_terms"],
     "Money": ["currency", "budget", "target_hourly_rate"],
 }
 
@@ -61,9 +71,14 @@ class SettingsForm(forms.Form):
         stored = read_settings(study)
         self.stored = flattened({"name": study.name, **stored})
         self.hashes = {key: short_hash(value) for key, value in self.stored.items()}
-        super().__init__(data.copy() if data else None, initial=self.stored | {"shown": self.hashes})
+        super().__init__(
+            data.copy() if data else None,
+            initial=self.stored | {"shown": self.hashes, "abusive_terms": study.abusive_terms},
+        )
         own = [name for names in GROUPS.values() for name in names if name not in self.fields]
-        self.fields |= forms.fields_for_model(Study, own)
+        self.fields |= forms.fields_for_model(
+            Study, own, widgets={"abusive_terms": forms.Textarea({"rows": 3})}
+        )
         for kind, label in Wording.Kind.choices:
             widget = forms.Textarea({"rows": 12})
             self.fields[kind] = forms.CharField(label=label, widget=widget, help_text="Markdown.")

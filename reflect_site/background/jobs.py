@@ -10,7 +10,7 @@ from django.db.models import F, QuerySet
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, storable
-from collection.models import Job, Upload
+from collection.models import Job
 from collection.studies.jobs import Interrupted, advance, restart, set_total
 from collection.studies.selection import configure_selection, select_base_turns
 from quality.flags.new_work import flag_new_work, unflagged_work
@@ -88,5 +88,3 @@ def run_job(job_id: int, *, wait: bool = False) -> None:
 def end(job: Job, state: str, *, outcome: str = "", error: str = "") -> None:
     running = Job.objects.filter(pk=job.pk, state=Job.State.RUNNING)
     running.update(state=state, outcome=storable(outcome), error=storable(error))
-    if state == Job.State.FAILED:
-        Upload.objects.filter(job=job).update(content=b"")

@@ -14,10 +14,12 @@ from collection.lib.yaml_files import as_yaml, reading_yaml
 from collection.models import CheckQuestion, Job, Question, Study, Wording
 from collection.pay.budget import set_budget
 from collection.studies import audit
+from collection.studies.base_turns import name_responder
 from collection.studies.catalog import checked_name, ensure_study, reword
 from collection.studies.jobs import restart
 from collection.studies.settings import frozen_settings
 from quality.review.sampling import draw_sample
+from reflect_site.services.settings_language import in_their_language
 from reflect_site.services.settings_schema import FIELDS, cleaned
 
 Settings = dict[str, Any]
@@ -29,6 +31,7 @@ def read_settings(study: Study) -> Settings:
         "budget": None if study.budget_cents is None else decimal_amount(study.budget_cents),
         "target_hourly_rate": decimal_amount(study.target_hourly_cents),
         "questions": list(study.questions.values("dimension", "text")),
+        "abusive_terms": study.abusive_terms.splitlines(),
         "checks": [
             {
                 "stage": each.stage,
@@ -47,13 +50,18 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     """Changes all that is given, or nothing. Returns the keys whose values changed."""
     wanted = cleaned(given)
     # With its tasks locked, no worker can see a question between the check and the change.
-    lock(study=study.pk, tasks=study.tasks.all() if "questions" in wanted else None)
+    lock(
+        study=study.pk,
+        tasks=study.tasks.all() if {"questions", "language", "responder"} & set(wanted) else None,
+    )
     study.refresh_from_db()
     current = read_settings(study)
     if "wording" in wanted:
         wanted["wording"] = current["wording"] | wanted["wording"]
+    frozen = frozen_settings(study)
+    wanted = in_their_language(current, wanted, frozen="questions" in frozen)
     changes = {key: value for key, value in wanted.items() if value != current[key]}
-    for key, reason in frozen_settings(study).items():
+    for key, reason in frozen.items():
         if key in changes:
             raise BadSetting((key,), reason)
     for key, value in changes.items():
@@ -82,6 +90,11 @@ def store(study: Study, key: str, value: Any) -> None:
                 Question(study=study, position=position, **each)
                 for position, each in enumerate(value, start=1)
             )
+        case "abusive_terms":
+            study.abusive_terms = "\n".join(value)
+            study.save(update_fields=["abusive_terms"])
+        case "responder":
+            name_responder(study, value)
         case "checks":
             study.check_questions.all().delete()
             CheckQuestion.objects.bulk_create(

@@ -5,8 +5,10 @@ from typing import Any
 
 from collection.lib import shapes
 from collection.lib.errors import ReflectError
+from collection.lib.languages import language_choices, language_code
 from collection.lib.money import decimal_amount, parse_cents
 from collection.lib.shapes import BadSetting, SettingPath
+from collection.lib.text import listed
 from collection.models import StageNumber, Study, Wording
 from collection.models.studies import MOST_QUESTIONS
 from collection.studies.selection import model_name_or_folder
@@ -15,7 +17,7 @@ from collection.studies.settings import check_fields
 # These keys are the study's fields of the same name.
 FIELDS = [
     "language", "votes_required", "hold_for_review", "block_paste", "spot_check_percent", "seed", "model",
-    "min_score", "min_turns", "currency",
+    "min_score", "min_turns", "currency", "responder",
 ]  # fmt: skip
 MOST_CHECKS = 10
 LONGEST_WORDING = 20_000
@@ -32,6 +34,10 @@ def field_value(value: object, path: SettingPath) -> Any:
     if isinstance(getattr(study, name), bool):
         return shapes.boolean(value, path)
     typed = shapes.text(value, path, longest=500, required=name != "min_score")
+    if name == "language":
+        typed = language_code(typed)
+        if typed not in (known := dict(language_choices())):
+            raise BadSetting(path, f"There is no such translation. There are: {', '.join(known)}.")
     if typed.lower() == "nan":
         raise BadSetting(path, "Give a number.")
     setattr(study, name, model_name_or_folder(typed) if name == "model" else typed or None)
@@ -70,11 +76,16 @@ def check(value: object, path: SettingPath) -> dict[str, Any]:
     if str(given["stage"]) not in map(str, StageNumber.values):
         raise BadSetting((*path, "stage"), "Give 1 or 2.")
     text, right = (shapes.text(given[key], (*path, key), longest=300) for key in ("text", "right_answer"))
-    listed = shapes.items(given["wrong_answers"], (*path, "wrong_answers"), least=1, most=20)
-    wrong = [" ".join(shapes.text(each, at, longest=300).split()) for at, each in listed]
+    options = shapes.items(given["wrong_answers"], (*path, "wrong_answers"), least=1, most=20)
+    wrong = [" ".join(shapes.text(each, at, longest=300).split()) for at, each in options]
     if " ".join(right.split()).casefold() in map(str.casefold, wrong):
         raise BadSetting((*path, "wrong_answers"), f"“{right}” is both the right answer and a wrong one.")
     return {"stage": int(given["stage"]), "text": text, "right_answer": right, "wrong_answers": wrong}
+
+
+def abusive_terms(value: object, path: SettingPath) -> list[str]:
+    terms = shapes.items(listed(value) if isinstance(value, str) else value, path, least=0, most=2000)
+    return [" ".join(shapes.text(term, at, longest=100).split()) for at, term in terms]
 
 
 def wording(value: object, path: SettingPath) -> dict[str, str]:
@@ -86,6 +97,8 @@ CLEANERS: dict[str, Callable[[object, SettingPath], Any]] = {
     "budget": budget,
     "target_hourly_rate": amount,
     "questions": questions,
+    "responder": lambda value, path: shapes.text(value, path, longest=100, required=False),
+    "abusive_terms": abusive_terms,
     "checks": checks,
     "wording": wording,
 }

@@ -8,12 +8,17 @@ from django.db import transaction
 
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
-from collection.loading.files import check_size, parse_file
+from collection.lib.text import storable
+from collection.loading.containers import check_size
+from collection.loading.files import parse_files
 from collection.loading.options import ReadOptions
+from collection.loading.work_records import Contents
 from collection.models import Job, Study, Upload
 from collection.studies.jobs import Interrupted, restart, start_selection
 from reflect_site.services.loading import load
 
+MOST_FIELDS_OFFERED = 200
+PREVIEWED = ["public_id", "speaker", "speakers", "responder", "turns", "base_turn"]
 REPLACE_ADVICE = (
     "To put the mended dialogues in place of the stored ones, upload the file again with “Replace” ticked."
 )
@@ -31,6 +36,7 @@ def accept_upload(
 ) -> None:
     check_size(file.size or 0, file.name or "")
     study.jobs.filter(upload__dry_run=True).delete()
+    study.uploads.filter(job__state=Job.State.FAILED).update(content=b"", fields=[])
     study.uploads.create(
         job=study.jobs.create(kind=Job.Kind.UPLOAD, actor=actor),
         name=file.name or "",
@@ -53,8 +59,35 @@ def confirm_upload(study: Study, upload_id: int | None = None) -> None:
     restart(study.jobs.filter(upload=upload))
 
 
+def mappable_upload(study: Study) -> Upload | None:
+    """The latest file, if it was checked or refused. It is kept so that it can be read with other options."""
+    upload = study.uploads.defer("content").select_related("job").last()
+    return (
+        upload
+        if upload
+        and upload.fields
+        and upload.job
+        and (upload.dry_run or upload.failed)
+        and upload.job.state != Job.State.CANCELLED
+        else None
+    )
+
+
+@transaction.atomic
+def check_again(study: Study, upload_id: int, options: ReadOptions) -> None:
+    if (upload := mappable_upload(study)) is None or upload.pk != upload_id:
+        raise ReflectError("That file is no longer here. Upload it again.")
+    study.uploads.filter(pk=upload.pk).update(options=asdict(options), dry_run=True, preview=[])
+    restart(study.jobs.filter(upload=upload))
+
+
 def read_upload(upload: Upload) -> str:
-    contents = parse_file(bytes(upload.content), upload.name, ReadOptions(**upload.options))
+    contents = Contents(options=ReadOptions(**upload.options | {"asker": "page"}))
+    try:
+        parse_files([(upload.name, bytes(upload.content))], upload.name, contents)
+    finally:
+        names = [storable(name)[:200] for name in contents.fields[:MOST_FIELDS_OFFERED]]
+        Upload.objects.filter(pk=upload.pk).update(fields=names or upload.fields or ["id"])
     job = Job.objects.get(upload=upload)
     with transaction.atomic():
         lock_study(upload.study_id)
@@ -71,8 +104,11 @@ def read_upload(upload: Upload) -> str:
         outcome = "\n".join([loaded.summary, *loaded.notes, *([REPLACE_ADVICE] if loaded.clashes else [])])
         # The job ends in this transaction, so that a crash can't leave it due without its file.
         Job.objects.filter(pk=job.pk).update(state=Job.State.DONE, outcome=outcome)
-        if not upload.dry_run:
-            Upload.objects.filter(pk=upload.pk).update(content=b"")
+        if upload.dry_run:
+            preview = [{name: getattr(each, name) for name in PREVIEWED} for each in loaded.first]
+            Upload.objects.filter(pk=upload.pk).update(preview=preview)
+        else:
+            Upload.objects.filter(pk=upload.pk).update(content=b"", fields=[], preview=[])
             if upload.study.dialogues.filter(awaits_selection=True).exists():
                 start_selection(upload.study, actor=job.actor)
     return outcome

@@ -71,7 +71,7 @@ def test_an_upload_can_be_looked_at_before_it_is_stored(page):
     file = SimpleUploadedFile("talk.csv", "Who;turn 1;base turn\nZoë;Hello there;1\n".encode("cp1252"))
     page("dialogues", {"upload": "check", "file": file, "encoding": "cp1252", "columns": "speaker=Who"})
     run("sweep")
-    assert ("Zoë: Hello there" in page("dialogues").text, study.dialogues.count()) == (True, 1)
+    assert (page("dialogues").turns, study.dialogues.count()) == (["Hello there"], 1)
     page("dialogues", {"confirm": ""})
     run("sweep")
     assert study.dialogues.count() == 2
@@ -154,3 +154,22 @@ def test_fleiss_kappa_matches_a_worked_example_and_knows_when_it_is_undefined():
     # Votes yyy, yyn, nnn, ynn: agreement is 2/3, and 1/2 by chance.
     assert fleiss_kappa({3: 1, 2: 1, 0: 1, 1: 1}, 3) == pytest.approx(1 / 3)
     assert [fleiss_kappa({3: 9}, 3), fleiss_kappa({}, 3), fleiss_kappa({1: 2, 0: 1}, 1)] == [None] * 3
+
+
+def test_a_refused_file_is_mapped_with_menus_and_its_advice_names_no_flag(page):
+    study = load(1)
+    page(
+        "dialogues",
+        {"upload": "store", "file": SimpleUploadedFile("t.csv", b"Talk,Who,Said\n1,Al,Hi\n1,Bo,Ho\n")},
+    )
+    run("sweep")
+    refused = page("dialogues")
+    assert "--" not in refused.one(".outcome").text
+    assert refused.one("[name=map_text]").value_options == ["", "Talk", "Who", "Said"]
+    chosen = {"map_id": "Talk", "map_speaker": "Who", "map_text": "Said", "base_turn": "first"}
+    page("dialogues", chosen | {"again": refused.one("[name=again]").get("value")})
+    run("sweep")
+    assert "Dialogue 1: Bo replies" in page("dialogues").text
+    page("dialogues", {"confirm": ""})
+    run("sweep")
+    assert study.dialogues.get(public_id="1").speakers == ["Al", "Bo"]

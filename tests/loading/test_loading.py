@@ -5,7 +5,7 @@ from django.core.management import CommandError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collection.loading import files
+from collection.loading import containers
 from collection.models import Dialogue, Study
 from tests.support.studies import dialogue, export, load, run, write_jsonl
 
@@ -44,7 +44,9 @@ SPELLINGS = {
 @pytest.mark.parametrize("content", SPELLINGS.values(), ids=SPELLINGS)
 def test_every_spelling_of_a_file_stores_the_same_dialogues(load_bytes, content):
     load_bytes(content)
-    assert export("--format", "dialogues") == [record | {"score": None} for record in RECORDS]
+    assert export("--format", "dialogues") == [
+        record | {"score": None, "speakers": [record["speaker"], "Friend"] * 2} for record in RECORDS
+    ]
 
 
 def test_loading_a_file_again_adds_nothing(load_bytes):
@@ -90,11 +92,12 @@ def test_a_given_base_turn_needs_no_context_and_may_be_the_last_turn():
         ({"turns": "Hello"}, "`turns` must be a list"),
         ({"turns": ["Hi", " ", "Bye"]}, "`turns, turn 2` is missing or blank"),
         ({"turns": ["Hi", 7, "Bye"]}, "`turns, turn 2` must be text"),
-        ({"turns": ["Hi"] * 201}, "`turns` has 201 turns; the limit is 200"),
-        ({"context": "a" * 5001}, "`context` has 5,001 characters"),
+        ({"turns": ["Hi"] * 2001}, "`turns` has 2,001 turns; the limit is 2,000"),
+        ({"context": "a" * 50_001}, "`context` has 50,001 characters"),
         ({"context": "a\x00b"}, "`context` holds U+0000"),
         ({"context": "a\ud83d"}, "`context` holds U+D83D"),
-        ({"context": None, "base_turn": None}, "`context` is missing"),
+        ({"speakers": ["Al", "Bo"]}, "`speakers` must be a list with one name for each of the 4"),
+        ({"speakers": ["Al", "Bo", "Cy", "Cy"]}, "`base_turn` is 3, but Cy goes on"),
         ({"base_turn": 0}, "`base_turn` is 0"),
         ({"base_turn": 5}, "`base_turn` is 5"),
         ({"base_turn": 2}, "`base_turn` is 2, a turn of Friend's"),
@@ -118,7 +121,7 @@ def test_a_bad_record_is_named_by_line_id_and_field_and_nothing_is_stored(change
         (LINES.encode("utf-16"), "line 1: not UTF-8"),
         ("[" * 100_000, "nested too deeply"),
         ("[" * 51 + "]" * 51, "the limit is 50 levels"),
-        ('["Hello"]', "record 1: a dialogue must be an object"),
+        ("[7]", "record 1: it must be an object"),
         ('{"7": {"speaker": "Sam"}}', r"record 1 \(id 7\): `turns` is missing"),
     ],
     ids=lambda value: str(value)[:20],
@@ -137,7 +140,7 @@ def test_all_bad_records_are_counted_though_few_are_listed():
 def test_an_oversized_file_is_refused_unread(tmp_path):
     path = tmp_path / "huge.jsonl"
     with path.open("wb") as file:
-        file.truncate(files.MAX_FILE_MEGABYTES * 1_000_000 + 1)
+        file.truncate(containers.MAX_FILE_MEGABYTES * 1_000_000 + 1)
     with pytest.raises(CommandError, match="larger than 200 MB"):
         run("load", "s", path)
 

@@ -15,6 +15,7 @@ pytestmark = [pytest.mark.once, pytest.mark.django_db]
 TURNS = ["Hi, it's me; Zoë", 'Who is "me"?', "Sam: that's who"]
 EXPECTED = [
     {"id": "007", "context": "A call", "speaker": "Zoë", "turns": TURNS, "base_turn": 3, "score": None}
+    | {"speakers": ["Zoë", "Friend", "Zoë"]}
 ]
 WIDE = 'id,context,speaker,turn_1,turn_2,turn_3,turn_4,base_turn\n007,A call,Zoë,"Hi, it\'s me; Zoë","Who is ""me""?",Sam: that\'s who,,3\n'  # noqa: E501
 WIDE_ROWS = [
@@ -74,7 +75,7 @@ SPELLINGS = {
     "long.csv": by_turn(
         ["007", "A call", 3, 1, "Zoë", TURNS[0]],
         ["", "", "", 3, "zoe\u0308", TURNS[2]],
-        ["007", "", 3, 2, "Bo", TURNS[1]],
+        ["007", "", 3, 2, "Friend", TURNS[1]],
     ),
     "book.xlsx": workbook([["Notes"]], [["Title"], [], *WIDE_ROWS]),
     "numbers.xlsx": workbook(WIDE_ROWS, id_format="000"),
@@ -138,13 +139,34 @@ def zip_bomb():
             [],
             "turn 3` is missing or blank",
         ),
-        ("d.csv", by_turn([1, "A", 1, 1, "Al", "Hi"], [1, "A", 1, 2, "Al", "Hey"]), [], "must take turns"),
+        (
+            "d.csv",
+            by_turn([1, "A", 1, 1, "Al", "Hi"], [1, "A", 1, 1, "Bo", "Hey"]),
+            [],
+            "a number of its own",
+        ),
         ("d.csv", by_turn([1, "A", 1, 1, "Al", "Hi"], [1, "B", 1, 2, "Bo", "Hey"]), [], "`context` differs"),
         ("d.xlsx", workbook(WIDE_ROWS, WIDE_ROWS), [], "more than one sheet"),
         ("d.xlsx", WIDE, [], "not a readable xlsx"),
         ("d.xlsx", zip_bomb, [], "unpacks to more than 200 MB"),
-        ("d.csv", in_one_cell("Friend: Hi\nZoë: Hey\nFriend: So"), [], "the speaker must begin"),
-        ("d.csv", in_one_cell("Zoë: Hi, it is\nme\nFriend: Hey"), [], "line 2 of its turns has no name"),
+        ("d.csv", in_one_cell("(Later)\nAl: Hi\nBo: Hey\nAl: So"), [], "its first line has no name"),
+        ("d.csv", "talk,speaker,text\nx,A,Hi\nx,B,Ho\ny,A,So\ny,B,No\n", [], "--column id=talk"),
+        ("d.csv", "id,text\n1,Hi\n2,Ho\n", [], "may be dialogues, turns or prompts.*--column turns=text"),
+        (
+            "d.jsonl",
+            '{"chosen": "Human: Hi Assistant: Yo", "rejected": "Hi"}',
+            [],
+            "chosen, rejected.*turns=chosen",
+        ),
+        ("d.json", '{"talk": [{"by": "Al", "text": "Hi"}]}', [], "--column speaker=by"),
+        ("d.txt", "Hi __eou__ Ho __eou__", [], "--turn-separator"),
+        ("d.parquet", WIDE, [], "not a readable Parquet"),
+        (
+            "d.csv",
+            'speaker,turns\nAl,"a\nb"\nAl,a,b\n,c\n',
+            [],
+            r"(?s)row 3 \(line 4.*row 4 .*--skip-invalid",
+        ),
         ("d.xls", WIDE, [], "save it as xlsx or CSV"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -159,5 +181,5 @@ def test_what_is_ambiguous_or_broken_is_named_and_nothing_is_stored(
 
 def test_columns_that_are_not_read_are_named(load_file):
     rows = table([["Event", "speaker", "turn 1", "Base turn"], ["A call", "Zoë", "Hi", 1]])
-    assert "not read unless you map them: event." in load_file("d.csv", rows)[1]
+    assert "not read unless you map them: Event." in load_file("d.csv", rows)[1]
     assert "not read" not in load_file("d.csv", rows, "--column", "context=Event")[1]

@@ -36,10 +36,10 @@ def test_two_reviewers_share_a_queue_and_undo_only_their_own(site, browser):
     expect(one.get_by_text("Check saved.")).to_be_visible()
     assert done() == 1
 
-    one.context.set_offline(True)
+    one.route("**/change/", lambda route: route.abort())
     one.keyboard.press("z")
     expect(one.get_by_text("not undone, because the server can't be reached")).to_be_visible()
-    one.context.set_offline(False)
+    one.unroute("**/change/")
 
     other.goto(first)
     other.get_by_role("button", name="Neither").click()

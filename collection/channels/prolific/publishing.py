@@ -7,13 +7,14 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Q
-from django.utils.translation import ngettext, override
+from django.utils.translation import ngettext
 
 from collection.addresses import batch_url
 from collection.channels.errors import Refused
 from collection.channels.prolific import account, syncing
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.places import people_needed
+from collection.lib.languages import speaking
 from collection.lib.text import listed
 from collection.models import Assignment, Batch, Visit
 from collection.pay.budget import note_shortfall, reserve
@@ -169,7 +170,7 @@ def find_or_create_study(client: ProlificClient, batch: Batch, places: int, barr
 def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
     (title, summary), quota = STAGES[batch.stage].listing(batch.study), batch.tasks_per_visit or 1
     minutes = batch.unit_minutes
-    with override(batch.study.language):
+    with speaking(batch.study.language):
         length = ngettext("There is %(num)s short task.", "There are up to %(num)s short tasks.", quota)
     description = batch.description or f"{summary} {length % {'num': quota}}"
     warning = {"content_warnings": ["sensitive"], "content_warning_details": batch.content_warning}

@@ -9,7 +9,9 @@ from collection.studies.catalog import find_study
 from collection.studies.selection import configure_selection
 from reflect_site.management.base import ReflectCommand
 from reflect_site.management.commands import select
-from reflect_site.services.loading import Loaded, load
+from reflect_site.services.loading import Loaded, load, sample
+
+READING_OPTIONS = ["base_turn", "turn_separator", "one_dialogue", "skip_invalid", "time_zone"]
 
 
 class Command(ReflectCommand):
@@ -17,25 +19,50 @@ class Command(ReflectCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", help="its name; a new name makes a new study")
-        parser.add_argument("file", type=Path, help="JSON, JSON Lines, CSV, TSV or xlsx")
+        parser.add_argument(
+            "file", type=Path, help="JSON, JSON Lines, CSV, TSV, xlsx, Parquet, text, or a folder of them"
+        )
         parser.add_argument("--dry-run", action="store_true", help="show what would be stored")
         parser.add_argument(
             "--replace", action="store_true", help="take the place of dialogues with the same ids"
         )
         add_reading_arguments(parser)
-        parser.add_argument("--stage", type=int, choices=StageNumber.values, help="of MTurk batch results")
+        parser.add_argument(
+            "--stage", type=int, choices=StageNumber.values, help="of a table of finished work"
+        )
+        parser.add_argument(
+            "--turn-separator", metavar="S", help="what stands between turns, such as __eou__"
+        )
+        parser.add_argument("--one-dialogue", action="store_true", help="each file is one dialogue")
+        parser.add_argument(
+            "--skip-invalid", action="store_true", help="store the good records, and list the rest"
+        )
+        parser.add_argument(
+            "--time-zone", metavar="ZONE", help="of times that name none, such as Europe/Berlin"
+        )
+        parser.add_argument("--language", metavar="CODE", help="set the workers' language")
+        parser.add_argument("--responder", metavar="NAME", help="set the role that workers reply as")
         select.add_selection_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        contents = read_file(
-            Path(options["file"]), read_options(options["encoding"], options["column"], options["stage"])
-        )
-        name = Path(options["file"]).name
+        more = {name: options[name] for name in READING_OPTIONS}
+        reading = read_options(options["encoding"], options["column"], options["stage"], **more)
+        contents, name = read_file(Path(options["file"]), reading), Path(options["file"]).resolve().name
+        given = {
+            key: options[key] for key in ("language", "responder", "min_turns") if options[key] is not None
+        }
         loaded = load(
-            options["study"], contents, source=name, replace=options["replace"], dry_run=options["dry_run"]
+            options["study"],
+            contents,
+            source=name,
+            replace=options["replace"],
+            dry_run=options["dry_run"],
+            settings=given,
         )
         self.tell(loaded)
         if options["dry_run"]:
+            for dialogue in loaded.first:
+                self.stdout.write(f"\n{sample(dialogue)}")
             return
         study = find_study(options["study"])
         configure_selection(study, **select.selection_settings(options))

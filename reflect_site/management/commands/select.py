@@ -3,6 +3,7 @@ from typing import Any
 
 from collection.lib.text import count_of, first_few
 from collection.models import Study
+from collection.studies.base_turns import checked_rule, set_missing_base_turns
 from collection.studies.catalog import find_study
 from collection.studies.selection import configure_selection, select_base_turns
 from reflect_site.management.base import ReflectCommand, progress_bar, similarity, whole_number
@@ -24,14 +25,22 @@ class Command(ReflectCommand):
         configure_selection(study, redo=options["redo"], **settings)
         if settings and study.dialogues.filter(awaits_selection=False).exists() and not options["redo"]:
             self.warn("Earlier picks stay as they are. Add --redo to pick them again.")
-        if not select_with_progress(self, study):
+        if rule := checked_rule(options["base_turn"]):
+            done, unfit = set_missing_base_turns(study, rule)
+            self.stdout.write(f"Set {count_of(done, 'base turn')}. Still without one: {unfit:,}.")
+        if not select_with_progress(self, study) and not rule:
             self.stdout.write("No dialogue awaits selection.")
 
 
 def add_selection_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--base-turn",
+        metavar="first|last|N|none",
+        help="for dialogues that have none, in place of the model's pick",
+    )
     parser.add_argument("--model", metavar="M", help="a sentence-transformers model's name or folder")
     parser.add_argument("--min-score", type=similarity, metavar="S", help="skip dialogues that score less")
-    parser.add_argument("--min-turns", type=whole_number(1, 200), metavar="N", help="show at least N turns")
+    parser.add_argument("--min-turns", type=whole_number(1, 2000), metavar="N", help="show at least N turns")
 
 
 def selection_settings(options: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,207 @@
+"""Decides what a file's records are: dialogues, turns or finished work. It never guesses between two."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, groupby, islice
+
+from collection.lib.errors import ReflectError
+from collection.loading import layouts
+from collection.loading import usual_names as usual
+from collection.loading.batch_results import add_batch_result
+from collection.loading.containers import Record
+from collection.loading.finished import add_finished_record, is_finished_record
+from collection.loading.options import ReadOptions
+from collection.loading.records import BadRecord, Fields, dialogue_record, parse_id, place_with_id
+from collection.loading.tables import BATCH_RESULT_COLUMNS
+from collection.loading.usual_names import first_of
+from collection.loading.work_records import Contents
+from collection.models.dialogues import UNNAMED_SPEAKER
+from typing import Any
+
+# Where a record stands, and the step that adds it to the contents.
+Step = tuple[str, Callable[[], None]]
+RECORDS_LOOKED_AT = 100
+OWN_FIELDS = {
+    "id",
+    "dialogue_id",
+    "context",
+    "speaker",
+    "speakers",
+    "turns",
+    "base_turn",
+    "score",
+    "metadata",
+    "simulated",
+}
+
+
+def fail(problem: BadRecord) -> None:
+    raise problem
+
+
+def steps_for(
+    contents: Contents, records: Iterator[Record], options: ReadOptions, file_id: str
+) -> Iterator[Step]:
+    first = list(islice(records, RECORDS_LOOKED_AT))
+    records, sound = chain(first, records), [each for each in first if not each.problem]
+    headings = {name: heading for each in sound for name, heading in each.headings.items()}
+    contents.fields += [each for each in field_names(sound) if each not in contents.fields]
+    if first and all(isinstance(each.bare, str) for each in first):
+        whole = Record(first[0].place, {"id": file_id, "turns": [each.bare for each in records]})
+        return dialogue_steps(contents, [whole], options, names_speakers=False)
+    if holds_work(headings, options, contents):
+        return (step(each, partial(add_work, contents, each, options)) for each in records)
+    has_turns = "turn_1" in headings or any(layouts.turns_field(each.fields) for each in sound)
+    if not has_turns and first_of(usual.TEXT, headings) and "prompt" not in options.columns.values():
+        return turn_steps(contents, list(records), headings, options, file_id)
+    if sound and not (has_turns or first_of(usual.PROMPT, headings)):
+        place = place_with_id(sound[0].place, str(sound[0].fields.get("id") or ""))
+        raise ReflectError(f"{place}: `turns` is missing. {mapping_help(sound[0], options)}")
+    return dialogue_steps(contents, records, options, names_speakers="speaker" in headings)
+
+
+def field_names(records: list[Record]) -> list[str]:
+    """With those inside a list of messages."""
+    lists = (value for each in records for value in each.fields.values() if isinstance(value, list) and value)
+    inner = (name for value in lists if layouts.is_object(value[0]) for name in dict(value[0]))
+    return list(
+        filter(None, dict.fromkeys([*(name for each in records for name in each.headings.values()), *inner]))
+    )
+
+
+def mapping_help(record: Record, options: ReadOptions) -> str:
+    """Names the fields, and the options for the one with the most text."""
+    longest = max(record.headings, key=lambda name: len(str(record.fields[name])), default="")
+    found = ", ".join(list(record.headings.values())[:30]) or "none"
+    return f"Its fields are: {found}. {text_advice(record.headings.get(longest, 'NAME'), options)}"
+
+
+def text_advice(theirs: str, options: ReadOptions) -> str:
+    return (
+        f"If {theirs} holds a whole dialogue, add {options.mapping_advice('turns', theirs)}; "
+        f"if one prompt, {options.mapping_advice('prompt', theirs)}; if one turn, "
+        f"{options.mapping_advice('text', theirs)}"
+    )
+
+
+def step(record: Record, add: Callable[[], None]) -> Step:
+    return record.place, partial(fail, BadRecord(record.problem)) if record.problem else add
+
+
+def holds_work(headings: dict[str, str], options: ReadOptions, contents: Contents) -> bool:
+    advice = f"{options.advice('stage', 1)} or {options.advice('stage', 2)}"
+    if options.stage is None and headings.keys() >= BATCH_RESULT_COLUMNS:
+        raise ReflectError(f"it holds MTurk results; say which stage they are with {advice}")
+    if options.stage is None and "answer_1" in headings:
+        contents.warnings.append(
+            f"`answer_1` is kept as metadata. To load it as work, add {options.advice('stage', 1)}."
+        )
+    return options.stage is not None and not is_finished_record(headings)
+
+
+def add_work(contents: Contents, record: Record, options: ReadOptions) -> None:
+    cells = (
+        record.fields if record.is_row else {name: as_cell(value) for name, value in record.fields.items()}
+    )
+    add_batch_result(contents, record.place, cells, options)
+
+
+def as_cell(value: object) -> str:
+    return "" if value is None else json.dumps(value) if isinstance(value, list) else str(value)
+
+
+def dialogue_steps(
+    contents: Contents, records: Iterable[Record], options: ReadOptions, *, names_speakers: bool
+) -> Iterator[Step]:
+    for record in records:
+        if record.problem:
+            yield step(record, lambda: None)
+            continue
+        fields = record.fields
+        try:
+            record.place = place_with_id(
+                record.place, parse_id(fields.get(first_of(["dialogue_id", "id"], fields)))
+            )
+        except BadRecord as problem:
+            record.problem = str(problem)
+        if is_finished_record(fields) and not record.is_row:
+            fields["id"] = fields.get("dialogue_id", fields.get("id"))
+            yield step(record, partial(add_finished_record, contents, record.place, fields))
+        else:
+            layout = partial(layouts.from_cells if record.is_row else layouts.from_record, fields, options)
+            yield step(record, partial(add_dialogue, contents, record, layout, names_speakers))
+
+
+def add_dialogue(
+    contents: Contents, record: Record, layout: Callable[[], Fields], names_speakers: bool
+) -> None:
+    """Where no record of the file names a speaker, two people take turns.
+
+    In one record alone, it is a slip.
+    """
+    fields = layout()
+    if not (names_speakers or fields.get("speakers") or fields.get("speaker")):
+        fields["speaker"] = UNNAMED_SPEAKER
+        contents.unnamed += 1
+    stored: Any = fields.get("metadata")
+    metadata = dict(stored) if layouts.is_object(stored) else {"metadata": stored} if stored else {}
+    others = {
+        record.headings.get(name, name): value for name, value in fields.items() if name not in OWN_FIELDS
+    }
+    others.pop("", None)  # This is the index that pandas writes.
+    contents.dialogues.append(dialogue_record(record.place, fields | {"metadata": metadata | others}))
+    contents.metadata_names |= dict.fromkeys(others)
+
+
+def turn_steps(
+    contents: Contents, records: list[Record], headings: dict[str, str], options: ReadOptions, file_id: str
+) -> Iterator[Step]:
+    rows = [each for each in records if not each.problem]
+    id_name = "" if options.one_dialogue else first_of([*usual.DIALOGUE_IDS, "id"], headings)
+    if not options.one_dialogue:
+        check_turn_rows(rows, headings, id_name, options)
+    # A dialogue that has lost a row would have a turn missing, so it goes with that row.
+    spoiled = {each.fields.get(id_name) for each in records if each.problem} if id_name else set()
+    yield from (step(each, lambda: None) for each in records if each.problem)
+    if id_name or len(rows) == len(records):
+        named = (
+            (each.place, each.fields if id_name else each.fields | {"dialogue_id": file_id}) for each in rows
+        )
+        for place, group in layouts.dialogue_groups(named):
+            record = Record(place_with_id(place, group[0]["id"]), headings=headings | {"row_id": "id"})
+            if id_name and not group[0]["id"]:
+                record.problem = "`id` is missing; with one turn a row, it tells the dialogues apart"
+            if group[0]["id"] not in spoiled:
+                layout = partial(layouts.from_turn_rows, group)
+                yield step(record, partial(add_dialogue, contents, record, layout, False))
+
+
+def check_turn_rows(rows: list[Record], headings: dict[str, str], id_name: str, options: ReadOptions) -> None:
+    """Refuses rows that may not be turns, or whose dialogues can't be told apart."""
+    if len(rows) < 2:
+        return
+    one = f"If the file is one dialogue, add {options.advice('one_dialogue')}"
+    are_apart = id_name and len({str(each.fields.get(id_name)) for each in rows}) == len(rows)
+    if (are_apart or not id_name) and not first_of(usual.SPEAKER, headings):
+        raise ReflectError(
+            f"its rows may be dialogues, turns or prompts. {mapping_help(rows[0], options)}, with "
+            f"{options.mapping_advice('id', 'NAME')}. {one}"
+        )
+    runs = (
+        name
+        for name in headings
+        if name not in usual.ALL and comes_in_runs([each.fields.get(name) for each in rows])
+    )
+    likely = "" if id_name and not are_apart else next(runs, "")
+    if likely or (are_apart and not {"context", "base_turn"} & headings.keys()):
+        raise ReflectError(
+            f"no field tells its dialogues apart. Its fields are: {', '.join(headings.values())}. "
+            f"If one does, add {options.mapping_advice('id', headings.get(likely, 'NAME'))}. {one}"
+        )
+
+
+def comes_in_runs(values: list[object]) -> bool:
+    runs = Counter(value for value, _ in groupby(map(str, values)))
+    return 1 < len(runs) == runs.total() <= len(values) / 2

@@ -1,0 +1,46 @@
+"""Finished work holds only the turns that workers saw. Its source dialogues bring the rest."""
+
+from collections import defaultdict
+
+from collection.lib.text import comparable
+from collection.loading.records import DialogueRecord, takes_turns
+from collection.models import Dialogue, Study
+
+
+def attach_original_replies(study: Study, records: list[DialogueRecord]) -> tuple[int, list[DialogueRecord]]:
+    """Returns how many stored dialogues got their later turns, and the records that match none."""
+    loaded = study.tasks.filter(assignments__visit__batch__imported=True).values("dialogue")
+    if not loaded.exists():
+        return 0, records
+    by_opening = defaultdict(list)
+    for record in {each.fingerprint: each for each in records}.values():
+        by_opening[comparable(record.turns[0])].append(record)
+    completed, used = [], set[str]()
+    for dialogue in study.dialogues.filter(pk__in=loaded).iterator():
+        known = list(map(comparable, dialogue.turns))
+        sources = [
+            each for each in by_opening[known[0]] if list(map(comparable, each.turns[: len(known)])) == known
+        ]
+        sources = [each for each in sources if each.id == dialogue.public_id] or sources
+        # An opening that several dialogues share doesn't say whose reply followed.
+        if len({tuple(each.turns) for each in sources}) == 1:
+            used.update(each.fingerprint for each in sources)
+            if len(sources[0].turns) > len(known):
+                completed.append(with_later_turns(dialogue, sources[0]))
+    Dialogue.objects.bulk_update(completed, ["turns", "speakers", "context", "metadata"], batch_size=100)
+    return len(completed), [each for each in records if each.fingerprint not in used]
+
+
+def with_later_turns(dialogue: Dialogue, source: DialogueRecord) -> Dialogue:
+    """What workers saw stays as it is, names included."""
+    shown = len(dialogue.turns)
+    if dialogue.speakers or not takes_turns(source.speaker, source.speakers):
+        names = source.as_dialogue().names
+        ours = dict(zip(names, dialogue.names, strict=False))
+        dialogue.speakers = dialogue.names + [ours.get(name, name) for name in names[shown:]]
+    dialogue.turns = dialogue.turns + source.turns[shown:]
+    dialogue.context, dialogue.metadata = (
+        dialogue.context or source.context,
+        source.metadata | dialogue.metadata,
+    )
+    return dialogue

@@ -1,0 +1,53 @@
+"""The rows of a Parquet file."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from collection.lib.errors import ReflectError
+from collection.loading.sheets import MAX_UNPACKED_MEGABYTES
+
+LIMIT = MAX_UNPACKED_MEGABYTES * 1_000_000
+BYTES_PER_VALUE = 8
+ROWS_AT_ONCE = 256
+
+
+def parquet_rows(content: bytes) -> Iterator[dict[str, Any]]:
+    import pyarrow  # Web processes have no use for its memory.
+    from pyarrow import parquet
+
+    try:
+        if is_too_large(content):
+            raise ReflectError(f"it unpacks to more than {MAX_UNPACKED_MEGABYTES} MB; split it")
+        for batch in parquet.ParquetFile(io.BytesIO(content)).iter_batches(ROWS_AT_ONCE):
+            yield from batch.to_pylist()
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise ReflectError(f"it is not a readable Parquet file ({str(error).strip()[:200]})") from error
+
+
+def is_too_large(content: bytes) -> bool:
+    """A text that is stored once can stand in every row, so texts are measured without being copied."""
+    from pyarrow import parquet
+
+    described = parquet.read_metadata(io.BytesIO(content))
+    groups = [described.row_group(number) for number in range(described.num_row_groups)]
+    columns = [group.column(number) for group in groups for number in range(group.num_columns)]
+    stored = sum(each.total_uncompressed_size for each in columns)
+    if max(stored, BYTES_PER_VALUE * sum(each.num_values for each in columns)) > LIMIT:
+        return True
+    texts = {each.path_in_schema for each in columns if each.physical_type == "BYTE_ARRAY"}
+    file = parquet.ParquetFile(io.BytesIO(content), read_dictionary=texts)
+    tables = (file.read_row_group(number) for number in range(len(groups)))
+    return (
+        sum(unpacked_size(part) for table in tables for each in table.columns for part in each.chunks) > LIMIT
+    )
+
+
+def unpacked_size(array: Any) -> int:
+    from pyarrow import compute, types
+
+    if types.is_dictionary(array.type) and array.type.value_type.num_buffers == 3:
+        return int(compute.sum(compute.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
+    if types.is_struct(array.type):
+        return sum(map(unpacked_size, array.flatten()))
+    return unpacked_size(array.values) if types.is_nested(array.type) else int(array.nbytes)

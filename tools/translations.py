@@ -1,0 +1,57 @@
+"""Updates each catalogue from the source, and compiles it: `python -m tools.translations [CODE]`."""
+
+import sys
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+
+from babel.messages import Catalog, extract, mofile, pofile
+
+ROOT = Path(__file__).resolve().parents[1]
+LOCALES = ROOT / "fixtures" / "locale"
+METHODS = [
+    ("collection/**.py", "python"),
+    ("evaluation/**.py", "python"),
+    ("quality/**.py", "python"),
+    ("templates/work/*.jinja", "jinja2.ext:babel_extract"),
+]
+KEYWORDS = extract.DEFAULT_KEYWORDS | {"gettext_lazy": None, "gettext_noop": None}
+
+
+def messages() -> Iterator[str | tuple[str, ...]]:
+    for pattern, method in METHODS:
+        for path in sorted(ROOT.glob(pattern.replace("**", "**/*"))):
+            yield from (found[1] for found in extract.extract_from_file(method, path, KEYWORDS))
+
+
+def template() -> Catalog:
+    catalog = Catalog(project="Reflect", fuzzy=False)
+    for message in messages():
+        catalog.add(message)
+    return catalog
+
+
+def read(path: Path) -> Catalog:
+    with path.open("rb") as file:
+        return pofile.read_po(file, locale=path.parents[1].name)
+
+
+def compiled(catalog: Catalog) -> bytes:
+    mofile.write_mo(content := BytesIO(), catalog)
+    return content.getvalue()
+
+
+def update(path: Path, source: Catalog) -> None:
+    catalog = read(path) if path.exists() else Catalog(path.parents[1].name, project="Reflect", fuzzy=False)
+    catalog.update(source, no_fuzzy_matching=True, update_creation_date=False)
+    catalog.header_comment = "# What workers read. The shipped translations are model-translated."
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        pofile.write_po(file, catalog, width=0, no_location=True, ignore_obsolete=True)
+    path.with_suffix(".mo").write_bytes(compiled(read(path)))
+
+
+if __name__ == "__main__":
+    source = template()
+    for name in {*sys.argv[1:], *(folder.name for folder in LOCALES.glob("*/"))}:
+        update(LOCALES / name / "LC_MESSAGES" / "django.po", source)
