@@ -12,7 +12,12 @@ from collection.models import Batch
 
 logger = logging.getLogger(__name__)
 # The sweep enqueues again whatever is still due, so an old job is worth nothing.
-JOB_OPTIONS: dict[str, Any] = {"ttl": 60, "result_ttl": 60, "failure_ttl": 24 * 3600, "job_timeout": 3600}
+JOB_OPTIONS: dict[str, Any] = {
+    "ttl": 60,
+    "result_ttl": 60,
+    "failure_ttl": 24 * 3600,
+    "job_timeout": 7 * 24 * 3600,
+}
 
 
 def enqueue(function: str, *arguments: int) -> None:

@@ -7,8 +7,12 @@ class EvaluationConfig(AppConfig):
 
     def ready(self) -> None:
         from collection.stages import STAGES
+        from evaluation.ratings import export
         from evaluation.ratings.rubrics import ensure_shipped_rubrics
         from evaluation.ratings.stage import RatingStage
+        from quality.export.output import add_table_format
 
+        add_table_format("labels", export.label_rows, export.label_columns)
+        add_table_format("systems", export.system_rows, lambda study: export.SYSTEM_COLUMNS)
         STAGES[RatingStage.number] = RatingStage()
         post_migrate.connect(ensure_shipped_rubrics, sender=self)

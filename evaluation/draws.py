@@ -2,8 +2,17 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
 
+from collection.lib.chunks import in_chunks
+from collection.lib.errors import ReflectError
+from collection.lib.text import first_few
 from collection.models import Dialogue, Study
+from collection.models.dialogues import same_name
+from quality.export.training import PERCENT_IN_SPLIT, splits
+
+DIALOGUES_PER_PAGE = 50
+SPLITS = [*PERCENT_IN_SPLIT, "all"]
 
 
 def lot(study: Study, *about: object) -> bytes:
@@ -13,3 +22,46 @@ def lot(study: Study, *about: object) -> bytes:
 def contexts_in_drawn_order(study: Study) -> list[Dialogue]:
     dialogues = study.dialogues.filter(withdrawn=False).exclude(base_turn=None)
     return sorted(dialogues, key=lambda each: lot(study, "context", each.fingerprint))
+
+
+def drawn_ids(study: Study, *, split: str = "", needs_base_turn: bool = True) -> list[int]:
+    """The dialogues in the same order, without their text."""
+    dialogues = study.dialogues.filter(withdrawn=False)
+    rows = (dialogues.exclude(base_turn=None) if needs_base_turn else dialogues).values_list(
+        "pk", "fingerprint", "public_id"
+    )
+    split_of = splits(study) if split not in {"", "all"} else None
+    wanted = [
+        (lot(study, "context", key), pk)
+        for pk, key, name in rows
+        if split_of is None or split_of.get(name) == split
+    ]
+    if not wanted and split_of is not None:
+        raise ReflectError(f"The {split} split is empty. Only dialogues that have inferences are split.")
+    return [pk for _, pk in sorted(wanted)]
+
+
+def in_drawn_pages(ids: Iterable[int]) -> Iterator[list[Dialogue]]:
+    for some in in_chunks(ids, DIALOGUES_PER_PAGE):
+        found = Dialogue.objects.in_bulk(some)
+        yield [found[pk] for pk in some if pk in found]
+
+
+def turns_of(dialogue: Dialogue, speaker: str) -> list[int]:
+    """The numbers of that speaker's turns or, without a speaker, of all."""
+    names = dialogue.names
+    theirs = {name for name in set(names) if not speaker or same_name(name, speaker)}
+    return [number for number, name in enumerate(names, start=1) if name in theirs]
+
+
+def check_speaker(study: Study, speaker: str) -> None:
+    seen: dict[str, None] = {}
+    for dialogue in study.dialogues.iterator(DIALOGUES_PER_PAGE) if speaker else []:
+        if turns_of(dialogue, speaker):
+            return
+        seen |= dict.fromkeys(dialogue.names)
+    if speaker:
+        raise ReflectError(
+            f"Nobody called “{speaker}” speaks in {study.name}. There are: "
+            f"{', '.join(first_few(list(seen)))}."
+        )

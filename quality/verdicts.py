@@ -55,7 +55,11 @@ def responses_to_kept(study: Study) -> QuerySet[Response]:
         inference__question__study=study,
         inference__assignment__status=Assignment.Status.COUNTED,
     )
-    return responses.alias(verdict=verdict_of("inference__", study)).filter(verdict=Verdict.KEPT)
+    return (
+        responses.exclude(text="")
+        .alias(verdict=verdict_of("inference__", study))
+        .filter(verdict=Verdict.KEPT)
+    )
 
 
 def superseded_ids(study: Study) -> list[int]:

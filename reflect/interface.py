@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from collection.lib.errors import ReflectError
 from reflect.calls import api, run
+from reflect.experiments import Experiments, FilePath, mappings
 from reflect.results import Launch, Loaded
 
 if TYPE_CHECKING:
     from collection import models
 
-FilePath = str | PathLike[str]
 Amount = str | int | float
 RECORDS_AT_ONCE = 500
 
@@ -35,11 +35,22 @@ def studies(*, archived: bool = False) -> list["Study"]:
     return [Study(each.name) for each in listed_studies(archived=archived)]
 
 
+@api
+def rubric(source: FilePath | Mapping[str, Any]) -> str:
+    """Adds or updates a rubric, from a YAML file or a dict with the same keys. Returns its name."""
+    from collection.lib.yaml_files import read_limited
+    from evaluation.ratings.rubrics import store_rubric, store_rubric_file
+
+    if isinstance(source, Mapping):
+        return store_rubric(source).name
+    return store_rubric_file(read_limited(Path(source).expanduser()), str(source)).name
+
+
 def as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-class Study:
+class Study(Experiments):
     """Get one from `reflect.study`. It holds only a name, so every call sees the study as it is now."""
 
     def __init__(self, name: str) -> None:
@@ -47,11 +58,6 @@ class Study:
 
     def __repr__(self) -> str:
         return f"reflect.study({self.name!r})"
-
-    def _row(self) -> "models.Study":
-        from collection.studies.catalog import find_study
-
-        return find_study(self.name)
 
     @api
     def load(
@@ -78,10 +84,9 @@ class Study:
         from collection.studies.selection import select_base_turns
         from reflect_site.services.loading import load, sample
 
-        mappings = [f"{ours}={theirs}" for ours, theirs in (columns or {}).items()]
         options = read_options(
             encoding,
-            mappings,
+            mappings(columns),
             stage,
             base_turn=base_turn,
             turn_separator=turn_separator,
@@ -158,6 +163,9 @@ class Study:
         *,
         systems: str | Sequence[str] = (),
         round: int | None = None,
+        raters: int | None = None,
+        speaker: str = "",
+        split: str = "",
         reward: Amount | None = None,
         budget: Amount | None = None,
         invite: str | Sequence[str] = (),
@@ -177,7 +185,16 @@ class Study:
             **terms | {"invite_only": bool(invite), "screeners": as_list(filters)},
         )
         check_channel(draft, yes=yes)
-        plan = plan_rating(draft, rubric=rubric, systems=as_list(systems), round_number=round, budget=budget)
+        plan = plan_rating(
+            draft,
+            rubric=rubric,
+            systems=as_list(systems),
+            round_number=round,
+            raters=raters,
+            speaker=speaker,
+            split=split,
+            budget=budget,
+        )
         return open_plan(plan, as_list(invite), yes=yes)
 
     @api
@@ -226,31 +243,33 @@ class Study:
     @api
     def ratings(self) -> dict[str, Any]:
         """What `reflect ratings --json` prints."""
-        from reflect_site.services.overview import ratings_data
+        from reflect_site.services.results import ratings_data
 
         return dict(json.loads(json.dumps(ratings_data(self._row()))))
 
     @api
-    def export(self, format: str = "reflect") -> Iterator[dict[str, Any]]:
+    def export(self, format: str = "reflect", *, split: str = "") -> Iterator[dict[str, Any]]:
         """The data set's records, read a few at a time."""
         from quality.export.output import export_lines
 
-        lines = export_lines(self._row(), format)
+        lines = export_lines(self._row(), format, split)
         pages = iter(lambda: run(lambda: list(islice(lines, RECORDS_AT_ONCE))), [])
         return (json.loads(line) for page in pages for line in page)
 
     @api
-    def export_to(self, path: FilePath, format: str = "reflect") -> int:
+    def export_to(
+        self, path: FilePath, format: str = "reflect", *, split: str = "", creator: str = "", url: str = ""
+    ) -> int:
         """Writes a file, or a release's folder, and returns the number of records."""
         from quality.export.output import write_export
 
-        return write_export(self._row(), format, Path(path).expanduser())
+        return write_export(self._row(), format, Path(path).expanduser(), split, creator=creator, url=url)
 
     @api
     def report(self, path: FilePath | None = None) -> str:
         """Returns the HTML page of what a paper must disclose, and writes it to `path` if one is given."""
         from collection.lib.atomic_files import write_whole
-        from evaluation.ratings.presentation import full_report
+        from reflect_site.services.results import full_report
 
         page = full_report(self._row())
         if path:

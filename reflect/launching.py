@@ -19,6 +19,7 @@ def open_plan(plan: LaunchPlan, invite: Sequence[str], *, yes: bool) -> Launch:
     warnings = [
         *(text for quote in plan.quotes for text in quote.warnings()),
         *filter(None, [plan.currency_change]),
+        *(plan.round.warnings() if plan.round else []),
     ]
     if plan.total_cents and not yes:
         cost = [f"{label}: {value}" for quote in plan.quotes for label, value in quote.rows()]

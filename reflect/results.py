@@ -1,6 +1,7 @@
 """What the Python API returns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,15 @@ class Launch:
     currency: str
     round: int | None
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Ran:
+    """What a model's run did. `data` is what its command prints with `--json`."""
+
+    summary: str
+    notes: list[str]
+    data: dict[str, Any]
+
+    def __getitem__(self, key: str) -> Any:
+        return self.data[key]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 
+import yaml
 from babel.messages import Catalog, extract, mofile, pofile
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -15,6 +16,7 @@ METHODS = [
     ("quality/**.py", "python"),
     ("templates/work/*.jinja", "jinja2.ext:babel_extract"),
 ]
+RUBRIC_TEXTS = ["question", "definition", "yes_example", "no_example"]
 KEYWORDS = extract.DEFAULT_KEYWORDS | {"gettext_lazy": None, "gettext_noop": None}
 
 
@@ -22,6 +24,11 @@ def messages() -> Iterator[str | tuple[str, ...]]:
     for pattern, method in METHODS:
         for path in sorted(ROOT.glob(pattern.replace("**", "**/*"))):
             yield from (found[1] for found in extract.extract_from_file(method, path, KEYWORDS))
+
+    for path in sorted((ROOT / "fixtures" / "rubrics").glob("*.yaml")):
+        rubric = yaml.safe_load(path.read_text(encoding="utf-8"))
+        yield rubric["introduction"].strip()
+        yield from (each[key].strip() for each in rubric["criteria"] for key in RUBRIC_TEXTS if key in each)
 
 
 def template() -> Catalog:

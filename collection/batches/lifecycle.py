@@ -36,6 +36,7 @@ LINK_TERMS = [
     "completion_code",
     "return_url",
     "ask_payment",
+    "judgments_only",
 ]
 
 
@@ -97,9 +98,9 @@ def is_overtaken(quote: Quote) -> bool:
     """Whether another launch has taken any of the quoted tasks."""
     draft = quote.batch
     under_way = draft.study.tasks.filter(UNFINISHED, of_kind(draft), stage=draft.stage)
-    taken = set(under_way.values_list("dialogue", "tops_up"))
+    taken = set(under_way.values_list("dialogue", "tops_up", "part"))
     too_few = len(unoffered_places(draft, 1)) < quote.from_pool
-    return too_few or any((task.dialogue_id, task.tops_up_id) in taken for task in quote.new_tasks)
+    return too_few or any((task.dialogue_id, task.tops_up_id, task.part) in taken for task in quote.new_tasks)
 
 
 def open_twin(draft: Batch) -> Batch | None:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
@@ -25,9 +25,9 @@ def find_dialogues(study: Study, ids: list[str]) -> QuerySet[Dialogue]:
 
 
 def seen_among(dialogues: QuerySet[Dialogue]) -> QuerySet[Dialogue]:
-    """Those that a worker has seen, or that a system has responded to."""
+    """Those that a worker has seen, or that have a system's responses or labels."""
     shown = Task.objects.filter(SEEN, dialogue__in=dialogues).values("dialogue")
-    return dialogues.filter(pk__in=shown) | dialogues.filter(pinned=True)
+    return dialogues.filter(pk__in=shown) | dialogues.filter(Q(pinned=True) | Q(labelled=True))
 
 
 @transaction.atomic

@@ -13,6 +13,7 @@ from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, C
 from collection.models import StageNumber
 from collection.models.dialogues import UNNAMED_SPEAKER
 from collection.models.studies import MOST_QUESTIONS
+from collection.stages.responses import NO_REPLACEMENT
 
 YES, NO = {"yes", "y", "true", "1", "on", "valid"}, {"no", "n", "false", "0", "invalid"}
 NUMBERED = re.compile(r"(answer|response)_(\d{1,2})")
@@ -132,7 +133,7 @@ def vote(number: int, text: str, replacement: str, cells: dict[str, str]) -> Vot
     if said and said not in YES | NO:
         raise BadRecord(f"`{name}` is “{said[:30]}”, which is neither yes nor no")
     if said in NO and not replacement:
-        return Vote("(none given)", text)
+        return Vote(NO_REPLACEMENT, text)
     return Vote("" if said in YES else replacement, text)
 
 

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from collection.loading.json_files import JsonObject, top_level_values
 from collection.loading.records import BadRecord, Fields, dialogue_record, parse_text, parse_turns
-from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, Contents, Vote, WorkRecord
+from collection.loading.work_records import (
+    MODEL_WRITER,
+    UNIDENTIFIED,
+    UNIDENTIFIED_WRITER,
+    Contents,
+    Vote,
+    WorkRecord,
+)
 from collection.models import StageNumber
 from collection.models.studies import MOST_QUESTIONS
 
@@ -48,7 +55,7 @@ def add_finished_record(contents: Contents, place: str, fields: Fields) -> None:
         place,
         dialogue,
         StageNumber.INFERENCES,
-        UNIDENTIFIED_WRITER,
+        writer_of(fields, numbers),
         inferences,
         judges=judges,
         all_kept=is_ours,
@@ -62,6 +69,15 @@ def add_finished_record(contents: Contents, place: str, fields: Fields) -> None:
     contents.questions = max(contents.questions, *numbers)
     contents.is_finished_study = True
     contents.simulated |= fields.get("simulated") is True
+
+
+def writer_of(fields: Fields, numbers: list[int]) -> str:
+    """A record has one writer. If a model wrote any of its inferences, none is taken for a person's."""
+    authors = (
+        parse_text(f"author_{n}", fields.get(f"author_{n}"), required=False, limit=106) for n in numbers
+    )
+    models = [each.removeprefix("model:") for each in authors if each.startswith("model:")]
+    return MODEL_WRITER + models[0] if models else UNIDENTIFIED_WRITER
 
 
 def parse_votes(name: str, value: object, is_ours: bool) -> list[Vote]:

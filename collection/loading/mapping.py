@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, groupby, islice
+from typing import Any
 
 from collection.lib.errors import ReflectError
 from collection.loading import layouts
@@ -18,7 +19,6 @@ from collection.loading.tables import BATCH_RESULT_COLUMNS
 from collection.loading.usual_names import first_of
 from collection.loading.work_records import Contents
 from collection.models.dialogues import UNNAMED_SPEAKER
-from typing import Any
 
 # Where a record stands, and the step that adds it to the contents.
 Step = tuple[str, Callable[[], None]]

@@ -1,6 +1,7 @@
 """Stores work that was done elsewhere, in bulk, under the rules that hold for work done here."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 
 from django.utils import timezone
@@ -9,7 +10,7 @@ from collection.db.locks import lock
 from collection.db.queries import tallies
 from collection.db.table_statistics import analyse_after_loading
 from collection.lib.errors import ReflectError
-from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, WorkRecord
+from collection.loading.work_records import MODEL_WRITER, UNIDENTIFIED, UNIDENTIFIED_WRITER, WorkRecord
 from collection.models import (
     Assignment,
     Batch,
@@ -35,12 +36,16 @@ ROWS_PER_QUERY = 500
 class WorkImport:
     """One file's worth. Use it inside a transaction that has locked the study and its workers."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, dialogue_ids: Collection[int] | None = None) -> None:
+        """Given the dialogues that the work is about, it reads and locks nothing of the others."""
         self.study = study
+        self.dialogues = study.dialogues.all() if dialogue_ids is None else dialogue_ids
         self.questions = {question.position: question for question in study.questions.all()}
-        tasks = lock(tasks=study.tasks.filter(gap_number=0, round=None, withdrawn=False)).tasks
+        tasks = lock(
+            tasks=Task.objects.filter(dialogue__in=self.dialogues, gap_number=0, round=None, withdrawn=False)
+        ).tasks
         self.tasks = {(task.dialogue_id, task.stage): task for task in tasks}
-        stored = Assignment.objects.filter(task__study=study).exclude(submitted_at=None)
+        stored = Assignment.objects.filter(task__dialogue__in=self.dialogues).exclude(submitted_at=None)
         self.known = set(stored.values_list("worker", "visit__platform_id", "task__dialogue", "task__stage"))
         self.counted = set(
             stored.filter(status=Status.COUNTED).values_list("worker", "task__dialogue", "task__stage")
@@ -100,7 +105,7 @@ class WorkImport:
         return written.judges if written.all_kept else max(written.judges, self.study.votes_required)
 
     def store_responses(self, work: Work) -> None:
-        counted = Inference.objects.filter(question__study=self.study, assignment__next_task__gap_number=0)
+        counted = Inference.objects.filter(dialogue__in=self.dialogues, assignment__next_task__gap_number=0)
         counted = counted.filter(assignment__status=Status.COUNTED).select_related("question")
         inferences = {(each.dialogue_id, each.question.position): each for each in counted}
         for dialogue, each in work:
@@ -128,7 +133,7 @@ class WorkImport:
         ]
         Response.objects.bulk_create(responses, batch_size=ROWS_PER_QUERY)
         analyse_after_loading(Dialogue, Task, Assignment, Inference, Response)
-        Inference.objects.filter(question__study=self.study).update(**tallies())
+        Inference.objects.filter(dialogue__in=self.dialogues).update(**tallies())
 
     def new_task(self, dialogue_id: int, stage: int, places: int, source: Assignment | None = None) -> Task:
         return Task(
@@ -195,6 +200,8 @@ class WorkImport:
             worker.cohort = worker.cohort or work.stage
             if work.worker_id.startswith(UNIDENTIFIED):
                 worker.unidentified = worker.blocked = True
+            if work.worker_id.startswith(MODEL_WRITER):
+                worker.model = work.worker_id.removeprefix(MODEL_WRITER)
             worker.save()
         return self.workers[work.worker_id]
 

@@ -9,6 +9,7 @@ from collection.loading.options import ReadOptions
 from collection.loading.records import DialogueRecord
 
 UNIDENTIFIED = "unidentified-"
+MODEL_WRITER = f"{UNIDENTIFIED}model:"  # The model's name follows.
 UNIDENTIFIED_WRITER = f"{UNIDENTIFIED}writer"
 
 

@@ -70,6 +70,7 @@ class Dialogue(models.Model):
     base_turn = models.PositiveSmallIntegerField(null=True, blank=True)
     origin = models.CharField("base turn's origin", max_length=20, choices=Origin, default=Origin.MODEL)
     pinned = models.BooleanField(default=False, help_text="Responses or ratings rest on its base turn.")
+    labelled = models.BooleanField(default=False, help_text="Labels or replies rest on its turns.")
     awaits_selection = models.BooleanField(default=False)
     score = models.FloatField(null=True, blank=True)
     candidate_scores = models.JSONField(default=dict, blank=True)
@@ -101,6 +102,12 @@ class Dialogue(models.Model):
             return next((name for name in self.speakers if same_name(name, self.responder)), self.responder)
         nearest = chain(self.speakers[turn:], reversed(self.speakers[:turn]))
         return next((name for name in nearest if name != speaking), RESPONDER)
+
+    def speaker_at(self, turn: int) -> str:
+        """Who speaks that turn or, past the end, would."""
+        if turn > len(self.turns):
+            return self.responder_after(len(self.turns))
+        return str(self.speakers[turn - 1]) if self.speakers else self.responder_after(turn - 1)
 
     def replied_turns(self) -> list[int]:
         """The numbers of the turns that the responder, if there is one, or else someone else, replies to."""

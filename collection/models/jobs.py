@@ -12,6 +12,13 @@ class Job(models.Model):
         UPLOAD = "upload", "Reading a file"
         SELECTION = "selection", "Picking base turns"
         FLAGS = "flags", "Flagging new work"
+        LABEL = "label", "Labelling"
+        GENERATE = "generate", "Generating replies"
+        FINETUNE = "finetune", "Fine-tuning"
+        DRAFT = "draft", "Drafting Stage 1"
+        GROUNDING = "grounding", "Measuring the grounding gap"
+        RIFTS = "rifts", "Scoring on Rifts"
+        FORECAST = "forecast", "Forecasting"
 
     class State(models.TextChoices):
         WAITING = "waiting"

@@ -39,6 +39,7 @@ class Batch(models.Model):
         help_text="Offer at most this many dialogues, as for a pilot.",
     )
     fills_gaps = models.BooleanField(default=False, help_text="Ask only for what filtering left missing.")
+    judgments_only = models.BooleanField(default=False, help_text="In Stage 2, ask for votes and no replies.")
     imported = models.BooleanField(
         default=False, help_text="Its work was done elsewhere, and loaded from a file."
     )
@@ -187,6 +188,8 @@ class Batch(models.Model):
     def label(self) -> str:
         if self.round:
             return f"Rating round {self.round}"
+        if self.judgments_only:
+            return "Stage 2 judgments"
         return f"{self.get_stage_display()} gaps" if self.fills_gaps else self.get_stage_display()
 
     @property
@@ -259,6 +262,7 @@ class Task(models.Model):
     round = models.PositiveSmallIntegerField(
         null=True, blank=True, help_text="The rating round that it is in."
     )
+    part = models.PositiveIntegerField(default=0, help_text="Tells apart a round's tasks on one dialogue.")
     tops_up = models.ForeignKey(
         "self",
         models.RESTRICT,
@@ -282,6 +286,7 @@ class Task(models.Model):
                 "stage",
                 "gap_number",
                 Coalesce("round", 0),
+                "part",
                 condition=Q(withdrawn=False, tops_up=None),
                 name="one_task_of_a_kind_per_dialogue",
             ),

@@ -31,6 +31,9 @@ class Worker(models.Model):
     unidentified = models.BooleanField(
         default=False, help_text="Stands for people whom a loaded file doesn't name."
     )
+    model = models.CharField(
+        max_length=200, blank=True, help_text="Set where this row stands for a model, and no person."
+    )
     is_rater = models.BooleanField(default=False)
     has_new_feedback = models.BooleanField(default=False)
     failed_checks = models.PositiveSmallIntegerField(default=0)

@@ -56,6 +56,19 @@ class YesNoField(forms.Field):
         return bool(value == "yes")
 
 
+class OptionField(forms.Field):
+    """Cleans to the value of one of its options."""
+
+    def __init__(self, *, label: str, choices: list[tuple[str, str]]) -> None:
+        super().__init__(label=label)
+        self.choices = choices
+
+    def clean(self, value: Any) -> str:
+        if value not in dict(self.choices):
+            raise forms.ValidationError(_("Please choose one."))
+        return str(value)
+
+
 class TaskForm(forms.Form):
     SIGNALS = {"pasted"}  # The page's script fills these in.
 
@@ -140,6 +153,12 @@ class Stage(ABC):
         """The title and summary that a platform shows, in the study's language."""
         with speaking(study.language):
             return str(self.title), str(self.summary)
+
+    def form_for(self, assignment: Assignment, data: Mapping[str, Any] | None = None) -> TaskForm:
+        return self.form_in(assignment.visit.batch)(assignment.task, data, assignment.draft)
+
+    def form_in(self, batch: Batch) -> type[TaskForm]:
+        return self.form_class
 
     def erase(self, worker: Worker) -> None:
         """Deletes what the stage keeps of a worker outside this app's tables."""

@@ -11,8 +11,20 @@ from django.utils.translation import gettext_lazy
 from collection.db.prepared import insert
 from collection.db.queries import inferences_in, recount_votes
 from collection.lib.text import comparable
-from collection.models import Assignment, Dialogue, Inference, Response, StageNumber, Study, Task, Wording
+from collection.models import (
+    Assignment,
+    Batch,
+    Dialogue,
+    Inference,
+    Response,
+    StageNumber,
+    Study,
+    Task,
+    Wording,
+)
 from collection.stages.base import AnswerField, Stage, TaskForm, YesNoField
+
+NO_REPLACEMENT = "(none given)"
 
 
 class Item(NamedTuple):
@@ -26,6 +38,8 @@ class Item(NamedTuple):
 
 
 class ResponseForm(TaskForm):
+    asks_for_replies = True
+
     def __init__(
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
@@ -42,7 +56,11 @@ class ResponseForm(TaskForm):
         self.fields |= {
             item.plausible: YesNoField(
                 label=_("Is this a plausible answer?"), yes=_("Yes, it fits"), no=_("No, it doesn't fit")
-            ),
+            )
+        }
+        if not self.asks_for_replies:
+            return item
+        self.fields |= {
             item.reaction: AnswerField(label=_("Your own answer"), copies=self.copies, required=objects),
             item.response: AnswerField(label=_("%(name)s's next line") % self.responder, copies=self.copies),
         }
@@ -87,6 +105,17 @@ class ResponseForm(TaskForm):
         )
 
 
+class JudgmentForm(ResponseForm):
+    """Each vote is stored as a response without text."""
+
+    asks_for_replies = False
+
+    def clean(self) -> None:
+        for item in self.items:
+            objects = self.cleaned_data.get(item.plausible) is False
+            self.cleaned_data |= {item.reaction: NO_REPLACEMENT if objects else "", item.response: ""}
+
+
 def draw_lot(study: Study, dialogue: Dialogue, position: int, text: str) -> int:
     """A random number that depends only on the seed and the data, not on row ids or arrival order."""
     key = json.dumps([study.seed, dialogue.fingerprint, position, text])
@@ -105,6 +134,9 @@ class ResponseStage(Stage):
         "reaction": gettext_lazy("Your own answer to question"),
         "response": gettext_lazy("Your reply for question"),
     }
+
+    def form_in(self, batch: Batch) -> type[TaskForm]:
+        return JudgmentForm if batch.judgments_only else ResponseForm
 
     def example_form(self, task: Task) -> TaskForm:
         form = ResponseForm(task)

@@ -11,6 +11,7 @@ from django.db.models import F
 
 from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
+from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Batch, Dialogue, Study, Task
 from collection.models.tasks import SEEN
@@ -152,6 +153,12 @@ def pin_base_turns(dialogue_ids: Iterable[int]) -> None:
     ids = sorted(set(dialogue_ids))
     for start in range(0, len(ids), 1000):
         Dialogue.objects.filter(pk__in=ids[start : start + 1000]).update(pinned=True)
+
+
+def mark_labelled(dialogue_ids: Iterable[int]) -> None:
+    """Such a dialogue can't be deleted as unseen, though its base turn can still be chosen."""
+    for some in in_chunks(sorted(set(dialogue_ids)), 1000):
+        Dialogue.objects.filter(pk__in=some, labelled=False).update(labelled=True)
 
 
 @transaction.atomic

@@ -21,7 +21,7 @@ def task_preview(batch: Batch, task: Task | None = None, dialogue: Dialogue | No
     """Shows the task, or else an example, which without a dialogue gives away none of the study's data."""
     stage = STAGES[batch.stage]
     if task:
-        form = stage.form_class(task)
+        form = stage.form_in(batch)(task)
     else:
         dialogue = dialogue or Dialogue(
             speaker=_("Noor"), turns=list(map(_, EXAMPLE_TURNS)), base_turn=len(EXAMPLE_TURNS)

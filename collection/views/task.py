@@ -45,7 +45,7 @@ def task_page(request: HttpRequest, token: str) -> HttpResponse:
     if not (posted or assignment.is_open):
         was_withdrawn = assignment.status == Status.WITHDRAWN
         return to_visit(assignment, Outcome.WITHDRAWN if was_withdrawn else None)
-    form = stage.form_class(task, request.POST if posted else None, assignment.draft)
+    form = stage.form_for(assignment, request.POST if posted else None)
     if not assignment.is_open:
         return not_submitted(request, assignment, form)
     if form.is_valid():
@@ -125,7 +125,7 @@ def draft(request: HttpRequest, token: str) -> HttpResponse:
                 "age": draft_age(assignment),
             }
         )
-    form = STAGES[assignment.task.stage].form_class(assignment.task, request.POST)
+    form = STAGES[assignment.task.stage].form_for(assignment, request.POST)
     save_draft(assignment, form, typing_time(request))
     if "autosave" in request.POST:
         return HttpResponse(status=204)

@@ -1,92 +1,220 @@
 """Generates a system's responses. Each reply is stored as it comes, so a rerun asks only for the rest."""
 
-import re
-from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Count
 
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
-from collection.studies.selection import pin_base_turns
-from evaluation.draws import contexts_in_drawn_order
-from evaluation.generation.endpoint import Endpoint, Reply
-from evaluation.generation.prompts import Prompter
+from collection.lib.options import option
+from collection.lib.watching import Outcome, Watcher
+from collection.models import Study
+from collection.studies.selection import mark_labelled, pin_base_turns
+from evaluation.draws import SPLITS, check_speaker, drawn_ids, in_drawn_pages, turns_of
+from evaluation.generation.prompts import EXAMPLES, PLAIN, STYLES, Asker, PlainAsker, Prompter
 from evaluation.generation.systems import checked_name
+from evaluation.llm.base import Answered, Model, Reply, Request
+from evaluation.llm.choosing import ModelOptions
+from evaluation.llm.giving_up import Tally
 from evaluation.models import Output, System
 
-PREAMBLE = re.compile(r"\A\s*(<think>.*?(</think>|\Z)\s*)?([^\n]*:[ \t]*\n)?", re.DOTALL)
-LABEL = re.compile(r"\A\s*\**Friend\**:\**\s*", re.IGNORECASE)
+State = Output.State
+# With another value for one of these, a response would be another system's.
+DEFINING_SETTINGS = ["model", "temperature"]
+FEW_SHOT_TOKENS, PLAIN_TOKENS = 100, 1024
 
 
-@transaction.atomic
-def prepare(prompter: Prompter, name: str, settings: dict[str, Any], limit: int | None) -> list[Output]:
-    """Stores the prompts that are missing, and returns the outputs that still need a call."""
-    study, style = prompter.study, prompter.style
-    system, _ = study.systems.get_or_create(
-        name=checked_name(name), defaults={"style": style, "settings": settings}
+@dataclass(frozen=True, kw_only=True)
+class GenerateOptions(ModelOptions):
+    model: str = option("", "its name at the endpoint", required=True)
+    style: str = option("", "how it is prompted", choices=[*STYLES, PLAIN], required=True)
+    name: str = option("", "the system's name (default: the style)")
+    speaker: str = option("", "with plain, write a reply at every turn of this speaker")
+    system_prompt: str = option("", "with plain, what the model is told first", long=True)
+    split: str = option("", "whose contexts (default: test, and all with plain)", choices=SPLITS)
+    limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
+    temperature: float = option(0.7, "how far it strays from the likeliest words", most=2, rare=True)
+    max_tokens: int | None = option(
+        None,
+        "the most for a reply (default: 100, and 1024 with plain)",
+        kind=int,
+        least=1,
+        most=10**6,
+        rare=True,
     )
-    if (system.style, system.settings) != (style, settings):
-        if system.outputs.exclude(state=Output.State.WAITING).exists():
-            raise ReflectError(f"The system {name} was made in another way. Give this one another --name.")
-        system.outputs.all().delete()  # It never got a reply, as after a mistyped model.
-        system.style, system.settings = style, settings
+    retry: bool = option(False, "ask again where the reply was empty, cut off or refused", rare=True)
+
+
+class Generation:
+    def __init__(
+        self,
+        asker: Asker,
+        name: str,
+        settings: dict[str, Any],
+        dialogue_ids: list[int],
+        *,
+        retry: bool = False,
+        keeps_cut_off: bool = False,
+    ) -> None:
+        self.asker, self.name, self.settings, self.dialogue_ids = (
+            asker,
+            checked_name(name),
+            settings,
+            dialogue_ids,
+        )
+        self.keeps_cut_off, self.tally = keeps_cut_off, Tally()
+        self.system = system = asker.study.systems.filter(name=name).first()
+        self.is_another = system is not None and not self.is_made_alike(system)
+        if system and self.is_another and system.outputs.filter(state=State.DONE).exists():
+            raise ReflectError(f"The system {name} was made in another way.", code="name")
+        is_changed = system is not None and system.settings != settings
+        self.settled = (
+            [State.DONE] if retry or is_changed else [State.DONE, State.EMPTY, State.CUT_OFF, State.REFUSED]
+        )
+
+    def is_made_alike(self, system: System) -> bool:
+        same_settings = all(system.settings.get(key) == self.settings.get(key) for key in DEFINING_SETTINGS)
+        return (
+            same_settings
+            and system.style == self.asker.style
+            and self.asker.details.items() <= system.details.items()
+        )
+
+    def missing(self) -> Iterator[list[Output]]:
+        for page in in_drawn_pages(self.dialogue_ids):
+            stored = Output.objects.filter(
+                system=None if self.is_another else self.system, dialogue__in=page, state__in=self.settled
+            )
+            settled = set(stored.values_list("dialogue", "number"))
+            yield [
+                each for each in self.asker.outputs(page) if (each.dialogue_id, each.number) not in settled
+            ]
+
+    def request(self, output: Output) -> Request:
+        return Request(output, self.asker.messages(output))
+
+    def estimate(self) -> tuple[int, int]:
+        """The calls that are still to make, and their tokens."""
+        total = Counter[str]()
+        for outputs in self.missing():
+            total.update(calls=len(outputs), tokens=sum(self.request(each).tokens for each in outputs))
+        return total["calls"], total["tokens"]
+
+    @transaction.atomic
+    def stored_system(self) -> System:
+        system, _ = self.asker.study.systems.get_or_create(name=self.name)
+        if self.is_another:  # It never got a response, as after a mistyped model.
+            system.outputs.all().delete()
+            system.details = {}
+        system.outputs.exclude(state__in=self.settled).update(state=State.WAITING)
+        system.style, system.settings, system.details = (
+            self.asker.style,
+            self.settings,
+            system.details | self.asker.details,
+        )
         system.save()
-    dialogues = contexts_in_drawn_order(study)[:limit]
-    Output.objects.bulk_create(
-        (
-            Output(system=system, dialogue=dialogue, number=number, question=question, prompt=prompt)
-            for dialogue in dialogues
-            for number, question, prompt in prompter.prompts(dialogue)
-        ),
-        batch_size=500,
-        ignore_conflicts=True,
+        self.system, self.is_another = system, False
+        return system
+
+    def stored_prompts(self) -> Iterator[Output]:
+        """A prompt is stored before its call, so that an erasure meanwhile finds it."""
+        system = self.stored_system()
+        for outputs in self.missing():
+            for output in outputs:
+                output.system = system
+            pin_base_turns(each.dialogue_id for each in outputs if each.turn is None)
+            mark_labelled(each.dialogue_id for each in outputs)
+            yield from Output.objects.bulk_create(
+                outputs,
+                batch_size=500,
+                update_conflicts=True,
+                unique_fields=["system", "dialogue", "number"],
+                update_fields=["prompt"],
+            )
+
+    def run(
+        self, model: Model, calls: int, watcher: Watcher, outputs: Iterable[Output] | None = None
+    ) -> None:
+        with exclusive(f"system-{self.asker.study.pk}-{self.name}", wait=False) as had:
+            if not had:
+                raise ReflectError(f"Another run is working on {self.name}.")
+            watcher.start(f"Generating {self.name}", calls)
+            requests = map(self.request, self.stored_prompts() if outputs is None else outputs)
+            self.tally.run(model, requests, self.settings, self.store, watcher)
+
+    @transaction.atomic
+    def store(self, answered: Answered) -> None:
+        for request, reply in answered:
+            text, state = self.outcome_of(reply, request.about)
+            self.tally.count(reply, is_usable=state == State.DONE)
+            # An update, since an erasure may have removed the row.
+            Output.objects.filter(pk=request.about.pk).update(
+                raw_reply=reply.text or reply.failure, text=text, state=state
+            )
+
+    def outcome_of(self, reply: Reply, output: Output) -> tuple[str, str]:
+        if reply.failure or reply.refused:
+            return "", State.FAILED if reply.failure else State.REFUSED
+        text, is_whole = self.asker.response_in(reply, output)
+        if not (is_whole or (text and self.keeps_cut_off)):
+            return text, State.CUT_OFF
+        return text, State.DONE if text else State.EMPTY
+
+    def summary(self) -> str:
+        outputs = Output.objects.filter(system=self.system)
+        states = Counter(dict(outputs.values_list("state").annotate(Count("pk"))))
+        return (
+            f"The system {self.name} has {states[State.DONE]:,} responses. Replies left out: "
+            f"{states[State.EMPTY]:,} empty, {states[State.CUT_OFF]:,} cut off, "
+            f"{states[State.REFUSED]:,} refused."
+        )
+
+
+def dialogues_for(study: Study, speaker: str, split: str, limit: int | None) -> list[int]:
+    check_speaker(study, speaker)
+    ids = drawn_ids(study, split=split, needs_base_turn=not speaker)
+    if speaker and limit:
+        ids = list(
+            islice(
+                (each.pk for page in in_drawn_pages(ids) for each in page if turns_of(each, speaker)), limit
+            )
+        )
+    if not ids:
+        raise ReflectError(f"No dialogue of {study.name} has a base turn. Set them, or name a speaker.")
+    return ids[:limit]
+
+
+def generate_system(study: Study, options: GenerateOptions, watcher: Watcher) -> Outcome:
+    model, is_plain = options.model_named(options.model), options.style == PLAIN
+    if not is_plain and (options.speaker or options.system_prompt):
+        raise ReflectError("A speaker and a system prompt go only with the plain style.")
+    ids = dialogues_for(
+        study, options.speaker, options.split or ("all" if is_plain else "test"), options.limit
     )
-    wanted = {dialogue.pk for dialogue in dialogues}
-    pin_base_turns(wanted)
-    waiting = system.outputs.filter(state=Output.State.WAITING).select_related("system").order_by("pk")
-    return [output for output in waiting if output.dialogue_id in wanted]
-
-
-def generate(
-    outputs: list[Output], endpoint: Endpoint, *, at_once: int, on_reply: Callable[[], None]
-) -> None:
-    if not outputs:
-        return
-    system: System = outputs[0].system
-    with exclusive(f"system-{system.pk}", wait=False) as had, ThreadPoolExecutor(at_once) as pool:
-        if not had:
-            raise ReflectError(f"Another `reflect generate` is working on {system}.")
-        still_waiting = set(system.outputs.filter(state=Output.State.WAITING).values_list("pk", flat=True))
-        queue = (output for output in outputs if output.pk in still_waiting)
-        calls: dict[Future[Reply], Output] = {}
-        try:
-            while True:
-                for output in islice(queue, at_once - len(calls)):
-                    calls[pool.submit(endpoint.complete, output.prompt, system.settings)] = output
-                if not calls:
-                    return
-                for call in wait(calls, return_when=FIRST_COMPLETED).done:
-                    store_reply(calls[call], call.result())
-                    del calls[call]
-                    on_reply()
-        finally:  # After an error or Ctrl-C, the calls under way are paid for all the same.
-            for call, output in calls.items():
-                if call.exception() is None:
-                    store_reply(output, call.result())
-
-
-def store_reply(output: Output, reply: Reply) -> None:
-    """The response is the reply's first line. A model that rambles on after it has not been cut off."""
-    line, more, _ = LABEL.sub("", PREAMBLE.sub("", reply.text)).lstrip().partition("\n")
-    output.raw_reply, output.text = reply.text, line.strip()
-    if reply.cut_off and not more:
-        output.state = Output.State.CUT_OFF
-    else:
-        output.state = Output.State.DONE if output.text else Output.State.EMPTY
-    # Not save(), which would fail the whole run if an erasure has removed the row.
-    Output.objects.filter(pk=output.pk).update(
-        raw_reply=output.raw_reply, text=output.text, state=output.state
+    asker = (
+        PlainAsker(study, options.speaker, options.system_prompt)
+        if is_plain
+        else Prompter(study, options.style)
     )
+    tokens = options.max_tokens or (PLAIN_TOKENS if is_plain else FEW_SHOT_TOKENS)
+    settings = {
+        "model": options.model,
+        "temperature": options.temperature,
+        "max_tokens": tokens,
+    } | options.parameters()
+    generation = Generation(asker, options.name or options.style, settings, ids, retry=options.retry)
+    calls, tokens = generation.estimate()
+    if isinstance(asker, Prompter) and asker.fewest_examples < EXAMPLES:
+        watcher.note(f"The training split is small, so some prompts have fewer than {EXAMPLES} examples.")
+    if asker.details.get("saw_collected"):
+        watcher.note(
+            "The study has no original replies, so this control saw collected responses as its examples."
+        )
+    watcher.announce(calls, tokens)
+    generation.run(model, calls, watcher)
+    return Outcome(generation.summary(), {"system": generation.name})

@@ -16,19 +16,19 @@ from collection.loading.cells import list_in
 from collection.loading.containers import bytes_of, records_of, refusal
 from collection.loading.layouts import MISSING, from_record
 from collection.loading.options import ReadOptions
-from collection.loading.records import BadRecord, Fields, parse_id, parse_text, parse_turns
+from collection.loading.records import BadRecord, Fields, parse_id, parse_number, parse_text, parse_turns
 from collection.loading.tables import NoHeader
 from collection.models import Study
-from collection.studies.selection import pin_base_turns
-from evaluation.models import ORIGINAL, REFLECT, Output
+from collection.studies.selection import mark_labelled, pin_base_turns
+from evaluation.models import ORIGINAL, REFLECT, TIE, Output
 
 HISTORY = [*usual_names.TURNS, "history", "context", *usual_names.PROMPT]
 
 
 def checked_name(name: str) -> str:
-    if name in {ORIGINAL, REFLECT} or not re.fullmatch(r"[\w.+-]{1,60}", name):
+    if name in {ORIGINAL, REFLECT, TIE} or not re.fullmatch(r"[\w.+-]{1,60}", name):
         raise ReflectError(
-            f"A system's name is up to 60 letters, digits and ._+-, and not {ORIGINAL} or {REFLECT}."
+            f"A system's name is up to 60 letters, digits and ._+-, and not {ORIGINAL}, {REFLECT} or {TIE}."
         )
     return name
 
@@ -55,7 +55,11 @@ class Contexts:
 
     def __init__(self, study: Study, options: ReadOptions) -> None:
         self.dialogues, self.options = study.dialogues.exclude(base_turn=None), options
-        self.by_id = dict(self.dialogues.values_list("public_id", "pk"))
+        self.by_id = dict(study.dialogues.values_list("public_id", "pk"))
+        self.base_turns = dict(self.dialogues.values_list("pk", "base_turn"))
+        self.lengths = {
+            pk: len(turns) for pk, turns in study.dialogues.values_list("pk", "turns").iterator(100)
+        }
 
     @cached_property
     def by_turns(self) -> dict[str, list[int]]:
@@ -65,6 +69,15 @@ class Contexts:
             for text in {comparable("".join(each.utterances)), comparable(named)}:
                 found[short_hash(text)].append(each.pk)
         return found
+
+    def turn_in(self, fields: Fields, dialogue_id: int) -> int | None:
+        """The turn that the response stands in for. None for a reply to the base turn."""
+        turn, base_turn = parse_number("turn", fields.get("turn")), self.base_turns.get(dialogue_id)
+        if turn is None and base_turn is None:
+            raise BadRecord("its dialogue has no base turn, so it needs a `turn`")
+        if turn is not None and not (turn.is_integer() and 1 <= turn <= self.lengths[dialogue_id] + 1):
+            raise BadRecord(f"`turn` is {turn:g}, but the dialogue has {self.lengths[dialogue_id]} turns")
+        return None if turn is None or (base_turn and turn == base_turn + 1) else int(turn)
 
     def find(self, fields: Fields) -> int:
         if public_id := parse_id(
@@ -111,7 +124,14 @@ def read_outputs(study: Study, path: Path, options: ReadOptions) -> list[Output]
                 if dimension and dimension not in questions:
                     raise BadRecord(f"`dimension` is “{dimension}”, which is not one of the study's")
                 text = parse_text("response", fields["response"], required=False)
-                outputs.append(Output(dialogue_id=dialogue_id, question=questions.get(dimension), text=text))
+                outputs.append(
+                    Output(
+                        dialogue_id=dialogue_id,
+                        turn=contexts.turn_in(fields, dialogue_id),
+                        question=questions.get(dimension),
+                        text=text,
+                    )
+                )
             except BadRecord as problem:
                 problems.append(f"{place}: {problem}")
     except ReflectError as problem:
@@ -128,15 +148,18 @@ def store_outputs(study: Study, name: str, outputs: list[Output]) -> int:
     system, _ = study.systems.get_or_create(name=checked_name(name))
     if system.style:
         raise ReflectError(f"{name} is a generated system. Give the file's responses another name.")
-    known: set[tuple[int, int | None, str]] = set(system.outputs.values_list("dialogue", "question", "text"))
+    known: set[tuple[int, int | None, int | None, str]] = set(
+        system.outputs.values_list("dialogue", "turn", "question", "text")
+    )
     counts = Counter(system.outputs.values_list("dialogue", flat=True))
     new = []
     for output in outputs:
-        if (key := (output.dialogue_id, output.question_id, output.text)) not in known:
+        if (key := (output.dialogue_id, output.turn, output.question_id, output.text)) not in known:
             known.add(key)
             counts[output.dialogue_id] += 1
             output.system, output.number = system, counts[output.dialogue_id]
             output.state = Output.State.DONE if output.text else Output.State.EMPTY
             new.append(output)
-    pin_base_turns(output.dialogue_id for output in new)
+    pin_base_turns(output.dialogue_id for output in new if output.turn is None)
+    mark_labelled(output.dialogue_id for output in new)
     return sum(bool(each.text) for each in Output.objects.bulk_create(new, batch_size=500))

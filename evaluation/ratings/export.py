@@ -1,11 +1,18 @@
-"""Every vote of a study's rounds, as a table."""
+"""A study's votes, labels and systems, as rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
+from django.db.models import F
+from django.db.models.functions import Coalesce
+
+from collection.lib.chunks import in_chunks
 from collection.models import Study, Visit
-from evaluation.models import Rating
+from evaluation.models import FIRST, SECOND, Item, Label, Output, Rater, Rating
 from evaluation.ratings.results import origins
+from quality.export.records import Record
 from quality.export.rows import pseudonym
+from quality.verdicts import COUNTED
 
 COLUMNS = [
     "round", "rubric", "dialogue_id", "system", "origin", "dimension", "text", "rater", "criterion", "vote",
@@ -13,11 +20,14 @@ COLUMNS = [
 ]  # fmt: skip
 
 
+SYSTEM_COLUMNS = ["system", "dialogue_id", "turn", "response", "dimension", "origin"]
+
+
 def rating_rows(study: Study) -> Iterator[list[object]]:
-    """A header, then every vote, counted or not."""
+    """A header, then every vote of a worker's, counted or not."""
     yield list(COLUMNS)
     origin = origins(study)
-    related = ["item__round", "item__task__dialogue", "item__response", "item__inference", "item__output"]
+    related = ["item__round", "item__dialogue", *(f"item__{name}" for name in Item.SOURCES)]
     ratings = Rating.objects.filter(item__round__study=study).select_related(*related, "assignment__worker")
     ratings = ratings.exclude(assignment__visit__state=Visit.State.RETURNED)
     for rating in ratings.order_by("item", "pk").iterator():
@@ -25,14 +35,77 @@ def rating_rows(study: Study) -> Iterator[list[object]]:
         yield [
             item.round.number,
             item.round.rubric,
-            item.task.dialogue.public_id,
+            item.dialogue.public_id,
             item.system,
             origin[item.system],
             item.dimension,
             item.text,
             pseudonym(work),
             rating.criterion,
-            "yes" if rating.passed else "no",
-            "withdrawn" if item.task.withdrawn and work.status == "counted" else work.status,
+            shown_value(item, rating.answer),
+            "withdrawn" if item.state and work.status == "counted" else work.status,
             study.simulated,
         ]
+
+
+def shown_value(item: Item, value: str) -> str:
+    """A preference is written as the name of the system that was preferred."""
+    return {FIRST: item.system, SECOND: item.other_system}.get(value, value) if item.other_system else value
+
+
+def label_columns(study: Study) -> list[str]:
+    keys = dict.fromkeys(key for rated in study.rounds.all() for key, _ in rated.criteria)
+    return ["dialogue_id", "turn", "system", "other_system", "rater", "model", "round", "rubric", *keys]
+
+
+def label_rows(study: Study) -> Iterator[Record]:
+    """A row for each item and rater, of the labels that count."""
+    columns = dict.fromkeys(label_columns(study))
+    for rated in study.rounds.all():
+        items = rated.items.filter(state=Item.State.IN).annotate(public_id=F("dialogue__public_id"))
+        for some in in_chunks(items.order_by("dialogue", "turn", "pk").values_list("pk", flat=True), 500):
+            answers: dict[int, dict[tuple[str, bool], dict[str, str]]] = defaultdict(
+                lambda: defaultdict(dict)
+            )
+            for rating in (
+                Rating.objects.filter(COUNTED, item__in=some)
+                .select_related("assignment__worker")
+                .order_by("pk")
+            ):
+                answers[rating.item_id][pseudonym(rating.assignment), False][rating.criterion] = rating.answer
+            labels = Label.objects.filter(item__in=some).order_by("rater")
+            for pk, name, kind, key, value in labels.values_list(
+                "item", "rater__name", "rater__kind", "criterion", "value"
+            ):
+                answers[pk][name, kind != Rater.Kind.PERSON][key] = value
+            for item in items.filter(pk__in=some).order_by("dialogue", "turn", "pk"):
+                about = {
+                    "dialogue_id": item.public_id,
+                    "turn": item.turn,
+                    "system": item.system,
+                    "other_system": item.other_system or None,
+                    "round": rated.number,
+                    "rubric": rated.rubric,
+                }
+                for (name, is_model), values in answers[item.pk].items():
+                    shown = {key: shown_value(item, value) for key, value in values.items()}
+                    yield columns | about | {"rater": name, "model": is_model} | shown
+
+
+def system_rows(study: Study) -> Iterator[Record]:
+    """`turn` is the turn that the response stands in for."""
+    outputs = Output.objects.filter(system__study=study, state=Output.State.DONE).exclude(
+        system__style="draft"
+    )
+    origin = origins(study)
+    rows = outputs.order_by("system", "dialogue", "number").values_list(
+        "system__name",
+        "dialogue__public_id",
+        Coalesce("turn", F("dialogue__base_turn") + 1),
+        "text",
+        "question__dimension",
+    )
+    for system, public_id, turn, text, dimension in rows.iterator():
+        yield dict(
+            zip(SYSTEM_COLUMNS, [system, public_id, turn, text, dimension, origin[system]], strict=True)
+        )

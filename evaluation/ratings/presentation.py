@@ -1,28 +1,21 @@
 """A round's results as tables and charts, for the terminal, the admin and the report."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from collection.lib.text import count_of
 from collection.models import Study
-from evaluation.ratings.results import ALL, ByCriterion, Difference, Result, result_of
-from quality.reports.html import report_html
+from evaluation.models import NO, YES
+from evaluation.ratings.charts import Bar, bar_chart
+from evaluation.ratings.figures import MEAN, Figure
+from evaluation.ratings.intervals import Interval
+from evaluation.ratings.labels import PEOPLE
+from evaluation.ratings.results import ALL, ByCriterion, Difference, Result
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = [
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#d55e00",
-    "#f0e442",
-    "#000",
-    "#999",
-    "#5d3a9b",
-]
-PLOT_HEIGHT, BAR_WIDTH, GROUP_GAP, MARGIN, LEGEND_ROW = 200, 44, 36, 48, 20
+MOST_BARS = 80
 
 
 class Table(NamedTuple):
@@ -39,110 +32,192 @@ def coefficient(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.2f}"
 
 
-def points(each: Difference) -> str:
-    if each.difference is None:
+def with_interval(value: float | None, interval: Interval | None, style: str = ".0%") -> str:
+    if value is None:
         return "undefined"
-    interval = (
-        f"{100 * each.interval[0]:+.0f} to {100 * each.interval[1]:+.0f}" if each.interval else "no interval"
+    return f"{value:{style}} " + (
+        f"({interval[0]:{style}} to {interval[1]:{style}})" if interval else "(no interval)"
     )
-    return f"{100 * each.difference:+.0f} ({interval})"
+
+
+def points(each: Difference) -> str:
+    scaled = each.interval and (100 * each.interval[0], 100 * each.interval[1])
+    return with_interval(None if each.difference is None else 100 * each.difference, scaled, "+.0f")
+
+
+def labelled_by(labeller: str) -> str:
+    return "by people" if labeller == PEOPLE else f"model-labelled by {labeller}"
+
+
+def measure(figure: Figure) -> str:
+    return figure.criterion if figure.option == YES else f"{figure.criterion}: {figure.option}"
 
 
 def tables(result: Result) -> list[Table]:
-    criteria = list(result.fleiss_kappa)
-    keys = [*criteria, ALL]
-    differences: dict[str, list[str]] = {}
+    differences: dict[str, list[str]] = defaultdict(list)
+    compared = [
+        each for each in result.differences if each.contexts and (result.shows_all or each.criterion != ALL)
+    ]
+    keys = list(dict.fromkeys(each.criterion for each in compared))
     for each in result.differences:
-        differences.setdefault(f"{each.system} minus {each.minus}", []).append(points(each))
+        if each.criterion in keys:
+            differences[f"{each.system} minus {each.minus}"].append(points(each))
     agreement = {"Fleiss' kappa": result.fleiss_kappa, "Krippendorff's alpha": result.krippendorff_alpha}
+    by_people = PEOPLE in result.labellers
     found = [
+        *figure_tables(result),
         Table(
-            "Share with a majority of yes",
-            ["System", *keys, "Decided", "Source"],
+            "Win rates, with a tie as half a win",
+            ["Systems", "Criterion", "Win rate (95% interval)", "Wins", "Ties", "Losses", "Labels"],
             [
-                [name, *map(percent, shares.values()), str(result.decided[name][ALL]), result.origins[name]]
-                for name, shares in result.systems.items()
+                [
+                    f"{each.system} against {each.against}",
+                    each.criterion,
+                    with_interval(each.rate, each.interval),
+                    *map(str, (each.wins, each.ties, each.losses)),
+                    labelled_by(each.labeller),
+                ]
+                for each in result.win_rates
             ],
         ),
         Table(
-            "Differences in points, with 95% intervals",
+            "Differences in points, with 95% intervals, by people",
             ["Systems", *keys],
             [[name, *row] for name, row in differences.items()],
         ),
-        Table(
-            "By inference dimension",
-            ["System and dimension", *keys],
-            [
-                [f"{name}: {dimension}", *map(percent, shares.values())]
-                for name, own in result.by_dimension.items()
-                for dimension, shares in own.items()
-            ],
+        coefficient_table("Agreement between people", "Measure", agreement if by_people else {}),
+        coefficient_table(
+            "Cohen's kappa against the original reply", "System", result.cohen_kappa if by_people else {}
         ),
-        coefficient_table("Agreement between raters", "Measure", criteria, agreement),
-        coefficient_table("Cohen's kappa against the original reply", "System", criteria, result.cohen_kappa),
+        *model_tables(result),
+        Table("Systems", ["System", "Source"], [list(each) for each in result.origins.items()]),
     ]
     return [table for table in found if table.rows]
 
 
-def coefficient_table(caption: str, first: str, criteria: list[str], rows: dict[str, ByCriterion]) -> Table:
+def cell_of(figure: Figure) -> str:
+    style = ".2f" if figure.option == MEAN else ".0%"
+    return f"{with_interval(figure.value, figure.interval, style)} of {figure.items:,}"
+
+
+def figure_tables(result: Result) -> Iterator[Table]:
+    groups: dict[tuple[str, str], list[Figure]] = defaultdict(list)
+    for figure in result.figures:
+        groups[figure.labeller, figure.by].append(figure)
+    for (labeller, by), figures in groups.items():
+        cells = {
+            (
+                measure(each),
+                each.group,
+            ): (cell_of(each))
+            for each in figures
+        }
+        measures, names = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
+        rows = [[name, *(cells.get((name, group), "") for group in names)] for name in measures]
+        yield Table(
+            f"For each {by}, with 95% intervals and counts, {labelled_by(labeller)}",
+            ["Criterion", *names],
+            rows,
+        )
+
+
+def model_tables(result: Result) -> Iterator[Table]:
+    for name, by_criterion in result.models.items():
+        checked = {key: each for key, each in by_criterion.items() if each["items"]}
+        yield Table(
+            f"The model {name} against the people's majority",
+            ["Criterion", "Macro-F1", "Cohen's kappa", "Items"],
+            [
+                [key, coefficient(each["macro_f1"]), coefficient(each["cohen_kappa"]), f"{each['items']:,}"]
+                for key, each in checked.items()
+            ],
+        )
+        for key, each in checked.items():
+            yield Table(
+                f"{key}: people's labels in rows, and the model {name}'s in columns",
+                ["People", *each["confusion"], "F1"],
+                [
+                    [label, *map(str, row.values()), coefficient(each["f1"][label])]
+                    for label, row in each["confusion"].items()
+                ],
+            )
+        yield Table(
+            f"Shares of all items: the model {name}'s, corrected by people's labels of a sample",
+            ["Criterion", "Corrected (95% interval)", "Model alone", "People alone", "Checked"],
+            [
+                [
+                    f"{prefix}{key}: {option}",
+                    with_interval(each["estimate"], each["interval"]),
+                    percent(each["model_share"]),
+                    with_interval(each["people_share"], each["people_interval"]),
+                    f"{each['checked']:,} of {each['items']:,}",
+                ]
+                for prefix, corrected in (
+                    {f"{system}, ": own for system, own in result.corrected_by_system.items()}
+                    or {"": result.corrected}
+                ).items()
+                for key, by_option in corrected.get(name, {}).items()
+                for option, each in by_option.items()
+                if option != NO or list(by_option) != [YES, NO]
+            ],
+        )
+
+
+def coefficient_table(caption: str, first: str, rows: dict[str, ByCriterion]) -> Table:
+    criteria = list(next(iter(rows.values()), []))
     return Table(
         caption, [first, *criteria], [[name, *map(coefficient, row.values())] for name, row in rows.items()]
     )
 
 
+def notes(result: Result) -> list[str]:
+    done = f" {result.contexts_finished} of {result.contexts} tasks have all {result.raters} of their raters."
+    found = [f"It has {count_of(result.items, 'item')}.{done * bool(result.contexts)}", *result.notes]
+    if result.contexts_left_out:
+        found.append(
+            "Contexts left out, because an item was dropped, excluded or erased after the round opened: "
+            f"{result.contexts_left_out}."
+        )
+    unchecked = [
+        name for name, own in result.models.items() if not any(each["items"] for each in own.values())
+    ]
+    return found + [
+        f"{name} is unchecked. To check it, have people label a random sample of round {result.round}."
+        for name in unchecked
+    ]
+
+
 def charts(study: Study, result: Result) -> dict[str, SafeString]:
     """SVG documents by name."""
-    mark = " (simulated votes)" if study.simulated else ""
-    colours = dict(zip(result.systems, COLOURS, strict=False))
-    found = {
-        "criteria": bar_chart(
-            f"Round {result.round}, {result.rubric}: share passing{mark}", result.systems, colours
+    title = f"Round {result.round}, {result.rubric}{' (simulated)' if study.simulated else ''}"
+    wanted: dict[str, list[Bar]] = defaultdict(list)
+    for each in result.figures:
+        series = each.group if each.labeller == PEOPLE else f"{each.group}, {labelled_by(each.labeller)}"
+        name = {"system": "criteria", "speaker": "speakers", "dimension": "dimensions"}[each.by]
+        wanted[f"{name}-means" if each.option == MEAN else name].append(
+            Bar(series, measure(each), each.value, each.interval)
         )
+    for rate in result.win_rates:
+        series = f"{rate.system} against {rate.against}, {labelled_by(rate.labeller)}"
+        wanted["wins"].append(Bar(series, rate.criterion, rate.rate, rate.interval))
+    return {
+        name: bar_chart(
+            f"{title}: {name.replace('-', ', ')}, with 95% intervals",
+            bars,
+            is_share=not name.endswith("-means"),
+        )
+        for name, bars in wanted.items()
+        if len(bars) <= MOST_BARS
     }
-    if result.by_dimension:
-        series = {
-            name: {each: row[ALL] for each, row in own.items()} for name, own in result.by_dimension.items()
-        }
-        found["dimensions"] = bar_chart(f"Share passing all criteria, by dimension{mark}", series, colours)
-    return found
 
 
-def bar_chart(title: str, series: dict[str, ByCriterion], colours: dict[str, str]) -> SafeString:
-    groups = list(dict.fromkeys(group for values in series.values() for group in values))
-    group_width = max(len(series) * BAR_WIDTH + GROUP_GAP, 130)
-    top = 52 + LEGEND_ROW * len(series)
-    floor, inset = top + PLOT_HEIGHT, (group_width - len(series) * BAR_WIDTH) // 2
-    bars = [
-        {
-            "x": MARGIN + place * group_width + inset + index * BAR_WIDTH,
-            "y": floor - round(PLOT_HEIGHT * (value or 0)),
-            "height": round(PLOT_HEIGHT * (value or 0)),
-            "colour": colours[name],
-            "text": "n/a" if value is None else percent(value),
-        }
-        for index, (name, values) in enumerate(series.items())
-        for place, value in enumerate(values.get(group) for group in groups)
-    ]
-    context = {
-        "title": title,
-        "width": max(MARGIN + len(groups) * group_width + 12, 480),
-        "floor": floor,
-        "bars": bars,
-        "legend": [(name, colours[name], 34 + LEGEND_ROW * index) for index, name in enumerate(series)],
-        "groups": [
-            (group.replace("_", " "), MARGIN + place * group_width + group_width // 2)
-            for place, group in enumerate(groups)
-        ],
-        "ticks": [(tick, floor - PLOT_HEIGHT * tick // 100) for tick in range(0, 101, 25)],
-    }
-    return render_to_string("evaluation/chart.svg", context)
-
-
-def shown_rounds(study: Study) -> list[dict[str, object]]:
-    results = map(result_of, study.rounds.all())
-    return [{"result": each, "tables": tables(each), "charts": charts(study, each)} for each in results]
-
-
-def full_report(study: Study) -> str:
-    sections = [render_to_string("evaluation/round.html", each) for each in shown_rounds(study)]
-    return report_html(study, sections)
+def as_text(shown: list[Table]) -> str:
+    lines = []
+    for table in shown:
+        widths = [max(map(len, column)) for column in zip(table.head, *table.rows, strict=True)]
+        lines += [
+            "",
+            table.caption,
+            *(f"  {'  '.join(map(str.ljust, row, widths)).rstrip()}" for row in [table.head, *table.rows]),
+        ]
+    return "\n".join(lines)

@@ -1,19 +1,35 @@
 """Ratings as a third stage, on the same tasks, channels and pay as the other two."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from collection.models import Assignment, Batch, Study, Task, Wording, Worker
+from collection.models import Assignment, Batch, Dialogue, Study, Task, Wording, Worker
+from collection.models.dialogues import Turn, folded, shown_name
 from collection.models.studies import RATING_STAGE
-from collection.stages.base import Stage, TaskForm, YesNoField
-from evaluation.models import RATERS, Item, Output, Rating
+from collection.stages.base import OptionField, Stage, TaskForm, YesNoField
+from evaluation.draws import lot
+from evaluation.models import FIRST, RATERS, SECOND, TIE, Asked, Criterion, Item, Output, Rating, Target
+from evaluation.ratings.rounds import is_labelled_in_place
 from evaluation.ratings.withdrawals import follow_the_data_set, withdraw_contexts
 
 ERASED_PROMPT = "(Erased, because a worker whose text it may have quoted withdrew.)"
+
+
+TURNS_BEFORE_AN_ITEM = 6
+
+
+class History:
+    """The dialogue before a turn, in the shape that the task page shows."""
+
+    def __init__(self, dialogue: Dialogue, turn: int) -> None:
+        self.responder_name = shown_name(dialogue.speaker_at(turn))
+        self.shown_parts = folded(dialogue.turns_up_to(turn - 1, self.responder_name))
+        self.utterances = dialogue.turns[: turn - 1]
 
 
 class RatingForm(TaskForm):
@@ -23,28 +39,73 @@ class RatingForm(TaskForm):
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
         super().__init__(task, data, draft)
-        self.criteria = dict(task.study.rounds.get(number=task.round or 0).criteria)
+        self.round = task.study.rounds.get(number=task.round or 0)
         if task.pk:
-            items = list(
-                task.items.select_related("response", "inference__question", "output").order_by("position")
-            )
+            items = list(task.items.select_related(*Item.SOURCES).order_by("position"))
         else:
-            items = [Item(position=1, output=Output(text=_("(A line to rate stands here.)")))]
-        self.items = [(item, [self.add_field(item, key) for key in self.criteria]) for item in items]
+            example = Output(text=_("(A line to rate stands here.)"))
+            second = "example" if self.round.target == Target.PAIR else ""
+            items = [
+                Item(
+                    position=1,
+                    turn=task.dialogue.last_shown + 1,
+                    output=example,
+                    other_output=example,
+                    other_system=second,
+                )
+            ]
+        for item in items:
+            item.dialogue = task.dialogue
+        self.items = [(item, [self.add_field(item, each) for each in self.round.asked]) for item in items]
+        self.is_in_place = bool(task.pk and items) and is_labelled_in_place(self.round)
+        self.history = History(task.dialogue, items[0].turn if items else 1)
 
-    def add_field(self, item: Item, key: str) -> str:
-        name = f"{key}_{item.position}"
-        self.fields[name] = YesNoField(label=self.criteria[key])
+    def add_field(self, item: Item, asked: Asked) -> str:
+        name = f"{asked.key}_{item.position}"
+        if asked.type == Criterion.Type.YES_NO:
+            self.fields[name] = YesNoField(label=asked.question)
+        elif asked.type == Criterion.Type.PREFERENCE:
+            choices = [("a", _("Reply 1")), ("b", _("Reply 2")), (TIE, _("A tie"))]
+            self.fields[name] = OptionField(label=asked.question, choices=choices)
+        else:
+            choices = [(each, each.replace("_", " ")) for each in asked.options]
+            self.fields[name] = OptionField(label=asked.question, choices=choices)
         return name
+
+    def is_swapped(self, item: Item) -> bool:
+        about = (self.round.number, self.task.dialogue.fingerprint, item.turn, item.system, item.other_system)
+        return bool(lot(self.task.study, "sides", *about)[0] % 2)
+
+    def sides(self, item: Item) -> list[str]:
+        return [item.other_text, item.text] if self.is_swapped(item) else [item.text, item.other_text]
+
+    def stretches(self) -> list[tuple[bool, list[tuple[Turn, list[str]]]]]:
+        """The dialogue up to its last item, with each turn's fields. Turns far before an item are folded."""
+        fields, dialogue = {item.turn: names for item, names in self.items}, self.task.dialogue
+        near = {turn - back for turn in fields for back in range(TURNS_BEFORE_AN_ITEM + 1)}
+        turns = dialogue.turns_up_to(
+            max(fields),
+            shown_name(self.items[0][0].speaker if self.round.speaker else dialogue.speaker_at(2)),
+        )
+        return [
+            (is_folded, [(turn, fields.get(turn.number, [])) for turn in stretch])
+            for is_folded, stretch in groupby(turns, key=lambda turn: turn.number not in near)
+        ]
 
     def places(self) -> dict[str, str]:
         return {name: f"{place} ({self.fields[name].label})" for name, place in super().places().items()}
 
+    def answer(self, item: Item, asked: Asked) -> dict[str, Any]:
+        given = self.cleaned_data[f"{asked.key}_{item.position}"]
+        if asked.type == Criterion.Type.PREFERENCE and given != TIE:
+            given = FIRST if (given == "a") != self.is_swapped(item) else SECOND
+        return {"passed": given} if isinstance(given, bool) else {"value": given}
+
     def store(self, assignment: Assignment) -> None:
         Rating.objects.bulk_create(
-            Rating(assignment=assignment, item=item, criterion=key, passed=self.cleaned_data[name])
-            for item, names in self.items
-            for key, name in zip(self.criteria, names, strict=True)
+            Rating(assignment=assignment, item=item, criterion=asked.key, **self.answer(item, asked))
+            for item, _names in self.items
+            for asked in self.round.asked
         )
 
 
@@ -75,7 +136,7 @@ class RatingStage(Stage):
         """Results are worked out from the counted ratings whenever they are read."""
 
     def is_blank(self, task: Task) -> bool:
-        return task.items.count() < len(task.study.rounds.get(number=task.round or 0).systems)
+        return not task.items.exclude(state=Item.State.ERASED).exists()
 
     def data_set_changed(self, study_id: int) -> None:
         follow_the_data_set(study_id)
@@ -83,11 +144,14 @@ class RatingStage(Stage):
     def erase(self, worker: Worker) -> None:
         Rating.objects.filter(assignment__worker=worker).delete()
         theirs = Item.objects.filter(
-            Q(inference__assignment__worker=worker) | Q(response__assignment__worker=worker)
+            Q(inference__assignment__worker=worker)
+            | Q(response__assignment__worker=worker)
+            | Q(other_response__assignment__worker=worker)
         )
-        withdraw_contexts(Task.objects.filter(pk__in=theirs.values("task")))
+        withdraw_contexts(Task.objects.filter(pk__in=theirs.values("task")), Item.State.ERASED)
         theirs.delete()
         # Prompts quote collected text, as examples or as the answer.
         if worker.cohort:
-            Output.objects.filter(system__study=worker.study, state=Output.State.WAITING).delete()
-            Output.objects.filter(system__study=worker.study).exclude(prompt="").update(prompt=ERASED_PROMPT)
+            quoting = Output.objects.filter(system__study=worker.study, system__style__startswith="fs")
+            quoting.filter(state=Output.State.WAITING).delete()
+            quoting.exclude(prompt="").update(prompt=ERASED_PROMPT)

@@ -1,17 +1,19 @@
-"""Statistics of yes-or-no votes. Each is None where it is undefined."""
+"""Agreement between raters. Each figure is None where it is undefined.
+
+The libraries are imported where they are used, since most commands and pages need none of them.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
-from quality.reports.agreement import fleiss_kappa
-
 RESAMPLES = 10_000
-Votes = Sequence[bool]
+Votes = Sequence[Hashable]
 
 
-def majority(votes: Votes, raters: int) -> bool | None:
+def majority(votes: Sequence[bool], raters: int) -> bool | None:
     """As for inferences, a side needs more than half of the votes required."""
     yes, no = sum(votes), len(votes) - sum(votes)
     return True if 2 * yes > raters else False if 2 * no > raters else None
@@ -21,27 +23,65 @@ def share(labels: Sequence[bool]) -> float | None:
     return sum(labels) / len(labels) if labels else None
 
 
+def counts_of(items: Sequence[Votes], options: Sequence[Hashable] = ()) -> Any:
+    """A row for each item, and a column for each option that anyone chose, in the options' order."""
+    chosen = {vote for votes in items for vote in votes}
+    columns = [each for each in options if each in chosen] or list(chosen)
+    return np.array([[list(votes).count(each) for each in columns] for votes in items]).reshape(
+        len(items), len(columns)
+    )
+
+
 def fleiss(items: Sequence[Votes], raters: int) -> float | None:
     """Over the items that have every vote."""
-    return fleiss_kappa(Counter(sum(votes) for votes in items if len(votes) == raters), raters)
-
-
-def krippendorff_alpha(items: Sequence[Votes]) -> float | None:
-    """Nominal alpha, over the items that have at least two votes."""
-    pairable = [(sum(votes), len(votes)) for votes in items if len(votes) > 1]
-    yes, total = sum(yes for yes, _ in pairable), sum(count for _, count in pairable)
-    if yes in {0, total}:
+    counts = counts_of([votes for votes in items if len(votes) == raters])
+    if raters < 2 or counts.shape[1] < 2:
         return None
-    disagreements = sum(yes * (count - yes) / (count - 1) for yes, count in pairable)
-    return 1 - (total - 1) * disagreements / (yes * (total - yes))
+    from statsmodels.stats.inter_rater import fleiss_kappa
+
+    return float(fleiss_kappa(counts))
 
 
-def cohen_kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:
-    if not pairs:
+def krippendorff_alpha(items: Sequence[Votes], ordered: Sequence[Hashable] = ()) -> float | None:
+    """Over the items that have at least two votes.
+
+    It is ordinal given the options in order, and else nominal.
+    """
+    counts = counts_of([votes for votes in items if len(votes) > 1], ordered)
+    if counts.shape[1] < 2:
         return None
-    first, second = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))
-    by_chance = first * (1 - second) + second * (1 - first)
-    return 1 - sum(a != b for a, b in pairs) / len(pairs) / by_chance if by_chance else None
+    import krippendorff
+
+    return float(
+        krippendorff.alpha(value_counts=counts, level_of_measurement="ordinal" if ordered else "nominal")
+    )
+
+
+def cohen_kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
+    if len({label for pair in pairs for label in pair}) < 2:
+        return None
+    from sklearn.metrics import cohen_kappa_score
+
+    return float(cohen_kappa_score(*zip(*pairs, strict=True)))
+
+
+def agreement(pairs: Sequence[tuple[str, str]], options: Sequence[str]) -> dict[str, Any]:
+    """Each pair is the people's label and the model's. Macro-F1 is over the options that either used."""
+    used = [each for each in options if each in {label for pair in pairs for label in pair}]
+    scores, counts = {}, Counter(pairs)
+    if pairs:
+        from sklearn.metrics import f1_score
+
+        scores = dict(
+            zip(used, f1_score(*zip(*pairs, strict=True), labels=used, average=None).tolist(), strict=True)
+        )
+    return {
+        "items": len(pairs),
+        "macro_f1": sum(scores.values()) / len(scores) if scores else None,
+        "cohen_kappa": cohen_kappa(pairs),
+        "f1": {each: scores.get(each) for each in options},
+        "confusion": {people: {model: counts[people, model] for model in options} for people in options},
+    }
 
 
 def bootstrap_interval(pairs: Sequence[tuple[bool, bool]], seed: int) -> tuple[float, float] | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 
 from collection.models import Dialogue, Study
+from quality.reports.authors import author_named, has_drafts
 from quality.verdicts import answered_dialogues, exported_responses, kept_inferences
 
 Record = dict[str, object]
@@ -37,13 +38,13 @@ def dialogue_records(study: Study) -> Iterator[Record]:
 
 def reflect_records(study: Study) -> Iterator[Record]:
     positions = list(study.questions.values_list("position", flat=True))
-    exported = exported_responses(study).order_by("pk")
+    exported, names_authors = exported_responses(study).order_by("pk"), has_drafts(study)
     for page in in_pages(answered_dialogues(study)):
         kept = kept_inferences(study).filter(dialogue__in=page).order_by("-pk")  # The oldest wins.
         reactions = {
-            (dialogue_id, position): (pk, text)
-            for dialogue_id, position, pk, text in kept.values_list(
-                "dialogue", "question__position", "pk", "text"
+            (dialogue_id, position): (pk, text, author_named(model))
+            for dialogue_id, position, pk, text, model in kept.values_list(
+                "dialogue", "question__position", "pk", "text", "assignment__worker__model"
             )
         }
         responses = defaultdict(list)
@@ -55,9 +56,11 @@ def reflect_records(study: Study) -> Iterator[Record]:
         for dialogue in page:
             record = dialogue_fields(dialogue)
             for position in positions:
-                inference_id, reaction = reactions.get((dialogue.pk, position), (0, None))
+                inference_id, reaction, author = reactions.get((dialogue.pk, position), (0, None, None))
                 record[f"reaction_{position}"] = reaction
                 record[f"responses_{position}"] = responses[inference_id]
+                if names_authors:
+                    record[f"author_{position}"] = author
             yield record
 
 

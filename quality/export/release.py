@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.text import slugify
 
 from collection.lib.errors import ReflectError
@@ -16,6 +17,7 @@ from collection.models.dialogues import RESPONDER
 from quality.export.json_lines import json_line
 from quality.export.records import Record, reflect_records
 from quality.export.training import PERCENT_IN_SPLIT, splits
+from quality.reports.authors import has_drafts
 from quality.reports.disclosure import disclosure
 
 RELEASE_FILES = {
@@ -87,11 +89,19 @@ def columns(study: Study) -> list[tuple[str, str, str]]:
         found += [
             (f"reaction_{question.position}", "string", f"The kept answer, if any, to: {question.text}"),
             (f"responses_{question.position}", "list", "The responses that are based on it"),
+            *[
+                (
+                    f"author_{question.position}",
+                    "string",
+                    "Who wrote that answer: a person, or the model named",
+                )
+            ]
+            * has_drafts(study),
         ]
     return found + ([("simulated", "bool", "The record is not people's work")] if study.simulated else [])
 
 
-def write_release(study: Study, folder: Path) -> int:
+def write_release(study: Study, folder: Path, *, creator: str = "", url: str = "") -> int:
     """Fills an empty folder, and returns the number of dialogues."""
     (folder / "data").mkdir()
     split_of, sizes = splits(study), Counter[str]()
@@ -115,16 +125,17 @@ def write_release(study: Study, folder: Path) -> int:
         "facts": disclosure(study),
         "title": json.dumps(study.name),
         "columns": columns(study),
+        "has_drafts": has_drafts(study),
         "splits": [(name, sizes[name]) for name in paths],
     }
     (folder / "README.md").write_text(render_to_string("export/card.md", context), encoding="utf-8")
     (folder / "croissant.json").write_text(
-        json.dumps(croissant(study, paths), indent=2) + "\n", encoding="utf-8"
+        json.dumps(croissant(study, paths, creator, url), indent=2) + "\n", encoding="utf-8"
     )
     return sizes.total()
 
 
-def croissant(study: Study, paths: dict[str, Path]) -> dict[str, object]:
+def croissant(study: Study, paths: dict[str, Path], creator: str = "", url: str = "") -> dict[str, object]:
     mark = " It is simulated, and not people's work." if study.simulated else ""
     return {
         "@context": CONTEXT,
@@ -133,6 +144,9 @@ def croissant(study: Study, paths: dict[str, Path]) -> dict[str, object]:
         "name": slugify(study.name) or "reflect",
         "description": f"Dialogues with inferences about the speakers, and responses based on each.{mark}",
         "version": "1.0.0",
+        "url": url or f"https://huggingface.co/datasets/OWNER/{slugify(study.name) or 'reflect'}",
+        "creator": {"@type": "sc:Organization", "name": creator or "[To fill in]"},
+        "datePublished": timezone.now().date().isoformat(),
         "distribution": [
             {
                 "@type": "cr:FileObject",

@@ -1,14 +1,16 @@
 """The formats with a row for each answer."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from collection.models import Assignment, Dialogue, Inference, Response, Study, Visit
+from collection.models import Assignment, Dialogue, Inference, Question, Response, Study, Visit
 from quality.export.records import Record, in_pages
 from quality.models import Flag
-from quality.verdicts import exported_responses, superseded_ids, verdict_of
+from quality.reports.authors import author_named, has_drafts
+from quality.verdicts import Verdict, exported_responses, superseded_ids, verdict_of
 
 FLAT_COLUMNS = [
     "dialogue_id", "dimension", "question", "inference", "response", "worker", "yes_votes", "no_votes",
@@ -28,15 +30,65 @@ SPOT_CHECK_RESULTS = {
 }
 
 
+WORK_FIELDS = ["assignment", "assignment__worker__pseudonym", "assignment__worker__unidentified"]
+CHECK_FIELDS = ["spot_check", "spot_check__sensible", "spot_check__based_on_inference"]
+
+
+class Written(NamedTuple):
+    """An inference. A model instance for every row would take longer than the export's queries.
+    """
+
+    pk: int
+    question: Question
+    text: str
+    yes_votes: int
+    no_votes: int
+    author: str
+    more: tuple[Any, ...]
+
+
 def in_order(responses: QuerySet[Response], page: list[Dialogue]) -> QuerySet[Response]:
-    related = ["inference__dialogue", "inference__question", "assignment__worker", "spot_check"]
-    chosen = responses.filter(inference__dialogue__in=page).select_related(*related)
-    return chosen.order_by("inference__dialogue", "inference__question__position", "pk")
+    return responses.filter(inference__dialogue__in=page).order_by(
+        "inference__dialogue", "inference__question__position", "pk"
+    )
 
 
-def spot_check_result(response: Response) -> str:
-    check = getattr(response, "spot_check", None)
-    return SPOT_CHECK_RESULTS[check.sensible, check.based_on_inference] if check else "not sampled"
+def by_inference(
+    responses: QuerySet[Response], page: list[Dialogue], *fields: str, also: Sequence[Any] = ()
+) -> Iterator[tuple[Dialogue, Written, list[tuple[Any, ...]]]]:
+    """The page's inferences in order, each with those fields of its responses, and `also` these of its own."""
+    if not page:
+        return
+    questions, dialogues = (
+        Question.objects.filter(study=page[0].study_id).in_bulk(),
+        {each.pk: each for each in page},
+    )
+    rows = defaultdict(list)
+    for row in (
+        responses.filter(inference__dialogue__in=page).order_by("pk").values_list("inference", *fields)
+    ):
+        rows[row[0]].append(row[1:])
+    inferences = Inference.objects.filter(dialogue__in=page).order_by("dialogue", "question__position", "pk")
+    columns = [
+        "dialogue",
+        "pk",
+        "question",
+        "text",
+        "yes_votes",
+        "no_votes",
+        "assignment__worker__model",
+        *also,
+    ]
+    for dialogue, pk, question, text, yes, no, model, *more in inferences.values_list(*columns):
+        yield (
+            dialogues[dialogue],
+            Written(pk, questions[question], text, yes, no, author_named(model), tuple(more)),
+            rows[pk],
+        )
+
+
+def check_result(check_id: int | None, sensible: bool | None, based: bool | None) -> str:
+    return SPOT_CHECK_RESULTS[sensible, based] if check_id else "not sampled"
 
 
 def pseudonym(work: Assignment) -> str:
@@ -54,87 +106,117 @@ class PageFlags:
         ):
             self.kinds[work, inference or response].append(kind)
 
-    def on(self, answer: Inference | Response) -> list[str]:
-        return sorted(
-            self.kinds.get((answer.assignment_id, answer.pk), [])
-            + self.kinds.get((answer.assignment_id, None), [])
-        )
+    def on(self, work_id: int, answer_id: int) -> list[str]:
+        return sorted(self.kinds.get((work_id, answer_id), []) + self.kinds.get((work_id, None), []))
 
 
 def flat_rows(study: Study) -> Iterator[Record]:
-    exported = exported_responses(study)
+    exported, names_authors = exported_responses(study), has_drafts(study)
     for page in in_pages(study.dialogues.all()):
         flags = PageFlags(page)
-        for response in in_order(exported, page):
-            inference = response.inference
-            yield {
-                "dialogue_id": inference.dialogue.public_id,
-                "dimension": inference.question.dimension,
-                "question": inference.question_text,
-                "inference": inference.text,
-                "response": response.text,
-                "worker": pseudonym(response.assignment),
-                "yes_votes": inference.yes_votes,
-                "no_votes": inference.no_votes,
-                "spot_check": spot_check_result(response),
-                "flags": flags.on(response),
-            }
+        for dialogue, inference, rows in by_inference(
+            exported, page, "pk", "text", *WORK_FIELDS, *CHECK_FIELDS
+        ):
+            question = inference.question.asked_in(dialogue) if rows else ""
+            for pk, text, work_id, worker, is_unknown, *check in rows:
+                yield {
+                    "dialogue_id": dialogue.public_id,
+                    "dimension": inference.question.dimension,
+                    "question": question,
+                    "inference": inference.text,
+                    "response": text,
+                    "worker": "unknown" if is_unknown else worker,
+                    "yes_votes": inference.yes_votes,
+                    "no_votes": inference.no_votes,
+                    "spot_check": check_result(*check),
+                    "flags": flags.on(work_id, pk),
+                    **({"author": inference.author} if names_authors else {}),
+                }
 
 
 def raw_rows(study: Study) -> Iterator[Record]:
     """Each inference, followed by every vote on it. Work that its worker withdrew is not there."""
-    exported, superseded = exported_responses(study), set(superseded_ids(study))
+    superseded, names_authors = set(superseded_ids(study)), has_drafts(study)
     standing = Response.objects.exclude(assignment__visit__state=Visit.State.RETURNED)
+    own = ["assignment", verdict_of(study=study), "ruling"]
+    votes = ["pk", "assignment", "plausible", "replacement", "text", "removal", *CHECK_FIELDS]
     for page in in_pages(study.dialogues.all()):
-        flags = PageFlags(page)
-        exported_ids = set(exported.filter(inference__dialogue__in=page).values_list("pk", flat=True))
-        votes = defaultdict(list)
-        for response in in_order(standing.select_related("removal", "assignment__visit"), page):
-            votes[response.inference_id].append(response)
-        inferences = Inference.objects.filter(dialogue__in=page).annotate(verdict=verdict_of(study=study))
-        related = ["dialogue", "question", "ruling", "assignment__worker", "assignment__visit"]
-        for inference in inferences.select_related(*related).order_by("dialogue", "question__position", "pk"):
-            was_withdrawn = inference.assignment.visit.state == Visit.State.RETURNED
+        flags, (work, erased, returned) = PageFlags(page), provenance(page)
+        for dialogue, inference, rows in by_inference(standing, page, *votes, also=own):
+            work_id, verdict, ruling = inference.more
             about = dict.fromkeys(RAW_COLUMNS) | {
-                "dialogue_id": inference.dialogue.public_id,
+                "dialogue_id": dialogue.public_id,
                 "dimension": inference.question.dimension,
                 "inference_id": inference.pk,
-                "inference": "" if was_withdrawn else inference.text,
-                "verdict": inference.verdict,
-                "ruled": hasattr(inference, "ruling"),
+                "inference": "" if work_id in returned else inference.text,
+                "verdict": verdict,
+                "ruled": ruling is not None,
+                **({"author": inference.author} if names_authors else {}),
             }
-            counts = (
-                inference.assignment.status == Assignment.Status.COUNTED and inference.pk not in superseded
+            is_in = (
+                verdict == Verdict.KEPT
+                and work[work_id]["status"] == Assignment.Status.COUNTED
+                and inference.pk not in superseded
             )
-            if not (was_withdrawn or inference.assignment.worker.erased_at):
-                own = {"kind": "inference", "exported": counts and inference.verdict == "kept"}
-                yield about | own | provenance(inference, flags)
-            for response in votes[inference.pk]:
+            if work_id not in returned and work_id not in erased:
                 yield (
                     about
-                    | provenance(response, flags)
+                    | work[work_id]
+                    | {"kind": "inference", "exported": is_in, "flags": flags.on(work_id, inference.pk)}
+                )
+            for pk, voter, plausible, replacement, text, removal, *check in rows:
+                counts = work[voter]["status"] == Assignment.Status.COUNTED
+                yield (
+                    about
+                    | work[voter]
                     | {
-                        "kind": "response" if response.plausible else "replacement",
-                        "plausible": response.plausible,
-                        "replacement": response.replacement or None,
-                        "response": response.text,
-                        "dropped": hasattr(response, "removal"),
-                        "exported": response.pk in exported_ids,
-                        "spot_check": spot_check_result(response),
+                        "kind": "response" if plausible else "replacement",
+                        "plausible": plausible,
+                        "replacement": replacement or None,
+                        "response": text or None,
+                        "dropped": removal is not None,
+                        "exported": bool(is_in and counts and plausible and text and removal is None),
+                        "spot_check": check_result(*check),
+                        "flags": flags.on(voter, pk),
                     }
                 )
 
 
-def provenance(answer: Inference | Response, flags: PageFlags) -> Record:
-    work = answer.assignment
-    is_timed = work.submitted_at and not work.worker.unidentified
-    return {
-        "worker": pseudonym(work),
-        "status": work.status,
-        "rejected": work.visit.state == "rejected",
-        "flags": flags.on(answer),
-        "submitted_at": work.submitted_at.isoformat(timespec="seconds")
-        if work.submitted_at and is_timed
-        else None,
-        "seconds": work.seconds if is_timed else None,
-    }
+def provenance(page: list[Dialogue]) -> tuple[dict[int, Record], set[int], set[int]]:
+    """What the raw format says of each assignment; and those that were erased, and that were returned."""
+    rows = (
+        Assignment.objects.filter(task__dialogue__in=page)
+        .exclude(submitted_at=None)
+        .values_list(
+            "pk",
+            "worker__pseudonym",
+            "worker__unidentified",
+            "worker__erased_at",
+            "status",
+            "visit__state",
+            "submitted_at",
+            "seconds",
+        )
+    )
+    work, erased, returned = {}, set(), set()
+    for pk, worker, is_unknown, erased_at, status, state, submitted_at, seconds in rows:
+        work[pk] = {
+            "worker": "unknown" if is_unknown else worker,
+            "status": status,
+            "rejected": state == Visit.State.REJECTED,
+            "submitted_at": None
+            if is_unknown or not submitted_at
+            else submitted_at.isoformat(timespec="seconds"),
+            "seconds": None if is_unknown else seconds,
+        }
+        erased.update([pk] if erased_at else [])
+        returned.update([pk] if state == Visit.State.RETURNED else [])
+    return work, erased, returned
+
+
+def flat_columns(study: Study) -> list[str]:
+    return FLAT_COLUMNS + ["author"] * has_drafts(study)
+
+
+def raw_columns(study: Study) -> list[str]:
+    return RAW_COLUMNS + ["author"] * has_drafts(study)

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from collection.lib.text import comparable
-from collection.models import Study
+from collection.models import Dialogue, Study
 from collection.models.dialogues import Turn
 from quality.export.records import Record, in_pages
-from quality.export.rows import in_order
+from quality.export.rows import by_inference
+from quality.reports.authors import has_drafts
 from quality.verdicts import answered_dialogues, exported_responses
 
 PERCENT_IN_SPLIT = {"train": 60, "validation": 10, "test": 30}
@@ -58,27 +59,38 @@ def chat_messages(turns: list[Turn]) -> list[dict[str, str]]:
     ]
 
 
-def training_examples(study: Study) -> Iterator[Record]:
-    split_of, exported = splits(study), exported_responses(study)
+def model_input(dialogue: Dialogue, question: str = "") -> str:
+    history = " ".join(f"<speaker{speaker_number(turn)}> {turn.text}" for turn in dialogue.shown_turns)
+    return f"{history} <infq> {question}" if question else history
+
+
+def training_examples(study: Study, *, inferences: bool = True, split: str = "") -> Iterator[Record]:
+    split_of, exported, names_authors = splits(study), exported_responses(study), has_drafts(study)
     for page in in_pages(answered_dialogues(study)):
-        for response in in_order(exported, page):
-            inference, dialogue = response.inference, response.inference.dialogue
-            if dialogue.public_id not in split_of:  # It was answered after the export began.
-                continue
-            turns, question = dialogue.shown_turns, inference.question_text
-            history = " ".join(f"<speaker{speaker_number(turn)}> {turn.text}" for turn in turns)
-            yield {
-                "split": split_of[dialogue.public_id],
-                "dialogue_id": dialogue.public_id,
-                "dimension": inference.question.dimension,
-                "input": f"{history} <infq> {question}",
-                "target": f"<infa> {inference.text} <speaker2> {response.text}",
-                "messages": [
-                    {
-                        "role": "system",
-                        "content": f"Think about this when responding: {question} {inference.text}",
-                    },
-                    *chat_messages(turns),
-                    {"role": "assistant", "content": response.text},
-                ],
+        # A dialogue that was answered after the export began has no split.
+        page = [
+            each for each in page if split_of.get(each.public_id) in ([split] if split else PERCENT_IN_SPLIT)
+        ]
+        histories = {each.pk: (model_input(each), chat_messages(each.shown_turns)) for each in page}
+        for dialogue, inference, rows in by_inference(exported, page, "text"):
+            (history, turns), question = histories[dialogue.pk], inference.question.asked_in(dialogue)
+            hint = {
+                "role": "system",
+                "content": f"Think about this when responding: {question} {inference.text}",
             }
+            prompt = [hint, *turns] if inferences else turns
+            for (text,) in rows:
+                completion = [{"role": "assistant", "content": text}]
+                yield {
+                    "split": split_of[dialogue.public_id],
+                    "dialogue_id": dialogue.public_id,
+                    "dimension": inference.question.dimension,
+                    "input": f"{history} <infq> {question}" if inferences else history,
+                    "target": f"<infa> {inference.text} <speaker2> {text}"
+                    if inferences
+                    else f"<speaker2> {text}",
+                    "messages": prompt + completion,
+                    "prompt": prompt,
+                    "completion": completion,
+                    **({"author": inference.author} if names_authors else {}),
+                }

@@ -57,6 +57,7 @@ def read_inferences(rows: QuerySet[Inference]) -> list[Answer]:
 
 
 def read_responses(rows: QuerySet[Response]) -> list[Answer]:
+    """A vote that came without a reply is no answer."""
     fields = rows.values_list(
         "pk",
         "assignment_id",
@@ -70,6 +71,7 @@ def read_responses(rows: QuerySet[Response]) -> list[Answer]:
     return [
         Answer(*row[:5], is_response=True, inference=row[5], replacement=row[6], inference_worker_id=row[7])
         for row in fields
+        if row[4]
     ]
 
 

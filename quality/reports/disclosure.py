@@ -9,9 +9,10 @@ from django.db.models import Count, Max, Min, Q
 from collection.channels import CHANNELS
 from collection.lib.money import format_money
 from collection.lib.text import count_of
-from collection.models import Assignment, Batch, StageNumber, Study, Wording
+from collection.models import Assignment, Batch, StageNumber, Study, Visit, Wording
 from collection.models.studies import TASK_STAGES
 from collection.pay.fair import earnings
+from quality.reports.authors import has_drafts, pass_rates_by_author
 from quality.reports.figures import Bar, funnel, objections
 from quality.reports.status import Status, study_status
 
@@ -41,11 +42,14 @@ class Disclosure:
 
 def disclosure(study: Study) -> Disclosure:
     status = study_status(study)
-    batches = list(study.batches.annotate(done=Count("visits__assignments__submitted_at")).order_by("pk"))
+    by_people = study.batches.exclude(
+        pk__in=Visit.objects.filter(batch__study=study).exclude(worker__model="").values("batch")
+    )
+    batches = list(by_people.annotate(done=Count("visits__assignments__submitted_at")).order_by("pk"))
     return Disclosure(
         study=study,
         status=status,
-        results=results(status),
+        results=results(status) + authors(study),
         people=people(study, list(batches)),
         method=method(study),
         recruitment=[recruitment(batch, batch.done) for batch in batches if batch.done],
@@ -78,8 +82,15 @@ def results(status: Status) -> Rows:
     ]
 
 
+def authors(study: Study) -> Rows:
+    rates = pass_rates_by_author(study) if has_drafts(study) else {}
+    return [
+        (f"Inferences by {author}", f"{written:,}; kept: {rate}") for author, (written, rate) in rates.items()
+    ]
+
+
 def people(study: Study, batches: list[Batch]) -> Rows:
-    work = Assignment.objects.filter(task__study=study).exclude(submitted_at=None)
+    work = Assignment.objects.filter(task__study=study, worker__model="").exclude(submitted_at=None)
     rows: Rows = []
     for stage, label in (
         TASK_STAGES if any(batch.is_for_ratings for batch in batches) else StageNumber.choices

@@ -21,6 +21,7 @@ from collection.studies.jobs import cancel_job, restart_job, start_selection
 from quality.reports.status import base_turn_counts
 from reflect_site.admin.pages import study_page, study_view
 from reflect_site.admin.upload_forms import MappingForm, UploadForm
+from reflect_site.services.runs import RUNS
 from reflect_site.services.settings import apply_settings
 from reflect_site.services.uploads import accept_upload, check_again, confirm_upload, mappable_upload
 
@@ -70,7 +71,9 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
         mapping=mapping,
         previews=[Dialogue(**each) for each in checked.preview] if checked else [],
         turns=base_turn_counts(study),
-        is_busy=study.jobs.filter(state__in=Job.UNFINISHED).exclude(kind=Job.Kind.FLAGS).exists(),
+        is_busy=study.jobs.filter(state__in=Job.UNFINISHED)
+        .filter(kind__in=[Job.Kind.UPLOAD, Job.Kind.SELECTION])
+        .exists(),
         picking=study.jobs.filter(kind=Job.Kind.SELECTION).first(),
         uploads=uploads.order_by("-pk")[:UPLOADS_SHOWN],
     )
@@ -112,6 +115,7 @@ def change(request: HttpRequest, study: Study) -> HttpResponse:
         pk = request.POST.get(button, "")
         return rows.filter(pk=pk).first() if pk.isdecimal() else None
 
+    job = None
     with telling_refusals(request):
         if job := named("cancel", study.jobs):
             cancel_job(job)
@@ -124,4 +128,6 @@ def change(request: HttpRequest, study: Study) -> HttpResponse:
             messages.success(request, f"Deleted {count_of(count, 'dialogue')} of {upload}.")
         else:
             raise ReflectError("Nothing was done, because that is no longer there.")
+    if job and job.kind in RUNS:
+        return redirect("admin:study_run", study.pk, job.kind)
     return redirect("admin:study_dialogues", study.pk)

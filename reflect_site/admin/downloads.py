@@ -18,10 +18,11 @@ from collection.lib.errors import ReflectError
 from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.models import Payout, Study
 from collection.pay.payouts import make_payout, mark_paid, payout_to_mark, sheet_table
-from evaluation.ratings.presentation import full_report
 from quality.export.output import FORMATS, TABLES, export_lines, table_rows
 from quality.export.release import write_release
+from quality.export.training import PERCENT_IN_SPLIT
 from reflect_site.admin.pages import study_view
+from reflect_site.services.results import full_report
 
 
 def filename(study: Study, ending: str) -> str:
@@ -45,11 +46,14 @@ def export(request: HttpRequest, study: Study, format_name: str) -> HttpResponse
         {"jsonl", "csv", "xlsx"} if format_name in TABLES else {"jsonl"}
     ):
         raise Http404
-    ending = f"{format_name}.{file_type}"
+    split = request.GET.get("split", "")
+    if split and not (format_name.startswith("training") and split in PERCENT_IN_SPLIT):
+        raise Http404
+    ending = f"{split or format_name}.{file_type}"
     if file_type == "csv":
         return download(study, ending, "text/csv", csv_lines(table_rows(study, format_name)))
     if file_type == "jsonl" and format_name != "release":
-        return download(study, ending, "application/jsonl", export_lines(study, format_name))
+        return download(study, ending, "application/jsonl", export_lines(study, format_name, split))
     packed = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it.
     try:
         if file_type == "xlsx":

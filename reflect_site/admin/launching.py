@@ -19,13 +19,16 @@ from collection.channels.base import PROLIFIC_TERMS
 from collection.channels.link import invite
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount
+from collection.lib.text import listed
 from collection.models import Batch, StageNumber, Study
-from collection.models.studies import new_key
+from collection.models.studies import RATING_STAGE, new_key
+from evaluation.draws import SPLITS
+from evaluation.models import Rubric
 from reflect_site.admin.pages import study_page, study_view
-from reflect_site.services.launching import draft_batch, launch_plan, plan_launch
+from reflect_site.services.launching import LaunchPlan, draft_batch, launch_plan, plan_launch, plan_rating
 
 GROUPS = {
-    "": ["stages", "channel", "reward_1", "reward_2", "limit", "fills_gaps"],
+    "": ["stages", "channel", "reward_1", "reward_2", "limit", "fills_gaps", "judgments_only"],
     "Time": ["hold_minutes", "minutes_per_task", "tasks_per_visit"],
     "Links: invites, pay and panels": [
         "invite_only",
@@ -41,6 +44,7 @@ OWN_FIELDS = {"stages", "reward_1", "reward_2"}
 
 
 class LaunchForm(forms.ModelForm[Batch]):
+    GROUPS = GROUPS
     stages = forms.ChoiceField(
         choices=[("12", "Both stages"), *((str(n), label) for n, label in StageNumber.choices)]
     )
@@ -65,20 +69,71 @@ class LaunchForm(forms.ModelForm[Batch]):
         self.fields["visits_per_person"].required = False
 
     def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        fields = {title: [self[name] for name in names] for title, names in GROUPS.items()}
+        fields = {
+            title: [self[name] for name in names if name in self.fields]
+            for title, names in self.GROUPS.items()
+        }
         return [(title, each, any(field.errors for field in each)) for title, each in fields.items()]
 
+    def draft(self, study: Study, stage: int, cents: int | None) -> Batch:
+        terms = {name: self.cleaned_data.get(name) for name in self.Meta.fields}
+        terms["judgments_only"] = terms["judgments_only"] and stage == StageNumber.RESPONSES
+        draft = draft_batch(study, stage, decimal_amount(cents or 0), **terms)
+        # The key is unique, so a confirmation that is posted twice launches once.
+        draft.key = salted_hmac(str(stage), self.cleaned_data["token"], algorithm="sha1").hexdigest()[:24]
+        return draft
+
     def drafts(self, study: Study) -> list[Batch]:
-        terms = {name: self.cleaned_data[name] for name in self.Meta.fields}
-        drafts = []
-        for stage in self.cleaned_data["stages"]:
-            draft = draft_batch(
-                study, int(stage), decimal_amount(self.cleaned_data[f"reward_{stage}"] or 0), **terms
-            )
-            # The key is unique, so a confirmation that is posted twice launches once.
-            draft.key = salted_hmac(stage, self.cleaned_data["token"], algorithm="sha1").hexdigest()[:24]
-            drafts.append(draft)
-        return drafts
+        return [
+            self.draft(study, int(stage), self.cleaned_data[f"reward_{stage}"])
+            for stage in self.cleaned_data["stages"]
+        ]
+
+    def plan(self, drafts: list[Batch]) -> LaunchPlan:
+        return plan_launch(drafts)
+
+
+class RateForm(LaunchForm):
+    GROUPS = GROUPS | {
+        "": ["round", "rubric", "systems", "speaker", "split", "raters", "limit", "channel", "reward"]
+    }
+    round = forms.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=30_000,
+        help_text="An earlier round to go on with. Empty for a new one.",
+    )
+    rubric = forms.ModelChoiceField(
+        Rubric.objects.order_by("name"), to_field_name="name", initial="ssi", empty_label=None
+    )
+    systems = forms.CharField(
+        required=False, help_text="Such as original,reflect. Empty for the rubric's usual ones."
+    )
+    speaker = forms.CharField(required=False, help_text="To label every turn of this speaker.")
+    split = forms.ChoiceField(required=False, choices=[(each, each) for each in ["", *SPLITS]])
+    raters = forms.IntegerField(required=False, help_text="For each item. Empty for the rubric's number.")
+    reward = CentsField(label="Reward for a task", required=False, help_text="Such as 0.30.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        shown = {"token", *(name for names in self.GROUPS.values() for name in names)}
+        self.fields = {name: field for name, field in self.fields.items() if name in shown}
+        self.fields[
+            "limit"
+        ].help_text = "Dialogues for a new round. For an earlier one, a random sample of this many items."
+
+    def drafts(self, study: Study) -> list[Batch]:
+        return [self.draft(study, RATING_STAGE, self.cleaned_data["reward"])]
+
+    def plan(self, drafts: list[Batch]) -> LaunchPlan:
+        given = self.cleaned_data
+        return plan_rating(
+            drafts[0],
+            rubric=given["rubric"].name,
+            systems=listed(given["systems"]),
+            round_number=given["round"],
+            **{name: given[name] for name in ("raters", "speaker", "split")},
+        )
 
 
 def summary(quotes: list[Quote]) -> str:
@@ -90,11 +145,19 @@ def summary(quotes: list[Quote]) -> str:
 
 @study_view("add_batch")
 def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
-    form = form_for(
-        request,
-        LaunchForm,
-        initial={"fills_gaps": "gaps" in request.GET, "stages": request.GET.get("stage")},
+    initial = {"fills_gaps": "gaps" in request.GET, "stages": request.GET.get("stage")}
+    return quote_and_launch(request, study, form_for(request, LaunchForm, initial=initial))
+
+
+@study_view("add_batch")
+def rate_page(request: HttpRequest, study: Study) -> HttpResponse:
+    return quote_and_launch(
+        request, study, form_for(request, RateForm, initial={"round": request.GET.get("round")})
     )
+
+
+def quote_and_launch(request: HttpRequest, study: Study, form: LaunchForm) -> HttpResponse:
+    cautions: list[str] = []
     quotes: list[Quote] = []
     warning = currency_change = ""
     if form.is_valid():
@@ -108,7 +171,8 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
                 return redirect(request.path)
             if warning and "anyway" not in request.POST:
                 raise ReflectError(warning)
-            plan = plan_launch(drafts)
+            plan = form.plan(drafts)
+            cautions = plan.round.warnings() if plan.round else []
             quotes, currency_change = plan.quotes, plan.currency_change
             accepts = "accept_currency" in request.POST
             if request.POST.get("confirm") == summary(quotes) and (accepts or not currency_change):
@@ -134,6 +198,7 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
         "launch",
         form=form,
         quotes=quotes,
+        cautions=cautions,
         summary=summary(quotes),
         total=total,
         warning=warning,

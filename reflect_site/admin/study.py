@@ -21,6 +21,8 @@ from reflect_site.admin import (
     launching,
     previews,
     ratings,
+    reading,
+    runs,
     settings,
 )
 
@@ -82,6 +84,10 @@ class StudyAdmin(RecordAdmin):
             "invites": ("batch/<int:batch_id>/invites/", launching.invites_page),
             "fair_pay": ("fair-pay/", fair_pay.fair_pay_page),
             "ratings": ("ratings/", ratings.ratings_page),
+            "rate": ("ratings/open/", launching.rate_page),
+            "load_labels": ("ratings/load/", ratings.load_labels_page),
+            "read": ("ratings/<int:number>/", reading.read_page),
+            "run": ("models/<slug:kind>/", runs.run_page),
             "ratings_csv": ("ratings/csv/", ratings.ratings_csv),
             "ratings_chart": ("ratings/<int:number>/<slug:name>.svg", ratings.chart),
             "owed": ("owed/", downloads.owed),

@@ -10,29 +10,40 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from collection.wakeups import enqueue
-from reflect_site.background.jobs import due_jobs, run_due_jobs
+from reflect_site.background.jobs import due_jobs, run_job
+from reflect_site.services.runs import RUNS
 
 IDLE_SECONDS = 120
-children: list[subprocess.Popen[bytes]] = []
+# A model's run can take hours, so it has a process of its own, and flags and uploads don't wait for it.
+children: dict[bool, subprocess.Popen[bytes]] = {}
 
 
 def start_due_jobs() -> None:
-    children[:] = [child for child in children if child.poll() is None]
-    due = list(due_jobs().values_list("pk", flat=True))
-    if settings.REDIS_URL:
-        for job_id in due:
+    for job_id, kind in due_jobs().values_list("pk", "kind"):
+        is_run = kind in RUNS
+        if settings.REDIS_URL:
             enqueue("reflect_site.background.jobs.run_job", job_id)
-    elif due and not children:
-        command = [sys.executable, "-P", "-m", "reflect_site", "run_jobs", "--linger"]
-        children.append(subprocess.Popen(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}))
+        elif is_run not in children or children[is_run].poll() is not None:
+            command = [
+                sys.executable,
+                "-P",
+                "-m",
+                "reflect_site",
+                "run_jobs",
+                "--linger",
+                *["--models"] * is_run,
+            ]
+            children[is_run] = subprocess.Popen(
+                command, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+            )
 
 
 def stop_job_process() -> None:
-    for child in children:
+    for child in children.values():
         child.terminate()
 
 
-def work_while_needed() -> None:
+def work_while_needed(*, models: bool = False) -> None:
     """Stays a while after its last job, since loading a model takes longer than using it."""
     server, last_busy = os.getppid(), time.monotonic()
     if hasattr(os, "nice"):
@@ -40,7 +51,9 @@ def work_while_needed() -> None:
     with suppress(KeyboardInterrupt):
         while os.getppid() == server and time.monotonic() - last_busy < IDLE_SECONDS:
             close_old_connections()
-            if due_jobs().exists():
-                run_due_jobs()
+            for job_id in [
+                pk for pk, kind in due_jobs().values_list("pk", "kind") if (kind in RUNS) == models
+            ]:
+                run_job(job_id)
                 last_busy = time.monotonic()
             time.sleep(settings.SWEEP_SECONDS)

@@ -1,6 +1,7 @@
 """Runs long jobs. Whatever one of them raises fails that job alone."""
 
 import logging
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -10,10 +11,12 @@ from django.db.models import F, QuerySet
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, storable
+from collection.lib.watching import Watcher
 from collection.models import Job
-from collection.studies.jobs import Interrupted, advance, restart, set_total
+from collection.studies.jobs import Interrupted, advance, report, restart, set_total
 from collection.studies.selection import configure_selection, select_base_turns
 from quality.flags.new_work import flag_new_work, unflagged_work
+from reflect_site.services.runs import RUNS, carry_out
 from reflect_site.services.uploads import read_upload
 
 logger = logging.getLogger(__name__)
@@ -34,11 +37,35 @@ def flag(job: Job) -> str:
     return ""
 
 
+class JobWatcher(Watcher):
+    """Stores progress at most once a second, since each write takes its turn with workers' on SQLite."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self.job, self.unstored, self.stored_at = job, 0, 0.0
+
+    def start(self, title: str, total: int) -> None:
+        self.unstored = 0
+        report(self.job, done=0, total=total, outcome=storable("\n".join([*self.notes, f"{title}…"])))
+
+    def advance(self, steps: int) -> None:
+        self.unstored += steps
+        if time.monotonic() - self.stored_at >= 1:
+            advance(self.job, self.unstored)
+            self.unstored, self.stored_at = 0, time.monotonic()
+
+
+def run_model(job: Job) -> str:
+    watcher = JobWatcher(job)
+    return "\n".join([carry_out(job.kind, job.study, job.arguments, watcher).summary, *watcher.notes])
+
+
 # Each kind's function does the work, and returns its outcome in words.
 RUNNERS: dict[str, Callable[[Job], str]] = {
     Job.Kind.UPLOAD: lambda job: read_upload(job.upload),
     Job.Kind.SELECTION: select,
     Job.Kind.FLAGS: flag,
+    **dict.fromkeys(RUNS, run_model),
 }
 
 

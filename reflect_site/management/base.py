@@ -19,6 +19,9 @@ from reflect_site.database import ready_database
 ADVICE = {
     "bad_model": "`--model` names it.",
     "currency": "--budget does that.",
+    "max_tokens": "--max-tokens sets them.",
+    "name": "Use another --name.",
+    "no_contexts": "Choose others with --systems.",
     "needs_path": "Give it one with -o.",
     "no_batch": "`reflect status` lists them.",
     "seen": "`reflect withdraw` does that.",

@@ -1,5 +1,8 @@
 """Putting a whole study away, or deleting it."""
 
+import shutil
+from functools import partial
+
 from django.contrib.auth.models import User
 from django.db import transaction
 
@@ -9,6 +12,7 @@ from collection.lib.money import format_money
 from collection.models import Batch, Notice, Payment, Study
 from collection.pay.owed import owed_cents
 from collection.studies import audit
+from evaluation.generation.finetuning import models_of
 
 
 @transaction.atomic
@@ -34,6 +38,7 @@ def delete_study(study: Study, *, typed_name: str) -> None:
     # These rows protect their visits from every other deletion.
     for model in (Payment, Notice):
         model.objects.filter(visit__batch__study=study).delete()
+    transaction.on_commit(partial(shutil.rmtree, models_of(study), ignore_errors=True))
     study.delete()
 
 

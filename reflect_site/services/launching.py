@@ -23,9 +23,8 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import format_money, parse_cents
 from collection.models import Batch, StageNumber, Study
 from collection.pay.budget import require_within_budget
-from evaluation.models import ORIGINAL, REFLECT
-from evaluation.ratings.rounds import Plan, plan_round
-from evaluation.ratings.rubrics import find_rubric
+from evaluation.models import MOST_RATERS
+from evaluation.ratings.rounds import Plan, find_round, plan_round, plan_sample
 from quality.gaps import missing_inferences, missing_responses
 from reflect_site.services.settings import apply_settings
 from reflect_site.services.settings_schema import cleaned
@@ -34,7 +33,7 @@ from reflect_site.services.settings_schema import cleaned
 TERMS = [
     "channel", "limit", "fills_gaps", "invite_only", "hold_minutes", "minutes_per_task", "tasks_per_visit",
     "id_parameter", "completion_code", "return_url", "approve_after_hours", "countries", "min_approval_rate",
-    "min_approved", "ask_payment", *PROLIFIC_TERMS,
+    "min_approved", "ask_payment", "judgments_only", *PROLIFIC_TERMS,
 ]  # fmt: skip
 
 
@@ -84,6 +83,8 @@ def draft_batch(study: Study, stage: int, reward: object = None, **terms: Any) -
     draft = Batch(study=study, stage=stage, reward_cents=parse_cents(str(reward or 0)), **given)
     if draft.channel not in CHANNELS:
         raise ReflectError(f"There is no channel named “{draft.channel}”. There are: {', '.join(CHANNELS)}.")
+    if draft.judgments_only and (stage != StageNumber.RESPONSES or draft.fills_gaps):
+        raise ReflectError("Only a Stage 2 batch that fills no gaps can ask for judgments alone.")
     if draft.channel != "prolific":
         for name in PROLIFIC_TERMS:
             if getattr(draft, name) != getattr(Batch(), name):
@@ -104,20 +105,26 @@ def plan_rating(
     rubric: str = "ssi",
     systems: Sequence[str] = (),
     round_number: int | None = None,
+    raters: int | None = None,
+    speaker: str = "",
+    split: str = "",
     **settings: Any,
 ) -> LaunchPlan:
     """Prices a new round, or what an earlier one still lacks."""
     study = draft.study
     settings = with_new_budget(study, settings)
     if round_number:
-        earlier = study.rounds.filter(number=round_number).first()
-        if earlier is None:
-            raise ReflectError(f"{study.name} has no round {round_number}.")
-        draft.round, draft.instructions = earlier.number, earlier.instructions
-        return LaunchPlan(study, [quote_for(draft)], settings)
-    usual = [REFLECT] if find_rubric(rubric).rates_inferences else [ORIGINAL, REFLECT]
-    new_round = plan_round(draft, rubric, list(systems) or usual)
-    return LaunchPlan(study, [quote_for(draft, new_round.tasks)], settings, new_round)
+        earlier = find_round(study, round_number)
+        if raters not in {None, earlier.raters}:
+            if study.tasks.filter(round=earlier.number).exists() or not 1 <= (raters or 0) <= MOST_RATERS:
+                raise ReflectError(
+                    f"{earlier} has {earlier.raters} raters, and that can't change to {raters}."
+                )
+            earlier.raters = raters or earlier.raters
+        planned = plan_sample(draft, earlier, speaker)
+    else:
+        planned = plan_round(draft, rubric, list(systems), speaker=speaker, split=split, raters=raters)
+    return LaunchPlan(study, [quote_for(draft, planned.tasks if planned else ())], settings, planned)
 
 
 def with_new_budget(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:

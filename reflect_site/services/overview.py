@@ -6,7 +6,6 @@ from typing import Any
 from collection.batches.progress import Spending, batch_progress, spending
 from collection.models import Batch, Study
 from collection.studies.catalog import listed_studies
-from evaluation.ratings.results import result_of
 from quality.reports.status import study_status
 from quality.verdicts import answered_dialogues, exported_responses
 from reflect_site.services.stalls import stalls
@@ -40,7 +39,3 @@ def status_data(study: Study) -> dict[str, Any]:
     batches = [asdict(batch) for batch in batch_progress(study)]
     stalled = {"stalls": [asdict(each) for each in stalls(study)]}
     return stalled | asdict(study_status(study)) | {"spending": asdict(spending(study)), "batches": batches}
-
-
-def ratings_data(study: Study) -> dict[str, Any]:
-    return {"rounds": [asdict(result_of(each)) for each in study.rounds.all()], "simulated": study.simulated}

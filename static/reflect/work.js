@@ -230,6 +230,36 @@ function trackAnswers(form) {
   update();
 }
 
+// A number chooses that answer to the current question, and moves to the next.
+function labelByKeys(hint) {
+  const form = hint.closest("form");
+  const groups = [...form.querySelectorAll(".choices")];
+  const goTo = (group) => {
+    (group?.querySelector(":checked") ?? group?.querySelector("input") ?? form.querySelector(".primary"))?.focus({ preventScroll: true });
+    document.activeElement.scrollIntoView({ block: "center" });
+  };
+  for (const group of groups) {
+    [...group.querySelectorAll("label")].slice(0, 10).forEach((label, index) => (label.dataset.key = (index + 1) % 10));
+  }
+  hint.hidden = false;
+  document.addEventListener("keydown", (event) => {
+    if (event.target.matches("textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
+    const focused = event.target.closest(".choices");
+    const group = focused ?? groups.find((each) => !each.querySelector(":checked"));
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    // The key's place counts, since other keyboards type other signs there.
+    const option = group?.querySelector(`[data-key="${event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1]}"] input`);
+    if (option && !event.repeat) {
+      option.click();
+      goTo(groups[groups.indexOf(group) + 1]);
+    } else if (step && focused) {
+      goTo(groups[Math.max(0, groups.indexOf(group) + step)]);
+    } else return;
+    event.preventDefault();
+  });
+}
+
+document.querySelectorAll("[data-keys]").forEach(labelByKeys);
 document.querySelectorAll("[data-earlier]").forEach(cueEarlierTurns);
 document.querySelectorAll("[data-copy]").forEach(offerCopy);
 document.querySelector("[data-hand-back]")?.submit();

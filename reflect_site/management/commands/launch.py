@@ -20,11 +20,18 @@ class Command(LaunchCommand):
         parser.add_argument(
             "--fill-gaps", action="store_true", help="ask only for what filtering left missing"
         )
+        parser.add_argument(
+            "--judgments-only", action="store_true", help="in Stage 2, ask for votes and no replies"
+        )
         super().add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         draft = self.draft(
-            find_study(options["study"]), options, stage=options["stage"], fills_gaps=options["fill_gaps"]
+            find_study(options["study"]),
+            options,
+            stage=options["stage"],
+            fills_gaps=options["fill_gaps"],
+            judgments_only=options["judgments_only"],
         )
         plan = plan_launch([draft], budget=options["budget"], hold_for_review=options["hold_for_review"])
         self.open_plan(plan, options)

@@ -3,6 +3,8 @@ from typing import Any
 
 from collection.models.studies import RATING_STAGE
 from collection.studies.catalog import find_study
+from evaluation.draws import SPLITS
+from evaluation.models import MOST_RATERS
 from reflect_site.management.base import whole_number
 from reflect_site.management.launch_command import LaunchCommand
 from reflect_site.services.launching import plan_rating
@@ -13,12 +15,23 @@ class Command(LaunchCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
-            "--rubric", default="ssi", help="ssi (the default), inference, grounding or your own"
+            "--rubric", default="ssi", help="ssi (the default), inference, grounding, rifts or your own"
         )
         parser.add_argument("--systems", metavar="A,B", help="default: original,reflect")
         parser.add_argument(
-            "--round", type=whole_number(1, 30_000), metavar="N", help="offer what round N still lacks"
+            "--round",
+            type=whole_number(1, 30_000),
+            metavar="N",
+            help="offer what round N still lacks; with --limit, a random sample of its items",
         )
+        parser.add_argument(
+            "--raters",
+            type=whole_number(1, MOST_RATERS),
+            metavar="N",
+            help="for each item (default: the rubric's)",
+        )
+        parser.add_argument("--speaker", default="", metavar="NAME", help="label every turn of this speaker")
+        parser.add_argument("--split", choices=SPLITS, default="", help="only this split's dialogues")
         super().add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -28,7 +41,10 @@ class Command(LaunchCommand):
             systems=[name.strip() for name in options["systems"].split(",")] if options["systems"] else [],
             round_number=options["round"],
             budget=options["budget"],
+            **{name: options[name] for name in ("raters", "speaker", "split")},
         )
+        for warning in plan.round.warnings() if plan.round else []:
+            self.warn(f"{warning} `--split test` leaves them out.")
         if twin := plan.round and plan.round.earlier_twin():
             self.warn(f"{twin} rates the same systems. `--round {twin.number}` offers what it still lacks.")
             if plan.total_cents:

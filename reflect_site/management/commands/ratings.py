@@ -7,10 +7,9 @@ from collection.lib.atomic_files import write_whole
 from collection.lib.spreadsheets import csv_lines
 from collection.studies.catalog import find_study
 from evaluation.ratings.export import rating_rows
-from evaluation.ratings.presentation import tables
-from evaluation.ratings.results import Result, result_of
+from evaluation.ratings.presentation import as_text
 from reflect_site.management.base import ReflectCommand
-from reflect_site.services.overview import ratings_data
+from reflect_site.services.results import ratings_data, round_views, study_tables
 
 
 class Command(ReflectCommand):
@@ -28,16 +27,9 @@ class Command(ReflectCommand):
         if options["json"]:
             self.stdout.write(json.dumps(ratings_data(study), indent=2))
             return
-        results = [result_of(each) for each in study.rounds.all()]
-        self.stdout.write(
-            str(study) if results else f"{study} has no rating round. `reflect rate` opens one."
-        )
-        for result in results:
-            self.show(result)
-
-    def show(self, result: Result) -> None:
-        finished = f"{result.contexts_finished} of {result.contexts} contexts finished"
-        self.stdout.write(f"\nRound {result.round}, {result.rubric}: {finished}")
-        for table in tables(result):
-            self.stdout.write(f"\n{table.caption}")
-            self.write_table([table.head, *table.rows], indent="  ")
+        views = round_views(study)
+        self.stdout.write(str(study) if views else f"{study} has no rating round. `reflect rate` opens one.")
+        for view in views:
+            self.stdout.write("\n".join([f"\nRound {view.round.number}, {view.round.rubric}", *view.notes]))
+            self.stdout.write(as_text(view.tables))
+        self.stdout.write(as_text(study_tables(study)))

@@ -3,8 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from collection.studies.catalog import find_study
-from evaluation.ratings.presentation import full_report
 from reflect_site.management.base import ReflectCommand
+from reflect_site.services.results import full_report
 
 
 class Command(ReflectCommand):

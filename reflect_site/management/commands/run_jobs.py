@@ -13,9 +13,12 @@ class Command(ReflectCommand):
         parser.add_argument(
             "--linger", action="store_true", help="go on until no job has come for two minutes"
         )
+        parser.add_argument(
+            "--models", action="store_true", help="with --linger, take only the runs of models"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["linger"]:
-            work_while_needed()
+            work_while_needed(models=options["models"])
         else:
             run_due_jobs(wait=True)

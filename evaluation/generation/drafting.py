@@ -1,0 +1,127 @@
+"""A model writes Stage 1. Its answers are stored as a system's first, which lets a run resume."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q
+
+from collection.db.locks import lock_study
+from collection.lib.chunks import in_chunks
+from collection.lib.errors import ReflectError
+from collection.lib.options import option
+from collection.lib.text import count_of, short_hash
+from collection.lib.watching import Outcome, Watcher
+from collection.loading.store_work import WorkImport
+from collection.loading.work_records import MODEL_WRITER, WorkRecord
+from collection.models import Dialogue, StageNumber, Study
+from collection.stages.answer_checks import copies_of, problem_with
+from evaluation.draws import drawn_ids
+from evaluation.generation.prompts import Asker, one_line
+from evaluation.generation.runs import Generation
+from evaluation.llm.base import Reply
+from evaluation.llm.choosing import ModelOptions
+from evaluation.models import Output
+from quality.reports.disclosure import model_name
+
+REQUEST = (
+    "Read this conversation, in which you are {responder}.\n\n{turns}\n\n"
+    "Answer with something that you can tell from it, though nobody said it. "
+    "Write one short sentence in the conversation's language, and nothing else.\n\nQuestion: {question}"
+)
+FIRST_SENTENCES = re.compile(r".*[.!?。！？]")
+DIALOGUES_PER_STEP = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class DraftOptions(ModelOptions):
+    model: str = option("", "the model that writes the inferences", required=True)
+    limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
+    temperature: float = option(0.7, "how far it strays from the likeliest words", most=2, rare=True)
+    max_tokens: int = option(100, "the most for an answer", least=1, most=10**6, rare=True)
+    retry: bool = option(False, "ask again where the answer was unusable", rare=True)
+
+
+class DraftAsker(Asker):
+    style = "draft"
+
+    def outputs(self, dialogues: list[Dialogue]) -> Iterator[Output]:
+        questions = list(self.study.questions.all())
+        for dialogue in dialogues:
+            turns = "\n".join(f"{turn.name}: {one_line(turn.text)}" for turn in dialogue.shown_turns)
+            for question in questions:
+                prompt = REQUEST.format(
+                    responder=dialogue.responder_name, turns=turns, question=question.asked_in(dialogue)
+                )
+                yield Output(dialogue=dialogue, number=question.position, question=question, prompt=prompt)
+
+    def response_in(self, reply: Reply, output: Output) -> tuple[str, bool]:
+        """The first line, which must pass the checks that a worker's answer does."""
+        line, more, _ = reply.answer.partition("\n")
+        if reply.cut_off and not more:
+            if not (whole := FIRST_SENTENCES.match(line)):
+                return line, False
+            line = whole[0]
+        return "" if problem_with(line.strip(), copies_of(output.dialogue)) else line.strip(), True
+
+
+def unwritten(study: Study, ids: list[int]) -> list[int]:
+    """Those that have no Stage 1 work, and that nobody holds or is being offered."""
+    taken = study.tasks.filter(
+        Q(batch__isnull=False) | Q(free_places=0), stage=StageNumber.INFERENCES, gap_number=0
+    )
+    busy = set(taken.values_list("dialogue", flat=True))
+    return [pk for pk in ids if pk not in busy]
+
+
+def draft(study: Study, options: DraftOptions, watcher: Watcher) -> Outcome:
+    model, author = options.model_named(options.model), model_name(options.model)[:100]
+    if not (ids := unwritten(study, drawn_ids(study))[: options.limit]):
+        raise ReflectError(
+            "Every dialogue that has a base turn has its inferences, or is on offer to workers."
+        )
+    settings = {
+        "model": options.model,
+        "temperature": options.temperature,
+        "max_tokens": options.max_tokens,
+    } | options.parameters()
+    name = f"draft-{short_hash(options.model, options.temperature)}"
+    generation = Generation(DraftAsker(study), name, settings, ids, retry=options.retry)
+    calls, tokens = generation.estimate()
+    watcher.announce(calls, tokens)
+    generation.run(model, calls, watcher)
+    stored = sum(store_drafts(study, name, author, some) for some in in_chunks(ids, DIALOGUES_PER_STEP))
+    left = f" Left for people or another try, since an answer was unusable: {len(ids) - stored:,}." * (
+        stored < len(ids)
+    )
+    return Outcome(
+        f"{author} has written the inferences of {count_of(stored, 'dialogue')}.{left}", {"dialogues": stored}
+    )
+
+
+@transaction.atomic
+def store_drafts(study: Study, system: str, author: str, ids: list[int]) -> int:
+    lock_study(study.pk)
+    importing, answers = WorkImport(study, ids), defaultdict[int, dict[int, str]](dict)
+    outputs = Output.objects.filter(
+        system__study=study, system__name=system, state=Output.State.DONE, dialogue__in=unwritten(study, ids)
+    )
+    for dialogue_id, position, text in outputs.values_list("dialogue", "number", "text"):
+        answers[dialogue_id][position] = text
+    whole = study.dialogues.filter(
+        pk__in=[pk for pk, own in answers.items() if len(own) == len(importing.questions)]
+    )
+    importing.run(
+        [
+            (
+                each,
+                WorkRecord(
+                    str(each), each.public_id, StageNumber.INFERENCES, MODEL_WRITER + author, answers[each.pk]
+                ),
+            )
+            for each in whole.order_by("pk")
+        ]
+    )
+    return importing.statuses.total()

@@ -1,0 +1,144 @@
+"""Fine-tunes a model on the training split, and has it respond to the test split as a system."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from django.conf import settings
+
+from collection.db.process_locks import exclusive
+from collection.lib.errors import ReflectError
+from collection.lib.options import Options, option
+from collection.lib.text import count_of, short_hash
+from collection.lib.watching import Outcome, Watcher
+from collection.models import Dialogue, Study
+from evaluation.draws import drawn_ids
+from evaluation.generation.prompts import RESPONSES_WITHOUT_A_QUESTION, Asker
+from evaluation.generation.runs import Generation
+from evaluation.generation.systems import checked_name
+from evaluation.generation.training import MARKER, Example, Recipe, respelled, train
+from evaluation.llm.base import Reply
+from evaluation.llm.local import LocalModel
+from evaluation.models import Output
+from quality.export.training import PERCENT_IN_SPLIT, model_input, training_examples
+
+# The paper's sampling.
+SAMPLING = {"temperature": 0.7, "top_p": 0.9, "max_tokens": 100}
+TRIES = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinetuneOptions(Options):
+    model: str = option("", "a Hugging Face name or a folder, such as google/flan-t5-small", required=True)
+    no_inferences: bool = option(False, "learn the responses alone")
+    name: str = option("", "the system's name (default: finetuned, or finetuned-plain)")
+    epochs: float | None = option(
+        None, "passes over the data (default: 3 on a GPU, and 1 on a CPU)", kind=float, least=0.001, most=100
+    )
+    max_steps: int | None = option(None, "stop after this many steps", kind=int, least=1)
+    limit: int | None = option(None, "respond to only this many test contexts", kind=int, least=1, rare=True)
+    batch_size: int = option(16, "examples in a step", least=1, most=1024, rare=True)
+    learning_rate: float | None = option(
+        None,
+        "its peak (default: 0.0005 for sequence-to-sequence, and 0.00005 for causal)",
+        kind=float,
+        least=1e-9,
+        most=1,
+        rare=True,
+    )
+    output: str = option("", "the folder for the model (default: under REFLECT_HOME/models)", is_path=True)
+    local: bool = option(False, "it runs on this computer either way", is_path=True)
+
+
+class TunedAsker(Asker):
+    """Prompts in the form that the model was trained on."""
+
+    def __init__(self, study: Study, *, inferences: bool, spelled: Callable[[str], str]) -> None:
+        super().__init__(study)
+        self.style, self.inferences, self.spelled = "finetune", inferences, spelled
+        self.details = {"inferences": inferences}
+
+    def outputs(self, dialogues: list[Dialogue]) -> Iterator[Output]:
+        questions = list(self.study.questions.all())
+        for dialogue in dialogues:
+            for index in range(max(RESPONSES_WITHOUT_A_QUESTION, len(questions) * self.inferences)):
+                question = questions[index % len(questions)] if self.inferences else None
+                prompt = self.spelled(model_input(dialogue, question.asked_in(dialogue) if question else ""))
+                yield Output(dialogue=dialogue, number=index + 1, question=question, prompt=prompt)
+
+    def response_in(self, reply: Reply, output: Output) -> tuple[str, bool]:
+        """Without its marker, what follows an inference can't be told from the inference."""
+        before, marker, after = reply.text.partition(self.spelled("<speaker2>"))
+        response, *rest = MARKER.split(after if marker else "" if self.inferences else before)
+        return response.strip(), bool(rest) or not reply.cut_off
+
+
+def examples_of(study: Study, options: FinetuneOptions) -> dict[str, list[Example]]:
+    examples: dict[str, list[Example]] = {split: [] for split in PERCENT_IN_SPLIT}
+    for each in training_examples(study, inferences=not options.no_inferences):
+        examples[str(each["split"])].append(
+            Example(*(str(each[key]) for key in ("dialogue_id", "input", "target")))
+        )
+    if lacking := [split for split, own in examples.items() if not own]:
+        raise ReflectError(f"The {' and '.join(lacking)} split has no responses. Collect more data first.")
+    return examples
+
+
+def finetune(study: Study, options: FinetuneOptions, watcher: Watcher) -> Outcome:
+    if find_spec("accelerate") is None:
+        raise ReflectError(
+            "Fine-tuning needs the package accelerate. Install it with: pip install "
+            "'reflect-dialogues[train]'"
+        )
+    name = checked_name(options.name or ("finetuned-plain" if options.no_inferences else "finetuned"))
+    examples = examples_of(study, options)
+    recipe = Recipe(
+        options.model,
+        options.epochs,
+        options.max_steps,
+        options.batch_size,
+        options.learning_rate,
+        study.seed,
+        short_hash(examples["train"]),
+    )
+    folder = (
+        Path(options.output).expanduser().resolve()
+        if options.output
+        else models_of(study) / f"{name}-{short_hash(vars(recipe))[:8]}"
+    )
+    if (
+        system := study.systems.filter(name=name, outputs__state=Output.State.DONE).first()
+    ) and system.details.get("folder") != str(folder):
+        raise ReflectError(f"The system {name} was made in another way, or from other data.", code="name")
+    watcher.before_work(f"This trains on {count_of(len(examples['train']), 'example')}, on this computer.")
+    with exclusive(f"training-{short_hash(str(folder))}", wait=False) as had:
+        if not had:
+            raise ReflectError(f"Another run is training {name}.")
+        record = train(recipe, examples, folder, watcher)
+    asker = TunedAsker(
+        study, inferences=not options.no_inferences, spelled=lambda text: respelled(text, record["brackets"])
+    )
+    asker.details |= {
+        "folder": str(folder),
+        **{key: record[key] for key in ("steps", "test_loss_before", "test_loss_after")},
+    }
+    model, ids = (
+        LocalModel(str(folder), at_once=32, is_chat=False),
+        drawn_ids(study, split="test")[: options.limit],
+    )
+    for _ in range(TRIES):
+        generation = Generation(asker, name, {"model": options.model, **SAMPLING}, ids, retry=True)
+        generation.tally.may_give_up = False  # It costs nothing.
+        if calls := generation.estimate()[0]:
+            generation.run(model, calls, watcher)
+    summary = (
+        f"Trained for {count_of(record['steps'], 'step')}. The test loss went from "
+        f"{record['test_loss_before']:.3f} to "
+        f"{record['test_loss_after']:.3f}. The model is in {folder}.\n{generation.summary()}"
+    )
+    return Outcome(summary, {"system": name, **asker.details})
+
+
+def models_of(study: Study) -> Path:
+    return Path(settings.REFLECT_HOME / "models" / study.key)

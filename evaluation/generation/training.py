@@ -1,0 +1,180 @@
+"""Trains a model with transformers' own trainer.
+
+It knows none of our tables, and imports torch when it runs.
+"""
+
+import json
+import random
+import re
+import shutil
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from collection.lib.atomic_files import write_whole
+from collection.lib.errors import ReflectError
+from collection.lib.watching import Watcher
+from evaluation.llm.local import load_pretrained
+
+MARKER = re.compile(r"[<\[](speaker\d+|infq|infa)[>\]]")
+RECORD_FILE = "reflect.json"
+LONGEST_INPUT, LONGEST_TARGET = 384, 128
+MOST_EVALUATED = 200
+CHECKPOINTS = 4
+NO_LOSS = -100
+
+
+class Example(NamedTuple):
+    dialogue_id: str
+    input: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides what training gives. A run resumes only with the same."""
+
+    model: str
+    epochs: float | None
+    max_steps: int | None
+    batch_size: int
+    learning_rate: float | None
+    seed: int
+    data: str
+
+
+def respelled(text: str, brackets: str) -> str:
+    return MARKER.sub(rf"{brackets[0]}\1{brackets[1]}", text)
+
+
+def encoded(example: Example, tokenizer: Any, brackets: str, *, is_seq2seq: bool) -> dict[str, list[int]]:
+    """The loss covers only the target."""
+    source = tokenizer(respelled(example.input, brackets), truncation=True, max_length=LONGEST_INPUT)[
+        "input_ids"
+    ]
+    written = ("" if is_seq2seq else " ") + respelled(example.target, brackets)
+    target = [
+        *tokenizer(written, add_special_tokens=False)["input_ids"][:LONGEST_TARGET],
+        tokenizer.eos_token_id,
+    ]
+    inputs = source if is_seq2seq else source + target
+    return {
+        "input_ids": inputs,
+        "attention_mask": [1] * len(inputs),
+        "labels": [NO_LOSS] * (0 if is_seq2seq else len(source)) + target,
+    }
+
+
+def stored_record(folder: Path, recipe: Recipe) -> dict[str, Any]:
+    path = folder / RECORD_FILE
+    record: dict[str, Any] = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    if record.get("recipe") != vars(recipe) and any(each.is_file() for each in folder.rglob("*")):
+        raise ReflectError(f"{folder} holds other files, or another run. Name a new or empty folder.")
+    return record
+
+
+def train(
+    recipe: Recipe, examples: dict[str, list[Example]], folder: Path, watcher: Watcher
+) -> dict[str, Any]:
+    """Saves the best checkpoint in the folder, and returns the record of the run that is kept beside it."""
+    record = stored_record(folder, recipe)
+    if "test_loss_after" in record:
+        return record
+    model, tokenizer = load_pretrained(recipe.model)
+    # T5 has no token for <, so its markers get square brackets.
+    brackets = (
+        "[]" if tokenizer.unk_token_id in tokenizer("<infa>", add_special_tokens=False)["input_ids"] else "<>"
+    )
+    data = {}
+    for split, own in examples.items():
+        some = (
+            own if split == "train" else random.Random(recipe.seed).sample(own, min(len(own), MOST_EVALUATED))
+        )
+        rows = [
+            encoded(each, tokenizer, brackets, is_seq2seq=model.config.is_encoder_decoder) for each in some
+        ]
+        data[split] = rows if split == "train" else sorted(rows, key=lambda row: len(row["input_ids"]))
+    trainer = trainer_for(recipe, model, tokenizer, data, folder / "checkpoints", watcher)
+    if not record:
+        trained_on = sorted({each.dialogue_id for each in examples["train"]})
+        record = {"recipe": vars(recipe), "brackets": brackets, "trained_on": trained_on}
+        record["test_loss_before"] = trainer.evaluate(data["test"])["eval_loss"]
+        write_record(folder, record)
+    # A checkpoint's state file is written last, so one without it was cut short.
+    saved = sorted(
+        folder.glob("checkpoints/*/trainer_state.json"),
+        key=lambda path: int(path.parent.name.rpartition("-")[2]),
+    )
+    trainer.train(resume_from_checkpoint=str(saved[-1].parent) if saved else None)
+    trainer.save_model(str(folder))
+    record |= {"steps": trainer.state.global_step, "validation_loss": trainer.state.best_metric}
+    record["test_loss_after"] = trainer.evaluate(data["test"])["eval_loss"]
+    write_record(folder, record)
+    shutil.rmtree(folder / "checkpoints")
+    return record
+
+
+def write_record(folder: Path, record: dict[str, Any]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / RECORD_FILE, [json.dumps(record, indent=2)])
+
+
+def has_fast_bf16() -> bool:
+    """On such a CPU, mixed precision trains more than twice as fast. On others it is slower."""
+    import torch
+
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def trainer_for(
+    recipe: Recipe, model: Any, tokenizer: Any, data: dict[str, Any], checkpoints: Path, watcher: Watcher
+) -> Any:
+    import torch
+    import transformers
+
+    class Progress(transformers.TrainerCallback):  # type: ignore[misc]
+        def on_train_begin(self, args: Any, state: Any, control: Any, **others: Any) -> None:
+            watcher.start("Training", state.max_steps)
+            watcher.advance(state.global_step)
+
+        def on_step_end(self, args: Any, state: Any, control: Any, **others: Any) -> None:
+            control.should_evaluate |= state.global_step >= state.max_steps
+            watcher.advance(1)
+
+    has_gpu = torch.accelerator.is_available()
+    epochs = recipe.epochs or (3 if has_gpu else 1)
+    steps = recipe.max_steps or ceil(epochs * ceil(len(data["train"]) / recipe.batch_size))
+    tokenizer.padding_side = "right"
+    arguments = transformers.TrainingArguments(
+        output_dir=str(checkpoints),
+        max_steps=steps,
+        per_device_train_batch_size=recipe.batch_size,
+        per_device_eval_batch_size=recipe.batch_size,
+        learning_rate=recipe.learning_rate or (5e-4 if model.config.is_encoder_decoder else 5e-5),
+        train_sampling_strategy="group_by_length",
+        eval_strategy="steps",
+        eval_steps=ceil(steps / CHECKPOINTS),
+        save_steps=ceil(steps / CHECKPOINTS),
+        save_total_limit=2,
+        load_best_model_at_end=True,
+        prediction_loss_only=True,
+        use_cpu=not has_gpu,
+        bf16=torch.cuda.is_bf16_supported() if torch.cuda.is_available() else not has_gpu and has_fast_bf16(),
+        seed=recipe.seed,
+        report_to=[],
+        disable_tqdm=True,
+        dataloader_pin_memory=False,
+    )
+    trainer = transformers.Trainer(
+        model=model,
+        args=arguments,
+        train_dataset=data["train"],
+        eval_dataset=data["validation"],
+        processing_class=tokenizer,
+        data_collator=transformers.DataCollatorForSeq2Seq(tokenizer),
+        callbacks=[Progress()],
+    )
+    trainer.remove_callback(transformers.PrinterCallback)
+    return trainer

@@ -1,0 +1,155 @@
+"""Has a language model label a round. Each reply is stored as it comes, so a rerun asks only for the rest."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from django.db import transaction
+
+from collection.db.locks import lock_study
+from collection.db.process_locks import exclusive
+from collection.lib.errors import ReflectError
+from collection.lib.text import count_of
+from collection.lib.watching import Watcher
+from evaluation.labelling.prompts import answers_in, choices_of, prompt_for, system_message
+from evaluation.labelling.scope import LabelOptions, items_in_scope
+from evaluation.llm.base import Answered, Request
+from evaluation.llm.giving_up import Tally
+from evaluation.models import TIE, Call, Item, Label, Rater, Round
+from evaluation.ratings.items import store_items
+from evaluation.ratings.labels import rater_named, store_labels
+from evaluation.ratings.rounds import nothing_to_label, save_round
+from quality.reports.disclosure import model_name
+
+
+def labeller_name(options: LabelOptions) -> str:
+    return (options.name or model_name(options.model))[:200]
+
+
+class Labelling:
+    def __init__(self, rated: Round, options: LabelOptions, dialogue_ids: list[int] | None = None) -> None:
+        self.round, self.options, self.dialogue_ids = rated, options, dialogue_ids
+        self.model = options.model_named(options.model, goes_on=True)
+        self.system, self.choices = system_message(rated), choices_of(rated)
+        self.settings = {
+            "model": options.model,
+            "temperature": 0,
+            "max_tokens": options.max_tokens,
+        } | options.parameters()
+        self.rater = rated.other_raters.filter(name=labeller_name(options)).first() if rated.pk else None
+        stored = self.rater.settings if self.rater else {}
+        if self.rater and stored.get("model") != options.model and self.rater.labels.exists():
+            raise ReflectError(
+                f"{rated} has labels by another “{self.rater}”. Give this one another name.", code="name"
+            )
+        self.retries = options.retry or stored != self.kept_settings()
+        self.tally, self.items = Tally(), 0
+
+    def kept_settings(self) -> dict[str, object]:
+        return self.settings | {"system_message": self.system}
+
+    def requests(self, *, storing: bool) -> Iterator[Request]:
+        self.items = 0
+        for items in items_in_scope(self.round, self.options, self.dialogue_ids):
+            self.items += len(items)
+            if storing:
+                store_items(items)
+            calls = Call.objects.filter(rater=self.rater, item__in=[each for each in items if each.pk])
+            made = set((calls.exclude(answers={}) if self.retries else calls).values_list("item", "swapped"))
+            for item in items:
+                for swapped in [False, True] if item.other_system else [False]:
+                    if (item.pk, swapped) not in made:
+                        yield self.request(item, swapped)
+
+    def request(self, item: Item, swapped: bool) -> Request:
+        messages = [
+            {"role": "system", "content": self.system},
+            {"role": "user", "content": prompt_for(item, swapped=swapped)},
+        ]
+        return Request(
+            (item, swapped), messages, self.choices, lambda reply: bool(answers_in(reply, self.round))
+        )
+
+    def estimate(self) -> tuple[int, int]:
+        """The calls that are still to make, and their tokens."""
+        total = Counter[str]()
+        for request in self.requests(storing=False):
+            total.update(calls=1, tokens=request.tokens)
+        return total["calls"], total["tokens"]
+
+    def run(self, calls: int, watcher: Watcher) -> str:
+        if not self.items:
+            raise nothing_to_label(self.round)
+        with exclusive(f"labelling-{self.round.study_id}", wait=False) as had:
+            if not had:
+                raise ReflectError("Another model is labelling this study. Wait until it has finished.")
+            with transaction.atomic():
+                lock_study(self.round.study_id)
+                save_round(self.round)
+                self.rater = rater = rater_named(self.round, labeller_name(self.options), Rater.Kind.MODEL)
+                rater.settings = self.kept_settings()
+                rater.save()
+            watcher.start("Labelling", calls)
+            self.tally.run(
+                self.model, self.requests(storing=True), self.settings, partial(self.store, rater), watcher
+            )
+        labelled, missing = (
+            rows.values("item").distinct().count() for rows in (rater.labels, rater.calls.filter(answers={}))
+        )
+        return (
+            f"{rater} has labelled {count_of(labelled, 'item')} in round {self.round.number}. Missing: "
+            f"{missing + self.tally.failed:,}."
+        )
+
+    @transaction.atomic
+    def store(self, rater: Rater, answered: Answered) -> None:
+        # An erasure may have taken an item away while its call was made.
+        present = set(
+            Item.objects.filter(pk__in=[request.about[0].pk for request, _ in answered]).values_list(
+                "pk", flat=True
+            )
+        )
+        calls = []
+        for request, reply in answered:
+            item, swapped = request.about
+            answers = answers_in(reply, self.round, swapped=swapped)
+            self.tally.count(reply, is_usable=bool(answers))
+            if item.pk in present and not reply.failure:
+                prompt = request.messages[-1]["content"]
+                calls.append(
+                    Call(
+                        rater=rater,
+                        item=item,
+                        swapped=swapped,
+                        prompt=prompt,
+                        raw_reply=reply.text,
+                        answers=answers,
+                    )
+                )
+        Call.objects.bulk_create(
+            calls,
+            update_conflicts=True,
+            unique_fields=["rater", "item", "swapped"],
+            update_fields=["raw_reply", "answers"],
+        )
+        pairs = [call.item for call in calls if call.item.other_system]
+        answers_by_item = {
+            call.item_id: call.answers for call in calls if not call.item.other_system
+        } | in_both_orders(rater, pairs)
+        store_labels(
+            Label(rater=rater, item_id=pk, criterion=key, value=value)
+            for pk, given in answers_by_item.items()
+            for key, value in given.items()
+        )
+
+
+def in_both_orders(rater: Rater, pairs: list[Item]) -> dict[int, dict[str, str]]:
+    """A preference that changes with the order is no preference, so it is a tie."""
+    found = defaultdict(list)
+    for pk, answers in rater.calls.filter(item__in=pairs).exclude(answers={}).values_list("item", "answers"):
+        found[pk].append(answers)
+    return {
+        pk: {key: value if value == both[1][key] else TIE for key, value in both[0].items()}
+        for pk, both in found.items()
+        if len(both) == 2
+    }

@@ -1,0 +1,102 @@
+"""Trains a classifier on a round's people's labels, and has it label everything."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+
+from collection.lib.errors import ReflectError
+from collection.lib.text import count_of, words
+from collection.lib.watching import Watcher
+from collection.models import Study
+from collection.models.dialogues import same_name
+from evaluation.labelling.classifier import FOLDS, features_of, out_of_fold, probabilities, vectors_of
+from evaluation.labelling.scope import LabelOptions, items_in_scope
+from evaluation.models import Item, Label, Rater, Round
+from evaluation.ratings.items import store_items, with_texts
+from evaluation.ratings.labels import RoundLabels, rater_named, store_labels
+from evaluation.ratings.statistics import agreement
+
+NAME = "classifier"
+# A speaker with this many labelled turns, and none on a criterion, isn't what that criterion is about.
+TURNS_TO_RULE_OUT_A_SPEAKER = 20
+WEIGHT_OF_CONTEXT = 0.5
+
+
+def item_features(study: Study, items: list[Item], watcher: Watcher) -> Any:
+    """An item's text, the turn before it, and how much it takes from that turn."""
+    texts, others = [item.text for item in items], [item.other_text for item in items if item.other_system]
+    before = [item.dialogue.turns[item.turn - 2] if item.turn > 1 else "" for item in items]
+    vectors = vectors_of(study, [*texts, *others, *before], watcher)
+    own, context = vectors[: -len(items)], np.tile(vectors[-len(items) :], (2 if others else 1, 1))
+    shared = [
+        len(set(words(text)) & set(words(last))) / (1 + len(set(words(text))))
+        for text, last in zip(texts + others, before * 2, strict=False)
+    ]
+    lengths = [np.log1p(len(last)) / 5 for last, _ in zip(before * 2, own, strict=False)]
+    features = features_of(
+        texts + others,
+        np.column_stack([own, WEIGHT_OF_CONTEXT * context, (own * context).sum(axis=1), shared, lengths]),
+    )
+    return features[: len(items)] - features[len(items) :] if others else features
+
+
+def learn(rated: Round, options: LabelOptions, watcher: Watcher) -> str:
+    people = RoundLabels(rated).people if rated.pk else {}
+    known = {pk for labels in people.values() for pk in labels}
+    if not known:
+        raise ReflectError(f"No round of {rated.rubric} has people's labels to learn from yet.")
+    watcher.before_work(f"This learns from {count_of(len(known), 'item')}, and calls no endpoint.")
+    items = [item for page in items_in_scope(rated, options) for item in page]
+    undrawn = known - {item.pk for item in items}
+    rest = rated.items.filter(state=Item.State.IN).prefetch_related("dialogue")
+    items += with_texts(
+        [
+            item
+            for item in rest
+            if item.pk in undrawn and (not options.speaker or same_name(item.speaker, options.speaker))
+        ]
+    )
+    store_items(items)
+    features = item_features(rated.study, items, watcher)
+    dialogues, speakers = np.array([item.dialogue_id for item in items]), [item.speaker for item in items]
+    turns_known = Counter(speaker for item, speaker in zip(items, speakers, strict=True) if item.pk in known)
+    predicted, lines = {}, []
+    for asked in rated.asked:
+        own = people[asked.key]
+        train = [row for row, item in enumerate(items) if item.pk in own]
+        labels = np.array([own[items[row].pk] for row in train])
+        if len(set(dialogues[train])) < 2 or len(set(labels)) < 2:
+            watcher.note(
+                f"{asked.key} is left out. It needs two different labels, and labels in two dialogues."
+            )
+            continue
+        ruled_out = {name for name, count in turns_known.items() if count >= TURNS_TO_RULE_OUT_A_SPEAKER} - {
+            speakers[row] for row in train
+        }
+        new = [row for row, item in enumerate(items) if item.pk not in own and speakers[row] not in ruled_out]
+        checked = out_of_fold(features[train], labels, asked.options, dialogues[train], watcher)
+        scores = np.vstack([checked, probabilities(features[train], labels, asked.options, features[new])])
+        best = [asked.options[column] for column in scores.argmax(axis=1)]
+        predicted[asked.key] = {items[row].pk: label for row, label in zip(train + new, best, strict=True)}
+        score = agreement(list(zip(labels.tolist(), best, strict=False)), asked.options)["macro_f1"]
+        folds = min(FOLDS, len(set(dialogues[train])))
+        lines.append(
+            f"{asked.key}: macro-F1 {score:.3f} on {count_of(len(train), 'item')}, in {folds} folds "
+            f"by dialogue. Labelled {len(new):,} more."
+        )
+    if not predicted:
+        raise ReflectError(
+            "The people's labels are too few to learn from: it needs two dialogues, and two different labels."
+        )
+    with transaction.atomic():
+        rater = rater_named(rated, options.name or NAME, Rater.Kind.CLASSIFIER)
+        rater.settings = {"sentence_model": rated.study.model}
+        rater.save()
+        store_labels(
+            Label(rater=rater, item_id=pk, criterion=key, value=value)
+            for key, found in predicted.items()
+            for pk, value in found.items()
+        )
+    return "\n".join([f"{rater} has labelled round {rated.number}.", *lines])

@@ -1,0 +1,82 @@
+"""Which round a model labels, and which of its items."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from collection.lib.errors import ReflectError
+from collection.lib.options import option
+from collection.models import Study
+from collection.models.dialogues import same_name
+from evaluation.draws import SPLITS, check_speaker, in_drawn_pages
+from evaluation.llm.choosing import ModelOptions
+from evaluation.models import Item, Round
+from evaluation.ratings.items import drawn_items, with_texts
+from evaluation.ratings.rounds import find_round, latest_rounds, new_round
+from evaluation.ratings.rubrics import find_rubric
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelOptions(ModelOptions):
+    rubric: str = option("", "its name; a round has its own")
+    model: str = option("", "the language model that labels")
+    learn: bool = option(False, "in place of a model, train a classifier on the people's labels")
+    round: int | None = option(
+        None, "the round (default: the rubric's latest, or a new one)", kind=int, least=1
+    )
+    speaker: str = option("", "label every turn of this speaker")
+    systems: list[str] = option([], "whose replies to label, as in A,B", commas=True)
+    limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
+    split: str = option("", "only this split's dialogues", choices=SPLITS, rare=True)
+    name: str = option("", "what the results call it (default: the model's name)", rare=True)
+    max_tokens: int = option(300, "the most that an answer may take", least=1, most=10**6, rare=True)
+    retry: bool = option(False, "ask again where its answer was unusable", rare=True)
+
+
+def round_for(study: Study, options: LabelOptions) -> Round:
+    """It is unsaved if it is new."""
+    check_speaker(study, options.speaker)
+    if options.round:
+        rated = find_round(study, options.round)
+        if options.rubric not in {"", rated.rubric}:
+            raise ReflectError(
+                f"Round {rated.number} has the rubric {rated.rubric}, and not {options.rubric}."
+            )
+        if not set(options.systems) <= set(rated.systems):
+            raise ReflectError(f"{rated} has only these systems: {', '.join(rated.systems)}.")
+        return rated
+    rubric = find_rubric(options.rubric)
+    for rated in latest_rounds(study, rubric):
+        is_for_them = not (options.speaker and rated.speaker) or same_name(options.speaker, rated.speaker)
+        if is_for_them and set(options.systems) <= set(rated.systems) and options.split in {"", rated.split}:
+            return rated
+    return new_round(study, rubric, options.systems, speaker=options.speaker, split=options.split)
+
+
+def items_in_scope(
+    rated: Round, options: LabelOptions, dialogue_ids: list[int] | None = None
+) -> Iterator[list[Item]]:
+    """A round that is named keeps its items. Any other grows to all that there is to label."""
+    if not options.round or options.learn:
+        pages = drawn_items(
+            rated,
+            systems=options.systems,
+            speaker=options.speaker,
+            limit=options.limit,
+            from_every_system=False,
+            dialogue_ids=dialogue_ids,
+        )
+        yield from map(with_texts, pages)
+        return
+    stored = rated.items.filter(state=Item.State.IN, system__in=options.systems or rated.systems).order_by(
+        "dialogue"
+    )
+    for page in in_drawn_pages(list(stored.values_list("dialogue", flat=True).distinct()[: options.limit])):
+        dialogues, items = (
+            {each.pk: each for each in page},
+            list(stored.filter(dialogue__in=page).order_by("dialogue", "turn")),
+        )
+        for item in items:
+            item.dialogue = dialogues[item.dialogue_id]
+        yield with_texts(
+            [item for item in items if not options.speaker or same_name(item.speaker, options.speaker)]
+        )

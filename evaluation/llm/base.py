@@ -1,0 +1,57 @@
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+Messages = list[dict[str, str]]
+CHARACTERS_PER_TOKEN = 4
+# Some chat templates put the opening tag in the prompt, so a reply has only the closing one.
+REASONING = re.compile(r"\A(.*</think>|\s*<think>.*\Z)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool
+    refused: bool = False  # The model won't take this prompt, so asking again is no use.
+    failure: str = ""  # The call failed, though others may not.
+
+    @property
+    def answer(self) -> str:
+        return REASONING.sub("", self.text).strip()
+
+
+@dataclass(frozen=True)
+class Request:
+    about: Any
+    messages: Messages
+    # For a reply that must be a JSON object: the values that each of its keys may take.
+    choices: dict[str, list[Any]] | None = None
+    is_usable: Callable[[Reply], bool] | None = None
+
+    @property
+    def tokens(self) -> int:
+        """A rough count. Other scripts than Latin take more tokens, as they take more bytes."""
+        return sum(len(each["content"].encode()) for each in self.messages) // CHARACTERS_PER_TOKEN
+
+
+Answered = list[tuple[Request, Reply]]
+
+
+class Model(ABC):
+    notices: list[str]
+
+    @abstractmethod
+    def complete_all(
+        self,
+        requests: Iterable[Request],
+        settings: dict[str, Any],
+        *,
+        store: Callable[[Answered], None],
+        after: Callable[[int], None],
+    ) -> None:
+        """Every reply goes to `store`, even once the run is ending.
+
+        `after` is told how many, and may raise.
+        """

@@ -1,0 +1,160 @@
+"""A Hugging Face model or folder that runs in this process. Importing this module doesn't load torch."""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+from jinja2 import TemplateError
+
+from collection.lib.chunks import in_chunks
+from collection.lib.errors import ReflectError
+from collection.lib.text import UNSTORABLE
+from evaluation.llm.base import Answered, Messages, Model, Reply, Request
+
+LONGEST_PROMPT = 2048
+SEED = 2022
+NOT_FOR_GENERATE = {"model", "temperature", "max_tokens"}
+
+
+def load_pretrained(name: str) -> tuple[Any, Any]:
+    """Returns the model and its tokenizer."""
+    import torch
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        is_seq2seq = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
+        kind = transformers.AutoModelForSeq2SeqLM if is_seq2seq else transformers.AutoModelForCausalLM
+        model, tokenizer = (
+            kind.from_pretrained(name, dtype=torch.float32),
+            transformers.AutoTokenizer.from_pretrained(name),
+        )
+    except Exception as error:  # Each weight format and hub fault raises a type of its own.
+        cause = str(error).strip().partition("\n")[0]
+        raise ReflectError(f"The model “{name}” can't be loaded: {cause}") from error
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    tokenizer.truncation_side = "left"  # The end of a dialogue matters most.
+    return model, tokenizer
+
+
+def positions_of(model: Any) -> int:
+    return int(getattr(model.config, "max_position_embeddings", None) or LONGEST_PROMPT)
+
+
+class LocalModel(Model):
+    def __init__(self, name: str, *, at_once: int = 8, is_chat: bool = True) -> None:
+        """Without `is_chat`, a message is the model's whole input, as it was in fine-tuning."""
+        self.name, self.at_once, self.is_chat, self.notices = name, at_once, is_chat, []
+
+    @cached_property
+    def loaded(self) -> tuple[Any, Any]:
+        import torch
+
+        model, tokenizer = load_pretrained(self.name)
+        tokenizer.padding_side = "right" if model.config.is_encoder_decoder else "left"
+        torch.manual_seed(SEED)
+        return model.to(
+            torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        ).eval(), tokenizer
+
+    def complete_all(
+        self,
+        requests: Iterable[Request],
+        settings: dict[str, Any],
+        *,
+        store: Callable[[Answered], None],
+        after: Callable[[int], None],
+    ) -> None:
+        for batch in in_chunks(requests, self.at_once):
+            store(list(zip(batch, self.replies(batch, settings), strict=True)))
+            after(len(batch))
+
+    def replies(self, batch: list[Request], settings: dict[str, Any]) -> list[Reply]:
+        model, tokenizer = self.loaded
+        is_seq2seq, has_template = (
+            model.config.is_encoder_decoder,
+            self.is_chat and bool(tokenizer.chat_template),
+        )
+        form = AnswerForm(batch[0].choices, tokenizer) if batch[0].choices else None
+        new_tokens = min(form.length if form else settings["max_tokens"], positions_of(model) // 2)
+        inputs = tokenizer(
+            [self.text_of(each.messages, has_template) for each in batch],
+            return_tensors="pt",
+            padding=True,
+            truncation=True,
+            max_length=min(LONGEST_PROMPT, positions_of(model) - (0 if is_seq2seq else new_tokens)),
+            add_special_tokens=not has_template,
+            return_token_type_ids=False,
+        ).to(model.device)
+        start = 1 if is_seq2seq else inputs["input_ids"].shape[1]
+        options = {name: value for name, value in settings.items() if name not in NOT_FOR_GENERATE}
+        if settings.get("temperature"):
+            options = {"temperature": settings["temperature"], "top_k": 0} | options
+        if form:
+            options["prefix_allowed_tokens_fn"] = lambda _, tokens: form.read(tokens[start:].tolist())[1]
+        try:
+            written = model.generate(
+                **inputs,
+                **{"do_sample": bool(settings.get("temperature")), "num_beams": 1} | options,
+                max_new_tokens=new_tokens,
+                pad_token_id=tokenizer.pad_token_id,
+            )[:, start:].tolist()
+        except (ValueError, TypeError) as error:
+            raise ReflectError(f"The model doesn't take these settings: {error}") from error
+        if form:
+            return [Reply(json.dumps(form.read(tokens)[0]), cut_off=False) for tokens in written]
+        ends = {
+            tokenizer.eos_token_id,
+            tokenizer.pad_token_id,
+            *as_list(model.generation_config.eos_token_id),
+        }
+        texts = tokenizer.batch_decode(written, skip_special_tokens=True)
+        return [
+            Reply(UNSTORABLE.sub("", text), tokens[-1] not in ends)
+            for text, tokens in zip(texts, written, strict=True)
+        ]
+
+    def text_of(self, messages: Messages, has_template: bool) -> str:
+        if has_template:
+            try:
+                return str(
+                    self.loaded[1].apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+                )
+            except TemplateError as error:
+                raise ReflectError(f"The model's chat template refuses this dialogue: {error}") from error
+        if len(messages) == 1:
+            return messages[0]["content"]
+        return "\n".join([*(f"{each['role']}: {each['content']}" for each in messages), "assistant:"])
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+class AnswerForm:
+    """Lets a model write only a JSON object with the given choices, as a server's structured output does."""
+
+    def __init__(self, choices: dict[str, list[Any]], tokenizer: Any) -> None:
+        self.end = tokenizer.eos_token_id
+        self.parts = []
+        for number, (key, values) in enumerate(choices.items(), start=1):
+            opening, closing = "{" if number == 1 else " ", "}" if number == len(choices) else ","
+            texts = [
+                f'{opening}"{key}": {json.dumps(value, ensure_ascii=False)}{closing}' for value in values
+            ]
+            spellings = tokenizer(texts, add_special_tokens=False)["input_ids"]
+            self.parts.append((key, list(zip(values, spellings, strict=True))))
+        self.length = 1 + sum(max(len(tokens) for _, tokens in options) for _, options in self.parts)
+
+    def read(self, written: list[int]) -> tuple[dict[str, Any], list[int]]:
+        """Returns the answers so far, and the tokens that may come next."""
+        answers: dict[str, Any] = {}
+        for key, options in self.parts:
+            whole = [(value, tokens) for value, tokens in options if written[: len(tokens)] == tokens]
+            if not whole:
+                allowed = {tokens[len(written)] for _, tokens in options if tokens[: len(written)] == written}
+                return answers, sorted(allowed) or [self.end]
+            answers[key], written = whole[0][0], written[len(whole[0][1]) :]
+        return answers, [self.end]

@@ -1,0 +1,84 @@
+"""Bar charts with intervals, as SVG."""
+
+import io
+import re
+import threading
+import warnings
+from typing import NamedTuple
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString
+from django.utils.text import Truncator
+
+from collection.lib.spreadsheets import NOT_IN_XML
+from evaluation.ratings.intervals import Interval
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = [
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+    "#f0e442",
+    "#000",
+    "#999",
+    "#5d3a9b",
+]
+STYLE = {"svg.fonttype": "none", "svg.hashsalt": "reflect", "text.parse_math": False, "font.size": 9}
+# matplotlib's settings belong to the whole process.
+DRAWING = threading.Lock()
+
+
+class Bar(NamedTuple):
+    series: str
+    group: str
+    value: float
+    interval: Interval | None = None
+
+
+def bar_chart(title: str, bars: list[Bar], *, is_share: bool = True) -> SafeString:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+
+    groups, series = (list(dict.fromkeys(getattr(bar, name) for bar in bars)) for name in ("group", "series"))
+    with DRAWING, rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # The browser has the fonts.
+        figure = Figure(
+            (7, 1.1 + 0.17 * len(series) + len(groups) * (0.12 + 0.2 * len(series))), layout="constrained"
+        )
+        axes, height, shapes = figure.subplots(), 0.8 / len(series), {}
+        for bar in bars:
+            number = series.index(bar.series)
+            middle = groups.index(bar.group) - 0.4 + height * (number + 0.5)
+            shapes[bar.series] = axes.barh(
+                middle, bar.value, height * 0.9, color=COLOURS[number % len(COLOURS)]
+            )
+            if bar.interval:
+                axes.plot(bar.interval, [middle, middle], color="#1c2330", linewidth=1)
+            text = f"{bar.value:.0%}" if is_share else f"{bar.value:.2f}"
+            end = max(bar.value, bar.interval[1] if bar.interval else 0)
+            axes.annotate(text, (end, middle), (4, 0), textcoords="offset points", va="center")
+        axes.set_yticks(range(len(groups)), [short(each.replace("_", " ")) for each in groups])
+        axes.invert_yaxis()
+        axes.spines[["top", "right"]].set_visible(False)
+        if is_share:
+            axes.set_xlim(0, 1.08)
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+        figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=10)
+        figure.legend(
+            shapes.values(), [f" {short(name)}" for name in shapes], loc="outside lower left", frameon=False
+        )
+        figure.savefig(
+            drawn := io.StringIO(),
+            format="svg",
+            metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+        )
+    opening = f'<svg role="img" aria-label="{escape(title)}" style="max-width: 100%; height: auto" '
+    # A style element would reach the whole page that the chart stands in.
+    return SafeString(opening + re.sub(r"(?s)<style.*?</style>", "", drawn.getvalue().partition("<svg ")[2]))
+
+
+def short(text: str) -> str:
+    return Truncator(NOT_IN_XML.sub("", text)).chars(60)

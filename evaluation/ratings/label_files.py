@@ -1,0 +1,226 @@
+"""Labels that were made elsewhere. `export.label_rows` writes what this reads."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from django.db import transaction
+
+from collection.db.locks import lock_study
+from collection.lib.errors import ReflectError
+from collection.lib.text import count_of
+from collection.loading import usual_names
+from collection.loading.containers import Record, records_of, refusal
+from collection.loading.options import ReadOptions, field_name
+from collection.loading.records import BadRecord, Fields, number_as_text, parse_id, parse_number, parse_text
+from collection.loading.tables import NoHeader
+from collection.models import Dialogue, Study
+from evaluation.draws import in_drawn_pages
+from evaluation.models import (
+    FIRST,
+    NO,
+    ORIGINAL,
+    REFLECT,
+    SECOND,
+    TIE,
+    YES,
+    Asked,
+    Criterion,
+    Item,
+    Label,
+    Rater,
+    Round,
+    Rubric,
+    Target,
+)
+from evaluation.ratings.items import Drawer, store_items
+from evaluation.ratings.labels import rater_named, store_labels
+from evaluation.ratings.rounds import latest_rounds, new_round, save_round, system_names
+from evaluation.ratings.rubrics import asked_in
+
+NO_LABEL = {"", "na", "n/a", "nan", "none", "null"}
+YES_OR_NO = dict.fromkeys(["true", "y", "1"], YES) | dict.fromkeys(["false", "n", "0"], NO)
+IDS = ["dialogue_id", "id", *usual_names.DIALOGUE_IDS]
+
+
+class Row(NamedTuple):
+    place: str
+    turn: int | None
+    system: str
+    other_system: str
+    rater: str
+    is_model: bool
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class LoadedLabels:
+    round: int
+    labels: int
+    summary: str
+
+
+def mappable_fields(rubric: Rubric) -> list[str]:
+    return ["other_system", *(field_name(each.key) for each in asked_in(rubric))]
+
+
+class LabelReader:
+    def __init__(self, study: Study, rubric: Rubric, options: ReadOptions, as_model: str) -> None:
+        self.rubric, self.options, self.as_model, self.asked = rubric, options, as_model, asked_in(rubric)
+        self.dialogues = dict(study.dialogues.values_list("public_id", "pk"))
+        self.systems = system_names(study)
+        self.workers = set(study.workers.values_list("pseudonym", flat=True))
+        self.rows: dict[int, list[Row]] = defaultdict(list)
+        self.problems: list[str] = []
+
+    def records(self, content: bytes, suffix: str) -> Iterator[Record]:
+        keys = {field_name(each.key) for each in self.asked}
+        expected = f"`dialogue_id` and one of {', '.join(f'`{each.key}`' for each in self.asked)}"
+        try:
+            return records_of(
+                content,
+                suffix,
+                self.options,
+                lambda names: bool(keys & set(names) and set(IDS) & set(names)),
+                expected,
+            )
+        except NoHeader as error:
+            advice = self.options.mapping_advice(self.asked[0].key, "NAME")
+            raise ReflectError(f"{error}. Map your own, as with {advice}") from error
+
+    def read(self, content: bytes, suffix: str) -> None:
+        try:
+            for record in self.records(content, suffix):
+                try:
+                    self.add(record)
+                except BadRecord as problem:
+                    self.problems.append(f"{record.place}: {problem}")
+        except ReflectError as problem:
+            self.problems.append(str(problem))
+
+    def add(self, record: Record) -> None:
+        fields = record.fields
+        if record.problem:
+            raise BadRecord(record.problem)
+        rater = self.as_model or cell(fields, "rater")
+        # An export holds other rubrics' rows, and those of workers whose labels the study already has.
+        if cell(fields, "rubric") not in {"", self.rubric.name} or rater in self.workers:
+            return
+        public_id = parse_id(fields.get(usual_names.first_of(IDS, fields)))
+        if public_id not in self.dialogues:
+            raise BadRecord(f"the study has no dialogue with the id “{public_id}”")
+        if not rater:
+            raise BadRecord(
+                "`rater` is missing or blank; it can be mapped, as with "
+                f"{self.options.mapping_advice('rater', 'NAME')}"
+            )
+        turn = parse_number("turn", fields.get("turn"))
+        if turn is not None and not (turn.is_integer() and turn >= 1):
+            raise BadRecord(f"`turn` is {turn:g}, but turns count from 1")
+        system, other = self.system_in(fields, "system"), self.system_in(fields, "other_system")
+        if bool(other) != (self.rubric.target == Target.PAIR) or (other and system in {"", other}):
+            raise BadRecord(
+                "a pair needs two systems, in `system` and `other_system`, and nothing else has the second"
+            )
+        if turn is None and not system and self.rubric.target == Target.TURN:
+            raise BadRecord("`turn` is missing or blank")
+        given = {
+            each.key: value_of(each, cell(fields, field_name(each.key)), system, other) for each in self.asked
+        }
+        is_model = bool(self.as_model) or cell(fields, "model").casefold() in {"true", "yes", "1"}
+        usual = REFLECT if self.rubric.target == Target.INFERENCE else ORIGINAL
+        if values := {key: value for key, value in given.items() if value}:
+            row = Row(
+                record.place, int(turn) if turn else None, system or usual, other, rater, is_model, values
+            )
+            self.rows[self.dialogues[public_id]].append(row)
+
+    def system_in(self, fields: Fields, name: str) -> str:
+        if (system := cell(fields, name)) in {"", "NA"} or system in self.systems:
+            return "" if system == "NA" else system
+        raise BadRecord(f"there is no system named “{system}”; there are: {', '.join(self.systems)}")
+
+
+def cell(fields: Fields, name: str) -> str:
+    value = number_as_text(fields.get(name))
+    return parse_text(
+        name, str(value) if isinstance(value, bool | float) else value, required=False, limit=200
+    )
+
+
+def value_of(asked: Asked, text: str, system: str, other: str) -> str:
+    """Empty for no label."""
+    options = {each.casefold(): each for each in asked.options}
+    if asked.type == Criterion.Type.PREFERENCE:
+        options = {system.casefold(): FIRST, other.casefold(): SECOND, TIE: TIE}
+    listed, word = ", ".join(options), text.casefold()
+    if asked.type == Criterion.Type.YES_NO:
+        options |= YES_OR_NO
+    if found := options.get(word) or options.get(word.removesuffix(".0")):
+        return found
+    if word not in NO_LABEL:
+        raise BadRecord(f"`{asked.key}` is “{text[:40]}”, which is not one of: {listed}")
+    return ""
+
+
+@transaction.atomic
+def load_labels(
+    study: Study, rubric: Rubric, content: bytes, name: str, options: ReadOptions, *, as_model: str = ""
+) -> LoadedLabels:
+    """They join the latest round of that rubric, or open one. A file with a bad row stores nothing."""
+    reader = LabelReader(study, rubric, options, as_model.strip()[:200])
+    reader.read(content, Path(name).suffix.lower())
+    if reader.problems or not reader.rows:
+        raise refusal(name, reader.problems or ["it holds no labels that the study lacks"])
+    lock_study(study.pk)
+    rows = [row for each in reader.rows.values() for row in each]
+    systems = list(
+        dict.fromkeys(name for row in rows for name in filter(None, [row.system, row.other_system]))
+    )
+    rated = next(latest_rounds(study, rubric), None) or new_round(study, rubric, systems)
+    rated.systems = list(dict.fromkeys([*rated.systems, *systems]))
+    save_round(rated)
+    raters = {
+        key: rater_named(rated, key[0], Rater.Kind.LOADED_MODEL if key[1] else Rater.Kind.PERSON)
+        for key in dict.fromkeys((row.rater, row.is_model) for row in rows)
+    }
+    count = sum(store_page(rated, page, reader, raters) for page in in_drawn_pages(reader.rows))
+    if reader.problems:
+        raise refusal(name, reader.problems)
+    by = "a model" if as_model else count_of(len(raters), "rater")
+    return LoadedLabels(
+        rated.number, count, f"Stored {count_of(count, 'label')} by {by} in round {rated.number}."
+    )
+
+
+def store_page(
+    rated: Round, page: list[Dialogue], reader: LabelReader, raters: dict[tuple[str, bool], Rater]
+) -> int:
+    drawer, found = Drawer(rated, page), dict[tuple[int, int, str], tuple[Item, Rater, str, str]]()
+    for dialogue, row in ((each, row) for each in page for row in reader.rows[each.pk]):
+        is_swapped = bool(row.other_system) and rated.systems.index(row.system) > rated.systems.index(
+            row.other_system
+        )
+        sides = (row.other_system, row.system) if is_swapped else (row.system, row.other_system)
+        turn = row.turn or dialogue.last_shown + 1
+        if (item := drawer.item(dialogue, turn, *sides)) is None:
+            reader.problems.append(
+                f"{row.place}: `{' and '.join(filter(None, sides))}` has nothing at turn {turn} of {dialogue}"
+            )
+            continue
+        rater = raters[row.rater, row.is_model]
+        for key, value in row.values.items():
+            value = {FIRST: SECOND, SECOND: FIRST}.get(value, value) if is_swapped else value
+            _, _, earlier, place = found.setdefault(
+                (id(item), rater.pk, key), (item, rater, value, row.place)
+            )
+            if earlier != value:
+                reader.problems.append(f"{row.place}: {rater} has another `{key}` for this in {place}")
+    store_items(drawer.stored.values())
+    store_labels(
+        Label(item=item, rater=rater, criterion=key, value=value)
+        for (_, _, key), (item, rater, value, _) in found.items()
+    )
+    return len(found)

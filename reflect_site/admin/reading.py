@@ -1,0 +1,85 @@
+"""Reading a round's dialogues, with the labels beside each turn."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_safe
+
+from collection.models import Assignment, Dialogue, Study
+from collection.models.dialogues import shown_name
+from evaluation.models import NO, ORIGINAL, YES, Item
+from evaluation.ratings.export import shown_value
+from evaluation.ratings.labels import RoundLabels
+from evaluation.ratings.presentation import labelled_by
+from reflect_site.admin.pages import study_page, study_view
+from reflect_site.services.results import RoundView
+
+DIALOGUES_A_PAGE = 5
+TURNS_BEFORE = 3
+
+
+@study_view("view_study")
+@require_safe
+def read_page(request: HttpRequest, study: Study, number: int) -> HttpResponse:
+    view = RoundView(get_object_or_404(study.rounds, number=number))
+    heading, wanted = view.items_to_read(request.GET.get("show", ""), request.GET.get("model", ""))
+    by_dialogue = defaultdict(list)
+    for pk in wanted:
+        by_dialogue[view.labels.items[pk].dialogue].append(pk)
+    page = Paginator(sorted(by_dialogue), DIALOGUES_A_PAGE).get_page(request.GET.get("page"))
+    dialogues = [
+        (each, rows_of(each, by_dialogue[each.pk], view.labels))
+        for each in Dialogue.objects.filter(pk__in=page.object_list).order_by("pk")
+    ]
+    comments = Assignment.objects.filter(
+        task__study=study, task__round=number, task__dialogue__in=page.object_list
+    ).exclude(comment="")
+    return study_page(
+        request,
+        study,
+        "read",
+        round=view.round,
+        heading=heading,
+        dialogues=dialogues,
+        page=page,
+        comments=comments.select_related("task", "worker"),
+    )
+
+
+def rows_of(dialogue: Dialogue, item_ids: list[int], labels: RoundLabels) -> list[dict[str, Any]]:
+    """The items, each after the few turns before it."""
+    at_turn = defaultdict(list)
+    for item in Item.objects.filter(pk__in=item_ids).select_related(*Item.SOURCES).order_by("pk"):
+        item.dialogue = dialogue
+        at_turn[item.turn].append(item)
+    shown = sorted({turn - back for turn in at_turn for back in range(min(turn, TURNS_BEFORE + 1))})
+    rows: list[dict[str, Any]] = []
+    for turn in shown:
+        about = {"turn": turn, "speaker": shown_name(dialogue.speaker_at(turn))}
+        is_context = turn + 1 in shown and not any(
+            item.system == ORIGINAL and not item.other_system for item in at_turn[turn]
+        )
+        if is_context:
+            rows.append(about | {"text": dialogue.turns[turn - 1]})
+        rows += [
+            about | {"text": item.text, "item": item, "labels": labels_on(item, labels)}
+            for item in at_turn[turn]
+        ]
+    return rows
+
+
+def labels_on(item: Item, labels: RoundLabels) -> list[tuple[str, list[str]]]:
+    found = []
+    for labeller, own in labels.by_labeller().items():
+        given = {key: by_item[item.pk] for key, by_item in own.items() if item.pk in by_item}
+        words = [
+            key if value == YES else f"{key}: {shown_value(item, value)}"
+            for key, value in given.items()
+            if value != NO
+        ]
+        if given:
+            found.append((labelled_by(labeller), words or ["no to all"]))
+    return found

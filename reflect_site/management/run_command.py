@@ -1,0 +1,83 @@
+import json
+import sys
+from argparse import ArgumentParser
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from collection.lib.errors import ReflectError
+from collection.lib.watching import Watcher
+from collection.lib.yaml_files import read_limited
+from collection.loading.containers import decoded
+from collection.studies.catalog import find_study
+from reflect_site.management.base import ReflectCommand, progress_bar
+from reflect_site.services.runs import RUNS, carry_out
+
+
+class TerminalWatcher(Watcher):
+    def __init__(self, command: ReflectCommand, *, only_estimate: bool, asks: bool) -> None:
+        super().__init__(only_estimate=only_estimate)
+        self.command, self.asks, self.bars = command, asks, ExitStack()
+        self.step: Callable[[int], None] = lambda steps: None
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.command.note(text)
+        super().note(text)
+
+    def announce(self, calls: int, tokens: int) -> None:
+        super().announce(calls, tokens)
+        if calls and self.asks and self.command.ask("Go on? [y/N]").lower() not in {"y", "yes"}:
+            raise ReflectError("Nothing was sent.")
+
+    def start(self, title: str, total: int) -> None:
+        self.bars.close()
+        self.step = self.bars.enter_context(progress_bar(title, total))
+
+    def advance(self, steps: int) -> None:
+        self.step(steps)
+
+
+class RunCommand(ReflectCommand):
+    """Its flags are the options that its run declares."""
+
+    kind: str
+
+    def __init_subclass__(cls) -> None:
+        cls.help = RUNS[cls.kind].help
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        for each in RUNS[self.kind].options.declared():
+            how: dict[str, Any] = {"action": "store_true"}
+            if each.kind is not bool:
+                placeholder = (
+                    "FILE" if each.long or each.is_path else "N" if each.kind in {int, float} else None
+                )
+                how = {
+                    "action": "append" if each.kind is list else "store",
+                    "metavar": placeholder,
+                    "choices": each.choices or None,
+                    "required": each.required,
+                }
+            usual = f" (default: {each.default})" if each.default and each.kind is not bool else ""
+            parser.add_argument(
+                f"--{each.name.replace('_', '-')}", help=f"{each.help}{usual}".replace("%", "%%"), **how
+            )
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+        parser.add_argument("--dry-run", action="store_true", help="only say what it would send")
+        parser.add_argument("--yes", action="store_true", help="don't ask before making calls")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        given = {
+            each.name: decoded(read_limited(Path(options[each.name])), "utf-8")
+            if each.long and options[each.name]
+            else options[each.name]
+            for each in RUNS[self.kind].options.declared()
+        }
+        asks = sys.stdin.isatty() and not (options["yes"] or options.get("local"))
+        watcher = TerminalWatcher(self, only_estimate=options["dry_run"], asks=asks)
+        with watcher.bars:
+            outcome = carry_out(self.kind, find_study(options["study"]), given, watcher)
+        self.stdout.write(json.dumps(outcome.data, indent=2) if options["json"] else outcome.summary)
