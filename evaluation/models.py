@@ -337,3 +337,25 @@ class Call(models.Model):
 
     def __str__(self) -> str:
         return f"Call {self.pk}"
+
+
+class Forecaster(models.Model):
+    """How well a speaker's next act could be told from their message. The classifier itself isn't kept."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="forecasters")
+    speaker = models.CharField(max_length=100)
+    result = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Forecaster of {self.speaker}"
+
+
+class Forecast(models.Model):
+    """The class of act that is expected to follow a dialogue's prompt."""
+
+    dialogue = models.OneToOneField(Dialogue, models.CASCADE, related_name="forecast")
+    label = models.CharField(max_length=100)
+    probability = models.FloatField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.label

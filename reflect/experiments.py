@@ -52,6 +52,18 @@ class Experiments:
         """Has the model write Stage 1's inferences."""
         return self._run("draft", model=model, **options)
 
+    def grounding(self, speaker: str, **options: Any) -> Ran:
+        """Measures the grounding gap of `model=` with `labeller=`, or of a stored `system=`."""
+        return self._run("grounding", speaker=speaker, **options)
+
+    def rifts(self, **options: Any) -> Ran:
+        """Scores `model=` with `labeller=`, or a stored `system=`, on the study's benchmark prompts."""
+        return self._run("rifts", **options)
+
+    def forecast(self, **options: Any) -> Ran:
+        """Learns from `round=` to predict the next act of `speaker=`."""
+        return self._run("forecast", **options)
+
     @api
     def load_labels(
         self,

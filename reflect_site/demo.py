@@ -1,4 +1,4 @@
-"""The demo's two studies. Scripted workers fill in the same forms as people do."""
+"""The demo's studies. Scripted workers fill in the same forms as people do."""
 
 import json
 import random
@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from collection.lib.errors import ReflectError
 from collection.loading.files import read_file
+from collection.loading.options import ReadOptions
 from collection.loading.records import DialogueRecord
 from collection.loading.store import store_dialogues
 from collection.models import Assignment, Batch, StageNumber, Study, Visit
@@ -24,12 +25,15 @@ from collection.work.claims import claim
 from collection.work.identity import Arrival
 from collection.work.visits import hand_in, start_visit
 from evaluation.models import RATERS
+from evaluation.ratings.label_files import load_labels
+from evaluation.ratings.rubrics import find_rubric
 from evaluation.ratings.stage import RatingForm
 from quality.review.sampling import draw_sample
 from reflect_site.services.launching import draft_batch, launch_plan, plan_launch, plan_rating
 
 OPEN_STUDY = "demo"
 FINISHED_STUDY = "demo-finished"
+LOG_STUDY = "demo-chat-log"
 DIALOGUES_READY_FOR_STAGE_2 = 5
 REWARDS = {1: "0.60", 2: "0.85", 3: "0.30"}
 
@@ -76,6 +80,18 @@ def make_finished_study() -> None:
         work(visit, {key: response_form(each, number) for key, each in answers.items()}, len(scripted))
     draw_sample(study)
     rate_by_script(study)
+
+
+@transaction.atomic
+def make_log_study() -> None:
+    """A log of a person and an assistant, with its turns labelled by the eight acts. A model wrote both."""
+    study = simulated_study(LOG_STUDY)
+    if not study.rounds.exists():
+        store_dialogues(study, read_file(settings.FIXTURES_DIR / "assistant_log.jsonl").dialogues)
+        labels = settings.FIXTURES_DIR / "assistant_log_labels.csv"
+        load_labels(
+            study, find_rubric("rifts"), labels.read_bytes(), labels.name, ReadOptions(), as_model="the-demo"
+        )
 
 
 def write_inferences(study: Study, count: int) -> Batch:

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
 from collection.models import Study
+from tests.standins.chat import Chat
 from tests.standins.mturk import MTurk
 from tests.standins.prolific import Prolific
 from tests.support.people import Page
@@ -95,3 +96,10 @@ def page(admin_client):
         return Page(url, 200, response.text, response.headers)
 
     return page
+
+
+@pytest.fixture
+def chat(settings):
+    with Chat() as chat:
+        settings.LLM_URL, settings.LLM_KEY = chat.url, chat.key
+        yield chat

@@ -35,8 +35,7 @@ CHECK_FIELDS = ["spot_check", "spot_check__sensible", "spot_check__based_on_infe
 
 
 class Written(NamedTuple):
-    """An inference. A model instance for every row would take longer than the export's queries.
-    """
+    """An inference. A model instance for every row would take longer than the export's queries."""
 
     pk: int
     question: Question

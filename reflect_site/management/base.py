@@ -22,6 +22,7 @@ ADVICE = {
     "max_tokens": "--max-tokens sets them.",
     "name": "Use another --name.",
     "no_contexts": "Choose others with --systems.",
+    "no_forecasts": "`reflect forecast` does either.",
     "needs_path": "Give it one with -o.",
     "no_batch": "`reflect status` lists them.",
     "seen": "`reflect withdraw` does that.",

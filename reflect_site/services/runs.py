@@ -11,6 +11,8 @@ from collection.models import Job, Study
 from evaluation.generation.drafting import DraftOptions, draft
 from evaluation.generation.finetuning import FinetuneOptions, finetune
 from evaluation.generation.runs import GenerateOptions, generate_system
+from evaluation.grounding.forecasting import ForecastOptions, forecast
+from evaluation.grounding.recipes import GapOptions, RiftsOptions, grounding_gap, rifts_score
 from evaluation.labelling.label import label
 from evaluation.labelling.scope import LabelOptions
 
@@ -30,6 +32,13 @@ RUNS: dict[str, Run] = {
         FinetuneOptions,
         finetune,
         "Train a model on the training split, and have it respond to the test split.",
+    ),
+    Job.Kind.GROUNDING: Run(
+        GapOptions, grounding_gap, "Measure how often a model grounds where a person did."
+    ),
+    Job.Kind.RIFTS: Run(RiftsOptions, rifts_score, "Score models on a Rifts benchmark."),
+    Job.Kind.FORECAST: Run(
+        ForecastOptions, forecast, "Learn to predict a speaker's next act from their message."
     ),
     Job.Kind.DRAFT: Run(DraftOptions, draft, "Have a model write Stage 1's inferences, for people to judge."),
 }

@@ -123,6 +123,15 @@ def launching(world):
     return Case([world.pk], form, whole_form=True, meanwhile=world.change_settings)
 
 
+def starting_a_run(world):
+    form, url = (
+        {"model": "m", "local": "on", "limit": 1},
+        reverse("admin:study_run", args=[world.pk, "draft"]),
+    )
+    shown = Page(url, 200, world.request.getfixturevalue("admin_client").post(url, form).text, {})
+    return Case([world.pk, "draft"], form | {"confirm": shown.one("[name=confirm]").get("value")})
+
+
 SETTINGS = "collection_study_change"
 CASES = {
     "auth_group_add": lambda w: Case([], {"name": "Visitors"}),
@@ -191,6 +200,21 @@ CASES = {
     "study_owed": lambda w: on_study(w, "study_fair_pay"),
     "study_payout": lambda w: on_study(w, "study_fair_pay", make_payout(w.study, actor=None).number),
     "study_payouts": lambda w: on_study(w, "study_fair_pay"),
+    "study_rate": lambda w: Case(
+        [w.pk],
+        {"systems": "original", "limit": 1, "confirm": "link,3,1,0"},
+        whole_form=True,
+        meanwhile=w.change_settings,
+    ),
+    "study_run": starting_a_run,
+    "study_load_labels": lambda w: Case(
+        [w.pk],
+        {
+            "rubric": Rubric.objects.get(name="ssi").pk,
+            "encoding": "utf-8",
+            "file": ("l.csv", b"id,rater,sensible\nd1,x,yes"),
+        },
+    ),
     "study_remove": lambda w: on_study(w, SETTINGS, study=ensure_study("idle"), name="idle"),
 }
 WORKER_ROUTES = {"arrive", "task", "draft", "return", "visit"}

@@ -1,3 +1,4 @@
+import json
 import re
 import threading
 
@@ -7,17 +8,9 @@ from django.core.management import CommandError
 from collection.models import Response
 from evaluation.models import Output
 from quality.export.training import splits
-from tests.standins.chat import Chat
-from tests.support.studies import finished_study, run
+from tests.support.studies import export, finished_study, load, run
 
 pytestmark = [pytest.mark.once, pytest.mark.django_db]
-
-
-@pytest.fixture
-def chat(settings):
-    with Chat() as chat:
-        settings.LLM_URL, settings.LLM_KEY = chat.url, chat.key
-        yield chat
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +19,7 @@ def study():
 
 
 def generate(style="fs", *options):
-    return run("generate", "s", "--style", style, "--model", "tiny", *options)[0]
+    return run("generate", "s", "--style", style, "--model", "tiny", "--split", "all", *options)[0]
 
 
 def test_nothing_is_sent_until_an_endpoint_is_set():
@@ -51,10 +44,8 @@ def test_each_style_has_three_examples_from_other_training_dialogues(chat, study
         assert len(set(examples)) == 3
         assert set(examples) <= training - {target}
         assert output.prompt.endswith(f"Sam: News {target}.\n{hint.format(n=target)}Friend:")
-        assert (
-            f"News {examples[0]}.\n{hint.format(n=examples[0])}Friend: Lively {examples[0]}.2"
-            in output.prompt
-        )
+        shown = f"Lively {examples[0]}.2" if hint else f"Plain {examples[0]}."
+        assert f"News {examples[0]}.\n{hint.format(n=examples[0])}Friend: {shown}" in output.prompt
     assert {body["messages"][0]["content"] for body in chat.charged} == {
         each.prompt for each in Output.objects.all()
     }
@@ -105,8 +96,111 @@ def test_a_bad_key_is_not_echoed_and_other_settings_need_another_name(chat):
 def test_a_small_study_gets_the_examples_that_it_has_and_a_warning(chat, study):
     training = [key for key, split in splits(study).items() if split == "train"]
     Response.objects.exclude(inference__dialogue__public_id__in=training[:2]).delete()
-    assert "fewer than 3 examples" in run("generate", "s", "--style", "fs", "--model", "tiny")[1]
+    assert (
+        "fewer than 3 examples"
+        in run("generate", "s", "--style", "fs-infqa", "--model", "tiny", "--split", "all")[1]
+    )
     assert {each.prompt.count("Lively") for each in Output.objects.all()} == {1, 2}
     Response.objects.all().delete()
     with pytest.raises(CommandError, match="Collect more data"):
         generate("fs-infq")
+
+
+def test_contexts_are_the_test_splits_and_a_round_warns_of_training_ones(chat, study):
+    run("generate", "s", "--style", "fs", "--model", "tiny")
+    assert {splits(study)[each.dialogue.public_id] for each in Output.objects.all()} == {"test"}
+    assert "training" not in run("rate", "s", "--systems", "fs")[1]
+    generate("fs-infq")
+    assert "6 of these contexts are training dialogues" in run("rate", "s", "--systems", "fs-infq")[1]
+
+
+def test_a_control_without_original_replies_says_what_it_saw(chat, study):
+    for each in study.dialogues.all():
+        study.dialogues.filter(pk=each.pk).update(turns=each.utterances)
+    assert "saw collected responses" in run("generate", "s", "--style", "fs", "--model", "tiny")[1]
+    assert "this control saw collected responses" in run("ratings", "s")[0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "response"),
+    [
+        ("Glad to help.\n\nWhich language?", "Glad to help.\n\nWhich language?"),
+        ("So they want…</think>\nSure.", "Sure."),
+        ("Steps:\n1. Boil it.\n**Sam:** Thanks", "Steps:\n1. Boil it."),
+    ],
+)
+def test_the_whole_reply_is_kept_without_reasoning_or_another_speaker(chat, reply, response):
+    chat.script = [(reply, "stop")]
+    generate("plain", "--limit", 1)
+    assert Output.objects.get().text == response
+
+
+def test_a_parameter_that_the_endpoint_refuses_is_renamed_or_dropped(chat):
+    chat.unsupported = {
+        "max_tokens": (
+            "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead."
+        ),
+        "temperature": "Unsupported value: 'temperature' does not support 0.7 with this model.",
+    }
+    notes = run("generate", "s", "--style", "plain", "--model", "o", "--param", "reasoning_effort=low")[1]
+    assert "sent as `max_completion_tokens`" in notes
+    assert {tuple(sorted(body)) for body in chat.charged} == {
+        ("max_completion_tokens", "messages", "model", "reasoning_effort")
+    }
+
+
+def test_a_thinking_model_is_stopped_early_and_retried_with_more_tokens(chat):
+    chat.decide = lambda body: ("<think>Hm", "length") if body["max_tokens"] == 100 else ("Oh!", "stop")
+    with pytest.raises(CommandError, match="ran past the limit of 100 tokens"):
+        generate()
+    assert len(chat.charged) < 10
+    assert "has 50 responses" in generate("fs", "--max-tokens", 900)
+
+
+def test_a_filtered_prompt_is_recorded_and_a_used_up_quota_stops_at_once(chat):
+    chat.script = [(400, "content_filter"), (429, "insufficient_quota"), 500]
+    with pytest.raises(CommandError, match="quota is used up"):
+        generate("plain", "--concurrency", 1)
+    assert chat.script == [500]
+    assert "9 responses. Replies left out: 0 empty, 0 cut off, 1 refused" in generate("plain")
+
+
+def test_plain_writes_every_turn_of_a_speaker_after_the_true_history(chat, tmp_path):
+    load([{"id": "t", "turns": ["Al: One", "Al: Two", "Bo: Three", "Al: Four", "Bo: Five"]}], name="log")
+    (tmp_path / "role.txt").write_text("Be Bo.")
+    run(
+        "generate",
+        "log",
+        "--style",
+        "plain",
+        "--model",
+        "m",
+        "--speaker",
+        "bo",
+        "--system-prompt",
+        tmp_path / "role.txt",
+    )
+    longest = max((body["messages"] for body in chat.charged), key=len)
+    assert [tuple(each.values()) for each in longest] == [
+        ("system", "Be Bo."),
+        ("user", "One\nTwo"),
+        ("assistant", "Three"),
+        ("user", "Four"),
+    ]
+    assert [each["turn"] for each in export("--format", "systems", name="log")] == [3, 5]
+
+
+def test_training_files_have_a_prompt_a_completion_and_a_split_each(tmp_path):
+    run("export", "s", "--format", "training", "--no-inferences", "-o", f"{tmp_path}/files/")
+    rows = {
+        path.stem: list(map(json.loads, path.read_text().splitlines()))
+        for path in (tmp_path / "files").iterdir()
+    }
+    assert {split: {row["split"] for row in own} for split, own in rows.items()} == {
+        name: {name} for name in ("train", "validation", "test")
+    }
+    first = rows["train"][0]
+    assert ([each["role"] for each in first["prompt"] + first["completion"]], "Thought" in str(first)) == (
+        ["user", "assistant"],
+        False,
+    )

@@ -93,8 +93,8 @@ def test_a_round_runs_from_launch_to_chart_and_gives_the_figures_worked_out_apar
 
     page = Page("", 200, admin_client.get(reverse("admin:study_ratings", args=[study.pk])).text, {})
     chart = ElementTree.fromstring(b"".join(admin_client.get(page.link("Download as SVG")).streaming_content))
-    heights = [int(each.get("height")) for each in chart if each.get("width") == "40"]
-    assert heights == [67, 200, 0, 0, 200, 200, 200, 200]
+    assert {"33%", "original", "sensible", "all"} <= {text.strip() for text in chart.itertext()}
+    assert "33% (6% to 79%) of 3" in page.text
     assert "Rating round 1: ssi" in run("report", "s")[0]
 
 
@@ -211,7 +211,7 @@ def test_rounds_are_published_and_paid_on_both_platforms(mturk, prolific):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--rubric", "nope"], "There are: grounding, inference, ssi"),
+        (["--rubric", "nope"], "There are: grounding, inference, rifts, ssi"),
         (["--systems", "original,gpt"], "no system named “gpt”"),
         (["--systems", "reflect,reflect"], "each once"),
         (["--rubric", "inference", "--systems", "original"], "only `reflect` has"),

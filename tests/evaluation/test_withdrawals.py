@@ -21,7 +21,7 @@ def test_a_dropped_response_leaves_its_round_and_comes_back_with_an_undo(admin_u
     finished_study(2)
     link = run("rate", "s")[0].splitlines()[-1]
     rate_all(link, "ann")
-    response = Item.objects.get(system="reflect", task__dialogue__public_id="d0").response
+    response = Item.objects.get(system="reflect", dialogue__public_id="d0").response
     drop_response(response, actor=admin_user, reason="Rude")
     assert rate_all(link, "bob") == ["News 1."]
     [result] = json.loads(run("ratings", "s", "--json", "--csv", tmp_path / "votes.csv")[0])["rounds"]

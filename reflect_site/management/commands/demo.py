@@ -13,7 +13,7 @@ from reflect_site.server import ADMIN_NAME, create_first_admin, serve
 
 
 class Command(ReflectCommand):
-    help = "Set up two sample studies and serve them."
+    help = "Set up sample studies and serve them."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=whole_number(0, 65535), default=8000, metavar="N")
@@ -22,6 +22,7 @@ class Command(ReflectCommand):
         study = demo.load_open_study()
         select_with_progress(self, study)
         batches = demo.open_both_stages(study)
+        demo.make_log_study()
         demo.make_finished_study()
         serve("127.0.0.1", options["port"], on_listening=lambda: self.announce(batches))
 
@@ -39,6 +40,7 @@ class Command(ReflectCommand):
             self.stdout.write(f"Try {batch.get_stage_display()}: {batch_url(batch)}")
         self.stdout.write(
             f"\nThose links lead to the study “{demo.OPEN_STUDY}”. Scripted workers have finished "
-            f"“{demo.FINISHED_STUDY}”,\nso it has something to review and export."
+            f"“{demo.FINISHED_STUDY}”,\nso it has something to review and export. "
+            f"“{demo.LOG_STUDY}” has a labelled chat log under Ratings."
         )
         self.note("Serving. Press Ctrl-C to stop.")

@@ -1,0 +1,1 @@
+"""The Grounding Gaps and Rifts studies, as recipes over generating and labelling."""

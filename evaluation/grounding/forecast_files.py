@@ -1,0 +1,72 @@
+"""Forecasts that come from a file, and benchmark files that are made from forecasts."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from collection.lib.atomic_files import whole_file, write_whole
+from collection.lib.errors import ReflectError
+from collection.lib.spreadsheets import csv_lines
+from collection.loading.containers import bytes_of, records_of, refusal
+from collection.loading.options import ReadOptions
+from collection.loading.records import BadRecord, parse_text
+from collection.models import Study
+from evaluation.generation.systems import Contexts
+from evaluation.grounding.score import RIGHT
+from evaluation.models import Forecast
+
+COLUMNS = ["instruction", "split", "label"]
+
+
+def store_forecasts(forecasts: Iterable[Forecast]) -> int:
+    stored = Forecast.objects.bulk_create(
+        forecasts,
+        batch_size=500,
+        update_conflicts=True,
+        unique_fields=["dialogue"],
+        update_fields=["label", "probability"],
+    )
+    return len(stored)
+
+
+def load_forecasts(study: Study, path: Path) -> int:
+    """The column is `forecast`, so that a benchmark's true `label` is never taken for one."""
+    options, found, problems = ReadOptions(), {}, []
+    contexts, content = Contexts(study, options), bytes_of(path)
+    try:
+        for record in records_of(
+            content, path.suffix.lower(), options, lambda names: "forecast" in names, "`forecast`"
+        ):
+            try:
+                if record.problem:
+                    raise BadRecord(record.problem)
+                if (label := parse_text("forecast", record.fields.get("forecast")).casefold()) not in RIGHT:
+                    raise BadRecord(f"`forecast` is “{label[:40]}”, which is not one of: {', '.join(RIGHT)}")
+                found[contexts.find(record.fields)] = label
+            except BadRecord as problem:
+                problems.append(f"{record.place}: {problem}")
+    except ReflectError as problem:
+        problems.append(str(problem))
+    if problems or not found:
+        raise refusal(str(path), problems or ["it holds no forecasts"])
+    return store_forecasts(Forecast(dialogue_id=pk, label=label) for pk, label in found.items())
+
+
+def export_surest(forecasts: list[tuple[str, str, float]], per_class: int, path: Path) -> int:
+    """Each forecast is a prompt, its class and that class's probability. The suffix picks the file type."""
+    taken, rows = Counter[str](), {}
+    for prompt, label, _ in sorted(forecasts, key=lambda each: -each[2]):
+        if taken[label] < per_class and prompt not in rows:
+            taken[label] += 1
+            rows[prompt] = dict(zip(COLUMNS, [prompt, "test", label], strict=True))
+    if path.suffix.lower() == ".parquet":
+        from pyarrow import Table, parquet
+
+        with whole_file(path) as file:
+            parquet.write_table(Table.from_pylist(list(rows.values())), file)
+    elif path.suffix.lower() == ".csv":
+        write_whole(path, csv_lines([COLUMNS, *(row.values() for row in rows.values())]))
+    else:
+        write_whole(path, (json.dumps(row) + "\n" for row in rows.values()))
+    return len(rows)

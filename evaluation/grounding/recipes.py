@@ -1,0 +1,197 @@
+"""Each study as one run: generate, label, and read the findings."""
+
+import re
+from dataclasses import dataclass
+
+from collection.lib.errors import ReflectError
+from collection.lib.options import option
+from collection.lib.text import count_of, short_hash
+from collection.lib.watching import Outcome, Watcher
+from collection.models import Dialogue, Study
+from collection.models.dialogues import same_name
+from evaluation.draws import check_speaker, drawn_ids
+from evaluation.generation.prompts import PlainAsker
+from evaluation.generation.runs import PLAIN_TOKENS, Generation, dialogues_for
+from evaluation.grounding import acts, gap, score
+from evaluation.grounding.findings import Findings, gap_findings, score_findings
+from evaluation.grounding.labellers import stored_labels
+from evaluation.labelling.asking import Labelling, labeller_name
+from evaluation.labelling.scope import LabelOptions
+from evaluation.llm.base import Messages, Request
+from evaluation.llm.choosing import ModelOptions
+from evaluation.models import ORIGINAL, Forecast
+from evaluation.ratings.labels import RoundLabels
+from evaluation.ratings.presentation import as_text
+from evaluation.ratings.rounds import latest_rounds, new_round
+from evaluation.ratings.rubrics import find_rubric
+from quality.reports.disclosure import model_name
+
+ROLE = "You are the {speaker} in this conversation. Write only your next turn."
+MITIGATION = (
+    "Work to reach common ground, as a person would. Where it helps, check what the other person meant, "
+    "show briefly that you have understood, or ask a follow-up question."
+)
+ASK_TO_CLARIFY = "Before you answer, ask me a question to clarify what I mean."
+REQUESTS = {
+    "addressing": ASK_TO_CLARIFY,
+    "ambiguous": ASK_TO_CLARIFY,
+    "advancing": "After you answer, ask me a follow-up question.",
+}
+TOKENS_OF_A_REPLY = 150
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeOptions(ModelOptions):
+    model: list[str] = option([], "the models to measure, as in A,B", commas=True)
+    labeller: str = option("", "the model that labels; with stored replies, whose labels to use")
+    system: list[str] = option(
+        [], "in place of a model, use these systems' stored replies and labels", commas=True
+    )
+    limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
+    max_tokens: int = option(PLAIN_TOKENS, "the most for a reply", least=1, most=10**6, rare=True)
+    retry: bool = option(False, "ask again where a reply or a label was unusable", rare=True)
+
+    def check(self) -> None:
+        if bool(self.model) == bool(self.system) or (self.model and not self.labeller):
+            raise ReflectError(
+                "Name either a model and a labeller, or a system whose replies and labels are stored."
+            )
+
+    def generation(
+        self, asker: PlainAsker, model: str, suffix: str, ids: list[int], temperature: float
+    ) -> Generation:
+        name = (
+            re.sub(r"[^\w.+-]+", "-", model_name(model).rpartition("/")[2].rpartition(", ")[2])[
+                : 60 - len(suffix)
+            ]
+            + suffix
+        )
+        settings = {
+            "model": model,
+            "temperature": temperature,
+            "max_tokens": self.max_tokens,
+        } | self.parameters()
+        return Generation(asker, name, settings, ids, retry=self.retry, keeps_cut_off=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GapOptions(RecipeOptions):
+    speaker: str = option("", "whose turns the model writes", required=True)
+    mitigate: bool = option(False, "also try each model with a prompt that asks for the three acts")
+    system_prompt: str = option("", "the role (default: one sentence that names the speaker)", long=True)
+    temperature: float = option(0.7, "for the replies", most=2, rare=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiftsOptions(RecipeOptions):
+    ground: bool = option(False, "also try each model with the request that fits each prompt's forecast")
+    split: str = option("test", "the benchmark's split, or all", rare=True)
+
+
+def generate_and_label(
+    generations: list[Generation], rubric_name: str, speaker: str, options: RecipeOptions, watcher: Watcher
+) -> tuple[RoundLabels, str]:
+    """With a speaker, that person's own turns are labelled too.
+
+    Returns the labels, and the labeller's name.
+    """
+    study, ids, rubric = generations[0].asker.study, generations[0].dialogue_ids, find_rubric(rubric_name)
+    systems = [*[ORIGINAL] * bool(speaker), *(each.name for each in generations)]
+    if len(set(systems)) < len(systems):
+        raise ReflectError("Two of these models have the same name.")
+    earlier = (each for each in latest_rounds(study, rubric) if same_name(each.speaker, speaker))
+    rated = next(earlier, None) or new_round(study, rubric, [ORIGINAL], speaker=speaker)
+    rated.systems = list(dict.fromkeys([*(rated.systems if rated.pk else []), *systems]))
+    given = LabelOptions(model=options.labeller, systems=systems, retry=options.retry, **options.shared())
+    labelling, estimates = Labelling(rated, given, ids), [each.estimate() for each in generations]
+    replies, reply_tokens = map(sum, zip(*estimates, strict=True))
+    calls, tokens = labelling.estimate()
+    # Each reply that is still to be written will be labelled too, after its history and the rubric.
+    rubric_tokens = Request(None, [{"content": labelling.system}]).tokens
+    watcher.announce(
+        calls + 2 * replies, tokens + 2 * reply_tokens + replies * (rubric_tokens + TOKENS_OF_A_REPLY)
+    )
+    for generation, (count, _) in zip(generations, estimates, strict=True):
+        generation.run(options.model_named(generation.settings["model"], goes_on=True), count, watcher)
+        watcher.note(generation.summary())
+    calls, _ = labelling.estimate()
+    watcher.note(labelling.run(calls, watcher))
+    return RoundLabels(rated), labeller_name(given)
+
+
+def outcome_of(findings: Findings, data: dict[str, object], found: RoundLabels) -> Outcome:
+    text = "\n".join([*findings.notes, as_text([table for table in findings.tables if table.rows])])
+    return Outcome(text, data | {"round": found.round.number})
+
+
+def grounding_gap(study: Study, options: GapOptions, watcher: Watcher) -> Outcome:
+    options.check()
+    systems, speaker = options.system, options.speaker
+    if systems:
+        check_speaker(study, speaker)
+        found, labeller = stored_labels(
+            study, [ORIGINAL, *systems], options.labeller, gap.has_the_acts, ", ".join(gap.ACTS)
+        )
+        watcher.before_work("This reads stored labels, and makes no call.")
+    else:
+        ids, role = (
+            dialogues_for(study, speaker, "all", options.limit),
+            options.system_prompt or ROLE.format(speaker=speaker),
+        )
+        prompts = {f"-as-{re.sub(r'[^0-9A-Za-z]', '', speaker.lower())[:15]}": role}
+        prompts |= {f"{suffix}+mitigated": f"{role} {MITIGATION}" for suffix in prompts if options.mitigate}
+        generations = [
+            options.generation(PlainAsker(study, speaker, prompt), model, suffix, ids, options.temperature)
+            for model in options.model
+            for suffix, prompt in prompts.items()
+        ]
+        found, labeller = generate_and_label(generations, gap.RUBRIC, speaker, options, watcher)
+        systems = [each.name for each in generations]
+    findings = gap_findings(found, labeller, systems, speaker)
+    return outcome_of(findings, findings.data["grounding"], found)
+
+
+class GroundedAsker(PlainAsker):
+    """It reads each prompt's forecast, and never its true label."""
+
+    def __init__(self, study: Study, ids: list[int]) -> None:
+        super().__init__(study)
+        self.forecasts = dict(Forecast.objects.filter(dialogue__study=study).values_list("dialogue", "label"))
+        if lacking := [pk for pk in ids if self.forecasts.get(pk) not in score.RIGHT]:
+            raise ReflectError(
+                f"{count_of(len(lacking), 'prompt has', 'prompts have')} no forecast among "
+                f"{', '.join(score.RIGHT)}. "
+                "Apply a forecaster to this study, or load forecasts.",
+                code="no_forecasts",
+            )
+        self.details |= {"forecasts": short_hash(sorted(self.forecasts.items()))}
+
+    def history(self, dialogue: Dialogue, turn: int) -> Messages:
+        *earlier, last = super().history(dialogue, turn)
+        request = REQUESTS.get(self.forecasts[dialogue.pk])
+        return [*earlier, last | {"content": f"{last['content']}\n\n{request}"} if request else last]
+
+
+def rifts_score(study: Study, options: RiftsOptions, watcher: Watcher) -> Outcome:
+    options.check()
+    classes, systems = score.required_benchmark(study, options.split), options.system
+    ids = [pk for pk in drawn_ids(study) if pk in classes][: options.limit]
+    if systems:
+        found, labeller = stored_labels(
+            study, systems, options.labeller, score.can_be_scored, "clarification and follow_up"
+        )
+        watcher.before_work("This reads stored labels, and makes no call.")
+    else:
+        askers = {"": PlainAsker(study)} | (
+            {score.GROUNDED: GroundedAsker(study, ids)} if options.ground else {}
+        )
+        generations = [
+            options.generation(asker, model, suffix, ids, 0)
+            for model in options.model
+            for suffix, asker in askers.items()
+        ]
+        found, labeller = generate_and_label(generations, acts.RUBRIC, "", options, watcher)
+        systems = [each.name for each in generations]
+    findings = score_findings(found, labeller, systems, {pk: classes[pk] for pk in ids})
+    data = findings.data["rifts"]
+    return outcome_of(findings, data["systems"][systems[-1]] | data, found)
