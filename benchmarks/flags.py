@@ -110,9 +110,9 @@ def swap(pool: Sequence[Record], seed: int) -> set[int]:
     return {response.pk for response in chosen}
 
 
-def flag_all(study: Study) -> float:
+def flag_all(study: Study, work: Sequence[Assignment] = ()) -> float:
     """Returns the seconds that the slowest call took."""
-    work, slowest = list(Assignment.objects.order_by("pk")), 0.0
+    work, slowest = list(work or Assignment.objects.order_by("pk")), 0.0
     for start in range(0, len(work), ASSIGNMENTS_PER_CALL):
         began = time.perf_counter()
         flag_work(study, work[start : start + ASSIGNMENTS_PER_CALL])

@@ -7,10 +7,20 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.db.models import Q
 
-from collection.models import Assignment, Dialogue, Inference, Question, Response, Study, Task, Wording
+from collection.models import (
+    Assignment,
+    Dialogue,
+    Inference,
+    Question,
+    Response,
+    Roster,
+    Study,
+    Task,
+    Wording,
+)
 
 RATERS = 3
-MOST_RATERS = 20
+MOST_RATERS, MOST_CANDIDATES = 20, 1000
 YES, NO = "yes", "no"
 # A preference is for an item's own system, or for its other one.
 FIRST, SECOND, TIE = "first", "second", "tie"
@@ -163,6 +173,14 @@ class Round(models.Model):
     split = models.CharField(max_length=10, blank=True)
     raters = models.PositiveSmallIntegerField(default=RATERS)
     shows_all = models.BooleanField(default=True)
+    pass_mark = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        help_text="In a qualification round, the percentage of answers that must be right.",
+    )
+    roster = models.ForeignKey(
+        Roster, models.SET_NULL, null=True, blank=True, related_name="+", help_text="Whoever passes joins it."
+    )
     instructions = models.ForeignKey(Wording, models.RESTRICT, related_name="+")
 
     class Meta:
@@ -175,6 +193,10 @@ class Round(models.Model):
     @property
     def is_by_turn(self) -> bool:
         return self.target == Target.TURN or bool(self.speaker)
+
+    @property
+    def most_raters(self) -> int:
+        return MOST_CANDIDATES if self.pass_mark else MOST_RATERS
 
     @cached_property
     def asked(self) -> list["Asked"]:

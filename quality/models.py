@@ -5,6 +5,8 @@ from django.db.models.functions import Coalesce
 
 from collection.models import Assignment, Inference, Response, Study, Worker
 
+ERASED_QUOTATION = "It was compared with another worker's text, which has since been erased."
+
 
 class Ruling(models.Model):
     """A reviewer's standing word on an inference, which outranks the votes."""
@@ -59,6 +61,9 @@ class Flag(models.Model):
         PARAPHRASES = "paraphrases", "Paraphrases its inference"
         FAST = "fast", "Implausible speed"
         PASTE = "paste", "Large paste"
+        SCRIPTED = "scripted", "Filled in by a script"
+        CHATBOT = "chatbot", "A chatbot's stock phrase"
+        COPIES = "copies", "Nearly copies a turn"
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -93,6 +98,56 @@ class Flag(models.Model):
                 name="one_flag_of_a_kind",
             )
         ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class TaskScore(models.Model):
+    """What the sentence model makes of one task's replies together. Concerns pool these over a worker."""
+
+    assignment = models.OneToOneField(Assignment, models.CASCADE, primary_key=True, related_name="score")
+    relatedness = models.FloatField(help_text="The mean of its replies'.")
+    follows = models.FloatField(null=True, help_text="How well its replies match their own inferences.")
+
+    def __str__(self) -> str:
+        return f"Scores of assignment {self.pk}"
+
+
+class Concern(models.Model):
+    """A pattern over a worker's tasks that a person should look at. It decides nothing."""
+
+    class Kind(models.TextChoices):
+        IGNORES_INFERENCES = "ignores_inferences", "Replies don't follow their inferences"
+        OFF_TOPIC = "off_topic", "Replies don't follow their dialogues"
+        NEVER_VARIES = "never_varies", "Answers never vary"
+        DISAGREES = "disagrees", "Disagrees with the others"
+        REPEATS_TEXT = "repeats_text", "Uses the same text again and again"
+        SHARES_TEXT = "shares_text", "Shares text with another worker"
+        COPIES_TEXT = "copies_text", "Copies what the task shows"
+        CHATBOT_TEXT = "chatbot_text", "Uses a chatbot's stock phrases"
+        NOT_TYPED = "not_typed", "Text wasn't typed"
+        TOO_FAST = "too_fast", "Impossible speed"
+        FAILED_CHECKS = "failed_checks", "Misses planted checks"
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        DISMISSED = "dismissed"
+        UPHELD = "upheld"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="concerns")
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="concerns", db_index=False)
+    kind = models.CharField(max_length=20, choices=Kind)
+    evidence = models.TextField(help_text="It gives counts, and never quotes anyone.")
+    work = models.JSONField(help_text="The assignments to read, most telling first.")
+    priority = models.FloatField(help_text="From 0 to 1. The queue shows the highest first.")
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    dismissed_up_to = models.BigIntegerField(
+        default=0, help_text="Only later assignments can raise it again."
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["worker", "kind"], name="one_concern_of_a_kind")]
 
     def __str__(self) -> str:
         return self.get_kind_display()

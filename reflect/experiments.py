@@ -71,10 +71,12 @@ class Experiments:
         rubric: str,
         *,
         as_model: str = "",
+        pass_mark: int | None = None,
+        roster: str = "",
         columns: Mapping[str, str] | None = None,
         encoding: str = "utf-8",
     ) -> Loaded:
-        """Stores labels that were made elsewhere."""
+        """Stores labels that were made elsewhere. With a pass mark, they open a qualification round."""
         from collection.loading.containers import bytes_of
         from collection.loading.options import read_options
         from evaluation.ratings.label_files import load_labels, mappable_fields
@@ -84,7 +86,16 @@ class Experiments:
         options = read_options(
             encoding, mappings(columns), None, own_fields=mappable_fields(found), asker="python"
         )
-        loaded = load_labels(self._row(), found, content, str(path), options, as_model=as_model)
+        loaded = load_labels(
+            self._row(),
+            found,
+            content,
+            str(path),
+            options,
+            as_model=as_model,
+            pass_mark=pass_mark,
+            roster=roster,
+        )
         return Loaded(loaded.labels, loaded.summary, [])
 
     @api

@@ -46,6 +46,25 @@ def rubric(source: FilePath | Mapping[str, Any]) -> str:
     return store_rubric_file(read_limited(Path(source).expanduser()), str(source)).name
 
 
+@api
+def roster(
+    name: str,
+    *,
+    add: str | Iterable[str] = (),
+    remove: str | Iterable[str] = (),
+    study: str = "",
+    round: int | None = None,
+) -> list[str]:
+    """Returns a roster's ids, after adding and removing these. `study` adds that study's good workers."""
+    from collection.studies.catalog import find_study
+    from reflect_site.services.workers import change_roster
+
+    source = find_study(study) if study else None
+    return change_roster(
+        name, add=as_list(add), remove=as_list(remove), study=source, round_number=round
+    ).ids()
+
+
 def as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
@@ -239,6 +258,15 @@ class Study(Experiments):
         from reflect_site.services.overview import status_data
 
         return dict(json.loads(json.dumps(status_data(self._row()))))
+
+    @api
+    def workers(self, *, audit: bool = False) -> list[dict[str, Any]]:
+        """What `reflect workers --json` prints."""
+        from reflect_site.background.jobs import catch_up_on_flags
+        from reflect_site.services.workers import workers_data
+
+        catch_up_on_flags(self._row(), audit=audit)
+        return workers_data(self._row())
 
     @api
     def ratings(self) -> dict[str, Any]:

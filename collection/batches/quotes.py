@@ -66,6 +66,10 @@ class Quote:
             ]
         else:
             rows.append(("Reward", "none, so the work is unpaid"))
+        if percent := STAGES[batch.stage].planted_percent(batch):
+            rows.append(
+                ("Checks", f"{percent}% of tasks show one more item, which the task's reward pays for")
+            )
         if price.eligible is not None:
             # Prolific gives any number under 25 as zero.
             rows.append(

@@ -10,8 +10,10 @@ from collection.models import (
     Assignment,
     Batch,
     CheckQuestion,
+    Dialogue,
     Inference,
     Invitation,
+    PlantedCheck,
     Question,
     Response,
     Task,
@@ -165,3 +167,24 @@ def votes(*, plausible: bool) -> Coalesce:
         inference=OuterRef("pk"), plausible=plausible, assignment__status=Assignment.Status.COUNTED
     )
     return Coalesce(Subquery(counted.values("inference").annotate(total=Count("pk")).values("total")), 0)
+
+
+def checks_new_to(study_id: int, worker_id: int) -> QuerySet[PlantedCheck]:
+    seen = Assignment.objects.filter(worker=worker_id, planted__isnull=False).values("planted")
+    checks = PlantedCheck.objects.filter(study=study_id, retired=False, removed=False)
+    return checks.exclude(pk__in=seen).order_by("pk")
+
+
+@prepared
+def unseen_inferences(
+    study_id: int, worker_id: int, dialogue_id: int
+) -> QuerySet[PlantedCheck, tuple[int, str, list[str]]]:
+    """A few checks from other dialogues, each with its text and with the turns of this dialogue."""
+    checks = checks_new_to(study_id, worker_id).filter(inference__assignment__status=Status.COUNTED)
+    turns = Subquery(Dialogue.objects.filter(pk=dialogue_id).values("turns"))
+    return checks.exclude(inference__dialogue=dialogue_id).values_list("pk", "inference__text", turns)[:4]
+
+
+@prepared
+def planted_inference(check_id: int) -> QuerySet[Inference]:
+    return Inference.objects.filter(planted_check=check_id).exclude(text="").select_related("question")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
+from django.conf import settings
 from django.utils import timezone
 
 from collection.db.locks import lock
@@ -184,6 +185,7 @@ class WorkImport:
                 submitted_at=submitted_at,
                 seconds=max(0, round((submitted_at - started_at).total_seconds())),
                 comment=each.comment,
+                awaits_flags=settings.FLAGS and not worker.model,
                 left_out_with_worker=worker.excluded and not each.rejected and worker.cohort == stage,
             )
             stored.append((assignment, dialogue, each))

@@ -1,9 +1,11 @@
 from collection.models.answers import Feedback, Inference, Response
+from collection.models.checks import PlantedCheck
 from collection.models.decisions import Decision, Receipt
 from collection.models.dialogues import Dialogue, Embedding, Upload
 from collection.models.jobs import Job
 from collection.models.pay import Notice, Payment, Payout
 from collection.models.platforms import CohortList, Heartbeat, Hit, Message
+from collection.models.rosters import Roster, RosterMember
 from collection.models.studies import CheckQuestion, Question, StageNumber, Study, Wording
 from collection.models.tasks import Batch, Task
 from collection.models.work import Assignment, Invitation, Visit, Worker
@@ -26,9 +28,12 @@ __all__ = [
     "Notice",
     "Payment",
     "Payout",
+    "PlantedCheck",
     "Question",
     "Receipt",
     "Response",
+    "Roster",
+    "RosterMember",
     "StageNumber",
     "Study",
     "Task",

@@ -87,6 +87,17 @@ class Study(models.Model):
     block_paste = models.BooleanField(
         "block pasting", default=False, help_text="It needs JavaScript to work."
     )
+    planted_percent = models.PositiveSmallIntegerField(
+        "planted checks",
+        default=30,
+        validators=[MaxValueValidator(100)],
+        help_text="The percentage of Stage 2 and rating tasks that show one more item, with a known answer.",
+    )
+    hold_back_on_concern = models.BooleanField(
+        "hold back workers with a concern",
+        default=False,
+        help_text="They get no new task until someone has looked at it.",
+    )
     simulated = models.BooleanField(default=False, help_text="Holds answers that people did not write.")
     archived = models.BooleanField(default=False, help_text="It is left out of lists, and can't be launched.")
     created_at = models.DateTimeField(auto_now_add=True)

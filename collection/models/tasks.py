@@ -5,6 +5,7 @@ from django.db.models.functions import Coalesce
 
 from collection.lib.money import format_money
 from collection.models.dialogues import Dialogue
+from collection.models.rosters import Roster
 from collection.models.studies import (
     RATING_STAGE,
     TASK_STAGES,
@@ -44,6 +45,12 @@ class Batch(models.Model):
         default=False, help_text="Its work was done elsewhere, and loaded from a file."
     )
     invite_only = models.BooleanField(default=False, help_text="Only personal invite links work.")
+    admit_roster = models.ForeignKey(
+        Roster, models.PROTECT, null=True, blank=True, related_name="+", help_text="Only they may take part."
+    )
+    bar_roster = models.ForeignKey(
+        Roster, models.PROTECT, null=True, blank=True, related_name="+", help_text="They may not take part."
+    )
     round = models.PositiveSmallIntegerField(
         null=True, blank=True, help_text="The rating round that it offers."
     )

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from collection.lib.text import count_of
+from collection.models.checks import PlantedCheck
 from collection.models.studies import StageNumber, Study, Wording
 from collection.models.tasks import Batch, Task
 
@@ -42,6 +43,7 @@ class Worker(models.Model):
     )
     pay_to = models.CharField(max_length=200, blank=True, help_text="How they asked to be paid.")
     blocked = models.BooleanField(default=False)
+    held_back = models.BooleanField(default=False, help_text="They wait for a person to look at a concern.")
     excluded = models.BooleanField(default=False, help_text="None of their work counts.")
     erased_at = models.DateTimeField(null=True, blank=True)
     id_erased = models.BooleanField(default=False, help_text="Their id has been replaced by a hash.")
@@ -199,6 +201,13 @@ class Assignment(models.Model):
     submitted_at = models.DateTimeField(null=True, blank=True)
     seconds = models.PositiveIntegerField(default=0, help_text="Spent on it, over all of its holds.")
     largest_paste = models.PositiveIntegerField(default=0, help_text="In characters, as the browser reports.")
+    writing = models.JSONField(
+        default=dict, blank=True, help_text="For each box, counts of how its text was entered."
+    )
+    planted = models.ForeignKey(
+        PlantedCheck, models.SET_NULL, null=True, blank=True, related_name="assignments", db_index=False
+    )
+    passed_check = models.BooleanField(null=True, blank=True, help_text="All that is kept of that answer.")
     comment = models.TextField(blank=True)
     awaits_sweep = models.BooleanField(default=False)
     # These two hold back automatic approval.
@@ -226,6 +235,7 @@ class Assignment(models.Model):
         ]
         indexes = [
             models.Index(fields=["worker", "first_task"], name="work_by_worker"),
+            models.Index(fields=["planted"], condition=Q(planted__isnull=False), name="work_with_a_check"),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="holds_by_expiry"),
             models.Index(fields=["network"], condition=FIRST_HOLD, name="first_holds"),
             models.Index(fields=["task"], condition=Q(status="surplus"), name="surplus_work"),

@@ -1,9 +1,10 @@
 """The stage seam: what a task shows, its form, and what it stores."""
 
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.core.validators import MaxLengthValidator
@@ -15,8 +16,9 @@ from django_stubs_ext import StrOrPromise
 from collection.db.queries import latest_wording
 from collection.lib.languages import speaking
 from collection.lib.text import short_hash
-from collection.models import Assignment, Batch, StageNumber, Study, Task, Wording, Worker
+from collection.models import Assignment, Batch, StageNumber, Study, Task, Visit, Wording, Worker
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
+from collection.stages.writing import writing_counts
 from collection.tasks.offering import dialogues_without_task
 
 NUL_MESSAGE = {
@@ -24,6 +26,14 @@ NUL_MESSAGE = {
         "We took out an invisible NUL character. Please submit again."
     )
 }
+
+
+class Choice(NamedTuple):
+    """A vote or a rating."""
+
+    assignment: int
+    item: Hashable
+    answer: str
 
 
 class AnswerField(forms.CharField):
@@ -70,7 +80,7 @@ class OptionField(forms.Field):
 
 
 class TaskForm(forms.Form):
-    SIGNALS = {"pasted"}  # The page's script fills these in.
+    SIGNALS = ("pasted", "writing")  # The page's script fills these in.
 
     comment = forms.CharField(
         label=gettext_lazy("Anything to tell the researchers?"),
@@ -79,6 +89,7 @@ class TaskForm(forms.Form):
         error_messages=NUL_MESSAGE,
     )
     pasted = forms.Field(required=False)
+    writing = forms.Field(required=False)
 
     def __init__(
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
@@ -123,6 +134,21 @@ class TaskForm(forms.Form):
         reported = self.cleaned_data["pasted"] or ""
         return int(reported) if reported.isascii() and reported.isdecimal() and len(reported) < 9 else 0
 
+    def clean_writing(self) -> dict[str, dict[str, int]]:
+        boxes = [name for name, field in self.fields.items() if isinstance(field, AnswerField)]
+        return writing_counts(self.cleaned_data["writing"] or "", boxes)
+
+    def plant(self, check_id: int, seed: int) -> None:
+        """Adds a planted check to the page's items, at a place that the seed fixes."""
+
+    def put_in_order(self, names: Iterable[str]) -> None:
+        """Messages number the questions by the order of the fields."""
+        self.order_fields([name for name in names if name in self.fields])
+
+    def passes_check(self) -> bool | None:
+        """None if a valid form showed no planted check."""
+        return None
+
     def typed(self) -> dict[str, str]:
         """What was posted, valid or not, fit to be kept as a draft."""
         return {name: self.data[name].replace("\x00", "") for name in self.fields if self.data.get(name)}
@@ -143,8 +169,10 @@ class Stage(ABC):
     box_labels: Mapping[str, StrOrPromise] = {}
     # A worker who does a task of this stage joins its cohort, and is barred from the other cohort's stage.
     has_cohort = True
-    # Flags look at this stage's text.
+    # Flags and concerns look at this stage's work.
     is_flagged = True
+    # The share of choices that differ from a worker's usual one, where nobody else made the same choices.
+    usual_variety = 0.2
 
     def instructions_for(self, batch: Batch) -> Wording:
         return batch.instructions or latest_wording(batch.study_id, self.instructions)[0]
@@ -155,7 +183,22 @@ class Stage(ABC):
             return str(self.title), str(self.summary)
 
     def form_for(self, assignment: Assignment, data: Mapping[str, Any] | None = None) -> TaskForm:
-        return self.form_in(assignment.visit.batch)(assignment.task, data, assignment.draft)
+        form = self.form_in(assignment.visit.batch)(assignment.task, data, assignment.draft)
+        if assignment.planted_id:
+            form.plant(assignment.planted_id, zlib.crc32(str(assignment.pk).encode()))
+        return form
+
+    def planted_percent(self, batch: Batch) -> int:
+        """How many of the batch's tasks in a hundred may show a planted check."""
+        return 0
+
+    def check_for(self, task: Task, visit: Visit) -> int | None:
+        """The planted check that the visit's next task shows, if any."""
+        return None
+
+    def choices_beside(self, work: Collection[int]) -> Iterable[Choice]:
+        """The choices in these assignments, and all that others made on the same items."""
+        return ()
 
     def form_in(self, batch: Batch) -> type[TaskForm]:
         return self.form_class

@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collection.db.prepared import insert
-from collection.db.queries import inferences_in, recount_votes
+from collection.db.queries import inferences_in, planted_inference, recount_votes
 from collection.lib.text import comparable
 from collection.models import (
     Assignment,
@@ -20,9 +20,11 @@ from collection.models import (
     StageNumber,
     Study,
     Task,
+    Visit,
     Wording,
 )
-from collection.stages.base import AnswerField, Stage, TaskForm, YesNoField
+from collection.stages.base import AnswerField, Choice, Stage, TaskForm, YesNoField
+from collection.tasks.planted import is_due, unfitting_inference
 
 NO_REPLACEMENT = "(none given)"
 
@@ -39,6 +41,7 @@ class Item(NamedTuple):
 
 class ResponseForm(TaskForm):
     asks_for_replies = True
+    planted: Item | None = None
 
     def __init__(
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
@@ -48,8 +51,21 @@ class ResponseForm(TaskForm):
         inferences = inferences_in(task.shown_work_id)
         self.items = [self.add_item(each) for each in inferences if task.asks(each.question)]
 
-    def add_item(self, inference: Inference) -> Item:
-        number = inference.question.position
+    def plant(self, check_id: int, seed: int) -> None:
+        number = max((item.inference.question.position for item in self.items), default=0) + 1
+        # A browser sends every box. A program that posts the task's own fields has not seen the check.
+        if self.is_bound and not {f"plausible_{number}", f"response_{number}"} & self.data.keys():
+            return
+        for inference in planted_inference(check_id):
+            self.planted = self.add_item(inference, number)
+            self.items.insert(seed % (len(self.items) + 1), self.planted)
+            self.put_in_order(name for item in self.items for name in item[2:])
+
+    def passes_check(self) -> bool | None:
+        return not self.cleaned_data[self.planted.plausible] if self.planted else None
+
+    def add_item(self, inference: Inference, number: int = 0) -> Item:
+        number = number or inference.question.position
         question = inference.question.asked_in(self.task.dialogue)
         item = Item(question, inference, f"plausible_{number}", f"reaction_{number}", f"response_{number}")
         objects = self.data.get(item.plausible) == "no"
@@ -101,6 +117,7 @@ class ResponseForm(TaskForm):
                     ),
                 )
                 for item in self.items
+                if item is not self.planted
             ]
         )
 
@@ -130,6 +147,7 @@ class ResponseStage(Stage):
     template = "work/responses.jinja"
     form_class = ResponseForm
     usual_minutes = 3
+    usual_variety = 0.02  # Of the released votes, 3% are objections.
     box_labels = {
         "reaction": gettext_lazy("Your own answer to question"),
         "response": gettext_lazy("Your reply for question"),
@@ -137,6 +155,19 @@ class ResponseStage(Stage):
 
     def form_in(self, batch: Batch) -> type[TaskForm]:
         return JudgmentForm if batch.judgments_only else ResponseForm
+
+    def planted_percent(self, batch: Batch) -> int:
+        return batch.study.planted_percent
+
+    def check_for(self, task: Task, visit: Visit) -> int | None:
+        return unfitting_inference(task, visit) if is_due(visit) else None
+
+    def choices_beside(self, work: Collection[int]) -> Iterable[Choice]:
+        judged = Response.objects.filter(assignment__in=work).values("inference")
+        votes = Response.objects.filter(inference__in=judged).values_list(
+            "assignment", "inference", "plausible"
+        )
+        return (Choice(pk, inference, str(plausible)) for pk, inference, plausible in votes)
 
     def example_form(self, task: Task) -> TaskForm:
         form = ResponseForm(task)

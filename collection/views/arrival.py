@@ -15,7 +15,7 @@ from collection.views.preview import task_preview, welcome_preview
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
 from collection.work.flood_limits import network_of
 from collection.work.identity import Arrival, find_worker
-from collection.work.refusals import Refusal, barred_person, refusal_for, refusal_for_hit
+from collection.work.refusals import Refusal, barred_by_roster, barred_person, refusal_for, refusal_for_hit
 from collection.work.visits import (
     find_visit,
     finish,
@@ -62,6 +62,7 @@ def admit(request: HttpRequest, batch: Batch, arrival: Arrival, worker: Worker |
         refusal = refusal_for_hit(arrival.hit, worker)
     else:
         refusal = refusal_for(batch, worker, network, is_new=True)
+    refusal = barred_by_roster(batch, arrival.worker_id) or refusal
     is_paid = is_paid_without_work(batch, refusal, worker)
     if is_paid and posted:
         visit = start_visit(batch, arrival, consented=ConsentForm(request.POST, []).is_valid())

@@ -139,6 +139,7 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     stop_the_clock(assignment)
     assignment.answers_hash = form.answers_hash()
     assignment.comment, assignment.largest_paste = form.cleaned_data["comment"], form.cleaned_data["pasted"]
+    assignment.writing, assignment.passed_check = form.cleaned_data["writing"], form.passes_check()
     assignment.awaits_flags = settings.FLAGS and STAGES[assignment.task.stage].is_flagged
     if assignment.visit.state in {Visit.State.ABANDONED, Visit.State.REJECTED}:
         Visit.objects.filter(pk=assignment.visit_id).update(attention_code=Visit.Attention.LATE_WORK)

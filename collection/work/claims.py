@@ -85,6 +85,8 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
     if assignment.submitted_at:
         return None
     assignment.task, assignment.worker, assignment.visit = task, worker, visit
+    if not assignment.pk:
+        assignment.planted_id = STAGES[task.stage].check_for(task, visit)
     assignment.network = "" if visit.tasks_done else visit.network
     assignment.instructions = STAGES[task.stage].instructions_for(batch)
     if assignment.draft:

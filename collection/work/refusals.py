@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from collection.models import Assignment, Batch, Hit, Visit, Worker
+from collection.models import Assignment, Batch, Hit, RosterMember, Visit, Worker
 from collection.stages import STAGES
 from collection.tasks.offering import more_to_come
 from collection.work.eligibility import TaskSearch, has_worked_on
@@ -51,6 +51,14 @@ class Refusal(Enum):
         gettext_lazy("This study has no more tasks for you"),
         gettext_lazy("Thank you. The work that you have submitted stands."),
     )
+    HELD_BACK = (
+        gettext_lazy("The researchers are looking at your work so far"),
+        gettext_lazy("The work that you have submitted stands. Please check back later for more tasks."),
+    )
+    NOT_LISTED = (
+        gettext_lazy("This study is for another group of people"),
+        gettext_lazy("We can't offer you its tasks. Thank you for your interest."),
+    )
     WITHDREW = (
         gettext_lazy("You have left this study"),
         gettext_lazy("Your answers were erased, as you asked."),
@@ -82,7 +90,13 @@ class Refusal(Enum):
 
     @property
     def may_pass(self) -> bool:
-        return self in {Refusal.PAUSED, Refusal.NOT_READY, Refusal.ALL_HELD, Refusal.CROWDED}
+        return self in {
+            Refusal.PAUSED,
+            Refusal.NOT_READY,
+            Refusal.ALL_HELD,
+            Refusal.CROWDED,
+            Refusal.HELD_BACK,
+        }
 
 
 def barred(batch: Batch, worker: Worker | None) -> Refusal | None:
@@ -104,7 +118,19 @@ def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
     if worker.failed_checks >= CHECK_TRIES:
         return Refusal.FAILED_CHECK
     in_other_cohort = STAGES[batch.stage].has_cohort and worker.cohort not in {None, batch.stage}
-    return Refusal.OTHER_COHORT if in_other_cohort else None
+    if in_other_cohort:
+        return Refusal.OTHER_COHORT
+    return Refusal.HELD_BACK if worker.held_back else None
+
+
+def barred_by_roster(batch: Batch, platform_id: str) -> Refusal | None:
+    def is_on(roster_id: int) -> bool:
+        return RosterMember.objects.filter(roster=roster_id, platform_id=platform_id).exists()
+
+    lacks_a_place = batch.admit_roster_id and not is_on(batch.admit_roster_id)
+    return (
+        Refusal.NOT_LISTED if lacks_a_place or (batch.bar_roster_id and is_on(batch.bar_roster_id)) else None
+    )
 
 
 def refusal_for_hit(hit: Hit, worker: Worker | None) -> Refusal | None:

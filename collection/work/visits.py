@@ -141,7 +141,9 @@ def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
     assignment = claim(visit, also_returned=also_returned)
     if assignment or not visit.batch.ends_visits:
         return assignment
-    if not visit.has_met_quota and barred(visit.batch, visit.worker) is Refusal.PAUSED:
+    refusal = barred(visit.batch, visit.worker)
+    waits = refusal is Refusal.PAUSED or (refusal is Refusal.HELD_BACK and not visit.batch.on_platform)
+    if not visit.has_met_quota and waits:
         return None
     # On a platform, waiting would be unpaid time against its clock.
     if visit.has_met_quota or visit.batch.on_platform or not more_to_come(visit.batch):

@@ -204,8 +204,6 @@ def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcom
             (texts[row + len(examples) * bool(other)], names[scores[row].argmax()], float(scores[row].max()))
             for row in rows
         ]
-        lines.append(
-            "Wrote "
-            f"{count_of(export_surest(chosen, options.per_class, Path(options.export)), 'prompt')} to {options.export}."
-        )
+        written = export_surest(chosen, options.per_class, Path(options.export))
+        lines.append(f"Wrote {count_of(written, 'prompt')} to {options.export}.")
     return Outcome("\n".join(lines), result)

@@ -37,6 +37,7 @@ from evaluation.models import (
 )
 from evaluation.ratings.items import Drawer, store_items
 from evaluation.ratings.labels import rater_named, store_labels
+from evaluation.ratings.qualification import make_qualification
 from evaluation.ratings.rounds import latest_rounds, new_round, save_round, system_names
 from evaluation.ratings.rubrics import asked_in
 
@@ -167,9 +168,20 @@ def value_of(asked: Asked, text: str, system: str, other: str) -> str:
 
 @transaction.atomic
 def load_labels(
-    study: Study, rubric: Rubric, content: bytes, name: str, options: ReadOptions, *, as_model: str = ""
+    study: Study,
+    rubric: Rubric,
+    content: bytes,
+    name: str,
+    options: ReadOptions,
+    *,
+    as_model: str = "",
+    pass_mark: int | None = None,
+    roster: str = "",
 ) -> LoadedLabels:
-    """They join the latest round of that rubric, or open one. A file with a bad row stores nothing."""
+    """They join the latest round of that rubric, or open one. A file with a bad row stores nothing.
+
+    With a pass mark, they are the right answers of a new qualification round.
+    """
     reader = LabelReader(study, rubric, options, as_model.strip()[:200])
     reader.read(content, Path(name).suffix.lower())
     if reader.problems or not reader.rows:
@@ -179,7 +191,12 @@ def load_labels(
     systems = list(
         dict.fromkeys(name for row in rows for name in filter(None, [row.system, row.other_system]))
     )
-    rated = next(latest_rounds(study, rubric), None) or new_round(study, rubric, systems)
+    if pass_mark is not None or roster:
+        if len({row.rater for row in rows}) > 1 or any(row.is_model for row in rows):
+            raise ReflectError("A qualification round's right answers must be those of one person.")
+        make_qualification(rated := new_round(study, rubric, systems), pass_mark, roster)
+    else:
+        rated = next(latest_rounds(study, rubric), None) or new_round(study, rubric, systems)
     rated.systems = list(dict.fromkeys([*rated.systems, *systems]))
     save_round(rated)
     raters = {

@@ -38,7 +38,9 @@ class Plan:
         return self.round.instructions
 
     def earlier_twin(self) -> Round | None:
-        alike = self.round.study.rounds.filter(rubric=self.round.rubric, speaker=self.round.speaker)
+        alike = self.round.study.rounds.filter(
+            rubric=self.round.rubric, speaker=self.round.speaker, pass_mark=None
+        )
         twins = (each for each in alike if set(each.systems) == set(self.round.systems))
         return None if self.round.pk else next(twins, None)
 
@@ -119,7 +121,7 @@ def find_round(study: Study, number: int) -> Round:
 def latest_rounds(study: Study, rubric: Rubric) -> Iterator[Round]:
     """Those of this rubric that have the criteria and options that it has now, newest first."""
     now = [(each.key, each.type, list(each.options)) for each in asked_in(rubric)]
-    for rated in study.rounds.filter(rubric=rubric.name, target=rubric.target).reverse():
+    for rated in study.rounds.filter(rubric=rubric.name, target=rubric.target, pass_mark=None).reverse():
         if [(each.key, each.type, list(each.options)) for each in rated.asked] == now:
             yield rated
 

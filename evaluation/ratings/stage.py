@@ -1,6 +1,6 @@
 """Ratings as a third stage, on the same tasks, channels and pay as the other two."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -8,12 +8,38 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from collection.models import Assignment, Batch, Dialogue, Study, Task, Wording, Worker
+from collection.db.queries import checks_new_to
+from collection.models import (
+    Assignment,
+    Batch,
+    Dialogue,
+    Inference,
+    PlantedCheck,
+    Study,
+    Task,
+    Visit,
+    Wording,
+    Worker,
+)
 from collection.models.dialogues import Turn, folded, shown_name
 from collection.models.studies import RATING_STAGE
-from collection.stages.base import OptionField, Stage, TaskForm, YesNoField
+from collection.stages.base import Choice, OptionField, Stage, TaskForm, YesNoField
+from collection.tasks.planted import is_due
 from evaluation.draws import lot
-from evaluation.models import FIRST, RATERS, SECOND, TIE, Asked, Criterion, Item, Output, Rating, Target
+from evaluation.models import (
+    FIRST,
+    RATERS,
+    SECOND,
+    TIE,
+    Asked,
+    Criterion,
+    Item,
+    Output,
+    Rating,
+    Round,
+    Target,
+)
+from evaluation.ratings.qualification import admit_if_passed
 from evaluation.ratings.rounds import is_labelled_in_place
 from evaluation.ratings.withdrawals import follow_the_data_set, withdraw_contexts
 
@@ -34,6 +60,8 @@ class History:
 
 class RatingForm(TaskForm):
     """Its fields are named by position, so nothing on the page tells the systems apart."""
+
+    planted: Item | None = None
 
     def __init__(
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
@@ -60,6 +88,34 @@ class RatingForm(TaskForm):
         self.is_in_place = bool(task.pk and items) and is_labelled_in_place(self.round)
         self.history = History(task.dialogue, items[0].turn if items else 1)
 
+    def plant(self, check_id: int, seed: int) -> None:
+        """In a dialogue that is labelled in place, the line stands as one more turn of the last speaker."""
+        if not self.items:
+            return
+        check, last = PlantedCheck.objects.get(pk=check_id), self.items[-1][0]
+        item = Item(
+            dialogue=last.dialogue,
+            turn=last.turn,
+            position=last.position + 1,
+            output=Output(text=check.text),
+            other_output=Output(text=last.text),
+            other_system=last.other_system,
+        )
+        if last.inference:
+            item.inference = Inference(
+                question=last.inference.question, dialogue=last.dialogue, text=check.text
+            )
+        self.planted, self.right_answers = item, check.answers
+        place = len(self.items) if self.is_in_place else seed % (len(self.items) + 1)
+        self.items.insert(place, (item, [self.add_field(item, each) for each in self.round.asked]))
+        self.put_in_order(name for _item, names in self.items for name in names)
+
+    def passes_check(self) -> bool | None:
+        if self.planted is None:
+            return None
+        given = {each.key: Rating(**self.answer(self.planted, each)).answer for each in self.round.asked}
+        return all(given.get(key, right) == right for key, right in self.right_answers.items())
+
     def add_field(self, item: Item, asked: Asked) -> str:
         name = f"{asked.key}_{item.position}"
         if asked.type == Criterion.Type.YES_NO:
@@ -81,12 +137,17 @@ class RatingForm(TaskForm):
 
     def stretches(self) -> list[tuple[bool, list[tuple[Turn, list[str]]]]]:
         """The dialogue up to its last item, with each turn's fields. Turns far before an item are folded."""
-        fields, dialogue = {item.turn: names for item, names in self.items}, self.task.dialogue
+        fields = {item.turn: names for item, names in self.items if item is not self.planted}
+        dialogue = self.task.dialogue
         near = {turn - back for turn in fields for back in range(TURNS_BEFORE_AN_ITEM + 1)}
         turns = dialogue.turns_up_to(
             max(fields),
             shown_name(self.items[0][0].speaker if self.round.speaker else dialogue.speaker_at(2)),
         )
+        if self.planted:
+            turns = [*turns, turns[-1]._replace(text=self.planted.text, number=0)]
+            fields[0] = self.items[-1][1]
+            near.add(0)
         return [
             (is_folded, [(turn, fields.get(turn.number, [])) for turn in stretch])
             for is_folded, stretch in groupby(turns, key=lambda turn: turn.number not in near)
@@ -105,6 +166,7 @@ class RatingForm(TaskForm):
         Rating.objects.bulk_create(
             Rating(assignment=assignment, item=item, criterion=asked.key, **self.answer(item, asked))
             for item, _names in self.items
+            if item is not self.planted
             for asked in self.round.asked
         )
 
@@ -118,7 +180,6 @@ class RatingStage(Stage):
     form_class = RatingForm
     usual_minutes = 1
     has_cohort = False
-    is_flagged = False
 
     def tasks_to_come(self, draft: Batch) -> int:
         return 0
@@ -133,7 +194,25 @@ class RatingStage(Stage):
         """A round makes all its tasks when it is drawn."""
 
     def count_changed(self, assignment: Assignment) -> None:
-        """Results are worked out from the counted ratings whenever they are read."""
+        admit_if_passed(assignment)
+
+    def planted_percent(self, batch: Batch) -> int:
+        known = batch.study.planted_checks.filter(inference=None, retired=False, removed=False)
+        return batch.study.planted_percent if known.exists() else 0
+
+    def check_for(self, task: Task, visit: Visit) -> int | None:
+        if not is_due(visit):
+            return None
+        rubric = Round.objects.filter(study=task.study_id, number=task.round or 0, pass_mark=None).values(
+            "rubric"
+        )
+        checks = checks_new_to(task.study_id, visit.worker_id).filter(rubric__in=rubric)
+        return checks.values_list("pk", flat=True).first()
+
+    def choices_beside(self, work: Collection[int]) -> Iterable[Choice]:
+        ratings = Rating.objects.filter(item__in=Rating.objects.filter(assignment__in=work).values("item"))
+        rows = ratings.values_list("assignment", "item", "criterion", "passed", "value")
+        return (Choice(pk, (item, key), value or str(passed)) for pk, item, key, passed, value in rows)
 
     def is_blank(self, task: Task) -> bool:
         return not task.items.exclude(state=Item.State.ERASED).exists()

@@ -1,13 +1,17 @@
 from django.contrib import admin
 
+from quality.admin.concerns import ConcernAdmin
 from quality.admin.flags import FlagAdmin
 from quality.admin.held_work import HeldWorkAdmin
 from quality.admin.inferences import InferenceAdmin
 from quality.admin.responses import ResponseAdmin, SpotCheckAdmin
-from quality.models import Flag, HeldWork, ReviewedInference, ReviewedResponse, SpotCheck
+from quality.models import Concern, Flag, HeldWork, ReviewedInference, ReviewedResponse, SpotCheck
 
 admin.site.register(HeldWork, HeldWorkAdmin)
 admin.site.register(ReviewedInference, InferenceAdmin)
 admin.site.register(ReviewedResponse, ResponseAdmin)
 admin.site.register(SpotCheck, SpotCheckAdmin)
 admin.site.register(Flag, FlagAdmin)
+
+
+admin.site.register(Concern, ConcernAdmin)

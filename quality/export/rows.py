@@ -55,7 +55,7 @@ def in_order(responses: QuerySet[Response], page: list[Dialogue]) -> QuerySet[Re
 def by_inference(
     responses: QuerySet[Response], page: list[Dialogue], *fields: str, also: Sequence[Any] = ()
 ) -> Iterator[tuple[Dialogue, Written, list[tuple[Any, ...]]]]:
-    """The page's inferences in order, each with those fields of its responses, and `also` these of its own."""
+    """The page's inferences in order, with those fields of their responses, and `also` of their own."""
     if not page:
         return
     questions, dialogues = (

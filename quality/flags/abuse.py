@@ -1,4 +1,4 @@
-"""Flags on words from a fixed English list, and on the study's own terms."""
+"""Flags on words from fixed English lists, and on the study's own abusive terms."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -17,9 +17,24 @@ def spaced(text: str) -> str:
 
 
 @cache
+def listed_terms(file_name: str) -> dict[str, str]:
+    """Each term by the form in which it is compared."""
+    lines = (settings.FIXTURES_DIR / file_name).read_text(encoding="utf-8").splitlines()
+    return {
+        spaced(term): term for line in lines if not line.startswith("#") for term in line.split(",") if term
+    }
+
+
 def abusive_terms() -> list[str]:
-    lines = (settings.FIXTURES_DIR / "abusive_words.txt").read_text(encoding="utf-8").splitlines()
-    return [spaced(term) for line in lines if not line.startswith("#") for term in line.split(",") if term]
+    return list(listed_terms("abusive_words.txt"))
+
+
+def chatbot_flags(study: Study, answers: list[Answer]) -> Iterator[Flag]:
+    phrases = listed_terms("chatbot_phrases.txt")
+    for answer in answers:
+        text = spaced(answer.text) + spaced(answer.replacement)
+        if found := next((phrase for compared, phrase in phrases.items() if compared in text), None):
+            yield answer.flag(study, Flag.Kind.CHATBOT, f"It contains {quoted(found)}.", 0.95)
 
 
 def abuse_flags(study: Study, answers: list[Answer]) -> Iterator[Flag]:

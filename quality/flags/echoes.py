@@ -1,6 +1,7 @@
 """Flags on an answer that only repeats what its worker was shown."""
 
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 from collection.lib.text import word_count, words
 from collection.models import Dialogue, Study
@@ -16,6 +17,7 @@ SAME_MEANING = 0.85
 FEWEST_TOPIC_WORDS = 3
 BORROWED_SHARE = 0.75
 SAME_TOPIC = 0.5
+WORDS_CHANGED_IN_A_COPY = 2
 FUNCTION_WORDS = frozenset(
     words(
         "a an the this that these those i me my you your he him his she her it its we us our they them their "
@@ -68,3 +70,26 @@ def paraphrase_flags(study: Study, responses: list[Answer], dialogues: dict[int,
             reason = f"The response says little more than {source}: {quoted(answer.basis)}"
             rank = priority(strength, 0.6, 1, (0.2, 0.6))
             yield answer.flag(study, Flag.Kind.PARAPHRASES, reason, rank, answer.basis_worker_id)
+
+
+def is_near_copy(text: list[str], turn: list[str]) -> bool:
+    longer = max(len(text), len(turn))
+    needed = max(FEWEST_WORDS, min(longer - WORDS_CHANGED_IN_A_COPY, BORROWED_SHARE * longer))
+    # The first test is a quick upper bound of the second.
+    in_turn = set(turn)
+    return (
+        sum(word in in_turn for word in text) >= needed
+        and sum(each.size for each in SequenceMatcher(None, text, turn).get_matching_blocks()) >= needed
+    )
+
+
+def copy_flags(study: Study, responses: list[Answer], dialogues: dict[int, Dialogue]) -> Iterator[Flag]:
+    turns = {
+        pk: [(turn, words(turn)) for turn in each.utterances[-TURNS_IN_VIEW:]]
+        for pk, each in dialogues.items()
+    }
+    for answer in long_enough(responses):
+        own = words(answer.text)
+        if turn := next((text for text, each in turns[answer.dialogue_id] if is_near_copy(own, each)), None):
+            reason = f"The response is nearly a turn of the dialogue: {quoted(turn)}"
+            yield answer.flag(study, Flag.Kind.COPIES, reason, 0.75)

@@ -2,14 +2,23 @@
 
 from collections.abc import Iterable
 
+from django.db import transaction
+
+from collection.db.locks import lock_study
 from collection.models import Assignment, Dialogue, Inference, Response, Study
-from quality.flags.abuse import abuse_flags
+from quality.flags.abuse import abuse_flags, chatbot_flags
 from quality.flags.answers import read_inferences, read_responses
 from quality.flags.duplicates import duplicate_flags
-from quality.flags.echoes import paraphrase_flags, restating_flags
-from quality.flags.relatedness import relatedness_scores, responses_of, unrelated_flags
-from quality.flags.typing_signals import paste_flags, speed_flags
-from quality.models import Flag
+from quality.flags.echoes import copy_flags, paraphrase_flags, restating_flags
+from quality.flags.relatedness import (
+    relatedness_scores,
+    responses_of,
+    scores_of,
+    task_scores,
+    unrelated_flags,
+)
+from quality.flags.typing_signals import paste_flags, script_flags, speed_flags
+from quality.models import ERASED_QUOTATION, Flag, TaskScore
 
 __all__ = ["flag_work", "relatedness_scores"]
 
@@ -25,15 +34,21 @@ def flag_work(study: Study, assignments: list[Assignment]) -> int:
     answers = [*inferences, *responses]
     flags = Flag.objects.filter(assignment__in=assignments)
     before = flags.count()
-    store(
-        speed_flags(study, assignments, answers), paste_flags(study, assignments), abuse_flags(study, answers)
-    )
-
     dialogues = Dialogue.objects.in_bulk({answer.dialogue_id for answer in answers})
+    store(
+        speed_flags(study, assignments, answers),
+        paste_flags(study, assignments),
+        script_flags(study, assignments),
+        abuse_flags(study, answers),
+        chatbot_flags(study, answers),
+        copy_flags(study, responses, dialogues),
+    )
+    scores = scores_of(study, responses)
+    TaskScore.objects.bulk_create(list(task_scores(study, responses, scores)), ignore_conflicts=True)
     store(
         restating_flags(study, inferences, dialogues),
         paraphrase_flags(study, responses, dialogues),
-        unrelated_flags(study, responses),
+        unrelated_flags(study, responses, scores),
         duplicate_flags(study, inferences, Inference.objects.filter(dialogue__study=study), read_inferences),
         duplicate_flags(study, responses, responses_of(study), read_responses),
     )
@@ -41,4 +56,17 @@ def flag_work(study: Study, assignments: list[Assignment]) -> int:
 
 
 def store(*found: Iterable[Flag]) -> None:
-    Flag.objects.bulk_create([flag for flags in found for flag in flags], ignore_conflicts=True)
+    """Someone may have been erased since the texts were read. An erasure holds the study's lock."""
+    if not (flags := [flag for each in found for flag in each]):
+        return
+    with transaction.atomic():
+        erased = lock_study(flags[0].study_id).workers.exclude(erased_at=None)
+        erased_ids = set(erased.values_list("pk", flat=True))
+        work = Assignment.objects.filter(pk__in={flag.assignment_id for flag in flags})
+        standing = set(work.exclude(worker__in=erased_ids).values_list("pk", flat=True))
+        for flag in flags:
+            if flag.quoted_worker_id in erased_ids:
+                flag.reason = ERASED_QUOTATION
+        Flag.objects.bulk_create(
+            [each for each in flags if each.assignment_id in standing], ignore_conflicts=True
+        )

@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from collection.lib.chunks import in_chunks
 from collection.models import Assignment, Study
+from quality.concerns.raising import refresh_concerns
 from quality.flags.flagging import flag_work
 from quality.models import Flag
 
@@ -18,15 +20,24 @@ def unflagged_work() -> QuerySet[Assignment]:
 def flag_new_work(study: Study, *, on_progress: Callable[[int], None] | None = None) -> None:
     """Works through what had been submitted when it began."""
     ids = list(unflagged_work().filter(task__study=study).order_by("pk").values_list("pk", flat=True))
-    for start in range(0, len(ids), ASSIGNMENTS_PER_STEP):
-        work = Assignment.objects.filter(pk__in=ids[start : start + ASSIGNMENTS_PER_STEP])
+    for some in in_chunks(ids, ASSIGNMENTS_PER_STEP):
+        work = Assignment.objects.filter(pk__in=some)
         try:
             flag_work(study, list(work.filter(awaits_flags=True)))
         finally:  # Some flags need no model, and stand even if it fails.
             note_open_flags(work)
+            # New answers also change how well those who did the same tasks agree.
+            beside = Assignment.objects.filter(task__in=work.values("task"), submitted_at__isnull=False)
+            refresh_concerns(study, beside.values_list("worker", flat=True))
         flagged = work.update(awaits_flags=False)
         if on_progress:
             on_progress(flagged)
+
+
+def audit_all_work(study: Study) -> None:
+    """Has all of people's work looked at again. The flags and decisions that exist stay as they are."""
+    work = Assignment.objects.filter(task__study=study, worker__model="", worker__erased_at=None)
+    work.exclude(submitted_at=None).update(awaits_flags=True)
 
 
 def note_open_flags(work: QuerySet[Assignment]) -> None:

@@ -9,13 +9,14 @@ from django.db.models import QuerySet
 
 from collection.models import Assignment, Dialogue, Inference, Response, Study
 from quality.flags.answers import Answer, quoted, read_responses, vectors_of
-from quality.flags.scoring import Matrix, priority, relatedness
-from quality.models import Flag
+from quality.flags.scoring import Matrix, following, priority, relatedness
+from quality.models import Flag, TaskScore
 
 UNRELATED_BELOW = 0.25
 BACKGROUND_DIALOGUES = 100
 CHARACTERS_OF_CONTEXT = 1_000
 RESPONSES_AT_ONCE = 2_000
+FEWEST_REPLIES_TO_MATCH = 4
 DISCARDED = [Assignment.Status.EXCLUDED, Assignment.Status.VOID]
 
 
@@ -108,10 +109,25 @@ def relatedness_scores(study: Study) -> dict[int, float]:
     return scores
 
 
-def unrelated_flags(study: Study, responses: list[Answer]) -> Iterator[Flag]:
-    if not responses:
-        return
-    for answer, value in zip(responses, score(study, responses, read_background(study)), strict=True):
+def scores_of(study: Study, responses: list[Answer]) -> list[float]:
+    return score(study, responses, read_background(study)) if responses else []
+
+
+def task_scores(study: Study, responses: list[Answer], scores: list[float]) -> Iterator[TaskScore]:
+    vectors = vectors_of(study, (text for answer in responses for text in (answer.text, answer.basis)))
+    by_task = defaultdict(list)
+    for answer, value in zip(responses, scores, strict=True):
+        by_task[answer.assignment_id].append((vectors[answer.text], vectors[answer.basis], value))
+    for pk, rows in by_task.items():
+        replies, inferences, values = map(np.array, zip(*rows, strict=True))
+        follows = following(replies, inferences) if len(rows) >= FEWEST_REPLIES_TO_MATCH else None
+        yield TaskScore(assignment_id=pk, relatedness=float(values.mean()), follows=follows)
+
+
+def unrelated_flags(
+    study: Study, responses: list[Answer], scores: list[float] | None = None
+) -> Iterator[Flag]:
+    for answer, value in zip(responses, scores or scores_of(study, responses), strict=True):
         if value < UNRELATED_BELOW:
             source = "the worker's replacement inference" if answer.replacement else "its inference"
             reason = (

@@ -69,3 +69,13 @@ def priority(value: float, mild: float, severe: float, band: tuple[float, float]
     """Places a value within its kind's band of the review queue."""
     lowest, highest = band
     return lowest + (highest - lowest) * min(1.0, max(0.0, (value - mild) / (severe - mild)))
+
+
+def following(replies: Matrix, inferences: Matrix) -> float:
+    """How much closer a task's replies are to their own inferences than to its others. Near 0, no closer.
+
+    Taking out the row and column means leaves out how close a text is to everything.
+    """
+    table = replies @ inferences.T
+    table = table - table.mean(axis=0) - table.mean(axis=1)[:, None] + table.mean()
+    return float(table.diagonal().mean() / max(float(table.std()), 1e-6))

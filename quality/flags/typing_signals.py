@@ -16,14 +16,20 @@ SECONDS_PER_ANSWER = 1.5
 LARGE_PASTE = 60
 
 
+def untimed_work(ids: list[int]) -> list[int]:
+    """A loaded file may not say how long its work took."""
+    work = Assignment.objects.filter(pk__in=ids, seconds=0, visit__batch__imported=True)
+    return list(work.values_list("pk", flat=True))
+
+
 def speed_flags(study: Study, assignments: list[Assignment], answers: list[Answer]) -> Iterator[Flag]:
-    lengths = defaultdict(list)
+    lengths, untimed = defaultdict(list), set(untimed_work([each.pk for each in assignments]))
     for answer in answers:
         lengths[answer.assignment_id].append(len(answer.text) + len(answer.replacement))
     for assignment in assignments:
         count, characters = len(lengths[assignment.pk]), sum(lengths[assignment.pk])
         needed = int(characters / CHARACTERS_PER_SECOND + count * SECONDS_PER_ANSWER)
-        if assignment.seconds < needed:
+        if assignment.seconds < needed and assignment.pk not in untimed:
             yield Flag(
                 study=study,
                 assignment=assignment,
@@ -35,14 +41,33 @@ def speed_flags(study: Study, assignments: list[Assignment], answers: list[Answe
             )
 
 
+def characters_entered(assignment: Assignment, *ways: str) -> int:
+    return sum(counts.get(way, 0) for counts in assignment.writing.values() for way in ways)
+
+
 def paste_flags(study: Study, assignments: list[Assignment]) -> Iterator[Flag]:
     for assignment in assignments:
-        if assignment.largest_paste >= LARGE_PASTE:
+        if (
+            count := max(assignment.largest_paste, characters_entered(assignment, "pasted", "dropped"))
+        ) >= LARGE_PASTE:
             yield Flag(
                 study=study,
                 assignment=assignment,
                 kind=Flag.Kind.PASTE,
-                reason=f"The browser reported a paste of {assignment.largest_paste:,} characters. "
+                reason=f"The browser reported pasting of {count:,} characters. "
                 "Check that the answers read as the worker's own.",
-                priority=priority(assignment.largest_paste, LARGE_PASTE, 400, (0.3, 0.7)),
+                priority=priority(count, LARGE_PASTE, 400, (0.3, 0.7)),
+            )
+
+
+def script_flags(study: Study, assignments: list[Assignment]) -> Iterator[Flag]:
+    for assignment in assignments:
+        if (count := characters_entered(assignment, "scripted")) >= LARGE_PASTE:
+            yield Flag(
+                study=study,
+                assignment=assignment,
+                kind=Flag.Kind.SCRIPTED,
+                reason=f"The browser reported that a program put in {count:,} characters, and that "
+                f"{characters_entered(assignment, 'typed'):,} were typed. A writing aid can look the same.",
+                priority=priority(count, LARGE_PASTE, 400, (0.5, 0.9)),
             )

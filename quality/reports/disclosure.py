@@ -13,6 +13,7 @@ from collection.models import Assignment, Batch, StageNumber, Study, Visit, Word
 from collection.models.studies import TASK_STAGES
 from collection.pay.fair import earnings
 from quality.reports.authors import has_drafts, pass_rates_by_author
+from quality.reports.checks import checks_and_outcomes
 from quality.reports.figures import Bar, funnel, objections
 from quality.reports.status import Status, study_status
 
@@ -32,6 +33,7 @@ class Disclosure:
     results: Rows
     people: Rows
     method: Rows
+    checks: Rows
     recruitment: list[str]
     wordings: list[tuple[Wording, int]]
     has_imported_work: bool
@@ -52,6 +54,7 @@ def disclosure(study: Study) -> Disclosure:
         results=results(status) + authors(study),
         people=people(study, list(batches)),
         method=method(study),
+        checks=checks_and_outcomes(study),
         recruitment=[recruitment(batch, batch.done) for batch in batches if batch.done],
         wordings=wordings_shown(study),
         has_imported_work=any(batch.imported for batch in batches),

@@ -7,7 +7,7 @@ from django.db.models import Case, Count, F, Q, Sum, When
 
 from collection.models import Assignment, Batch, Inference, Response, Worker
 from collection.pay.fair import Earnings, earnings
-from quality.models import Flag
+from quality.models import Concern, Flag
 from quality.verdicts import COUNTED, Verdict, verdict_of
 
 
@@ -20,6 +20,7 @@ class WorkerRecord:
     other_votes: int = 0
     agreeing_votes: int = 0
     flags: int = 0
+    concerns: list[Concern] = field(default_factory=list)  # Open or upheld, worst first.
 
 
 def worker_records(workers: Collection[Worker]) -> dict[int, WorkerRecord]:
@@ -52,4 +53,7 @@ def worker_records(workers: Collection[Worker]) -> dict[int, WorkerRecord]:
     flags = Flag.objects.filter(theirs).exclude(state=Flag.State.DISMISSED)
     for worker_id, count in flags.values_list("assignment__worker").annotate(Count("pk")):
         records[worker_id].flags = count
+    concerns = Concern.objects.filter(worker__in=records).exclude(state=Concern.State.DISMISSED)
+    for concern in concerns.order_by("-priority", "pk"):
+        records[concern.worker_id].concerns.append(concern)
     return records

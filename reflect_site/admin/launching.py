@@ -30,6 +30,7 @@ from reflect_site.services.launching import LaunchPlan, draft_batch, launch_plan
 GROUPS = {
     "": ["stages", "channel", "reward_1", "reward_2", "limit", "fills_gaps", "judgments_only"],
     "Time": ["hold_minutes", "minutes_per_task", "tasks_per_visit"],
+    "Rosters": ["admit_roster", "bar_roster"],
     "Links: invites, pay and panels": [
         "invite_only",
         "ask_payment",

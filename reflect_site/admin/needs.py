@@ -8,11 +8,12 @@ from django.urls import reverse
 
 from collection.batches.progress import Spending
 from collection.models import Message, Study
-from quality.models import Flag, HeldWork, ReviewedInference, SpotCheck
+from quality.models import Concern, Flag, HeldWork, ReviewedInference, SpotCheck
 
 Need = tuple[str, int, str]
 QUEUES = {
     "Held Stage 1 work": HeldWork,
+    "Concerns about workers": Concern,
     "Flags": Flag,
     "Disputed inferences": ReviewedInference,
     "Spot checks": SpotCheck,

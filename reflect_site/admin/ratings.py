@@ -55,6 +55,10 @@ class LabelsForm(forms.Form):
         widget=forms.Textarea({"rows": 2}),
         help_text="One on each line, ours first: rater=Annotator",
     )
+    pass_mark = forms.IntegerField(
+        required=False, help_text="A percentage, if these are the right answers of a new qualification round."
+    )
+    roster = forms.CharField(required=False, help_text="The roster that those who pass it join.")
     encoding = forms.CharField(initial="utf-8")
 
 
@@ -76,7 +80,12 @@ def load_labels_page(request: HttpRequest, study: Study) -> HttpResponse:
             messages.success(
                 request,
                 load_labels(
-                    study, rubric, file.read(), file.name, options, as_model=given["as_model"]
+                    study,
+                    rubric,
+                    file.read(),
+                    file.name,
+                    options,
+                    **{name: given[name] for name in ("as_model", "pass_mark", "roster")},
                 ).summary,
             )
             return redirect("admin:study_ratings", study.pk)

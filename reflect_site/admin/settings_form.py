@@ -25,7 +25,7 @@ GROUPS = {
         "spot_check_percent",
         "seed",
     ],
-    "Flags": ["abusive_terms"],
+    "Checks and flags": ["planted_percent", "hold_back_on_concern", "abusive_terms"],
     "Money": ["currency", "budget", "target_hourly_rate"],
 }
 
@@ -79,6 +79,7 @@ class SettingsForm(forms.Form):
         self.fields |= forms.fields_for_model(
             Study, own, widgets={"abusive_terms": forms.Textarea({"rows": 3})}
         )
+        self.fields["planted_percent"].required = False
         for kind, label in Wording.Kind.choices:
             widget = forms.Textarea({"rows": 12})
             self.fields[kind] = forms.CharField(label=label, widget=widget, help_text="Markdown.")
@@ -103,6 +104,8 @@ class SettingsForm(forms.Form):
 
     def settings(self) -> dict[str, Any]:
         given = {name: value for name, value in self.cleaned_data.items() if name not in {"name", "shown"}}
+        if given["planted_percent"] is None:
+            del given["planted_percent"]
         given["wording"] = {kind: given.pop(kind) for kind in Wording.Kind.values}
         if self.questions.is_bound:
             given["questions"] = kept_rows(self.questions)

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -18,6 +18,7 @@ from collection.models import Inference, Response, Worker
 from collection.studies import audit
 from collection.workers import standing
 from collection.workers.feedback import send_feedback
+from quality.models import Concern
 from quality.reports.worker_records import worker_records
 from reflect_site.services.erasure import erase_worker
 
@@ -35,7 +36,11 @@ class WorkerList(ChangeList):
 
 
 class WorkerFilter(ShowFilter):
-    views = {"all": ("All", Q()), "blocked": ("Blocked", Q(blocked=True))}
+    views = {
+        "all": ("All", Q()),
+        "concerns": ("With a concern", Q(worst__isnull=False)),
+        "blocked": ("Blocked", Q(blocked=True)),
+    }
 
 
 class WorkerForm(forms.Form):
@@ -77,14 +82,27 @@ def decide(worker: Worker, choice: dict[str, Any], user: User) -> str:
 
 class WorkerAdmin(RecordAdmin):
     figures = ["tasks", "median_time", "hourly_pay", "inferences_filtered", "agreement", "flagged"]
-    list_display = ["platform_id", "pseudonym", "cohort", *figures, "standing"]
+    list_display = ["platform_id", "pseudonym", "role", *figures, "concerns", "standing"]
     list_filter = [WorkerFilter, "study", "cohort"]
     list_select_related = ["study"]
     search_fields = ["platform_id", "pseudonym"]
     list_per_page = 50
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Worker]:
-        return Worker.objects.filter(model="").order_by("-pk")
+        concerns = Concern.objects.filter(worker=OuterRef("pk")).exclude(state=Concern.State.DISMISSED)
+        worst = Subquery(concerns.order_by("-priority").values("priority")[:1])
+        return (
+            Worker.objects.filter(model="")
+            .alias(worst=worst)
+            .order_by(F("worst").desc(nulls_last=True), "-pk")
+        )
+
+    def role(self, worker: Worker) -> str:
+        roles = [worker.get_cohort_display() if worker.cohort else "", "Rater" if worker.is_rater else ""]
+        return ", ".join(filter(None, roles)) or "No task yet"
+
+    def concerns(self, worker: Any) -> str | None:
+        return "; ".join(map(str, worker.record.concerns)) or None
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return WorkerList
@@ -111,7 +129,12 @@ class WorkerAdmin(RecordAdmin):
         return int(worker.record.flags)
 
     def standing(self, worker: Worker) -> str:
-        standings = {"Erased": worker.erased_at, "Excluded": worker.excluded, "Blocked": worker.blocked}
+        standings = {
+            "Erased": worker.erased_at,
+            "Excluded": worker.excluded,
+            "Blocked": worker.blocked,
+            "Held back": worker.held_back,
+        }
         return next((name for name, holds in standings.items() if holds), "Active")
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -126,13 +149,16 @@ class WorkerAdmin(RecordAdmin):
                 return redirect(request.get_full_path())
         worker.record = worker_records([worker])[worker.pk]
         work = worker.assignments.exclude(submitted_at=None).select_related("task__dialogue").order_by("-pk")
-        work = work.prefetch_related("inferences__question", "responses__inference")
+        work = work.prefetch_related(
+            "inferences__question", "responses__inference", "ratings__item__dialogue"
+        )
         return admin_page(
             self,
             request,
             "admin/worker.html",
             f"{worker.platform_id} ({worker.pseudonym})",
             worker=worker,
+            role=self.role(worker),
             standing=self.standing(worker),
             figures=[(name.replace("_", " "), getattr(self, name)(worker)) for name in self.figures],
             form=form,

@@ -12,10 +12,10 @@ from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, storable
 from collection.lib.watching import Watcher
-from collection.models import Job
+from collection.models import Job, Study
 from collection.studies.jobs import Interrupted, advance, report, restart, set_total
 from collection.studies.selection import configure_selection, select_base_turns
-from quality.flags.new_work import flag_new_work, unflagged_work
+from quality.flags.new_work import audit_all_work, flag_new_work, unflagged_work
 from reflect_site.services.runs import RUNS, carry_out
 from reflect_site.services.uploads import read_upload
 
@@ -115,3 +115,11 @@ def run_job(job_id: int, *, wait: bool = False) -> None:
 def end(job: Job, state: str, *, outcome: str = "", error: str = "") -> None:
     running = Job.objects.filter(pk=job.pk, state=Job.State.RUNNING)
     running.update(state=state, outcome=storable(outcome), error=storable(error))
+
+
+def catch_up_on_flags(study: Study, *, audit: bool = False) -> None:
+    """Looks at the study's new work now, or with `audit` at all of it."""
+    if audit:
+        audit_all_work(study)
+    if job := due_jobs().filter(study=study, kind=Job.Kind.FLAGS).first():
+        run_job(job.pk, wait=True)

@@ -16,6 +16,7 @@ from collection.studies.jobs import restart
 from collection.sync.batch_job import due_batches, sync_if_due, sync_now
 from collection.sync.messages import fetch_messages, messages_are_due
 from collection.tasks.offering import offer_all_waiting_tasks
+from collection.tasks.planted import stock_all_checks
 from collection.wakeups import enqueue
 from collection.work.assignments import expire_holds
 from collection.workers.exclusion import reopen_withheld_places
@@ -38,6 +39,7 @@ def sweep() -> SweepResult:
     holds_expired = expire_holds()
     reopen_withheld_places()
     offer_all_waiting_tasks()
+    stock_all_checks()
     # A model that failed is tried again only when a person asks, as they do by sweeping.
     restart(Job.objects.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED))
     run_due_jobs(wait=True)
@@ -56,6 +58,7 @@ def background_sweep() -> None:
         expire_holds,
         reopen_withheld_places,
         offer_all_waiting_tasks,
+        stock_all_checks,
         start_due_jobs,
     ):
         attempt(step)

@@ -22,6 +22,8 @@ TERMS: dict[str, dict[str, tuple[type, str, str]]] = {
         "minutes_per_task": (int, "N", "the usual time for a task, for the hourly rate"),
         "ask_payment": (str, "TEXT", 'ask link workers how to pay them, as in "Your PayPal address"'),
         "tasks_per_visit": (int, "N", "end a visit after N tasks (default on Prolific: 5)"),
+        "admit_roster": (str, "NAME", "only the people on this roster may take part"),
+        "bar_roster": (str, "NAME", "the people on this roster may not"),
     },
     "links for panels such as CloudResearch and SONA": {
         "id_parameter": (str, "NAME", "carries the id (default: worker)"),

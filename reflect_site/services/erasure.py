@@ -19,8 +19,9 @@ from collection.pay.owed import accounts
 from collection.stages import STAGES
 from collection.work.assignments import move
 from collection.work.identity import erased_id
+from collection.workers.rosters import take_off_rosters
 from collection.workers.standing import decide, leave_out_all
-from quality.models import Flag
+from quality.models import ERASED_QUOTATION, Flag
 
 
 @transaction.atomic
@@ -35,6 +36,7 @@ def erase_worker(worker: Worker, *, actor: User) -> bool:
         move(assignment, Assignment.Status.RETURNED)
     erase_own_text(worker)
     erase_quotations(worker)
+    take_off_rosters(worker.platform_id)
     if is_still_to_be_paid(worker):
         return False
     if not worker.id_erased:
@@ -51,11 +53,18 @@ def erase_own_text(worker: Worker) -> None:
     for stage in STAGES.values():
         stage.erase(worker)
     Flag.objects.filter(assignment__worker=worker).delete()
+    worker.concerns.all().delete()
     Response.objects.filter(assignment__worker=worker).delete()
     # The rows of inferences stay, because other people's responses point at them.
     Inference.objects.filter(assignment__worker=worker).update(text="")
     worker.assignments.update(
-        draft={}, answers_hash="", comment="", network="", awaits_flags=False, has_open_flags=False
+        draft={},
+        writing={},
+        answers_hash="",
+        comment="",
+        network="",
+        awaits_flags=False,
+        has_open_flags=False,
     )
     worker.visits.update(network="")
     worker.feedback.all().delete()
@@ -64,8 +73,7 @@ def erase_own_text(worker: Worker) -> None:
 
 
 def erase_quotations(worker: Worker) -> None:
-    reason = "It was compared with another worker's text, which has since been erased."
-    Flag.objects.filter(quoted_worker=worker).update(reason=reason)
+    Flag.objects.filter(quoted_worker=worker).update(reason=ERASED_QUOTATION)
     quoting = Feedback.objects.filter(quoted_worker=worker)
     quoting.update(question="")
     for feedback in quoting:

@@ -23,7 +23,8 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import format_money, parse_cents
 from collection.models import Batch, StageNumber, Study
 from collection.pay.budget import require_within_budget
-from evaluation.models import MOST_RATERS
+from collection.tasks.planted import stock_checks
+from collection.workers.rosters import find_roster
 from evaluation.ratings.rounds import Plan, find_round, plan_round, plan_sample
 from quality.gaps import missing_inferences, missing_responses
 from reflect_site.services.settings import apply_settings
@@ -33,7 +34,7 @@ from reflect_site.services.settings_schema import cleaned
 TERMS = [
     "channel", "limit", "fills_gaps", "invite_only", "hold_minutes", "minutes_per_task", "tasks_per_visit",
     "id_parameter", "completion_code", "return_url", "approve_after_hours", "countries", "min_approval_rate",
-    "min_approved", "ask_payment", "judgments_only", *PROLIFIC_TERMS,
+    "min_approved", "ask_payment", "judgments_only", "admit_roster", "bar_roster", *PROLIFIC_TERMS,
 ]  # fmt: skip
 
 
@@ -80,6 +81,8 @@ def draft_batch(study: Study, stage: int, reward: object = None, **terms: Any) -
         for name, value in terms.items()
         if value is not None
     }
+    for name in given.keys() & {"admit_roster", "bar_roster"}:
+        given[name] = find_roster(str(given[name]))
     draft = Batch(study=study, stage=stage, reward_cents=parse_cents(str(reward or 0)), **given)
     if draft.channel not in CHANNELS:
         raise ReflectError(f"There is no channel named “{draft.channel}”. There are: {', '.join(CHANNELS)}.")
@@ -116,7 +119,10 @@ def plan_rating(
     if round_number:
         earlier = find_round(study, round_number)
         if raters not in {None, earlier.raters}:
-            if study.tasks.filter(round=earlier.number).exists() or not 1 <= (raters or 0) <= MOST_RATERS:
+            if (
+                study.tasks.filter(round=earlier.number).exists()
+                or not 1 <= (raters or 0) <= earlier.most_raters
+            ):
                 raise ReflectError(
                     f"{earlier} has {earlier.raters} raters, and that can't change to {raters}."
                 )
@@ -178,4 +184,6 @@ def launch_plan(
         batches = [launch(quote, actor=actor) for quote in plan.quotes]
         if plan.round:
             plan.round.store()
+        if any(batch.stage == StageNumber.RESPONSES for batch in batches):
+            stock_checks(plan.study)
     return [Launched(batch, {name: link.invite(batch, name) for name in invite}) for batch in batches]

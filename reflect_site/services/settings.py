@@ -18,6 +18,8 @@ from collection.studies.base_turns import name_responder
 from collection.studies.catalog import checked_name, ensure_study, reword
 from collection.studies.jobs import restart
 from collection.studies.settings import frozen_settings
+from evaluation.ratings.known_items import known_items, set_known_items
+from quality.concerns.raising import hold_back
 from quality.review.sampling import draw_sample
 from reflect_site.services.settings_language import in_their_language
 from reflect_site.services.settings_schema import FIELDS, cleaned
@@ -41,6 +43,7 @@ def read_settings(study: Study) -> Settings:
             }
             for each in study.check_questions.all()
         ],
+        "planted_items": known_items(study),
         "wording": {kind: study.wording(kind).text for kind in Wording.Kind.values},
     }
 
@@ -73,6 +76,8 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
         audit.record(study, study, "Changed settings", actor=actor, reason=", ".join(changes))
     if "model" in changes:
         restart(study.jobs.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED))
+    if "hold_back_on_concern" in changes:
+        hold_back(study)
     if "spot_check_percent" in changes:
         transaction.on_commit(lambda: draw_sample(study))
     return list(changes)
@@ -101,6 +106,8 @@ def store(study: Study, key: str, value: Any) -> None:
                 CheckQuestion(study=study, **each | {"wrong_answers": "\n".join(each["wrong_answers"])})
                 for each in value
             )
+        case "planted_items":
+            set_known_items(study, value)
         case "wording":
             for kind, text in value.items():
                 reword(study, kind, text)

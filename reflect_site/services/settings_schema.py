@@ -13,11 +13,12 @@ from collection.models import StageNumber, Study, Wording
 from collection.models.studies import MOST_QUESTIONS
 from collection.studies.selection import model_name_or_folder
 from collection.studies.settings import check_fields
+from evaluation.ratings.known_items import cleaned_items
 
 # These keys are the study's fields of the same name.
 FIELDS = [
     "language", "votes_required", "hold_for_review", "block_paste", "spot_check_percent", "seed", "model",
-    "min_score", "min_turns", "currency", "responder",
+    "min_score", "min_turns", "currency", "responder", "planted_percent", "hold_back_on_concern",
 ]  # fmt: skip
 MOST_CHECKS = 10
 LONGEST_WORDING = 20_000
@@ -100,5 +101,6 @@ CLEANERS: dict[str, Callable[[object, SettingPath], Any]] = {
     "responder": lambda value, path: shapes.text(value, path, longest=100, required=False),
     "abusive_terms": abusive_terms,
     "checks": checks,
+    "planted_items": cleaned_items,
     "wording": wording,
 }

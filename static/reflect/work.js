@@ -4,6 +4,7 @@
 const DAY = 24 * 60 * 60 * 1000;
 // An age is a little stale by the time that it has crossed the network.
 const CLOCK_SLACK = 1000;
+const LONGEST_PAUSE = 10000;
 const DRAFT_PREFIX = "reflect-draft:";
 
 // The page holds each message in the study's language, with {0} and {1} for its numbers.
@@ -82,6 +83,7 @@ function fillIn(form, values) {
     else if (field.name && field.type !== "submit") field.value = values.get(field.name) ?? "";
   }
   form.dispatchEvent(new Event("refill"));
+  form.dispatchEvent(new Event("restored"));
 }
 
 // Whichever draft was typed last wins, here or on another device. Returns a function that saves this one.
@@ -193,6 +195,57 @@ function watchPastes(form) {
   form.addEventListener("drop", onInsert);
 }
 
+// Counts how each box gets its text. It reads no keys, because phone keyboards, IMEs and dictation send none:
+// text is typed if the browser announced it as the person's own input, and scripted if it just appeared.
+function countWriting(form) {
+  const boxes = [...form.querySelectorAll("textarea[data-limit]")];
+  const report = form.elements.writing;
+  const lengths = new Map();
+  let announced, lastBox, lastAt;
+  let ownText = "";
+
+  const add = (box, name, amount) => {
+    if (!(amount > 0)) return;
+    const counts = JSON.parse(report.value || "{}");
+    (counts[box.name] ??= {})[name] = (counts[box.name][name] ?? 0) + amount;
+    report.value = JSON.stringify(counts);
+  };
+  const growthOf = (box) => {
+    const growth = box.value.length - lengths.get(box);
+    lengths.set(box, box.value.length);
+    return growth;
+  };
+  // A draft that comes back was counted when it was written. A browser restores boxes before pageshow.
+  const takeAsGiven = () => boxes.forEach((box) => lengths.set(box, box.value.length));
+  const noteUnannounced = () => boxes.forEach((box) => add(box, "scripted", growthOf(box)));
+  addEventListener("pageshow", () => setTimeout(takeAsGiven));
+  form.addEventListener("restored", takeAsGiven);
+  form.addEventListener("submit", noteUnannounced, true);
+
+  for (const name of ["cut", "copy", "dragstart"]) {
+    form.addEventListener(name, ({ target }) => (ownText = target.value?.slice(target.selectionStart, target.selectionEnd)));
+  }
+  form.addEventListener("beforeinput", (event) => {
+    if (!event.isTrusted || !boxes.includes(event.target)) return;
+    noteUnannounced();
+    const way = { insertFromPaste: "pasted", insertFromDrop: "dropped" }[event.inputType];
+    const replaced = event.target.selectionEnd - event.target.selectionStart;
+    announced = way && event.data !== ownText ? { way, replaced } : { way: "typed", replaced: 0 };
+  });
+  form.addEventListener("input", ({ target: box, inputType, isTrusted, timeStamp }) => {
+    if (!boxes.includes(box)) return;
+    // Undo, and a correction by the spelling checker, may come unannounced.
+    const isOwn = isTrusted && /^history|Replacement|Composition/.test(inputType);
+    const { way, replaced } = announced ?? { way: isOwn ? "typed" : "scripted", replaced: 0 };
+    announced = null;
+    add(box, way, growthOf(box) + replaced);
+    if (inputType?.startsWith("delete")) add(box, "corrections", 1);
+    if (box === lastBox && timeStamp - lastAt < LONGEST_PAUSE) add(box, "seconds", Math.floor(timeStamp / 1000) - Math.floor(lastAt / 1000));
+    [lastBox, lastAt] = [box, timeStamp];
+  }, true);
+  addEventListener("blur", () => add(boxes.find((box) => box === document.activeElement) ?? lastBox ?? boxes[0], "left", boxes.length && 1));
+}
+
 function showLength(box) {
   const length = [...box.value].length;
   const limit = Number(box.dataset.limit);
@@ -266,5 +319,6 @@ document.querySelector("[data-hand-back]")?.submit();
 for (const form of document.querySelectorAll("[data-draft-url]")) {
   submitSafely(form, keepDraft(form, runClock(document.querySelector("[data-seconds-left]"))));
   watchPastes(form);
+  countWriting(form);
   trackAnswers(form);
 }

@@ -120,6 +120,8 @@ class Market(StandIn):
             return all(
                 work["participant"] != participant_id for key in values for work in self._by_study[key]
             )
+        if kind == "custom_blocklist":
+            return participant_id not in values
         return kind != "custom_allowlist" or participant_id in values
 
     def _actions(self, work, code, actor):

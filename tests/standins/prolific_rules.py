@@ -59,6 +59,7 @@ CHOICE_FILTERS = {
 }
 ID_FILTERS = {
     "custom_allowlist": ("Custom allowlist", {}),
+    "custom_blocklist": ("Custom blocklist", {}),
     "previous_studies_blocklist": ("Exclude participants from other studies", {}),
 }
 RANGE_FILTERS = {

@@ -10,7 +10,7 @@ from collection.channels.errors import Refused
 from collection.channels.prolific.client import ProlificClient
 from collection.lib.errors import ReflectError
 from collection.lib.text import comparable, first_few, listed
-from collection.models import Batch
+from collection.models import Batch, Roster
 
 Filter = dict[str, Any]
 
@@ -73,10 +73,22 @@ def audience(client: ProlificClient, workspace: str, draft: Batch) -> list[Filte
     return list(chosen.values())
 
 
+def participants_on(roster: Roster | None) -> list[str]:
+    """A roster may also hold people from other channels."""
+    return [each for each in roster.ids() if PROLIFIC_ID.fullmatch(each)] if roster else []
+
+
 def usual_filters(draft: Batch, known: dict[str, Filter]) -> list[Filter]:
     """Those that have options of their own. People on an allowlist need no record and no fluency."""
     chosen: list[Filter] = []
-    if people := listed(draft.allowlist, r",;\s"):
+    people, barred = listed(draft.allowlist, r",;\s"), participants_on(draft.bar_roster)
+    if draft.admit_roster:
+        admitted = participants_on(draft.admit_roster)
+        if not (people := sorted(set(people) & set(admitted)) if people else admitted):
+            raise ReflectError(f"The roster {draft.admit_roster} holds no Prolific id that can be recruited.")
+    if barred:
+        chosen.append({"filter_id": "custom_blocklist", "selected_values": barred})
+    if people:
         if wrong := next((each for each in people if not PROLIFIC_ID.fullmatch(each)), None):
             raise ReflectError(f"“{wrong[:40]}” in the allowlist is not a Prolific id.")
         chosen.append({"filter_id": "custom_allowlist", "selected_values": list(dict.fromkeys(people))})

@@ -23,6 +23,13 @@ class Command(ReflectCommand):
         parser.add_argument(
             "--as-model", default="", metavar="NAME", help="they are this model's, and not people's"
         )
+        parser.add_argument(
+            "--pass-mark",
+            type=int,
+            metavar="PERCENT",
+            help="they are a new qualification round's right answers",
+        )
+        parser.add_argument("--roster", default="", metavar="NAME", help="which those who pass it join")
         add_reading_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -36,6 +43,11 @@ class Command(ReflectCommand):
         )
         self.stdout.write(
             load_labels(
-                study, rubric, bytes_of(path), str(path), reading, as_model=options["as_model"]
+                study,
+                rubric,
+                bytes_of(path),
+                str(path),
+                reading,
+                **{name: options[name] for name in ("as_model", "pass_mark", "roster")},
             ).summary
         )

@@ -4,7 +4,7 @@ from typing import Any
 from collection.models.studies import RATING_STAGE
 from collection.studies.catalog import find_study
 from evaluation.draws import SPLITS
-from evaluation.models import MOST_RATERS
+from evaluation.models import MOST_CANDIDATES
 from reflect_site.management.base import whole_number
 from reflect_site.management.launch_command import LaunchCommand
 from reflect_site.services.launching import plan_rating
@@ -26,7 +26,7 @@ class Command(LaunchCommand):
         )
         parser.add_argument(
             "--raters",
-            type=whole_number(1, MOST_RATERS),
+            type=whole_number(1, MOST_CANDIDATES),
             metavar="N",
             help="for each item (default: the rubric's)",
         )

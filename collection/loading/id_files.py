@@ -1,0 +1,34 @@
+"""Workers' ids from a list with one on each line, or from a table that has a column of them."""
+
+import csv
+import io
+
+from collection.lib.errors import ReflectError
+from collection.lib.text import comparable
+
+ID_COLUMNS = ["participantid", "prolificpid", "workerid", "worker", "id"]
+
+
+def ids_in(content: bytes, name: str) -> list[str]:
+    try:
+        text = content.decode("utf-8-sig")
+        first_line = text.lstrip().partition("\n")[0]
+        delimiter = max(",;\t", key=first_line.count)
+        rows = [
+            row
+            for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+            if "".join(row).strip()
+        ]
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise ReflectError(f"{name} can't be read as UTF-8 text with an id on each line: {error}") from error
+    header = [comparable(cell).replace("_", "") for cell in rows[0]] if rows else []
+    if column := next((each for each in ID_COLUMNS if each in header), None):
+        index = header.index(column)
+        ids = [cell for row in rows[1:] for cell in row[index : index + 1]]
+    elif any("".join(row[1:]).strip() for row in rows):
+        raise ReflectError(f"{name} has several columns, and none is named id, worker or Participant id.")
+    else:
+        ids = [row[0] for row in rows]
+    if not ids:
+        raise ReflectError(f"{name} holds no id.")
+    return ids

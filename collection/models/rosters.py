@@ -1,0 +1,27 @@
+from django.db import models
+
+
+class Roster(models.Model):
+    """A named list of people, which belongs to no study."""
+
+    name = models.CharField(max_length=100, unique=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def ids(self) -> list[str]:
+        return list(self.members.order_by("platform_id").values_list("platform_id", flat=True))
+
+
+class RosterMember(models.Model):
+    roster = models.ForeignKey(Roster, models.CASCADE, related_name="members", db_index=False)
+    platform_id = models.CharField(max_length=128, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["roster", "platform_id"], name="on_a_roster_once")]
+
+    def __str__(self) -> str:
+        return self.platform_id

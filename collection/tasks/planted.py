@@ -1,0 +1,82 @@
+"""Which tasks show a planted check, and which check. docs/flags.md has the method."""
+
+import zlib
+
+from django.db.models import Count, Exists, OuterRef, Q
+
+from collection.db.queries import unseen_inferences
+from collection.lib.text import word_count, words
+from collection.models import Assignment, Batch, Inference, PlantedCheck, StageNumber, Study, Task, Visit
+
+CHECKS_IN_STOCK = 60
+# With fewer, a worker would soon meet a planted inference again, in its own dialogue.
+FEWEST_DIALOGUES = 8
+# "Happy" fits almost any dialogue.
+FEWEST_WORDS = 4
+FEWEST_WORKERS_TO_RETIRE = 5
+IN_USE = Q(retired=False, removed=False) & (
+    Q(inference=None) | Q(inference__assignment__status=Assignment.Status.COUNTED)
+)
+
+
+def is_due(visit: Visit) -> bool:
+    """Checks are evenly spaced, from a start that differs by worker.
+
+    So ten tasks at 30% always hold three.
+    """
+    percent = visit.batch.study.planted_percent
+    if not percent:
+        return False
+    # Each HIT is a visit of its own.
+    done = visit.worker.assignments.count() if visit.hit_id else visit.tasks_done
+    return (zlib.crc32(visit.worker.pseudonym.encode()) + done * percent) % 100 < percent
+
+
+def unfitting_inference(task: Task, visit: Visit) -> int | None:
+    """Of the next few checks that the worker hasn't seen, the one with the least of this dialogue's words."""
+    checks = unseen_inferences(task.study_id, visit.worker_id, task.dialogue_id)
+    if not checks:
+        return None
+    own = set(words(" ".join(checks[0][2])))
+    return min(checks, key=lambda each: sum(map(len, own.intersection(words(each[1])))))[0]
+
+
+def stock_checks(study: Study) -> None:
+    """Plants the longest inference of each of the first dialogues, as the most specific one."""
+    checks = study.planted_checks.exclude(inference=None)
+    if not study.planted_percent or (lacking := CHECKS_IN_STOCK - checks.filter(IN_USE).count()) <= 0:
+        return
+    used = checks.values("inference__dialogue")
+    work = study.tasks.filter(stage=StageNumber.RESPONSES, withdrawn=False).exclude(dialogue__in=used)
+    sources = list(work.exclude(source=None).order_by("pk").values_list("source", flat=True)[: 2 * lacking])
+    inferences = Inference.objects.filter(assignment__in=sources, no_votes=0)
+    longest = {
+        each.dialogue_id: each
+        for each in sorted(inferences, key=lambda each: (each.dialogue_id, len(each.text)))
+        if word_count(each.text) >= FEWEST_WORDS
+    }
+    if len(longest) + checks.count() >= FEWEST_DIALOGUES:
+        new = [PlantedCheck(study=study, inference=each) for each in longest.values()]
+        PlantedCheck.objects.bulk_create(new[:lacking], ignore_conflicts=True)
+
+
+def stock_all_checks() -> None:
+    running = Batch.objects.filter(
+        study=OuterRef("pk"), stage=StageNumber.RESPONSES, status=Batch.Status.OPEN
+    )
+    for study in Study.objects.filter(Exists(running), planted_percent__gt=0):
+        stock_checks(study)
+
+
+def retire_unfair_checks(study: Study) -> list[int]:
+    """Retires those that most workers missed. Returns the workers whose misses no longer count."""
+    answered = Assignment.objects.filter(
+        planted__in=study.planted_checks.filter(retired=False), planted__isnull=False, worker__excluded=False
+    )
+    counts = answered.values_list("planted").annotate(
+        seen=Count("passed_check"), missed=Count("pk", filter=Q(passed_check=False))
+    )
+    unfair = [pk for pk, seen, missed in counts if seen >= FEWEST_WORKERS_TO_RETIRE and 2 * missed > seen]
+    workers = list(answered.filter(planted__in=unfair).values_list("worker", flat=True))
+    PlantedCheck.objects.filter(pk__in=unfair).update(retired=True)
+    return workers

@@ -1,0 +1,55 @@
+"""Named lists of people, kept across studies."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from collection.lib.chunks import in_chunks
+from collection.lib.errors import ReflectError
+from collection.lib.text import UNSTORABLE
+from collection.models import Batch, Roster, RosterMember
+
+MOST_IDS = 100_000
+LONGEST_ID, LONGEST_NAME = 128, 100
+
+
+def find_roster(name: str) -> Roster:
+    if roster := Roster.objects.filter(name=name.strip()).first():
+        return roster
+    known = ", ".join(Roster.objects.values_list("name", flat=True)) or "none"
+    raise ReflectError(f"There is no roster named “{name}”. There are: {known}.")
+
+
+def ensure_roster(name: str) -> Roster:
+    if not 0 < len(name.strip()) <= LONGEST_NAME or UNSTORABLE.search(name):
+        raise ReflectError(f"A roster's name has 1 to {LONGEST_NAME} characters.")
+    return Roster.objects.get_or_create(name=name.strip())[0]
+
+
+def checked_ids(given: Iterable[str]) -> list[str]:
+    """As a link's id is read, so that the two match."""
+    ids = list(dict.fromkeys(filter(None, (unicodedata.normalize("NFC", each.strip()) for each in given))))
+    if len(ids) > MOST_IDS:
+        raise ReflectError(f"At most {MOST_IDS:,} ids can be given at once.")
+    if wrong := next((each for each in ids if len(each) > LONGEST_ID or UNSTORABLE.search(each)), None):
+        raise ReflectError(f"{wrong[:40]!r} can't be a worker's id.")
+    return ids
+
+
+def add_members(roster: Roster, ids: Iterable[str]) -> None:
+    members = (RosterMember(roster=roster, platform_id=each) for each in checked_ids(ids))
+    RosterMember.objects.bulk_create(members, batch_size=500, ignore_conflicts=True)
+
+
+def remove_members(roster: Roster, ids: Iterable[str]) -> None:
+    for some in in_chunks(checked_ids(ids), 500):
+        roster.members.filter(platform_id__in=some).delete()
+
+
+def take_off_rosters(platform_id: str) -> None:
+    """Also takes the id from the copies of rosters that batches have sent to their platforms."""
+    RosterMember.objects.filter(platform_id=platform_id).delete()
+    for batch in Batch.objects.exclude(admit_roster=None, bar_roster=None).exclude(channel="link"):
+        for each in batch.filters:
+            if platform_id in each.get("selected_values", []):
+                each["selected_values"].remove(platform_id)
+                batch.save(update_fields=["filters"])

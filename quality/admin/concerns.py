@@ -1,0 +1,47 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Q
+
+from collection.admin.base import ShowFilter
+from collection.models import Assignment, Dialogue, Inference, Response
+from quality.admin.queue import QueueAdmin, unknown_decision
+from quality.models import Concern
+from quality.review.concern_decisions import decide_concern
+
+
+class ConcernFilter(ShowFilter):
+    views = {**{state.value: (state.label, Q(state=state)) for state in Concern.State}, "all": ("All", Q())}
+
+
+class ConcernAdmin(QueueAdmin):
+    list_display = ["kind", "worker", "evidence", "state"]
+    list_filter = [ConcernFilter, "study", "kind"]
+    list_select_related = ["worker"]
+    search_fields = ["worker__pseudonym"]
+    ordering = ["-priority", "pk"]
+    review_template = "admin/review/concern.html"
+    study_path = "study"
+    waiting = Q(state=Concern.State.OPEN)
+
+    def work_of(self, item: Concern) -> list[Assignment]:
+        work = Assignment.objects.filter(pk__in=item.work).select_related("task__dialogue")
+        work = work.prefetch_related("inferences__question", "responses__inference")
+        return sorted(work, key=lambda each: item.work.index(each.pk))
+
+    def dialogue_of(self, item: Concern) -> Dialogue:
+        return Assignment.objects.get(pk=item.work[0]).task.dialogue
+
+    def answers_of(self, item: Concern) -> list[Inference | Response]:
+        first = self.work_of(item)[0]
+        return [*first.inferences.all(), *(each for each in first.responses.all() if each.text)]
+
+    def details_of(self, item: Concern) -> dict[str, Any]:
+        return {"work": self.work_of(item)}
+
+    def decide(self, item: Concern, choice: dict[str, Any], reviewer: User) -> str | None:
+        state = Concern.State.OPEN if choice["decision"] == "undo" else choice["decision"]
+        if state not in Concern.State.values:
+            raise unknown_decision()
+        decide_concern(item, state, actor=reviewer, reason=choice["reason"])
+        return None if state == Concern.State.OPEN else f"{item.get_state_display()}."

@@ -1,0 +1,76 @@
+"""What is known of each of some workers' latest tasks, read in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from django.db.models import F, Window
+from django.db.models.functions import RowNumber
+
+from collection.models import Assignment, Inference, Response
+from collection.stages import STAGES
+from quality.models import Flag
+
+LATEST_TASKS = 200
+SHARED = "shared"  # A near-duplicate of another worker's text.
+
+
+@dataclass
+class Done:
+    """One submitted task."""
+
+    pk: int
+    stage: int
+    seconds: int | None  # None if a loaded file didn't say.
+    relatedness: float | None
+    follows: float | None
+    passed_check: bool | None
+    flags: set[str] = field(default_factory=set)
+    replies: list[str] = field(default_factory=list)
+    inferences: list[str] = field(default_factory=list)
+    choices: list[tuple[str, list[str]]] = field(default_factory=list)  # Their answer, and the others'.
+
+
+def histories(worker_ids: Collection[int]) -> dict[int, list[Done]]:
+    """Each worker's tasks, oldest first."""
+    work = Assignment.objects.filter(worker__in=worker_ids, submitted_at__isnull=False)
+    latest = work.annotate(age=Window(RowNumber(), partition_by=F("worker"), order_by="-pk"))
+    rows = latest.filter(age__lte=LATEST_TASKS).values_list(
+        "pk", "worker", "task__stage", "seconds", "visit__batch__imported",
+        "score__relatedness", "score__follows", "passed_check", "planted__retired",
+    )  # fmt: skip
+    found, tasks = defaultdict(list), {}
+    for pk, worker, stage, seconds, imported, relatedness, follows, passed, retired in sorted(rows):
+        timed = None if imported and not seconds else seconds
+        tasks[pk] = Done(pk, stage, timed, relatedness, follows, None if retired else passed)
+        found[worker].append(tasks[pk])
+    add_texts_and_flags(tasks)
+    add_choices(tasks)
+    return found
+
+
+def add_texts_and_flags(tasks: dict[int, Done]) -> None:
+    for pk, text in (
+        Response.objects.filter(assignment__in=tasks).exclude(text="").values_list("assignment", "text")
+    ):
+        tasks[pk].replies.append(text)
+    for pk, text in Inference.objects.filter(assignment__in=tasks).values_list("assignment", "text"):
+        tasks[pk].inferences.append(text)
+    flags = Flag.objects.filter(assignment__in=tasks).exclude(state=Flag.State.DISMISSED)
+    for pk, kind, author, quoted in flags.values_list(
+        "assignment", "kind", "assignment__worker", "quoted_worker"
+    ):
+        tasks[pk].flags.add(SHARED if kind == Flag.Kind.DUPLICATE and quoted != author else kind)
+
+
+def add_choices(tasks: dict[int, Done]) -> None:
+    for number in {task.stage for task in tasks.values()}:
+        by_item = defaultdict(list)
+        for choice in STAGES[number].choices_beside(
+            [pk for pk, task in tasks.items() if task.stage == number]
+        ):
+            by_item[choice.item].append(choice)
+        for choices in by_item.values():
+            for own in (each for each in choices if each.assignment in tasks):
+                others = [each.answer for each in choices if each is not own]
+                tasks[own.assignment].choices.append((own.answer, others))

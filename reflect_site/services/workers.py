@@ -1,0 +1,70 @@
+"""A study's workers as plain data, and rosters filled from them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Exists, OuterRef, Q
+
+from collection.lib.errors import ReflectError
+from collection.models import Assignment, Roster, Study
+from collection.workers.rosters import add_members, ensure_roster, find_roster, remove_members
+from evaluation.ratings.qualification import who_passed
+from evaluation.ratings.rounds import find_round
+from quality.concerns.raising import IS_A_PERSON
+from quality.models import Concern
+
+
+def workers_data(study: Study) -> list[dict[str, Any]]:
+    """Those with the worst concerns come first."""
+    submitted = Count("assignments", filter=Q(assignments__submitted_at__isnull=False))
+    rows = {
+        each.pk: {
+            "id": each.platform_id,
+            "pseudonym": each.pseudonym,
+            "tasks": each.tasks,
+            "held_back": each.held_back,
+        }
+        | {"concerns": [], "evidence": {}}
+        for each in study.workers.filter(model="").annotate(tasks=submitted).order_by("pk")
+    }
+    named = {}
+    for concern in study.concerns.exclude(state=Concern.State.DISMISSED).order_by("-priority", "pk"):
+        row: Any = rows[concern.worker_id]
+        row["concerns"].append(concern.kind)
+        row["evidence"][concern.kind] = concern.evidence
+        named[concern.worker_id] = row
+    return list((named | rows).values())
+
+
+def good_workers(study: Study, round_number: int | None = None) -> list[str]:
+    """Those with counted work, no block and no standing concern.
+
+    Of a qualification round, those who passed.
+    """
+    work = Assignment.objects.filter(worker=OuterRef("pk"), status=Assignment.Status.COUNTED)
+    concerns = Concern.objects.filter(worker=OuterRef("pk")).exclude(state=Concern.State.DISMISSED)
+    people = study.workers.filter(IS_A_PERSON, ~Exists(concerns), blocked=False)
+    if round_number:
+        work = work.filter(task__round=round_number)
+        if (rated := find_round(study, round_number)).pass_mark:
+            people = people.filter(pk__in=who_passed(rated))
+    return list(people.filter(Exists(work)).values_list("platform_id", flat=True))
+
+
+@transaction.atomic
+def change_roster(
+    name: str,
+    *,
+    add: Iterable[str] = (),
+    remove: Iterable[str] = (),
+    study: Study | None = None,
+    round_number: int | None = None,
+) -> Roster:
+    """Makes the roster if it is new and someone is to be added."""
+    if round_number and not study:
+        raise ReflectError("Name the study that the round is in.")
+    roster = ensure_roster(name) if (add := list(add)) or study else find_roster(name)
+    add_members(roster, [*add, *(good_workers(study, round_number) if study else [])])
+    remove_members(roster, remove)
+    return roster
