@@ -45,8 +45,8 @@ class Scale(NamedTuple):
         return min(self.always_enough, self.mean - self.standard_errors * self.deviation / math.sqrt(tasks))
 
 
-FOLLOWS = Scale(mean=0.85, deviation=0.5, always_enough=0.35, standard_errors=2.3)
-RELATEDNESS = Scale(mean=3.5, deviation=1.2, always_enough=1.2, standard_errors=3.5)
+FOLLOWS = Scale(mean=0.89, deviation=0.51, always_enough=0.32, standard_errors=2.5)
+RELATEDNESS = Scale(mean=3.6, deviation=1.1, always_enough=1.2, standard_errors=3.5)
 
 
 def low_scores(name: str, scale: Scale, what: str, tasks: list[Done]) -> Finding | None:

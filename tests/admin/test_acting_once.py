@@ -20,6 +20,7 @@ from collection.models import (
     Job,
     Payment,
     Response,
+    Roster,
     Study,
     Worker,
 )
@@ -28,7 +29,7 @@ from collection.pay.fair import top_ups, total_cents
 from collection.pay.payouts import make_payout
 from collection.studies.catalog import ensure_study
 from evaluation.models import Rubric
-from quality.models import Flag, SpotCheck
+from quality.models import Concern, Flag, SpotCheck
 from reflect_site.services.settings import apply_settings
 from tests.support.people import Page, Person, answers, fields_of
 from tests.support.platforms import do_hit, launch_on
@@ -163,6 +164,8 @@ CASES = {
     "collection_payment_changelist mark_paid": lambda w: on_list(w.payment("unknown")),
     "collection_payment_changelist send_again": lambda w: on_list(w.payment("unknown")),
     "collection_payment_changelist call_off": lambda w: on_list(w.payment("due")),
+    "collection_roster_add": lambda w: Case([], {"name": "good", "add": "ann"}),
+    "collection_roster_change": lambda w: on_row(Roster.objects.create(name="good"), name="good", add="ann"),
     "collection_study_add": lambda w: Case([], {"name": "Another"}),
     SETTINGS: lambda w: Case([w.pk], {"consent": "New words."}, whole_form=True),
     "collection_visit_change": lambda w: Case(
@@ -177,6 +180,12 @@ CASES = {
     "evaluation_rubric_delete": lambda w: on_row(Rubric.objects.first(), post="yes"),
     "evaluation_rubric_changelist delete_selected": lambda w: Case(
         [], {"_selected_action": Rubric.objects.first().pk, "post": "yes"}
+    ),
+    "quality_concern_change": lambda w: on_row(
+        Concern.objects.create(
+            study=w.study, worker=w.work.worker, kind="too_fast", work=[w.work.pk], priority=1
+        ),
+        decision="upheld",
     ),
     "quality_flag_change": lambda w: on_row(
         Flag.objects.create(study=w.study, assignment=w.work, kind="fast", priority=1), decision="upheld"

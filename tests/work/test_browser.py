@@ -191,3 +191,53 @@ def test_a_panel_worker_is_handed_back_to_the_return_url(served, browser):
     submit(page)
     page.get_by_role("link", name="Return to the site that sent you").click()
     page.wait_for_url("**/health/?code=a%2Bb%40x.org")
+
+
+def test_only_pasted_and_scripted_text_is_flagged(site, browser):
+    site.run("load", "s", write_jsonl(site.folder / "d.jsonl", [dialogue(n) for n in range(7)]))
+    site.serve()
+    link = site.run("launch", "s", "--stage", 1).stdout.split()[-1]
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    page = context.new_page()
+    input_method = context.new_cdp_session(page)
+
+    def paste(box, text):
+        page.evaluate("text => navigator.clipboard.writeText(text)", text)
+        page.keyboard.press("Control+V")
+
+    def compose(box, text):
+        for word in text.split():
+            for length in (1, len(word)):
+                caret = {"selectionStart": length, "selectionEnd": length}
+                input_method.send("Input.imeSetComposition", {"text": word[:length], **caret})
+            input_method.send("Input.insertText", {"text": f"{word} "})
+
+    def type_and_reload(box, text):
+        page.keyboard.type(text)
+        page.reload()
+
+    ways = {
+        "types": lambda box, text: page.keyboard.type(text),
+        "pastes": paste,
+        "scripts": lambda box, text: box.evaluate("(box, text) => { box.value = text }", text),
+        "inserts": lambda box, text: page.evaluate(
+            "text => document.execCommand('insertText', false, text)", text
+        ),
+        "composes": compose,
+        "dictates": lambda box, text: page.keyboard.insert_text(text),
+        "reloads": type_and_reload,
+    }
+    for name, enter in ways.items():
+        start(page, link, name)
+        for field, text in answers(name).items():
+            (box := page.locator(f"[name={field}]")).focus()
+            enter(box, text)
+        with page.expect_navigation():
+            page.get_by_role("button", name="Submit and take a break").click()
+    site.run("workers", "s", "--audit")
+    flagged = site.sql(
+        "SELECT platform_id, kind FROM quality_flag "
+        "JOIN collection_assignment AS work ON work.id = assignment_id "
+        "JOIN collection_worker AS worker ON worker.id = worker_id WHERE kind IN ('paste', 'scripted')"
+    )
+    assert dict(flagged) == {"pastes": "paste", "scripts": "scripted", "inserts": "scripted"}

@@ -1,0 +1,79 @@
+"""Rosters, and the qualification rounds that fill them."""
+
+import pytest
+from django.core.management import CommandError
+from django.urls import reverse
+
+import reflect
+from collection.models import Batch, Roster, Worker
+from reflect_site.services.erasure import erase_worker
+from tests.support.labels import load_labels, log_study
+from tests.support.people import Person
+from tests.support.platforms import launch_on
+from tests.support.studies import answer_one, join, launch, load, run
+
+pytestmark = pytest.mark.django_db(transaction=True)
+ANN, BOB = "a" * 24, "b" * 24
+
+
+def test_a_roster_filled_from_one_study_admits_or_bars_in_another_and_erasure_reaches_it(admin_user):
+    load(3)
+    link = launch(1)
+    for name in ("ann", "bob"):
+        answer_one(link, name, name)
+    join(link, "idle")
+    Worker.objects.filter(platform_id="bob").update(blocked=True)
+    assert run("roster", "good", "--study", "s")[0] == "ann\n"
+    for study, option, expected in [("t", "--admit-roster", [1, None]), ("u", "--bar-roster", [None, 1])]:
+        load(2, name=study)
+        link = launch(1, option, "good", name=study)
+        assert [join(link, name).page.stage for name in ("ann", "bob")] == expected
+    assert "another group of people" in Person().request("post", f"{link}?worker=ann", {"consent": "on"}).text
+    erase_worker(Worker.objects.get(study__name="s", platform_id="ann"), actor=admin_user)
+    assert reflect.roster("good") == []
+    with pytest.raises(CommandError, match=r"no roster named “god”\. There are: good"):
+        launch(2, "--admit-roster", "god")
+
+
+@pytest.mark.parametrize(
+    ("option", "places"), [("--admit-roster", [True, False]), ("--bar-roster", [False, True])]
+)
+def test_prolific_offers_the_study_by_the_roster(prolific, option, places, admin_user):
+    study = load(2)
+    reflect.roster("good", add=[ANN, "someone by link"])
+    launch_on("prolific", 1, option, "good")
+    run("sweep")
+    assert [prolific.has_place(Batch.objects.get().platform_id, each) for each in (ANN, BOB)] == places
+    erase_worker(study.workers.create(platform_id=ANN), actor=admin_user)
+    assert ANN not in str(Batch.objects.values().get())
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["ann\nJosé\n", "\ufeff ann \r\n\r\nJose\u0301\r\nann", 'Status;Participant id\nOK;ann\nOK;"José"\n'],
+    ids=["plain", "as saved", "a table"],
+)
+def test_a_file_of_ids_gives_the_same_roster_however_it_was_saved(tmp_path, content):
+    (tmp_path / "ids.csv").write_bytes(content.encode())
+    assert set(run("roster", "r", "--file", tmp_path / "ids.csv")[0].split()) == {"ann", "José"}
+
+
+def test_the_admin_adds_and_removes_people(admin_client):
+    admin_client.post(reverse("admin:collection_roster_add"), {"name": "r", "add": "ann\r\nbob"})
+    page = reverse("admin:collection_roster_change", args=[Roster.objects.get().pk])
+    admin_client.post(page, {"name": "r", "add": "cy", "remove": "ann"})
+    assert "bob, cy" in admin_client.get(page).text
+
+
+def test_whoever_reaches_a_qualification_rounds_pass_mark_joins_its_roster(tmp_path):
+    log_study()
+    right = {"d0": "question", "d1": "question", "d2": "question", "d3": "other"}
+    rows = [["dialogue_id", "turn", "rater", "act"], *([key, 1, "key", act] for key, act in right.items())]
+    load_labels(tmp_path, "counselling", rows, "--pass-mark", 75, "--roster", "able")
+    link = run("rate", "s", "--round", 1, "--raters", 40)[0].split()[-1]
+    for name, act in [("ann", "question"), ("bob", "other")]:
+        person = join(link, name)
+        for _ in right:
+            person.submit({"act_1": act, "warmth_1": "3"})
+    assert reflect.roster("able") == reflect.roster("again", study="s", round=1) == ["ann"]
+    assert "in round 2" in load_labels(tmp_path, "counselling", rows)
