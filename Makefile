@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 .PHONY: demo test bench lint constraints
 
@@ -22,6 +23,11 @@ lint: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("Reflect needs Python 3.11 or later." if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
+# On Linux alone, PyPI's torch brings several gigabytes of CUDA libraries. PyTorch's index has the CPU build.
+ifeq ($(shell uname -s),Linux)
+	$(BIN)/pip install --quiet --no-deps --timeout 10 --retries 0 --index-url $(TORCH_INDEX) -c constraints.txt torch \
+		|| echo "The CPU build of torch can't be had from $(TORCH_INDEX). Taking PyPI's, which is much larger."
+endif
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
 	touch $@
 
