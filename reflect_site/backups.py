@@ -44,14 +44,41 @@ def is_backup(path: Path) -> bool:
 def back_up(path: Path) -> None:
     """Copies one moment of the database, while workers carry on."""
     require_sqlite()
-    if not Study.objects.exists():  # As when a scheduled job lacks the variable.
-        raise ReflectError(f"{settings.REFLECT_HOME} holds no study to back up. Is REFLECT_HOME right?")
     in_use = path.resolve().parent == settings.REFLECT_HOME and path.resolve().name.startswith(DATABASE_FILE)
     if in_use or (path.exists() and not is_backup(path)):
         raise ReflectError(f"{path} is not a backup, so it won't be replaced. Name another file.")
-    with scratch_beside(path) as scratch:
-        connection.cursor().execute("VACUUM INTO %s", [str(scratch / DATABASE_FILE)])
-        write_archive(path, scratch / DATABASE_FILE)
+    live = settings.REFLECT_HOME / DATABASE_FILE
+    no_study = ReflectError(f"{settings.REFLECT_HOME} holds no study to back up. Is REFLECT_HOME right?")
+    if not live.exists():  # This happens when a scheduled job lacks the variable.
+        raise no_study
+    try:
+        with closing(open_for_copying(live)) as database, scratch_beside(path) as scratch:
+            if not holds_a_study(database):
+                raise no_study
+            database.execute("VACUUM INTO ?", [str(scratch / DATABASE_FILE)])
+            database.close()  # Compressing takes a while, and the database may be locked for us alone.
+            write_archive(path, scratch / DATABASE_FILE)
+    except sqlite3.Error as error:
+        raise ReflectError(f"{live} can't be copied to {path}: {error}.") from error
+
+
+def open_for_copying(live: Path) -> sqlite3.Connection:
+    """Needs no free space in the home."""
+    database = sqlite3.connect(live, timeout=60)
+    try:
+        database.execute("PRAGMA schema_version")
+    except sqlite3.OperationalError:
+        # The first reader makes a file to share with others. A reader that locks them out does without it.
+        database.close()
+        database = sqlite3.connect(live, timeout=60)
+        database.execute("PRAGMA locking_mode=EXCLUSIVE")
+    return database
+
+
+def holds_a_study(database: sqlite3.Connection) -> bool:
+    table = Study._meta.db_table
+    has_table = database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall()
+    return bool(has_table and database.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
 
 
 def write_archive(path: Path, database: Path) -> None:

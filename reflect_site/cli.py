@@ -26,12 +26,14 @@ OTHER_COMMANDS_THAT_NEED_TABLES = {
     "shell",
     "axes_reset",
 }
+COMMANDS_THAT_COPY_DATA = {"backup", "export", "restore"}
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "reflect_site.settings")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
+        # Windows would otherwise add a carriage return to CSV's own, and write other bytes than -o does.
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n", line_buffering=True)
     try:
         run(sys.argv)
     except (ReflectError, ImproperlyConfigured) as error:
@@ -63,6 +65,9 @@ def run(argv: list[str]) -> None:
     else:
         if command in OTHER_COMMANDS_THAT_NEED_TABLES:
             ready_database()
+        if command in COMMANDS_THAT_COPY_DATA:
+            # Stopping as for Ctrl-C lets them remove their partial copy.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
         execute_from_command_line(argv)
 
 

@@ -4,11 +4,16 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from filelock import FileLock
+
 from collection.lib.errors import ReflectError
+
+SCRATCH_PATTERN = ".reflect-" + "[0-9a-f]" * 8
+LOCK_FILE = "lock"
 
 
 @contextmanager
@@ -16,12 +21,27 @@ def scratch_beside(path: Path) -> Iterator[Path]:
     """A folder on the same disk, from which the finished output can be moved in one step."""
     scratch = path.parent / f".reflect-{secrets.token_hex(4)}"
     try:
-        scratch.mkdir()
-        yield scratch
+        remove_abandoned_scratch(path.parent)
+        scratch.mkdir(mode=0o700)  # A killed process leaves it behind, with workers' ids in it.
+        with ExitStack() as held:
+            # On a disk without locks the output is still written, and nobody can take it for abandoned.
+            with suppress(OSError, NotImplementedError):
+                held.enter_context(FileLock(scratch / LOCK_FILE))
+            yield scratch
     except OSError as error:
         raise ReflectError(f"{path} can't be written: {error.strerror}.") from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_abandoned_scratch(folder: Path) -> None:
+    """A writer takes the lock before it writes, so a free lock beside other files means that it has died."""
+    for scratch in folder.glob(SCRATCH_PATTERN):
+        with suppress(OSError, NotImplementedError):  # A held lock raises Timeout, which is an OSError.
+            if not scratch.is_symlink() and any(each.name != LOCK_FILE for each in scratch.iterdir()):
+                with FileLock(scratch / LOCK_FILE, timeout=0):
+                    pass  # Windows can't remove a folder while a lock in it is held.
+                shutil.rmtree(scratch)
 
 
 @contextmanager

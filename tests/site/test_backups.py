@@ -1,12 +1,16 @@
+import signal
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
+from collection.lib.atomic_files import scratch_beside, write_whole
 from tests.support.people import Person, answers, over_http
-from tests.support.processes import stop
+from tests.support.processes import stop, wait_until
 from tests.support.site import Site
 from tests.support.studies import dialogue, write_jsonl
 
@@ -78,3 +82,62 @@ def test_a_backup_replaces_only_a_backup_and_never_with_an_empty_one(site, tmp_p
         assert "won't be replaced" in site.run("backup", name, ok=False).stderr
     site.env["REFLECT_HOME"] = str(tmp_path / "mistyped")
     assert "holds no study" in site.run("backup", ok=False).stderr
+
+
+def stopped_backup(site, folder, signal_number):
+    """Sends the signal while the copy is being compressed, which its padding makes slow."""
+    with closing(sqlite3.connect(site.folder / "home/reflect.sqlite3")) as database:
+        database.execute("CREATE TABLE padding AS SELECT randomblob(100000000)")
+    backup = site.start("backup", f"{folder}/")
+    wait_until(lambda: list(folder.glob("*/reflect.sqlite3")), "the copy")
+    backup.send_signal(signal_number)
+    assert backup.wait(60) != 0
+
+
+def test_a_terminated_backup_leaves_nothing(site, tmp_path):
+    stopped_backup(site, tmp_path / "backups", signal.SIGTERM)
+    assert list((tmp_path / "backups").iterdir()) == []
+
+
+def test_what_a_killed_backup_leaves_is_private_and_goes_with_the_next(site, tmp_path):
+    folder = tmp_path / "backups"
+    stopped_backup(site, folder, signal.SIGKILL)
+    assert {each.stat().st_mode & 0o077 for each in folder.iterdir()} == {0}
+    site.run("backup", folder / "next.zip")
+    assert list(folder.iterdir()) == [folder / "next.zip"]
+
+
+def test_output_under_way_is_not_taken_for_abandoned(tmp_path):
+    with scratch_beside(tmp_path / "slow") as scratch:
+        (scratch / "half").touch()
+        write_whole(tmp_path / "quick", ["text"])
+        assert (scratch / "half").exists()
+
+
+# Until the copy begins, no file can grow, as on a full disk. Mounting a small disk would need privileges.
+WITH_A_FULL_HOME = """
+import resource, sqlite3
+from reflect_site.cli import main
+
+limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+
+def connect(*arguments, plain=sqlite3.connect, **options):
+    database = plain(*arguments, **options)
+    database.set_trace_callback(
+        lambda query: query.startswith("VACUUM INTO") and resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    )
+    return database
+
+sqlite3.connect = connect
+main()
+"""
+
+
+def test_a_backup_needs_no_room_in_the_home(site, tmp_path):
+    command = [sys.executable, "-B", "-c", WITH_A_FULL_HOME, "backup", tmp_path / "rescued.zip"]
+    result = subprocess.run(command, env=site.env, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    with Site(tmp_path / "elsewhere", None) as elsewhere:
+        elsewhere.run("restore", tmp_path / "rescued.zip")
+        assert elsewhere.status()["dialogues"] == 400

@@ -8,6 +8,7 @@ from reflect_site.management.base import ReflectCommand
 
 class Command(ReflectCommand):
     help = "Copy the SQLite set-up into one file, while it runs."
+    needs_database = False  # Readying it would write to the home, whose disk may be full.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         where = parser.add_mutually_exclusive_group()
