@@ -5,16 +5,31 @@ x-reflect: &reflect
   build: .
   restart: unless-stopped
   volumes: [home:/data]
+  # Libraries have variables of their own, such as AWS_SESSION_TOKEN and HF_TOKEN.
+  env_file: [{path: .env, required: false}]
   environment:
+    REFLECT_HOME: /data
     REFLECT_PUBLIC_URL: https://${REFLECT_DOMAIN:?set REFLECT_DOMAIN in .env}
     DATABASE_URL: postgresql://reflect:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}@postgres/reflect
     REDIS_URL: redis://redis:6379/0
-    REFLECT_PROLIFIC_TOKEN: ${REFLECT_PROLIFIC_TOKEN:-}
-    REFLECT_PROLIFIC_WORKSPACE: ${REFLECT_PROLIFIC_WORKSPACE:-}
-    REFLECT_MTURK_ENDPOINT: ${REFLECT_MTURK_ENDPOINT:-}
-    AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:-}
-    AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:-}
     AWS_EC2_METADATA_DISABLED: "true"
+    # A name without a value is taken from the shell or from .env, and is unset if neither has it.
+    REFLECT_SECRET_KEY:
+    REFLECT_DEBUG:
+    REFLECT_TRUSTED_PROXIES:
+    REFLECT_FRAME_ANCESTORS:
+    REFLECT_FLAGS:
+    REFLECT_NEWCOMERS_PER_NETWORK:
+    REFLECT_SWEEP_SECONDS:
+    REFLECT_COMPILED_QUERIES:
+    REFLECT_PROLIFIC_TOKEN:
+    REFLECT_PROLIFIC_WORKSPACE:
+    REFLECT_PROLIFIC_URL:
+    REFLECT_MTURK_ENDPOINT:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    OPENAI_BASE_URL:
+    OPENAI_API_KEY:
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
@@ -72,14 +87,21 @@ services:
   caddy:
     image: caddy:2
     restart: unless-stopped
-    command: caddy reverse-proxy --from ${REFLECT_DOMAIN:?set REFLECT_DOMAIN in .env} --to web:8000
+    environment:
+      REFLECT_DOMAIN: ${REFLECT_DOMAIN:?set REFLECT_DOMAIN in .env}
+      REFLECT_TRUSTED_PROXIES:
     ports: ["80:80", "443:443"]
-    volumes: [certificates:/data]
+    volumes: [certificates:/data, ./Caddyfile:/etc/caddy/Caddyfile:ro]
     healthcheck:
       test: [CMD, nc, -z, 127.0.0.1, "443"]
       interval: 30s
     depends_on:
       web: {condition: service_healthy}
+
+networks:
+  default:
+    # Without it, Docker relays IPv6 visitors from one address of its own.
+    enable_ipv6: ${REFLECT_IPV6:-true}
 
 volumes:
   home:

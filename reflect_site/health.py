@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
+from http import HTTPStatus
 
 import httpx
 from django.conf import settings
@@ -20,8 +21,11 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Batch, Heartbeat
 from reflect_site.database import ready_database
+from reflect_site.environment import REFUSES_OTHERS_FILE
+from reflect_site.proxies import HTTPS_DETOUR, SENDERS
 
 LONGEST_SILENCE = timedelta(minutes=2)
+SENDERS_HEADER = "Reflect-Senders"
 CREDENTIALS = {
     "prolific": "REFLECT_PROLIFIC_TOKEN",
     "mturk": "REFLECT_MTURK_ENDPOINT, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
@@ -35,7 +39,8 @@ def greeting() -> str:
 
 def health_page(request: HttpRequest) -> HttpResponse:
     Heartbeat.objects.exists()
-    return HttpResponse(greeting(), content_type="text/plain")
+    senders = " ".join(request.META.get(SENDERS, []))
+    return HttpResponse(greeting(), content_type="text/plain", headers={SENDERS_HEADER: senders})
 
 
 def check_database() -> str:
@@ -49,18 +54,49 @@ def check_database() -> str:
 
 def check_public_url() -> str:
     url = site_url()
+    is_https = url.startswith("https:")
+    # The health page itself is never redirected, so only the detour shows a loop.
+    path = HTTPS_DETOUR.rstrip("/") + reverse("health") if is_https else reverse("health")
     try:
-        answer = httpx.get(url + reverse("health"), timeout=10).text
+        answer = httpx.get(url + path, timeout=10, follow_redirects=True)
+    except httpx.TooManyRedirects as error:
+        raise ReflectError(
+            f"{url} redirects in a loop before it reaches Reflect.\n"
+            "Let only the outermost proxy redirect to HTTPS, and put it in REFLECT_TRUSTED_PROXIES."
+        ) from error
     except httpx.HTTPError as error:
         raise ReflectError(
             f"{url} doesn't answer ({error}).\nStart the server, and name its address in REFLECT_PUBLIC_URL."
         ) from error
-    if answer != greeting():
+    if answer.status_code in {HTTPStatus.BAD_REQUEST, HTTPStatus.LOOP_DETECTED} and "REFLECT_" in answer.text:
+        raise ReflectError(answer.text)
+    if answer.text != greeting():
         raise ReflectError(
             f"{url} answers, but not as this installation.\n"
             "Point it at this server, and give the server the same REFLECT_PUBLIC_URL and REFLECT_HOME."
         )
-    return url if settings.PUBLIC_URL else f"{url}, for this computer only; set REFLECT_PUBLIC_URL for others"
+    if is_https:
+        check_senders(answer.headers.get(SENDERS_HEADER, "").split())
+    if settings.PUBLIC_URL:
+        return url
+    if (settings.REFLECT_HOME / REFUSES_OTHERS_FILE).exists():
+        raise ReflectError(
+            "Other computers can reach the server, but it refuses them.\n"
+            "Set REFLECT_PUBLIC_URL to the address that they use, and restart."
+        )
+    return f"{url}, for this computer only; set REFLECT_PUBLIC_URL for others"
+
+
+def check_senders(senders: list[str]) -> None:
+    """Our own request had one sender. Any other count means that visitors are mistaken for a proxy."""
+    problem = "All visitors count as one, for flood limits and wrong passwords."
+    if not senders:
+        raise ReflectError(
+            f"{problem}\nHave the proxy send X-Forwarded-For. "
+            "If it has a public address, put that in REFLECT_TRUSTED_PROXIES."
+        )
+    if len(senders) > 1:
+        raise ReflectError(f"{problem}\nAdd the proxy at {senders[-1]} to REFLECT_TRUSTED_PROXIES.")
 
 
 def check_redis() -> str:

@@ -7,7 +7,14 @@ import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
-from reflect_site.environment import DATABASE_FILE, checked_public_url, ready_home, stored_secret_key
+from reflect_site.environment import (
+    DATABASE_FILE,
+    checked_frame_ancestors,
+    checked_proxies,
+    checked_public_url,
+    ready_home,
+    stored_secret_key,
+)
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -27,12 +34,18 @@ if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https:"):
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
-    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_REDIRECT_EXEMPT = ["^health/$"]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    # These ask for HSTS on subdomains and in browsers' preload lists, which would bind a lab's other sites.
-    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+    SILENCED_SYSTEM_CHECKS = [
+        # These two ask for HSTS on subdomains and in preload lists, which would bind a lab's other sites.
+        "security.W005",
+        "security.W021",
+        # This asks for Django's redirect to HTTPS, which can loop. reflect_site.proxies redirects instead.
+        "security.W008",
+    ]
+TRUSTED_PROXIES = checked_proxies(env.str("REFLECT_TRUSTED_PROXIES", ""))
+FRAME_ANCESTORS = checked_frame_ancestors(env.str("REFLECT_FRAME_ANCESTORS", ""))
+CSRF_FAILURE_VIEW = "reflect_site.proxies.csrf_failure_page"
 
 if database_url := env.str("DATABASE_URL", ""):
     if not database_url.startswith(("postgres://", "postgresql://")):
@@ -86,6 +99,7 @@ INSTALLED_APPS = [
     *(["django_rq"] if REDIS_URL else []),
 ]
 MIDDLEWARE = [
+    "reflect_site.proxies.see_through_proxies",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "reflect_site.middleware.refuse_nul_in_admin_addresses",
@@ -124,6 +138,7 @@ AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contri
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "reflect_site.proxies.lockout_address"
 AXES_RESET_ON_SUCCESS = True
 AXES_ENABLE_ADMIN = False
 AUTH_PASSWORD_VALIDATORS = [

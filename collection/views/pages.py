@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any
 
 import django.db
+from django.conf import settings
 from django.core.exceptions import BadRequest, SuspiciousOperation
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.multipartparser import MultiPartParserError
@@ -60,7 +61,8 @@ def worker_view(view: View) -> View:
 
 
 def content_security_policy() -> str:
-    ancestors = " ".join(origin for channel in CHANNELS.values() for origin in channel.frame_ancestors())
+    platforms = [origin for channel in CHANNELS.values() for origin in channel.frame_ancestors()]
+    ancestors = " ".join([*platforms, *settings.FRAME_ANCESTORS])
     return f"default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'self' {ancestors}"
 
 

@@ -2,12 +2,10 @@ import secrets
 from argparse import ArgumentParser
 from typing import Any
 
-from django.conf import settings
-
 from collection.addresses import shared_url, site_url
 from collection.models import Batch
 from reflect_site.management.base import ReflectCommand, whole_number
-from reflect_site.server import ADMIN_NAME, ALL_INTERFACES, create_first_admin, serve
+from reflect_site.server import ADMIN_NAME, create_first_admin, refuses_others, serve
 
 
 class Command(ReflectCommand):
@@ -18,7 +16,7 @@ class Command(ReflectCommand):
         parser.add_argument("--port", type=whole_number(0, 65535), default=8000, metavar="N")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["host"] in ALL_INTERFACES and not settings.PUBLIC_URL:
+        if refuses_others(options["host"]):
             self.warn("Other computers are refused until REFLECT_PUBLIC_URL names the address that they use.")
         serve(options["host"], options["port"], on_listening=self.announce)
 
