@@ -4,15 +4,17 @@ import argparse
 import os
 import signal
 import sys
+from itertools import chain
 from pathlib import Path
 
-from benchmarks import commands, serving
+from benchmarks import commands, researcher, serving
 from benchmarks.table import Row, markdown
 from tests.support.postgres import own_cluster
 from tests.support.site import ROOT
 
-PARTS = ["throughput", "claims", "crowd", "files", "selection"]
-LONGEST_RUN_MINUTES = 30
+PARTS = ["throughput", "claims", "crowd", "files", "selection", "bulk", "large", "exports", "models"]
+DATABASES = ["sqlite", "postgresql"]
+LONGEST_RUN_MINUTES = 90
 
 
 def give_up(*_: object) -> None:
@@ -27,6 +29,12 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=15, help="the length of each load")
     parser.add_argument("--sizes", type=int, nargs="+", default=[30_000, 300_000], help="multiples of 600")
     parser.add_argument("--dialogues", type=Path, default=usual, help="the file to select base turns in")
+    parser.add_argument(
+        "--items", type=int, nargs="+", default=[10_000, 100_000], help="for a model to answer"
+    )
+    parser.add_argument(
+        "--databases", nargs="+", choices=DATABASES, default=DATABASES, help="for the last four parts"
+    )
     options = parser.parse_args()
     signal.signal(signal.SIGALRM, give_up)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -34,7 +42,12 @@ def main() -> None:
 
     rows: list[Row] = []
     with own_cluster() as cluster:
+        databases = [cluster.url if name == "postgresql" else None for name in options.databases]
         parts = {
+            "bulk": chain.from_iterable(map(researcher.bulk_actions, databases)),
+            "large": chain.from_iterable(map(researcher.large_studies, databases)),
+            "exports": chain.from_iterable(map(researcher.exports, databases)),
+            "models": chain.from_iterable(researcher.model_calls(each, options.items) for each in databases),
             "throughput": serving.throughput(cluster.url, options.sizes, options.seconds),
             "claims": serving.claims(cluster.url, options.sizes[0]),
             "crowd": serving.launch_day(cluster.url),

@@ -92,10 +92,10 @@ def career(study: Study, pool: list[Done], length: int, chance: random.Random) -
     ]
 
 
-def named(tasks: list[Done]) -> set[str]:
-    """The concerns that come up at any point: after each of the first ten tasks, then after every fifth."""
+def named(tasks: list[Done]) -> list[set[str]]:
+    """The concerns after each of the first ten tasks, and then after every fifth."""
     points = [count for count in range(1, len(tasks) + 1) if count <= 10 or count % 5 == 0]
-    return {str(kind) for count in points for kind, rule in RULES.items() if rule(tasks[:count])}
+    return [{str(kind) for kind, rule in RULES.items() if rule(tasks[:count])} for count in points]
 
 
 def main() -> None:
@@ -113,20 +113,19 @@ def main() -> None:
                 f"{name}, {title}: mean {fmean(values):.2f}, deviation "
                 f"{stdev(values):.2f}, {len(values)} tasks"
             )
-    for title, pool, length, change, count in [
-        ("Shuffles replies", shuffled, 5, None, WORKERS),
-        ("Writes off topic", stray, 5, None, WORKERS),
-        ("Reuses one reply", honest, 5, reuse_one_reply, WORKERS),
-        ("Always votes yes", honest, 10, always_yes, WORKERS),
-        ("Honest", honest, 5, None, WORKERS),
-        ("Honest", honest, 100, None, WORKERS // 4),
+    for title, pool, length, change in [
+        ("Shuffles replies", shuffled, 5, None),
+        ("Writes off topic", stray, 5, None),
+        ("Reuses one reply", honest, 5, reuse_one_reply),
+        ("Always votes yes", honest, 10, always_yes),
+        ("Honest", honest, 5, None),
+        ("Honest", honest, 100, None),
     ]:
-        careers = (career(study, pool, length, chance) for _ in range(count))
+        careers = (career(study, pool, length, chance) for _ in range(WORKERS))
         found = [named(change(tasks, chance) if change else tasks) for tasks in careers]
-        kinds = dict(Counter(kind for each in found for kind in each))
-        print(
-            f"{title}, {length} tasks: {fmean(map(bool, found)):.1%} of {count:,} named {kinds}", flush=True
-        )
+        ever, at_the_end = fmean(map(any, found)), fmean(bool(each[-1]) for each in found)
+        kinds = dict(Counter(kind for each in found for kind in set[str]().union(*each)))
+        print(f"{title}, {length} tasks: {ever:.1%} ever named and {at_the_end:.1%} at the end {kinds}")
 
 
 if __name__ == "__main__":

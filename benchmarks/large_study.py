@@ -22,6 +22,7 @@ from collection.models import (
     Worker,
 )
 from collection.studies.catalog import ensure_study
+from collection.tasks.planted import stock_checks
 from quality.models import Flag
 from quality.review.sampling import draw_sample
 
@@ -47,6 +48,7 @@ def large_study(size: int, judged_share: float = 1) -> Study:
         study.batches.update(capacity=size)
     analyse()
     draw_sample(study)
+    stock_checks(study)
     analyse()
     return study
 
@@ -99,7 +101,12 @@ def write_block(study: Study, size: int, judged_share: float) -> None:
             new_visit(batches[1], len(part)), Task.objects.bulk_create(task(d, 1, 1) for d in part)
         )
         inferences = Inference.objects.bulk_create(
-            Inference(assignment=work, dialogue=work.task.dialogue, question=question, text="Sam is pleased.")
+            Inference(
+                assignment=work,
+                dialogue=work.task.dialogue,
+                question=question,
+                text="Sam is pleased with the offer.",
+            )
             for work in written
             for question in questions
         )

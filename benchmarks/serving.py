@@ -40,7 +40,7 @@ def peer(postgres: str, python: Path, module: str) -> Iterator[str]:
 def lab_set_up(postgres: str, tasks: int, judged_share: float) -> Iterator[Served]:
     """Yields the installation and its Stage 2 link."""
     with TemporaryDirectory() as folder, Lab(Path(folder), postgres) as lab:
-        lab.env["REFLECT_FLAGS"] = "false"
+        lab.env["REFLECT_FLAGS"] = "true"
         path = lab.call("benchmarks.probes.seed", tasks, judged_share)
         lab.sql("CHECKPOINT")  # The seed's writes should not land in the measured seconds.
         lab.up()
@@ -115,7 +115,7 @@ def throughput(postgres: str, sizes: list[int], seconds: int) -> Iterator[Row]:
     result, met = f"{described(default)}: {gain:.1f} times Turkle", gain >= 5 and not default.errors
     yield Row("Cycles a second, SQLite and `reflect serve`", result, "5 times", met)
 
-    yield Row("Queries in a cycle, at each size", ", ".join(map(str, queries)), "18", max(queries) <= 18)
+    yield Row("Queries in a cycle, at each size", ", ".join(map(str, queries)), "21", max(queries) <= 21)
     costs = ", ".join(f"{1000 * seconds:.1f} ms in {count} queries" for seconds, count in sweeps)
     is_flat = len({count for _, count in sweeps}) == 1 and sweeps[-1][0] < 1.5 * sweeps[0][0]
     yield Row("An idle sweep, at each size", costs, "the same", is_flat)

@@ -52,7 +52,8 @@ class Client:
 
 
 def stage_2_answers(chance: random.Random) -> dict[str, str]:
-    form = {}
+    """With an objection to the sixth item, which only a task with a planted check has."""
+    form = {"plausible_6": "no", "reaction_6": "Sam is proud.", "response_6": "You must be so proud."}
     for number, topic in enumerate(chance.sample(TOPICS, 5), start=1):
         form[f"plausible_{number}"] = "yes"
         form[f"response_{number}"] = (

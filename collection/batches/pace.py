@@ -1,9 +1,10 @@
 """Work over time, and when it will be done at this pace."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Case, Count, Max, Min, QuerySet, When
 from django.utils import timezone
 
 from collection.models import Assignment, StageNumber, Study
@@ -39,17 +40,12 @@ def activity(study: Study) -> list[Period]:
     first = span["first"] - (span["first"] - EPOCH) % step
     count = max(FEWEST_PERIODS, (span["last"] - first) // step + 1)
     starts = [first + number * step for number in range(count)]
-    counts = submitted(study).aggregate(
-        **{
-            f"{stage}_{number}": Count(
-                "pk", filter=Q(task__stage=stage, submitted_at__gte=start, submitted_at__lt=start + step)
-            )
-            for number, start in enumerate(starts)
-            for stage in StageNumber.values
-        }
-    )
+    period = Case(*(When(submitted_at__lt=start + step, then=number) for number, start in enumerate(starts)))
+    rows = submitted(study).values_list(period, "task__stage").annotate(Count("pk"))
+    counts = Counter({(number, stage): count for number, stage, count in rows})
     return [
-        Period(start, counts[f"1_{number}"], counts[f"2_{number}"]) for number, start in enumerate(starts)
+        Period(start, counts[number, StageNumber.INFERENCES], counts[number, StageNumber.RESPONSES])
+        for number, start in enumerate(starts)
     ]
 
 

@@ -45,9 +45,9 @@ def fit_study_to(study: Study, contents: Contents) -> list[str]:
     return [f"The study now has {count_of(contents.questions, 'question')}, as the file does."]
 
 
-def check_against_stored_work(study: Study, work: Work) -> None:
+def check_against_stored_work(work: Work) -> None:
     tasks = {(dialogue.pk, each.stage): each.place for dialogue, each in work}
-    stored = Assignment.objects.filter(task__study=study)
+    stored = Assignment.objects.filter(task__dialogue__in={dialogue.pk for dialogue, _ in work})
     stand_ins = stored.filter(worker__platform_id=UNIDENTIFIED_WRITER, status=Assignment.Status.COUNTED)
     for rows, problem in [
         (
@@ -64,7 +64,10 @@ def apply_later_rejections(study: Study, work: Work) -> list[str]:
     """A newer download of the same results may have rejected what was loaded as submitted."""
     rejected = {(each.worker_id, each.visit_id) for _, each in work if each.rejected}
     loaded = Assignment.objects.filter(
-        task__study=study, visit__batch__imported=True, status=Assignment.Status.COUNTED
+        worker__study=study,
+        worker__platform_id__in={key[0] for key in rejected},
+        visit__batch__imported=True,
+        status=Assignment.Status.COUNTED,
     )
     found = [
         each

@@ -2,9 +2,13 @@
 
 from collections import defaultdict
 
+from django.db.models import Q, TextField
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
+
 from collection.lib.errors import ReflectError
 from collection.loading.records import DialogueRecord
-from collection.loading.work_records import WorkRecord
+from collection.loading.work_records import Contents, WorkRecord
 from collection.models import Dialogue, Study
 from collection.studies.selection import lock_and_find_seen
 
@@ -12,8 +16,18 @@ Shown = tuple[str, ...]
 
 
 class DialogueIndex:
-    def __init__(self, study: Study) -> None:
-        dialogues = list(study.dialogues.order_by("-pk"))
+    def __init__(self, study: Study, contents: Contents | None = None) -> None:
+        """Given some contents, it reads only the dialogues that they could be about."""
+        rows = study.dialogues.order_by("-pk")
+        if contents:
+            named = [*contents.dialogues, *(each.dialogue for each in contents.work)]
+            records = [each for each in named if not isinstance(each, str)]
+            rows = rows.alias(opening=Cast(KT("turns__0"), TextField())).filter(
+                Q(public_id__in={each if isinstance(each, str) else each.id for each in named})
+                | Q(fingerprint__in={each.fingerprint for each in records})
+                | Q(opening__in={each.turns[0] for each in records})
+            )
+        dialogues = list(rows)
         self.by_id = {each.public_id: each for each in dialogues}
         self.by_fingerprint = {each.fingerprint: each for each in dialogues}
         self.by_opening = defaultdict(list)

@@ -25,6 +25,11 @@ class LoadResult:
     # Each clash is an id that the study had, and the one that was given instead.
     clashes: list[tuple[str, str]] = field(default_factory=list)
 
+    def add(self, other: "LoadResult") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
+        del self.first[SHOWN_IN_PREVIEW:]
+
     def summary(self, study: Study, verb: str = "Added") -> str:
         known = f" ({self.already_stored:,} already there)" if self.already_stored else ""
         return f"{verb} {count_of(self.added, 'dialogue')} to {study.name}{known}."
@@ -62,10 +67,11 @@ def store_dialogues(
 ) -> LoadResult:
     """`rule` gives a base turn to the dialogues that have none."""
     lock_study(study.pk)
-    stored = dict(study.dialogues.values_list("fingerprint", "base_turn"))
-    lacking = dict(study.dialogues.filter(base_turn=None).values_list("fingerprint", "pk"))
-    ids = UniqueIds(set(study.dialogues.values_list("public_id", flat=True)), {each.id for each in records})
-    in_use = set(study.dialogues.filter(withdrawn=False).values_list("public_id", flat=True))
+    rows = list(study.dialogues.values_list("fingerprint", "base_turn", "pk", "public_id", "withdrawn"))
+    stored = {fingerprint: base_turn for fingerprint, base_turn, *_ in rows}
+    lacking = {fingerprint: pk for fingerprint, base_turn, pk, *_ in rows if base_turn is None}
+    ids = UniqueIds({row[3] for row in rows}, {each.id for each in records})
+    in_use = {public_id for *_, public_id, withdrawn in rows if not withdrawn}
     result = LoadResult()
     first_places: dict[str, str] = {}
     dialogues = []

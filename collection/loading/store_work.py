@@ -1,6 +1,6 @@
 """Stores work that was done elsewhere, in bulk, under the rules that hold for work done here."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from collection.db.locks import lock
 from collection.db.queries import tallies
-from collection.db.table_statistics import analyse_after_loading
+from collection.db.table_statistics import analyse_outgrown_tables
 from collection.lib.errors import ReflectError
+from collection.lib.text import short_hash
 from collection.loading.work_records import MODEL_WRITER, UNIDENTIFIED, UNIDENTIFIED_WRITER, WorkRecord
 from collection.models import (
     Assignment,
@@ -24,6 +25,7 @@ from collection.models import (
     Visit,
     Worker,
 )
+from collection.models.studies import new_key
 from collection.stages import STAGES
 from collection.stages.responses import draw_lot
 from collection.tasks.offering import offer_waiting_tasks
@@ -37,9 +39,12 @@ ROWS_PER_QUERY = 500
 class WorkImport:
     """One file's worth. Use it inside a transaction that has locked the study and its workers."""
 
-    def __init__(self, study: Study, dialogue_ids: Collection[int] | None = None) -> None:
-        """Given the dialogues that the work is about, it reads and locks nothing of the others."""
-        self.study = study
+    def __init__(self, study: Study, dialogue_ids: Collection[int] | None = None, source: int = 0) -> None:
+        """Given the dialogues that the work is about, it reads and locks nothing of the others.
+
+        Imports with the same `source`, such as the parts of one upload, share their batches and visits.
+        """
+        self.study, self.source = study, source or new_key()
         self.dialogues = study.dialogues.all() if dialogue_ids is None else dialogue_ids
         self.questions = {question.position: question for question in study.questions.all()}
         tasks = lock(
@@ -61,7 +66,11 @@ class WorkImport:
         written = [(dialogue, each) for dialogue, each in work if each.stage == StageNumber.INFERENCES]
         self.store_inferences(written + self.implied_by(judged, {dialogue.pk for dialogue, _ in written}))
         self.store_responses(judged)
-        Task.objects.bulk_update(self.tasks.values(), ["free_places", "counted"], batch_size=ROWS_PER_QUERY)
+        alike = defaultdict(list)
+        for task in self.tasks.values():
+            alike[task.free_places, task.counted].append(task.pk)
+        for (free_places, counted), ids in alike.items():
+            Task.objects.filter(pk__in=ids).update(free_places=free_places, counted=counted)
         offer_waiting_tasks(self.study.pk, StageNumber.RESPONSES)
 
     def implied_by(self, judged: Work, written: set[int]) -> Work:
@@ -133,7 +142,7 @@ class WorkImport:
             for number, vote in each.votes.items()
         ]
         Response.objects.bulk_create(responses, batch_size=ROWS_PER_QUERY)
-        analyse_after_loading(Dialogue, Task, Assignment, Inference, Response)
+        analyse_outgrown_tables()
         Inference.objects.filter(dialogue__in=self.dialogues).update(**tallies())
 
     def new_task(self, dialogue_id: int, stage: int, places: int, source: Assignment | None = None) -> Task:
@@ -151,24 +160,31 @@ class WorkImport:
         self.tasks |= {(task.dialogue_id, task.stage): task for task in tasks}
 
     def store_assignments(self, work: Work, stage: int) -> list[tuple[Assignment, Dialogue, WorkRecord]]:
-        batch = Batch(
+        key = short_hash(self.study.key, self.source, stage)
+        batch = Batch.objects.filter(key=key).first() or Batch(
             study=self.study,
+            key=key,
             stage=stage,
             status=Batch.Status.CLOSED,
             imported=True,
             currency=self.study.currency,
         )
         instructions, now = self.study.wording(STAGES[stage].instructions), timezone.now()
-        visits: dict[tuple[int, str], Visit] = {}
+        earlier = Visit.objects.filter(
+            batch=batch.pk or 0,
+            worker__in={self.worker(each).pk for _, each in work},
+            platform_id__in={each.visit_id for _, each in work},
+        )
+        visits = {(each.worker_id, each.platform_id): each for each in earlier}
         stored = []
         for dialogue, each in work:
             worker, task = self.worker(each), self.tasks[dialogue.pk, stage]
-            if (key := (worker.pk, each.visit_id, dialogue.pk, stage)) in self.known or worker.erased_at:
+            if (done := (worker.pk, each.visit_id, dialogue.pk, stage)) in self.known or worker.erased_at:
                 continue
-            self.known.add(key)
+            self.known.add(done)
             state = Visit.State.REJECTED if each.rejected else Visit.State.APPROVED
             visit = visits.setdefault(
-                key[:2], Visit(batch=batch, worker=worker, platform_id=each.visit_id, state=state)
+                done[:2], Visit(batch=batch, worker=worker, platform_id=each.visit_id, state=state)
             )
             visit.tasks_done += 1
             submitted_at = each.submitted_at or now
@@ -190,9 +206,12 @@ class WorkImport:
             )
             stored.append((assignment, dialogue, each))
         if stored:
-            batch.capacity = len({dialogue.pk for _, dialogue, _ in stored})
+            batch.capacity += len({dialogue.pk for _, dialogue, _ in stored})
             batch.save()
-            Visit.objects.bulk_create(visits.values(), batch_size=ROWS_PER_QUERY)
+            Visit.objects.bulk_update([each for each in visits.values() if each.pk], ["tasks_done"])
+            Visit.objects.bulk_create(
+                [each for each in visits.values() if not each.pk], batch_size=ROWS_PER_QUERY
+            )
             Assignment.objects.bulk_create((each[0] for each in stored), batch_size=ROWS_PER_QUERY)
         return stored
 

@@ -100,6 +100,7 @@ class Study(models.Model):
     )
     simulated = models.BooleanField(default=False, help_text="Holds answers that people did not write.")
     archived = models.BooleanField(default=False, help_text="It is left out of lists, and can't be launched.")
+    being_deleted = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

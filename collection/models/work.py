@@ -45,6 +45,9 @@ class Worker(models.Model):
     blocked = models.BooleanField(default=False)
     held_back = models.BooleanField(default=False, help_text="They wait for a person to look at a concern.")
     excluded = models.BooleanField(default=False, help_text="None of their work counts.")
+    decision_under_way = models.BooleanField(
+        default=False, help_text="Their work is being left out, taken back in or erased, a step at a time."
+    )
     erased_at = models.DateTimeField(null=True, blank=True)
     id_erased = models.BooleanField(default=False, help_text="Their id has been replaced by a hash.")
 
@@ -53,6 +56,9 @@ class Worker(models.Model):
             # Not per channel: one id that comes by two routes must stay in one cohort.
             models.UniqueConstraint(fields=["study", "platform_id"], name="one_worker_per_id"),
             models.UniqueConstraint(fields=["study", "pseudonym"], name="pseudonym_is_unique"),
+        ]
+        indexes = [
+            models.Index(fields=["id"], condition=Q(decision_under_way=True), name="decisions_under_way")
         ]
 
     def __str__(self) -> str:

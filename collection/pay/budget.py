@@ -4,10 +4,10 @@ A link batch commits what it owes and what it offers. A platform's offers are no
 commits all that it is allowed until it has ended, and then what it owes.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from django.db import transaction
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, Sum
 
 from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
@@ -29,8 +29,9 @@ def units_under_way(batches: list[Batch]) -> Counter[int]:
     offered = Task.objects.filter(UNFINISHED, batch__in=links).values_list("batch")
     held_elsewhere = Assignment.objects.filter(
         Q(task__batch=None) | ~Q(task__batch=F("visit__batch")),
+        # As a join, this would make SQLite read all of the batches' work to find the few holds.
+        Exists(Visit.objects.filter(pk=OuterRef("visit"), batch__in=links)),
         status=Assignment.Status.HELD,
-        visit__batch__in=links,
     )
     is_owed = Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED]) | Q(
         payments__kind=Payment.Kind.REWARD, payments__state__in=[Payment.State.DUE, Payment.State.SENDING]
@@ -139,10 +140,12 @@ def fund_withheld_places(study_id: int) -> None:
 
 
 def offer_places(locked_tasks: list[Task], count: int) -> None:
-    changed = []
+    by_places = defaultdict(list)
     for task in locked_tasks:
         if (places := min(count, task.withheld)) > 0:
-            task.withheld, task.free_places = task.withheld - places, task.free_places + places
+            by_places[places].append(task.pk)
             count -= places
-            changed.append(task)
-    Task.objects.bulk_update(changed, ["withheld", "free_places"], batch_size=500)
+    for places, ids in by_places.items():
+        Task.objects.filter(pk__in=ids).update(
+            withheld=F("withheld") - places, free_places=F("free_places") + places
+        )

@@ -149,34 +149,47 @@ def grant_bonus(
     visit: Visit, cents: int, *, actor: User | None, reason: str, token: str, is_top_up: bool = False
 ) -> None:
     """Grants a bonus once for each token, so that a form posted twice pays once."""
-    batch = visit.batch
-    audit.require_reason(reason)
-    require_verified(visit)
-    if cents <= 0:
-        raise ReflectError("A bonus must be more than zero.")
-    if batch.on_platform:
-        platform_terms(visit).check_text(visit, Payment.Kind.BONUS, reason)
     lock_visit(visit)
-    study = Study.objects.get(pk=batch.study_id)
-    if Payment.objects.filter(token=token).exists():
-        return
+    if not Payment.objects.filter(token=token).exists():
+        study = Study.objects.get(pk=visit.batch.study_id)
+        grant_bonuses(study, [(visit, cents, token)], actor=actor, reason=reason, is_top_up=is_top_up)
+
+
+def grant_bonuses(
+    study: Study, bonuses: list[tuple[Visit, int, str]], *, actor: User | None, reason: str, is_top_up: bool
+) -> None:
+    """Each is a visit, its cents and a new token. The caller has locked the study and the workers."""
+    audit.require_reason(reason)
+    for visit, cents, _token in bonuses:
+        require_verified(visit)
+        if cents <= 0:
+            raise ReflectError("A bonus must be more than zero.")
+        if visit.batch.on_platform:
+            platform_terms(visit).check_text(visit, Payment.Kind.BONUS, reason)
+    payments = [
+        Payment(
+            visit=visit,
+            kind=Payment.Kind.BONUS,
+            cents=cents,
+            fee_cents=TERMS[visit.batch.channel].bonus_fee(visit.batch, cents),
+            currency=visit.batch.currency,
+            reason=reason,
+            token=token,
+            is_top_up=is_top_up,
+            actor=actor,
+        )
+        for visit, cents, token in bonuses
+    ]
     require_reconciled(study.pk)
-    fee_cents = TERMS[batch.channel].bonus_fee(batch, cents)
-    require_within_budget(study, cents + fee_cents)
-    payment = visit.payments.create(
-        kind=Payment.Kind.BONUS,
-        cents=cents,
-        fee_cents=fee_cents,
-        currency=batch.currency,
-        reason=reason,
-        token=token,
-        is_top_up=is_top_up,
-        actor=actor,
+    require_within_budget(study, sum(each.cents + each.fee_cents for each in payments))
+    Payment.objects.bulk_create(payments, batch_size=500)
+    unpaid = [each.visit_id for each in payments if each.visit.state in Visit.ENDED_UNPAID]
+    Visit.objects.filter(pk__in=unpaid).update(attention_code="")
+    audit.record_all(
+        study, ((each.visit, f"Granted: {each}") for each in payments), actor=actor, reason=reason
     )
-    if visit.state in Visit.ENDED_UNPAID:
-        Visit.objects.filter(pk=visit.pk).update(attention_code="")
-    audit.record(study, visit, f"Granted: {payment}", actor=actor, reason=reason)
-    wake(batch)
+    for batch in {each.visit.batch for each in payments}:
+        wake(batch)
 
 
 @transaction.atomic

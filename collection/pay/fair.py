@@ -16,7 +16,7 @@ from collection.lib.languages import local_money, speaking
 from collection.models import Assignment, Batch, Payment, Study, Visit, Worker
 from collection.models.studies import new_key
 from collection.pay.budget import NOT_SPENT, require_within_budget
-from collection.pay.decisions import grant_bonus
+from collection.pay.decisions import grant_bonuses
 from collection.pay.terms import TERMS
 
 
@@ -115,14 +115,7 @@ def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User) -> int:
     with speaking(study.language):
         target = local_money(study.target_hourly_cents, study.currency)
         reason = _("To bring your pay up to %(amount)s an hour.") % {"amount": target}
-    for each in owed:
-        visit = Visit.objects.get(pk=each.earnings.last_visit_id)
-        grant_bonus(
-            visit,
-            each.cents,
-            actor=actor,
-            reason=reason,
-            token=new_key(),
-            is_top_up=True,
-        )
+    visits = Visit.objects.prefetch_related("batch").in_bulk([each.earnings.last_visit_id for each in owed])
+    if bonuses := [(visits[each.earnings.last_visit_id], each.cents, new_key()) for each in owed]:
+        grant_bonuses(study, bonuses, actor=actor, reason=reason, is_top_up=True)
     return len(owed)

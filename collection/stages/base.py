@@ -211,6 +211,10 @@ class Stage(ABC):
         """Whether what this withdrawn task showed has been erased."""
         return False
 
+    def stopped_counting(self, work_ids: Collection[int]) -> None:
+        """Runs inside the transaction in which a decision left these assignments out."""
+        return
+
     def data_set_changed(self, study_id: int) -> None:
         """Runs after a decision has taken answers out of the data set, or put them back."""
         return

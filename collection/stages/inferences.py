@@ -1,6 +1,6 @@
 """Stage 1: one worker answers the study's questions about a dialogue."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.utils.translation import gettext_lazy
@@ -9,7 +9,7 @@ from collection.db.prepared import insert
 from collection.db.queries import questions_of
 from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
 from collection.stages.base import AnswerField, Stage, TaskForm
-from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
+from collection.tasks.chaining import pass_to_stage_2, withdraw_all_from_stage_2
 from collection.tasks.offering import dialogues_without_task
 
 
@@ -63,9 +63,12 @@ class InferenceStage(Stage):
             batch_size=1000,
         )
 
+    def stopped_counting(self, work_ids: Collection[int]) -> None:
+        withdraw_all_from_stage_2(work_ids)
+
     def count_changed(self, assignment: Assignment) -> None:
         if assignment.status != Assignment.Status.COUNTED:
-            withdraw_from_stage_2(assignment)
+            self.stopped_counting([assignment.pk])
         elif assignment.visit.awaits_end:
             return  # This runs again when the visit ends.
         elif not assignment.task.study.hold_for_review or Task.objects.filter(source=assignment).exists():

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collection.db.prepared import insert
-from collection.db.queries import inferences_in, planted_inference, recount_votes
+from collection.db.queries import inferences_in, planted_inference, recount_votes, tallies
 from collection.lib.text import comparable
 from collection.models import (
     Assignment,
@@ -185,6 +185,10 @@ class ResponseStage(Stage):
 
     def is_blank(self, task: Task) -> bool:
         return not any(inference.text for inference in inferences_in(task.shown_work_id))
+
+    def stopped_counting(self, work_ids: Collection[int]) -> None:
+        judged = Response.objects.filter(assignment__in=work_ids).values("inference")
+        Inference.objects.filter(pk__in=judged).update(**tallies())
 
     def count_changed(self, assignment: Assignment) -> None:
         recount_votes(assignment.task.shown_work_id)

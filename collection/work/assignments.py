@@ -65,11 +65,16 @@ def move(assignment: Assignment, status: str) -> bool:
     save(assignment)
     if newly_counted:
         STAGES[assignment.task.stage].count_changed(assignment)
-    if (places_taken < 0 and withhold_place(assignment)) or status == Status.SURPLUS:
-        # That needs the study's lock, which comes before those held here. If it fails, the sweep does it.
-        study_id = assignment.task.study_id
-        transaction.on_commit(lambda: refill_places(study_id), robust=True)
+    if (
+        places_taken < 0 and withhold_places([assignment.task_id], was_paid=bool(assignment.submitted_at))
+    ) or status == Status.SURPLUS:
+        refill_after_commit(assignment.task.study_id)
     return True
+
+
+def refill_after_commit(study_id: int) -> None:
+    """That needs the study's lock, which comes before a worker's. If it fails, the sweep does it."""
+    transaction.on_commit(lambda: refill_places(study_id), robust=True)
 
 
 def usable_surplus() -> QuerySet[Assignment]:
@@ -87,13 +92,11 @@ def surplus_with_a_place() -> QuerySet[Assignment]:
     return usable_surplus().filter(Q(task__free_places__gt=0) | Q(task__withheld__gt=0))
 
 
-def withhold_place(assignment: Assignment) -> bool:
+def withhold_places(task_ids: list[int], *, was_paid: bool) -> bool:
     """Keeps a freed place back if surplus work can take it, or if its money went to the work that left."""
     waits = Q(Exists(usable_surplus().filter(task=OuterRef("pk"))))
-    task = Task.objects.filter(
-        waits | PAID_BY_THE_TASK if assignment.submitted_at else waits, pk=assignment.task_id
-    )
-    return bool(task.update(free_places=F("free_places") - 1, withheld=F("withheld") + 1))
+    tasks = Task.objects.filter(waits | PAID_BY_THE_TASK if was_paid else waits, pk__in=task_ids)
+    return bool(tasks.update(free_places=F("free_places") - 1, withheld=F("withheld") + 1))
 
 
 def count_again(assignment: Assignment) -> bool:

@@ -2,18 +2,21 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import F
 
+from collection.db.locks import lock
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Task, Visit
+from collection.models import Assignment, Task, Visit, Worker
 from collection.pay.decisions import lock_visit, refuse_pay
-from collection.stages import note_data_set_changed
+from collection.stages import STAGES, note_data_set_changed
 from collection.studies import audit
 from collection.work.assignments import (
     count_again,
     lock_for_decision,
-    move,
+    refill_after_commit,
     refill_places,
     surplus_with_a_place,
+    withhold_places,
 )
 
 MAY_COUNT = [Assignment.Status.COUNTED, Assignment.Status.SURPLUS]
@@ -26,14 +29,38 @@ def leave_out(assignment: Assignment, *, actor: User | None, reason: str, with_w
     lock_for_decision(assignment)
     if assignment.status not in MAY_COUNT:
         raise ReflectError("This work doesn't count as it is.")
-    assignment.left_out_with_worker = with_worker
-    move(assignment, Assignment.Status.EXCLUDED)
+    leave_out_together(
+        assignment.worker, [assignment.pk], actor=actor, reason=reason, with_worker=with_worker
+    )
+    assignment.status, assignment.left_out_with_worker = Assignment.Status.EXCLUDED, with_worker
     note_data_set_changed(assignment.task.study_id)
-    audit.record(assignment.task.study, assignment, "Left out", actor=actor, reason=reason)
+
+
+def leave_out_together(
+    worker: Worker, ids: list[int], *, actor: User | None, reason: str, with_worker: bool = False
+) -> None:
+    """One worker's assignments, in a fixed number of queries. The caller has locked the study and worker."""
+    rows = Assignment.objects.filter(pk__in=ids, status__in=MAY_COUNT)
+    work = list(rows.only("status", "task"))
+    counted = {each.task_id: each.pk for each in work if each.status == Assignment.Status.COUNTED}
+    tasks = lock(tasks=Task.objects.filter(pk__in=counted)).tasks
+    rows.update(status=Assignment.Status.EXCLUDED, left_out_with_worker=with_worker, awaits_sweep=True)
+    Task.objects.filter(pk__in=counted).update(free_places=F("free_places") + 1, counted=F("counted") - 1)
+    for stage in {task.stage for task in tasks}:
+        STAGES[stage].stopped_counting([counted[task.pk] for task in tasks if task.stage == stage])
+    if withhold_places(list(counted), was_paid=True):
+        refill_after_commit(worker.study_id)
+    audit.record_all(worker.study, ((each, "Left out") for each in work), actor=actor, reason=reason)
 
 
 @transaction.atomic
-def take_back_in(assignment: Assignment, *, actor: User) -> None:
+def take_back_in(assignment: Assignment, *, actor: User | None) -> None:
+    count_left_out_work(assignment, actor=actor)
+    note_data_set_changed(assignment.task.study_id)
+
+
+@transaction.atomic
+def count_left_out_work(assignment: Assignment, *, actor: User | None) -> None:
     lock_for_decision(assignment)
     if assignment.status != Assignment.Status.EXCLUDED:
         raise ReflectError("This work isn't left out.")
@@ -44,7 +71,6 @@ def take_back_in(assignment: Assignment, *, actor: User) -> None:
     assignment.left_out_with_worker = False
     if not count_again(assignment):
         raise ReflectError("Another worker has taken its place, so the decision can't be undone.")
-    note_data_set_changed(assignment.task.study_id)
     audit.record(assignment.task.study, assignment, "Taken back in", actor=actor)
 
 
@@ -61,8 +87,9 @@ def leave_out_visit(visit: Visit, *, actor: User, reason: str) -> None:
     counted = visit.assignments.filter(status__in=MAY_COUNT).order_by("task")
     if not counted:
         raise ReflectError("None of this visit's work counts, so there is nothing to leave out.")
-    for assignment in counted:
-        leave_out(assignment, actor=actor, reason=reason)
+    audit.require_reason(reason)
+    leave_out_together(visit.worker, [each.pk for each in counted], actor=actor, reason=reason)
+    note_data_set_changed(visit.batch.study_id)
     Visit.objects.filter(pk=visit.pk).exclude(state=Visit.State.SUBMITTED).update(attention_code="")
 
 

@@ -6,12 +6,17 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection.db.locks import lock
+from collection.db.process_locks import exclusive
+from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Worker
+from collection.stages import note_data_set_changed
 from collection.studies import audit
-from collection.workers.exclusion import leave_out, take_back_in
+from collection.workers.exclusion import count_left_out_work, leave_out_together
 
 Status = Assignment.Status
+TASKS_LEFT_OUT_IN_A_STEP, TASKS_TAKEN_BACK_IN_A_STEP = 200, 20
+WITH_THE_WORKER = "The worker's work was excluded."
 
 
 def decide(worker: Worker, action: str, actor: User, reason: str = "", **changes: object) -> None:
@@ -37,24 +42,48 @@ def unblock(worker: Worker, *, actor: User) -> None:
     decide(worker, "Unblocked", actor, blocked=False)
 
 
-@transaction.atomic
 def exclude(worker: Worker, *, actor: User, reason: str) -> None:
     audit.require_reason(reason)
-    decide(worker, "Excluded", actor, reason, blocked=True, excluded=True)
-    leave_out_all(worker, actor)
+    change_standing(worker, "Excluded", actor, reason, excluded=True)
 
 
-def leave_out_all(worker: Worker, actor: User) -> None:
-    for assignment in worker.assignments.filter(status=Status.COUNTED).order_by("task"):
-        leave_out(assignment, actor=actor, reason="The worker's work was excluded.", with_worker=True)
-
-
-@transaction.atomic
 def include(worker: Worker, *, actor: User) -> int:
     """Undoes an exclusion where the places are still free. Returns how many tasks stay left out."""
-    decide(worker, "Exclusion undone", actor, blocked=False, excluded=False)
-    left_out = worker.assignments.filter(status=Status.EXCLUDED)
-    for assignment in left_out.filter(left_out_with_worker=True).order_by("task"):
-        with suppress(ReflectError):
-            take_back_in(assignment, actor=actor)
-    return left_out.count()
+    change_standing(worker, "Exclusion undone", actor, "", excluded=False)
+    return worker.assignments.filter(status=Status.EXCLUDED).count()
+
+
+def decision_lock(worker: Worker) -> str:
+    """Held while a decision's steps run, so that the sweep can tell them from steps that broke off."""
+    return f"worker-decisions-{worker.study_id}"
+
+
+def change_standing(worker: Worker, action: str, actor: User, reason: str, *, excluded: bool) -> None:
+    with exclusive(decision_lock(worker), wait=True):
+        with transaction.atomic():
+            decide(
+                worker, action, actor, reason, blocked=excluded, excluded=excluded, decision_under_way=True
+            )
+        follow_standing(worker, actor)
+        end_decision(worker)
+
+
+def follow_standing(worker: Worker, actor: User | None) -> None:
+    """Leaves the worker's tasks out, or takes them back in, in steps. After a crash the sweep goes on."""
+    if worker.excluded:
+        ids = worker.assignments.filter(status=Status.COUNTED).order_by("task").values_list("pk", flat=True)
+        for some in in_steps(list(ids), TASKS_LEFT_OUT_IN_A_STEP):
+            with transaction.atomic():
+                lock(study=worker.study_id, workers=worker.pk)
+                leave_out_together(worker, some, actor=actor, reason=WITH_THE_WORKER, with_worker=True)
+    else:
+        left_out = worker.assignments.filter(status=Status.EXCLUDED, left_out_with_worker=True)
+        for work in in_steps(list(left_out.order_by("task")), TASKS_TAKEN_BACK_IN_A_STEP):
+            for assignment in work:
+                with suppress(ReflectError):
+                    count_left_out_work(assignment, actor=actor)
+    note_data_set_changed(worker.study_id)
+
+
+def end_decision(worker: Worker) -> None:
+    Worker.objects.filter(pk=worker.pk).update(decision_under_way=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.models import Inference, Response, Study
 from collection.studies.embeddings import Vector, embed
@@ -12,6 +12,7 @@ from quality.models import Flag
 
 TEXTS_PER_EMBED = 1_000
 LONGEST_QUOTE = 200
+DIALOGUES_IN_A_LARGE_STUDY = 1_000
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,25 @@ class Answer:
             quoted_worker_id=quotes,
             priority=priority,
         )
+
+
+def of_study(study: Study, dialogue: str) -> Q:
+    """Rows whose dialogue, at this path, is the study's.
+
+    SQLite starts a join at the study, and sorts all of its answers to find the first few. That is right for
+    a small study among others. For a large one, a subquery makes it walk the answers' own index.
+    """
+    if study.dialogues.values("pk")[DIALOGUES_IN_A_LARGE_STUDY:].exists():
+        return Q(Exists(study.dialogues.filter(pk=OuterRef(dialogue))))
+    return Q(**{f"{dialogue}__study": study})
+
+
+def inferences_in(study: Study) -> QuerySet[Inference]:
+    return Inference.objects.filter(of_study(study, "dialogue"))
+
+
+def responses_of(study: Study) -> QuerySet[Response]:
+    return Response.objects.filter(of_study(study, "inference__dialogue"))
 
 
 def read_inferences(rows: QuerySet[Inference]) -> list[Answer]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
-from django.db.models import F, QuerySet, Window
+from django.db.models import F, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from collection.lib.text import word_count
@@ -37,12 +37,16 @@ def own_recent_work(answers: list[Answer]) -> list[int]:
 def neighbours(
     answers: list[Answer], rows: QuerySet[Row], read: Callable[[QuerySet[Row]], list[Answer]]
 ) -> list[Answer]:
-    rows = rows.filter(pk__lte=max(answer.pk for answer in answers))
+    so_far = Q(pk__lte=max(answer.pk for answer in answers))
+    in_any_study = rows.model.objects.filter(so_far)  # A worker or a dialogue implies the study.
+    on_the_dialogues = Assignment.objects.filter(
+        task__dialogue__in={answer.dialogue_id for answer in answers}
+    )
     found = [
         *answers,
-        *read(rows.order_by("-pk")[: RECENT_ANSWERS + len(answers)]),
-        *read(rows.filter(assignment__in=own_recent_work(answers))),
-        *read(rows.filter(assignment__task__dialogue__in={answer.dialogue_id for answer in answers})),
+        *read(rows.filter(so_far).order_by("-pk")[: RECENT_ANSWERS + len(answers)]),
+        *read(in_any_study.filter(assignment__in=own_recent_work(answers))),
+        *read(in_any_study.filter(assignment__in=on_the_dialogues)),
     ]
     return sorted(set(found), key=lambda answer: answer.pk)
 

@@ -7,12 +7,11 @@ from django.db import transaction
 from collection.db.locks import lock_study
 from collection.models import Assignment, Dialogue, Inference, Response, Study
 from quality.flags.abuse import abuse_flags, chatbot_flags
-from quality.flags.answers import read_inferences, read_responses
+from quality.flags.answers import inferences_in, read_inferences, read_responses, responses_of
 from quality.flags.duplicates import duplicate_flags
 from quality.flags.echoes import copy_flags, paraphrase_flags, restating_flags
 from quality.flags.relatedness import (
     relatedness_scores,
-    responses_of,
     scores_of,
     task_scores,
     unrelated_flags,
@@ -49,7 +48,7 @@ def flag_work(study: Study, assignments: list[Assignment]) -> int:
         restating_flags(study, inferences, dialogues),
         paraphrase_flags(study, responses, dialogues),
         unrelated_flags(study, responses, scores),
-        duplicate_flags(study, inferences, Inference.objects.filter(dialogue__study=study), read_inferences),
+        duplicate_flags(study, inferences, inferences_in(study), read_inferences),
         duplicate_flags(study, responses, responses_of(study), read_responses),
     )
     return flags.count() - before

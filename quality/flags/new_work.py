@@ -13,13 +13,15 @@ from quality.models import Flag
 ASSIGNMENTS_PER_STEP = 200
 
 
-def unflagged_work() -> QuerySet[Assignment]:
-    return Assignment.objects.filter(awaits_flags=True)
+def unflagged_work(study: Study | None = None) -> QuerySet[Assignment]:
+    work = Assignment.objects.filter(awaits_flags=True)
+    # As a join, this would make SQLite read all of the study's work.
+    return work.filter(Exists(study.tasks.filter(pk=OuterRef("task")))) if study else work
 
 
 def flag_new_work(study: Study, *, on_progress: Callable[[int], None] | None = None) -> None:
     """Works through what had been submitted when it began."""
-    ids = list(unflagged_work().filter(task__study=study).order_by("pk").values_list("pk", flat=True))
+    ids = list(unflagged_work(study).order_by("pk").values_list("pk", flat=True))
     for some in in_chunks(ids, ASSIGNMENTS_PER_STEP):
         work = Assignment.objects.filter(pk__in=some)
         try:

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import QuerySet
 
 from collection.models import Assignment, Dialogue, Inference, Response, Study
-from quality.flags.answers import Answer, quoted, read_responses, vectors_of
+from quality.flags.answers import Answer, quoted, read_responses, responses_of, vectors_of
 from quality.flags.scoring import Matrix, following, priority, relatedness
 from quality.models import Flag, TaskScore
 
@@ -36,10 +35,6 @@ class Profile:
         """A worker's own responses are left out, so that five stray ones can't vouch for each other."""
         others = self.responses[[worker != without_worker for worker in self.response_workers]]
         return np.asarray(others.sum(axis=0) / max(1, len(others)))
-
-
-def responses_of(study: Study) -> QuerySet[Response]:
-    return Response.objects.filter(inference__dialogue__study=study)
 
 
 def last_words(dialogue: Dialogue) -> str:

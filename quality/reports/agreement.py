@@ -1,11 +1,10 @@
 """How far Stage 2 workers agree on what is plausible."""
 
+from collections import Counter
 from collections.abc import Mapping
 
-from django.db.models import Count, F
-
-from collection.models import Inference, Study
-from quality.verdicts import COUNTED
+from collection.models import Study
+from quality.reports.tallies import Tally, vote_tallies
 
 
 def fleiss_kappa(items_by_yes_votes: Mapping[int, int], raters: int) -> float | None:
@@ -20,9 +19,10 @@ def fleiss_kappa(items_by_yes_votes: Mapping[int, int], raters: int) -> float | 
     return 1 - disagreement / by_chance if by_chance else None
 
 
-def gate_kappa(study: Study) -> float | None:
+def gate_kappa(study: Study, tallies: list[Tally] | None = None) -> float | None:
     """Over the inferences that have exactly the votes required."""
-    judged = Inference.objects.filter(
-        COUNTED, question__study=study, yes_votes=study.votes_required - F("no_votes")
-    )
-    return fleiss_kappa(dict(judged.values_list("yes_votes").annotate(Count("pk"))), study.votes_required)
+    by_yes_votes: Counter[int] = Counter()
+    for each in vote_tallies(study) if tallies is None else tallies:
+        if each.yes + each.no == study.votes_required:
+            by_yes_votes[each.yes] += each.inferences
+    return fleiss_kappa(by_yes_votes, study.votes_required)

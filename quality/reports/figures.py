@@ -1,12 +1,11 @@
 """The bars that the dashboard and the report draw."""
 
+from collections import Counter
 from typing import NamedTuple
 
-from django.db.models import Sum
-
-from collection.models import Inference, Study
+from collection.models import Study
 from quality.reports.status import Status
-from quality.verdicts import COUNTED
+from quality.reports.tallies import Tally, vote_tallies
 
 
 class Bar(NamedTuple):
@@ -29,16 +28,16 @@ def funnel(study: Study, status: Status) -> list[Bar]:
     return [Bar(label, value, whole, f"{value:,} of {whole:,} {what}") for label, value, whole, what in steps]
 
 
-def objections(study: Study) -> list[Bar]:
+def objections(study: Study, tallies: list[Tally] | None = None) -> list[Bar]:
     """On one scale, which is wide enough that a few objections don't look like many."""
-    inferences = Inference.objects.filter(COUNTED, question__study=study).order_by("question__position")
-    rows = inferences.values_list("question__position", "question__dimension")
-    tallies = [
-        (name, no, yes + no)
-        for _, name, yes, no in rows.annotate(Sum("yes_votes"), Sum("no_votes"))
-        if yes + no
+    against, votes = Counter[int](), Counter[int]()
+    for each in vote_tallies(study) if tallies is None else tallies:
+        against[each.question] += each.no * each.inferences
+        votes[each.question] += (each.yes + each.no) * each.inferences
+    rows = [
+        (each.dimension, against[each.pk], votes[each.pk]) for each in study.questions.all() if votes[each.pk]
     ]
-    scale = max([250, *(1000 * no // votes for _, no, votes in tallies)])
+    scale = max([250, *(1000 * no // total for _, no, total in rows)])
     return [
-        Bar(name, 1000 * no // votes, scale, f"{no / votes:.1%} of {votes:,}") for name, no, votes in tallies
+        Bar(name, 1000 * no // total, scale, f"{no / total:.1%} of {total:,}") for name, no, total in rows
     ]

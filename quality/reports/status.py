@@ -3,21 +3,19 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, Q
 
 from collection.models import Assignment, Study
 from collection.workers.held_work import AWAITS_REVIEW
 from quality.models import Flag, Removal
 from quality.reports.agreement import gate_kappa
 from quality.reports.pass_rates import PassRate, pass_rate
+from quality.reports.tallies import Tally, vote_tallies
 from quality.verdicts import (
-    AWAITS_RULING,
     CHECKS_COUNTED_WORK,
-    DISPUTED,
     Verdict,
     answered_dialogues,
     exported_responses,
-    inferences_of,
 )
 
 
@@ -70,16 +68,10 @@ class Status:
     fleiss_kappa: float | None
 
 
-def study_status(study: Study) -> Status:
-    base_turns = base_turn_counts(study)
-    inferences = inferences_of(study)
-    verdicts = Counter(dict(inferences.values_list("verdict").annotate(Count("pk"))))  # type: ignore[misc]
-    tallies = inferences.aggregate(
-        yes=Sum("yes_votes", default=0),
-        no=Sum("no_votes", default=0),
-        awaiting_review=Count("pk", filter=AWAITS_RULING),
-        disputed=Count("pk", filter=DISPUTED),
-        fully_judged=Count("pk", filter=Q(yes_votes=study.votes_required - F("no_votes"))),
+def study_status(study: Study, tallies: list[Tally] | None = None) -> Status:
+    base_turns, tallies = base_turn_counts(study), vote_tallies(study) if tallies is None else tallies
+    verdicts = Counter(
+        {verdict: sum(each.inferences for each in tallies if each.verdict == verdict) for verdict in Verdict}
     )
     assignments = Assignment.objects.filter(task__study=study)
     return Status(
@@ -94,18 +86,20 @@ def study_status(study: Study) -> Status:
             kept=verdicts[Verdict.KEPT],
             filtered=verdicts[Verdict.FILTERED],
             undecided=verdicts[Verdict.UNDECIDED],
-            disputed=tallies["disputed"],
-            fully_judged=tallies["fully_judged"],
-            awaiting_review=tallies["awaiting_review"],
+            disputed=sum(each.inferences for each in tallies if each.no),
+            fully_judged=sum(
+                each.inferences for each in tallies if each.yes + each.no == study.votes_required
+            ),
+            awaiting_review=sum(each.awaiting_review for each in tallies),
         ),
-        votes=tallies["yes"] + tallies["no"],
-        objections=tallies["no"],
+        votes=sum((each.yes + each.no) * each.inferences for each in tallies),
+        objections=sum(each.no * each.inferences for each in tallies),
         responses=exported_responses(study).count(),
         dropped_responses=Removal.objects.filter(response__inference__question__study=study).count(),
         surplus_assignments=assignments.filter(status=Assignment.Status.SURPLUS).count(),
         spot_checks=spot_check_counts(study),
         open_flags=study.flags.filter(state=Flag.State.OPEN).count(),
-        fleiss_kappa=gate_kappa(study),
+        fleiss_kappa=gate_kappa(study, tallies),
     )
 
 

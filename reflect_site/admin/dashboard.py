@@ -16,6 +16,7 @@ from quality.export.caveats import caveats
 from quality.flags.limits import flag_limits
 from quality.reports.figures import funnel, objections
 from quality.reports.status import study_status
+from quality.reports.tallies import vote_tallies
 from reflect_site.admin.needs import waiting_for_a_person
 from reflect_site.admin.pages import study_page, study_view
 from reflect_site.health import run_checks
@@ -25,7 +26,8 @@ from reflect_site.services.stalls import stalls
 @study_view("view_study")
 @require_safe
 def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
-    status, batches, money = study_status(study), batch_progress(study), spending(study)
+    tallies = vote_tallies(study)
+    status, batches, money = study_status(study, tallies), batch_progress(study), spending(study)
     earned = earnings(list(study.batches.all()))
     rates = {pk: each.hourly_cents for pk, each in earned.items() if each.hourly_cents is not None}
     excluded = set(study.workers.filter(excluded=True).values_list("pk", flat=True))
@@ -43,7 +45,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         spending=money,
         spent=money.paid_cents + money.fees_cents,
         funnel=funnel(study, status),
-        objections=objections(study),
+        objections=objections(study, tallies),
         periods=periods,
         busiest=max((period.total for period in periods), default=0),
         remaining=remaining,

@@ -32,7 +32,7 @@ def select(job: Job) -> str:
 
 
 def flag(job: Job) -> str:
-    set_total(job, unflagged_work().filter(task__study=job.study).count())
+    set_total(job, unflagged_work(job.study).count())
     flag_new_work(job.study, on_progress=partial(advance, job))
     return ""
 

@@ -23,6 +23,7 @@ from collection.workers.exclusion import reopen_withheld_places
 from quality.review.sampling import sample_new_work
 from reflect_site.background.job_process import start_due_jobs
 from reflect_site.background.jobs import run_due_jobs
+from reflect_site.services.resuming import resume_bulk_work
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class SweepResult:
 def sweep() -> SweepResult:
     """Does everything in this process, without waiting for any batch's turn."""
     holds_expired = expire_holds()
+    resume_bulk_work()
     reopen_withheld_places()
     offer_all_waiting_tasks()
     stock_all_checks()
@@ -56,6 +58,7 @@ def background_sweep() -> None:
     for step in (
         analyse_outgrown_tables,
         expire_holds,
+        resume_bulk_work,
         reopen_withheld_places,
         offer_all_waiting_tasks,
         stock_all_checks,

@@ -2,17 +2,37 @@
 
 import shutil
 from functools import partial
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from collection.db.locks import lock_all_workers, lock_study
+from collection.db.process_locks import exclusive
+from collection.db.steps import ROWS_PER_DELETE, delete_in_steps, in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
-from collection.models import Batch, Notice, Payment, Study
+from collection.models import (
+    Assignment,
+    Batch,
+    Hit,
+    Inference,
+    Job,
+    Notice,
+    Payment,
+    Response,
+    Study,
+    Task,
+    Visit,
+)
 from collection.pay.owed import owed_cents
 from collection.studies import audit
 from evaluation.generation.finetuning import models_of
+from evaluation.models import Call, Item, Label, Output, Rating
+
+WIDE_ROWS_PER_DELETE = 500
 
 
 @transaction.atomic
@@ -27,19 +47,56 @@ def archive_study(study: Study, *, archived: bool = True, actor: User | None = N
     audit.record(study, study, "Archived" if archived else "Brought back", actor=actor)
 
 
-@transaction.atomic
 def delete_study(study: Study, *, typed_name: str) -> None:
     """Deletes everything that the study holds. It can't be undone, so the person types its name."""
     if typed_name.strip() != study.name:
         raise ReflectError(f"Nothing was deleted. To confirm, type the study's name: {study.name}")
-    lock_all_workers(study.pk)
-    if obstacle := obstacle_to_deleting(study):
-        raise ReflectError(f"Nothing was deleted. {obstacle}")
-    # These rows protect their visits from every other deletion.
-    for model in (Payment, Notice):
-        model.objects.filter(visit__batch__study=study).delete()
-    transaction.on_commit(partial(shutil.rmtree, models_of(study), ignore_errors=True))
-    study.delete()
+    with transaction.atomic():
+        if not lock_all_workers(study.pk).being_deleted and (obstacle := obstacle_to_deleting(study)):
+            raise ReflectError(f"Nothing was deleted. {obstacle}")
+        # From here on, nobody can take or submit a task.
+        Study.objects.filter(pk=study.pk).update(being_deleted=True, archived=True)
+        study.batches.update(status=Batch.Status.CLOSED)
+        study.workers.update(erased_at=timezone.now())
+        study.jobs.update(state=Job.State.CANCELLED)
+    finish_deletion(study)
+
+
+def finish_deletion(study: Study, *, wait: bool = True) -> None:
+    """The large tables go in steps, each before those that it points at. After a crash the sweep goes on."""
+    with exclusive(f"delete-{study.pk}", wait=wait) as was_free:
+        if not was_free:
+            return
+        rows: QuerySet[Any]
+        for rows in (
+            Payment.objects.filter(visit__batch__study=study),
+            Notice.objects.filter(visit__batch__study=study),
+            study.embeddings.all(),
+            study.decisions.all(),
+            Call.objects.filter(item__round__study=study),
+            Label.objects.filter(item__round__study=study),
+            Rating.objects.filter(item__round__study=study),
+            Item.objects.filter(round__study=study),
+            Output.objects.filter(system__study=study),
+            Response.objects.filter(assignment__task__study=study),
+            Inference.objects.filter(dialogue__study=study),
+        ):
+            delete_in_steps(rows)
+        for ids in in_steps(
+            list(study.tasks.exclude(source=None).values_list("pk", flat=True)), ROWS_PER_DELETE
+        ):
+            Task.objects.filter(pk__in=ids).update(source=None)
+        for rows in (
+            Assignment.objects.filter(task__study=study),
+            Visit.objects.filter(batch__study=study),
+            Hit.objects.filter(batch__study=study),
+            study.tasks.all(),
+            study.dialogues.all(),
+            study.workers.all(),
+        ):
+            delete_in_steps(rows, WIDE_ROWS_PER_DELETE)
+        transaction.on_commit(partial(shutil.rmtree, models_of(study), ignore_errors=True))
+        Study.objects.filter(pk=study.pk).delete()
 
 
 def obstacle_to_deleting(study: Study) -> str:

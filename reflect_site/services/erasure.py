@@ -1,9 +1,15 @@
 """Erasing a worker who has withdrawn consent: their text, whatever quotes it, and their id."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
+from collection.db.locks import lock
+from collection.db.process_locks import exclusive
+from collection.db.steps import delete_in_steps
 from collection.models import (
     Assignment,
     Feedback,
@@ -15,46 +21,65 @@ from collection.models import (
     Visit,
     Worker,
 )
-from collection.pay.owed import accounts
+from collection.pay.owed import by_worker, visits_with_pay
 from collection.stages import STAGES
 from collection.work.assignments import move
 from collection.work.identity import erased_id
 from collection.workers.rosters import take_off_rosters
-from collection.workers.standing import decide, leave_out_all
+from collection.workers.standing import decide, decision_lock, end_decision, follow_standing
 from quality.models import ERASED_QUOTATION, Flag
 
+RESPONSES_IN_A_STEP = 1_000
 
-@transaction.atomic
+
 def erase_worker(worker: Worker, *, actor: User) -> bool:
     """Returns whether their id went too: it stays until they have been paid."""
+    changes = {"blocked": True, "excluded": True, "decision_under_way": True}
     erased_at = worker.erased_at or timezone.now()
-    decide(
-        worker, "Erased", actor, "Consent was withdrawn.", blocked=True, excluded=True, erased_at=erased_at
-    )
-    leave_out_all(worker, actor)
-    for assignment in worker.assignments.filter(status=Assignment.Status.HELD):
-        move(assignment, Assignment.Status.RETURNED)
-    erase_own_text(worker)
-    erase_quotations(worker)
-    take_off_rosters(worker.platform_id)
-    if is_still_to_be_paid(worker):
-        return False
-    if not worker.id_erased:
-        Worker.objects.filter(pk=worker.pk).update(
-            platform_id=erased_id(worker.platform_id), id_erased=True, pay_to=""
-        )
-        worker.visits.update(on_cohort_list=True)
-        take_off_allowlists(worker)
+    with exclusive(decision_lock(worker), wait=True):
+        with transaction.atomic():
+            decide(worker, "Erased", actor, "Consent was withdrawn.", erased_at=erased_at, **changes)
+        return finish_erasure(worker, actor)
+
+
+def finish_erasure(worker: Worker, actor: User | None) -> bool:
+    """Each step is safe to repeat. The worker can submit nothing meanwhile."""
+    follow_standing(worker, actor)
+    with locked(worker):
+        for assignment in worker.assignments.filter(status=Assignment.Status.HELD):
+            move(assignment, Assignment.Status.RETURNED)
+        for stage in STAGES.values():
+            stage.erase(worker)
+    delete_in_steps(Response.objects.filter(assignment__worker=worker), RESPONSES_IN_A_STEP)
+    with locked(worker):
+        erase_own_text(worker)
+        erase_quotations(worker)
+        take_off_rosters(worker.platform_id)
+    delete_in_steps(worker.study.embeddings.all())  # Theirs may be under any model that the study has had.
+    with locked(worker):
+        end_decision(worker)
+        if is_still_to_be_paid(worker):
+            return False
+        if not worker.id_erased:
+            Worker.objects.filter(pk=worker.pk).update(
+                platform_id=erased_id(worker.platform_id), id_erased=True, pay_to=""
+            )
+            worker.visits.update(on_cohort_list=True)
+            take_off_allowlists(worker)
     return True
 
 
+@contextmanager
+def locked(worker: Worker) -> Iterator[None]:
+    with transaction.atomic():
+        lock(study=worker.study_id, workers=worker.pk)
+        worker.refresh_from_db(fields=["platform_id", "id_erased"])
+        yield
+
+
 def erase_own_text(worker: Worker) -> None:
-    worker.study.embeddings.all().delete()  # Their vectors may be under any model that the study has had.
-    for stage in STAGES.values():
-        stage.erase(worker)
     Flag.objects.filter(assignment__worker=worker).delete()
     worker.concerns.all().delete()
-    Response.objects.filter(assignment__worker=worker).delete()
     # The rows of inferences stay, because other people's responses point at them.
     Inference.objects.filter(assignment__worker=worker).update(text="")
     worker.assignments.update(
@@ -90,7 +115,7 @@ def take_off_allowlists(worker: Worker) -> None:
 def is_still_to_be_paid(worker: Worker) -> bool:
     undecided = [Visit.State.UNVERIFIED, Visit.State.WORKING, Visit.State.SUBMITTED]
     unsettled = Payment.objects.filter(visit__worker=worker).exclude(state__in=["done", "cancelled"])
-    account = accounts(worker.study).get(worker.platform_id)
+    account = by_worker(visits_with_pay(worker.study).filter(worker=worker)).get(worker)
     return (
         bool(account and account.owed)
         or unsettled.exists()

@@ -1,6 +1,8 @@
 """Loads a file's contents into a study: its dialogues, any work, and the verdicts that follow."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +10,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils.text import Truncator
 
-from collection.db.locks import lock_all_workers, lock_study
+from collection.db.locks import lock, lock_study
+from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few, storable
 from collection.loading.fitting import (
@@ -19,15 +22,17 @@ from collection.loading.fitting import (
 )
 from collection.loading.matching import DialogueIndex
 from collection.loading.original_replies import attach_original_replies
+from collection.loading.parts import parts_of
 from collection.loading.records import DialogueRecord
 from collection.loading.replacing import make_way_for
 from collection.loading.store import LoadResult, store_dialogues
 from collection.loading.store_work import WorkImport
 from collection.loading.work_records import Contents
-from collection.models import Assignment, Dialogue, StageNumber, Study, Upload
+from collection.models import Assignment, Dialogue, Job, StageNumber, Study, Task, Upload
 from collection.models.dialogues import RESPONDER, UNNAMED_SPEAKER
 from collection.studies import audit
 from collection.studies.catalog import ensure_study
+from collection.studies.jobs import Interrupted
 from quality.models import Ruling
 from quality.review.sampling import draw_sample
 from quality.verdicts import kept_inferences
@@ -43,7 +48,43 @@ class Loaded:
     clashes: int = 0  # How many were stored beside a dialogue that has their id and other text.
 
 
-@transaction.atomic
+@dataclass
+class WorkLoaded:
+    """What the parts of a file of finished work have added up to."""
+
+    dialogues: LoadResult = field(default_factory=LoadResult)
+    statuses: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Destination:
+    """The study that a file goes into. It is made, and its settings changed, together with the first data."""
+
+    name: str
+    source: str | Upload
+    replace: bool
+    actor: User | None
+    settings: Mapping[str, Any]
+
+    @contextmanager
+    def step(self, *, dry_run: bool) -> Iterator[tuple[Study, Upload]]:
+        """One transaction. A dry run takes it back."""
+        with transaction.atomic():
+            study = lock_study(ensure_study(self.name).pk)
+            if self.settings:
+                apply_settings(study, self.settings, actor=self.actor)
+            if isinstance(upload := self.source, str):
+                upload = study.uploads.create(name=upload[-255:], replace=self.replace)
+            if Job.objects.filter(upload=upload, state=Job.State.CANCELLED).exists():
+                raise Interrupted
+            yield study, upload
+            transaction.set_rollback(dry_run)
+        if not dry_run:
+            self.source, self.settings = upload, {}
+
+
 def load(
     study_name: str,
     contents: Contents,
@@ -55,88 +96,94 @@ def load(
     settings: Mapping[str, Any] | None = None,
 ) -> Loaded:
     """Stores a file's contents, making the study if it is new. A dry run takes it all back."""
-    study = ensure_study(study_name)
-    if settings:
-        apply_settings(study, settings, actor=actor)
     if replace and contents.work:
         raise ReflectError(
             "Only a file of dialogues can replace what is stored. This one holds finished work."
         )
-    notes = make_way_for(study, contents.dialogues, actor=actor) if replace else []
-    upload = (
-        source if isinstance(source, Upload) else study.uploads.create(name=source[-255:], replace=replace)
-    )
-    loaded = load_contents(study, contents, upload, verb="Would add" if dry_run else "Added")
-    if not (loaded.added or upload.job_id):
+    into = Destination(study_name, source, replace, actor, settings or {})
+    loaded = (load_work if contents.work else load_dialogues)(into, contents, dry_run=dry_run)
+    if isinstance(upload := into.source, Upload) and not (loaded.added or upload.job_id):
         upload.delete()
-    if dry_run:
-        transaction.set_rollback(True)
-    return Loaded(loaded.added, loaded.summary, notes + loaded.notes, loaded.clashes, first=loaded.first)
+    return loaded
 
 
-@transaction.atomic
-def load_contents(
-    study: Study, contents: Contents, upload: Upload | None = None, *, verb: str = "Added"
-) -> Loaded:
-    notes = notes_on(contents)
-    if not contents.work:
-        lock_study(study.pk)
+def load_dialogues(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded:
+    verb = "Would add" if dry_run else "Added"
+    with into.step(dry_run=dry_run) as (study, upload):
+        notes = make_way_for(study, contents.dialogues, actor=into.actor) if into.replace else []
         attached, records = attach_original_replies(study, contents.dialogues)
         result = store_dialogues(study, records, upload, contents.options.base_turn)
-        result.already_stored += len(contents.dialogues) - len(records)
-        summary = result.summary(study, verb)
-        if attached:
-            summary += f" {verb} the original reply to {count_of(attached, 'dialogue')} of finished work."
-        if result.without_base_turn and contents.options.base_turn != "none":
-            notes.append(
-                "Without a base turn, and so not for Stage 1: "
-                f"{count_of(result.without_base_turn, 'dialogue')}. "
-                f"To set one, load the file again with {contents.options.advice('base_turn', 'first')} "
-                "(or last, or a turn's number)."
-            )
-        notes += contents.warnings + result.notes()
-        return Loaded(result.added, summary, notes, len(result.clashes), first=result.first)
-    lock_all_workers(study.pk)
-    notes += fit_study_to(study, contents)
-    result = store_new_dialogues(study, contents, upload)
-    index = DialogueIndex(study)
-    work = [(index.dialogue_of(each), each) for each in contents.work]
-    # A finished study has no assignment ids, so a dialogue that has answers is taken as loaded.
-    if contents.is_finished_study:
-        answered = set(
-            study.tasks.filter(stage=StageNumber.INFERENCES, counted__gt=0).values_list("dialogue", flat=True)
+    notes += notes_on(contents)
+    result.already_stored += len(contents.dialogues) - len(records)
+    summary = result.summary(study, verb)
+    if attached:
+        summary += f" {verb} the original reply to {count_of(attached, 'dialogue')} of finished work."
+    if result.without_base_turn and contents.options.base_turn != "none":
+        notes.append(
+            f"Without a base turn, and so not for Stage 1: {count_of(result.without_base_turn, 'dialogue')}. "
+            f"To set one, load the file again with {contents.options.advice('base_turn', 'first')} "
+            "(or last, or a turn's number)."
         )
+    notes += contents.warnings + result.notes()
+    return Loaded(result.added, summary, notes, len(result.clashes), first=result.first)
+
+
+def load_work(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded:
+    """It goes in part by part, and loading the file again adds only what a crash left out.
+
+    Every part is first tried and taken back, so that a file with a fault stores nothing.
+    """
+    parts, verb = parts_of(contents), "Would add" if dry_run else "Added"
+    for is_a_trial in [True, False] if len(parts) > 1 and not dry_run else [dry_run]:
+        loaded = WorkLoaded()
+        for [part] in in_steps(parts, 1):
+            with into.step(dry_run=is_a_trial) as (study, upload):
+                store_part(study, part, upload, loaded)
+    if not dry_run:
+        draw_sample(study)
+    result, statuses = loaded.dialogues, loaded.statuses
+    counts = ", ".join(
+        f"{count:,} {Assignment.Status(name).label.lower()}" for name, count in statuses.items()
+    )
+    added = f"{verb} {count_of(statuses.total(), 'assignment')}{counts and ': '}{counts}."
+    notes = [*notes_on(contents), *dict.fromkeys(loaded.notes), *result.notes()]
+    summary = f"{result.summary(study, verb)} {added}"
+    return Loaded(result.added, summary, notes + first_few(contents.warnings + loaded.warnings))
+
+
+def store_part(study: Study, part: Contents, upload: Upload, loaded: WorkLoaded) -> None:
+    lock(workers=study.workers.filter(platform_id__in={each.worker_id for each in part.work}))
+    loaded.notes += fit_study_to(study, part)
+    loaded.dialogues.add(store_new_dialogues(study, part, upload))
+    index = DialogueIndex(study, part)
+    work = [(index.dialogue_of(each), each) for each in part.work]
+    dialogue_ids = {dialogue.pk for dialogue, _ in work}
+    # A finished study has no assignment ids, so a dialogue that has answers is taken as loaded.
+    if part.is_finished_study:
+        written = Task.objects.filter(dialogue__in=dialogue_ids, stage=StageNumber.INFERENCES, counted__gt=0)
+        answered = set(written.values_list("dialogue", flat=True))
         work = [(dialogue, each) for dialogue, each in work if dialogue.pk not in answered]
     else:
-        check_against_stored_work(study, work)
-        notes += apply_later_rejections(study, work)
-    stored = WorkImport(study)
+        check_against_stored_work(work)
+        loaded.notes += apply_later_rejections(study, work)
+    stored = WorkImport(study, dialogue_ids, upload.pk)
     stored.run(work)
-
-    by_votes = set(kept_inferences(study).values_list("pk", flat=True))
-    for inference in stored.kept_inferences:
-        if inference.pk not in by_votes:
-            Ruling.objects.create(inference=inference, keep=True)
-            audit.record(study, inference, "Kept", actor=None, reason="The loaded export had kept it.")
-    draw_sample(study)
-
-    counts = ", ".join(
-        f"{count:,} {Assignment.Status(name).label.lower()}" for name, count in stored.statuses.items()
-    )
-    added = f"{verb} {count_of(stored.statuses.total(), 'assignment')}{counts and ': '}{counts}."
-    summary = f"{result.summary(study, verb)} {added}"
-    return Loaded(
-        result.added, summary, notes + result.notes() + first_few(contents.warnings + stored.warnings)
-    )
+    by_votes = set(kept_inferences(study).filter(dialogue__in=dialogue_ids).values_list("pk", flat=True))
+    by_the_file = [each for each in stored.kept_inferences if each.pk not in by_votes]
+    Ruling.objects.bulk_create(Ruling(inference=each, keep=True) for each in by_the_file)
+    kept = ((each, "Kept") for each in by_the_file)
+    audit.record_all(study, kept, actor=None, reason="The loaded export had kept it.")
+    loaded.statuses += stored.statuses
+    loaded.warnings += stored.warnings
 
 
 def store_new_dialogues(study: Study, contents: Contents, upload: Upload | None) -> LoadResult:
-    index = DialogueIndex(study)
+    index = DialogueIndex(study, contents)
     records = contents.dialogues
     if not contents.is_finished_study:  # Batch results repeat the dialogue in each assignment's row.
         records = list({record.fingerprint: record for record in records}.values())
     new = [record for record in records if index.match(record) is None]
-    result = store_dialogues(study, new, upload)
+    result = store_dialogues(study, new, upload) if new else LoadResult()
     result.already_stored += len(records) - len(new)
     return result
 

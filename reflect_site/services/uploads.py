@@ -6,7 +6,6 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
-from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.text import storable
 from collection.loading.containers import check_size
@@ -14,7 +13,7 @@ from collection.loading.files import parse_files
 from collection.loading.options import ReadOptions
 from collection.loading.work_records import Contents
 from collection.models import Job, Study, Upload
-from collection.studies.jobs import Interrupted, restart, start_selection
+from collection.studies.jobs import restart, start_selection
 from reflect_site.services.loading import load
 
 MOST_FIELDS_OFFERED = 200
@@ -89,19 +88,16 @@ def read_upload(upload: Upload) -> str:
         names = [storable(name)[:200] for name in contents.fields[:MOST_FIELDS_OFFERED]]
         Upload.objects.filter(pk=upload.pk).update(fields=names or upload.fields or ["id"])
     job = Job.objects.get(upload=upload)
+    loaded = load(
+        upload.study.name,
+        contents,
+        source=upload,
+        replace=upload.replace,
+        dry_run=upload.dry_run,
+        actor=job.actor,
+    )
+    outcome = "\n".join([loaded.summary, *loaded.notes, *([REPLACE_ADVICE] if loaded.clashes else [])])
     with transaction.atomic():
-        lock_study(upload.study_id)
-        if Job.objects.filter(pk=job.pk, state=Job.State.CANCELLED).exists():
-            raise Interrupted
-        loaded = load(
-            upload.study.name,
-            contents,
-            source=upload,
-            replace=upload.replace,
-            dry_run=upload.dry_run,
-            actor=job.actor,
-        )
-        outcome = "\n".join([loaded.summary, *loaded.notes, *([REPLACE_ADVICE] if loaded.clashes else [])])
         # The job ends in this transaction, so that a crash can't leave it due without its file.
         Job.objects.filter(pk=job.pk).update(state=Job.State.DONE, outcome=outcome)
         if upload.dry_run:

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from quality.models import Flag
 from tests.support.browsers import PHONE, assert_accessible, fill_in, slow_page
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.studies import dialogue, write_jsonl
@@ -235,9 +236,10 @@ def test_only_pasted_and_scripted_text_is_flagged(site, browser):
         with page.expect_navigation():
             page.get_by_role("button", name="Submit and take a break").click()
     site.run("workers", "s", "--audit")
-    flagged = site.sql(
-        "SELECT platform_id, kind FROM quality_flag "
-        "JOIN collection_assignment AS work ON work.id = assignment_id "
-        "JOIN collection_worker AS worker ON worker.id = worker_id WHERE kind IN ('paste', 'scripted')"
-    )
-    assert dict(flagged) == {"pastes": "paste", "scripts": "scripted", "inserts": "scripted"}
+    flagged = site.call(f"{__name__}:flags_on_writing")
+    assert flagged == {"pastes": "paste", "scripts": "scripted", "inserts": "scripted"}
+
+
+def flags_on_writing():
+    flags = Flag.objects.filter(kind__in=["paste", "scripted"])
+    return dict(flags.values_list("assignment__worker__platform_id", "kind"))

@@ -1,0 +1,33 @@
+"""Splits a file of finished work into parts that can each be stored in a short transaction."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from collection.lib.chunks import in_chunks
+from collection.loading.records import DialogueRecord
+from collection.loading.work_records import Contents
+
+DIALOGUES_IN_A_PART = 40
+
+
+def key_of(dialogue: DialogueRecord | str) -> str:
+    return dialogue if isinstance(dialogue, str) else dialogue.fingerprint
+
+
+def parts_of(contents: Contents) -> list[Contents]:
+    """All that is about one dialogue stays together."""
+    dialogues, work = defaultdict(list), defaultdict(list)
+    for record in contents.dialogues:
+        dialogues[key_of(record)].append(record)
+    for each in contents.work:
+        work[key_of(each.dialogue)].append(each)
+    return [
+        replace(
+            contents,
+            dialogues=[record for key in keys for record in dialogues[key]],
+            work=[each for key in keys for each in work[key]],
+        )
+        for keys in in_chunks(
+            [*dialogues, *(key for key in work if key not in dialogues)], DIALOGUES_IN_A_PART
+        )
+    ]
