@@ -12,6 +12,8 @@ for name in (
     "REDIS_URL",
     "REFLECT_MTURK_ENDPOINT",
     "REFLECT_PROLIFIC_TOKEN",
+    "REFLECT_TRUSTED_PROXIES",
+    "REFLECT_FRAME_ANCESTORS",
     "AWS_PROFILE",
 ):
     os.environ.pop(name, None)

@@ -27,10 +27,6 @@ def network_of(request: HttpRequest, batch: Batch) -> str:
     sender = request.META.get("REMOTE_ADDR", "")
     try:
         address = ipaddress.ip_address(sender or "127.0.0.1")
-        # A proxy of our own adds the true sender last. What stands before that, anyone can write.
-        is_proxy = address.is_loopback or (address.is_private and settings.PUBLIC_URL.startswith("https:"))
-        if is_proxy and (forwarded := request.META.get("HTTP_X_FORWARDED_FOR")):
-            address = ipaddress.ip_address(forwarded.rpartition(",")[2].strip())
         address = getattr(address, "ipv4_mapped", None) or address
         sender = address.packed[:8].hex()  # One IPv6 customer has all addresses under 64 bits.
     except ValueError:

@@ -88,8 +88,7 @@ def examples_of(study: Study, options: FinetuneOptions) -> dict[str, list[Exampl
 def finetune(study: Study, options: FinetuneOptions, watcher: Watcher) -> Outcome:
     if find_spec("accelerate") is None:
         raise ReflectError(
-            "Fine-tuning needs the package accelerate. Install it with: pip install "
-            "'reflect-dialogues[train]'"
+            "Fine-tuning needs the package accelerate. Install it with: pip install '.[train]'"
         )
     name = checked_name(options.name or ("finetuned-plain" if options.no_inferences else "finetuned"))
     examples = examples_of(study, options)

@@ -20,7 +20,7 @@ EDGE_WORDS = 3
 
 
 def vectors_of(study: Study, texts: Sequence[str], watcher: Watcher) -> Any:
-    distinct, vectors = list(dict.fromkeys(texts)), {}
+    distinct, vectors = list(dict.fromkeys(texts)), dict[str, Any]()
     watcher.start("Embedding", len(distinct))
     for some in in_chunks(sorted(distinct, key=len), TEXTS_AT_ONCE):
         vectors |= embed(study, some)[0]

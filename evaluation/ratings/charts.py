@@ -4,7 +4,7 @@ import io
 import re
 import threading
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from django.utils.html import escape
 from django.utils.safestring import SafeString
@@ -68,7 +68,10 @@ def bar_chart(title: str, bars: list[Bar], *, is_share: bool = True) -> SafeStri
             axes.xaxis.set_major_formatter(PercentFormatter(1))
         figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=10)
         figure.legend(
-            shapes.values(), [f" {short(name)}" for name in shapes], loc="outside lower left", frameon=False
+            cast(Any, shapes.values()),
+            [f" {short(name)}" for name in shapes],
+            loc="outside lower left",
+            frameon=False,
         )
         figure.savefig(
             drawn := io.StringIO(),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from typing import Any
 
 from django.db.models import prefetch_related_objects
 
@@ -27,7 +28,7 @@ def candidates_by_turn(
             for each in dialogues
             for number in range(1, len(each.turns) + 1)
         }
-    rows: Iterable[tuple[int, str | None, str, int, int | None]]
+    rows: Iterable[tuple[Any, ...]]  # The dialogue, dimension, text, id and turn.
     if target == Target.INFERENCE:
         kept = kept_inferences(study).filter(dialogue__in=dialogues)
         field, rows = (

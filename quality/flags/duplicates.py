@@ -37,9 +37,11 @@ def own_recent_work(answers: list[Answer]) -> list[int]:
 def neighbours(
     answers: list[Answer], rows: QuerySet[Row], read: Callable[[QuerySet[Row]], list[Answer]]
 ) -> list[Answer]:
-    so_far = Q(pk__lte=max(answer.pk for answer in answers))
-    in_any_study = rows.model.objects.filter(so_far)  # A worker or a dialogue implies the study.
-    on_the_dialogues = Assignment.objects.filter(
+    so_far: Q = Q(pk__lte=max(answer.pk for answer in answers))
+    in_any_study: QuerySet[Row] = rows.model.objects.filter(
+        so_far
+    )  # A worker or a dialogue implies the study.
+    on_the_dialogues: QuerySet[Assignment] = Assignment.objects.filter(
         task__dialogue__in={answer.dialogue_id for answer in answers}
     )
     found = [

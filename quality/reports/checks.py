@@ -15,7 +15,7 @@ def outcomes(rows: QuerySet[Flag] | QuerySet[Concern]) -> str:
     for kind, state, count in (
         rows.order_by("kind", "state").values_list("kind", "state").annotate(Count("pk"))
     ):
-        by_kind[rows.model.Kind(kind).label][state] = count
+        by_kind[str(rows.model.Kind(kind).label)][state] = count
     told = [
         f"{kind}: {', '.join(f'{n:,} {state}' for state, n in each.items())}"
         for kind, each in by_kind.items()

@@ -53,7 +53,7 @@ class RunCommand(ReflectCommand):
             how: dict[str, Any] = {"action": "store_true"}
             if each.kind is not bool:
                 placeholder = (
-                    "FILE" if each.long or each.is_path else "N" if each.kind in {int, float} else None
+                    "N" if each.kind in {int, float} else "FILE" if each.long or each.is_path else None
                 )
                 how = {
                     "action": "append" if each.kind is list else "store",

@@ -18,7 +18,7 @@ from quality.models import Concern
 def workers_data(study: Study) -> list[dict[str, Any]]:
     """Those with the worst concerns come first."""
     submitted = Count("assignments", filter=Q(assignments__submitted_at__isnull=False))
-    rows = {
+    rows: dict[int, dict[str, Any]] = {
         each.pk: {
             "id": each.platform_id,
             "pseudonym": each.pseudonym,
@@ -30,7 +30,7 @@ def workers_data(study: Study) -> list[dict[str, Any]]:
     }
     named = {}
     for concern in study.concerns.exclude(state=Concern.State.DISMISSED).order_by("-priority", "pk"):
-        row: Any = rows[concern.worker_id]
+        row = rows[concern.worker_id]
         row["concerns"].append(concern.kind)
         row["evidence"][concern.kind] = concern.evidence
         named[concern.worker_id] = row

@@ -28,6 +28,8 @@ def cut_to(old, new):
         return {key: cut_to(old[key], new[key]) for key in old if key in new}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return list(map(cut_to, old, new))
+    if isinstance(old, float) and new == pytest.approx(old, abs=1e-12):  # A sum's order moves its last bit.
+        return old
     return new
 
 

@@ -13,7 +13,7 @@ class Chat(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url, self.key = f"http://127.0.0.1:{self.server_port}/v1", "test-key"
         self.script, self.charged, self.lock = [], [], threading.Lock()
