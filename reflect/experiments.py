@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from collection.lib.errors import ReflectError
 from reflect.calls import api
 from reflect.results import Loaded, Ran
 
@@ -32,6 +33,8 @@ class Experiments:
         from collection.lib.watching import Watcher
         from reflect_site.services.runs import carry_out
 
+        if not (yes or dry_run):
+            raise ReflectError("Nothing was run. To see what it would send, pass dry_run=True.")
         watcher = Watcher(only_estimate=dry_run)
         outcome = carry_out(kind, self._row(), options, watcher)
         return Ran(outcome.summary, watcher.notes, json.loads(json.dumps(outcome.data)))

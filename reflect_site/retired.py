@@ -21,6 +21,9 @@ from evaluation.llm.endpoint import Endpoint
 from evaluation.models import Output
 from reflect_site.background.jobs import run_job
 from reflect_site.services.loading import Loaded, load
+from django.db.models import Model
+from collection.models import Study
+from collection.db.table_statistics import analyse_outgrown_tables
 
 
 @transaction.atomic
@@ -64,3 +67,11 @@ def generate(
         waiting = set(system.outputs.filter(state=Output.State.WAITING).values_list("pk", flat=True))
         generation = Generation(Prompter(system.study, system.style), system.name, system.settings, [])
         generation.run(endpoint, len(outputs), Caller(), [each for each in outputs if each.pk in waiting])
+
+
+def load_contents(study: Study, contents: Contents) -> Loaded:
+    return load(study.name, contents, source="")
+
+
+def analyse_after_loading(*models: type[Model]) -> None:
+    analyse_outgrown_tables()

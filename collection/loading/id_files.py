@@ -24,7 +24,7 @@ def ids_in(content: bytes, name: str) -> list[str]:
     header = [comparable(cell).replace("_", "") for cell in rows[0]] if rows else []
     if column := next((each for each in ID_COLUMNS if each in header), None):
         index = header.index(column)
-        ids = [cell for row in rows[1:] for cell in row[index : index + 1]]
+        ids = [cell for row in rows[1:] for cell in row[index : index + 1] if cell.strip()]
     elif any("".join(row[1:]).strip() for row in rows):
         raise ReflectError(f"{name} has several columns, and none is named id, worker or Participant id.")
     else:

@@ -53,7 +53,9 @@ def steps_for(
         return dialogue_steps(contents, [whole], options, names_speakers=False)
     if holds_work(headings, options, contents):
         return (step(each, partial(add_work, contents, each, options)) for each in records)
-    has_turns = "turn_1" in headings or any(layouts.turns_field(each.fields) for each in sound)
+    has_turns = any(map(layouts.TURN_COLUMN.fullmatch, headings)) or any(
+        layouts.turns_field(each.fields) for each in sound
+    )
     if not has_turns and first_of(usual.TEXT, headings) and "prompt" not in options.columns.values():
         return turn_steps(contents, list(records), headings, options, file_id)
     if sound and not (has_turns or first_of(usual.PROMPT, headings)):

@@ -64,7 +64,8 @@ def stock_all_checks() -> None:
     running = Batch.objects.filter(
         study=OuterRef("pk"), stage=StageNumber.RESPONSES, status=Batch.Status.OPEN
     )
-    for study in Study.objects.filter(Exists(running), planted_percent__gt=0):
+    with_new_work = Assignment.objects.filter(awaits_sweep=True).values("visit__batch__study")
+    for study in Study.objects.filter(Exists(running), pk__in=with_new_work, planted_percent__gt=0):
         stock_checks(study)
 
 

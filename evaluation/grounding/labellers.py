@@ -17,9 +17,8 @@ from quality.reports.disclosure import model_name
 class Labeller:
     name: str
     is_model: bool
-    agreement: dict[
-        str, Any
-    ]  # With people, on each criterion that both have labelled. Empty if it is unchecked.
+    # With people, on each criterion that both have labelled. Empty if it is unchecked.
+    agreement: dict[str, Any]
     note: str
 
 

@@ -25,7 +25,9 @@ def cleaned_item(value: object, path: SettingPath) -> dict[str, Any]:
         raise BadSetting((*path, "rubric"), str(error)) from error
     options, answers = {each.key: each.options for each in asked_in(rubric)}, {}
     for key, answer in shapes.mapping(given["answers"], (*path, "answers"), options).items():
-        answers[key] = (YES if answer else NO) if isinstance(answer, bool) else str(answer)
+        answers[key] = str(answer)
+        if list(options[key]) == [YES, NO]:
+            answers[key] = {"true": YES, "false": NO}.get(word := str(answer).lower(), word)
         if answers[key] not in options[key]:
             raise BadSetting((*path, "answers", key), f"Give one of: {', '.join(options[key])}.")
     if not answers:

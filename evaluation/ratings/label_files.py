@@ -110,6 +110,8 @@ class LabelReader:
         if cell(fields, "rubric") not in {"", self.rubric.name} or rater in self.workers:
             return
         public_id = parse_id(fields.get(usual_names.first_of(IDS, fields)))
+        if public_id not in self.dialogues:  # A spreadsheet may have saved the id 7 as 7.0.
+            public_id = public_id.removesuffix(".0")
         if public_id not in self.dialogues:
             raise BadRecord(f"the study has no dialogue with the id “{public_id}”")
         if not rater:

@@ -38,13 +38,17 @@ def add_table_format(
     RECORDS[name], TABLES[name] = records, columns
 
 
+def check_split(format_name: str, split: str) -> None:
+    if split and not (format_name.startswith("training") and split in PERCENT_IN_SPLIT):
+        raise ReflectError(f"Only the training formats have splits: {', '.join(PERCENT_IN_SPLIT)}.")
+
+
 def export_lines(study: Study, format_name: str, split: str = "") -> Iterator[str]:
     if format_name not in FORMATS:
         raise ReflectError(f"There is no format named “{format_name}”. There are: {', '.join(FORMATS)}.")
     if format_name not in RECORDS:
         raise ReflectError("A release is a folder, so it needs a name.", code="needs_path")
-    if split and not (format_name.startswith("training") and split in PERCENT_IN_SPLIT):
-        raise ReflectError(f"Only the training formats have splits: {', '.join(PERCENT_IN_SPLIT)}.")
+    check_split(format_name, split)
     records = RECORDS[format_name](study, split=split) if split else RECORDS[format_name](study)
     return (json_line(study, record) for record in records)
 
@@ -62,7 +66,10 @@ def write_export(study: Study, format_name: str, path: Path, split: str = "", **
 
     In a folder, a training format has a file for each split. `credit` has a release's `url` and `creator`.
     """
+    check_split(format_name, split)
     if format_name.startswith("training") and path.is_dir():
+        if split:
+            raise ReflectError("A folder gets every split. For one split, name a file.")
         with whole_folder(path, may_replace=set(SPLIT_FILES.values())) as folder:
             return write_splits(study, format_name, folder)
     if format_name == "release":

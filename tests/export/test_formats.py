@@ -177,7 +177,8 @@ def test_the_admin_offers_every_format_and_none_holds_a_platform_id(study, admin
         if content.startswith(b"PK"):
             archive = zipfile.ZipFile(io.BytesIO(content))
             content = b"".join(map(archive.read, archive.namelist()))
-        assert (b"d1" in content or "report" in link, b"SECRET" in content) == (True, False)
+        has_no_dialogue = any(name in link for name in ("report", "labels", "systems"))
+        assert (b"d1" in content or has_no_dialogue, b"SECRET" in content) == (True, False)
 
 
 def test_the_report_is_self_contained_and_leaves_blank_what_it_cannot_know(study):
@@ -196,3 +197,18 @@ def test_the_report_is_self_contained_and_leaves_blank_what_it_cannot_know(study
     ):
         assert shown in report.text
     assert len(report.tree.cssselect("svg")) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--format", "flat", "--split", "test", "-o", "rows.csv"], "Only the training formats have splits"),
+        (["--format", "training", "--split", "test", "-o", "."], "A folder gets every split"),
+        (["--format", "raw", "--no-inferences"], "only to the training format"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(study, tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(CommandError, match=message):
+        run("export", "s", *options)
+    assert not list(tmp_path.iterdir())

@@ -6,7 +6,7 @@ from django.db.models.functions import Concat
 from django.urls import reverse
 
 from collection.models import Assignment, Decision, Dialogue, Inference, Response, Study, Worker
-from quality.models import Flag, Ruling, SpotCheck
+from quality.models import Concern, Flag, Ruling, SpotCheck
 from tests.support.people import answers
 from tests.support.studies import (
     answer_one,
@@ -178,6 +178,10 @@ def test_two_reviewers_never_get_or_decide_the_same_item(judged, admin_client, c
 def test_a_reviewer_cannot_launch_pay_or_see_platform_ids(judged, client, django_user_model):
     Worker.objects.update(platform_id=Concat(Value("SECRET"), "platform_id"))
     Flag.objects.create(study=Study.objects.get(), assignment=judged[0].assignment, kind="fast", priority=1)
+    work = judged[0].assignment
+    Concern.objects.create(
+        study=work.task.study, worker=work.worker, kind="too_fast", work=[work.pk], priority=1
+    )
     reviewer = django_user_model.objects.create_user("rae", is_staff=True)
     reviewer.groups.add(Group.objects.get(name="Reviewers"))
     client.force_login(reviewer)

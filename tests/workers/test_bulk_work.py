@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from collection.db import steps
-from collection.models import Assignment, Batch, Dialogue, Response, Study, Visit, Worker
+from collection.models import Assignment, Batch, Dialogue, Response, Study, Task, Visit, Worker
 from collection.workers import standing
 from reflect_site.services.deletion import delete_study
 from reflect_site.services.erasure import erase_worker
@@ -65,7 +65,7 @@ def test_the_sweep_finishes_a_decision_on_a_worker_that_broke_off(admin_user, cr
         15 * (action != "erase"),
     )
     assert not Worker.objects.filter(decision_under_way=True).exists()
-    check_rules("s")
+    assert list(Task.objects.filter(stage=2).values_list("counted", flat=True)) == [action == "include"] * 3
 
 
 def test_the_sweep_finishes_a_deletion_that_broke_off(crash_between_steps):
@@ -95,6 +95,6 @@ def test_a_fault_in_the_last_part_of_finished_work_stores_nothing():
         f"responses_{q}": ["Oh?"] for q in range(1, 6)
     }
     records = [{"id": f"n{n}", "speaker": "Sam", "utterances": [f"News {n}."]} | answers for n in range(50)]
-    with pytest.raises(CommandError, match="saw d1 up to another turn"):
+    with pytest.raises(CommandError, match="saw Dialogue d1 up to another turn"):
         load([*records, {"id": "d1", "speaker": "Sam", "utterances": seen.turns[:1]} | answers])
     assert Dialogue.objects.count() == 1

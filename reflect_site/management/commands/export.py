@@ -3,6 +3,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.studies.catalog import find_study
 from quality.export.caveats import caveats
@@ -38,6 +39,8 @@ class Command(ReflectCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
+        if options["no_inferences"] and options["format"] not in {"reflect", "training", "training_plain"}:
+            raise ReflectError("--no-inferences applies only to the training format.")
         name, output = (
             "training_plain" if options["no_inferences"] else options["format"],
             str(options["output"] or "-"),
