@@ -90,7 +90,7 @@ def large_studies(postgres: str | None) -> Iterator[Row]:
         with installation(postgres, times) as site:
             if times == 100:
                 dashboard = site.call(f"{PROBES}.dashboard")
-                memory = timed(site, "rate", "s", "--limit", 300)[1]
+            memory = timed(site, "rate", "s", "--limit", 300)[1]
             flags.append(site.call(f"{PROBES}.flags"))
             exclusions.append(site.call(f"{PROBES}.exclusion"))
     (small, few), (large, many) = exclusions

@@ -1,33 +1,30 @@
 """A round rates only what is in the data set. A context leaves it when one of its items does."""
 
-from functools import reduce
-from operator import or_
-
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from collection.batches.removal import take_from_batches
 from collection.db.locks import lock
-from collection.models import Batch, Study, Task
+from collection.lib.chunks import in_chunks
+from collection.models import Batch, Task
 from collection.models.tasks import UNFINISHED
 from collection.tasks.offering import offer_waiting_tasks
 from evaluation.models import REFLECT, Item, Round
 from quality.verdicts import exported_responses, kept_inferences
 
+IDS_PER_QUERY = 1_000
 
-def is_out_of_the_data_set(study: Study) -> Q:
-    sources = {
-        "response": exported_responses(study),
-        "other_response": exported_responses(study),
-        "inference": kept_inferences(study),
-    }
-    return reduce(
-        or_,
-        (
-            Q(~Exists(rows.filter(pk=OuterRef(name))), **{f"{name}__isnull": False})
-            for name, rows in sources.items()
-        ),
-    )
+
+def items_out_of_the_data_set(rated: Round) -> list[int]:
+    """It asks about the round's own answers by id. Given a subquery, PostgreSQL reads the whole data set."""
+    responses, inferences = exported_responses(rated.study), kept_inferences(rated.study)
+    out = []
+    for name, rows in [("response", responses), ("other_response", responses), ("inference", inferences)]:
+        items = rated.items.filter(**{f"{name}__isnull": False}).values_list("pk", name)
+        for some in in_chunks(items, IDS_PER_QUERY):
+            found = set(rows.filter(pk__in=[answer for _, answer in some]).values_list("pk", flat=True))
+            out += [pk for pk, answer in some if answer not in found]
+    return out
 
 
 def withdraw_contexts(tasks: QuerySet[Task], state: str = Item.State.OUT) -> None:
@@ -41,9 +38,9 @@ def follow_the_data_set(study_id: int) -> None:
     for rated in Round.objects.filter(study=study_id).select_related("study"):
         if REFLECT not in rated.systems:
             continue
-        out = rated.items.filter(is_out_of_the_data_set(rated.study))
         with transaction.atomic():
             lock(study=study_id)
+            out = rated.items.filter(pk__in=items_out_of_the_data_set(rated))
             leaving = out.filter(state=Item.State.IN)
             withdraw_contexts(Task.objects.filter(pk__in=leaving.values("task")))
             leaving.update(state=Item.State.OUT)

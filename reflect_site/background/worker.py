@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 from django.db import close_old_connections
@@ -11,6 +12,7 @@ class Worker(SimpleWorker):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        os.nice(10)  # Workers' pages come first.
         # rq would quit if Redis went away during a job.
         self.connection.set_retry(Retry(ConstantBackoff(1), retries=-1))
 
