@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
+from collection.db.table_statistics import analyse_outgrown_tables
 from collection.lib.watching import Watcher
 from collection.loading.work_records import Contents
-from collection.models import Assignment, Batch, Job, Upload
+from collection.models import Assignment, Batch, Job, Study, Upload
 from collection.work import flood_limits
 from collection.work.claims import claim
 from collection.work.eligibility import TaskSearch
@@ -21,9 +22,6 @@ from evaluation.llm.endpoint import Endpoint
 from evaluation.models import Output
 from reflect_site.background.jobs import run_job
 from reflect_site.services.loading import Loaded, load
-from django.db.models import Model
-from collection.models import Study
-from collection.db.table_statistics import analyse_outgrown_tables
 
 
 @transaction.atomic

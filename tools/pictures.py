@@ -59,6 +59,7 @@ def main() -> None:
     with TemporaryDirectory() as folder, Site(Path(folder), None) as site, sync_playwright() as playwright:
         printed = site.serve("demo")
         site.run("load", "pilot", ROOT / "fixtures/dialogues.jsonl")
+        site.run("sweep")
         [password], links = re.findall(r"Password: (\w+)", printed), re.findall(r"Try .*: (http\S+)", printed)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         researcher_pictures(browser.new_page(viewport=WINDOW), site.url, password)
