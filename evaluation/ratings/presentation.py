@@ -178,10 +178,14 @@ def notes(result: Result) -> list[str]:
             "Contexts left out, because an item was dropped, excluded or erased after the round opened: "
             f"{result.contexts_left_out}."
         )
+    return found
+
+
+def unchecked_notes(result: Result) -> list[str]:
     unchecked = [
         name for name, own in result.models.items() if not any(each["items"] for each in own.values())
     ]
-    return found + [
+    return [
         f"{name} is unchecked. To check it, have people label a random sample of round {result.round}."
         for name in unchecked
     ]

@@ -82,7 +82,7 @@ def decide(worker: Worker, choice: dict[str, Any], user: User) -> str:
 
 class WorkerAdmin(RecordAdmin):
     figures = ["tasks", "median_time", "hourly_pay", "inferences_filtered", "agreement", "flagged"]
-    list_display = ["platform_id", "pseudonym", "role", *figures, "concerns", "standing"]
+    list_display = ["platform_id", "pseudonym", "role", "concerns", *figures, "standing"]
     list_filter = [WorkerFilter, "study", "cohort"]
     list_select_related = ["study"]
     search_fields = ["platform_id", "pseudonym"]

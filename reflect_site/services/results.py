@@ -44,7 +44,9 @@ class RoundView:
 
     @property
     def notes(self) -> list[str]:
-        return presentation.notes(self.result) + self.findings.notes
+        return presentation.notes(self.result) + (
+            self.findings.notes or presentation.unchecked_notes(self.result)
+        )
 
     @property
     def tables(self) -> list[Table]:
