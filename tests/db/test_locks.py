@@ -30,7 +30,7 @@ def test_a_batch_closes_while_work_is_being_left_out(monkeypatch):
     """The close begins once the task's row has changed, and before the budget is looked at."""
     load(2)
     answer_one(launch(1, "--reward", "1", "--budget", "10"), "ann")
-    move, closing = exclusion.move, []
+    withhold, closing = exclusion.withhold_places, []
 
     def close():
         try:
@@ -38,13 +38,13 @@ def test_a_batch_closes_while_work_is_being_left_out(monkeypatch):
         finally:
             connections.close_all()
 
-    def move_and_start_closing(*arguments):
-        moved = move(*arguments)
+    def withhold_and_start_closing(*arguments, **options):
+        withheld = withhold(*arguments, **options)
         closing.append(pool.submit(close))
         wait_until(someone_waits, "the close to wait for a lock")
-        return moved
+        return withheld
 
-    monkeypatch.setattr(exclusion, "move", move_and_start_closing)
+    monkeypatch.setattr(exclusion, "withhold_places", withhold_and_start_closing)
     with ThreadPoolExecutor(1) as pool:
         with transaction.atomic():
             exclusion.leave_out(Assignment.objects.get(), actor=None, reason="Careless")

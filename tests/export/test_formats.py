@@ -177,7 +177,9 @@ def test_the_admin_offers_every_format_and_none_holds_a_platform_id(study, admin
         if content.startswith(b"PK"):
             archive = zipfile.ZipFile(io.BytesIO(content))
             content = b"".join(map(archive.read, archive.namelist()))
-        has_no_dialogue = any(name in link for name in ("report", "labels", "systems"))
+        has_no_dialogue = any(
+            name in link for name in ("report", "labels", "systems", "=validation", "=test")
+        )
         assert (b"d1" in content or has_no_dialogue, b"SECRET" in content) == (True, False)
 
 
