@@ -96,7 +96,6 @@ NAMES = {
     "collection.tending.tend_if_due": "collection.sync.batch_job.sync_if_due",
     "collection.tending.tend_now": "collection.sync.batch_job.sync_now",
     "collection.visits.start_newcomer": "reflect_site.retired.start_newcomer",
-    "collection.planner.analyse_after_loading": "reflect_site.retired.analyse_after_loading",
     "quality.loading.load_contents": "reflect_site.retired.load_contents",
     "collection.workers.erase": "reflect_site.services.erasure.erase_worker",
     "evaluation.generation.generate": "reflect_site.retired.generate",

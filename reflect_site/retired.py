@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 
-from collection.db.table_statistics import analyse_outgrown_tables
 from collection.lib.watching import Watcher
 from collection.loading.work_records import Contents
 from collection.models import Assignment, Batch, Job, Study, Upload
@@ -69,7 +68,3 @@ def generate(
 
 def load_contents(study: Study, contents: Contents) -> Loaded:
     return load(study.name, contents, source="")
-
-
-def analyse_after_loading(*models: type[Model]) -> None:
-    analyse_outgrown_tables()

@@ -28,8 +28,8 @@ def flag_work(study: Study, assignments: list[Assignment]) -> int:
     If the sentence model raises ReflectError, the flags that need no model are already stored, provided
     that the caller has no transaction to roll back.
     """
-    inferences = read_inferences(Inference.objects.filter(assignment__in=assignments))
-    responses = read_responses(Response.objects.filter(assignment__in=assignments))
+    inferences = read_inferences(Inference.objects.filter(assignment__in=assignments).order_by("pk"))
+    responses = read_responses(Response.objects.filter(assignment__in=assignments).order_by("pk"))
     answers = [*inferences, *responses]
     flags = Flag.objects.filter(assignment__in=assignments)
     before = flags.count()

@@ -12,6 +12,7 @@ from django.utils.text import Truncator
 
 from collection.db.locks import lock, lock_study
 from collection.db.steps import in_steps
+from collection.db.table_statistics import analyse_after_loading
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few, storable
 from collection.loading.fitting import (
@@ -28,7 +29,7 @@ from collection.loading.replacing import make_way_for
 from collection.loading.store import LoadResult, store_dialogues
 from collection.loading.store_work import WorkImport
 from collection.loading.work_records import Contents
-from collection.models import Assignment, Dialogue, Job, StageNumber, Study, Task, Upload
+from collection.models import Assignment, Dialogue, Inference, Job, Response, StageNumber, Study, Task, Upload
 from collection.models.dialogues import RESPONDER, UNNAMED_SPEAKER
 from collection.studies import audit
 from collection.studies.catalog import ensure_study
@@ -140,6 +141,7 @@ def load_work(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded
             with into.step(dry_run=is_a_trial) as (study, upload):
                 store_part(study, part, upload, loaded)
     if not dry_run:
+        analyse_after_loading(Dialogue, Task, Assignment, Inference, Response)
         draw_sample(study)
     result, statuses = loaded.dialogues, loaded.statuses
     counts = ", ".join(
