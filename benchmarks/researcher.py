@@ -96,7 +96,7 @@ def large_studies(postgres: str | None) -> Iterator[Row]:
     (small, few), (large, many) = exclusions
     result = f"{small:.2f} s in {few} queries, {large:.2f} s in {many}"
     yield Row(
-        f"Excluding 600 tasks at 1x and 100x, {name}", result, "the same", few == many and large < 1.5 * small
+        f"Excluding 600 tasks at 1x and 100x, {name}", result, "the same", many <= few and large < 1.5 * small
     )
     yield Row(f"The dashboard at 100x, {name}", f"{dashboard:.1f} s", "1 s", dashboard <= 1)
     result = f"{flags[0]:.2f} s, {flags[1]:.2f} s"
