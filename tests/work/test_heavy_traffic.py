@@ -9,7 +9,7 @@ from django.db.models import F
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from collection.models import Assignment, Inference, Worker
+from collection.models import Assignment, Inference, Study, Worker
 from collection.work.flood_limits import IDLE_AFTER
 from quality.review import sampling
 from reflect_site.background.sweep import background_sweep, sweep
@@ -31,7 +31,9 @@ def from_network(address, forwarded=""):
 
 @pytest.mark.parametrize("size", [3, 30])
 def test_a_stage_2_cycle_takes_at_most_20_queries_with_its_begin_and_commit(size):
-    ann = join(ready_for_stage_2(size), "ann")
+    link = ready_for_stage_2(size)
+    Study.objects.update(planted_percent=100)  # Which tasks get a check would otherwise differ by run.
+    ann = join(link, "ann")
     with CaptureQueriesContext(connection) as queries:
         assert ann.submit(responses()).stage == 2
     assert len(queries) <= 20
