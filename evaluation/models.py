@@ -283,6 +283,11 @@ class Item(models.Model):
         return self.dialogue.speaker_at(self.turn)
 
 
+def answer_of(passed: bool | None, value: str) -> str:
+    """A rating's two columns as one label."""
+    return value or (YES if passed else NO)
+
+
 class Rating(models.Model):
     """A worker's answer on one criterion."""
 
@@ -304,7 +309,7 @@ class Rating(models.Model):
 
     @property
     def answer(self) -> str:
-        return self.value or (YES if self.passed else NO)
+        return answer_of(self.passed, self.value)
 
 
 class Rater(models.Model):

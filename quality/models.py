@@ -135,6 +135,8 @@ class Concern(models.Model):
         DISMISSED = "dismissed"
         UPHELD = "upheld"
 
+    STANDING = ~Q(state=State.DISMISSED)
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="concerns")
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="concerns", db_index=False)
     kind = models.CharField(max_length=20, choices=Kind)

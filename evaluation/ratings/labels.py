@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from collection.lib.errors import ReflectError
 from collection.models import Dialogue
-from evaluation.models import NO, YES, Asked, Criterion, Item, Label, Rater, Rating, Round
+from evaluation.models import Asked, Criterion, Item, Label, Rater, Rating, Round, answer_of
 from quality.verdicts import COUNTED
 
 PEOPLE = "people"
@@ -40,7 +40,7 @@ class RoundLabels:
         for item, key, passed, value in ratings.values_list(
             "item", "criterion", "passed", "value"
         ).iterator():
-            self.votes[key][item].append(value or (YES if passed else NO))
+            self.votes[key][item].append(answer_of(passed, value))
         self.loaded: set[int] = set()  # The items that have people's labels from a file.
         labels = Label.objects.filter(rater__in=self.raters, item__state=Item.State.IN)
         for rater, item, key, value in labels.values_list("rater", "item", "criterion", "value").iterator():

@@ -5,7 +5,7 @@ from collections import Counter
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Worker
 from collection.workers.rosters import add_members, ensure_roster
-from evaluation.models import NO, YES, Label, Rater, Rating, Round
+from evaluation.models import Label, Rater, Rating, Round, answer_of
 from quality.verdicts import COUNTED
 
 
@@ -24,7 +24,7 @@ def scores(rated: Round, worker: Worker | None = None) -> dict[int, float]:
     for worker_id, item, key, passed, value in (
         ratings.filter(assignment__worker=worker) if worker else ratings
     ).values_list("assignment__worker", "item", "criterion", "passed", "value"):
-        right[worker_id] += known.get((item, key)) == (value or (YES if passed else NO))
+        right[worker_id] += known.get((item, key)) == (answer_of(passed, value))
     return {pk: 100 * count / max(1, len(known)) for pk, count in right.items()}
 
 

@@ -25,10 +25,6 @@ def listed_terms(file_name: str) -> dict[str, str]:
     }
 
 
-def abusive_terms() -> list[str]:
-    return list(listed_terms("abusive_words.txt"))
-
-
 def chatbot_flags(study: Study, answers: list[Answer]) -> Iterator[Flag]:
     phrases = listed_terms("chatbot_phrases.txt")
     for answer in answers:
@@ -39,7 +35,7 @@ def chatbot_flags(study: Study, answers: list[Answer]) -> Iterator[Flag]:
 
 def abuse_flags(study: Study, answers: list[Answer]) -> Iterator[Flag]:
     own = {spaced(term): term for term in study.abusive_terms.splitlines() if words(term)}
-    terms = {term: term for term in abusive_terms()} | own
+    terms = {term: term for term in listed_terms("abusive_words.txt")} | own
     for answer in answers:
         parts = {
             "The response" if answer.is_response else "The inference": spaced(answer.text),

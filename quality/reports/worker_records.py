@@ -53,7 +53,7 @@ def worker_records(workers: Collection[Worker]) -> dict[int, WorkerRecord]:
     flags = Flag.objects.filter(theirs).exclude(state=Flag.State.DISMISSED)
     for worker_id, count in flags.values_list("assignment__worker").annotate(Count("pk")):
         records[worker_id].flags = count
-    concerns = Concern.objects.filter(worker__in=records).exclude(state=Concern.State.DISMISSED)
+    concerns = Concern.objects.filter(worker__in=records).filter(Concern.STANDING)
     for concern in concerns.order_by("-priority", "pk"):
         records[concern.worker_id].concerns.append(concern)
     return records

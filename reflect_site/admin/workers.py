@@ -89,7 +89,7 @@ class WorkerAdmin(RecordAdmin):
     list_per_page = 50
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Worker]:
-        concerns = Concern.objects.filter(worker=OuterRef("pk")).exclude(state=Concern.State.DISMISSED)
+        concerns = Concern.objects.filter(worker=OuterRef("pk")).filter(Concern.STANDING)
         worst = Subquery(concerns.order_by("-priority").values("priority")[:1])
         return (
             Worker.objects.filter(model="")

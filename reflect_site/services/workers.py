@@ -29,7 +29,7 @@ def workers_data(study: Study) -> list[dict[str, Any]]:
         for each in study.workers.filter(model="").annotate(tasks=submitted).order_by("pk")
     }
     named = {}
-    for concern in study.concerns.exclude(state=Concern.State.DISMISSED).order_by("-priority", "pk"):
+    for concern in study.concerns.filter(Concern.STANDING).order_by("-priority", "pk"):
         row = rows[concern.worker_id]
         row["concerns"].append(concern.kind)
         row["evidence"][concern.kind] = concern.evidence
@@ -43,7 +43,7 @@ def good_workers(study: Study, round_number: int | None = None) -> list[str]:
     Of a qualification round, those who passed.
     """
     work = Assignment.objects.filter(worker=OuterRef("pk"), status=Assignment.Status.COUNTED)
-    concerns = Concern.objects.filter(worker=OuterRef("pk")).exclude(state=Concern.State.DISMISSED)
+    concerns = Concern.objects.filter(worker=OuterRef("pk")).filter(Concern.STANDING)
     people = study.workers.filter(IS_A_PERSON, ~Exists(concerns), blocked=False)
     if round_number:
         work = work.filter(task__round=round_number)
