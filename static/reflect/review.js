@@ -120,8 +120,9 @@ async function undo() {
   undoButton.hidden = !decided.length;
   const left = { element: current(), url: location.href };
   if (answer.element) show(answer);
-  else if (answer.ok) await showAgain(last.url);
-  say(answer.outcome ?? `That was not undone. ${answer.problem ?? ""}`);
+  const isOutOfView = answer.ok && !(await showAgain(last.url)).element;
+  if (isOutOfView) say("Undone, but that item can't be fetched. This page still shows what it showed before.");
+  else say(answer.outcome ?? `That was not undone. ${answer.problem ?? ""}`);
   // The next decision on this item is newer than any earlier one that waits to be undone.
   for (const earlier of decided) if (answer.ok && earlier.url === last.url) earlier.body.set("as_of", answer.as_of);
   if (left.element.dataset.review && left.url !== location.href) ahead = Promise.resolve(left);

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.browsers import log_in, slow_page
+from tests.support.browsers import Outage, log_in, slow_page
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.studies import dialogue, write_jsonl
 
@@ -22,6 +22,7 @@ def test_two_reviewers_share_a_queue_and_undo_only_their_own(site, browser):
     Person(over_http()).join(site.launch(2), "bob").submit(responses())
     site.run("sweep")
     one, other = slow_page(browser), slow_page(browser)
+    outage, other_outage = Outage(one, "**/change/"), Outage(other, "**/change/")
     for page, name, secret in ((one, "admin", password), (other, "rae", "secret")):
         log_in(page, site.url, secret, name)
         page.get_by_role("link", name="Spot checks").first.click()
@@ -36,10 +37,10 @@ def test_two_reviewers_share_a_queue_and_undo_only_their_own(site, browser):
     expect(one.get_by_text("Check saved.")).to_be_visible()
     assert done() == 1
 
-    one.route("**/change/", lambda route: route.abort())
+    outage.methods = ["POST"]
     one.keyboard.press("z")
     expect(one.get_by_text("not undone, because the server can't be reached")).to_be_visible()
-    one.unroute("**/change/")
+    outage.methods = []
 
     other.goto(first)
     other.get_by_role("button", name="Neither").click()
@@ -68,3 +69,8 @@ def test_two_reviewers_share_a_queue_and_undo_only_their_own(site, browser):
     other.keyboard.press("z")
     expect(other.get_by_text("Undone.")).to_be_visible()
     assert done() == 4
+
+    other_outage.methods = ["GET"]
+    other.keyboard.press("z")
+    expect(other.get_by_text("Undone, but that item can't be fetched")).to_be_visible()
+    assert done() == 3

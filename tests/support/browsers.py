@@ -32,3 +32,21 @@ def slow_page(browser, **options):
     conditions = {"offline": False, "latency": 150, "downloadThroughput": -1, "uploadThroughput": -1}
     session.send("Network.emulateNetworkConditions", conditions)
     return page
+
+
+class Outage:
+    """Fails a page's requests to some addresses, by the methods in `methods`.
+
+    Make it before the page loads. Chromium takes a moment to apply a new route to a loaded page, and lets
+    requests through meanwhile.
+    """
+
+    def __init__(self, page, addresses, methods=()):
+        self.methods = methods
+        page.route(addresses, self.answer)
+
+    def answer(self, route):
+        if route.request.method in self.methods:
+            route.abort()
+        else:
+            route.continue_()

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from quality.models import Flag
-from tests.support.browsers import PHONE, assert_accessible, fill_in, slow_page
+from tests.support.browsers import PHONE, Outage, assert_accessible, fill_in, slow_page
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.studies import dialogue, write_jsonl
 
@@ -99,15 +99,15 @@ def test_a_draft_survives_a_reload_and_a_lost_connection(served, browser, storag
         page.add_init_script(
             "Object.defineProperty(window, 'localStorage', {get() { throw Error('denied') }})"
         )
+    outage = Outage(page, "**/draft/", ["POST"])
     start(page, served.launch(2), "bob")
-    page.route("**/draft/", lambda route: route.abort())
     form = responses(objects_to=[3])
     fill_in(page, form)
     page.reload()
     expect(page.locator("[name=reaction_3]")).to_have_value(form["reaction_3"])
     expect(page.locator("[name=plausible_3][value=no]")).to_be_checked()
 
-    page.unroute("**/draft/")
+    outage.methods = []
     page.context.set_offline(True)
     page.get_by_role("button", name="Submit and continue").click()
     expect(page.get_by_text("We can't reach the server")).to_be_visible()
@@ -151,15 +151,15 @@ def test_a_paste_is_measured_or_blocked(served, browser):
 
 def test_the_newer_draft_wins_on_either_device(served, browser):
     link, phone, desk = served.launch(1), slow_page(browser), slow_page(browser)
+    outage = Outage(phone, "**/draft/", ["POST"])
     start(phone, link, "ann")
     task = phone.url
-    phone.route("**/draft/", lambda route: route.abort())
     phone.fill("[name=answer_1]", "from the phone")
     desk.goto(task)
     desk.wait_for_timeout(1500)
     with desk.expect_response("**/draft/"):
         desk.fill("[name=answer_1]", "more, from the desk")
-    phone.unroute("**/draft/")
+    outage.methods = []
     phone.reload()
     expect(phone.locator("[name=answer_1]")).to_have_value("more, from the desk")
     phone.reload()
