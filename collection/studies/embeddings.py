@@ -2,13 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from collection.db.steps import delete_in_steps
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Embedding, Study
@@ -61,3 +63,23 @@ def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
         ignore_conflicts=True,
     )
     return {text: vectors[digest] for digest, text in by_digest.items()}, len(missing)
+
+
+@contextmanager
+def keeping_no_erased_text(study: Study) -> Iterator[None]:
+    """Wrap it around reading and embedding workers' text.
+
+    An erasure drops the study's vectors, but text that was read before that could be embedded after it.
+    """
+    erased = study.workers.exclude(erased_at=None)
+    finished = list(erased.filter(decision_under_way=False).values_list("pk", flat=True))
+    try:
+        yield
+    finally:
+        if erased.exclude(pk__in=finished).exists():
+            drop_vectors(study)
+
+
+def drop_vectors(study: Study) -> None:
+    """A vector doesn't say whose text it is, and that text may be under any model that the study has had."""
+    delete_in_steps(study.embeddings.all())

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from collection.lib.chunks import in_chunks
 from collection.models import Assignment, Study
+from collection.studies.embeddings import keeping_no_erased_text
 from quality.concerns.raising import refresh_concerns
 from quality.flags.flagging import flag_work
 from quality.models import Flag
@@ -25,7 +26,8 @@ def flag_new_work(study: Study, *, on_progress: Callable[[int], None] | None = N
     for some in in_chunks(ids, ASSIGNMENTS_PER_STEP):
         work = Assignment.objects.filter(pk__in=some)
         try:
-            flag_work(study, list(work.filter(awaits_flags=True)))
+            with keeping_no_erased_text(study):
+                flag_work(study, list(work.filter(awaits_flags=True)))
         finally:  # Some flags need no model, and stand even if it fails.
             note_open_flags(work)
             # New answers also change how well those who did the same tasks agree.

@@ -23,6 +23,7 @@ from collection.models import (
 )
 from collection.pay.owed import by_worker, visits_with_pay
 from collection.stages import STAGES
+from collection.studies.embeddings import drop_vectors
 from collection.work.assignments import move
 from collection.work.identity import erased_id
 from collection.workers.rosters import take_off_rosters
@@ -55,7 +56,7 @@ def finish_erasure(worker: Worker, actor: User | None) -> bool:
         erase_own_text(worker)
         erase_quotations(worker)
         take_off_rosters(worker.platform_id)
-    delete_in_steps(worker.study.embeddings.all())  # Theirs may be under any model that the study has had.
+    drop_vectors(worker.study)
     with locked(worker):
         end_decision(worker)
         if is_still_to_be_paid(worker):

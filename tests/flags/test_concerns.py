@@ -10,9 +10,12 @@ from django.utils import timezone
 
 import reflect
 from collection.models import Assignment, Inference, PlantedCheck, Response, Study, Worker
+from collection.studies.embeddings import digest_of
 from quality.concerns.histories import SHARED, Done
 from quality.concerns.rules import RULES
+from quality.flags import flagging
 from quality.flags.flagging import store
+from quality.flags.new_work import audit_all_work, flag_new_work
 from quality.models import ERASED_QUOTATION, Concern, Flag
 from reflect_site.services.erasure import erase_worker
 from tests.support.labels import last_round
@@ -208,6 +211,28 @@ def test_a_flag_that_was_computed_before_an_erasure_is_stored_without_the_erased
     erase_worker(writer, actor=User.objects.create(last_login=timezone.now()))
     store(computed)
     assert list(Flag.objects.values_list("kind", "reason")) == [("unrelated", ERASED_QUOTATION)]
+
+
+def test_text_that_was_read_before_an_erasure_leaves_no_vector(monkeypatch, admin_user):
+    judge_tasks(ready_for_stage_2(), "ann", 1, careful=True)
+    study, score = Study.objects.get(), flagging.scores_of
+
+    def erase_and_score(*arguments):
+        monkeypatch.undo()
+        erase_worker(Inference.objects.first().assignment.worker, actor=admin_user)
+        return score(*arguments)
+
+    erased = set(Inference.objects.first().assignment.inferences.values_list("text", flat=True))
+    vectors = study.embeddings.filter(digest__in=[digest_of(study, text) for text in erased])
+    monkeypatch.setattr(flagging, "scores_of", erase_and_score)
+    audit_all_work(study)
+    flag_new_work(study)
+    assert not vectors.exists()
+
+    audit_all_work(study)
+    flag_new_work(study)
+    assert study.embeddings.exists()
+    assert not vectors.exists()
 
 
 def task(number, **facts):
