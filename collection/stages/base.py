@@ -169,8 +169,6 @@ class Stage(ABC):
     box_labels: Mapping[str, StrOrPromise] = {}
     # A worker who does a task of this stage joins its cohort, and is barred from the other cohort's stage.
     has_cohort = True
-    # Flags and concerns look at this stage's work.
-    is_flagged = True
     # The share of choices that differ from a worker's usual one, where nobody else made the same choices.
     usual_variety = 0.2
 

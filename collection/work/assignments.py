@@ -143,7 +143,7 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     assignment.answers_hash = form.answers_hash()
     assignment.comment, assignment.largest_paste = form.cleaned_data["comment"], form.cleaned_data["pasted"]
     assignment.writing, assignment.passed_check = form.cleaned_data["writing"], form.passes_check()
-    assignment.awaits_flags = settings.FLAGS and STAGES[assignment.task.stage].is_flagged
+    assignment.awaits_flags = settings.FLAGS
     if assignment.visit.state in {Visit.State.ABANDONED, Visit.State.REJECTED}:
         Visit.objects.filter(pk=assignment.visit_id).update(attention_code=Visit.Attention.LATE_WORK)
     if assignment.visit.is_verified:
