@@ -36,7 +36,8 @@ def resampled(
     if len(sums) < 2 or len(defined) < (1 - MOST_UNDEFINED) * RESAMPLES:
         return float(value), None
     low, high = np.percentile(defined, [2.5, 97.5])
-    return float(value), (float(low), float(high))
+    # Every resample agrees about an act that was never seen, which doesn't make the figure certain.
+    return float(value), None if np.isclose(low, high) else (float(low), float(high))
 
 
 def ratio_interval(

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 import reflect
 from collection.models import Study
+from evaluation.grounding.resampling import ratio_interval
 from reflect_site import demo
 from tests.support.labels import last_round, load_labels, log_study, to_label
 from tests.support.studies import load, run, write_jsonl
@@ -180,3 +181,10 @@ def test_a_forecaster_learns_what_can_be_learned_and_makes_a_benchmark(tmp_path)
         "no better than chance"
         in run("forecast", "s", "--round", 1, "--speaker", "user", "--criterion", "restart")[0]
     )
+
+
+def test_a_ratio_of_an_act_that_one_side_never_did_claims_no_certainty():
+    often, never = [(pk, pk % 2 == 0) for pk in range(40)], [(pk, False) for pk in range(40)]
+    assert ratio_interval(never, often, seed=1) == (0, None)
+    ratio, (low, high) = ratio_interval([(pk, pk % 4 == 1) for pk in range(40)], often, seed=1)
+    assert low < ratio == 0.5 < high
