@@ -8,9 +8,11 @@ from django.http import QueryDict
 from django.utils.text import Truncator
 
 from collection.lib.shapes import BadSetting
-from collection.lib.text import short_hash
+from collection.lib.text import listed, short_hash
 from collection.models import StageNumber, Study, Wording
 from collection.studies.settings import frozen_settings
+from evaluation.models import Rubric
+from evaluation.ratings.known_items import MOST_ITEMS
 from reflect_site.services.settings import read_settings
 from reflect_site.services.settings_schema import cleaned
 
@@ -42,9 +44,30 @@ class CheckForm(forms.Form):
     wrong_answers = forms.CharField(widget=forms.Textarea({"rows": 3}), help_text="One on each line.")
 
 
+def rubric_choices() -> list[tuple[str, str]]:
+    return [(name, name) for name in ["", *Rubric.objects.order_by("name").values_list("name", flat=True)]]
+
+
+class PlantedItemForm(forms.Form):
+    rubric = forms.ChoiceField(choices=rubric_choices)
+    text = forms.CharField(label="What raters see", widget=forms.Textarea({"rows": 2}))
+    answers = forms.CharField(
+        label="Right answers",
+        widget=forms.Textarea({"rows": 2}),
+        help_text="A criterion's key and its answer on each line, as in “sensible: no”.",
+    )
+
+    def clean_answers(self) -> dict[str, str]:
+        pairs = [line.partition(":") for line in listed(self.cleaned_data["answers"], "\n")]
+        answers = {key.strip().lower(): answer.strip() for key, _, answer in pairs}
+        if len(answers) < len(pairs) or not all(answers.values()):
+            raise forms.ValidationError("Give each key once, followed by a colon and its answer.")
+        return answers
+
+
 def rows_of(form: type[forms.Form], prefix: str, data: QueryDict | None, initial: list[Any]) -> Any:
     """The rows are unbound if the page didn't have them, as when they were frozen."""
-    formset = forms.formset_factory(form, can_delete=True, can_delete_extra=False, max_num=50)
+    formset = forms.formset_factory(form, can_delete=True, can_delete_extra=False, max_num=MOST_ITEMS)
     was_shown = data is not None and f"{prefix}-TOTAL_FORMS" in data
     return formset(data if was_shown else None, prefix=prefix, initial=initial)
 
@@ -91,6 +114,11 @@ class SettingsForm(forms.Form):
         checks = [each | {"wrong_answers": "\n".join(each["wrong_answers"])} for each in stored["checks"]]
         self.questions = rows_of(QuestionForm, "questions", data, stored["questions"])
         self.checks = rows_of(CheckForm, "check_questions", data, checks)
+        planted = [
+            each | {"answers": "\n".join(map(": ".join, each["answers"].items()))}
+            for each in stored["planted_items"]
+        ]
+        self.planted_items = rows_of(PlantedItemForm, "planted_items", data, planted)
 
     def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
         return [(title, [self[name] for name in names]) for title, names in GROUPS.items()]
@@ -99,8 +127,14 @@ class SettingsForm(forms.Form):
         return [self[kind] for kind in Wording.Kind.values]
 
     def clean(self) -> None:
-        if any(rows.is_bound and not rows.is_valid() for rows in (self.questions, self.checks)):
-            self.add_error(None, "Nothing was saved. A question below is incomplete.")
+        for what, rows in (
+            ("question", self.questions),
+            ("question", self.checks),
+            ("planted item", self.planted_items),
+        ):
+            if rows.is_bound and not rows.is_valid():
+                self.add_error(None, f"Nothing was saved. A {what} below is incomplete.")
+                return
 
     def settings(self) -> dict[str, Any]:
         given = {name: value for name, value in self.cleaned_data.items() if name not in {"name", "shown"}}
@@ -114,6 +148,8 @@ class SettingsForm(forms.Form):
                 each | {"wrong_answers": list(filter(str.strip, each["wrong_answers"].splitlines()))}
                 for each in kept_rows(self.checks)
             ]
+        if self.planted_items.is_bound:
+            given["planted_items"] = kept_rows(self.planted_items)
         return given
 
     def edits(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from collection.models import Assignment, Batch, Study, Worker
 from collection.pay.decisions import grant_bonus
+from evaluation.ratings.known_items import known_items
 from quality.models import Flag
 from quality.reports.agreement import fleiss_kappa
 from tests.support.people import Person, fields_of
@@ -42,6 +43,30 @@ def test_a_study_needs_one_to_ten_questions(page):
     none = {f"questions-{n}-DELETE": "on" for n in range(5)}
     assert "at least 1" in page("collection_study_change", form | none).text
     assert study.questions.count() == 5
+
+
+def test_a_rounds_planted_items_are_added_kept_and_removed_on_the_settings_page(page):
+    study = load(1)
+    row = {"planted_items-0-rubric": "ssi", "planted_items-0-text": "The tuba is purple."}
+    form = fields_of(page("collection_study_change")) | row
+    refusals = {
+        "sensible no": "followed by a colon",
+        "sensible: no\nsensible: yes": "each key once",
+        "sensible: never": "Give one of: yes, no",
+    }
+    for typed, problem in refusals.items():
+        refused = page("collection_study_change", form | {"planted_items-0-answers": typed}).text
+        assert problem in refused
+        assert "The tuba is purple." in refused
+    assert known_items(study) == []
+
+    page("collection_study_change", form | {"planted_items-0-answers": "Sensible : No\r\n\r\nspecific:no"})
+    right = {"sensible": "no", "specific": "no"}
+    assert known_items(study) == [{"rubric": "ssi", "text": "The tuba is purple.", "answers": right}]
+    form = fields_of(page("collection_study_change"))
+    assert "already has these settings" in page("collection_study_change", form).text
+    page("collection_study_change", form | {"planted_items-0-DELETE": "on"})
+    assert known_items(study) == []
 
 
 def test_new_instructions_reach_new_tasks_only(page):
