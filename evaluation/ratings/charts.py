@@ -4,6 +4,7 @@ import io
 import re
 import threading
 import warnings
+from textwrap import fill
 from typing import Any, NamedTuple, cast
 
 from django.utils.html import escape
@@ -26,7 +27,10 @@ COLOURS = [
     "#999",
     "#5d3a9b",
 ]
-STYLE = {"svg.fonttype": "none", "svg.hashsalt": "reflect", "text.parse_math": False, "font.size": 9}
+STYLE = {"svg.fonttype": "none", "svg.hashsalt": "reflect", "text.parse_math": False, "font.size": 10}
+# Any wider, and the text would be too small once the chart shrinks to a phone.
+WIDTH_INCHES = 4.6
+CHARACTERS_IN_A_TITLE_LINE, CHARACTERS_IN_A_LABEL_LINE = 50, 20
 # matplotlib's settings belong to the whole process.
 DRAWING = threading.Lock()
 
@@ -44,9 +48,11 @@ def bar_chart(title: str, bars: list[Bar], *, is_share: bool = True) -> SafeStri
     from matplotlib.ticker import PercentFormatter
 
     groups, series = (list(dict.fromkeys(getattr(bar, name) for bar in bars)) for name in ("group", "series"))
+    labels = [fill(short(each.replace("_", " ")), CHARACTERS_IN_A_LABEL_LINE) for each in groups]
+    group_inches = 0.12 + 0.2 * max([len(series), *(len(each.splitlines()) for each in labels)])
     with DRAWING, rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # The browser has the fonts.
         figure = Figure(
-            (7, 1.1 + 0.17 * len(series) + len(groups) * (0.12 + 0.2 * len(series))), layout="constrained"
+            (WIDTH_INCHES, 1.1 + 0.2 * len(series) + len(groups) * group_inches), layout="constrained"
         )
         axes, height, shapes = figure.subplots(), 0.8 / len(series), {}
         for bar in bars:
@@ -60,13 +66,16 @@ def bar_chart(title: str, bars: list[Bar], *, is_share: bool = True) -> SafeStri
             text = f"{bar.value:.0%}" if is_share else f"{bar.value:.2f}"
             end = max(bar.value, bar.interval[1] if bar.interval else 0)
             axes.annotate(text, (end, middle), (4, 0), textcoords="offset points", va="center")
-        axes.set_yticks(range(len(groups)), [short(each.replace("_", " ")) for each in groups])
+        axes.set_yticks(range(len(groups)), labels)
         axes.invert_yaxis()
         axes.spines[["top", "right"]].set_visible(False)
         if is_share:
-            axes.set_xlim(0, 1.08)
+            axes.set_xlim(0, 1.15)
+            axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
             axes.xaxis.set_major_formatter(PercentFormatter(1))
-        figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=10)
+        figure.suptitle(
+            fill(title, CHARACTERS_IN_A_TITLE_LINE), x=0.01, ha="left", fontweight="bold", fontsize=10
+        )
         figure.legend(
             cast(Any, shapes.values()),
             [f" {short(name)}" for name in shapes],
