@@ -28,16 +28,16 @@ class Table:
     rows: Iterator[Row]
     headings: list[str] = field(default_factory=list)  # As the file spells them.
 
+    # Reflect no longer calls this or `named_rows`. Programs written for an earlier release may.
     @property
     def holds_batch_results(self) -> bool:
         return set(self.names) >= BATCH_RESULT_COLUMNS
 
     def filled_rows(self, options: ReadOptions) -> Iterator[Row]:
+        first_heading = (self.headings or self.names)[0].casefold()
         for place, cells in self.rows:
             cells = [cell.replace("\r\n", "\n").replace("\r", "\n").strip() for cell in cells]
-            is_like_header = (
-                cells and len(cells[0]) < 200 and cells[0].casefold() == self.headings[0].casefold()
-            )
+            is_like_header = cells and len(cells[0]) < 200 and cells[0].casefold() == first_heading
             if any(cells) and not (is_like_header and names_in(cells, options) == self.names):
                 yield Row(place, cells)
 

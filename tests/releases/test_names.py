@@ -102,6 +102,14 @@ def test_functions_that_the_product_has_dropped_still_do_their_work(admin_user):
     assert erase(Worker.objects.get(platform_id="ann"), actor=admin_user)
 
 
+def test_a_table_keeps_the_methods_that_it_was_released_with():
+    from collection.loading.tables import Row, Table
+
+    table = Table(["id", "turns"], iter([Row("line 2", ["7", " Hi "]), Row("line 3", ["", ""])]))
+    assert not table.holds_batch_results
+    assert list(table.named_rows(ReadOptions())) == [("line 2", {"id": "7", "turns": "Hi"})]
+
+
 def test_an_erased_id_is_the_one_that_earlier_releases_stored(settings):
     settings.SECRET_KEY = "fixed"
     assert erased_id("ann") == "erased-d2f2c497f150189286f65c44"
