@@ -23,7 +23,6 @@ class Facts(NamedTuple):
     other_system: str
     dimension: str
     speaker: str
-    has_task: bool
 
 
 class RoundLabels:
@@ -82,7 +81,7 @@ def majority_of(votes: list[str], wanted: int, asked: Asked) -> str | None:
 def facts_of(rated: Round) -> dict[int, Facts]:
     items = rated.items.filter(state=Item.State.IN)
     rows = items.order_by("dimension", "pk").values_list(
-        "pk", "dialogue", "turn", "system", "other_system", "dimension", "task"
+        "pk", "dialogue", "turn", "system", "other_system", "dimension"
     )
     by_dialogue = defaultdict(list)
     for row in rows:
@@ -95,8 +94,8 @@ def facts_of(rated: Round) -> dict[int, Facts]:
         for turn in by_dialogue[dialogue.pk]
     }
     return {
-        pk: Facts(dialogue, turn, system, other, dimension, speakers[dialogue, turn], task is not None)
-        for pk, dialogue, turn, system, other, dimension, task in rows
+        pk: Facts(dialogue, turn, system, other, dimension, speakers[dialogue, turn])
+        for pk, dialogue, turn, system, other, dimension in rows
         if (dialogue, turn) in speakers
     }
 
