@@ -3,10 +3,13 @@
 A verdict is never stored: it follows from the tallies and any ruling, so it can't go stale.
 """
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, TextChoices, Value, When
+from django.db.models import BooleanField, Case, Exists, F, OuterRef, Q, QuerySet, TextChoices, Value, When
 from django.db.models.expressions import Combinable
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import GreaterThan
 
 from collection.models import Assignment, Dialogue, Inference, Response, StageNumber, Study, Task
+from quality.models import Removal
 
 
 class Verdict(TextChoices):
@@ -25,16 +28,28 @@ CHECKS_COUNTED_WORK = Q(
 )
 
 
+def half_the_votes(path: str, study: Study | None) -> Combinable:
+    """Naming the study saves the query a join."""
+    return (Value(study.votes_required) if study else F(f"{path}question__study__votes_required")) / 2
+
+
+def is_kept(path: str = "", study: Study | None = None) -> Coalesce:
+    """Whether the inference that `path` leads to is kept.
+
+    Filter by this, and not by the verdict: PostgreSQL takes few rows to match a CASE, and then plans badly.
+    """
+    by_votes = GreaterThan(F(f"{path}yes_votes"), half_the_votes(path, study))
+    return Coalesce(f"{path}ruling__keep", by_votes, output_field=BooleanField())
+
+
 def verdict_of(path: str = "", study: Study | None = None) -> Case:
-    """The verdict of the inference that `path` leads to. Naming the study saves the query a join."""
-    required: Combinable = (
-        Value(study.votes_required) if study else F(f"{path}question__study__votes_required")
+    """The verdict of the inference that `path` leads to."""
+    is_against = Q(**{f"{path}ruling__keep": False}) | Q(
+        **{f"{path}no_votes__gt": half_the_votes(path, study)}
     )
     return Case(
-        When(Q(**{f"{path}ruling__keep": True}), then=Value(Verdict.KEPT.value)),
-        When(Q(**{f"{path}ruling__keep": False}), then=Value(Verdict.FILTERED.value)),
-        When(Q(**{f"{path}yes_votes__gt": required / 2}), then=Value(Verdict.KEPT.value)),
-        When(Q(**{f"{path}no_votes__gt": required / 2}), then=Value(Verdict.FILTERED.value)),
+        When(is_kept(path, study), then=Value(Verdict.KEPT.value)),
+        When(is_against, then=Value(Verdict.FILTERED.value)),
         default=Value(Verdict.UNDECIDED.value),
     )
 
@@ -45,7 +60,7 @@ def inferences_of(study: Study) -> QuerySet[Inference]:
 
 
 def kept_inferences(study: Study) -> QuerySet[Inference]:
-    return inferences_of(study).filter(Q(verdict=Verdict.KEPT))
+    return inferences_of(study).filter(is_kept(study=study))
 
 
 def responses_to_kept(study: Study) -> QuerySet[Response]:
@@ -55,11 +70,7 @@ def responses_to_kept(study: Study) -> QuerySet[Response]:
         inference__question__study=study,
         inference__assignment__status=Assignment.Status.COUNTED,
     )
-    return (
-        responses.exclude(text="")
-        .alias(verdict=verdict_of("inference__", study))
-        .filter(verdict=Verdict.KEPT)
-    )
+    return responses.filter(is_kept("inference__", study)).exclude(text="")
 
 
 def superseded_ids(study: Study) -> list[int]:
@@ -72,7 +83,9 @@ def superseded_ids(study: Study) -> list[int]:
 
 
 def exported_responses(study: Study) -> QuerySet[Response]:
-    return responses_to_kept(study).filter(removal=None).exclude(inference__in=superseded_ids(study))
+    # As `removal=None`, PostgreSQL would expect one response in 200 to pass.
+    is_dropped = Exists(Removal.objects.filter(response=OuterRef("pk")))
+    return responses_to_kept(study).filter(~is_dropped).exclude(inference__in=superseded_ids(study))
 
 
 def answered_dialogues(study: Study) -> QuerySet[Dialogue]:

@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
@@ -14,9 +14,9 @@ from collection.work.assignments import lock_for_decision
 from collection.workers.exclusion import take_back_in
 
 AWAITS_REVIEW = Q(
+    ~Exists(Task.objects.filter(source=OuterRef("pk"))),
     task__stage=StageNumber.INFERENCES,
     status=Assignment.Status.COUNTED,
-    next_task=None,
     visit__awaits_end=False,
 )
 

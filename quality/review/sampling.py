@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count, Max, Min, Sum
+from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
 from django.utils import timezone
 
 from collection.db.locks import lock_study
@@ -67,7 +67,8 @@ def missing_checks(study: Study) -> list[SpotCheck]:
         .values_list("response__inference__question")
         .annotate(Count("pk"))
     )
-    undrawn = responses_to_kept(study).filter(spot_check=None).order_by("lot", "pk")
+    is_drawn = Exists(SpotCheck.objects.filter(response=OuterRef("pk")))
+    undrawn = responses_to_kept(study).filter(~is_drawn).order_by("lot", "pk")
     return [
         SpotCheck(study=study, response_id=response_id)
         for question, count in allot(eligible, drawn, study.spot_check_percent).items()

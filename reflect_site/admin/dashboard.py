@@ -49,12 +49,12 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         periods=periods,
         busiest=max((period.total for period in periods), default=0),
         remaining=remaining,
-        expected_end=expected_end(study, remaining),
+        expected_end=expected_end(study, remaining) if remaining else None,
         median_hourly=round(statistics.median(rates.values())) if rates else None,
         below_target=sum(
             rate < study.target_hourly_cents for pk, rate in rates.items() if pk not in excluded
         ),
-        needs=waiting_for_a_person(request, study, money),
+        needs=waiting_for_a_person(request, study, money, status),
         comments=comments.order_by("-pk")[:5],
         flag_limits=flag_limits(study),
         caveats=caveats(status, "reflect"),

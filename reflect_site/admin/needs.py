@@ -9,6 +9,7 @@ from django.urls import reverse
 from collection.batches.progress import Spending
 from collection.models import Message, Study
 from quality.models import Concern, Flag, HeldWork, ReviewedInference, SpotCheck
+from quality.reports.status import Status
 
 Need = tuple[str, int, str]
 QUEUES = {
@@ -20,23 +21,32 @@ QUEUES = {
 }
 
 
-def review_queues(request: HttpRequest, study: Study | None = None) -> list[Need]:
-    """Those that this person may work in."""
+def review_queues(
+    request: HttpRequest, study: Study | None = None, status: Status | None = None
+) -> list[Need]:
+    """Those that this person may work in. A status saves counting the slowest ones again."""
+    counted = {HeldWork: status.held_for_review, SpotCheck: status.spot_checks.waiting} if status else {}
     admins: dict[str, Any] = {label: admin.site.get_model_admin(model) for label, model in QUEUES.items()}
     ids = [study.pk] if study else []
     return [
-        (label, each.queue(request, study and study.pk).count(), each.page_of("next", *ids))
+        (
+            label,
+            counted[each.model] if each.model in counted else each.queue(request, study and study.pk).count(),
+            each.page_of("next", *ids),
+        )
         for label, each in admins.items()
         if each.has_change_permission(request)
     ]
 
 
-def waiting_for_a_person(request: HttpRequest, study: Study, money: Spending) -> list[Need]:
+def waiting_for_a_person(
+    request: HttpRequest, study: Study, money: Spending, status: Status | None = None
+) -> list[Need]:
     unread = Message.objects.filter(visit__batch__study=study, is_read=False).count()
     visits = f"{reverse('admin:collection_visit_changelist')}?batch__study__id__exact={study.pk}"
     payments = f"{reverse('admin:collection_payment_changelist')}?visit__batch__study__id__exact={study.pk}"
     return [
-        *review_queues(request, study),
+        *review_queues(request, study, status),
         ("Participants' messages", unread, f"{visits}&show=messages"),
         ("Pay decisions", money.visits_to_decide, f"{visits}&show=attention"),
         ("Payments in doubt", money.payments_in_doubt, f"{payments}&show=doubt"),
