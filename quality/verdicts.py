@@ -38,7 +38,7 @@ def is_kept(path: str = "", study: Study | None = None) -> Coalesce:
 
     Filter by this, and not by the verdict: PostgreSQL takes few rows to match a CASE, and then plans badly.
     """
-    by_votes = GreaterThan(F(f"{path}yes_votes"), half_the_votes(path, study))
+    by_votes: GreaterThan[bool] = GreaterThan(F(f"{path}yes_votes"), half_the_votes(path, study))
     return Coalesce(f"{path}ruling__keep", by_votes, output_field=BooleanField())
 
 
