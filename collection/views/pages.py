@@ -51,8 +51,9 @@ def worker_view(view: View) -> View:
             response = outage_page(request)
         finally:
             translation.deactivate()
-        # Not no-store, which would make browsers forget typed text on Back.
-        response["Cache-Control"] = "private, no-cache"
+        # With no-store, a page would forget typed text on Back. Without it, Back replays old redirects, which
+        # can loop.
+        response["Cache-Control"] = "no-store" if "Location" in response else "private, no-cache"
         response["Content-Security-Policy"] = content_security_policy()
         response["X-Robots-Tag"] = "noindex"
         return response

@@ -185,6 +185,21 @@ def test_back_shows_the_true_time_and_a_double_click_submits_once(served, browse
     assert (page.url, served.status()["inferences"]["total"]) == (task, 5)
 
 
+def test_going_back_after_each_task_follows_no_outdated_redirect(served, browser):
+    page, link = browser.new_page(), served.launch(1)
+    # Such a listener keeps a page out of the back-forward cache, as a shortage of memory does.
+    page.add_init_script("addEventListener('unload', () => {})")
+    start(page, link, "ann")
+    page.goto(f"{link}?worker=ann")
+    for number in range(2):
+        fill_in(page, answers(f"task {number}"))
+        submit(page)
+        page.go_back()
+        page.wait_for_load_state("networkidle")
+        assert page.url.startswith(served.url)
+    assert served.status()["inferences"]["total"] == 10
+
+
 def test_a_panel_worker_is_handed_back_to_the_return_url(served, browser):
     page, back = slow_page(browser), f"{served.url}/health/?code={{worker}}"
     start(page, served.launch(1, "--tasks-per-visit", 1, "--return-url", back), "a+b@x.org")
