@@ -9,7 +9,7 @@ from collection.db.locks import lock_study
 from collection.lib.text import count_of, first_few
 from collection.loading.records import DialogueRecord
 from collection.models import Dialogue, Study, Upload
-from collection.studies.base_turns import NO_CONTEXT, follow_rule, set_missing_base_turns
+from collection.studies.base_turns import NO_CONTEXT, follow_rule, set_base_turns
 
 SHOWN_IN_PREVIEW = 3
 
@@ -20,6 +20,7 @@ class LoadResult:
     already_stored: int = 0
     renamed: int = 0
     without_base_turn: int = 0
+    base_turns_set: int = 0  # Of dialogues that were already stored.
     first: list[Dialogue] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # Each clash is an id that the study had, and the one that was given instead.
@@ -97,7 +98,8 @@ def store_dialogues(
         if rule and not dialogue.base_turn:
             follow_rule(dialogue, rule, study.min_turns)
     if rule:
-        set_missing_base_turns(study, rule, [pk for key, pk in lacking.items() if key in first_places])
+        in_file = [pk for key, pk in lacking.items() if key in first_places]
+        result.base_turns_set, _ = set_base_turns(study, rule, in_file)
     result.first = dialogues[:SHOWN_IN_PREVIEW]
     result.without_base_turn = sum(not (each.base_turn or each.awaits_selection) for each in dialogues)
     result.added = len(Dialogue.objects.bulk_create(dialogues, batch_size=200))

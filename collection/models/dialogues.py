@@ -46,6 +46,7 @@ class Dialogue(models.Model):
     class Origin(models.TextChoices):
         FILE = "file", "Given in the file"
         MODEL = "model", "Picked by the model"
+        RULE = "rule", "Set by a rule, such as the last turn"
         RESEARCHER = "researcher", "Set by a researcher"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="dialogues")

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 from django.db import transaction
+from django.db.models import Q
 
 from collection.db.locks import lock_study
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Dialogue, Study
-from collection.studies.selection import reopen_picks
+from collection.studies.selection import drop_tasks_without_a_base_turn, lock_and_find_seen, reopen_picks
 
 NO_CONTEXT = "it has no context to pick by"
 
@@ -32,27 +33,43 @@ def turn_by_rule(dialogue: Dialogue, rule: str, min_turns: int) -> int | None:
 
 def follow_rule(dialogue: Dialogue, rule: str, min_turns: int) -> None:
     dialogue.base_turn, dialogue.awaits_selection = turn_by_rule(dialogue, rule, min_turns), False
+    # One that is left without a base turn is the model's to pick.
+    dialogue.origin, dialogue.score = (
+        Dialogue.Origin.RULE if dialogue.base_turn else Dialogue.Origin.MODEL,
+        None,
+    )
     if dialogue.base_turn:
-        dialogue.origin, dialogue.skip_reason = Dialogue.Origin.RESEARCHER, ""
+        dialogue.skip_reason = ""
     elif rule == "none":
         dialogue.skip_reason = "it was loaded without a base turn"
     else:
         dialogue.skip_reason = f"no {'turn ' + rule if rule.isdecimal() else 'turn'} of it can be a base turn"
 
 
-def set_missing_base_turns(study: Study, rule: str, ids: Iterable[int] | None = None) -> tuple[int, int]:
-    """Returns how many dialogues got one, and how many the rule doesn't fit."""
-    lacking, counts = study.dialogues.filter(base_turn=None), [0, 0]
-    for some in in_chunks(list(lacking.values_list("pk", flat=True) if ids is None else ids), 200):
+def set_base_turns(
+    study: Study, rule: str, ids: Iterable[int] | None = None, *, redo: bool = False
+) -> tuple[int, int]:
+    """For dialogues that have none and, with `redo`, for unseen ones whose turn a rule or the model picked.
+
+    Returns how many got one, and how many the rule doesn't fit.
+    """
+    is_due = Q(base_turn=None)
+    if redo:
+        is_due |= Q(origin__in=[Dialogue.Origin.MODEL, Dialogue.Origin.RULE])
+    due, counts = study.dialogues.filter(is_due), [0, 0]
+    for some in in_chunks(list(due.values_list("pk", flat=True) if ids is None else ids), 200):
         with transaction.atomic():
             lock_study(study.pk)
-            dialogues = list(lacking.filter(pk__in=some))
+            seen = lock_and_find_seen(some) if redo else set()
+            dialogues = [each for each in due.filter(pk__in=some) if not (each.base_turn and each.pk in seen)]
             for dialogue in dialogues:
                 follow_rule(dialogue, rule, study.min_turns)
                 counts[dialogue.base_turn is None] += 1
             Dialogue.objects.bulk_update(
-                dialogues, ["base_turn", "awaits_selection", "origin", "skip_reason"]
+                dialogues, ["base_turn", "score", "awaits_selection", "origin", "skip_reason"]
             )
+            if redo:
+                drop_tasks_without_a_base_turn([each.pk for each in dialogues])
     return counts[0], counts[1]
 
 

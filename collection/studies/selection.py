@@ -13,7 +13,7 @@ from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Dialogue, Study, Task
+from collection.models import Batch, Dialogue, StageNumber, Study, Task
 from collection.models.tasks import SEEN
 from collection.studies import audit
 from collection.studies.embeddings import Vector, embed, load_model
@@ -134,10 +134,18 @@ def store_picks(study: Study, dialogues: list[Dialogue]) -> list[Dialogue]:
     dialogues = [dialogue for dialogue in dialogues if dialogue.pk in still_due]
     for dialogue in dialogues:
         save(dialogue, PICK_FIELDS)
-    for task in Task.objects.filter(dialogue__in=ids, dialogue__base_turn=None):
+    drop_tasks_without_a_base_turn(ids)
+    return dialogues
+
+
+def drop_tasks_without_a_base_turn(dialogue_ids: list[int]) -> None:
+    """A round that labels turns needs none, so its tasks stay."""
+    tasks = Task.objects.filter(
+        dialogue__in=dialogue_ids, dialogue__base_turn=None, stage=StageNumber.INFERENCES
+    )
+    for task in tasks:
         Batch.objects.filter(pk=task.batch_id or 0).update(capacity=F("capacity") - 1)
         task.delete()
-    return dialogues
 
 
 def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:

@@ -16,7 +16,7 @@ from collection.batches.removal import delete_dialogues
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Dialogue, Job, Study
-from collection.studies.base_turns import checked_rule, set_missing_base_turns
+from collection.studies.base_turns import checked_rule, set_base_turns
 from collection.studies.jobs import cancel_job, restart_job, start_selection
 from quality.reports.status import base_turn_counts
 from reflect_site.admin.pages import study_page, study_view
@@ -35,9 +35,12 @@ class SelectionForm(forms.Form):
     )
     min_turns = forms.IntegerField(label="Minimum turns", help_text="Workers see at least this many turns.")
     base_turn = forms.CharField(
-        label="Base turn where there is none",
+        label="Base turn",
         required=False,
-        help_text="first, last or a number, in place of the model's pick.",
+        help_text=(
+            "first, last or a number, in place of the model's pick. It is for dialogues that have none, "
+            "unless you pick again."
+        ),
     )
     redo = forms.BooleanField(required=False, label="Pick again where no worker has seen the pick")
 
@@ -47,8 +50,10 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
     upload = form_for(request, UploadForm, button="upload")
     selection = form_for(request, SelectionForm, button="select", initial=vars(study), auto_id="selection_%s")
     checked = mappable_upload(study)
-    mapping = form_for(request, MappingForm, button="again", upload=checked)
-    if "confirm" in request.POST:
+    # The menus go with either of their form's buttons. A file that has none is confirmed without them.
+    button = "confirm" if {"confirm", "encoding"} <= request.POST.keys() else "again"
+    mapping = form_for(request, MappingForm, button=button, upload=checked)
+    if "confirm" in request.POST and not (mapping.is_bound and checked):
         with telling_refusals(request):
             confirm_upload(study, int(pk) if (pk := request.POST["confirm"]).isdecimal() else None)
         return redirect(request.path)
@@ -92,17 +97,26 @@ def save_upload(request: HttpRequest, study: Study, form: Any) -> None:
 
 
 def save_mapping(request: HttpRequest, study: Study, form: Any) -> None:
-    check_again(study, int(pk) if (pk := request.POST["again"]).isdecimal() else 0, form.options())
+    given = request.POST.get("again") or request.POST.get("confirm", "")
+    pk = int(given) if given.isdecimal() else 0
+    if "again" in request.POST:
+        check_again(study, pk, form.options())
+    elif not confirm_upload(study, pk, form.options()):
+        messages.warning(
+            request,
+            "Nothing is stored yet, because your choices have changed. See what they "
+            "give, and then store it.",
+        )
 
 
 @transaction.atomic
 def save_selection(request: HttpRequest, study: Study, form: Any) -> None:
     given = form.cleaned_data
     if rule := checked_rule(given.pop("base_turn")):
-        done, _ = set_missing_base_turns(study, rule)
+        done, _ = set_base_turns(study, rule, redo=given["redo"])
         messages.success(request, f"Set {count_of(done, 'base turn')}.")
     apply_settings(study, {key: value for key, value in given.items() if key != "redo"}, actor=actor(request))
-    start_selection(study, redo=given["redo"], actor=actor(request))
+    start_selection(study, redo=given["redo"] and not rule, actor=actor(request))
     messages.success(request, "Saved. Selection runs in the background.")
 
 

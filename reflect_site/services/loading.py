@@ -117,6 +117,8 @@ def load_dialogues(into: Destination, contents: Contents, *, dry_run: bool) -> L
     notes += notes_on(contents)
     result.already_stored += len(contents.dialogues) - len(records)
     summary = result.summary(study, verb)
+    if result.base_turns_set:
+        summary += f" {verb} a base turn to {count_of(result.base_turns_set, 'stored dialogue')}."
     if attached:
         summary += f" {verb} the original reply to {count_of(attached, 'dialogue')} of finished work."
     if result.without_base_turn and contents.options.base_turn != "none":
@@ -194,7 +196,7 @@ def notes_on(contents: Contents) -> list[str]:
     notes = [unread_note(contents)] if contents.unread_columns else []
     if contents.metadata_names:
         notes.append(
-            "Kept as metadata, and not read unless you map them: "
+            "Kept as metadata, and not shown unless you map them: "
             f"{', '.join(first_few(list(contents.metadata_names)))}."
         )
     if contents.unnamed:

@@ -47,15 +47,22 @@ def accept_upload(
 
 
 @transaction.atomic
-def confirm_upload(study: Study, upload_id: int | None = None) -> None:
-    """Stores the file whose dry run has ended well."""
+def confirm_upload(study: Study, upload_id: int | None = None, options: ReadOptions | None = None) -> bool:
+    """Stores the file whose dry run has ended well.
+
+    Given other options than the dry run had, it checks the file with those instead, and returns False.
+    """
     checked = study.uploads.filter(dry_run=True, job__state=Job.State.DONE).defer("content")
     if (upload := (checked.filter(pk=upload_id) if upload_id else checked).first()) is None:
         raise ReflectError(
             "Nothing was stored: that file has been stored, or another has been checked since."
         )
+    if options and options != ReadOptions(**upload.options):
+        check_again(study, upload.pk, options)
+        return False
     study.uploads.filter(pk=upload.pk).update(dry_run=False)
     restart(study.jobs.filter(upload=upload))
+    return True
 
 
 def mappable_upload(study: Study) -> Upload | None:

@@ -3,7 +3,7 @@ from typing import Any
 
 from collection.lib.text import count_of, first_few
 from collection.models import Study
-from collection.studies.base_turns import checked_rule, set_missing_base_turns
+from collection.studies.base_turns import checked_rule, set_base_turns
 from collection.studies.catalog import find_study
 from collection.studies.selection import configure_selection, select_base_turns
 from reflect_site.management.base import ReflectCommand, progress_bar, similarity, whole_number
@@ -22,11 +22,17 @@ class Command(ReflectCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
         settings = selection_settings(options)
-        configure_selection(study, redo=options["redo"], **settings)
-        if settings and study.dialogues.filter(awaits_selection=False).exists() and not options["redo"]:
+        rule = checked_rule(options["base_turn"])
+        configure_selection(study, redo=options["redo"] and not rule, **settings)
+        earlier = (
+            study.dialogues.exclude(base_turn=None)
+            if rule
+            else study.dialogues.filter(awaits_selection=False)
+        )
+        if (settings or rule) and earlier.exists() and not options["redo"]:
             self.warn("Earlier picks stay as they are. Add --redo to pick them again.")
-        if rule := checked_rule(options["base_turn"]):
-            done, unfit = set_missing_base_turns(study, rule)
+        if rule:
+            done, unfit = set_base_turns(study, rule, redo=options["redo"])
             self.stdout.write(f"Set {count_of(done, 'base turn')}. Still without one: {unfit:,}.")
         if not select_with_progress(self, study) and not rule:
             self.stdout.write("No dialogue awaits selection.")
