@@ -30,6 +30,7 @@ from collection.loading.tables import DIALOGUE_HEADER, NoHeader, heads_dialogues
 from collection.loading.work_records import Contents
 
 DATA_SUFFIXES = {*TABLE_SUFFIXES, ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"}
+LONGEST_HEADING = 30  # A longer cell in the first row is data, and no help in advice.
 NOT_DATA = re.compile(
     r"[._~].*|(readme|licen[cs]e|dataset_infos?|croissant|state|schema)(\..*)?", re.IGNORECASE
 )
@@ -97,7 +98,7 @@ def parse_files(
         advice = (
             ""
             if faults or is_empty
-            else f"\nTo store the good records, add {options.advice('skip_invalid')}."
+            else f"\nTo store the good records, load it with {options.advice('skip_invalid')}."
         )
         raise ReflectError(f"{error}{advice}")
     return contents
@@ -111,11 +112,12 @@ def steps(
         records = records or records_of(content, suffix, options, heads_dialogues, DIALOGUE_HEADER)
     except NoHeader as error:
         contents.fields += error.headings
-        advice = text_advice(error.headings[-1] if error.headings else "NAME", options)
+        names = [each for each in error.headings if len(each) <= LONGEST_HEADING]
+        advice = text_advice(names[-1] if names else "NAME", options)
         if suffix == ".txt":
-            advice += (
-                ". If each line is a dialogue, add "
-                f"{options.advice('turn_separator', '__eou__')} with its own separator"
+            advice = (
+                "If each line is a dialogue, name its separator, as with "
+                f"{options.advice('turn_separator', '__eou__')}. {advice}"
             )
         raise ReflectError(f"{error}. {advice}") from error
     return steps_for(

@@ -82,7 +82,7 @@ def mapping_help(record: Record, options: ReadOptions) -> str:
 
 def text_advice(theirs: str, options: ReadOptions) -> str:
     return (
-        f"If {theirs} holds a whole dialogue, add {options.mapping_advice('turns', theirs)}; "
+        f"If {theirs} holds a whole dialogue, load it with {options.mapping_advice('turns', theirs)}; "
         f"if one prompt, {options.mapping_advice('prompt', theirs)}; if one turn, "
         f"{options.mapping_advice('text', theirs)}"
     )
@@ -98,7 +98,7 @@ def holds_work(headings: dict[str, str], options: ReadOptions, contents: Content
         raise ReflectError(f"it holds MTurk results; say which stage they are with {advice}")
     if options.stage is None and "answer_1" in headings:
         contents.warnings.append(
-            f"`answer_1` is kept as metadata. To load it as work, add {options.advice('stage', 1)}."
+            f"`answer_1` is kept as metadata. If it is work, load it with {options.advice('stage', 1)}."
         )
     return options.stage is not None and not is_finished_record(headings)
 
@@ -184,7 +184,7 @@ def check_turn_rows(rows: list[Record], headings: dict[str, str], id_name: str, 
     """Refuses rows that may not be turns, or whose dialogues can't be told apart."""
     if len(rows) < 2:
         return
-    one = f"If the file is one dialogue, add {options.advice('one_dialogue')}"
+    one = f"If the file is one dialogue, load it with {options.advice('one_dialogue')}"
     are_apart = id_name and len({str(each.fields.get(id_name)) for each in rows}) == len(rows)
     if (are_apart or not id_name) and not first_of(usual.SPEAKER, headings):
         raise ReflectError(
@@ -200,7 +200,7 @@ def check_turn_rows(rows: list[Record], headings: dict[str, str], id_name: str, 
     if likely or (are_apart and not {"context", "base_turn"} & headings.keys()):
         raise ReflectError(
             f"no field tells its dialogues apart. Its fields are: {', '.join(headings.values())}. "
-            f"If one does, add {options.mapping_advice('id', headings.get(likely, 'NAME'))}. {one}"
+            f"If one does, load it with {options.mapping_advice('id', headings.get(likely, 'NAME'))}. {one}"
         )
 
 

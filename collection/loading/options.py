@@ -60,7 +60,7 @@ class ReadOptions:
 
     def mapping_advice(self, ours: str, theirs: str) -> str:
         if self.asker == "page":
-            return f"{theirs} chosen for “{ours}”"
+            return f"“{ours}” set to {theirs}"
         if self.asker == "python":
             return f"columns={{{ours!r}: {theirs!r}}}"
         return f"--column {shlex.quote(f'{ours}={theirs}')}"

@@ -4,17 +4,19 @@ from typing import Any
 
 from django import forms
 
+from collection.loading import usual_names as usual
 from collection.loading.options import PAGE_LABELS, ReadOptions, field_name, read_options
 from collection.models import StageNumber, Upload
 
+# Each field's meaning, and the names by which it is found without a mapping.
 MAPPED_BY_MENU = {
-    "id": "Tells the dialogues apart.",
-    "turns": "A whole dialogue.",
-    "text": "One turn.",
-    "speaker": "Who says it.",
-    "turn": "A turn's number.",
-    "prompt": "A prompt that stands alone.",
-    "context": "The event that a dialogue is about.",
+    "id": ("Tells the dialogues apart.", [*usual.DIALOGUE_IDS, "id"]),
+    "turns": ("A whole dialogue.", usual.TURNS),
+    "text": ("One turn.", usual.TEXT),
+    "speaker": ("Who says it.", usual.SPEAKER),
+    "turn": ("A turn's number.", usual.TURN_NUMBER),
+    "prompt": ("A prompt that stands alone.", usual.PROMPT),
+    "context": ("The event that a dialogue is about.", ["context"]),
 }
 
 
@@ -77,8 +79,12 @@ class MappingForm(ReadingForm):
         others = "\n".join(f"{ours}={name}" for ours, name in mapped.items() if ours not in MAPPED_BY_MENU)
         initial = options | {f"map_{ours}": name for ours, name in mapped.items()} | {"columns": others}
         super().__init__(*args, initial=initial, auto_id="again_%s", **kwargs)
-        choices = [("", "Found by its name"), *((name, name) for name in names)]
-        for ours, meaning in MAPPED_BY_MENU.items():
+        for ours, (meaning, usual_names) in MAPPED_BY_MENU.items():
+            found = theirs.get(usual.first_of(usual_names, theirs))
+            choices = [
+                ("", f"By its name: {found}" if found else "None chosen"),
+                *((name, name) for name in names),
+            ]
             self.fields[f"map_{ours}"] = forms.ChoiceField(
                 label=ours, choices=choices, required=False, help_text=meaning
             )
