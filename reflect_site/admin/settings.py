@@ -81,7 +81,7 @@ def upload_settings(request: HttpRequest, study: Study) -> HttpResponse:
 def copy(request: HttpRequest, study: Study) -> HttpResponse:
     with telling_refusals(request):
         made = copy_study(study, request.POST.get("name", ""), actor=actor(request))
-        messages.success(request, f"{made} has the settings of {study}. Add its dialogues here.")
+        messages.success(request, f"The study {made} has the settings of {study}. Add its dialogues here.")
         return redirect("admin:study_dialogues", made.pk)
     return to_settings(study)
 
@@ -92,7 +92,7 @@ def archive(request: HttpRequest, study: Study) -> HttpResponse:
     with telling_refusals(request):
         archived = "undo" not in request.POST
         archive_study(study, archived=archived, actor=actor(request))
-        messages.success(request, f"{study} is {'archived' if archived else 'back'}.")
+        messages.success(request, f"The study {study} is {'archived' if archived else 'back'}.")
     return to_settings(study)
 
 

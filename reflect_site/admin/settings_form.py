@@ -30,6 +30,12 @@ GROUPS = {
     "Checks and flags": ["planted_percent", "hold_back_on_concern", "abusive_terms"],
     "Money": ["currency", "budget", "target_hourly_rate"],
 }
+# The settings that are lists of rows, each with its heading on the page.
+ROWS = {
+    "questions": "Questions",
+    "checks": "Comprehension check",
+    "planted_items": "Planted checks for rating rounds",
+}
 
 
 class QuestionForm(forms.Form):
@@ -45,7 +51,11 @@ class CheckForm(forms.Form):
 
 
 def rubric_choices() -> list[tuple[str, str]]:
-    return [(name, name) for name in ["", *Rubric.objects.order_by("name").values_list("name", flat=True)]]
+    rubrics = Rubric.objects.order_by("name").prefetch_related("criteria")
+    return [
+        ("", ""),
+        *((each.name, f"{each} ({', '.join(map(str, each.criteria.all()))})") for each in rubrics),
+    ]
 
 
 class PlantedItemForm(forms.Form):
@@ -69,12 +79,19 @@ def rows_of(form: type[forms.Form], prefix: str, data: QueryDict | None, initial
     """The rows are unbound if the page didn't have them, as when they were frozen."""
     formset = forms.formset_factory(form, can_delete=True, can_delete_extra=False, max_num=MOST_ITEMS)
     was_shown = data is not None and f"{prefix}-TOTAL_FORMS" in data
-    return formset(data if was_shown else None, prefix=prefix, initial=initial)
+    # Posted rows get no initial values, since the page may have had other rows than the study has now.
+    return formset(data, prefix=prefix) if was_shown else formset(prefix=prefix, initial=initial)
+
+
+def kept_forms(formset: Any) -> list[forms.Form]:
+    return [form for form in formset if form.cleaned_data and form not in formset.deleted_forms]
 
 
 def kept_rows(formset: Any) -> list[dict[str, Any]]:
-    filled = (form.cleaned_data for form in formset if form not in formset.deleted_forms)
-    return [{key: value for key, value in row.items() if key != "DELETE"} for row in filled if row]
+    return [
+        {key: value for key, value in form.cleaned_data.items() if key != "DELETE"}
+        for form in kept_forms(formset)
+    ]
 
 
 def flattened(settings: dict[str, Any]) -> dict[str, Any]:
@@ -127,14 +144,9 @@ class SettingsForm(forms.Form):
         return [self[kind] for kind in Wording.Kind.values]
 
     def clean(self) -> None:
-        for what, rows in (
-            ("question", self.questions),
-            ("question", self.checks),
-            ("planted item", self.planted_items),
-        ):
-            if rows.is_bound and not rows.is_valid():
-                self.add_error(None, f"Nothing was saved. A {what} below is incomplete.")
-                return
+        for key, heading in ROWS.items():
+            if (rows := getattr(self, key)).is_bound and not rows.is_valid():
+                self.add_error(None, f"Nothing was saved. Please check the marked field under “{heading}”.")
 
     def settings(self) -> dict[str, Any]:
         given = {name: value for name, value in self.cleaned_data.items() if name not in {"name", "shown"}}
@@ -181,6 +193,13 @@ class SettingsForm(forms.Form):
         return edits | {"wording": wording}
 
     def refuse(self, error: BadSetting) -> None:
+        match error.path:
+            case (str(key), int(index), str(field), *inner) if key in ROWS:
+                kept_forms(getattr(self, key))[index].add_error(
+                    field, str(BadSetting(tuple(inner), error.problem))
+                )
+                self.add_error(None, f"Nothing was saved. Please check the marked field under “{ROWS[key]}”.")
+                return
         self.add_error(None, f"Nothing was saved. {error}")
         if error.path and (name := str(error.path[-1])) in self.fields:
             self.add_error(name, error.problem)

@@ -52,11 +52,12 @@ def test_a_rounds_planted_items_are_added_kept_and_removed_on_the_settings_page(
     refusals = {
         "sensible no": "followed by a colon",
         "sensible: no\nsensible: yes": "each key once",
-        "sensible: never": "Give one of: yes, no",
+        "sensible: never": "sensible: Give one of: yes, no",
     }
     for typed, problem in refusals.items():
         refused = page("collection_study_change", form | {"planted_items-0-answers": typed}).text
         assert problem in refused
+        assert "marked field under “Planted checks" in refused
         assert "The tuba is purple." in refused
     assert known_items(study) == []
 
@@ -198,3 +199,32 @@ def test_a_refused_file_is_mapped_with_menus_and_its_advice_names_no_flag(page):
     page("dialogues", {"confirm": ""})
     run("sweep")
     assert study.dialogues.get(public_id="1").speakers == ["Al", "Bo"]
+
+
+def test_storing_a_checked_file_with_changed_choices_checks_it_again_first(page):
+    study = load(1)
+    file = SimpleUploadedFile("t.csv", b"conv_id,speaker,text,Topic\n1,Al,Hi,Cats\n1,Bo,Ho,Cats\n")
+    page("dialogues", {"upload": "check", "file": file, "base_turn": "first"})
+    run("sweep")
+    shown = page("dialogues")
+    assert "By its name: conv_id" in shown.text
+    form = {
+        "confirm": shown.one("[name=confirm]").get("value"),
+        "encoding": "utf-8",
+        "base_turn": "first",
+        "map_context": "Topic",
+    }
+    assert "your choices have changed" in page("dialogues", form).text
+    run("sweep")
+    assert study.dialogues.count() == 1
+    page("dialogues", form)
+    run("sweep")
+    assert study.dialogues.get(public_id="1").context == "Cats"
+
+
+def test_a_settings_tab_can_be_saved_after_another_has_added_a_row(page):
+    study = load(1)
+    form = fields_of(page("collection_study_change"))
+    page("collection_study_change", form | {"questions-5-dimension": "Wish", "questions-5-text": "Why?"})
+    assert "Saved: budget." in page("collection_study_change", form | {"budget": "70"}).text
+    assert study.questions.count() == 6
