@@ -6,6 +6,7 @@ from django.db.models import Q
 from collection.admin.base import ShowFilter
 from collection.models import Assignment, Dialogue, Inference, Response
 from quality.admin.queue import QueueAdmin, unknown_decision
+from quality.concerns.ranking import worst_first
 from quality.models import Concern
 from quality.review.concern_decisions import decide_concern
 
@@ -19,7 +20,7 @@ class ConcernAdmin(QueueAdmin):
     list_filter = [ConcernFilter, "study", "kind"]
     list_select_related = ["worker"]
     search_fields = ["worker__pseudonym"]
-    ordering = ["-priority", "pk"]
+    ordering = [worst_first("worker"), "worker", "-priority", "pk"]  # type: ignore[list-item]
     review_template = "admin/review/concern.html"
     study_path = "study"
     waiting = Q(state=Concern.State.OPEN)

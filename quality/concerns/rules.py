@@ -60,7 +60,7 @@ def low_scores(name: str, scale: Scale, what: str, tasks: list[Done]) -> Finding
         return None
     evidence = (
         f"Over {len(scored)} tasks, their replies score {mean:.2f} for matching {what}. "
-        f"Careful work scores about {scale.mean}, and chance 0."
+        f"Careful work scores about {scale.mean:.1f}, and chance 0."
     )
     return Finding(evidence, scored, min(1, 1 - mean / scale.mean))
 

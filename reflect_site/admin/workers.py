@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.contrib.auth.models import User
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -18,7 +18,7 @@ from collection.models import Inference, Response, Worker
 from collection.studies import audit
 from collection.workers import standing
 from collection.workers.feedback import send_feedback
-from quality.models import Concern
+from quality.concerns.ranking import worst_first
 from quality.reports.worker_records import worker_records
 from reflect_site.services.erasure import erase_worker
 
@@ -89,13 +89,7 @@ class WorkerAdmin(RecordAdmin):
     list_per_page = 50
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Worker]:
-        concerns = Concern.objects.filter(worker=OuterRef("pk")).filter(Concern.STANDING)
-        worst = Subquery(concerns.order_by("-priority").values("priority")[:1])
-        return (
-            Worker.objects.filter(model="")
-            .alias(worst=worst)
-            .order_by(F("worst").desc(nulls_last=True), "-pk")
-        )
+        return Worker.objects.filter(model="").order_by(worst_first(), "-pk")
 
     def role(self, worker: Worker) -> str:
         roles = [worker.get_cohort_display() if worker.cohort else "", "Rater" if worker.is_rater else ""]

@@ -12,6 +12,7 @@ from collection.workers.rosters import add_members, ensure_roster, find_roster, 
 from evaluation.ratings.qualification import who_passed
 from evaluation.ratings.rounds import find_round
 from quality.concerns.raising import IS_A_PERSON
+from quality.concerns.ranking import worst_first
 from quality.models import Concern
 
 
@@ -26,15 +27,13 @@ def workers_data(study: Study) -> list[dict[str, Any]]:
             "held_back": each.held_back,
         }
         | {"concerns": [], "evidence": {}}
-        for each in study.workers.filter(model="").annotate(tasks=submitted).order_by("pk")
+        for each in study.workers.filter(model="").annotate(tasks=submitted).order_by(worst_first(), "pk")
     }
-    named = {}
     for concern in study.concerns.filter(Concern.STANDING).order_by("-priority", "pk"):
         row = rows[concern.worker_id]
         row["concerns"].append(concern.kind)
         row["evidence"][concern.kind] = concern.evidence
-        named[concern.worker_id] = row
-    return list((named | rows).values())
+    return list(rows.values())
 
 
 def good_workers(study: Study, round_number: int | None = None) -> list[str]:

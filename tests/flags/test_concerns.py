@@ -18,6 +18,7 @@ from quality.flags.flagging import store
 from quality.flags.new_work import audit_all_work, flag_new_work
 from quality.models import ERASED_QUOTATION, Concern, Flag
 from reflect_site.services.erasure import erase_worker
+from reflect_site.services.workers import workers_data
 from tests.support.labels import last_round
 from tests.support.people import answers
 from tests.support.studies import export, finished_study, join, launch, load, ready_for_stage_2, run, status
@@ -280,3 +281,20 @@ def test_only_counts_of_writing_are_stored(report, stored):
     load(1)
     join(launch(1), "ann").submit(answers() | {"writing": report})
     assert Assignment.objects.get(status="counted").writing == stored
+
+
+def test_a_worker_with_several_concerns_comes_before_one_with_a_single_stronger_one(admin_client):
+    link = ready_for_stage_2()
+    for name, priorities in {"ann": [1], "bob": [0.6, 0.9]}.items():
+        judge_tasks(link, name, 1, careful=True)
+        work = Assignment.objects.filter(worker__platform_id=name).first()
+        for kind, priority in zip(Concern.Kind, priorities, strict=False):
+            Concern.objects.create(
+                study=work.task.study, worker=work.worker, kind=kind, priority=priority, work=[work.pk]
+            )
+    assert [each["id"] for each in workers_data(Study.objects.get())][:2] == ["bob", "ann"]
+    listed = admin_client.get(reverse("admin:collection_worker_changelist")).context["cl"].result_list
+    assert [each.platform_id for each in listed][:2] == ["bob", "ann"]
+    assert (
+        admin_client.get(reverse("admin:quality_concern_next"), follow=True).context["item"].priority == 0.9
+    )
