@@ -52,14 +52,14 @@ def roster(
     *,
     add: str | Iterable[str] = (),
     remove: str | Iterable[str] = (),
-    study: str = "",
+    study: "str | Study" = "",
     round: int | None = None,
 ) -> list[str]:
     """Returns a roster's ids, after adding and removing these. `study` adds that study's good workers."""
     from collection.studies.catalog import find_study
     from reflect_site.services.workers import change_roster
 
-    source = find_study(study) if study else None
+    source = find_study(study.name if isinstance(study, Study) else study) if study else None
     return change_roster(
         name, add=as_list(add), remove=as_list(remove), study=source, round_number=round
     ).ids()

@@ -67,9 +67,8 @@ class Quote:
         else:
             rows.append(("Reward", "none, so the work is unpaid"))
         if percent := STAGES[batch.stage].planted_percent(batch):
-            rows.append(
-                ("Checks", f"{percent}% of tasks show one more item, which the task's reward pays for")
-            )
+            paid = ", which the task's reward pays for" if batch.reward_cents else ""
+            rows.append(("Checks", f"up to {percent}% of tasks show one more item{paid}"))
         if price.eligible is not None:
             # Prolific gives any number under 25 as zero.
             rows.append(

@@ -37,12 +37,13 @@ from evaluation.models import (
 )
 from evaluation.ratings.items import Drawer, store_items
 from evaluation.ratings.labels import rater_named, store_labels
-from evaluation.ratings.qualification import make_qualification
+from evaluation.ratings.qualification import make_qualification, terms_of
 from evaluation.ratings.rounds import latest_rounds, new_round, save_round, system_names
 from evaluation.ratings.rubrics import asked_in
 
 NO_LABEL = {"", "na", "n/a", "nan", "none", "null"}
 YES_OR_NO = dict.fromkeys(["true", "y", "1"], YES) | dict.fromkeys(["false", "n", "0"], NO)
+RIGHT_ANSWERS = "right answers"  # Their rater, where a qualification round's file names none.
 IDS = ["dialogue_id", "id", *usual_names.DIALOGUE_IDS]
 
 
@@ -68,11 +69,16 @@ def mappable_fields(rubric: Rubric) -> list[str]:
 
 
 class LabelReader:
-    def __init__(self, study: Study, rubric: Rubric, options: ReadOptions, as_model: str) -> None:
+    def __init__(
+        self, study: Study, rubric: Rubric, options: ReadOptions, as_model: str, usual_rater: str = ""
+    ) -> None:
+        self.usual_rater = usual_rater
         self.rubric, self.options, self.as_model, self.asked = rubric, options, as_model, asked_in(rubric)
         self.dialogues = dict(study.dialogues.values_list("public_id", "pk"))
         self.systems = system_names(study)
         self.workers = set(study.workers.values_list("pseudonym", flat=True))
+        models = Rater.objects.filter(round__study=study, kind__in=[Rater.Kind.MODEL, Rater.Kind.CLASSIFIER])
+        self.models = {(str(number), name) for number, name in models.values_list("round__number", "name")}
         self.rows: dict[int, list[Row]] = defaultdict(list)
         self.problems: list[str] = []
 
@@ -105,9 +111,10 @@ class LabelReader:
         fields = record.fields
         if record.problem:
             raise BadRecord(record.problem)
-        rater = self.as_model or cell(fields, "rater")
-        # An export holds other rubrics' rows, and those of workers whose labels the study already has.
-        if cell(fields, "rubric") not in {"", self.rubric.name} or rater in self.workers:
+        rater = self.as_model or cell(fields, "rater") or self.usual_rater
+        # An export holds other rubrics' rows, and those of the study's own workers and models.
+        is_own = rater in self.workers or (cell(fields, "round"), rater) in self.models
+        if is_own or cell(fields, "rubric") not in {"", self.rubric.name}:
             return
         public_id = parse_id(fields.get(usual_names.first_of(IDS, fields)))
         if public_id not in self.dialogues:  # A spreadsheet may have saved the id 7 as 7.0.
@@ -184,7 +191,8 @@ def load_labels(
 
     With a pass mark, they are the right answers of a new qualification round.
     """
-    reader = LabelReader(study, rubric, options, as_model.strip()[:200])
+    is_qualification = pass_mark is not None or bool(roster)
+    reader = LabelReader(study, rubric, options, as_model.strip()[:200], RIGHT_ANSWERS * is_qualification)
     reader.read(content, Path(name).suffix.lower())
     if reader.problems or not reader.rows:
         raise refusal(name, reader.problems or ["it holds no labels that the study lacks"])
@@ -193,7 +201,7 @@ def load_labels(
     systems = list(
         dict.fromkeys(name for row in rows for name in filter(None, [row.system, row.other_system]))
     )
-    if pass_mark is not None or roster:
+    if is_qualification:
         if len({row.rater for row in rows}) > 1 or any(row.is_model for row in rows):
             raise ReflectError("A qualification round's right answers must be those of one person.")
         make_qualification(rated := new_round(study, rubric, systems), pass_mark, roster)
@@ -209,9 +217,8 @@ def load_labels(
     if reader.problems:
         raise refusal(name, reader.problems)
     by = "a model" if as_model else count_of(len(raters), "rater")
-    return LoadedLabels(
-        rated.number, count, f"Stored {count_of(count, 'label')} by {by} in round {rated.number}."
-    )
+    summary = f"Stored {count_of(count, 'label')} by {by} in round {rated.number}."
+    return LoadedLabels(rated.number, count, f"{summary} {terms_of(rated)}" if is_qualification else summary)
 
 
 def store_page(

@@ -29,7 +29,10 @@ class RoundLabels:
     def __init__(self, rated: Round) -> None:
         self.round, self.asked = rated, rated.asked
         self.items = facts_of(rated)
-        self.raters = {each.pk: each for each in rated.other_raters.order_by("pk")}
+        others = rated.other_raters.order_by("pk")
+        if rated.pass_mark:  # Its right answers are nobody's votes.
+            others = others.exclude(kind=Rater.Kind.PERSON)
+        self.raters = {each.pk: each for each in others}
         self.model_raters = {
             each.name: each for each in self.raters.values() if each.kind != Rater.Kind.PERSON
         }
@@ -76,6 +79,11 @@ def majority_of(votes: list[str], wanted: int, asked: Asked) -> str | None:
     if asked.type == Criterion.Type.SCALE:
         return str(median_low(map(int, votes)))
     return top if count > others[0][1] else None
+
+
+def has_peoples_labels(rated: Round) -> bool:
+    loaded = Label.objects.filter(rater__round=rated, rater__kind=Rater.Kind.PERSON)
+    return loaded.exists() or Rating.objects.filter(COUNTED, item__round=rated).exists()
 
 
 def facts_of(rated: Round) -> dict[int, Facts]:

@@ -1,8 +1,9 @@
 """A round's results as tables and charts, for the terminal, the admin and the report."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils.safestring import SafeString
 
@@ -35,9 +36,10 @@ def coefficient(value: float | None) -> str:
 def with_interval(value: float | None, interval: Interval | None, style: str = ".0%") -> str:
     if value is None:
         return "undefined"
-    return f"{value:{style}} " + (
-        f"({interval[0]:{style}} to {interval[1]:{style}})" if interval else "(no interval)"
-    )
+    # An interval without width only shows that the data didn't vary.
+    if not interval or math.isclose(*interval, abs_tol=1e-12):
+        return f"{value:{style}} (no interval)"
+    return f"{value:{style}} ({interval[0]:{style}} to {interval[1]:{style}})"
 
 
 def points(each: Difference) -> str:
@@ -170,6 +172,16 @@ def coefficient_table(caption: str, first: str, rows: dict[str, ByCriterion]) ->
     )
 
 
+def candidates_table(candidates: list[dict[str, Any]]) -> Table:
+    rows = [
+        [each["worker"], f"{math.floor(each['score'])}%", "yes" if each["passed"] else "no"]
+        for each in candidates
+    ]
+    return Table(
+        "Candidates. An answer that isn't given yet counts as wrong", ["Worker", "Right", "Passed"], rows
+    )
+
+
 def notes(result: Result) -> list[str]:
     done = f" {result.contexts_finished} of {result.contexts} tasks have all {result.raters} of their raters."
     found = [f"It has {count_of(result.items, 'item')}.{done * bool(result.contexts)}", *result.notes]
@@ -182,8 +194,11 @@ def notes(result: Result) -> list[str]:
 
 
 def unchecked_notes(result: Result) -> list[str]:
+    with_labels = {each.labeller for each in result.figures} | {each.labeller for each in result.win_rates}
     unchecked = [
-        name for name, own in result.models.items() if not any(each["items"] for each in own.values())
+        name
+        for name, own in result.models.items()
+        if name in with_labels and not any(each["items"] for each in own.values())
     ]
     return [
         f"{name} is unchecked. To check it, have people label a random sample of round {result.round}."

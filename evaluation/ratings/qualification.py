@@ -1,6 +1,7 @@
 """A qualification round: a few tasks whose answers are known, and a pass mark."""
 
 from collections import Counter
+from typing import Any
 
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Worker
@@ -30,6 +31,25 @@ def scores(rated: Round, worker: Worker | None = None) -> dict[int, float]:
 
 def who_passed(rated: Round, worker: Worker | None = None) -> list[int]:
     return [pk for pk, score in scores(rated, worker).items() if score >= (rated.pass_mark or 0)]
+
+
+def qualification_of(rated: Round) -> dict[str, Any]:
+    """Its terms and its candidates, best first."""
+    by_worker, passed = scores(rated), set(who_passed(rated))
+    names = dict(Worker.objects.filter(pk__in=by_worker).values_list("pk", "pseudonym"))
+    return {
+        "pass_mark": rated.pass_mark,
+        "roster": rated.roster.name if rated.roster else None,
+        "candidates": [
+            {"worker": names[pk], "score": by_worker[pk], "passed": pk in passed}
+            for pk in sorted(names, key=lambda pk: (-by_worker[pk], pk))
+        ],
+    }
+
+
+def terms_of(rated: Round) -> str:
+    reward = f"joins the roster {rated.roster}" if rated.roster else "passes"
+    return f"It is a qualification round: whoever gets {rated.pass_mark}% of the answers right {reward}."
 
 
 def admit_if_passed(assignment: Assignment) -> None:

@@ -198,6 +198,9 @@ class RatingStage(Stage):
 
     def planted_percent(self, batch: Batch) -> int:
         known = batch.study.planted_checks.filter(inference=None, retired=False, removed=False)
+        # A new round is quoted before it is stored, and then any rubric's checks count.
+        if rated := batch.study.rounds.filter(number=batch.round or 0).first():
+            known = known.none() if rated.pass_mark else known.filter(rubric=rated.rubric)
         return batch.study.planted_percent if known.exists() else 0
 
     def check_for(self, task: Task, visit: Visit) -> int | None:

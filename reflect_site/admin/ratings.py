@@ -15,7 +15,7 @@ from evaluation.ratings.export import rating_rows
 from evaluation.ratings.label_files import load_labels, mappable_fields
 from reflect_site.admin.downloads import download
 from reflect_site.admin.pages import study_page, study_view
-from reflect_site.services.results import RoundView, study_tables
+from reflect_site.services.results import study_tables, view_of
 
 
 @study_view("view_study")
@@ -24,7 +24,7 @@ def ratings_page(request: HttpRequest, study: Study) -> HttpResponse:
     """It shows one round, since each takes a while to work out."""
     rounds = list(study.rounds.all())
     chosen = [each for each in rounds if str(each.number) == request.GET.get("round")] or rounds[-1:]
-    view = RoundView(chosen[0]) if chosen else None
+    view = view_of(chosen[0]) if chosen else None
     return study_page(request, study, "ratings", rounds=rounds, view=view, tables=study_tables(study))
 
 
@@ -37,7 +37,7 @@ def ratings_csv(request: HttpRequest, study: Study) -> StreamingHttpResponse:
 @study_view("view_study")
 @require_safe
 def chart(request: HttpRequest, study: Study, number: int, name: str) -> StreamingHttpResponse:
-    drawn = RoundView(get_object_or_404(study.rounds, number=number)).charts
+    drawn = view_of(get_object_or_404(study.rounds, number=number)).charts
     if name not in drawn:
         raise Http404
     return download(study, f"round-{number}-{name}.svg", "image/svg+xml", [drawn[name]])

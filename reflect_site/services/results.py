@@ -20,6 +20,7 @@ from evaluation.ratings.charts import bar_chart
 from evaluation.ratings.figures import disagreements
 from evaluation.ratings.labels import RoundLabels
 from evaluation.ratings.presentation import Table
+from evaluation.ratings.qualification import qualification_of, terms_of
 from evaluation.ratings.results import Result, result_of
 from quality.reports.html import report_html
 
@@ -91,8 +92,34 @@ class RoundView:
         return "Dialogues with their labels", list(self.labels.items)
 
 
+class QualificationView(RoundView):
+    """Such a round is about its candidates, and says nothing about its items."""
+
+    @cached_property
+    def findings(self) -> Findings:
+        found = qualification_of(self.round)
+        table = presentation.candidates_table(found["candidates"])
+        return Findings({"qualification": found}, [table], notes=[terms_of(self.round)])
+
+    @property
+    def notes(self) -> list[str]:
+        return self.findings.notes
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for table in self.findings.tables if table.rows]
+
+    @cached_property
+    def charts(self) -> dict[str, SafeString]:
+        return {}
+
+
+def view_of(rated: Round) -> RoundView:
+    return QualificationView(rated) if rated.pass_mark else RoundView(rated)
+
+
 def round_views(study: Study) -> list[RoundView]:
-    return [RoundView(rated) for rated in study.rounds.all()]
+    return [view_of(rated) for rated in study.rounds.all()]
 
 
 def shown_rounds(study: Study) -> list[dict[str, object]]:

@@ -7,7 +7,7 @@ from django.urls import reverse
 import reflect
 from collection.models import Batch, Roster, Worker
 from reflect_site.services.erasure import erase_worker
-from tests.support.labels import load_labels, log_study
+from tests.support.labels import last_round, load_labels, log_study
 from tests.support.people import Person
 from tests.support.platforms import launch_on
 from tests.support.studies import answer_one, join, launch, load, run
@@ -76,4 +76,27 @@ def test_whoever_reaches_a_qualification_rounds_pass_mark_joins_its_roster(tmp_p
         for _ in right:
             person.submit({"act_1": act, "warmth_1": "3"})
     assert reflect.roster("able") == reflect.roster("again", study="s", round=1) == ["ann"]
+    assert reflect.roster("third", study=reflect.study("s"), round=1) == ["ann"]
+    result, shown = last_round(), run("ratings", "s")[0]
+    assert [(each["score"], each["passed"]) for each in result["qualification"]["candidates"]] == [
+        (75, True),
+        (25, False),
+    ]
+    assert result["fleiss_kappa"]["act"] is None
+    assert "whoever gets 75% of the answers right joins the roster able" in shown
+    assert "kappa" not in shown
     assert "in round 2" in load_labels(tmp_path, "counselling", rows)
+
+
+def test_right_answers_need_no_rater_and_their_round_promises_no_planted_check(tmp_path):
+    log_study()
+    reflect.study("s").settings(
+        planted_percent=30,
+        planted_items=[{"rubric": "counselling", "text": "Why?", "answers": {"act": "question"}}],
+    )
+    rows = [["dialogue_id", "turn", "act"], ["d0", 1, "question"]]
+    assert "qualification round" in load_labels(
+        tmp_path, "counselling", rows, "--pass-mark", 75, "--roster", "able"
+    )
+    assert "one more item" not in "".join(run("rate", "s", "--round", 1))
+    assert "one more item" in "".join(run("rate", "s", "--rubric", "counselling"))
