@@ -81,7 +81,7 @@ def examples_of(study: Study, options: FinetuneOptions) -> dict[str, list[Exampl
             Example(*(str(each[key]) for key in ("dialogue_id", "input", "target")))
         )
     if lacking := [split for split, own in examples.items() if not own]:
-        raise ReflectError(f"The {' and '.join(lacking)} split has no responses. Collect more data first.")
+        raise ReflectError(f"These splits have no responses: {', '.join(lacking)}. Collect more data first.")
     return examples
 
 

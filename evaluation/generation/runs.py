@@ -12,6 +12,7 @@ from django.db.models import Count
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
 from collection.lib.options import option
+from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Study
 from collection.studies.selection import mark_labelled, pin_base_turns
@@ -71,7 +72,9 @@ class Generation:
         self.system = system = asker.study.systems.filter(name=name).first()
         self.is_another = system is not None and not self.is_made_alike(system)
         if system and self.is_another and system.outputs.filter(state=State.DONE).exists():
-            raise ReflectError(f"The system {name} was made in another way.", code="name")
+            raise ReflectError(
+                f"The system {name} was made in another way. Give this run another name.", code="name"
+            )
         is_changed = system is not None and system.settings != settings
         self.settled = (
             [State.DONE] if retry or is_changed else [State.DONE, State.EMPTY, State.CUT_OFF, State.REFUSED]
@@ -143,7 +146,7 @@ class Generation:
         with exclusive(f"system-{self.asker.study.pk}-{self.name}", wait=False) as had:
             if not had:
                 raise ReflectError(f"Another run is working on {self.name}.")
-            watcher.start(f"Generating {self.name}", calls)
+            watcher.start("Drafting" if self.asker.style == "draft" else f"Generating {self.name}", calls)
             requests = map(self.request, self.stored_prompts() if outputs is None else outputs)
             self.tally.run(model, requests, self.settings, self.store, watcher)
 
@@ -169,7 +172,7 @@ class Generation:
         outputs = Output.objects.filter(system=self.system)
         states = Counter(dict(outputs.values_list("state").annotate(Count("pk"))))
         return (
-            f"The system {self.name} has {states[State.DONE]:,} responses. Replies left out: "
+            f"The system {self.name} has {count_of(states[State.DONE], 'response')}. Replies left out: "
             f"{states[State.EMPTY]:,} empty, {states[State.CUT_OFF]:,} cut off, "
             f"{states[State.REFUSED]:,} refused."
         )

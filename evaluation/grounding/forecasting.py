@@ -71,11 +71,13 @@ def classes_by_turn(
         for pk, item in found.items.items()
         if item.system == ORIGINAL and same_name(item.speaker, options.speaker)
     }
-    keys = [key for key, own in labels.items() if theirs & own.keys() and options.criterion in {"", key}]
-    if len(keys) != 1:
+    labelled = [key for key, own in labels.items() if theirs & own.keys()]
+    if not labelled:
+        raise ReflectError(f"{found.round} has no labels on the turns of {options.speaker}.")
+    if len(keys := [key for key in labelled if options.criterion in {"", key}]) != 1:
         raise ReflectError(
             f"Name the criterion to predict, from those that {options.speaker} has labels on: "
-            f"{', '.join(keys or labels)}."
+            f"{', '.join(labelled)}."
         )
     return {
         (found.items[pk].dialogue, found.items[pk].turn): label for pk, label in labels[keys[0]].items()
@@ -183,15 +185,16 @@ def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcom
         else {}
     )
     texts = [*(each.message for each in examples), *prompts.values()]
-    features = features_of(texts, vectors_of(study, texts, watcher))
-    known, new = features[: len(examples)], features[len(examples) :]
-    scores = out_of_fold(known, labels, names, dialogues, watcher)
+    vectors, count = vectors_of(study, texts, watcher), len(examples)
+    # The other study's words stay out of this, so that the measure is the same with and without it.
+    scores = out_of_fold(features_of(texts[:count], vectors[:count]), labels, names, dialogues, watcher)
     labeller = describe(found, name)
     result = measured(labels, scores, names, dialogues, study.seed) | {"labeller": asdict(labeller)}
     found.round.forecasters.update_or_create(speaker=options.speaker.casefold(), defaults={"result": result})
     lines = [verdict_on(result), labeller.note]
     if other:
-        scores = probabilities(known, labels, names, new)
+        features = features_of(texts, vectors)
+        scores = probabilities(features[:count], labels, names, features[count:])
         store_forecasts(
             Forecast(dialogue_id=pk, label=names[row.argmax()], probability=row.max())
             for pk, row in zip(prompts, scores, strict=True)

@@ -22,7 +22,7 @@ from evaluation.llm.choosing import ModelOptions
 from evaluation.models import ORIGINAL, Forecast
 from evaluation.ratings.labels import RoundLabels
 from evaluation.ratings.presentation import as_text
-from evaluation.ratings.rounds import latest_rounds, new_round
+from evaluation.ratings.rounds import latest_rounds, new_round, round_to_go_on_with
 from evaluation.ratings.rubrics import find_rubric
 from quality.reports.disclosure import model_name
 
@@ -48,6 +48,7 @@ class RecipeOptions(ModelOptions):
         [], "in place of a model, use these systems' stored replies and labels", commas=True
     )
     limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
+    name: str = option("", "added to the systems' names, to keep a run with other settings apart", rare=True)
     max_tokens: int = option(PLAIN_TOKENS, "the most for a reply", least=1, most=10**6, rare=True)
     retry: bool = option(False, "ask again where a reply or a label was unusable", rare=True)
 
@@ -60,12 +61,9 @@ class RecipeOptions(ModelOptions):
     def generation(
         self, asker: PlainAsker, model: str, suffix: str, ids: list[int], temperature: float
     ) -> Generation:
-        name = (
-            re.sub(r"[^\w.+-]+", "-", model_name(model).rpartition("/")[2].rpartition(", ")[2])[
-                : 60 - len(suffix)
-            ]
-            + suffix
-        )
+        short = model_name(model).rpartition("/")[2].rpartition(", ")[2]
+        ending = f"-{self.name[:20]}{suffix}" if self.name else suffix
+        name = re.sub(r"[^\w.+-]+", "-", short[: 60 - len(ending)] + ending)
         settings = {
             "model": model,
             "temperature": temperature,
@@ -100,7 +98,9 @@ def generate_and_label(
     if len(set(systems)) < len(systems):
         raise ReflectError("Two of these models have the same name.")
     earlier = (each for each in latest_rounds(study, rubric) if same_name(each.speaker, speaker))
-    rated = next(earlier, None) or new_round(study, rubric, [ORIGINAL], speaker=speaker)
+    rated = round_to_go_on_with(earlier, rubric, watcher) or new_round(
+        study, rubric, [ORIGINAL], speaker=speaker
+    )
     rated.systems = list(dict.fromkeys([*(rated.systems if rated.pk else []), *systems]))
     given = LabelOptions(model=options.labeller, systems=systems, retry=options.retry, **options.shared())
     labelling, estimates = Labelling(rated, given, ids), [each.estimate() for each in generations]
@@ -136,7 +136,7 @@ def grounding_gap(study: Study, options: GapOptions, watcher: Watcher) -> Outcom
     else:
         ids, role = (
             dialogues_for(study, speaker, "all", options.limit),
-            options.system_prompt or ROLE.format(speaker=speaker),
+            options.system_prompt or ROLE.format(speaker=speaker.casefold()),
         )
         prompts = {f"-as-{re.sub(r'[^0-9A-Za-z]', '', speaker.lower())[:15]}": role}
         prompts |= {f"{suffix}+mitigated": f"{role} {MITIGATION}" for suffix in prompts if options.mitigate}

@@ -10,7 +10,7 @@ from evaluation.labelling.scope import LabelOptions, round_for
 def label(study: Study, options: LabelOptions, watcher: Watcher) -> Outcome:
     if bool(options.model) == options.learn:
         raise ReflectError("Either name a model, or have a classifier learn from the people's labels.")
-    rated = round_for(study, options)
+    rated = round_for(study, options, watcher)
     if options.learn:
         with keeping_no_erased_text(study):
             return Outcome(learn(rated, options, watcher), {"round": rated.number})

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from collection.lib.errors import ReflectError
 from collection.lib.options import option
+from collection.lib.watching import Watcher
 from collection.models import Study
 from collection.models.dialogues import same_name
 from evaluation.draws import SPLITS, check_speaker, in_drawn_pages
 from evaluation.llm.choosing import ModelOptions
 from evaluation.models import Item, Round
 from evaluation.ratings.items import drawn_items, with_texts
-from evaluation.ratings.rounds import find_round, latest_rounds, new_round
+from evaluation.ratings.labels import has_peoples_labels
+from evaluation.ratings.rounds import find_round, latest_rounds, new_round, round_to_go_on_with
 from evaluation.ratings.rubrics import find_rubric
 
 
@@ -32,7 +34,7 @@ class LabelOptions(ModelOptions):
     retry: bool = option(False, "ask again where its answer was unusable", rare=True)
 
 
-def round_for(study: Study, options: LabelOptions) -> Round:
+def round_for(study: Study, options: LabelOptions, watcher: Watcher) -> Round:
     """It is unsaved if it is new."""
     check_speaker(study, options.speaker)
     if options.round:
@@ -45,11 +47,19 @@ def round_for(study: Study, options: LabelOptions) -> Round:
             raise ReflectError(f"{rated} has only these systems: {', '.join(rated.systems)}.")
         return rated
     rubric = find_rubric(options.rubric)
-    for rated in latest_rounds(study, rubric):
-        is_for_them = not (options.speaker and rated.speaker) or same_name(options.speaker, rated.speaker)
-        if is_for_them and set(options.systems) <= set(rated.systems) and options.split in {"", rated.split}:
-            return rated
-    return new_round(study, rubric, options.systems, speaker=options.speaker, split=options.split)
+    fitting = (each for each in latest_rounds(study, rubric) if fits(each, options))
+    if options.learn:
+        earlier = next((each for each in fitting if has_peoples_labels(each)), None)
+    else:
+        earlier = round_to_go_on_with(fitting, rubric, watcher)
+    if earlier and earlier.speaker and not options.speaker:
+        watcher.note(f"This adds to {earlier}, which is about the turns of {earlier.speaker} alone.")
+    return earlier or new_round(study, rubric, options.systems, speaker=options.speaker, split=options.split)
+
+
+def fits(rated: Round, options: LabelOptions) -> bool:
+    is_for_them = not (options.speaker and rated.speaker) or same_name(options.speaker, rated.speaker)
+    return is_for_them and set(options.systems) <= set(rated.systems) and options.split in {"", rated.split}
 
 
 def items_in_scope(

@@ -67,7 +67,7 @@ def bar_chart(title: str, bars: list[Bar], *, is_share: bool = True) -> SafeStri
             end = max(bar.value, bar.interval[1] if bar.interval else 0)
             axes.annotate(text, (end, middle), (4, 0), textcoords="offset points", va="center")
         axes.set_yticks(range(len(groups)), labels)
-        axes.invert_yaxis()
+        axes.set_ylim(len(groups) - 0.5, -0.5)
         axes.spines[["top", "right"]].set_visible(False)
         if is_share:
             axes.set_xlim(0, 1.15)

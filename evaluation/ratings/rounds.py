@@ -1,7 +1,7 @@
 """Opening a round, and making people's tasks from its items."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -10,6 +10,7 @@ from django.db.models import Max
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
 from collection.lib.languages import speaking
+from collection.lib.watching import Watcher
 from collection.models import Batch, Dialogue, Study, Task, Wording
 from collection.models.dialogues import same_name
 from evaluation.draws import check_speaker, lot
@@ -124,6 +125,20 @@ def latest_rounds(study: Study, rubric: Rubric) -> Iterator[Round]:
     for rated in study.rounds.filter(rubric=rubric.name, target=rubric.target, pass_mark=None).reverse():
         if [(each.key, each.type, list(each.options)) for each in rated.asked] == now:
             yield rated
+
+
+def has_present_wording(rated: Round, rubric: Rubric) -> bool:
+    with speaking(rated.study.language):
+        return rated.instructions.text == instructions_of(rubric)
+
+
+def round_to_go_on_with(rounds: Iterable[Round], rubric: Rubric, watcher: Watcher) -> Round | None:
+    """The first that has the rubric's present wording. Labels by two wordings don't belong in one round."""
+    rounds = list(rounds)
+    rated = next((each for each in rounds if has_present_wording(each, rubric)), None)
+    if rounds and not rated:
+        watcher.note(f"This opens a new round, because the rubric has been reworded since {rounds[0]}.")
+    return rated
 
 
 def usual_systems(rubric: Rubric, speaker: str) -> list[str]:

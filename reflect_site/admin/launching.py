@@ -105,7 +105,11 @@ class RateForm(LaunchForm):
         help_text="An earlier round to go on with. Empty for a new one.",
     )
     rubric = forms.ModelChoiceField(
-        Rubric.objects.order_by("name"), to_field_name="name", initial="ssi", empty_label=None
+        Rubric.objects.order_by("name"),
+        to_field_name="name",
+        initial="ssi",
+        empty_label=None,
+        help_text="An earlier round keeps its own.",
     )
     systems = forms.CharField(
         required=False, help_text="Such as original,reflect. Empty for the rubric's usual ones."
@@ -152,9 +156,10 @@ def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
 
 @study_view("add_batch")
 def rate_page(request: HttpRequest, study: Study) -> HttpResponse:
-    return quote_and_launch(
-        request, study, form_for(request, RateForm, initial={"round": request.GET.get("round")})
-    )
+    rubrics = {str(number): name for number, name in study.rounds.values_list("number", "rubric")}
+    number = request.GET.get("round", "")
+    initial = {"round": number, "rubric": rubrics[number]} if number in rubrics else {}
+    return quote_and_launch(request, study, form_for(request, RateForm, initial=initial))
 
 
 def quote_and_launch(request: HttpRequest, study: Study, form: LaunchForm) -> HttpResponse:

@@ -20,7 +20,7 @@ ADVICE = {
     "bad_model": "`--model` names it.",
     "currency": "--budget does that.",
     "max_tokens": "--max-tokens sets them.",
-    "name": "Use another --name.",
+    "name": "--name does that.",
     "no_contexts": "Choose others with --systems.",
     "no_forecasts": "`reflect forecast` does either.",
     "needs_path": "Give it one with -o.",

@@ -10,6 +10,7 @@ from django.urls import reverse
 import reflect
 from collection.models import Study
 from evaluation.grounding.resampling import ratio_interval
+from evaluation.ratings.presentation import with_interval
 from reflect_site import demo
 from tests.support.labels import last_round, load_labels, log_study, to_label
 from tests.support.studies import load, run, write_jsonl
@@ -188,3 +189,22 @@ def test_a_ratio_of_an_act_that_one_side_never_did_claims_no_certainty():
     assert ratio_interval(never, often, seed=1) == (0, None)
     ratio, (low, high) = ratio_interval([(pk, pk % 4 == 1) for pk in range(40)], often, seed=1)
     assert low < ratio == 0.5 < high
+
+
+def test_a_run_with_other_settings_gets_a_name_of_its_own(chat):
+    log_study(1)
+    judge = labeller(lambda text: [])
+    chat.decide = lambda body: judge(body) if body["model"] == "l" else ("Fine.", "stop")
+    command = ["grounding", "s", "--model", "m", "--labeller", "l", "--json", "--speaker"]
+    run(*command, "bo")
+    assert "0 calls" in run(*command, "Bo")[1]
+    with pytest.raises(CommandError, match="--name"):
+        run(*command, "bo", "--temperature", 0)
+    assert list(json.loads(run(*command, "bo", "--temperature", 0, "--name", "cold")[0])["systems"]) == [
+        "m-cold-as-bo"
+    ]
+
+
+def test_an_interval_without_width_is_not_shown():
+    assert with_interval(0, (0, 0), "+.0f") == "+0 (no interval)"
+    assert with_interval(0, (0, 0.2)) == "0% (0% to 20%)"

@@ -236,3 +236,44 @@ def test_three_raters_label_turns_and_pairs_and_one_uses_only_keys(site, browser
     assert (turns["items"], turns["contexts_finished"], turns["shares"]["act"]["other"]) == (22, 2, 1)
     assert [each["value"] for each in turns["figures"] if each["option"] == "mean"] == pytest.approx([7 / 3])
     assert pairs["win_rates"][0]["ties"] == 1
+
+
+def test_a_reworded_rubric_opens_a_new_round_once_and_says_so(chat):
+    log_study(1)
+    chat.decide = by_punctuation
+    label()
+    reflect.rubric(COUNSELLING | {"introduction": "Read each turn twice."})
+    assert "new round, because the rubric has been reworded since Round 1" in label()[1]
+    assert "0 calls" in label()[1]
+    assert ["twice" in body["messages"][0]["content"] for body in chat.charged] == [False] * 4 + [True] * 4
+
+
+def test_a_round_about_one_speaker_says_so_and_its_export_adds_nothing(chat, tmp_path):
+    log_study(1)
+    chat.decide = by_punctuation
+    label("--speaker", "Al")
+    assert "about the turns of Al alone" in label()[1]
+    load_labels(tmp_path, "counselling", [HEAD, ["d0", 1, "x", "question", 2]])
+    before = last_round()
+    run("export", "s", "--format", "labels", "-o", tmp_path / "all.csv")
+    assert (
+        "2 labels by 1 rater" in run("load_labels", "s", tmp_path / "all.csv", "--rubric", "counselling")[0]
+    )
+    assert last_round() == before
+
+
+def test_a_model_that_stored_no_label_is_not_called_unchecked(chat):
+    log_study(1)
+    chat.script = [404] * 4
+    with pytest.raises(CommandError, match="404"):
+        label()
+    assert "unchecked" not in run("ratings", "s")[0]
+
+
+def test_a_classifier_learns_from_the_round_that_has_labels(tmp_path, page):
+    log_study()
+    rows = [[f"d{n}", turn, "x", act, ""] for n in range(2) for turn, act in ((1, "question"), (2, "other"))]
+    load_labels(tmp_path, "counselling", [HEAD, *rows])
+    run("rate", "s", "--rubric", "counselling")
+    assert "has labelled round 1" in run("label", "s", "--rubric", "counselling", "--learn")[0]
+    assert "keeps its own rubric" in run("rate", "s", "--round", 1, "--rubric", "ssi")[1]

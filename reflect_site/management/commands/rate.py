@@ -5,6 +5,7 @@ from collection.models.studies import RATING_STAGE
 from collection.studies.catalog import find_study
 from evaluation.draws import SPLITS
 from evaluation.models import MOST_CANDIDATES
+from evaluation.ratings.rounds import find_round
 from reflect_site.management.base import whole_number
 from reflect_site.management.launch_command import LaunchCommand
 from reflect_site.services.launching import plan_rating
@@ -14,9 +15,7 @@ class Command(LaunchCommand):
     help = "Open a round in which workers rate systems' responses."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "--rubric", default="ssi", help="ssi (the default), inference, grounding, rifts or your own"
-        )
+        parser.add_argument("--rubric", help="ssi (the default), inference, grounding, rifts or your own")
         parser.add_argument("--systems", metavar="A,B", help="default: original,reflect")
         parser.add_argument(
             "--round",
@@ -37,12 +36,18 @@ class Command(LaunchCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         plan = plan_rating(
             self.draft(find_study(options["study"]), options, stage=RATING_STAGE),
-            rubric=options["rubric"],
+            rubric=options["rubric"] or "ssi",
             systems=[name.strip() for name in options["systems"].split(",")] if options["systems"] else [],
             round_number=options["round"],
             budget=options["budget"],
             **{name: options[name] for name in ("raters", "speaker", "split")},
         )
+        if options["round"] and options["rubric"]:
+            rated = find_round(plan.study, options["round"])
+            if rated.rubric != options["rubric"]:
+                self.warn(
+                    f"{rated} keeps its own rubric. Leave out --round to open one for {options['rubric']}."
+                )
         for warning in plan.round.warnings() if plan.round else []:
             self.warn(f"{warning} `--split test` leaves them out.")
         if twin := plan.round and plan.round.earlier_twin():
