@@ -38,6 +38,7 @@ from tests.support.studies import export, join, launch, load
 
 DIALOGUES, REWARD = 2, 50
 TOTAL = 4 * DIALOGUES * REWARD
+PLACES = {1: 1, 2: 3}
 NUMBERS = itertools.count()
 # Two of them try both stages.
 ARRIVALS = [("ann", 1), ("bob", 1), *((name, 2) for name in ("cy", "di", "ed", "flo")), ("ann", 2), ("cy", 1)]
@@ -49,7 +50,11 @@ def pick(items, index):
 
 
 class StudyMachine(RuleBasedStateMachine):
-    @initialize(budget=st.sampled_from([TOTAL, TOTAL + 2 * REWARD, 900]), quota=st.sampled_from([1, 9]))
+    """Workers claim and submit, and every rule is checked after each step. Subclasses add other events."""
+
+    @initialize(
+        budget=st.sampled_from([TOTAL, TOTAL, TOTAL + 2 * REWARD, 900]), quota=st.sampled_from([1, 9])
+    )
     def start(self, budget, quota):
         self.name, self.quota = f"s{next(NUMBERS)}", quota
         self.study = load(DIALOGUES, name=self.name)
@@ -79,6 +84,17 @@ class StudyMachine(RuleBasedStateMachine):
         """Those that can still be submitted come before the rest."""
         return sorted(self.tabs, key=lambda url: url not in {*self.acknowledged, *self.returned})[::-1]
 
+    def let_holds_lapse(self, swept):
+        self.work.filter(status="held").update(expires_at=timezone.now())
+        if swept:
+            sweep()
+
+    def close_stage(self, stage, again):
+        for batch in self.study.batches.filter(stage=stage):
+            close_batch(batch)
+        with suppress(CommandError):  # The budget may refuse it, or there may be nothing left.
+            self.links[stage] = self.launch(stage) if again else self.links[stage]
+
     @rule(arrival=st.sampled_from(ARRIVALS))
     def claim(self, arrival):
         name, stage = arrival
@@ -106,77 +122,6 @@ class StudyMachine(RuleBasedStateMachine):
         self.claim(arrival)
         self.submit(0, objects)
 
-    @rule(index=any_one)
-    def give_back(self, index):
-        url = pick(self.newest_first(), index)
-        Person().request("post", f"{url}return/", {})
-        self.returned.add(url)
-
-    @rule(swept=st.booleans())
-    def expire(self, swept):
-        self.work.filter(status="held").update(expires_at=timezone.now())
-        if swept:
-            sweep()
-
-    @rule(index=any_one, decision=st.sampled_from(["leave out", "exclude", "include"]))
-    def exclude(self, index, decision):
-        work = pick(self.work, index)
-        if decision == "include":
-            standing.include(work.worker, actor=self.boss)
-        elif decision == "exclude":
-            standing.exclude(work.worker, actor=self.boss, reason="Careless")
-        elif work.status == "counted":
-            leave_out(work, actor=self.boss, reason="Careless")
-
-    @precondition(lambda self: self.acknowledged)
-    @rule(index=any_one, keep=st.booleans())
-    def overrule(self, index, keep):
-        inference = pick(
-            Inference.objects.filter(question__study=self.study, question__position=1).order_by("pk"), index
-        )
-        rule_on_inference(inference, keep=keep, actor=self.boss, reason="Read again")
-        self.rulings[inference.text] = keep
-
-    @rule(index=any_one, cents=st.sampled_from([25, 300]))
-    def bonus(self, index, cents):
-        visit = pick(self.work, index).visit
-        token = f"{visit.pk}-{cents}"
-        with suppress(ReflectError):  # The budget may refuse it.
-            grant_bonus(visit, cents, actor=self.boss, reason="Thanks", token=token)
-            self.earned[visit.worker.platform_id] += 0 if token in self.bonuses else cents
-            self.bonuses.add(token)
-
-    @rule(stage=st.sampled_from([1, 2]), again=st.booleans())
-    def close(self, stage, again):
-        for batch in self.study.batches.filter(stage=stage):
-            close_batch(batch)
-        with suppress(CommandError):  # The budget may refuse it, or there may be nothing left.
-            self.links[stage] = self.launch(stage) if again else self.links[stage]
-
-    @rule()
-    def top_up(self):
-        self.work.exclude(submitted_at=None).update(seconds=150)
-        owed = top_ups(self.study)
-        with suppress(ReflectError):
-            pay_top_ups(self.study, total_cents(owed), actor=self.boss)
-            self.earned.update({each.worker.platform_id: each.cents for each in owed})
-            assert top_ups(self.study) == []
-
-    @rule()
-    def download(self):
-        if payout := make_payout(self.study, actor=self.boss):
-            rows = sheet_rows(self.study, payout)
-            self.sheets[payout.number] = Counter({row[0]: int(Decimal(row[5]) * 100) for row in rows})
-            assert +self.sheets[payout.number] == self.earned - self.paid()
-
-    @precondition(lambda self: self.sheets)
-    @rule(index=any_one, undo=st.booleans())
-    def mark(self, index, undo):
-        number = pick(list(self.sheets), index)
-        with suppress(ReflectError):
-            (unmark_paid if undo else mark_paid)(find_payout(self.study, number), actor=self.boss)
-            self.marked ^= {number}
-
     @invariant()
     def the_rules_hold(self):
         check_rules(self.name, self.late)
@@ -202,10 +147,10 @@ class StudyMachine(RuleBasedStateMachine):
         if not hasattr(self, "study"):
             return
         set_budget(self.study, 100 * TOTAL)
-        self.expire(swept=True)
+        self.let_holds_lapse(swept=True)
         self.quota = DIALOGUES
-        for stage, people in ((1, 1), (2, 3)):
-            self.close(stage, again=True)
+        for stage, people in PLACES.items():
+            self.close_stage(stage, again=True)
             for number in range(people):
                 join(self.links[stage], f"last-{stage}-{number}").work_to_the_end(f"by {number}")
         check_rules(self.name)
@@ -216,7 +161,117 @@ class StudyMachine(RuleBasedStateMachine):
             assert (inference.text in exported) == self.rulings[inference.text]
 
 
+class Holds(StudyMachine):
+    @rule(index=any_one)
+    def give_back(self, index):
+        url = pick(self.newest_first(), index)
+        Person().request("post", f"{url}return/", {})
+        self.returned.add(url)
+
+    @rule(upset=st.sampled_from(["replaced", "excluded", "lapsed"]), rivals_give_up=st.booleans())
+    def submit_after_an_upset(self, upset, rivals_give_up):
+        """Single steps seldom fall into so long a story about one hold."""
+        name, stage = self.tabs[self.newest_first()[0]]
+        if upset == "excluded":
+            standing.exclude(self.study.workers.get(platform_id=name), actor=self.boss, reason="Careless")
+        else:
+            self.let_holds_lapse(swept=True)
+        rivals = [f"rival-{next(NUMBERS)}" for _ in range(PLACES[stage]) if upset == "replaced"]
+        for each in [*rivals, name] if rivals else []:
+            self.claim((each, stage))
+        for url in self.tabs_of([name]):
+            self.submit(self.newest_first().index(url), objects=False)
+        for url in self.tabs_of(rivals if rivals_give_up else []):
+            self.give_back(self.newest_first().index(url))
+
+    def tabs_of(self, names):
+        return [url for url, (name, _) in self.tabs.items() if name in names]
+
+    @rule(index=any_one, decision=st.sampled_from(["leave out", "exclude", "include"]))
+    def exclude(self, index, decision):
+        work = pick(self.work, index)
+        if decision == "include":
+            standing.include(work.worker, actor=self.boss)
+        elif decision == "exclude":
+            standing.exclude(work.worker, actor=self.boss, reason="Careless")
+        elif work.status == "counted":
+            leave_out(work, actor=self.boss, reason="Careless")
+
+    @rule(stage=st.sampled_from([1, 2]), again=st.booleans())
+    def close(self, stage, again):
+        self.close_stage(stage, again)
+
+    @rule(swept=st.booleans())
+    def expire(self, swept):
+        self.let_holds_lapse(swept)
+
+
+class HoldsWithAQuota(Holds):
+    @initialize()
+    def start(self):
+        super().start(TOTAL, quota=1)
+
+
+class Payouts(StudyMachine):
+    @rule(index=any_one, cents=st.sampled_from([25, 300]))
+    def bonus(self, index, cents):
+        visit = pick(self.work, index).visit
+        token = f"{visit.pk}-{cents}"
+        with suppress(ReflectError):  # The budget may refuse it.
+            grant_bonus(visit, cents, actor=self.boss, reason="Thanks", token=token)
+            self.earned[visit.worker.platform_id] += 0 if token in self.bonuses else cents
+            self.bonuses.add(token)
+
+    @rule()
+    def top_up(self):
+        self.work.exclude(submitted_at=None).update(seconds=150)
+        owed = top_ups(self.study)
+        with suppress(ReflectError):
+            pay_top_ups(self.study, total_cents(owed), actor=self.boss)
+            self.earned.update({each.worker.platform_id: each.cents for each in owed})
+            assert top_ups(self.study) == []
+
+    @rule()
+    def download(self):
+        if payout := make_payout(self.study, actor=self.boss):
+            rows = sheet_rows(self.study, payout)
+            self.sheets[payout.number] = Counter({row[0]: int(Decimal(row[5]) * 100) for row in rows})
+            assert +self.sheets[payout.number] == self.earned - self.paid()
+
+    @precondition(lambda self: self.sheets)
+    @rule(index=any_one, undo=st.booleans())
+    def mark(self, index, undo):
+        number = pick(list(self.sheets), index)
+        with suppress(ReflectError):
+            (unmark_paid if undo else mark_paid)(find_payout(self.study, number), actor=self.boss)
+            self.marked ^= {number}
+
+    @rule(arrival=st.sampled_from(ARRIVALS))
+    def download_around_new_work_and_mark_both(self, arrival):
+        self.download()
+        self.claim_and_submit(arrival, objects=False)
+        self.download()
+        for index in range(len(self.sheets)):
+            self.mark(index, undo=False)
+
+
+class Everything(Holds, Payouts):
+    @precondition(lambda self: self.acknowledged)
+    @rule(index=any_one, keep=st.booleans())
+    def overrule(self, index, keep):
+        inference = pick(
+            Inference.objects.filter(question__study=self.study, question__position=1).order_by("pk"), index
+        )
+        rule_on_inference(inference, keep=keep, actor=self.boss, reason="Read again")
+        self.rulings[inference.text] = keep
+
+
+# Among all events, the few in a row that a money fault needs are rare. So each kind also runs alone.
 @pytest.mark.once
 @pytest.mark.django_db(transaction=True)
-def test_the_rules_hold_in_any_order_of_events():
-    run_state_machine_as_test(StudyMachine, settings=settings(max_examples=25, stateful_step_count=40))
+@pytest.mark.parametrize(
+    ("machine", "runs", "steps"),
+    [(Holds, 25, 8), (HoldsWithAQuota, 15, 4), (Payouts, 12, 15), (Everything, 12, 40)],
+)
+def test_the_rules_hold_in_any_order_of_events(machine, runs, steps):
+    run_state_machine_as_test(machine, settings=settings(max_examples=runs, stateful_step_count=steps))
