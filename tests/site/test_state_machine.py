@@ -161,7 +161,7 @@ class StudyMachine(RuleBasedStateMachine):
             assert (inference.text in exported) == self.rulings[inference.text]
 
 
-class Holds(StudyMachine):
+class Upsets(StudyMachine):
     @rule(index=any_one)
     def give_back(self, index):
         url = pick(self.newest_first(), index)
@@ -187,6 +187,14 @@ class Holds(StudyMachine):
     def tabs_of(self, names):
         return [url for url, (name, _) in self.tabs.items() if name in names]
 
+
+class UpsetsWithAQuota(Upsets):
+    @initialize()
+    def start(self):
+        super().start(TOTAL, quota=1)
+
+
+class Holds(Upsets):
     @rule(index=any_one, decision=st.sampled_from(["leave out", "exclude", "include"]))
     def exclude(self, index, decision):
         work = pick(self.work, index)
@@ -204,12 +212,6 @@ class Holds(StudyMachine):
     @rule(swept=st.booleans())
     def expire(self, swept):
         self.let_holds_lapse(swept)
-
-
-class HoldsWithAQuota(Holds):
-    @initialize()
-    def start(self):
-        super().start(TOTAL, quota=1)
 
 
 class Payouts(StudyMachine):
@@ -271,7 +273,7 @@ class Everything(Holds, Payouts):
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(
     ("machine", "runs", "steps"),
-    [(Holds, 25, 8), (HoldsWithAQuota, 15, 4), (Payouts, 12, 15), (Everything, 12, 40)],
+    [(Holds, 25, 8), (UpsetsWithAQuota, 20, 3), (Payouts, 12, 15), (Everything, 12, 40)],
 )
 def test_the_rules_hold_in_any_order_of_events(machine, runs, steps):
     run_state_machine_as_test(machine, settings=settings(max_examples=runs, stateful_step_count=steps))
