@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -121,7 +122,14 @@ def model_calls(postgres: str | None, sizes: list[int]) -> Iterator[Row]:
     commands = {"label": ["--rubric", "grounding"], "generate": ["--style", "plain"]}
     with installation(postgres) as site, Chat() as chat:
         site.env |= {"OPENAI_BASE_URL": chat.url, "OPENAI_API_KEY": chat.key}
-        chat.seconds, chat.decide = CALL_SECONDS, lambda body: (answer, "stop")
+        # A command's peak memory starts from this process's, so the requests are counted and not kept.
+        chat.charged, calls = deque(maxlen=0), list[None]()
+
+        def decide(body: object) -> tuple[str, str]:
+            calls.append(None)
+            return answer, "stop"
+
+        chat.seconds, chat.decide = CALL_SECONDS, decide
         for size in sizes:
             site.call(f"{PROBES}.log_study", f"log{size}", size)
         for command, options in commands.items():
@@ -129,8 +137,8 @@ def model_calls(postgres: str | None, sizes: list[int]) -> Iterator[Row]:
             for size in sizes:
                 common = ["--model", "m", "--speaker", "Friend", "--concurrency", CALLS_AT_ONCE, "--yes"]
                 runs.append(timed(site, command, f"log{size}", *options, *common))
-                assert len(chat.charged) == size
-                chat.charged.clear()
+                assert len(calls) == size
+                calls.clear()
             share, memory = sizes[-1] * CALL_SECONDS / CALLS_AT_ONCE / runs[-1][0], [each[1] for each in runs]
             result = f"{share:.0%} of the possible rate; {' and '.join(f'{each:.0f}' for each in memory)} MB"
             measure = (

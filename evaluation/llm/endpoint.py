@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from queue import SimpleQueue
+from threading import Event
 from typing import Any
 
 import httpx
@@ -18,6 +19,10 @@ from evaluation.llm.base import Answered, Messages, Model, Reply, Request
 ATTEMPTS = 7
 TRIES_FOR_A_USABLE_ANSWER = 3
 LONGEST_WAIT = 60
+# Calls wait in a queue, so that no thread is idle while replies are stored and prompts are made.
+CALLS_PER_THREAD = 2
+# A run that gives up does so on its first replies, and by then has paid for no call from the queue.
+REPLIES_BEFORE_QUEUEING = 50
 NO_COMPLETION = {429, 500, 502, 503}  # A gateway's time-out may come after the model has run.
 UNSUPPORTED = re.compile(
     r"unsupported|not support|unrecognized|unknown|not permitted|not allowed|unavailable", re.I
@@ -64,25 +69,38 @@ class Endpoint(Model):
         store: Callable[[Answered], None],
         after: Callable[[int], None],
     ) -> None:
-        waiting, ended = iter(requests), SimpleQueue[Future[Reply]]()
-        calls: dict[Future[Reply], Request] = {}
+        waiting, ended, ending = iter(requests), SimpleQueue[Future[Reply | None]](), Event()
+        calls: dict[Future[Reply | None], Request] = {}
+
+        def answer_unless_ending(request: Request) -> Reply | None:
+            try:
+                return None if ending.is_set() else self.answer(request, settings)
+            except Exception:
+                ending.set()
+                raise
+
+        def replies_to(some: Iterable[Future[Reply | None]]) -> Answered:
+            return [(calls[call], reply) for call in some if (reply := call.result())]
+
         with ThreadPoolExecutor(self.at_once) as pool:
+            replies = 0
             try:
                 while True:
-                    for request in islice(waiting, self.at_once - len(calls)):
-                        calls[call := pool.submit(self.answer, request, settings)] = request
+                    room = self.at_once * (1 if replies < REPLIES_BEFORE_QUEUEING else CALLS_PER_THREAD)
+                    for request in islice(waiting, room - len(calls)):
+                        calls[call := pool.submit(answer_unless_ending, request)] = request
                         call.add_done_callback(ended.put)
                     if not calls:
                         return
                     done = [ended.get(), *(ended.get() for _ in range(ended.qsize()))]
-                    store([(calls[call], call.result()) for call in done])
+                    store(replies_to(done))
                     for call in done:
                         del calls[call]
+                    replies += len(done)
                     after(len(done))
             finally:  # After an error or Ctrl-C, the calls under way are paid for all the same.
-                store(
-                    [(request, call.result()) for call, request in calls.items() if call.exception() is None]
-                )
+                ending.set()
+                store(replies_to(call for call in calls if call.exception() is None))
 
     def answer(self, request: Request, settings: dict[str, Any]) -> Reply:
         settings, messages = settings | schema_of(request.choices), request.messages

@@ -5,7 +5,10 @@ import threading
 import pytest
 from django.core.management import CommandError
 
+from collection.lib.errors import ReflectError
 from collection.models import Response
+from evaluation.llm.base import Request
+from evaluation.llm.endpoint import Endpoint
 from evaluation.models import Output
 from quality.export.training import splits
 from tests.support.studies import export, finished_study, load, run
@@ -65,6 +68,17 @@ def test_a_run_backs_off_stops_on_a_refusal_and_resumes_without_paying_twice(cha
 def test_requests_run_at_once(chat):
     chat.together = threading.Barrier(5)
     assert "has 5 responses" in generate("fs", "--limit", 1, "--concurrency", 5)
+
+
+def test_calls_that_wait_in_the_queue_are_not_sent_once_the_run_has_failed(chat):
+    chat.script = [*[("Fine", "stop")] * 60, (429, "insufficient_quota")]
+    requests, stored = [Request(n, [{"role": "user", "content": "Hi"}]) for n in range(100)], []
+    with pytest.raises(ReflectError, match="quota is used up"):
+        Endpoint(chat.url, chat.key, at_once=1).complete_all(
+            requests, {"model": "m"}, store=stored.extend, after=lambda count: None
+        )
+    assert [request.about for request, _ in stored] == list(range(60))
+    assert len(chat.charged) == 60
 
 
 def test_empty_and_cut_off_replies_are_kept_apart(chat):
