@@ -1,4 +1,4 @@
-"""Measures the classifier and the corrected shares on AnnoMI: python -m benchmarks.annomi annomi_full.csv"""
+"""Measures the classifier, corrected shares and forecaster: python -m benchmarks.annomi annomi_full.csv"""
 
 import argparse
 import csv
@@ -102,6 +102,7 @@ def main() -> None:
         study.label("annomi", learn=True, speaker="therapist").summary, f"{time.perf_counter() - began:.0f} s"
     )
     measure_coverage(Study.objects.get())
+    print(study.forecast(round=1, speaker="client").summary)
 
 
 if __name__ == "__main__":

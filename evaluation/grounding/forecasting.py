@@ -26,6 +26,8 @@ from evaluation.ratings.rounds import find_round
 
 CHANCE = 0.5
 RESAMPLES = 200
+# A message says little about the next act, so a forecaster overfits sooner than a labeller.
+PENALTY = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,14 +189,16 @@ def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcom
     texts = [*(each.message for each in examples), *prompts.values()]
     vectors, count = vectors_of(study, texts, watcher), len(examples)
     # The other study's words stay out of this, so that the measure is the same with and without it.
-    scores = out_of_fold(features_of(texts[:count], vectors[:count]), labels, names, dialogues, watcher)
+    scores = out_of_fold(
+        features_of(texts[:count], vectors[:count]), labels, names, dialogues, watcher, penalty=PENALTY
+    )
     labeller = describe(found, name)
     result = measured(labels, scores, names, dialogues, study.seed) | {"labeller": asdict(labeller)}
     found.round.forecasters.update_or_create(speaker=options.speaker.casefold(), defaults={"result": result})
     lines = [verdict_on(result), labeller.note]
     if other:
         features = features_of(texts, vectors)
-        scores = probabilities(features[:count], labels, names, features[count:])
+        scores = probabilities(features[:count], labels, names, features[count:], penalty=PENALTY)
         store_forecasts(
             Forecast(dialogue_id=pk, label=names[row.argmax()], probability=row.max())
             for pk, row in zip(prompts, scores, strict=True)

@@ -61,7 +61,9 @@ def features_of(texts: Sequence[str], vectors: Any) -> Any:
     return sparse.hstack([sparse.csr_matrix(vectors), *counted], format="csr")
 
 
-def probabilities(features: Any, labels: Any, classes: Sequence[str], wanted: Any) -> Any:
+def probabilities(
+    features: Any, labels: Any, classes: Sequence[str], wanted: Any, *, penalty: float = 1
+) -> Any:
     """For each row of `wanted`, a probability for each class. One that was never seen gets none."""
     from sklearn.linear_model import LogisticRegression
 
@@ -70,18 +72,26 @@ def probabilities(features: Any, labels: Any, classes: Sequence[str], wanted: An
     if len(seen) == 1 or not wanted.shape[0]:
         found[:, columns] = 1
     else:
-        model = LogisticRegression(C=1, class_weight="balanced", max_iter=300).fit(features, labels)
+        model = LogisticRegression(C=1 / penalty, class_weight="balanced", max_iter=300).fit(features, labels)
         found[:, columns] = model.predict_proba(wanted)
     return found
 
 
-def out_of_fold(features: Any, labels: Any, classes: Sequence[str], dialogues: Any, watcher: Watcher) -> Any:
+def out_of_fold(
+    features: Any,
+    labels: Any,
+    classes: Sequence[str],
+    dialogues: Any,
+    watcher: Watcher,
+    *,
+    penalty: float = 1,
+) -> Any:
     """Each row's probabilities, from a classifier that never saw its dialogue."""
     from sklearn.model_selection import GroupKFold
 
     found, folds = np.zeros((len(labels), len(classes))), min(FOLDS, len(set(dialogues)))
     watcher.start("Cross-validating", folds)
     for train, test in GroupKFold(folds).split(features, labels, dialogues):
-        found[test] = probabilities(features[train], labels[train], classes, features[test])
+        found[test] = probabilities(features[train], labels[train], classes, features[test], penalty=penalty)
         watcher.advance(1)
     return found
