@@ -33,11 +33,9 @@ def turn_by_rule(dialogue: Dialogue, rule: str, min_turns: int) -> int | None:
 
 def follow_rule(dialogue: Dialogue, rule: str, min_turns: int) -> None:
     dialogue.base_turn, dialogue.awaits_selection = turn_by_rule(dialogue, rule, min_turns), False
+    dialogue.score = None
     # One that is left without a base turn is the model's to pick.
-    dialogue.origin, dialogue.score = (
-        Dialogue.Origin.RULE if dialogue.base_turn else Dialogue.Origin.MODEL,
-        None,
-    )
+    dialogue.origin = Dialogue.Origin.RULE if dialogue.base_turn else Dialogue.Origin.MODEL
     if dialogue.base_turn:
         dialogue.skip_reason = ""
     elif rule == "none":
