@@ -191,7 +191,7 @@ def dialogue_groups(rows: Iterable[tuple[str, Fields]]) -> Iterator[tuple[str, l
     groups: dict[str, tuple[str, list[Fields]]] = {}
     current = ""
     for place, row in rows:
-        name = first_of([*usual.DIALOGUE_IDS, "id"], row)
+        name = first_of(usual.IDS_IN_A_TURN_ROW, row)
         current = current if row.get(name) in (None, "") else str(number_as_text(row[name]))
         own = {"row_id" if key == "id" else key: value for key, value in row.items() if key != name}
         groups.setdefault(current, (place, []))[1].append(own | {"id": current, "place": place})

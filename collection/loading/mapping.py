@@ -161,7 +161,7 @@ def turn_steps(
     contents: Contents, records: list[Record], headings: dict[str, str], options: ReadOptions, file_id: str
 ) -> Iterator[Step]:
     rows = [each for each in records if not each.problem]
-    id_name = "" if options.one_dialogue else first_of([*usual.DIALOGUE_IDS, "id"], headings)
+    id_name = "" if options.one_dialogue else first_of(usual.IDS_IN_A_TURN_ROW, headings)
     if not options.one_dialogue:
         check_turn_rows(rows, headings, id_name, options)
     # A dialogue that has lost a row would have a turn missing, so it goes with that row.

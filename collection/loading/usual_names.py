@@ -10,6 +10,8 @@ DIALOGUE_IDS = [
     "transcript_id",
     "conversation_hash",
 ]
+# In a row of one turn, a plain `id` may be the turn's own, so it comes last.
+IDS_IN_A_TURN_ROW = [*DIALOGUE_IDS, "id"]
 TURNS = [
     "turns",
     "messages",

@@ -10,7 +10,7 @@ from collection.models import StageNumber, Upload
 
 # Each field's meaning, and the names by which it is found without a mapping.
 MAPPED_BY_MENU = {
-    "id": ("Tells the dialogues apart.", [*usual.DIALOGUE_IDS, "id"]),
+    "id": ("Tells the dialogues apart.", usual.IDS_IN_A_TURN_ROW),
     "turns": ("A whole dialogue.", usual.TURNS),
     "text": ("One turn.", usual.TEXT),
     "speaker": ("Who says it.", usual.SPEAKER),
