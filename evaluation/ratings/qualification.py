@@ -29,19 +29,23 @@ def scores(rated: Round, worker: Worker | None = None) -> dict[int, float]:
     return {pk: 100 * count / max(1, len(known)) for pk, count in right.items()}
 
 
+def passes(score: float, rated: Round) -> bool:
+    return score >= (rated.pass_mark or 0)
+
+
 def who_passed(rated: Round, worker: Worker | None = None) -> list[int]:
-    return [pk for pk, score in scores(rated, worker).items() if score >= (rated.pass_mark or 0)]
+    return [pk for pk, score in scores(rated, worker).items() if passes(score, rated)]
 
 
 def qualification_of(rated: Round) -> dict[str, Any]:
     """Its terms and its candidates, best first."""
-    by_worker, passed = scores(rated), set(who_passed(rated))
+    by_worker = scores(rated)
     names = dict(Worker.objects.filter(pk__in=by_worker).values_list("pk", "pseudonym"))
     return {
         "pass_mark": rated.pass_mark,
         "roster": rated.roster.name if rated.roster else None,
         "candidates": [
-            {"worker": names[pk], "score": by_worker[pk], "passed": pk in passed}
+            {"worker": names[pk], "score": by_worker[pk], "passed": passes(by_worker[pk], rated)}
             for pk in sorted(names, key=lambda pk: (-by_worker[pk], pk))
         ],
     }
