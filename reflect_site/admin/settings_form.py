@@ -144,9 +144,12 @@ class SettingsForm(forms.Form):
         return [self[kind] for kind in Wording.Kind.values]
 
     def clean(self) -> None:
-        for key, heading in ROWS.items():
+        for key in ROWS:
             if (rows := getattr(self, key)).is_bound and not rows.is_valid():
-                self.add_error(None, f"Nothing was saved. Please check the marked field under “{heading}”.")
+                self.point_to_rows(key)
+
+    def point_to_rows(self, key: str) -> None:
+        self.add_error(None, f"Nothing was saved. Please check the marked field under “{ROWS[key]}”.")
 
     def settings(self) -> dict[str, Any]:
         given = {name: value for name, value in self.cleaned_data.items() if name not in {"name", "shown"}}
@@ -198,7 +201,7 @@ class SettingsForm(forms.Form):
                 kept_forms(getattr(self, key))[index].add_error(
                     field, str(BadSetting(tuple(inner), error.problem))
                 )
-                self.add_error(None, f"Nothing was saved. Please check the marked field under “{ROWS[key]}”.")
+                self.point_to_rows(key)
                 return
         self.add_error(None, f"Nothing was saved. {error}")
         if error.path and (name := str(error.path[-1])) in self.fields:
