@@ -19,7 +19,7 @@ from benchmarks.traffic import stage_2_answers
 from collection.addresses import batch_url
 from collection.models import Assignment, Dialogue, Study, Visit, Worker
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
-from collection.pay.payouts import take_owed_rows
+from collection.pay.payouts import make_payout, mark_paid
 from collection.studies.catalog import ensure_study
 from collection.studies.embeddings import embed
 from collection.workers.standing import exclude
@@ -60,13 +60,18 @@ def new_busy_worker(stage: int) -> int:
     return busy_worker(stage).pk
 
 
+def pay_all(user: User) -> None:
+    if payout := make_payout(study(), actor=user):
+        mark_paid(payout, actor=user)
+
+
 def act(name: str, worker_id: int = 0) -> None:
     user, worker = researcher(), Worker.objects.filter(pk=worker_id)
     actions: dict[str, Callable[[], object]] = {
         "exclude": lambda: exclude(worker.get(), actor=user, reason="Careless"),
         "erase": lambda: erase_worker(worker.get(), actor=user),
         "fair pay": lambda: pay_top_ups(study(), total_cents(top_ups(study())), actor=user),
-        "payout": lambda: take_owed_rows(study(), actor=user),
+        "payout": lambda: pay_all(user),
         "delete": lambda: delete_study(study(), typed_name="s"),
     }
     actions[name]()

@@ -19,13 +19,8 @@ def lot(study: Study, *about: object) -> bytes:
     return hashlib.sha256(json.dumps([study.seed, *about]).encode()).digest()
 
 
-def contexts_in_drawn_order(study: Study) -> list[Dialogue]:
-    dialogues = study.dialogues.filter(withdrawn=False).exclude(base_turn=None)
-    return sorted(dialogues, key=lambda each: lot(study, "context", each.fingerprint))
-
-
 def drawn_ids(study: Study, *, split: str = "", needs_base_turn: bool = True) -> list[int]:
-    """The dialogues in the same order, without their text."""
+    """The ids of the dialogues that get work, in the order that the study's seed draws them."""
     dialogues = study.dialogues.filter(withdrawn=False)
     rows = (dialogues.exclude(base_turn=None) if needs_base_turn else dialogues).values_list(
         "pk", "fingerprint", "public_id"

@@ -4,14 +4,12 @@ import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from collection.lib.errors import ReflectError
 from reflect.calls import api
+from reflect.named import Named
 from reflect.results import Loaded, Ran
-
-if TYPE_CHECKING:
-    from collection import models
 
 FilePath = str | PathLike[str]
 
@@ -20,14 +18,7 @@ def mappings(columns: Mapping[str, str] | None) -> list[str]:
     return [f"{ours}={theirs}" for ours, theirs in (columns or {}).items()]
 
 
-class Experiments:
-    name: str
-
-    def _row(self) -> "models.Study":
-        from collection.studies.catalog import find_study
-
-        return find_study(self.name)
-
+class Experiments(Named):
     @api
     def _run(self, kind: str, dry_run: bool = False, yes: bool = True, **options: Any) -> Ran:
         from collection.lib.watching import Watcher

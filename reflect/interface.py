@@ -11,6 +11,7 @@ from collection.lib.errors import ReflectError
 from reflect.calls import api, run
 from reflect.experiments import Experiments, FilePath, mappings
 from reflect.results import Launch, Loaded
+from reflect.workers import Workers
 
 if TYPE_CHECKING:
     from collection import models
@@ -69,7 +70,7 @@ def as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-class Study(Experiments):
+class Study(Experiments, Workers):
     """Get one from `reflect.study`. It holds only a name, so every call sees the study as it is now."""
 
     def __init__(self, name: str) -> None:
@@ -258,15 +259,6 @@ class Study(Experiments):
         from reflect_site.services.overview import status_data
 
         return dict(json.loads(json.dumps(status_data(self._row()))))
-
-    @api
-    def workers(self, *, audit: bool = False) -> list[dict[str, Any]]:
-        """What `reflect workers --json` prints."""
-        from reflect_site.background.jobs import catch_up_on_flags
-        from reflect_site.services.workers import workers_data
-
-        catch_up_on_flags(self._row(), audit=audit)
-        return workers_data(self._row())
 
     @api
     def ratings(self) -> dict[str, Any]:

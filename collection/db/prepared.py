@@ -64,12 +64,10 @@ def first(rows: list[Row]) -> Row | None:
     return rows[0] if rows else None
 
 
-def insert(rows: Sequence[Model], *, ignore_conflicts: bool = False) -> list[int]:
+def insert(rows: Sequence[Model]) -> list[int]:
     """As `bulk_create` for a few rows. Returns the ids of those stored."""
     if not rows:
         return []
-    if ignore_conflicts:
-        return [row.pk for row in rows if insert_if_new(row)]
     if is_compiling():
         return compiler.insert(rows)
     return [row.pk for row in type(rows[0])._default_manager.bulk_create(rows)]

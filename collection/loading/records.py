@@ -87,11 +87,6 @@ def place_with_id(place: str, record_id: str) -> str:
     return f"{place} (id {record_id[:MAX_ID_LENGTH]})" if record_id else place
 
 
-def named_fields(value: object, options: ReadOptions) -> Fields:
-    """A record's fields by our names."""
-    return {name: item for name, _, item in named_pairs(value, options)}
-
-
 def named_pairs(value: object, options: ReadOptions) -> Iterator[tuple[str, str, Any]]:
     """Each field's name for us, its name in the file, and its value."""
     if not isinstance(value, JsonObject | dict):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, islice
 
 from collection.lib.errors import ReflectError
@@ -26,26 +26,15 @@ class NoHeader(ReflectError):
 class Table:
     names: list[str]
     rows: Iterator[Row]
-    headings: list[str] = field(default_factory=list)  # As the file spells them.
-
-    # Reflect no longer calls this or `named_rows`. Programs written for an earlier release may.
-    @property
-    def holds_batch_results(self) -> bool:
-        return set(self.names) >= BATCH_RESULT_COLUMNS
+    headings: list[str]  # As the file spells them.
 
     def filled_rows(self, options: ReadOptions) -> Iterator[Row]:
-        first_heading = (self.headings or self.names)[0].casefold()
+        first_heading = self.headings[0].casefold()
         for place, cells in self.rows:
             cells = [cell.replace("\r\n", "\n").replace("\r", "\n").strip() for cell in cells]
             is_like_header = cells and len(cells[0]) < 200 and cells[0].casefold() == first_heading
             if any(cells) and not (is_like_header and names_in(cells, options) == self.names):
                 yield Row(place, cells)
-
-    def named_rows(self, options: ReadOptions) -> Iterator[tuple[str, dict[str, str]]]:
-        for place, cells in self.filled_rows(options):
-            if any(cells[len(self.names) :]):
-                raise ReflectError(f"{place}: {TOO_MANY_CELLS}")
-            yield place, dict(zip(self.names, cells, strict=False))
 
 
 def names_in(cells: list[str], options: ReadOptions) -> list[str]:

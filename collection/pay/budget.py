@@ -104,11 +104,6 @@ def note_shortfall(batch: Batch, needed_cents: int) -> str:
     return OVER_BUDGET if lacks_cents else ""
 
 
-def assignments_owed(batch: Batch) -> int:
-    under_way = Q(submitted_at__isnull=False) | Q(status=Assignment.Status.HELD)
-    return Assignment.objects.filter(under_way, visit__batch=batch).count()
-
-
 def release_unspent(batch: Batch) -> None:
     """From now on, the closed batch commits only what it owes."""
     Batch.objects.filter(pk=batch.pk, status=Batch.Status.CLOSED).update(ended=True)

@@ -145,14 +145,12 @@ def require_verified(visit: Visit) -> None:
 
 
 @transaction.atomic
-def grant_bonus(
-    visit: Visit, cents: int, *, actor: User | None, reason: str, token: str, is_top_up: bool = False
-) -> None:
+def grant_bonus(visit: Visit, cents: int, *, actor: User | None, reason: str, token: str) -> None:
     """Grants a bonus once for each token, so that a form posted twice pays once."""
     lock_visit(visit)
     if not Payment.objects.filter(token=token).exists():
         study = Study.objects.get(pk=visit.batch.study_id)
-        grant_bonuses(study, [(visit, cents, token)], actor=actor, reason=reason, is_top_up=is_top_up)
+        grant_bonuses(study, [(visit, cents, token)], actor=actor, reason=reason, is_top_up=False)
 
 
 def grant_bonuses(

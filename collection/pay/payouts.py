@@ -100,11 +100,3 @@ def unmark_paid(payout: Payout, *, actor: User | None) -> None:
     payout.payments.filter(kind=Payment.Kind.PAYOUT).update(state=Payment.State.CANCELLED)
     payout.payments.filter(kind=Payment.Kind.BONUS).update(state=Payment.State.DUE, payout=None)
     audit.record(study, payout, f"Unmarked {payout}", actor=actor)
-
-
-@transaction.atomic
-def take_owed_rows(study: Study, *, actor: User | None) -> list[list[str]]:
-    """Makes a payout of all that is owed, marks it as paid, and returns its rows."""
-    if payout := make_payout(study, actor=actor):
-        mark_paid(payout, actor=actor)
-    return sheet_rows(study, payout)

@@ -113,7 +113,7 @@ def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
         return None
     if worker.erased_at:
         return Refusal.WITHDREW
-    if worker.blocked:
+    if worker.blocked or worker.excluded:
         return Refusal.BLOCKED
     if worker.failed_checks >= CHECK_TRIES:
         return Refusal.FAILED_CHECK

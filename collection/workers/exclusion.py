@@ -23,16 +23,14 @@ MAY_COUNT = [Assignment.Status.COUNTED, Assignment.Status.SURPLUS]
 
 
 @transaction.atomic
-def leave_out(assignment: Assignment, *, actor: User | None, reason: str, with_worker: bool = False) -> None:
+def leave_out(assignment: Assignment, *, actor: User | None, reason: str) -> None:
     """Reopens the work's place. Verdicts follow by themselves."""
     audit.require_reason(reason)
     lock_for_decision(assignment)
     if assignment.status not in MAY_COUNT:
         raise ReflectError("This work doesn't count as it is.")
-    leave_out_together(
-        assignment.worker, [assignment.pk], actor=actor, reason=reason, with_worker=with_worker
-    )
-    assignment.status, assignment.left_out_with_worker = Assignment.Status.EXCLUDED, with_worker
+    leave_out_together(assignment.worker, [assignment.pk], actor=actor, reason=reason)
+    assignment.status, assignment.left_out_with_worker = Assignment.Status.EXCLUDED, False
     note_data_set_changed(assignment.task.study_id)
 
 

@@ -13,12 +13,6 @@ RESAMPLES = 10_000
 Votes = Sequence[Hashable]
 
 
-def majority(votes: Sequence[bool], raters: int) -> bool | None:
-    """As for inferences, a side needs more than half of the votes required."""
-    yes, no = sum(votes), len(votes) - sum(votes)
-    return True if 2 * yes > raters else False if 2 * no > raters else None
-
-
 def share(labels: Sequence[bool]) -> float | None:
     return sum(labels) / len(labels) if labels else None
 

@@ -46,12 +46,6 @@ class Written(NamedTuple):
     more: tuple[Any, ...]
 
 
-def in_order(responses: QuerySet[Response], page: list[Dialogue]) -> QuerySet[Response]:
-    return responses.filter(inference__dialogue__in=page).order_by(
-        "inference__dialogue", "inference__question__position", "pk"
-    )
-
-
 def by_inference(
     responses: QuerySet[Response], page: list[Dialogue], *fields: str, also: Sequence[Any] = ()
 ) -> Iterator[tuple[Dialogue, Written, list[tuple[Any, ...]]]]:

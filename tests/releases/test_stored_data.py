@@ -13,6 +13,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from collection.models import Feedback, Job, Notice, Task, Visit, Worker
+from collection.work.identity import erased_id
 from quality.models import Flag
 from reflect_site.services.erasure import erase_worker
 from tests.support.site import Site
@@ -81,3 +82,8 @@ def test_a_backup_of_format_1_gives_the_same_exports_and_keeps_its_state(tmp_pat
             "with worker": [False, True, True, True, True, True],
             "quotations": 0,
         }
+
+
+def test_an_erased_id_is_the_one_that_earlier_releases_stored(settings):
+    settings.SECRET_KEY = "fixed"
+    assert erased_id("ann") == "erased-d2f2c497f150189286f65c44"

@@ -71,7 +71,7 @@ class Site(Processes):
         return printed
 
     def launch(self, stage: int, *options: object, study: str = "s") -> str:
-        return self.run("launch", study, "--stage", stage, *options).stdout.splitlines()[-1]
+        return self.run("launch", study, "--stage", stage, "--yes", *options).stdout.splitlines()[-1]
 
     def status(self, study: str = "s") -> Any:
         return json.loads(self.run("status", study, "--json").stdout)

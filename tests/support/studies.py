@@ -44,7 +44,7 @@ def load(records, *options, name="s"):
 
 
 def launch(stage, *options, name="s"):
-    return run("launch", name, "--stage", stage, *options)[0].splitlines()[-1]
+    return run("launch", name, "--stage", stage, "--yes", *options)[0].splitlines()[-1]
 
 
 def status(name="s"):
