@@ -1,7 +1,13 @@
 """Data stored with a release opens whole.
 
-`format_1/backup.zip` was made by commit 5973e4d, from scripted work that is paid, reviewed, flagged, rated,
-excluded and erased, by link and on the MTurk stand-in. Beside it is what that commit's commands gave.
+Each folder has a backup of scripted work, and beside it what the commands of the commit that made it gave.
+
+`format_1`, by commit 5973e4d, is paid, reviewed, flagged, rated, excluded and erased, by link and on the
+MTurk stand-in.
+
+`format_2`, by commit 3868bbd, has rounds, a model's labels, rosters, planted checks, a paid payout and two
+open ones, and all three splits. `Ann` and `ann` are two writers, `late` has a lapsed hold with a draft,
+`careless` was blocked and then excluded, and `leaver` is erased and still owed.
 """
 
 import csv
@@ -12,13 +18,12 @@ from pathlib import Path
 import pytest
 from django.contrib.auth.models import User
 
-from collection.models import Feedback, Job, Notice, Task, Visit, Worker
+from collection.models import Assignment, Feedback, Job, Notice, PlantedCheck, Task, Visit, Worker
 from collection.work.identity import erased_id
 from quality.models import Flag
 from reflect_site.services.erasure import erase_worker
 from tests.support.site import Site
-
-FORMAT_1 = Path(__file__).with_name("format_1")
+from tests.support.studies import run
 
 pytestmark = pytest.mark.once
 
@@ -34,17 +39,36 @@ def cut_to(old, new):
     return new
 
 
-def result_of(site, command):
-    printed = site.run(*command.split()).stdout
+def result_of(command):
+    printed, _ = run(*command.split())
+    if command.startswith("roster"):
+        return printed.split()
     if command.endswith(".csv"):
-        with (site.folder / "table.csv").open(newline="", encoding="utf-8") as file:
+        with Path("table.csv").open(newline="", encoding="utf-8") as file:
             return list(csv.DictReader(file))
     if command.endswith("release"):
-        printed = "".join(path.read_text() for path in sorted((site.folder / "release/data").iterdir()))
+        printed = "".join(path.read_text() for path in sorted(Path("release/data").iterdir()))
     return [json.loads(each) for each in ([printed] if "--json" in command else printed.splitlines())]
 
 
-def migrated_state():
+def results_and_state(name, commands):
+    """Runs inside the restored installation, so that all the commands share one process."""
+    return [result_of(each) for each in commands], STATES[name]()
+
+
+def opened(name, folder):
+    """Restores a format's backup, holds each command to its stored result, and returns the state."""
+    stored = Path(__file__).with_name(name)
+    old = json.loads(gzip.decompress((stored / "results.json.gz").read_bytes()))
+    with Site(folder, None) as site:
+        site.run("restore", stored / "backup.zip")
+        results, state = site.call(f"{__name__}:results_and_state", name, list(old))
+    for (command, expected), new in zip(old.items(), results, strict=True):
+        assert cut_to(expected, new) == expected, command
+    return state
+
+
+def state_of_format_1():
     state = {
         "tasks": sorted(set(Task.objects.values_list("stage", "gap_number", "round"))),
         "attention": [each.attention for each in Visit.objects.exclude(attention_code="")],
@@ -67,21 +91,36 @@ def migrated_state():
     return state | {"quotations": sum(rows.count() for rows in quoting)}
 
 
+def state_of_format_2():
+    return {
+        "writers": sorted(Worker.objects.filter(cohort=1).values_list("platform_id", flat=True)),
+        "unsubmitted": list(Assignment.objects.filter(submitted_at=None).values_list("status", "draft")),
+        "checks": [PlantedCheck.objects.count(), Assignment.objects.filter(passed_check=True).count()],
+    }
+
+
+STATES = {"format_1": state_of_format_1, "format_2": state_of_format_2}
+
+
 def test_a_backup_of_format_1_gives_the_same_exports_and_keeps_its_state(tmp_path):
-    with Site(tmp_path, None) as site:
-        site.run("restore", FORMAT_1 / "backup.zip")
-        for command, old in json.loads(gzip.decompress((FORMAT_1 / "results.json.gz").read_bytes())).items():
-            assert cut_to(old, result_of(site, command)) == old, command
-        assert site.call(f"{__name__}:migrated_state") == {
-            "tasks": [[1, 0, None], [1, 1, None], [2, 0, None], [2, 1, None], [3, 0, 1]],
-            "attention": ["A reviewer upheld a flag on its work."],
-            "erased": 1,
-            "uploads": [["bad.json", "failed"], ["waiting.json", "waiting"]],
-            "carried": "Well done",
-            "untraced flags": 0,
-            "with worker": [False, True, True, True, True, True],
-            "quotations": 0,
-        }
+    assert opened("format_1", tmp_path) == {
+        "tasks": [[1, 0, None], [1, 1, None], [2, 0, None], [2, 1, None], [3, 0, 1]],
+        "attention": ["A reviewer upheld a flag on its work."],
+        "erased": 1,
+        "uploads": [["bad.json", "failed"], ["waiting.json", "waiting"]],
+        "carried": "Well done",
+        "untraced flags": 0,
+        "with worker": [False, True, True, True, True, True],
+        "quotations": 0,
+    }
+
+
+def test_a_backup_of_format_2_gives_the_same_exports_and_keeps_its_state(tmp_path):
+    assert opened("format_2", tmp_path) == {
+        "writers": ["Ann", "ann"],
+        "unsubmitted": [["expired", {"response_1": "Half a thought"}]],
+        "checks": [12, 13],
+    }
 
 
 def test_an_erased_id_is_the_one_that_earlier_releases_stored(settings):
