@@ -78,9 +78,34 @@ class Feedback(models.Model):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT)
     sent_at = models.DateTimeField(auto_now_add=True)
     seen_at = models.DateTimeField(null=True, blank=True)
+    message_waits_until = models.DateTimeField(
+        null=True, blank=True, help_text="A platform's message can't be recalled, so it leaves time to undo."
+    )
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def progress(self) -> str:
+        """How far the feedback has got, in a few words for a reviewer."""
+        if self.seen_at:
+            return "seen"
+        if not hasattr(self, "notice"):
+            return "not yet seen"
+        states = self.notice.State
+        if self.notice.state == states.DONE:
+            return "delivered as a message"
+        if self.notice.state in {states.REFUSED, states.CANCELLED}:
+            return "its message was not delivered"
+        return "its message may have arrived" if self.has_left else "its message has not gone yet"
+
+    @property
+    def has_left(self) -> bool:
+        """Whether the worker has seen the feedback, or a platform may have delivered it."""
+        if self.seen_at or not hasattr(self, "notice"):
+            return bool(self.seen_at)
+        states = self.notice.State
+        return self.notice.state in {states.SENDING, states.DONE, states.UNKNOWN}
 
     @property
     def as_message(self) -> str:
