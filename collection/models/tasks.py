@@ -157,6 +157,9 @@ class Batch(models.Model):
         default=0, help_text="For consent and instructions, where the platform counts them."
     )
 
+    platform_reward_cents = models.PositiveIntegerField(
+        default=0, help_text="For one visit, if the reward was changed on the platform. Otherwise 0."
+    )
     unit_fee_cents = models.PositiveIntegerField(default=0, help_text="The platform's fee for one visit.")
     committed_cents = models.PositiveIntegerField(
         default=0, help_text="The total that a researcher, or the budget, has allowed it."
@@ -164,6 +167,9 @@ class Batch(models.Model):
     lacks_cents = models.PositiveIntegerField(default=0, help_text="What its platform needs beyond that.")
     ended = models.BooleanField(
         default=False, help_text="It is closed, and its platform will send no more work."
+    )
+    settled = models.BooleanField(
+        default=False, help_text="All of its work is in and decided, and its platform offers none."
     )
     needs_reconciling = models.BooleanField(
         default=False, help_text="It was restored, and its platform may have paid more than the ledger shows."
@@ -175,11 +181,25 @@ class Batch(models.Model):
     places_refilled = models.PositiveIntegerField(
         default=0, help_text="How many submissions had freed a place when its study was last seen recruiting."
     )
+    admit_group = models.CharField(
+        max_length=64, blank=True, help_text="The platform's group that follows the admitting roster."
+    )
+    bar_group = models.CharField(
+        max_length=64, blank=True, help_text="The platform's group that follows the barring roster."
+    )
+    groups_hash = models.CharField(
+        max_length=64, blank=True, help_text="Of the ids that those two groups were last given."
+    )
     messages_read_at = models.DateTimeField(null=True, blank=True)
+    followed_up_at = models.DateTimeField(
+        null=True, blank=True, help_text="When its messages were last asked for, even if in vain."
+    )
+    follow_up_problem = models.TextField(blank=True, help_text="What went wrong then.")
     no_consent_code = models.CharField(max_length=20, blank=True)
     due_at = models.DateTimeField(null=True, blank=True, db_index=True, help_text="Its next platform job.")
     failures = models.PositiveSmallIntegerField(default=0, help_text="Passing failures in a row.")
     warning = models.TextField(blank=True, help_text="What held up its last job.")
+    unread_reply = models.TextField(blank=True, help_text="What its last job couldn't read.")
     stop_reason = models.TextField(blank=True, help_text="A lasting failure, which a person must mend.")
 
     class Meta:
@@ -203,9 +223,15 @@ class Batch(models.Model):
     def source(self) -> str:
         return "loaded" if self.imported else self.channel
 
+    def reward_for(self, tasks: int) -> int:
+        """The cents that this many tasks earn. A share of a visit's changed reward is rounded up."""
+        if self.platform_reward_cents:
+            return -(-self.platform_reward_cents * tasks // (self.tasks_per_visit or 1))
+        return self.reward_cents * tasks
+
     @property
     def reward(self) -> str:
-        return format_money(self.reward_cents, self.currency)
+        return format_money(self.reward_for(1), self.currency)
 
     @property
     def on_platform(self) -> bool:
@@ -229,7 +255,7 @@ class Batch(models.Model):
     @property
     def unit_reward_cents(self) -> int:
         """A platform pays by the visit, and a link by the task."""
-        return self.reward_cents * ((self.tasks_per_visit or 1) if self.on_platform else 1)
+        return self.reward_for((self.tasks_per_visit or 1) if self.on_platform else 1)
 
     @property
     def unit_cost_cents(self) -> int:

@@ -71,9 +71,7 @@ def send_feedback(
 def what_happens_to(feedback: Feedback) -> str:
     """Tells the writer of new feedback how it will reach the worker."""
     if feedback.message_waits_until:
-        return (
-            f"The feedback goes as a message in {MINUTES_TO_UNDO} minutes, unless it is taken back."
-        )
+        return f"The feedback goes as a message in {MINUTES_TO_UNDO} minutes, unless it is taken back."
     if hasattr(feedback, "notice"):
         return "The feedback is on its way as a message."
     return "The worker will see the feedback if they go on, or come back to the study."
