@@ -88,6 +88,7 @@ class Study(Experiments, Workers):
         encoding: str = "utf-8",
         stage: int | None = None,
         replace: bool = False,
+        keep_both: bool = False,
         dry_run: bool = False,
         base_turn: str | int | None = None,
         turn_separator: str = "",
@@ -97,7 +98,8 @@ class Study(Experiments, Workers):
     ) -> Loaded:
         """Stores a file, a folder or a list of dialogue records, and picks the base turns that they lack.
 
-        `columns` maps our names to the file's, as in {"context": "Event"}.
+        `columns` maps our names to the file's, as in {"context": "Event"}. Where the study has other
+        text under a record's id, say which it is: mended (`replace`), or another dialogue (`keep_both`).
         """
         from collection.loading.files import read_file, read_records
         from collection.loading.options import read_options
@@ -120,11 +122,12 @@ class Study(Experiments, Workers):
             name, contents = path.name, read_file(path, options)
         else:
             name, contents = "a list of records", read_records(source, options)
-        loaded = load(self._row().name, contents, source=name, replace=replace, dry_run=dry_run)
-        advice = ["To put the mended dialogues in place of the stored ones, pass replace=True."]
+        loaded = load(
+            self._row().name, contents, source=name, replace=replace, keep_both=keep_both, dry_run=dry_run
+        )
         skipped = [] if dry_run else select_base_turns(self._row()).skipped
         summary = "\n\n".join([loaded.summary, *map(sample, loaded.first if dry_run else [])])
-        return Loaded(loaded.added, summary, loaded.notes + advice * bool(loaded.clashes) + skipped)
+        return Loaded(loaded.added, summary, loaded.notes + skipped)
 
     @api
     def settings(self, **changes: Any) -> dict[str, Any]:

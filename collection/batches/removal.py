@@ -4,15 +4,16 @@ from collections import Counter
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few
-from collection.models import Batch, Dialogue, Study, Task
+from collection.models import Batch, Dialogue, Study, Task, Upload
 from collection.models.tasks import SEEN, UNFINISHED
 from collection.stages import STAGES
 from collection.studies import audit
+from collection.studies.awaited import stop_awaiting
 from collection.tasks.offering import batches_with_room, waiting_tasks
 from collection.wakeups import wake
 
@@ -42,6 +43,7 @@ def delete_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User
             code="seen",
         )
     take_from_batches(tasks)
+    stop_awaiting(dialogues)
     count = dialogues.delete()[1].get(Dialogue._meta.label, 0)
     shrink_batches(study)
     if count:
@@ -55,6 +57,7 @@ def withdraw_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: Us
     tasks = Task.objects.filter(UNFINISHED, dialogue__in=dialogues)
     lock(study=study.pk, tasks=tasks)
     take_from_batches(tasks)
+    stop_awaiting(dialogues)
     count = mark_withdrawn(study, dialogues, True, actor)
     shrink_batches(study)
     return count
@@ -86,18 +89,39 @@ def shrink_batches(study: Study) -> None:
     for batch in batches_with_room().filter(study=study):
         kind = (batch.stage, batch.fills_gaps, batch.round)
         to_come = waiting_tasks(batch).count() + STAGES[batch.stage].tasks_to_come(batch)
-        room = min(batch.room, max(0, to_come - promised[kind]))
-        promised[kind] += room
+        awaited = batch.awaited_dialogues.count()
+        room = min(batch.room, awaited + max(0, to_come - promised[kind]))
+        promised[kind] += max(0, room - awaited)
         Batch.objects.filter(pk=batch.pk).update(room=room, capacity=F("capacity") - (batch.room - room))
     for batch in study.batches.exclude(status=Batch.Status.CLOSED):
         wake(batch)
 
 
-def dialogues_from(study: Study, file_name: str) -> QuerySet[Dialogue]:
-    """What the latest load of a file with this name added."""
+def find_upload(study: Study, file_name: str) -> Upload:
+    """The latest load of a file with this name."""
     uploads = study.uploads.filter(dialogues__isnull=False)
     upload = uploads.filter(name=file_name).defer("content").last()
     if upload is None:
         names = ", ".join(sorted(set(uploads.values_list("name", flat=True)))) or "none"
         raise ReflectError(f"{study.name} has no dialogues from “{file_name}”. Its files are: {names}.")
-    return upload.dialogues.all()
+    return upload
+
+
+def only_in(upload: Upload) -> QuerySet[Dialogue]:
+    """The file's dialogues that no other loaded file holds."""
+    elsewhere = Dialogue.uploads.through.objects.filter(dialogue=OuterRef("pk")).exclude(upload=upload)
+    return upload.dialogues.filter(~Exists(elsewhere))
+
+
+@transaction.atomic
+def delete_upload(study: Study, upload: Upload, *, actor: User | None) -> str:
+    """Takes a load back, and says what that did. The dialogues that another file holds too stay."""
+    lock(study=study.pk)
+    deleted, kept = delete_dialogues(study, only_in(upload), actor=actor), upload.dialogues.count()
+    upload.dialogues.clear()
+    rest = f" Kept {kept:,} that another file holds too." if kept else ""
+    return f"Deleted {count_of(deleted, 'dialogue')} of {upload}.{rest}"
+
+
+def dialogues_from(study: Study, file_name: str) -> QuerySet[Dialogue]:
+    return only_in(find_upload(study, file_name))

@@ -10,6 +10,7 @@ from collection.lib.errors import ReflectError
 from collection.loading.records import DialogueRecord
 from collection.loading.work_records import Contents, WorkRecord
 from collection.models import Dialogue, Study
+from collection.studies.awaited import stop_awaiting
 from collection.studies.selection import lock_and_find_seen
 
 Shown = tuple[str, ...]
@@ -70,6 +71,7 @@ class DialogueIndex:
             found.base_turn, found.score, found.origin = base_turn, None, Dialogue.Origin.FILE
             found.awaits_selection, found.skip_reason = False, ""
             found.save()
+            stop_awaiting(Dialogue.objects.filter(pk=found.pk))
         return found
 
 

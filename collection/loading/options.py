@@ -27,6 +27,8 @@ PAGE_LABELS = {
     "time_zone": "Time zone",
     "turn_separator": "Turn separator",
 }
+# What it calls the two ways with a dialogue whose id is taken.
+CLASH_LABELS = {"replace": "Replace", "keep_both": "Keep both"}
 MTURK_HEADINGS = {"workerid", "assignmentid", "assignmentstatus", "accepttime", "submittime"}
 
 
@@ -50,13 +52,19 @@ class ReadOptions:
     time_zone: str = ""
     asker: str = "command"  # Or "page" or "python". Advice is in the words of whoever is reading the file.
 
+    def name_for(self, option: str) -> str:
+        if self.asker == "page":
+            return f"“{(PAGE_LABELS | CLASH_LABELS)[option]}”"
+        return option if self.asker == "python" else f"--{option.replace('_', '-')}"
+
     def advice(self, option: str, value: object = True) -> str:
         """How to give the option."""
+        name = self.name_for(option)
         if self.asker == "page":
-            return f"“{PAGE_LABELS[option]}” " + ("ticked" if value is True else f"set to {value}")
+            return f"{name} " + ("ticked" if value is True else f"set to {value}")
         if self.asker == "python":
-            return f"{option}={value!r}"
-        return f"--{option.replace('_', '-')}" + ("" if value is True else f" {shlex.quote(str(value))}")
+            return f"{name}={value!r}"
+        return name + ("" if value is True else f" {shlex.quote(str(value))}")
 
     def mapping_advice(self, ours: str, theirs: str) -> str:
         if self.asker == "page":

@@ -23,8 +23,6 @@ class LoadResult:
     base_turns_set: int = 0  # Of dialogues that were already stored.
     first: list[Dialogue] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    # Each clash is an id that the study had, and the one that was given instead.
-    clashes: list[tuple[str, str]] = field(default_factory=list)
 
     def add(self, other: "LoadResult") -> None:
         for name, value in vars(other).items():
@@ -36,13 +34,8 @@ class LoadResult:
         return f"{verb} {count_of(self.added, 'dialogue')} to {study.name}{known}."
 
     def notes(self) -> list[str]:
-        clashes = [
-            f"“{taken}” is already stored with other text. "
-            f"This one is stored as “{given}”, and both go to workers."
-            for taken, given in self.clashes
-        ]
         renamed = [f"Ids already in use got a suffix, as in 7-2: {self.renamed:,}."] if self.renamed else []
-        return first_few(self.warnings) + first_few(clashes, 5) + renamed
+        return first_few(self.warnings) + renamed
 
 
 class UniqueIds:
@@ -68,11 +61,14 @@ def store_dialogues(
 ) -> LoadResult:
     """`rule` gives a base turn to the dialogues that have none."""
     lock_study(study.pk)
-    rows = list(study.dialogues.values_list("fingerprint", "base_turn", "pk", "public_id", "withdrawn"))
+    rows = list(study.dialogues.values_list("fingerprint", "base_turn", "pk", "public_id"))
     stored = {fingerprint: base_turn for fingerprint, base_turn, *_ in rows}
     lacking = {fingerprint: pk for fingerprint, base_turn, pk, *_ in rows if base_turn is None}
     ids = UniqueIds({row[3] for row in rows}, {each.id for each in records})
-    in_use = {public_id for *_, public_id, withdrawn in rows if not withdrawn}
+    withdrawn = (
+        study.dialogues.filter(withdrawn=True).order_by("pk").values_list("pk", "public_id", "given_id")
+    )
+    earlier_version = {name: pk for pk, *names in withdrawn for name in names if name}
     result = LoadResult()
     first_places: dict[str, str] = {}
     dialogues = []
@@ -92,9 +88,7 @@ def store_dialogues(
             continue
         public_id = ids.take(record.id or fingerprint[:10])
         result.renamed += bool(record.id) and public_id != record.id
-        if record.id in in_use:
-            result.clashes.append((record.id, public_id))
-        dialogues.append(dialogue := new_dialogue(study, record, public_id, upload))
+        dialogues.append(dialogue := new_dialogue(study, record, public_id, earlier_version.get(record.id)))
         if rule and not dialogue.base_turn:
             follow_rule(dialogue, rule, study.min_turns)
     if rule:
@@ -103,15 +97,26 @@ def store_dialogues(
     result.first = dialogues[:SHOWN_IN_PREVIEW]
     result.without_base_turn = sum(not (each.base_turn or each.awaits_selection) for each in dialogues)
     result.added = len(Dialogue.objects.bulk_create(dialogues, batch_size=200))
+    if upload:
+        held = {pk for fingerprint, _, pk, _ in rows if fingerprint in first_places}
+        note_file(upload, held | {each.pk for each in dialogues})
     return result
 
 
-def new_dialogue(study: Study, record: DialogueRecord, public_id: str, upload: Upload | None) -> Dialogue:
+def note_file(upload: Upload, dialogue_ids: set[int]) -> None:
+    """Records that the file holds these dialogues, unless it only repeats the last load of its name."""
+    last = upload.study.uploads.filter(name=upload.name, dialogues__isnull=False).exclude(pk=upload.pk)
+    held = Dialogue.objects.filter(uploads__in=last.order_by("-pk").values("pk")[:1])
+    if set(held.values_list("pk", flat=True)) != dialogue_ids:
+        upload.dialogues.add(*dialogue_ids)
+
+
+def new_dialogue(study: Study, record: DialogueRecord, public_id: str, replaces_id: int | None) -> Dialogue:
     return record.as_dialogue(
         study=study,
         public_id=public_id,
         given_id="" if public_id == record.id else record.id,
-        upload=upload,
+        replaces_id=replaces_id,
         fingerprint=record.fingerprint,
         responder=study.responder,
         origin=Dialogue.Origin.FILE if record.base_turn else Dialogue.Origin.MODEL,

@@ -49,10 +49,38 @@ class Dialogue(models.Model):
         RULE = "rule", "Set by a rule, such as the last turn"
         RESEARCHER = "researcher", "Set by a researcher"
 
+    class Split(models.TextChoices):
+        TRAIN = "train"
+        VALIDATION = "validation"
+        TEST = "test"
+        NONE = "none"  # It came with twins in two splits, so either would give the other away.
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="dialogues")
     public_id = models.CharField("id", max_length=220, help_text="Unique in the study; exports carry it.")
     given_id = models.CharField(max_length=200, blank=True, help_text="Its file's id, where that was taken.")
-    upload = models.ForeignKey("Upload", models.SET_NULL, null=True, blank=True, related_name="dialogues")
+    uploads = models.ManyToManyField(
+        "Upload", blank=True, related_name="dialogues", help_text="The files that hold it."
+    )
+    replaces = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The withdrawn dialogue that it is a later version of.",
+    )
+    awaited_by = models.ManyToManyField(
+        "Batch",
+        blank=True,
+        related_name="awaited_dialogues",
+        help_text="The batches that keep room for it until it has a base turn.",
+    )
+    split = models.CharField(
+        max_length=10,
+        choices=Split,
+        blank=True,
+        help_text="Empty until it is first asked for. It then never changes.",
+    )
     withdrawn = models.BooleanField(default=False, help_text="It gets no further work.")
     fingerprint = models.CharField(max_length=64)
     context = models.TextField(blank=True)
@@ -198,6 +226,7 @@ class Upload(models.Model):
     content = models.BinaryField()
     options = models.JSONField(default=dict)
     replace = models.BooleanField(default=False)
+    keep_both = models.BooleanField(default=False)
     dry_run = models.BooleanField(default=False)
     fields = models.JSONField(default=list, blank=True, help_text="The names in the file, for mapping them.")
     preview = models.JSONField(default=list, blank=True, help_text="The first dialogues of a dry run.")

@@ -9,6 +9,7 @@ from collection.db.locks import lock_study
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Dialogue, Study
+from collection.studies.awaited import offer_awaited
 from collection.studies.selection import drop_tasks_without_a_base_turn, lock_and_find_seen, reopen_picks
 
 NO_CONTEXT = "it has no context to pick by"
@@ -66,6 +67,7 @@ def set_base_turns(
             Dialogue.objects.bulk_update(
                 dialogues, ["base_turn", "score", "awaits_selection", "origin", "skip_reason"]
             )
+            offer_awaited(some)
             if redo:
                 drop_tasks_without_a_base_turn([each.pk for each in dialogues])
     return counts[0], counts[1]

@@ -16,6 +16,7 @@ from collection.lib.errors import ReflectError
 from collection.models import Batch, Dialogue, StageNumber, Study, Task
 from collection.models.tasks import SEEN
 from collection.studies import audit
+from collection.studies.awaited import offer_awaited, stop_awaiting
 from collection.studies.embeddings import Vector, embed, load_model
 from collection.studies.settings import check_fields
 
@@ -135,6 +136,8 @@ def store_picks(study: Study, dialogues: list[Dialogue]) -> list[Dialogue]:
     for dialogue in dialogues:
         save(dialogue, PICK_FIELDS)
     drop_tasks_without_a_base_turn(ids)
+    offer_awaited(still_due)
+    stop_awaiting(Dialogue.objects.filter(pk__in=still_due, base_turn=None))
     return dialogues
 
 
@@ -179,4 +182,5 @@ def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None
     dialogue.base_turn, dialogue.score = base_turn, dialogue.candidate_scores.get(str(base_turn))
     dialogue.origin, dialogue.awaits_selection, dialogue.skip_reason = Dialogue.Origin.RESEARCHER, False, ""
     dialogue.save()
+    offer_awaited([dialogue.pk])
     audit.record(dialogue.study, dialogue, f"Set base turn {base_turn}", actor=actor, reason=reason)

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from collection.admin.base import actor, telling_refusals
 from collection.admin.forms import form_for
-from collection.batches.removal import delete_dialogues
+from collection.batches.removal import delete_upload, only_in
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Dialogue, Job, Study
@@ -80,7 +80,7 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
         .filter(kind__in=[Job.Kind.UPLOAD, Job.Kind.SELECTION])
         .exists(),
         picking=study.jobs.filter(kind=Job.Kind.SELECTION).first(),
-        uploads=uploads.order_by("-pk")[:UPLOADS_SHOWN],
+        uploads=[(each, only_in(each).count()) for each in uploads.order_by("-pk")[:UPLOADS_SHOWN]],
     )
 
 
@@ -92,6 +92,7 @@ def save_upload(request: HttpRequest, study: Study, form: Any) -> None:
         form.options(),
         dry_run=request.POST["upload"] == "check",
         replace=given["replace"],
+        keep_both=given["keep_both"],
         actor=actor(request),
     )
 
@@ -138,8 +139,7 @@ def change(request: HttpRequest, study: Study) -> HttpResponse:
             restart_job(job)
             messages.success(request, "It will start again.")
         elif upload := named("delete", study.uploads):
-            count = delete_dialogues(study, upload.dialogues.all(), actor=actor(request))
-            messages.success(request, f"Deleted {count_of(count, 'dialogue')} of {upload}.")
+            messages.success(request, delete_upload(study, upload, actor=actor(request)))
         else:
             raise ReflectError("Nothing was done, because that is no longer there.")
     if job and job.kind in RUNS:

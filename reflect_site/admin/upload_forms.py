@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from collection.loading import usual_names as usual
-from collection.loading.options import PAGE_LABELS, ReadOptions, field_name, read_options
+from collection.loading.options import CLASH_LABELS, PAGE_LABELS, ReadOptions, field_name, read_options
 from collection.models import StageNumber, Upload
 
 # Each field's meaning, and the names by which it is found without a mapping.
@@ -63,10 +63,19 @@ class ReadingForm(forms.Form):
 
 class UploadForm(ReadingForm):
     file = forms.FileField(label="File of dialogues", max_length=255)
-    replace = forms.BooleanField(required=False, label="Replace stored dialogues that have the same ids")
+    replace = forms.BooleanField(
+        required=False,
+        label=CLASH_LABELS["replace"],
+        help_text="It mends stored dialogues that have its ids.",
+    )
+    keep_both = forms.BooleanField(
+        required=False,
+        label=CLASH_LABELS["keep_both"],
+        help_text="It has other dialogues, whose ids only repeat stored ones.",
+    )
 
     def main_fields(self) -> list[forms.BoundField]:
-        return [self["file"], self["replace"]]
+        return [self["file"], self["replace"], self["keep_both"]]
 
 
 class MappingForm(ReadingForm):

@@ -22,10 +22,11 @@ from collection.loading.fitting import (
     unread_note,
 )
 from collection.loading.matching import DialogueIndex
+from collection.loading.namesakes import refuse_clashes
 from collection.loading.original_replies import attach_original_replies
 from collection.loading.parts import parts_of
 from collection.loading.records import DialogueRecord
-from collection.loading.replacing import make_way_for
+from collection.loading.replacing import Replacement
 from collection.loading.store import LoadResult, store_dialogues
 from collection.loading.store_work import WorkImport
 from collection.loading.work_records import Contents
@@ -46,7 +47,7 @@ class Loaded:
     summary: str
     notes: list[str]
     first: list[Dialogue] = field(default_factory=list, kw_only=True)  # The first few that it added.
-    clashes: int = 0  # How many were stored beside a dialogue that has their id and other text.
+    replaced: int = 0
 
 
 @dataclass
@@ -66,6 +67,7 @@ class Destination:
     name: str
     source: str | Upload
     replace: bool
+    keep_both: bool
     actor: User | None
     settings: Mapping[str, Any]
 
@@ -77,7 +79,9 @@ class Destination:
             if self.settings:
                 apply_settings(study, self.settings, actor=self.actor)
             if isinstance(upload := self.source, str):
-                upload = study.uploads.create(name=upload[-255:], replace=self.replace)
+                upload = study.uploads.create(
+                    name=upload[-255:], replace=self.replace, keep_both=self.keep_both
+                )
             if Job.objects.filter(upload=upload, state=Job.State.CANCELLED).exists():
                 raise Interrupted
             yield study, upload
@@ -92,18 +96,25 @@ def load(
     *,
     source: str | Upload,
     replace: bool = False,
+    keep_both: bool = False,
     dry_run: bool = False,
     actor: User | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Loaded:
-    """Stores a file's contents, making the study if it is new. A dry run takes it all back."""
+    """Stores a file's contents, making the study if it is new. A dry run takes it all back.
+
+    A record that has a stored dialogue's id and other text is refused, without `replace` or `keep_both`.
+    """
+    if replace and keep_both:
+        one, other = map(contents.options.name_for, ["replace", "keep_both"])
+        raise ReflectError(f"Choose either {one} or {other}.")
     if replace and contents.work:
         raise ReflectError(
             "Only a file of dialogues can replace what is stored. This one holds finished work."
         )
-    into = Destination(study_name, source, replace, actor, settings or {})
+    into = Destination(study_name, source, replace, keep_both, actor, settings or {})
     loaded = (load_work if contents.work else load_dialogues)(into, contents, dry_run=dry_run)
-    if isinstance(upload := into.source, Upload) and not (loaded.added or upload.job_id):
+    if isinstance(upload := into.source, Upload) and not (upload.job_id or upload.dialogues.exists()):
         upload.delete()
     return loaded
 
@@ -111,9 +122,16 @@ def load(
 def load_dialogues(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded:
     verb = "Would add" if dry_run else "Added"
     with into.step(dry_run=dry_run) as (study, upload):
-        notes = make_way_for(study, contents.dialogues, actor=into.actor) if into.replace else []
         attached, records = attach_original_replies(study, contents.dialogues)
+        if not (into.replace or into.keep_both):
+            stored = set(study.dialogues.values_list("fingerprint", flat=True))
+            in_file = {each.fingerprint: each for each in records}
+            new = (each for fingerprint, each in in_file.items() if fingerprint not in stored)
+            refuse_clashes(study, new, in_file, contents.options)
+        replacement = Replacement(study, records, actor=into.actor) if into.replace else None
+        notes = replacement.make_way() if replacement else []
         result = store_dialogues(study, records, upload, contents.options.base_turn)
+        notes += replacement.hand_over() if replacement else []
     notes += notes_on(contents)
     result.already_stored += len(contents.dialogues) - len(records)
     summary = result.summary(study, verb)
@@ -128,7 +146,8 @@ def load_dialogues(into: Destination, contents: Contents, *, dry_run: bool) -> L
             "(or last, or a turn's number)."
         )
     notes += contents.warnings + result.notes()
-    return Loaded(result.added, summary, notes, len(result.clashes), first=result.first)
+    replaced = len(replacement.successors) if replacement else 0
+    return Loaded(result.added, summary, notes, replaced, first=result.first)
 
 
 def load_work(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded:
@@ -137,6 +156,8 @@ def load_work(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded
     Every part is first tried and taken back, so that a file with a fault stores nothing.
     """
     parts, verb = parts_of(contents), "Would add" if dry_run else "Added"
+    if not into.keep_both and (existing := Study.objects.filter(name=into.name).first()):
+        refuse_clashing_work(existing, parts)
     for is_a_trial in [True, False] if len(parts) > 1 and not dry_run else [dry_run]:
         loaded = WorkLoaded()
         for [part] in in_steps(parts, 1):
@@ -153,6 +174,19 @@ def load_work(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded
     notes = [*notes_on(contents), *dict.fromkeys(loaded.notes), *result.notes()]
     summary = f"{result.summary(study, verb)} {added}"
     return Loaded(result.added, summary, notes + first_few(contents.warnings + loaded.warnings))
+
+
+def refuse_clashing_work(study: Study, parts: list[Contents]) -> None:
+    """Checks the whole file at once, since a part can't tell the file's own repeated ids from a clash."""
+    new, in_file = [], set()
+    for part in parts:
+        index = DialogueIndex(study, part)
+        for record in part.dialogues:
+            if stored := index.match(record):
+                in_file.add(stored.fingerprint)
+            else:
+                new.append(record)
+    refuse_clashes(study, new, in_file, parts[0].options, can_replace=False)
 
 
 def store_part(study: Study, part: Contents, upload: Upload, loaded: WorkLoaded) -> None:

@@ -18,9 +18,6 @@ from reflect_site.services.loading import load
 
 MOST_FIELDS_OFFERED = 200
 PREVIEWED = ["public_id", "speaker", "speakers", "responder", "turns", "base_turn"]
-REPLACE_ADVICE = (
-    "To put the mended dialogues in place of the stored ones, upload the file again with “Replace” ticked."
-)
 
 
 @transaction.atomic
@@ -31,6 +28,7 @@ def accept_upload(
     *,
     dry_run: bool,
     replace: bool = False,
+    keep_both: bool = False,
     actor: User | None = None,
 ) -> None:
     check_size(file.size or 0, file.name or "")
@@ -43,6 +41,7 @@ def accept_upload(
         options=asdict(options),
         dry_run=dry_run,
         replace=replace,
+        keep_both=keep_both,
     )
 
 
@@ -95,15 +94,21 @@ def read_upload(upload: Upload) -> str:
         names = [storable(name)[:200] for name in contents.fields[:MOST_FIELDS_OFFERED]]
         Upload.objects.filter(pk=upload.pk).update(fields=names or upload.fields or ["id"])
     job = Job.objects.get(upload=upload)
-    loaded = load(
-        upload.study.name,
-        contents,
-        source=upload,
-        replace=upload.replace,
-        dry_run=upload.dry_run,
-        actor=job.actor,
-    )
-    outcome = "\n".join([loaded.summary, *loaded.notes, *([REPLACE_ADVICE] if loaded.clashes else [])])
+    try:
+        loaded = load(
+            upload.study.name,
+            contents,
+            source=upload,
+            replace=upload.replace,
+            keep_both=upload.keep_both,
+            dry_run=upload.dry_run,
+            actor=job.actor,
+        )
+    except ReflectError as error:
+        if error.code == "same_ids":  # The file was read well, so menus of its fields would mislead.
+            Upload.objects.filter(pk=upload.pk).update(fields=[])
+        raise
+    outcome = "\n".join([loaded.summary, *loaded.notes])
     with transaction.atomic():
         # The job ends in this transaction, so that a crash can't leave it due without its file.
         Job.objects.filter(pk=job.pk).update(state=Job.State.DONE, outcome=outcome)

@@ -68,7 +68,7 @@ def test_another_base_turn_for_a_stored_dialogue_is_reported(load_bytes):
 
 def test_one_id_for_different_dialogues_keeps_both_under_unique_ids():
     load([dialogue(1, id=1)])
-    load([dialogue(2, id="1"), dialogue(3, id="1-2"), dialogue(4, id="007")])
+    load([dialogue(2, id="1"), dialogue(3, id="1-2"), dialogue(4, id="007")], "--keep-both")
     assert [record["id"] for record in export("--format", "dialogues")] == ["1", "1-3", "1-2", "007"]
 
 

@@ -64,12 +64,11 @@ def test_a_withdrawn_dialogue_keeps_its_work_and_gets_no_more_until_it_is_reinst
     assert status()["votes"] == 10
 
 
-def test_a_mended_file_is_told_of_the_clash_and_can_replace(tmp_path):
+def test_a_mended_dialogue_that_was_kept_beside_the_old_one_can_still_replace_it(tmp_path):
     load(2)
     path = write_jsonl(tmp_path / "mended.jsonl", [MENDED, dialogue(2)])
-    warnings = run("load", "s", path)[1]
-    assert "stored as “d1-2”, and both go to workers" in warnings
-    assert "--replace" in warnings
+    run("load", "s", path, "--keep-both")
+    assert ids() == ["d1", "d2", "d1-2"]
     run("load", "s", path, "--replace")
     assert (sorted(ids()), Dialogue.objects.get(public_id="d1").turns[0]) == (["d1", "d2"], "Mended news!")
 

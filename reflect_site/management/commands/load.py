@@ -26,6 +26,9 @@ class Command(ReflectCommand):
         parser.add_argument(
             "--replace", action="store_true", help="take the place of dialogues with the same ids"
         )
+        parser.add_argument(
+            "--keep-both", action="store_true", help="store other dialogues beside those with the same ids"
+        )
         add_reading_arguments(parser)
         parser.add_argument(
             "--stage", type=int, choices=StageNumber.values, help="of a table of finished work"
@@ -56,6 +59,7 @@ class Command(ReflectCommand):
             contents,
             source=name,
             replace=options["replace"],
+            keep_both=options["keep_both"],
             dry_run=options["dry_run"],
             settings=given,
         )
@@ -67,16 +71,14 @@ class Command(ReflectCommand):
         study = find_study(options["study"])
         configure_selection(study, **select.selection_settings(options))
         select.select_with_progress(self, study)
-        if loaded.added and study.batches.filter(status=Batch.Status.OPEN).exists():
-            self.note("To add them to the open links, run both launch commands again, with the same options.")
+        if loaded.added > loaded.replaced and study.batches.filter(status=Batch.Status.OPEN).exists():
+            self.note(
+                "To offer the new dialogues too, run both launch commands again, with the same options."
+            )
 
     def tell(self, loaded: Loaded) -> None:
         for note in loaded.notes:
             self.warn(note)
-        if loaded.clashes:
-            self.warn(
-                "To put the mended dialogues in place of the stored ones, load the file again with --replace."
-            )
         self.stdout.write(loaded.summary)
 
 

@@ -1,0 +1,91 @@
+"""Hands a replaced dialogue's place in the running batches to the dialogue that replaces it."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from django.db.models import F, QuerySet
+
+from collection.batches.removal import shrink_batches
+from collection.lib.chunks import in_chunks
+from collection.models import Batch, StageNumber, Study, Task
+from collection.pay.budget import commitments, committed_cents
+from collection.stages import STAGES
+from collection.studies.awaited import Wait, offer_awaited
+from collection.tasks.offering import offer_waiting_tasks
+
+IDS_PER_QUERY = 1_000
+
+
+class Handover:
+    """Make it under the study's lock, before the outdated dialogues leave their batches."""
+
+    def __init__(self, study: Study, outdated: Collection[int]) -> None:
+        self.study = study
+        tasks = Task.objects.filter(dialogue__in=outdated, gap_number=0, withdrawn=False)
+        writing, judging = self.running(StageNumber.INFERENCES), self.running(StageNumber.RESPONSES)
+        self.stage_1_batch: dict[int, int] = {
+            **dict(
+                Wait.objects.filter(dialogue__in=outdated, batch__in=writing).values_list("dialogue", "batch")
+            ),
+            **dict(tasks.filter(batch__in=writing).values_list("dialogue", "batch")),
+        }
+        # A Stage 2 batch has a task for a dialogue that is written, and room for one that isn't yet.
+        self.stage_2_tasks = Counter[int](tasks.filter(batch__in=judging).values_list("batch", flat=True))
+        self.stage_2_room = self.room_in_stage_2()
+
+    def running(self, stage: int) -> QuerySet[Batch]:
+        batches = self.study.batches.filter(stage=stage, fills_gaps=False, imported=False)
+        return batches.exclude(status=Batch.Status.CLOSED).order_by("pk")
+
+    def room_in_stage_2(self) -> Counter[int]:
+        return Counter(dict(self.running(StageNumber.RESPONSES).values_list("pk", "room")))
+
+    def give_to(self, successors: Mapping[int, int]) -> dict[int, int]:
+        """Offers each outdated dialogue's successor, in the order given, as far as the money goes.
+
+        Returns, for each stage, how many it could not pay for.
+        """
+        has_task = set(
+            self.study.tasks.filter(stage=StageNumber.INFERENCES).values_list("dialogue", flat=True)
+        )
+        vacated = self.stage_2_tasks + (self.stage_2_room - self.room_in_stage_2())
+        heirs = {
+            StageNumber.INFERENCES: [
+                (new, self.stage_1_batch[old])
+                for old, new in successors.items()
+                if old in self.stage_1_batch and new not in has_task
+            ],
+            StageNumber.RESPONSES: list(zip(successors.values(), vacated.elements(), strict=False)),
+        }
+        unpaid = {
+            int(stage): sum(
+                self.keep_room(batch, [new for new, pk in heirs[stage] if pk == batch.pk])
+                for batch in self.running(stage)
+            )
+            for stage in heirs
+        }
+        for some in in_chunks(successors.values(), IDS_PER_QUERY):
+            offer_awaited(some)
+        offer_waiting_tasks(self.study.pk, StageNumber.RESPONSES)
+        shrink_batches(self.study)
+        return unpaid
+
+    def keep_room(self, batch: Batch, dialogue_ids: list[int]) -> int:
+        """Returns how many of the dialogues get none."""
+        paid_for = dialogue_ids[: self.tasks_affordable(batch)]
+        count = len(paid_for)
+        Batch.objects.filter(pk=batch.pk).update(capacity=F("capacity") + count, room=F("room") + count)
+        Wait.objects.bulk_create(
+            (Wait(dialogue_id=pk, batch=batch) for pk in paid_for), ignore_conflicts=True
+        )
+        return len(dialogue_ids) - count
+
+    def tasks_affordable(self, batch: Batch) -> int | None:
+        """How many more tasks the budget covers or, without one, the batch's confirmed total. None is any."""
+        if batch.on_platform or not batch.reward_cents:  # A platform's job publishes only what is paid for.
+            return None
+        if self.study.budget_cents is None:
+            left = batch.committed_cents - commitments(self.study)[batch.pk]
+        else:
+            left = self.study.budget_cents - committed_cents(self.study)
+        return max(0, left) // (batch.reward_cents * STAGES[batch.stage].places(self.study))
