@@ -16,7 +16,9 @@ from quality.concerns.histories import SHARED, Done
 from quality.models import Concern, Flag
 
 Kind = Concern.Kind
-FEWEST_TASKS = 3
+# A few odd scores, votes or checks can be chance, so a rule that pools them waits for more tasks than one
+# that counts what a person can see for themselves.
+FEWEST_TASKS, FEWEST_FOR_STATISTICS = 3, 5
 # A planted check: how often a careful worker is taken to miss one, and a careless one.
 CAREFUL_MISSES, CARELESS_MISSES = 0.15, 0.9
 CONVINCING_ODDS = 100
@@ -34,35 +36,35 @@ class Finding(NamedTuple):
 
 
 class Scale(NamedTuple):
-    """A score's mean and deviation over careful work, and the mean that no amount of work is held to."""
+    """A score's mean over careful work, and the lowest mean that raises no concern."""
 
     mean: float
-    deviation: float
-    always_enough: float
-    standard_errors: float
-
-    def lowest_mean(self, tasks: int) -> float:
-        return min(self.always_enough, self.mean - self.standard_errors * self.deviation / math.sqrt(tasks))
+    enough: float
 
 
-FOLLOWS = Scale(mean=0.89, deviation=0.51, always_enough=0.32, standard_errors=2.5)
-RELATEDNESS = Scale(mean=3.6, deviation=1.1, always_enough=1.2, standard_errors=3.5)
+FOLLOWS = Scale(mean=0.89, enough=0.35)
+RELATEDNESS = Scale(mean=3.6, enough=1.2)
+
+
+def strength(size: float, observations: int, half_at: int = FEWEST_TASKS) -> float:
+    """Weighs a pattern's size by its evidence: by half at `half_at` observations, and more with each."""
+    return min(1, size) * observations / (observations + half_at)
 
 
 def low_scores(name: str, scale: Scale, what: str, tasks: list[Done]) -> Finding | None:
     scored = sorted(
         (task for task in tasks if getattr(task, name) is not None), key=lambda task: getattr(task, name)
     )
-    if len(scored) < FEWEST_TASKS:
+    if len(scored) < FEWEST_FOR_STATISTICS:
         return None
     mean = fmean(getattr(task, name) for task in scored)
-    if mean >= scale.lowest_mean(len(scored)):
+    if mean >= scale.enough:
         return None
     evidence = (
         f"Over {len(scored)} tasks, their replies score {mean:.2f} for matching {what}. "
         f"Careful work scores about {scale.mean:.1f}, and chance 0."
     )
-    return Finding(evidence, scored, min(1, 1 - mean / scale.mean))
+    return Finding(evidence, scored, strength(1 - mean / scale.mean, len(scored), FEWEST_FOR_STATISTICS))
 
 
 def in_many(
@@ -70,9 +72,8 @@ def in_many(
 ) -> Finding | None:
     if len(found) < max(fewest, share * len(tasks)):
         return None
-    return Finding(
-        f"In {len(found)} of {count_of(len(tasks), 'task')}, {what}.", found, len(found) / len(tasks)
-    )
+    evidence = f"In {len(found)} of {count_of(len(tasks), 'task')}, {what}."
+    return Finding(evidence, found, strength(len(found) / len(tasks), len(tasks)))
 
 
 def often_flagged(kinds: set[str], what: str, share: float, fewest: int, tasks: list[Done]) -> Finding | None:
@@ -90,9 +91,8 @@ def repeats_text(tasks: list[Done]) -> Finding | None:
             frames.update({tuple(each[:WORDS_IN_A_FRAME]), tuple(each[-WORDS_IN_A_FRAME:])})
     replies, framed = sum(len(task.replies) for task in tasks), max(frames.values(), default=0)
     if len(tasks) >= FEWEST_TASKS and framed >= max(10, 0.6 * replies):
-        return Finding(
-            f"{framed} of their {replies} replies begin or end with the same words.", tasks, framed / replies
-        )
+        evidence = f"{framed} of their {replies} replies begin or end with the same words."
+        return Finding(evidence, tasks, strength(framed / replies, len(tasks)))
     return in_many(
         max(tasks_with.values(), key=len, default=[]), tasks, "they gave one and the same answer", 0.4
     ) or (
@@ -119,17 +119,18 @@ def failed_checks(tasks: list[Done]) -> Finding | None:
     passed = sum(task.passed_check is True for task in tasks)
     log_odds = len(missed) * math.log(CARELESS_MISSES / CAREFUL_MISSES)
     log_odds += passed * math.log((1 - CARELESS_MISSES) / (1 - CAREFUL_MISSES))
-    if log_odds < math.log(CONVINCING_ODDS):
+    if len(tasks) < FEWEST_FOR_STATISTICS or log_odds < math.log(CONVINCING_ODDS):
         return None
     shown = len(missed) + passed
-    return Finding(f"They missed {len(missed)} of {shown} planted checks.", missed, len(missed) / shown)
+    evidence = f"They missed {len(missed)} of {shown} planted checks."
+    return Finding(evidence, missed, strength(len(missed) / shown, shown))
 
 
 def never_varies(tasks: list[Done]) -> Finding | None:
     for stage in {task.stage for task in tasks}:
         own = [task for task in tasks if task.stage == stage and task.choices]
         choices = [choice for task in own for choice in task.choices]
-        if len(own) < FEWEST_TASKS or len({answer for answer, _ in choices}) > 1:
+        if len(own) < FEWEST_FOR_STATISTICS or len({answer for answer, _ in choices}) > 1:
             continue
         usual = STAGES[stage].usual_variety
         expected = sum(
@@ -141,7 +142,7 @@ def never_varies(tasks: list[Done]) -> Finding | None:
                 f"All {len(choices)} of their answers are the same. About {expected:.0f} "
                 "would be expected to differ."
             )
-            return Finding(evidence, own, 0.7)
+            return Finding(evidence, own, strength(0.7, len(own), FEWEST_FOR_STATISTICS))
     return None
 
 
@@ -161,7 +162,8 @@ def disagrees(tasks: list[Done]) -> Finding | None:
         for task in tasks
     }
     every = [gap for each in gaps.values() for gap in each]
-    if len(every) < FEWEST_CHOICES or sum(map(bool, gaps.values())) < FEWEST_TASKS:
+    compared = sum(map(bool, gaps.values()))
+    if len(every) < FEWEST_CHOICES or compared < FEWEST_FOR_STATISTICS:
         return None
     mean = fmean(every)
     if mean < max(LEAST_DISAGREEMENT, STANDARD_ERRORS * pstdev(every) / math.sqrt(len(every))):
@@ -170,7 +172,8 @@ def disagrees(tasks: list[Done]) -> Finding | None:
         f"On {len(every)} answers, they agree with the others {100 * mean:.0f} points less often "
         "than the others agree among themselves."
     )
-    return Finding(evidence, sorted(tasks, key=lambda task: -sum(gaps[task.pk])), min(1, 0.4 + mean))
+    worst_first = sorted(tasks, key=lambda task: -sum(gaps[task.pk]))
+    return Finding(evidence, worst_first, strength(0.4 + mean, compared, FEWEST_FOR_STATISTICS))
 
 
 ECHOES: set[str] = {Flag.Kind.COPIES, Flag.Kind.PARAPHRASES, Flag.Kind.RESTATES}

@@ -2,8 +2,10 @@
 
 import json
 import random
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 from django.urls import reverse
 from django.utils import timezone
@@ -12,11 +14,12 @@ import reflect
 from collection.models import Assignment, Inference, PlantedCheck, Response, Study, Worker
 from collection.studies.embeddings import digest_of
 from quality.concerns.histories import SHARED, Done
+from quality.concerns.raising import refresh_concerns
 from quality.concerns.rules import RULES
 from quality.flags import flagging
 from quality.flags.flagging import store
 from quality.flags.new_work import audit_all_work, flag_new_work
-from quality.models import ERASED_QUOTATION, Concern, Flag
+from quality.models import ERASED_QUOTATION, Concern, Flag, TaskScore
 from reflect_site.services.erasure import erase_worker
 from reflect_site.services.workers import workers_data
 from tests.support.labels import last_round
@@ -263,6 +266,47 @@ def test_a_habit_raises_its_concern_but_not_one_task_nor_a_few_among_many(facts,
 
     habit, sound = [task(n, **facts) for n in range(5)], [task(n, passed_check=True) for n in range(5, 200)]
     assert (raised(habit), raised(habit[:1]), raised(habit + sound)) == ([kind], [], [])
+
+
+STATISTICAL = {
+    "ignores_inferences": {"follows": 0},
+    "off_topic": {"relatedness": 0},
+    "never_varies": {"choices": [("yes", ["no", "no"])] * 10},
+    "disagrees": {"choices": [("yes", ["no", "no"])] * 10},
+    "failed_checks": {"passed_check": False},
+}
+
+
+@pytest.mark.parametrize("kind", STATISTICAL)
+def test_a_statistical_concern_needs_five_tasks_and_grows_with_its_evidence(kind):
+    found = [RULES[kind]([task(n, **STATISTICAL[kind]) for n in range(count)]) for count in (3, 4, 5, 10, 50)]
+    assert found[:2] == [None, None]
+    assert 0 < found[2].strength < found[3].strength < found[4].strength < 1
+    assert found[2].strength < 0.65
+
+
+def test_tasks_without_a_score_are_no_evidence():
+    tasks = [task(n, follows=0 if n < 4 else None) for n in range(20)]
+    assert RULES["ignores_inferences"](tasks) is None
+
+
+def test_the_migration_brings_stored_concerns_to_what_the_rules_now_give(link):
+    study = Study.objects.get()
+    for name, count in {"ann": 3, "bob": 6}.items():
+        judge_tasks(link, name, count, careful=True)
+        worker = Worker.objects.get(platform_id=name)
+        work = list(worker.assignments.exclude(submitted_at=None))
+        TaskScore.objects.bulk_create(TaskScore(assignment=each, relatedness=3.5, follows=0) for each in work)
+        Concern.objects.create(study=study, worker=worker, kind="ignores_inferences", priority=1, work=[])
+    Worker.objects.filter(concerns__isnull=False).update(held_back=True)
+
+    import_module("quality.migrations.0005_weigh_concerns").weigh_concerns(apps, None)
+    migrated = list(Concern.objects.values_list("worker__platform_id", "priority"))
+    assert list(Worker.objects.filter(held_back=True).values_list("platform_id", flat=True)) == ["bob"]
+    refresh_concerns(study, Worker.objects.values_list("pk", flat=True))
+    assert (
+        migrated == list(Concern.objects.values_list("worker__platform_id", "priority")) == [("bob", 6 / 11)]
+    )
 
 
 @pytest.mark.parametrize(
