@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
 
-from collection.models import Assignment, Inference, Response, Study, Worker
+from collection.models import Assignment, Feedback, Inference, Response, Study, Worker
 
 ERASED_QUOTATION = "It was compared with another worker's text, which has since been erased."
 
@@ -150,6 +150,36 @@ class Concern(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["worker", "kind"], name="one_concern_of_a_kind")]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class Step(models.Model):
+    """A reviewer's standing decision, with the state that it replaced. Undoing the decision deletes it."""
+
+    class Kind(models.TextChoices):
+        RULING = "ruling", "A ruling on an inference"
+        REMOVAL = "removal", "Dropping or restoring a response"
+        CHECK = "check", "Answering a spot check"
+        WORK = "work", "Leaving a task out, or taking it back in"
+        RELEASE = "release", "Releasing a task to Stage 2"
+        FLAG = "flag", "Deciding on a flag"
+        CONCERN = "concern", "Deciding on a concern"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=10, choices=Kind)
+    item_id = models.BigIntegerField()
+    before = models.JSONField(null=True, blank=True)
+    flag = models.OneToOneField(
+        Flag, models.SET_NULL, null=True, blank=True, related_name="drop", help_text="Whose drop this is."
+    )
+    feedback = models.OneToOneField(
+        Feedback, models.SET_NULL, null=True, blank=True, related_name="+", help_text="What went with it."
+    )
+
+    class Meta:
+        indexes = [models.Index(fields=["kind", "item_id"], name="steps_by_item")]
 
     def __str__(self) -> str:
         return self.get_kind_display()

@@ -22,6 +22,10 @@ from collection.work.assignments import (
 MAY_COUNT = [Assignment.Status.COUNTED, Assignment.Status.SURPLUS]
 
 
+class PlaceTaken(ReflectError):
+    """Work that was left out can't count again, because its task has no place for it."""
+
+
 @transaction.atomic
 def leave_out(assignment: Assignment, *, actor: User | None, reason: str) -> None:
     """Reopens the work's place. Verdicts follow by themselves."""
@@ -68,7 +72,7 @@ def count_left_out_work(assignment: Assignment, *, actor: User | None) -> None:
         raise ReflectError("The participant withdrew this work by returning it.")
     assignment.left_out_with_worker = False
     if not count_again(assignment):
-        raise ReflectError("Another worker has taken its place, so the decision can't be undone.")
+        raise PlaceTaken("Another worker has taken its place, so the decision can't be undone.")
     audit.record(assignment.task.study, assignment, "Taken back in", actor=actor)
 
 

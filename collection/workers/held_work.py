@@ -11,7 +11,6 @@ from collection.models.tasks import SEEN
 from collection.studies import audit
 from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
 from collection.work.assignments import lock_for_decision
-from collection.workers.exclusion import take_back_in
 
 AWAITS_REVIEW = Q(
     ~Exists(Task.objects.filter(source=OuterRef("pk"))),
@@ -31,15 +30,12 @@ def release(assignment: Assignment, *, actor: User, reason: str = "") -> None:
 
 
 @transaction.atomic
-def undo_review(assignment: Assignment, *, actor: User) -> None:
+def undo_release(assignment: Assignment, *, actor: User, reason: str = "") -> None:
     lock_for_decision(assignment)
-    if assignment.status == Assignment.Status.EXCLUDED:
-        take_back_in(assignment, actor=actor)
-        return
-    next_task = Task.objects.filter(source=assignment)
+    next_task = Task.objects.filter(source=assignment, withdrawn=False)
     if not lock(tasks=next_task).tasks:
-        raise ReflectError("There is no decision to undo.")
+        raise ReflectError("This work is no longer in Stage 2.")
     if next_task.filter(SEEN).exists():
         raise ReflectError("A Stage 2 worker has seen this work, so it can't be taken back.")
     withdraw_from_stage_2(assignment)
-    audit.record(assignment.task.study, assignment, "Release undone", actor=actor)
+    audit.record(assignment.task.study, assignment, "Release undone", actor=actor, reason=reason)

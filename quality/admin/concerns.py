@@ -5,9 +5,10 @@ from django.db.models import Q
 
 from collection.admin.base import ShowFilter
 from collection.models import Assignment, Dialogue, Inference, Response
-from quality.admin.queue import QueueAdmin, unknown_decision
+from quality.admin.deciding import Outcome, unknown_decision
+from quality.admin.queue import QueueAdmin
 from quality.concerns.ranking import worst_first
-from quality.models import Concern
+from quality.models import Concern, Step
 from quality.review.concern_decisions import decide_concern
 
 
@@ -22,6 +23,7 @@ class ConcernAdmin(QueueAdmin):
     search_fields = ["worker__pseudonym"]
     ordering = [worst_first("worker"), "worker", "-priority", "pk"]  # type: ignore[list-item]
     review_template = "admin/review/concern.html"
+    step_kinds = [Step.Kind.CONCERN]
     study_path = "study"
     waiting = Q(state=Concern.State.OPEN)
 
@@ -40,9 +42,8 @@ class ConcernAdmin(QueueAdmin):
     def details_of(self, item: Concern) -> dict[str, Any]:
         return {"work": self.work_of(item)}
 
-    def decide(self, item: Concern, choice: dict[str, Any], reviewer: User) -> str | None:
-        state = Concern.State.OPEN if choice["decision"] == "undo" else choice["decision"]
-        if state not in Concern.State.values:
+    def decide(self, item: Concern, choice: dict[str, Any], reviewer: User) -> Outcome:
+        if choice["decision"] not in {Concern.State.DISMISSED, Concern.State.UPHELD}:
             raise unknown_decision()
-        decide_concern(item, state, actor=reviewer, reason=choice["reason"])
-        return None if state == Concern.State.OPEN else f"{item.get_state_display()}."
+        decide_concern(item, choice["decision"], actor=reviewer, reason=choice["reason"])
+        return Outcome(f"{item.get_state_display()}.")

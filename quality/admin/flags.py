@@ -5,8 +5,9 @@ from django.db.models import Q
 
 from collection.admin.base import ShowFilter
 from collection.models import Dialogue, Inference, Response
-from quality.admin.queue import QueueAdmin, unknown_decision
-from quality.models import Flag
+from quality.admin.deciding import Outcome, unknown_decision
+from quality.admin.queue import QueueAdmin
+from quality.models import Flag, Step
 from quality.review.flag_decisions import decide_flag
 
 
@@ -21,6 +22,7 @@ class FlagAdmin(QueueAdmin):
     search_fields = ["assignment__worker__pseudonym"]
     ordering = ["-priority", "pk"]
     review_template = "admin/review/flag.html"
+    step_kinds = [Step.Kind.FLAG]
     study_path = "study"
     waiting = Q(state=Flag.State.OPEN)
 
@@ -39,9 +41,8 @@ class FlagAdmin(QueueAdmin):
         inferences = item.assignment.inferences.select_related("question", "dialogue").order_by("pk")
         return [*inferences, *item.assignment.responses.select_related("inference").order_by("pk")]
 
-    def decide(self, item: Flag, choice: dict[str, Any], reviewer: User) -> str | None:
-        state = Flag.State.OPEN if choice["decision"] == "undo" else choice["decision"]
-        if state not in Flag.State.values:
+    def decide(self, item: Flag, choice: dict[str, Any], reviewer: User) -> Outcome:
+        if choice["decision"] not in {Flag.State.DISMISSED, Flag.State.UPHELD, Flag.State.DROPPED}:
             raise unknown_decision()
-        decide_flag(item, state, actor=reviewer, reason=choice["reason"])
-        return None if state == Flag.State.OPEN else f"{item.get_state_display()}."
+        decide_flag(item, choice["decision"], actor=reviewer, reason=choice["reason"])
+        return Outcome(f"{item.get_state_display()}.")

@@ -8,9 +8,11 @@ from django.http import HttpRequest
 
 from collection.admin.base import ShowFilter, actor, for_each
 from collection.models import Assignment, Dialogue, Inference, StageNumber
-from collection.workers.exclusion import leave_out
-from collection.workers.held_work import AWAITS_REVIEW, release, undo_review
-from quality.admin.queue import QueueAdmin, unknown_decision
+from collection.workers.held_work import AWAITS_REVIEW
+from quality.admin.deciding import Outcome, unknown_decision
+from quality.admin.queue import QueueAdmin
+from quality.models import Step
+from quality.review.work_decisions import drop_work, release_work, restore_work
 
 
 class HeldWorkFilter(ShowFilter):
@@ -26,6 +28,7 @@ class HeldWorkAdmin(QueueAdmin):
     list_filter = [HeldWorkFilter, "task__study"]
     actions = ["release_selected"]
     review_template = "admin/review/held_work.html"
+    step_kinds = [Step.Kind.RELEASE, Step.Kind.WORK]
     study_path = "task__study"
     waiting = AWAITS_REVIEW
 
@@ -48,19 +51,19 @@ class HeldWorkAdmin(QueueAdmin):
     def answers_of(self, item: Assignment) -> list[Inference]:
         return list(item.inferences.select_related("question", "dialogue").order_by("question__position"))
 
-    def decide(self, item: Assignment, choice: dict[str, Any], reviewer: User) -> str | None:
+    def decide(self, item: Assignment, choice: dict[str, Any], reviewer: User) -> Outcome:
         match choice["decision"]:
             case "release":
-                release(item, actor=reviewer, reason=choice["reason"])
-                return "Released to Stage 2."
+                release_work(item, actor=reviewer, reason=choice["reason"])
+                return Outcome("Released to Stage 2.")
             case "leave-out":
-                leave_out(item, actor=reviewer, reason=choice["reason"])
-                return "Left out. The dialogue goes to another worker, as far as the budget allows."
-            case "undo":
-                undo_review(item, actor=reviewer)
-                return None
+                drop_work(item, actor=reviewer, reason=choice["reason"])
+                return Outcome("Left out. The dialogue goes to another worker, as far as the budget allows.")
+            case "take-back":
+                restore_work(item, actor=reviewer)
+                return Outcome("Taken back in.", stays=True)
         raise unknown_decision()
 
     @admin.action(description="Release the selected work to Stage 2", permissions=["change"])
     def release_selected(self, request: HttpRequest, work: QuerySet[Assignment]) -> None:
-        for_each(request, work, partial(release, actor=actor(request)), "Released to Stage 2")
+        for_each(request, work, partial(release_work, actor=actor(request)), "Released to Stage 2")

@@ -7,9 +7,17 @@ from django.http import HttpRequest
 
 from collection.admin.base import ShowFilter
 from collection.models import Dialogue, Inference
-from quality.admin.queue import QueueAdmin, unknown_decision
-from quality.review.decisions import rule_on_inference, undo_ruling
+from quality.admin.deciding import Outcome, unknown_decision
+from quality.admin.queue import QueueAdmin
+from quality.models import Step
+from quality.review.decisions import rule_on_inference
 from quality.verdicts import AWAITS_RULING, COUNTED, DISPUTED, Verdict, verdict_of
+
+RULINGS = {
+    "keep": (True, Outcome("Inference kept.")),
+    "drop": (False, Outcome("Inference dropped.")),
+    "votes": (None, Outcome("Left to the votes.", stays=True)),
+}
 
 
 class InferenceFilter(ShowFilter):
@@ -26,6 +34,7 @@ class InferenceAdmin(QueueAdmin):
     list_filter = [InferenceFilter, "dialogue__study", "question__dimension"]
     search_fields = ["text", "dialogue__public_id"]
     review_template = "admin/review/inference.html"
+    step_kinds = [Step.Kind.RULING]
     study_path = "dialogue__study"
     waiting = AWAITS_RULING
 
@@ -53,12 +62,9 @@ class InferenceAdmin(QueueAdmin):
         votes = item.responses.filter(COUNTED).select_related("assignment__worker", "removal")
         return {"votes": votes.order_by("pk")}
 
-    def decide(self, item: Inference, choice: dict[str, Any], reviewer: User) -> str | None:
-        match choice["decision"]:
-            case "keep" | "drop" as decision:
-                rule_on_inference(item, keep=decision == "keep", actor=reviewer, reason=choice["reason"])
-                return "Inference kept." if decision == "keep" else "Inference dropped."
-            case "undo":
-                undo_ruling(item, actor=reviewer)
-                return None
-        raise unknown_decision()
+    def decide(self, item: Inference, choice: dict[str, Any], reviewer: User) -> Outcome:
+        if choice["decision"] not in RULINGS:
+            raise unknown_decision()
+        keep, outcome = RULINGS[choice["decision"]]
+        rule_on_inference(item, keep=keep, actor=reviewer, reason=choice["reason"])
+        return outcome

@@ -3,47 +3,32 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.db.models import Model, Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.http import urlencode
 
 from collection.admin.base import RecordAdmin, actor, admin_page
 from collection.admin.forms import AS_OF, form_for
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.models import Dialogue, Feedback, Inference, Response
+from collection.models import Dialogue, Inference, Response
 from collection.studies import audit
-from collection.workers.feedback import send_feedback
-from quality.review.leases import lease_next, let_go, release_lease, take_lease
-from quality.verdicts import why_left_out
+from collection.workers.feedback import can_be_told
+from quality.admin.deciding import DecisionForm, Outcome, carry_out, is_key
+from quality.models import Step
+from quality.review.leases import lease_next, let_go, take_lease
+from quality.review.outcomes import outcome_of
+from quality.review.steps import steps_on
 
-STAYING_OUTCOMES = {
-    "feedback": "Feedback sent.",
-    "undo": "Undone.",
-    "drop": "Response dropped.",
-    "restore": "Response restored.",
-}
-
-
-class DecisionForm(forms.Form):
-    decision = forms.CharField()
-    reason = forms.CharField(required=False, max_length=1000)
-    feedback = forms.CharField(required=False, max_length=1000)
-    about = forms.IntegerField(required=False, min_value=0)
-    seen = forms.IntegerField(required=False, help_text="How many decisions the page showed.")
-
-    def clean(self) -> None:
-        # A button may carry a ready reason, as in "drop: Not plausible". A typed one goes before it.
-        decision, _, ready_reason = self.cleaned_data.get("decision", "").partition(": ")
-        self.cleaned_data |= {"decision": decision, "reason": self.cleaned_data.get("reason") or ready_reason}
+# Django's lists pass their filters on to an item's page under this name.
+LIST_FILTERS = "_changelist_filters"
 
 
 class QueueAdmin(RecordAdmin):
@@ -53,7 +38,7 @@ class QueueAdmin(RecordAdmin):
     change_list_template = "admin/review/list.html"
 
     review_template: str
-    decision_form: type[DecisionForm] = DecisionForm
+    step_kinds: Sequence[str]
     study_path: str
     waiting: Q
 
@@ -71,8 +56,12 @@ class QueueAdmin(RecordAdmin):
     def details_of(self, item: Any) -> dict[str, Any]:
         return {}
 
-    def decide(self, item: Any, choice: dict[str, Any], reviewer: User) -> str | None:
-        """Carries out a DecisionForm. Returns what was done, or None to stay on the item."""
+    def steps_of(self, item: Any) -> QuerySet[Step]:
+        """The standing decisions that this item's page can undo."""
+        return steps_on(item, *self.step_kinds)
+
+    def decide(self, item: Any, choice: dict[str, Any], reviewer: User) -> Outcome:
+        """Carries out one of this queue's own decisions."""
         raise NotImplementedError
 
     def get_urls(self) -> list[URLPattern]:
@@ -91,30 +80,41 @@ class QueueAdmin(RecordAdmin):
         waiting = self.get_queryset(request).filter(self.waiting)
         return waiting.filter(**{self.study_path: study_id}) if study_id else waiting
 
+    def study_filter(self, study_id: int | None) -> str:
+        """The query that narrows this queue's list to one study."""
+        return urlencode({f"{self.study_path}__id__exact": study_id}) if study_id else ""
+
+    def chosen_study(self, filters: QueryDict) -> int | None:
+        chosen = filters.get(f"{self.study_path}__id__exact", "")
+        return int(chosen) if is_key(chosen) else None
+
+    def next_page(self, study_id: int | None) -> str:
+        return self.page_of("next", *([study_id] if study_id else []))
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        chosen = request.GET.get(f"{self.study_path}__id__exact", "")
-        start = self.page_of("next", *([int(chosen)] if chosen.isdecimal() else []))
+        start = self.next_page(self.chosen_study(request.GET))
         return super().changelist_view(request, {"start_page": start})
 
     def next_view(self, request: HttpRequest, study_id: int | None = None) -> HttpResponse:
         """The script asks ahead of time, and says which items to `keep` for this reviewer meanwhile."""
         if not self.has_change_permission(request):
             raise PermissionDenied
-        queue, reviewer = self.queue(request, study_id), actor(request)
-        keep = [int(pk) for pk in request.GET.getlist("keep") if pk.isdecimal() and len(pk) < 18]
+        reviewer, keep = actor(request), [int(pk) for pk in request.GET.getlist("keep") if is_key(pk)]
+        queue = self.queue(request, study_id).exclude(pk__in=keep)
         let_go(self.model, reviewer, keep=keep)
-        if item_id := lease_next(queue.exclude(pk__in=keep), reviewer, also_own=True):
-            return redirect(self.page_of("change", item_id))
-        taken = queue.exclude(pk__in=keep).count()
-        note = (
-            f"Other reviewers have the rest open: {count_of(taken, 'item')}."
-            if taken
-            else "Nothing more is waiting for you here."
-        )
+        if item_id := lease_next(queue, reviewer, also_own=True):
+            filters = urlencode({LIST_FILTERS: self.study_filter(study_id)}) if study_id else ""
+            return redirect(with_query(self.page_of("change", item_id), filters))
+        note = "Nothing more is waiting for you here."
+        if taken := queue.count():
+            note = f"Other reviewers have the rest open: {count_of(taken, 'item')}."
+        elif study_id and (elsewhere := self.queue(request, None).exclude(pk__in=keep).count()):
+            note = f"This study has no more. Waiting in other studies: {count_of(elsewhere, 'item')}."
+            study_id = None
         if from_script(request):
-            return JsonResponse({"outcome": note})
+            return JsonResponse({"outcome": note, "go_on": self.next_page(study_id)})
         messages.success(request, note)
-        return redirect(self.page_of("changelist"))
+        return redirect(with_query(self.page_of("changelist"), self.study_filter(study_id)))
 
     def gone(self, request: HttpRequest) -> HttpResponse:
         note = "That item is no longer there. Its work may have been erased or left out."
@@ -128,20 +128,22 @@ class QueueAdmin(RecordAdmin):
             item = self.item_for(request, object_id)
         except Http404:
             return self.gone(request)
-        dialogue = self.dialogue_of(item)
-        form = form_for(request, self.decision_form)
+        study_id = self.chosen_study(QueryDict(request.GET.get(LIST_FILTERS, "")))
+        form = form_for(request, DecisionForm)
         if form.is_valid():
             try:
-                outcome = self.carry_out(item, form.cleaned_data, actor(request))
+                outcome = carry_out(self, item, form.cleaned_data, actor(request))
             except ReflectError as error:
                 form.add_error(None, str(error))
+                item = self.item_for(request, object_id)  # The refused decision may have changed this copy.
             else:
-                return self.move_on(request, item, dialogue.study_id, outcome, form.cleaned_data["decision"])
+                return move_on(request, outcome, self.next_page(study_id))
 
-        queue = self.queue(request, dialogue.study_id)
+        queue = self.queue(request, study_id)
         answers = self.answers_of(item)
+        worker = answers[0].assignment.worker if answers else None
         may_decide = self.has_change_permission(request)
-        is_waiting = queue.filter(pk=item.pk).exists()
+        waiting, is_waiting = queue.count(), queue.filter(pk=item.pk).exists()
         holder = (
             take_lease(self.model, item.pk, actor(request)) if may_decide and is_waiting else request.user
         )
@@ -151,61 +153,40 @@ class QueueAdmin(RecordAdmin):
             self.review_template,
             f"Review {self.opts.verbose_name}",
             item=item,
-            dialogue=dialogue,
+            dialogue=self.dialogue_of(item),
             form=form,
-            answers=answers,
-            left_out=next(filter(None, map(why_left_out, answers)), ""),
-            told=Feedback.objects.filter(worker=answers[0].assignment.worker_id).order_by("-pk")[:5]
-            if answers
-            else [],
+            answers=[(each, outcome_of(each)) for each in answers],
+            worker_id=worker and worker.pk,
+            told=worker.feedback.select_related("notice").order_by("-pk")[:5] if worker else [],
+            may_coach=worker and can_be_told(worker),
             may_decide=may_decide and holder == request.user,
+            may_skip=may_decide and waiting > is_waiting,
+            may_undo=self.steps_of(item).exists(),
             other_reviewer=holder if holder != request.user else None,
             is_waiting=is_waiting,
-            waiting=queue.count(),
-            next_page=self.page_of("next", dialogue.study_id),
+            waiting=waiting,
+            next_page=self.next_page(study_id),
             history=list(audit.history(self.subject_of(item))),
             **self.details_of(item),
         )
 
-    @transaction.atomic
-    def carry_out(self, item: Model, choice: dict[str, Any], reviewer: User) -> str | None:
-        if choice["decision"] == "feedback":
-            self.coach(item, choice["feedback"] or choice["reason"], choice["about"] or 0, reviewer)
-            return None
-        if (holder := take_lease(self.model, item.pk, reviewer)) != reviewer:
-            raise ReflectError(f"{holder} has this open.")
-        if choice["seen"] not in {None, audit.history(self.subject_of(item)).count()}:
-            raise ReflectError("Someone decided on this after you opened it. Nothing was changed.")
-        outcome = self.decide(item, choice, reviewer)
-        release_lease(item)
-        if choice.get("feedback"):
-            self.coach(item, choice["feedback"], choice["about"] or 0, reviewer)
-            return outcome and f"{outcome} Feedback sent."
-        return outcome
 
-    def coach(self, item: Model, text: str, about: int, reviewer: User) -> None:
-        if about >= len(answers := self.answers_of(item)):
-            raise unknown_decision()
-        send_feedback(answers[about], text, actor=reviewer)
-
-    def move_on(
-        self, request: HttpRequest, item: Model, study_id: int, outcome: str | None, decision: str = ""
-    ) -> HttpResponse:
-        here = self.page_of("change", item.pk)
-        stayed = STAYING_OUTCOMES.get(decision, "Done.")
-        if from_script(request):
-            # With this time, an undo is refused if anyone has decided since.
-            return JsonResponse({"outcome": outcome or stayed, AS_OF: timezone.now().isoformat()})
-        if outcome is None:
-            messages.success(request, stayed)
-            return redirect(here)
-        messages.success(request, format_html('{} <a href="{}">Go back to it</a>', outcome, here))
-        return redirect(self.page_of("next", study_id))
+def move_on(request: HttpRequest, outcome: Outcome, next_page: str) -> HttpResponse:
+    here = request.get_full_path()
+    if from_script(request):
+        # With this time, an undo is refused if anyone has decided since.
+        as_of = timezone.now().isoformat()
+        return JsonResponse({"outcome": outcome.text, "undo_with": outcome.undo_with, AS_OF: as_of})
+    if outcome.stays:
+        messages.success(request, outcome.text)
+        return redirect(here)
+    messages.success(request, format_html('{} <a href="{}">Go back to it</a>', outcome.text, here))
+    return redirect(next_page)
 
 
 def from_script(request: HttpRequest) -> bool:
     return request.headers.get("X-Requested-With") == "review.js"
 
 
-def unknown_decision() -> ReflectError:
-    return ReflectError("Choose one of the decisions on this page.")
+def with_query(path: str, query: str) -> str:
+    return f"{path}?{query}" if query else path

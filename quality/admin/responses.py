@@ -2,26 +2,29 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from collection.admin.base import ShowFilter
 from collection.models import Dialogue, Response
-from quality.admin.queue import QueueAdmin, unknown_decision
-from quality.models import SpotCheck
-from quality.review.decisions import answer_spot_check, drop_response, restore_response, undo_spot_check
+from quality.admin.deciding import Outcome, unknown_decision
+from quality.admin.queue import QueueAdmin
+from quality.models import SpotCheck, Step
+from quality.review.decisions import answer_spot_check, drop_response, restore_response
+from quality.review.steps import steps_on
 from quality.verdicts import CHECKS_COUNTED_WORK
 
 AWAITS_CHECK = Q(sensible=None) & CHECKS_COUNTED_WORK
 
 
-def decide_on_harm(response: Response, choice: dict[str, Any], reviewer: User) -> None:
+def decide_on_harm(response: Response, choice: dict[str, Any], reviewer: User) -> Outcome:
     match choice["decision"]:
         case "drop":
             drop_response(response, actor=reviewer, reason=choice["reason"])
+            return Outcome("Response dropped.", stays=True)
         case "restore":
-            restore_response(response, actor=reviewer)
-        case _:
-            raise unknown_decision()
+            restore_response(response, actor=reviewer, reason=choice["reason"])
+            return Outcome("Response restored.", stays=True)
+    raise unknown_decision()
 
 
 class ResponseFilter(ShowFilter):
@@ -38,6 +41,7 @@ class ResponseAdmin(QueueAdmin):
     list_select_related = ["inference"]
     search_fields = ["text"]
     review_template = "admin/review/response.html"
+    step_kinds = [Step.Kind.REMOVAL]
     study_path = "inference__dialogue__study"
     waiting = Q(pk=None)  # Nothing waits here: the list is for finding a response.
 
@@ -50,8 +54,8 @@ class ResponseAdmin(QueueAdmin):
     def details_of(self, item: Response) -> dict[str, Any]:
         return {"response": item}
 
-    def decide(self, item: Response, choice: dict[str, Any], reviewer: User) -> None:
-        decide_on_harm(item, choice, reviewer)
+    def decide(self, item: Response, choice: dict[str, Any], reviewer: User) -> Outcome:
+        return decide_on_harm(item, choice, reviewer)
 
 
 class SpotCheckFilter(ShowFilter):
@@ -86,14 +90,13 @@ class SpotCheckAdmin(QueueAdmin):
     def details_of(self, item: SpotCheck) -> dict[str, Any]:
         return {"response": item.response}
 
-    def decide(self, item: SpotCheck, choice: dict[str, Any], reviewer: User) -> str | None:
+    def steps_of(self, item: SpotCheck) -> QuerySet[Step]:
+        return steps_on(item, Step.Kind.CHECK) | steps_on(item.response, Step.Kind.REMOVAL)
+
+    def decide(self, item: SpotCheck, choice: dict[str, Any], reviewer: User) -> Outcome:
         match choice["decision"].split("-"):
             case ["yes" | "no" as sensible, "yes" | "no" as based]:
                 answers = {"sensible": sensible == "yes", "based_on_inference": based == "yes"}
                 answer_spot_check(item, actor=reviewer, reason=choice["reason"], **answers)
-                return "Check saved."
-            case ["undo"]:
-                undo_spot_check(item, actor=reviewer)
-            case _:
-                decide_on_harm(item.response, choice, reviewer)
-        return None
+                return Outcome("Check saved.")
+        return decide_on_harm(item.response, choice, reviewer)

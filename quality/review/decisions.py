@@ -1,67 +1,100 @@
-"""What reviewers decide. None of it edits or deletes collected text, and all of it can be undone."""
+"""What reviewers decide on answers. None of it edits or deletes collected text.
+
+A decision adds a step, and then calls the `set_` function that undoing also uses.
+"""
+
+from typing import TypedDict
 
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from collection.db.locks import lock_study
 from collection.models import Assignment, Inference, Response
 from collection.stages import note_data_set_changed
 from collection.studies import audit
-from quality.models import Removal, Ruling, SpotCheck
+from quality.models import Flag, Removal, Ruling, SpotCheck, Step
+from quality.review.steps import add_step, update_dropping_flags
+
+RULINGS = {True: "Kept", False: "Dropped", None: "Left to the votes"}
 
 
-def resample(inference: Inference) -> None:
-    """Leaves the draw to the sweep, so that a reviewer doesn't wait for it."""
+class CheckAnswers(TypedDict):
+    sensible: bool | None
+    based_on_inference: bool | None
+    reviewer_id: int | None
+
+
+@transaction.atomic
+def rule_on_inference(
+    inference: Inference, *, keep: bool | None, actor: User, reason: str, flag: Flag | None = None
+) -> None:
+    """Keeps or drops the inference, or with None leaves it to the votes."""
+    if keep is not None:
+        audit.require_reason(reason)
+    study = lock_study(inference.dialogue.study_id)
+    before = Ruling.objects.filter(inference=inference).values_list("keep", flat=True).first()
+    add_step(study.pk, inference, Step.Kind.RULING, before, flag)
+    set_ruling(inference, keep, actor=actor, reason=reason)
+
+
+def set_ruling(inference: Inference, keep: bool | None, *, actor: User, reason: str) -> None:
+    if keep is None:
+        Ruling.objects.filter(inference=inference).delete()
+    else:
+        Ruling.objects.update_or_create(inference=inference, defaults={"keep": keep})
+    audit.record(inference.dialogue.study, inference, RULINGS[keep], actor=actor, reason=reason)
+    update_dropping_flags(inference, Step.Kind.RULING, is_out=keep is False, actor=actor)
+    # The sweep draws the spot check again, so that a reviewer doesn't wait for it.
     Assignment.objects.filter(pk=inference.assignment_id).update(awaits_sweep=True)
     note_data_set_changed(inference.dialogue.study_id)
 
 
 @transaction.atomic
-def rule_on_inference(inference: Inference, *, keep: bool, actor: User, reason: str) -> None:
+def drop_response(response: Response, *, actor: User, reason: str, flag: Flag | None = None) -> None:
     audit.require_reason(reason)
-    study = inference.dialogue.study
-    Ruling.objects.update_or_create(inference=inference, defaults={"keep": keep})
-    audit.record(study, inference, "Kept" if keep else "Dropped", actor=actor, reason=reason)
-    resample(inference)
+    add_removal_step(response, flag)
+    set_removal(response, True, actor=actor, reason=reason)
 
 
 @transaction.atomic
-def undo_ruling(inference: Inference, *, actor: User) -> None:
-    if Ruling.objects.filter(inference=inference).delete()[0]:
-        audit.record(inference.dialogue.study, inference, "Left to the votes", actor=actor)
-        resample(inference)
+def restore_response(response: Response, *, actor: User, reason: str = "") -> None:
+    add_removal_step(response)
+    set_removal(response, False, actor=actor, reason=reason)
 
 
-@transaction.atomic
-def drop_response(response: Response, *, actor: User, reason: str) -> None:
-    audit.require_reason(reason)
-    if Removal.objects.get_or_create(response=response)[1]:
-        study = response.inference.dialogue.study
-        audit.record(study, response, "Dropped", actor=actor, reason=reason)
-        note_data_set_changed(study.pk)
+def add_removal_step(response: Response, flag: Flag | None = None) -> None:
+    study = lock_study(response.inference.dialogue.study_id)
+    add_step(study.pk, response, Step.Kind.REMOVAL, Removal.objects.filter(response=response).exists(), flag)
 
 
-@transaction.atomic
-def restore_response(response: Response, *, actor: User) -> None:
-    if Removal.objects.filter(response=response).delete()[0]:
-        audit.record(response.inference.dialogue.study, response, "Restored", actor=actor)
-        note_data_set_changed(response.inference.dialogue.study_id)
+def set_removal(response: Response, dropped: bool, *, actor: User, reason: str) -> None:
+    if dropped:
+        Removal.objects.get_or_create(response=response)
+    else:
+        Removal.objects.filter(response=response).delete()
+    study = response.inference.dialogue.study
+    audit.record(study, response, "Dropped" if dropped else "Restored", actor=actor, reason=reason)
+    update_dropping_flags(response, Step.Kind.REMOVAL, is_out=dropped, actor=actor)
+    note_data_set_changed(study.pk)
 
 
 @transaction.atomic
 def answer_spot_check(
     check: SpotCheck, *, sensible: bool, based_on_inference: bool, actor: User, reason: str = ""
 ) -> None:
-    check.sensible, check.based_on_inference, check.reviewer = sensible, based_on_inference, actor
-    check.save()
+    lock_study(check.study_id)
+    answers = CheckAnswers(sensible=sensible, based_on_inference=based_on_inference, reviewer_id=actor.pk)
+    add_step(check.study_id, check, Step.Kind.CHECK, SpotCheck.objects.values(*answers).get(pk=check.pk))
+    set_check(check, answers, actor=actor, reason=reason)
+
+
+def set_check(check: SpotCheck, answers: CheckAnswers, *, actor: User, reason: str) -> None:
+    SpotCheck.objects.filter(pk=check.pk).update(**answers)
+    if answers["sensible"] is None:
+        audit.record(check.study, check.response, "Check undone", actor=actor)
+        return
     action = (
-        f"Checked: {'' if sensible else 'not '}sensible, "
-        f"{'' if based_on_inference else 'not '}based on the inference"
+        f"Checked: {'' if answers['sensible'] else 'not '}sensible, "
+        f"{'' if answers['based_on_inference'] else 'not '}based on the inference"
     )
     audit.record(check.study, check.response, action, actor=actor, reason=reason)
-
-
-@transaction.atomic
-def undo_spot_check(check: SpotCheck, *, actor: User) -> None:
-    check.sensible = check.based_on_inference = check.reviewer = None
-    check.save()
-    audit.record(check.study, check.response, "Check undone", actor=actor)

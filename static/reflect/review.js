@@ -3,7 +3,8 @@
 
 const HEADERS = { "X-Requested-With": "review.js" };
 // Nobody reads an item this fast, so a press within it was meant for the item before.
-const SECOND_CLICK_MS = 400;
+const SECOND_PRESS_MS = 400;
+const BOXES = ["reason", "feedback", "about"];
 const outcomeText = document.querySelector("[data-outcome]");
 const undoButton = document.querySelector("[data-undo]");
 const decided = []; // For each decision on this page, the post that undoes it.
@@ -12,22 +13,43 @@ let ahead = null;
 let saving = Promise.resolve();
 let isBusy = false;
 let shownAt = -Infinity;
+let undoneAt = -Infinity;
 
 const current = () => document.querySelector("[data-review]");
-const say = (text) => (outcomeText.textContent = text);
+const link = (href, textContent) => Object.assign(document.createElement("a"), { href, textContent });
+const say = (...parts) => outcomeText.replaceChildren(...parts);
 
-// Resolves to the item on the page that came back, or to what the server said, or to `offline`.
-async function ask(url, body) {
-  try {
-    const response = await fetch(url, { method: body ? "POST" : "GET", body, headers: HEADERS });
-    if (response.headers.get("Content-Type") === "application/json") return { ...(await response.json()), ok: response.ok };
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const element = page.querySelector("[data-review]");
-    const problem = page.querySelector(".messagelist .error, .errornote")?.textContent;
-    return element ? { element, problem, url: response.url } : { offline: true };
-  } catch {
-    return { offline: true };
+// What is typed on an item is kept in the tab until it is saved, so that it outlasts an undo, a reload or a login.
+const typedKey = (url, name) => `review ${new URL(url).pathname} ${name}`;
+
+function restoreTyped() {
+  for (const name of BOXES) {
+    const [box, typed] = [current().querySelector(`[name=${name}]`), sessionStorage.getItem(typedKey(location.href, name))];
+    if (box && typed !== null) box.value = typed;
   }
+}
+
+// Resolves to the item on the page that came back, or to what the server said, or to a `failure` in words.
+async function ask(url, body) {
+  let response, text;
+  try {
+    response = await fetch(url, { method: body ? "POST" : "GET", body, headers: HEADERS });
+    text = await response.text();
+  } catch {
+    return { failure: "The server can't be reached; please try again." };
+  }
+  if (response.headers.get("Content-Type") === "application/json") return { ...JSON.parse(text), ok: response.ok };
+  const page = new DOMParser().parseFromString(text, "text/html");
+  const element = page.querySelector("[data-review]");
+  if (element) return { element, url: response.url, problem: page.querySelector(".messagelist .error, .errornote")?.textContent };
+  // The item's own address asks for the login, and leads back to the item.
+  if (page.querySelector("#login-form")) return { failure: "Your login has ended.", remedy: "Log in again" };
+  if (response.status === 403) return { failure: "Your login or your rights have changed.", remedy: "Reload the page" };
+  return { failure: `The server answered with error ${response.status}; please try again.` };
+}
+
+function sayWhy(opening, { failure, problem, outcome, remedy }) {
+  say(`${opening} ${failure ?? problem ?? outcome ?? ""} `, remedy ? link(location.href, remedy) : "");
 }
 
 function fetchAhead() {
@@ -39,17 +61,18 @@ function show({ element, url }) {
   current().replaceWith(element);
   document.querySelector(".messagelist")?.remove();
   history.replaceState(null, "", url);
+  restoreTyped();
   element.focus({ preventScroll: true });
   scrollTo(0, 0);
   shownAt = performance.now();
 }
 
-function showEnd(note) {
+function showEnd({ outcome, go_on, failure, remedy }) {
   const element = current().cloneNode();
   element.dataset.review = "";
-  const link = Object.assign(document.createElement("a"), { href: element.dataset.next, textContent: "Look again" });
-  const line = Object.assign(document.createElement("p"), { className: "panel", textContent: `${note} ` });
-  line.append(link);
+  const line = Object.assign(document.createElement("p"), { className: "panel" });
+  const address = go_on ?? element.dataset.next;
+  line.append(`${outcome ?? failure} `, link(address, remedy ?? (address === element.dataset.next ? "Look again" : "Go on to them")));
   element.append(line);
   show({ element, url: location.href });
 }
@@ -61,41 +84,60 @@ async function showAgain(url) {
 }
 
 // Resolves to whether it was saved. Whatever goes wrong brings the item back, so nothing is silently lost.
-async function save(shown, url, body, undoWith) {
+async function save(shown, url, body) {
   const answer = await ask(url, body);
-  if (answer.ok && undoWith) {
-    const undo = { decision: undoWith, as_of: answer.as_of, csrfmiddlewaretoken: body.get("csrfmiddlewaretoken") };
-    decided.push({ url, body: new URLSearchParams(undo) });
+  if (answer.ok && answer.undo_with) {
+    const isDecision = answer.undo_with === "undo";
+    const undo = new URLSearchParams({ decision: answer.undo_with, csrfmiddlewaretoken: body.get("csrfmiddlewaretoken") });
+    if (isDecision) undo.set("as_of", answer.as_of);
+    decided.push({ url, body: undo, feedback: body.get("feedback") });
     undoButton.hidden = false;
+    for (const name of isDecision ? BOXES : ["feedback"]) sessionStorage.removeItem(typedKey(url, name));
   }
   if (answer.outcome) {
+    if (answer.ok && body.get("decision") === "undo") forgetUndone(url, answer);
     say(answer.outcome);
     return answer.ok;
   }
   show(answer.element ? answer : { element: shown, url });
-  say(`That decision was not saved. ${answer.problem ?? "The server can't be reached; please try again."}`);
+  sayWhy("That was not saved.", answer);
   fetchAhead();
   return false;
+}
+
+// Drops an item's latest decision from the list. Its undo is newer than the earlier ones, which may now follow.
+function forgetUndone(url, { as_of }) {
+  const own = decided.filter((each) => each.url === url && each.body.has("as_of"));
+  if (own.length) decided.splice(decided.indexOf(own.pop()), 1);
+  for (const earlier of own) earlier.body.set("as_of", as_of);
+  undoButton.hidden = !decided.length;
 }
 
 async function decide(form, button) {
   const [shown, url, body] = [current(), form.action, new URLSearchParams(new FormData(form))];
   const id = shown.dataset.review;
+  const hasFeedback = Boolean(body.get("feedback")?.trim());
   body.set(button.name, button.value);
+  if (button.value === "skip") {
+    if (!hasFeedback || (await saving.then(() => save(shown, url, body)))) await skip(hasFeedback);
+    return;
+  }
   if (!button.dataset.key || "stays" in button.dataset) {
     await saving;
-    if (await save(shown, url, body, button.dataset.undoWith)) await showAgain(url);
+    if (await save(shown, url, body)) await showAgain(url);
     return;
   }
   let next = await ahead;
-  if (!next.element) {
+  // A drop or feedback changes what the worker's other items say, so the one fetched ahead won't do.
+  const isOutdated = next.element?.dataset.worker === shown.dataset.worker && (hasFeedback || button.matches(".danger"));
+  if (!next.element || isOutdated) {
     await saving;
-    if (!(await save(shown, url, body, "undo"))) return;
-    next = await ask(shown.dataset.next);
-    if (!next.element) return showEnd(next.outcome ?? "The next item can't be fetched.");
+    if (!(await save(shown, url, body))) return;
+    next = await ask(next.url ?? shown.dataset.next);
+    if (!next.element) return showEnd(next);
   } else {
     unsaved.add(id);
-    saving = saving.then(() => save(shown, url, body, "undo")).finally(() => unsaved.delete(id));
+    saving = saving.then(() => save(shown, url, body)).finally(() => unsaved.delete(id));
     next.element.dataset.waiting = Math.max(1, shown.dataset.waiting - 1);
     next.element.querySelectorAll("[data-count]").forEach((count) => (count.textContent = next.element.dataset.waiting));
   }
@@ -103,29 +145,37 @@ async function decide(form, button) {
   fetchAhead();
 }
 
-async function skip() {
-  const next = await ahead;
+async function skip(sentFeedback = false) {
+  if (!(await ahead).element) fetchAhead();
+  let next = await ahead;
+  if (next.element && sentFeedback) next = await ask(next.url);
   if (next.element) show(next);
-  else say(next.outcome ?? "The server can't be reached.");
+  else if (sentFeedback) showEnd(next);
+  else sayWhy("", next);
   fetchAhead();
 }
 
 async function undo() {
   await saving;
-  const last = decided[decided.length - 1];
+  const last = decided.at(-1);
   if (!last) return;
   const answer = await ask(last.url, last.body);
-  if (answer.offline) return say("That was not undone, because the server can't be reached. Please try again.");
-  decided.pop();
+  if (answer.failure) return sayWhy("That was not undone.", answer);
+  if (answer.ok && last.body.has("as_of")) forgetUndone(last.url, answer);
+  else decided.pop();
   undoButton.hidden = !decided.length;
   const left = { element: current(), url: location.href };
   if (answer.element) show(answer);
-  const isOutOfView = answer.ok && !(await showAgain(last.url)).element;
-  if (isOutOfView) say("Undone, but that item can't be fetched. This page still shows what it showed before.");
-  else say(answer.outcome ?? `That was not undone. ${answer.problem ?? ""}`);
-  // The next decision on this item is newer than any earlier one that waits to be undone.
-  for (const earlier of decided) if (answer.ok && earlier.url === last.url) earlier.body.set("as_of", answer.as_of);
-  if (left.element.dataset.review && left.url !== location.href) ahead = Promise.resolve(left);
+  const isInView = answer.ok && (await showAgain(last.url)).element;
+  undoneAt = performance.now();
+  if (!answer.ok) sayWhy("That was not undone.", answer);
+  else say(isInView ? answer.outcome : `${answer.outcome} That item can't be fetched, so this page shows what it showed before.`);
+  // Feedback is shown for copying. Back in its box, it would go out again with the next decision.
+  const takenBack = isInView && last.feedback && current().querySelector("[data-taken-back]");
+  if (takenBack) Object.assign(takenBack, { hidden: false }).querySelector("span").textContent = last.feedback;
+  const isStillGood = left.element.dataset.review && left.element.dataset.worker !== current().dataset.worker;
+  if (isStillGood) ahead = Promise.resolve(left);
+  else if (left.element.dataset.review && left.url !== location.href) ahead = ask(left.url);
   else fetchAhead();
 }
 
@@ -136,12 +186,16 @@ async function act(action) {
   await action().finally(() => (isBusy = false));
 }
 
+// Undo may follow a decision at once, as when a finger slips. Only another undo makes it wait.
+const isSecondPress = (event, control) => event.timeStamp - (control === undoButton ? undoneAt : shownAt) < SECOND_PRESS_MS;
+
 document.addEventListener("click", (event) => {
-  if (!event.target.closest("[data-review] :is(button, [data-skip]), [data-undo]")) return;
-  if (event.detail > 1 || (event.detail && performance.now() - shownAt < SECOND_CLICK_MS)) return event.preventDefault();
-  if (event.target.matches("[data-skip], [data-undo]")) {
+  const control = event.target.closest("[data-review] :is(button, [data-skip]), [data-undo]");
+  if (!control) return;
+  if (event.detail > 1 || (event.detail && isSecondPress(event, control))) return event.preventDefault();
+  if (control.matches("a, [data-undo]")) {
     event.preventDefault();
-    act(event.target === undoButton ? undo : skip);
+    act(control === undoButton ? undo : skip);
   }
 });
 
@@ -149,6 +203,10 @@ document.addEventListener("submit", (event) => {
   if (!current().contains(event.target) || !event.submitter) return;
   event.preventDefault();
   act(() => decide(event.target, event.submitter));
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (current().contains(target)) sessionStorage.setItem(typedKey(location.href, target.name), target.value);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -161,9 +219,10 @@ document.addEventListener("keydown", (event) => {
   const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]:not([hidden])`);
   if (!control) return;
   event.preventDefault();
-  control.click();
+  if (control.matches("label") || !isSecondPress(event, control)) control.click();
 });
 
 addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 document.documentElement.classList.add("has-keys");
+restoreTyped();
 if (current().querySelector("form, [data-skip]")) fetchAhead();

@@ -6,6 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.review.pages import press_after_reading
 from tests.support.browsers import assert_accessible, log_in
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.processes import wait_until
@@ -67,9 +68,9 @@ def test_a_study_goes_from_upload_to_download_through_the_admin_alone(site, brow
     page.keyboard.press("d")
     expect(page.locator(".written")).to_have_text("They had a long week.")
     expect(page.get_by_text("Inference dropped.")).to_be_visible()
-    page.keyboard.press("z")
+    press_after_reading(page, "z")
     expect(page.locator(".written")).to_have_text("kind and patient")
-    page.keyboard.press("k")
+    press_after_reading(page, "k")
     expect(page.get_by_text("Inference kept.")).to_be_visible()
     assert page.evaluate("window.samePage")
 

@@ -4,9 +4,11 @@ from django.contrib.auth.models import Group, Permission
 from django.db.models import Value
 from django.db.models.functions import Concat
 from django.urls import reverse
+from lxml import html
 
 from collection.models import Assignment, Decision, Dialogue, Inference, Response, Study, Worker
 from quality.models import Concern, Flag, Ruling, SpotCheck
+from tests.review.pages import flag_on, page_of
 from tests.support.people import answers
 from tests.support.studies import (
     answer_one,
@@ -21,29 +23,6 @@ from tests.support.studies import (
 )
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture
-def judged():
-    """Inference 1 is filtered, and inference 2 is kept over an objection."""
-    link = ready_for_stage_2()
-    Study.objects.update(spot_check_percent=25)
-    for name, objects_to in {"a": [1, 2], "b": [1], "c": []}.items():
-        judge(link, name, objects_to)
-    run("sweep")
-    return list(Inference.objects.order_by("question__position"))
-
-
-def page_of(queue, item):
-    return reverse(f"admin:quality_{queue}_change", args=[item.pk])
-
-
-@pytest.fixture
-def decide(admin_client):
-    def decide(queue, item, decision, **fields):
-        return admin_client.post(page_of(queue, item), {"decision": decision, **fields}, follow=True)
-
-    return decide
 
 
 def test_the_list_shows_filtered_and_disputed_inferences(judged, admin_client):
@@ -220,13 +199,67 @@ def test_start_reviewing_keeps_to_the_chosen_study(judged, admin_client):
 
 def test_feedback_typed_with_a_decision_is_sent_and_shown_to_the_next_reviewer(judged, decide):
     next_page = decide("reviewedinference", judged[0], "drop: Odd", feedback="Stay closer to the text")
-    assert "Stay closer to the text" in next_page.text.partition("was already told")[2]
+    assert "Stay closer to the text" in next_page.text.partition("for this worker so far")[2]
     assert Decision.objects.get(action="Dropped").reason == "Odd"
 
 
 def test_an_item_says_that_it_has_left_the_data_set_or_is_gone(judged, decide, admin_client):
     check = SpotCheck.objects.first()
-    assert "out of the data set" not in admin_client.get(page_of("spotcheck", check)).text
+    assert "In the data set" in admin_client.get(page_of("spotcheck", check)).text
     decide("reviewedinference", check.response.inference, "drop: Odd")
-    assert "out of the data set: the inference was" in admin_client.get(page_of("spotcheck", check)).text
+    assert (
+        "Out of the data set: the inference was dropped" in admin_client.get(page_of("spotcheck", check)).text
+    )
     assert "no longer there" in decide("flag", Flag(pk=99), "upheld").text
+
+
+def outcomes_on(page):
+    return [each.text for each in html.fromstring(page.text).cssselect(".outcome")]
+
+
+def test_a_task_says_of_each_answer_whether_it_is_exported(judged, decide, admin_client):
+    first, last = (Assignment.objects.get(worker__platform_id=name) for name in "ac")
+    decide("reviewedresponse", last.responses.get(inference=judged[4]), "drop: Rude")
+    exported = run("export", "s", "--format", "flat")[0]
+    for work in (judged[0].assignment, first, last):
+        page = admin_client.get(page_of("flag", flag_on(work)))
+        assert [said == "In the data set." for said in outcomes_on(page)] == [
+            f'"{answer.text}"' in exported for answer, _ in page.context["answers"]
+        ]
+    assert outcomes_on(page) == [
+        "Out of the data set: the inference was voted down.",
+        *["In the data set."] * 3,
+        "Out of the data set: the response was dropped, though its vote counts.",
+    ]
+
+
+def test_an_answer_that_waits_for_votes_is_not_called_in_or_out(admin_client):
+    judge(ready_for_stage_2(), "a")
+    assert outcomes_on(admin_client.get(page_of("reviewedresponse", Response.objects.first()))) == [
+        "Not in the data set yet: the inference waits for votes."
+    ]
+
+
+@pytest.fixture
+def flags_in_two_studies():
+    for name in ("s", "other"):
+        ready_for_stage_2(name=name)
+    return [flag_on(each) for each in Assignment.objects.filter(status="counted").order_by("pk")]
+
+
+def test_a_queue_for_all_studies_goes_on_from_one_study_to_the_next(flags_in_two_studies, admin_client):
+    page = admin_client.get(reverse("admin:quality_flag_next"), follow=True)
+    for waiting, flag in zip((2, 1), flags_in_two_studies, strict=True):
+        assert (page.context["item"], page.context["waiting"]) == (flag, waiting)
+        page = admin_client.post(page.redirect_chain[-1][0], {"decision": "dismissed"}, follow=True)
+    assert "Nothing more is waiting" in page.text
+
+
+def test_one_studys_queue_ends_by_saying_what_waits_in_the_others(flags_in_two_studies, admin_client):
+    page = admin_client.get(
+        reverse("admin:quality_flag_next", args=[Study.objects.get(name="s").pk]), follow=True
+    )
+    assert page.context["waiting"] == 1
+    page = admin_client.post(page.redirect_chain[-1][0], {"decision": "dismissed"}, follow=True)
+    assert "This study has no more. Waiting in other studies: 1 item." in page.text
+    assert list(page.context["cl"].result_list) == flags_in_two_studies[1:]

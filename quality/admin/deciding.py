@@ -1,0 +1,93 @@
+"""Carries out what a reviewer posts from an item's page: a decision, an undo, a skip, and feedback."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django import forms
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Model
+
+from collection.lib.errors import ReflectError
+from collection.models import Feedback
+from collection.studies import audit
+from collection.workers.feedback import send_feedback, take_back_feedback, what_happens_to
+from quality.review.leases import release_lease, take_lease
+from quality.review.undoing import undo_latest
+
+if TYPE_CHECKING:
+    from quality.admin.queue import QueueAdmin
+
+
+class DecisionForm(forms.Form):
+    decision = forms.CharField()
+    reason = forms.CharField(required=False, max_length=1000)
+    feedback = forms.CharField(required=False, max_length=1000)
+    about = forms.IntegerField(required=False, min_value=0)
+    seen = forms.IntegerField(required=False, help_text="How many decisions the page showed.")
+
+    def clean(self) -> None:
+        # A button may carry a ready reason, as in "drop: Not plausible", or the key of some feedback.
+        decision, _, detail = self.cleaned_data.get("decision", "").partition(": ")
+        reason = self.cleaned_data.get("reason") or detail
+        self.cleaned_data |= {"decision": decision, "detail": detail, "reason": reason}
+
+
+class Outcome(NamedTuple):
+    text: str
+    stays: bool = False  # Otherwise the reviewer goes on to the next item.
+    undo_with: str = "undo"  # The decision that reverses it, if one does.
+
+    def adding(self, sentence: str) -> "Outcome":
+        return self._replace(text=f"{self.text} {sentence}".strip())
+
+
+@transaction.atomic
+def carry_out(queue: "QueueAdmin", item: Model, choice: dict[str, Any], reviewer: User) -> Outcome:
+    """Feedback in the box goes with a decision or a skip, and undoing either takes it back."""
+    match choice["decision"]:
+        case "skip" if not choice["feedback"]:
+            return Outcome("Skipped.", undo_with="")
+        case "skip" | "feedback" as decision:
+            feedback = coach(queue, item, choice, reviewer)
+            return Outcome(what_happens_to(feedback), decision == "feedback", f"recall: {feedback.pk}")
+        case "recall":
+            return Outcome(recall(queue, item, choice["detail"]), stays=True, undo_with="")
+    if (holder := take_lease(queue.model, item.pk, reviewer)) != reviewer:
+        raise ReflectError(f"{holder} has this open.")
+    if choice["seen"] not in {None, audit.history(queue.subject_of(item)).count()}:
+        raise ReflectError("Someone decided on this after you opened it. Nothing was changed.")
+    release_lease(item)
+    if choice["decision"] == "undo":
+        told = undo_latest(queue.dialogue_of(item).study_id, queue.steps_of(item), actor=reviewer)
+        return Outcome("Undone.", stays=True, undo_with="").adding(told)
+    outcome = queue.decide(item, choice, reviewer)
+    if not choice["feedback"]:
+        return outcome
+    step = queue.steps_of(item).latest("pk")
+    step.feedback = coach(queue, item, choice, reviewer)
+    step.save(update_fields=["feedback"])
+    return outcome.adding(what_happens_to(step.feedback))
+
+
+def coach(queue: "QueueAdmin", item: Model, choice: dict[str, Any], reviewer: User) -> Feedback:
+    about, answers = choice["about"] or 0, queue.answers_of(item)
+    if about >= len(answers):
+        raise unknown_decision()
+    return send_feedback(answers[about], choice["feedback"], actor=reviewer, leave_time_to_undo=True)
+
+
+def recall(queue: "QueueAdmin", item: Model, key: str) -> str:
+    if not is_key(key):
+        raise unknown_decision()
+    writers = {each.assignment.worker_id for each in queue.answers_of(item)}
+    feedback = Feedback.objects.filter(pk=key, worker__in=writers).first()
+    return take_back_feedback(feedback) if feedback else "That feedback had been taken back already."
+
+
+def is_key(text: str) -> bool:
+    """Whether the text is a number that a database can look up."""
+    return text.isdecimal() and len(text) < 18
+
+
+def unknown_decision() -> ReflectError:
+    return ReflectError("Choose one of the decisions on this page.")

@@ -1,0 +1,28 @@
+"""The standing decisions on an item, newest last, each with the state that it replaced."""
+
+from django.contrib.auth.models import User
+from django.db.models import Model, QuerySet
+
+from collection.studies import audit
+from quality.models import Flag, Step
+
+UNDONE = "This undoes a decision."
+
+
+def steps_on(item: Model, *kinds: str) -> QuerySet[Step]:
+    return Step.objects.filter(kind__in=kinds, item_id=item.pk).order_by("pk")
+
+
+def add_step(study_id: int, item: Model, kind: str, before: object, flag: Flag | None = None) -> None:
+    """The caller has locked the study, and read `before` under that lock."""
+    Step.objects.create(study_id=study_id, kind=kind, item_id=item.pk, before=before, flag=flag)
+
+
+def update_dropping_flags(item: Model, kind: str, *, is_out: bool, actor: User) -> None:
+    """Makes the flags that dropped the item say whether it is still dropped."""
+    state = Flag.State.DROPPED if is_out else Flag.State.UPHELD
+    for flag in Flag.objects.filter(drop__in=steps_on(item, kind)).exclude(state=state):
+        flag.state = state
+        flag.save(update_fields=["state"])
+        action = "Its work was dropped again" if is_out else "Its work was restored"
+        audit.record(flag.study, flag, action, actor=actor)

@@ -1,0 +1,23 @@
+from django.urls import reverse
+
+from collection.models import Assignment, Inference
+from quality.models import Flag
+
+
+def page_of(queue, item):
+    return reverse(f"admin:quality_{queue}_change", args=[item.pk])
+
+
+def flag_on(item, kind="abusive"):
+    """Flags a task, an inference or a response."""
+    if isinstance(item, Assignment):
+        work, answer = item, {}
+    else:
+        work, answer = item.assignment, {"inference" if isinstance(item, Inference) else "response": item}
+    return Flag.objects.create(study=work.task.study, assignment=work, kind=kind, priority=1, **answer)
+
+
+def press_after_reading(page, key):
+    """Presses a key once the item has been in view for long enough that the press counts."""
+    page.wait_for_function("() => !isBusy && performance.now() - shownAt > SECOND_PRESS_MS")
+    page.keyboard.press(key)
