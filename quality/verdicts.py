@@ -91,17 +91,3 @@ def exported_responses(study: Study) -> QuerySet[Response]:
 def answered_dialogues(study: Study) -> QuerySet[Dialogue]:
     written = Task.objects.filter(dialogue=OuterRef("pk"), stage=StageNumber.INFERENCES, counted__gt=0)
     return study.dialogues.filter(Exists(written))
-
-
-def why_left_out(answer: Inference | Response) -> str:
-    """Why the answer isn't in the data set, or nothing if it is or may yet be."""
-    if answer.assignment.status != Assignment.Status.COUNTED:
-        return f"its task doesn't count ({answer.assignment.get_status_display().lower()})"
-    if isinstance(answer, Inference):
-        verdict = Inference.objects.filter(pk=answer.pk).values_list(verdict_of(), flat=True).first()
-        return "the inference was filtered or dropped" if verdict == Verdict.FILTERED else ""
-    if hasattr(answer, "removal"):
-        return "the response was dropped"
-    if answer.inference.assignment.status != Assignment.Status.COUNTED:
-        return "its inference's task doesn't count"
-    return why_left_out(answer.inference)
