@@ -9,10 +9,10 @@ from collection.lib.errors import ReflectError
 from collection.lib.text import first_few
 from collection.models import Dialogue, Study
 from collection.models.dialogues import same_name
-from quality.export.training import PERCENT_IN_SPLIT, splits
+from quality.export.splits import ALL, SPLIT_CHOICES, splits
 
 DIALOGUES_PER_PAGE = 50
-SPLITS = [*PERCENT_IN_SPLIT, "all"]
+SPLITS = SPLIT_CHOICES
 
 
 def lot(study: Study, *about: object) -> bytes:
@@ -25,7 +25,7 @@ def drawn_ids(study: Study, *, split: str = "", needs_base_turn: bool = True) ->
     rows = (dialogues.exclude(base_turn=None) if needs_base_turn else dialogues).values_list(
         "pk", "fingerprint", "public_id"
     )
-    split_of = splits(study) if split not in {"", "all"} else None
+    split_of = splits(study).offered if split not in {"", ALL} else None
     wanted = [
         (lot(study, "context", key), pk)
         for pk, key, name in rows

@@ -42,13 +42,11 @@ def is_kept(path: str = "", study: Study | None = None) -> Coalesce:
     return Coalesce(f"{path}ruling__keep", by_votes, output_field=BooleanField())
 
 
-def verdict_of(path: str = "", study: Study | None = None) -> Case:
-    """The verdict of the inference that `path` leads to."""
-    is_against = Q(**{f"{path}ruling__keep": False}) | Q(
-        **{f"{path}no_votes__gt": half_the_votes(path, study)}
-    )
+def verdict_of(study: Study | None = None) -> Case:
+    """An inference's verdict."""
+    is_against = Q(ruling__keep=False) | Q(no_votes__gt=half_the_votes("", study))
     return Case(
-        When(is_kept(path, study), then=Value(Verdict.KEPT.value)),
+        When(is_kept(study=study), then=Value(Verdict.KEPT.value)),
         When(is_against, then=Value(Verdict.FILTERED.value)),
         default=Value(Verdict.UNDECIDED.value),
     )
@@ -56,7 +54,7 @@ def verdict_of(path: str = "", study: Study | None = None) -> Case:
 
 def inferences_of(study: Study) -> QuerySet[Inference]:
     """The study's counted inferences, each with its `verdict`."""
-    return Inference.objects.filter(COUNTED, question__study=study).annotate(verdict=verdict_of(study=study))
+    return Inference.objects.filter(COUNTED, question__study=study).annotate(verdict=verdict_of(study))
 
 
 def kept_inferences(study: Study) -> QuerySet[Inference]:
@@ -85,7 +83,7 @@ def superseded_ids(study: Study) -> list[int]:
 def exported_responses(study: Study) -> QuerySet[Response]:
     # As `removal=None`, PostgreSQL would expect one response in 200 to pass.
     is_dropped = Exists(Removal.objects.filter(response=OuterRef("pk")))
-    return responses_to_kept(study).filter(~is_dropped).exclude(inference__in=superseded_ids(study))
+    return responses_to_kept(study).filter(~is_dropped)
 
 
 def answered_dialogues(study: Study) -> QuerySet[Dialogue]:

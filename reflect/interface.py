@@ -1,9 +1,11 @@
 """A study, as the Python API offers it. Each method is a thin call of the use case that its command calls."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 Amount = str | int | float
 RECORDS_AT_ONCE = 500
+SPLIT_ADVICE = 'Give export_to a folder, or pass split="train", "validation", "test" or "all".'
 
 
 @api
@@ -272,10 +275,11 @@ class Study(Experiments, Workers):
 
     @api
     def export(self, format: str = "reflect", *, split: str = "") -> Iterator[dict[str, Any]]:
-        """The data set's records, read a few at a time."""
+        """The data set's records, read a few at a time. A training format needs a `split`, or "all"."""
         from quality.export.output import export_lines
 
-        lines = export_lines(self._row(), format, split)
+        with self._exporting(format, split) as row:
+            lines = export_lines(row, format, split)
         pages = iter(lambda: run(lambda: list(islice(lines, RECORDS_AT_ONCE))), [])
         return (json.loads(line) for page in pages for line in page)
 
@@ -283,10 +287,26 @@ class Study(Experiments, Workers):
     def export_to(
         self, path: FilePath, format: str = "reflect", *, split: str = "", creator: str = "", url: str = ""
     ) -> int:
-        """Writes a file, or a release's folder, and returns the number of records."""
+        """Writes a file, or a folder of splits or of a release, and counts its records."""
         from quality.export.output import write_export
 
-        return write_export(self._row(), format, Path(path).expanduser(), split, creator=creator, url=url)
+        with self._exporting(format, split) as row:
+            return write_export(row, format, fspath(path), split, creator=creator, url=url)
+
+    @contextmanager
+    def _exporting(self, format: str, split: str) -> Iterator["models.Study"]:
+        """Words a refusal for Python, and warns of what the format leaves out."""
+        from quality.export.omissions import omissions
+
+        row = self._row()
+        try:
+            yield row
+        except ReflectError as error:
+            if error.code == "needs_split":
+                raise ReflectError(f"{error} {SPLIT_ADVICE}", code=error.code) from error
+            raise
+        for note in omissions(row, format, split):
+            warnings.warn(note, stacklevel=1)
 
     @api
     def report(self, path: FilePath | None = None) -> str:

@@ -1,5 +1,6 @@
 """Turns that carry their speaker's name, as in `Sam: Hello`."""
 
+import html
 import re
 from typing import Any
 
@@ -24,7 +25,12 @@ def label_of(line: object) -> re.Match[str] | None:
 
 
 def lines_of(text: str) -> list[str]:
-    return LINE_BREAK.split(text)
+    """The text's lines. Those of an export's `dialogue` field, which is HTML, are unescaped."""
+    lines = LINE_BREAK.split(text)
+    if not (text.startswith("<br>") and text.endswith("<br>")):
+        return lines
+    plain = list(map(html.unescape, lines))
+    return plain if [html.escape(line, quote=False) for line in plain] == lines else lines
 
 
 def said_in(lines: list[Any], speaker: str = "") -> Said | None:

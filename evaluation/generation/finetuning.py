@@ -21,7 +21,8 @@ from evaluation.generation.training import MARKER, Example, Recipe, respelled, t
 from evaluation.llm.base import Reply
 from evaluation.llm.local import LocalModel
 from evaluation.models import Output
-from quality.export.training import PERCENT_IN_SPLIT, model_input, training_examples
+from quality.export.splits import PERCENT_IN_SPLIT, splits
+from quality.export.training import model_input, training_examples
 
 # The paper's sampling.
 SAMPLING = {"temperature": 0.7, "top_p": 0.9, "max_tokens": 100}
@@ -75,11 +76,14 @@ class TunedAsker(Asker):
 
 
 def examples_of(study: Study, options: FinetuneOptions) -> dict[str, list[Example]]:
-    examples: dict[str, list[Example]] = {split: [] for split in PERCENT_IN_SPLIT}
-    for each in training_examples(study, inferences=not options.no_inferences):
-        examples[str(each["split"])].append(
+    stored = splits(study)
+    examples = {
+        split: [
             Example(*(str(each[key]) for key in ("dialogue_id", "input", "target")))
-        )
+            for each in training_examples(study, stored, split, inferences=not options.no_inferences)
+        ]
+        for split in PERCENT_IN_SPLIT
+    }
     if lacking := [split for split, own in examples.items() if not own]:
         raise ReflectError(f"These splits have no responses: {', '.join(lacking)}. Collect more data first.")
     return examples

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from collection.lib.errors import ReflectError
@@ -12,7 +12,8 @@ from collection.models.dialogues import shown_name
 from evaluation.draws import drawn_ids, in_drawn_pages, turns_of
 from evaluation.llm.base import Messages, Reply
 from evaluation.models import Output
-from quality.export.training import chat_messages, event_of, splits
+from quality.export.splits import splits, twin_keys
+from quality.export.training import chat_messages
 from quality.verdicts import exported_responses, kept_inferences
 
 STYLES = ["fs", "fs-infq", "fs-infqa"]
@@ -23,6 +24,7 @@ OPENING = "Continue the last conversation with {responder}'s next line. Write th
 HINT = "Think about this when responding"
 # A model can't answer an empty list of messages.
 BEGINNING = "(The conversation begins.)"
+Keys = frozenset[bytes]
 Prompt = tuple[int, Question | None, str]  # Its number among the dialogue's, its question, and its text.
 
 
@@ -121,17 +123,17 @@ class Prompter(Asker):
                 yield question.position, question, self.prompt(target, question, answers.get(question.pk, ""))
 
     def prompt(self, target: Dialogue, question: Question, answer: str, variant: int = 0) -> str:
-        own_event = event_of(target.context, target.turns)
+        own = twin_keys(target)
         if self.originals:
             others = [
                 (each, "", each.original_response or "")
-                for event, each in self.originals.items()
-                if event != own_event
+                for keys, each in self.originals.items()
+                if keys.isdisjoint(own)
             ]
             first = variant * EXAMPLES % max(1, len(others))
             examples = (others[first:] + others[:first])[:EXAMPLES]
         else:
-            responses = [each for event, each in self.pool[question.pk].items() if event != own_event]
+            responses = [each for keys, each in self.pool[question.pk].items() if keys.isdisjoint(own)]
             examples = [
                 (each.inference.dialogue, each.inference.text, each.text) for each in responses[:EXAMPLES]
             ]
@@ -159,28 +161,35 @@ class Prompter(Asker):
         return "\n".join([*lines, f"{dialogue.responder_name}:"])
 
 
-def original_examples(study: Study) -> dict[str, Dialogue]:
-    """Training dialogues with their own replies, by event. One more than needed spares the target's."""
-    found: dict[str, Dialogue] = {}
+def original_examples(study: Study) -> dict[Keys, Dialogue]:
+    """Training dialogues with their own replies, of which no two are twins. One more spares the target's."""
+    found: dict[Keys, Dialogue] = {}
     for page in in_drawn_pages(drawn_ids(study, split="train")):
-        found = {event_of(each.context, each.turns): each for each in page if each.original_response} | found
+        for dialogue in page:
+            if dialogue.original_response and is_unlike(keys := twin_keys(dialogue), found):
+                found[keys] = dialogue
         if len(found) > EXAMPLES * RESPONSES_WITHOUT_A_QUESTION:
             break
     return found
 
 
-def collected_examples(study: Study, questions: list[Question]) -> dict[int, dict[str, Response]]:
-    """For each question, responses from a few events. One more than needed spares the target's."""
-    training = {public_id for public_id, split in splits(study).items() if split == "train"}
-    pool: dict[int, dict[str, Response]] = defaultdict(dict)
+def collected_examples(study: Study, questions: list[Question]) -> dict[int, dict[Keys, Response]]:
+    """For each question, responses from a few dialogues that are no twins. One more spares the target's."""
+    training = {public_id for public_id, split in splits(study).offered.items() if split == "train"}
+    pool: dict[int, dict[Keys, Response]] = defaultdict(dict)
     responses = exported_responses(study).select_related("inference__dialogue", "inference__question")
     for response in responses.order_by("lot").iterator():
-        dialogue, events = response.inference.dialogue, pool[response.inference.question_id]
-        if dialogue.public_id in training and len(events) <= EXAMPLES:
-            events.setdefault(event_of(dialogue.context, dialogue.turns), response)
+        dialogue, found = response.inference.dialogue, pool[response.inference.question_id]
+        is_needed = dialogue.public_id in training and len(found) <= EXAMPLES
+        if is_needed and is_unlike(keys := twin_keys(dialogue), found):
+            found[keys] = response
         if all(len(pool[question.pk]) > EXAMPLES for question in questions):
             break
     return pool
+
+
+def is_unlike(keys: Keys, others: Iterable[Keys]) -> bool:
+    return all(map(keys.isdisjoint, others))
 
 
 def one_line(text: str) -> str:

@@ -18,7 +18,7 @@ from evaluation.models import MOST_RATERS, ORIGINAL, REFLECT, Item, Round, Rubri
 from evaluation.ratings.items import drawn_items, store_items
 from evaluation.ratings.labels import facts_of
 from evaluation.ratings.rubrics import asked_in, find_rubric, instructions_of
-from quality.export.training import splits
+from quality.export.splits import splits
 
 USUAL_CONTEXTS = 300  # As in the paper.
 MOST_SYSTEMS = 10
@@ -50,10 +50,11 @@ class Plan:
         trained = [
             each.name for each in study.systems.filter(name__in=self.round.systems) if each.has_seen_training
         ]
-        split_of = splits(study) if trained else {}
-        count = len(
-            {task.dialogue_id for task in self.tasks if split_of.get(task.dialogue.public_id) == "train"}
-        )
+        if not trained:
+            return []
+        stored, set_aside = splits(study)
+        learned = set_aside | {name for name, split in stored.items() if split == "train"}
+        count = len(learned & {task.dialogue.public_id for task in self.tasks})
         note = (
             f"{count:,} of these contexts are training dialogues, which {' and '.join(trained)} learned from."
         )

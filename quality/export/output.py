@@ -1,8 +1,8 @@
 """Turns a study into an export of a given format and file type."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 from collection.lib.atomic_files import whole_file, whole_folder, write_whole
@@ -11,22 +11,21 @@ from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.models import Study
 from quality.export.json_lines import json_line
 from quality.export.records import Record, dialogue_records, reflect_records
-from quality.export.release import RELEASE_FILES, write_release
+from quality.export.release import export_release
 from quality.export.rows import flat_columns, flat_rows, raw_columns, raw_rows
-from quality.export.training import PERCENT_IN_SPLIT, training_examples
+from quality.export.splits import ALL, PERCENT_IN_SPLIT, SPLIT_CHOICES, Splits, splits
+from quality.export.training import TRAINING_FORMATS, training_examples
 
-RECORDS: dict[str, Callable[..., Iterator[Record]]] = {
+RECORDS: dict[str, Callable[[Study], Iterator[Record]]] = {
     "reflect": reflect_records,
     "dialogues": dialogue_records,
     "flat": flat_rows,
     "raw": raw_rows,
-    "training": training_examples,
-    "training_plain": partial(training_examples, inferences=False),
 }
 # The formats that fit a table, each with what gives its columns.
 TABLES: dict[str, Callable[[Study], list[str]]] = {"flat": flat_columns, "raw": raw_columns}
 SPLIT_FILES = {split: f"{split}.jsonl" for split in PERCENT_IN_SPLIT}
-FORMATS = [*RECORDS, "release"]
+FORMATS = [*RECORDS, *TRAINING_FORMATS, "release"]
 
 
 def add_table_format(
@@ -38,19 +37,34 @@ def add_table_format(
     RECORDS[name], TABLES[name] = records, columns
 
 
-def check_split(format_name: str, split: str) -> None:
-    if split and not (format_name.startswith("training") and split in PERCENT_IN_SPLIT):
-        raise ReflectError(f"Only the training formats have splits: {', '.join(PERCENT_IN_SPLIT)}.")
+def check_format(format_name: str, split: str) -> None:
+    if format_name not in FORMATS:
+        raise ReflectError(f"There is no format named “{format_name}”. There are: {', '.join(FORMATS)}.")
+    if split and not (format_name in TRAINING_FORMATS and split in SPLIT_CHOICES):
+        raise ReflectError(f"Only the training formats have splits: {', '.join(SPLIT_CHOICES)}.")
+
+
+def check_credit(format_name: str, creator: str, url: str) -> None:
+    if (creator or url) and format_name != "release":
+        raise ReflectError("Only a release names a creator and an address.")
 
 
 def export_lines(study: Study, format_name: str, split: str = "") -> Iterator[str]:
-    if format_name not in FORMATS:
-        raise ReflectError(f"There is no format named “{format_name}”. There are: {', '.join(FORMATS)}.")
-    if format_name not in RECORDS:
+    check_format(format_name, split)
+    if format_name in RECORDS:
+        return (json_line(study, record) for record in RECORDS[format_name](study))
+    if format_name not in TRAINING_FORMATS:
         raise ReflectError("A release is a folder, so it needs a name.", code="needs_path")
-    check_split(format_name, split)
-    records = RECORDS[format_name](study, split=split) if split else RECORDS[format_name](study)
-    return (json_line(study, record) for record in records)
+    if not split:
+        raise ReflectError(
+            "A loader would train on the test rows of a file that has every split.", code="needs_split"
+        )
+    return training_lines(study, format_name, splits(study), split)
+
+
+def training_lines(study: Study, format_name: str, stored: Splits, split: str) -> Iterator[str]:
+    examples = training_examples(study, stored, split, inferences=TRAINING_FORMATS[format_name])
+    return (json_line(study, each) for each in examples)
 
 
 def table_rows(study: Study, format_name: str) -> Iterator[list[object]]:
@@ -61,20 +75,26 @@ def table_rows(study: Study, format_name: str) -> Iterator[list[object]]:
         yield [*(json.dumps(cell) if isinstance(cell, list) else cell for cell in cells), *mark]
 
 
-def write_export(study: Study, format_name: str, path: Path, split: str = "", **credit: str) -> int:
+def write_export(
+    study: Study, format_name: str, name: str, split: str = "", *, creator: str = "", url: str = ""
+) -> int:
     """Writes the export whole or not at all, and returns its number of records.
 
-    In a folder, a training format has a file for each split. `credit` has a release's `url` and `creator`.
+    In a folder, a training format has a file for each split. `name` is text, so that it can end in a slash.
     """
-    check_split(format_name, split)
-    if format_name.startswith("training") and path.is_dir():
-        if split:
+    check_format(format_name, split)
+    check_credit(format_name, creator, url)
+    path = Path(name).expanduser()
+    if format_name == "release":
+        return export_release(study, path, creator=creator, url=url)
+    is_folder = path.is_dir() or name.endswith(("/", os.sep))
+    if format_name in TRAINING_FORMATS and (is_folder or not (split or path.suffix or path.exists())):
+        if split not in {"", ALL}:
             raise ReflectError("A folder gets every split. For one split, name a file.")
         with whole_folder(path, may_replace=set(SPLIT_FILES.values())) as folder:
             return write_splits(study, format_name, folder)
-    if format_name == "release":
-        with whole_folder(path, may_replace=RELEASE_FILES) as folder:
-            return write_release(study, folder, **credit)
+    if is_folder:
+        raise ReflectError(f"{name} is not a file. Only a release and the training formats fill a folder.")
     suffix = path.suffix.lower()
     if suffix not in {".csv", ".xlsx"}:
         return write_whole(path, export_lines(study, format_name, split))
@@ -90,8 +110,9 @@ def write_export(study: Study, format_name: str, path: Path, split: str = "", **
 
 def write_splits(study: Study, format_name: str, folder: Path) -> int:
     """An empty split would make the `datasets` loader fail, so it gets no file."""
+    stored = splits(study)
     counts = {
-        name: write_whole(folder / name, export_lines(study, format_name, split))
+        name: write_whole(folder / name, training_lines(study, format_name, stored, split))
         for split, name in SPLIT_FILES.items()
     }
     for name in (name for name, count in counts.items() if not count):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from html import escape
 
 from django.db.models import QuerySet
 
@@ -67,7 +68,9 @@ def reflect_records(study: Study) -> Iterator[Record]:
 def dialogue_fields(dialogue: Dialogue) -> Record:
     """`speakers` and `metadata` are there only where the other fields don't say all."""
     names, utterances = dialogue.names, dialogue.utterances
-    lines = (f"{name}: {text}<br>" for name, text in zip(names, utterances, strict=False))
+    lines = (
+        escape(f"{name}: {text}", quote=False) + "<br>" for name, text in zip(names, utterances, strict=False)
+    )
     record: Record = {
         "id": dialogue.public_id,
         "context": dialogue.context,

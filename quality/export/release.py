@@ -2,27 +2,34 @@
 
 import hashlib
 import json
+import shutil
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.text import slugify
 
+from collection.lib.atomic_files import whole_folder
 from collection.lib.errors import ReflectError
 from collection.models import Study
 from collection.models.dialogues import RESPONDER
+from quality.export.card import updated_card
 from quality.export.json_lines import json_line
 from quality.export.records import Record, reflect_records
-from quality.export.training import PERCENT_IN_SPLIT, splits
+from quality.export.splits import PERCENT_IN_SPLIT, splits
 from quality.reports.authors import has_drafts
 from quality.reports.disclosure import disclosure
 
+CARD, CROISSANT = "README.md", "croissant.json"
+# A researcher may add these, and a later export keeps them.
+ADDED_FILES = ["LICENSE", "LICENSE.md", "LICENSE.txt", "CITATION.cff", ".gitattributes"]
 RELEASE_FILES = {
-    "README.md",
-    "croissant.json",
+    CARD,
+    CROISSANT,
+    *ADDED_FILES,
     "data",
     *(f"data/{split}.jsonl" for split in PERCENT_IN_SPLIT),
 }
@@ -74,7 +81,7 @@ def columns(study: Study) -> list[tuple[str, str, str]]:
         ("id", "string", "The dialogue's id"),
         ("context", "string", "The event that the dialogue is about, which workers did not see"),
         ("speaker", "string", "Who speaks the last turn that workers saw"),
-        ("dialogue", "string", "The turns that workers saw, with names, between br tags"),
+        ("dialogue", "string", "The turns that workers saw, with names, as HTML with br tags"),
         ("utterances", "list", "The same turns as a list"),
         ("original_response", "string", "The source dialogue's next turn, if known"),
     ]
@@ -101,10 +108,36 @@ def columns(study: Study) -> list[tuple[str, str, str]]:
     return found + ([("simulated", "bool", "The record is not people's work")] if study.simulated else [])
 
 
-def write_release(study: Study, folder: Path, *, creator: str = "", url: str = "") -> int:
+def export_release(study: Study, path: Path, *, creator: str = "", url: str = "") -> int:
+    """Writes a release whole, keeping what was edited in an earlier one. Returns the number of dialogues."""
+    with whole_folder(path, may_replace=RELEASE_FILES) as folder:
+        try:
+            card, described = (
+                earlier_text(path / CARD),
+                dict(json.loads(earlier_text(path / CROISSANT) or "{}")),
+            )
+        except (ValueError, TypeError) as error:
+            raise ReflectError(
+                f"Nothing was written, because the edits in {path} can't be read ({error}). "
+                f"{CARD} must be UTF-8, and {CROISSANT} a JSON object."
+            ) from error
+        for name in ADDED_FILES:
+            if (path / name).exists():
+                shutil.copy2(path / name, folder)
+        if creator:
+            described["creator"] = organisation(creator)
+        return write_release(study, folder, card, described | ({"url": url} if url else {}))
+
+
+def earlier_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig") if path.exists() else ""
+
+
+def write_release(study: Study, folder: Path, edited_card: str, described: dict[str, Any]) -> int:
     """Fills an empty folder, and returns the number of dialogues."""
     (folder / "data").mkdir()
-    split_of, sizes = splits(study), Counter[str]()
+    stored, sizes = splits(study), Counter[str]()
+    split_of = stored.offered
     if not split_of:
         raise ReflectError("No dialogue has its inferences yet, so there is nothing to release.")
     # An empty split would make the Hub's loader fail, so it gets no file.
@@ -127,15 +160,22 @@ def write_release(study: Study, folder: Path, *, creator: str = "", url: str = "
         "columns": columns(study),
         "has_drafts": has_drafts(study),
         "splits": [(name, sizes[name]) for name in paths],
+        "set_aside": len(stored.set_aside),
     }
-    (folder / "README.md").write_text(render_to_string("export/card.md", context), encoding="utf-8")
-    (folder / "croissant.json").write_text(
-        json.dumps(croissant(study, paths, creator, url), indent=2) + "\n", encoding="utf-8"
+    card = render_to_string("export/card.md", context)
+    (folder / CARD).write_text(updated_card(edited_card, card) if edited_card else card, encoding="utf-8")
+    (folder / CROISSANT).write_text(
+        json.dumps(croissant(study, paths, described), indent=2) + "\n", encoding="utf-8"
     )
     return sizes.total()
 
 
-def croissant(study: Study, paths: dict[str, Path], creator: str = "", url: str = "") -> dict[str, object]:
+def organisation(name: str) -> dict[str, str]:
+    return {"@type": "sc:Organization", "name": name}
+
+
+def croissant(study: Study, paths: dict[str, Path], described: dict[str, Any]) -> dict[str, object]:
+    """`described` has what people have said of the data set. It outranks all but the date and the files."""
     mark = " It is simulated, and not people's work." if study.simulated else ""
     return {
         "@context": CONTEXT,
@@ -144,8 +184,9 @@ def croissant(study: Study, paths: dict[str, Path], creator: str = "", url: str 
         "name": slugify(study.name) or "reflect",
         "description": f"Dialogues with inferences about the speakers, and responses based on each.{mark}",
         "version": "1.0.0",
-        "url": url or f"https://huggingface.co/datasets/OWNER/{slugify(study.name) or 'reflect'}",
-        "creator": {"@type": "sc:Organization", "name": creator or "[To fill in]"},
+        "url": f"https://huggingface.co/datasets/OWNER/{slugify(study.name) or 'reflect'}",
+        "creator": organisation("[To fill in]"),
+        **described,
         "datePublished": timezone.now().date().isoformat(),
         "distribution": [
             {

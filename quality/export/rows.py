@@ -10,7 +10,7 @@ from collection.models import Assignment, Dialogue, Inference, Question, Respons
 from quality.export.records import Record, in_pages
 from quality.models import Flag
 from quality.reports.authors import author_named, has_drafts
-from quality.verdicts import Verdict, exported_responses, superseded_ids, verdict_of
+from quality.verdicts import Verdict, exported_responses, verdict_of
 
 FLAT_COLUMNS = [
     "dialogue_id", "dimension", "question", "inference", "response", "worker", "yes_votes", "no_votes",
@@ -129,9 +129,9 @@ def flat_rows(study: Study) -> Iterator[Record]:
 
 def raw_rows(study: Study) -> Iterator[Record]:
     """Each inference, followed by every vote on it. Work that its worker withdrew is not there."""
-    superseded, names_authors = set(superseded_ids(study)), has_drafts(study)
+    names_authors = has_drafts(study)
     standing = Response.objects.exclude(assignment__visit__state=Visit.State.RETURNED)
-    own = ["assignment", verdict_of(study=study), "ruling"]
+    own = ["assignment", verdict_of(study), "ruling"]
     votes = ["pk", "assignment", "plausible", "replacement", "text", "removal", *CHECK_FIELDS]
     for page in in_pages(study.dialogues.all()):
         flags, (work, erased, returned) = PageFlags(page), provenance(page)
@@ -146,11 +146,7 @@ def raw_rows(study: Study) -> Iterator[Record]:
                 "ruled": ruling is not None,
                 **({"author": inference.author} if names_authors else {}),
             }
-            is_in = (
-                verdict == Verdict.KEPT
-                and work[work_id]["status"] == Assignment.Status.COUNTED
-                and inference.pk not in superseded
-            )
+            is_in = verdict == Verdict.KEPT and work[work_id]["status"] == Assignment.Status.COUNTED
             if work_id not in returned and work_id not in erased:
                 yield (
                     about

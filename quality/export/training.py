@@ -1,43 +1,18 @@
-"""The seeded split, and examples for fine-tuning."""
+"""Examples for fine-tuning."""
 
-import hashlib
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from collection.lib.text import comparable
 from collection.models import Dialogue, Study
 from collection.models.dialogues import Turn
 from quality.export.records import Record, in_pages
 from quality.export.rows import by_inference
+from quality.export.splits import ALL, Splits
 from quality.reports.authors import has_drafts
 from quality.verdicts import answered_dialogues, exported_responses
 
-PERCENT_IN_SPLIT = {"train": 60, "validation": 10, "test": 30}
-
-
-def event_of(context: str, turns: list[str]) -> str:
-    return comparable(context) or context or "\n".join(turns)
-
-
-def splits(study: Study) -> dict[str, str]:
-    """Each dialogue's split, by its id. Those about one event go together, or one would give away another."""
-    groups = defaultdict(list)
-    for public_id, context, turns in (
-        answered_dialogues(study).values_list("public_id", "context", "turns").iterator()
-    ):
-        groups[hashlib.sha256(f"{study.seed}\n{event_of(context, turns)}".encode()).digest()].append(
-            public_id
-        )
-    total, placed = sum(map(len, groups.values())), 0
-    train, validation, _ = PERCENT_IN_SPLIT.values()
-    chosen: dict[str, str] = {}
-    for key in sorted(groups):
-        middle = 100 * (placed + len(groups[key]) / 2) / total
-        split = "train" if middle < train else "validation" if middle < train + validation else "test"
-        chosen |= dict.fromkeys(groups[key], split)
-        placed += len(groups[key])
-    return chosen
+# Each format, with whether it has the inferences.
+TRAINING_FORMATS = {"training": True, "training_plain": False}
 
 
 def speaker_number(turn: Turn) -> int:
@@ -64,13 +39,13 @@ def model_input(dialogue: Dialogue, question: str = "") -> str:
     return f"{history} <infq> {question}" if question else history
 
 
-def training_examples(study: Study, *, inferences: bool = True, split: str = "") -> Iterator[Record]:
-    split_of, exported, names_authors = splits(study), exported_responses(study), has_drafts(study)
+def training_examples(study: Study, splits: Splits, split: str, *, inferences: bool) -> Iterator[Record]:
+    """The examples that one split offers, or all that there are."""
+    exported, names_authors = exported_responses(study), has_drafts(study)
+    wanted = splits.stored if split == ALL else {name for name, own in splits.offered.items() if own == split}
+    marks_set_aside = split == ALL and bool(splits.set_aside)
     for page in in_pages(answered_dialogues(study)):
-        # A dialogue that was answered after the export began has no split.
-        page = [
-            each for each in page if split_of.get(each.public_id) in ([split] if split else PERCENT_IN_SPLIT)
-        ]
+        page = [each for each in page if each.public_id in wanted]
         histories = {each.pk: (model_input(each), chat_messages(each.shown_turns)) for each in page}
         for dialogue, inference, rows in by_inference(exported, page, "text"):
             (history, turns), question = histories[dialogue.pk], inference.question.asked_in(dialogue)
@@ -82,7 +57,7 @@ def training_examples(study: Study, *, inferences: bool = True, split: str = "")
             for (text,) in rows:
                 completion = [{"role": "assistant", "content": text}]
                 yield {
-                    "split": split_of[dialogue.public_id],
+                    "split": splits.stored[dialogue.public_id],
                     "dialogue_id": dialogue.public_id,
                     "dimension": inference.question.dimension,
                     "input": f"{history} <infq> {question}" if inferences else history,
@@ -93,4 +68,5 @@ def training_examples(study: Study, *, inferences: bool = True, split: str = "")
                     "prompt": prompt,
                     "completion": completion,
                     **({"author": inference.author} if names_authors else {}),
+                    **({"set_aside": dialogue.public_id in splits.set_aside} if marks_set_aside else {}),
                 }

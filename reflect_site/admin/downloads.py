@@ -1,26 +1,25 @@
 import tempfile
 import zipfile
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_safe
 
-from collection.admin.base import actor
-from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.spreadsheets import csv_lines, write_xlsx
-from collection.models import Payout, Study
-from collection.pay.payouts import make_payout, mark_paid, payout_to_mark, sheet_table
-from quality.export.output import FORMATS, TABLES, export_lines, table_rows
-from quality.export.release import write_release
-from quality.export.training import PERCENT_IN_SPLIT
+from collection.models import Study
+from collection.pay.payouts import sheet_table
+from quality.export.omissions import omissions
+from quality.export.output import FORMATS, RECORDS, TABLES, export_lines, table_rows, write_export
+from quality.export.splits import SPLIT_CHOICES
+from quality.export.training import TRAINING_FORMATS
 from reflect_site.admin.pages import study_view
 from reflect_site.services.results import full_report
 
@@ -40,39 +39,52 @@ def download(study: Study, ending: str, media_type: str, lines: Iterable[str]) -
 @study_view("view_study")
 @require_safe
 def export(request: HttpRequest, study: Study, format_name: str) -> HttpResponseBase:
-    """`?as=csv` or `?as=xlsx` picks a table's file type."""
-    file_type = request.GET.get("as", "jsonl")
-    if format_name not in FORMATS or file_type not in (
-        {"jsonl", "csv", "xlsx"} if format_name in TABLES else {"jsonl"}
+    """`?as=csv` or `?as=xlsx` picks a table's file type. Without `?split=`, training splits come zipped."""
+    file_type, split = request.GET.get("as", "jsonl"), request.GET.get("split", "")
+    if (
+        format_name not in FORMATS
+        or file_type not in ({"jsonl", "csv", "xlsx"} if format_name in TABLES else {"jsonl"})
+        or (split and not (format_name in TRAINING_FORMATS and split in SPLIT_CHOICES))
     ):
         raise Http404
-    split = request.GET.get("split", "")
-    if split and not (format_name.startswith("training") and split in PERCENT_IN_SPLIT):
-        raise Http404
-    ending = f"{split or format_name}.{file_type}"
-    if file_type == "csv":
-        return download(study, ending, "text/csv", csv_lines(table_rows(study, format_name)))
-    if file_type == "jsonl" and format_name != "release":
-        return download(study, ending, "application/jsonl", export_lines(study, format_name, split))
-    packed = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it.
     try:
+        response = exported(study, format_name, file_type, split)
+    except ReflectError as error:
+        messages.error(request, str(error))
+        return redirect("admin:study_overview", study.pk)
+    if format_name != "reflect":  # The page lists that format's omissions beside its button.
+        for note in omissions(study, format_name, split):
+            messages.warning(request, note)
+    return response
+
+
+def exported(study: Study, format_name: str, file_type: str, split: str) -> HttpResponseBase:
+    if file_type == "csv":
+        return download(study, f"{format_name}.csv", "text/csv", csv_lines(table_rows(study, format_name)))
+    if file_type == "jsonl" and (split or format_name in RECORDS):
+        # The `datasets` loader takes any file with "training" in its name for the train split.
+        name = (split if TRAINING_FORMATS[format_name] else f"plain-{split}") if split else format_name
+        return download(study, f"{name}.jsonl", "application/jsonl", export_lines(study, format_name, split))
+    with ExitStack() as on_failure:
+        packed = on_failure.enter_context(tempfile.TemporaryFile())
         if file_type == "xlsx":
             write_xlsx(packed, table_rows(study, format_name))
         else:
-            ending = "release.zip"
-            zip_release(study, packed)
-    except ReflectError as error:
-        packed.close()
-        messages.error(request, str(error))
-        return redirect("admin:study_overview", study.pk)
+            zip_folder(study, format_name, packed)
+        on_failure.pop_all()  # The response closes the file.
     packed.seek(0)
-    return FileResponse(packed, as_attachment=True, filename=filename(study, ending))
+    name = format_name.replace("training", "splits") + (".xlsx" if file_type == "xlsx" else ".zip")
+    return FileResponse(packed, as_attachment=True, filename=filename(study, name))
 
 
-def zip_release(study: Study, file: BinaryIO) -> None:
-    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        write_release(study, Path(folder))
-        for path in sorted(Path(folder).rglob("*")):
+def zip_folder(study: Study, format_name: str, file: BinaryIO) -> None:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        folder = Path(scratch) / "export"
+        write_export(study, format_name, f"{folder}/")
+        for path in sorted(folder.rglob("*")):
             archive.write(path, path.relative_to(folder))
 
 
@@ -83,23 +95,7 @@ def report(request: HttpRequest, study: Study) -> StreamingHttpResponse:
 
 
 @study_view("add_payment")
-def owed(request: HttpRequest, study: Study) -> StreamingHttpResponse:
-    """As the command: it gives the sheet of what is owed, and a post marks the last open sheet as paid."""
-    if request.method != "POST":
-        return sheet(study, make_payout(study, actor=actor(request)))
-    with transaction.atomic():
-        lock_study(study.pk)
-        if payout := payout_to_mark(study, actor=actor(request)):
-            mark_paid(payout, actor=actor(request))
-    return sheet(study, payout or study.payouts.filter(state=Payout.State.PAID).last())
-
-
-@study_view("add_payment")
 @require_safe
 def payout_sheet(request: HttpRequest, study: Study, number: int) -> StreamingHttpResponse:
-    return sheet(study, get_object_or_404(study.payouts, number=number))
-
-
-def sheet(study: Study, payout: Payout | None) -> StreamingHttpResponse:
-    name = f"payout-{payout.number}.csv" if payout else "owed.csv"
-    return download(study, name, "text/csv", csv_lines(sheet_table(study, payout)))
+    payout = get_object_or_404(study.payouts, number=number)
+    return download(study, f"payout-{payout.number}.csv", "text/csv", csv_lines(sheet_table(study, payout)))

@@ -90,7 +90,6 @@ class StudyAdmin(RecordAdmin):
             "run": ("models/<slug:kind>/", runs.run_page),
             "ratings_csv": ("ratings/csv/", ratings.ratings_csv),
             "ratings_chart": ("ratings/<int:number>/<slug:name>.svg", ratings.chart),
-            "owed": ("owed/", downloads.owed),
             "payouts": ("payouts/", fair_pay.change_payouts),
             "payout": ("payouts/<int:number>/", fair_pay.change_payouts),
             "payout_sheet": ("payouts/<int:number>.csv", downloads.payout_sheet),

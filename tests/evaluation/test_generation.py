@@ -10,7 +10,7 @@ from collection.models import Response
 from evaluation.llm.base import Request
 from evaluation.llm.endpoint import Endpoint
 from evaluation.models import Output
-from quality.export.training import splits
+from quality.export.splits import splits
 from tests.support.studies import export, finished_study, load, run
 
 pytestmark = [pytest.mark.once, pytest.mark.django_db]
@@ -41,7 +41,7 @@ def test_nothing_is_sent_until_an_endpoint_is_set():
 )
 def test_each_style_has_three_examples_from_other_training_dialogues(chat, study, style, hint):
     assert "has 50 responses" in generate(style)
-    training = {key[1:] for key, split in splits(study).items() if split == "train"}
+    training = {key[1:] for key, split in splits(study).offered.items() if split == "train"}
     for output in Output.objects.filter(number=2):
         *examples, target = re.findall(r"News (\d+)", output.prompt)
         assert len(set(examples)) == 3
@@ -108,7 +108,7 @@ def test_a_bad_key_is_not_echoed_and_other_settings_need_another_name(chat):
 
 
 def test_a_small_study_gets_the_examples_that_it_has_and_a_warning(chat, study):
-    training = [key for key, split in splits(study).items() if split == "train"]
+    training = [key for key, split in splits(study).offered.items() if split == "train"]
     Response.objects.exclude(inference__dialogue__public_id__in=training[:2]).delete()
     assert (
         "fewer than 3 examples"
@@ -122,7 +122,7 @@ def test_a_small_study_gets_the_examples_that_it_has_and_a_warning(chat, study):
 
 def test_contexts_are_the_test_splits_and_a_round_warns_of_training_ones(chat, study):
     run("generate", "s", "--style", "fs", "--model", "tiny")
-    assert {splits(study)[each.dialogue.public_id] for each in Output.objects.all()} == {"test"}
+    assert {splits(study).offered[each.dialogue.public_id] for each in Output.objects.all()} == {"test"}
     assert "training" not in run("rate", "s", "--systems", "fs")[1]
     generate("fs-infq")
     assert "6 of these contexts are training dialogues" in run("rate", "s", "--systems", "fs-infq")[1]

@@ -9,7 +9,7 @@ import reflect
 from collection.lib.watching import Watcher
 from collection.models import Study
 from evaluation.generation.training import Example, encoded
-from quality.export.training import splits
+from quality.export.splits import splits
 from reflect_site import demo
 from reflect_site.services.runs import carry_out
 from tests.support.labels import log_study
@@ -41,7 +41,7 @@ def test_training_on_the_demo_resumes_lowers_the_loss_and_leaves_the_test_split_
     assert seen[:3] == [1, 1, 1]
     assert result["test_loss_after"] < result["test_loss_before"]
     trained_on = json.loads(Path(result["folder"], "reflect.json").read_text())["trained_on"]
-    assert {splits(study)[each] for each in trained_on} == {"train"}
+    assert {splits(study).offered[each] for each in trained_on} == {"train"}
     assert AutoModelForSeq2SeqLM.from_pretrained(result["folder"]).config.model_type == "t5"
     assert study.systems.get().outputs.count() == 5
 

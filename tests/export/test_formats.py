@@ -13,9 +13,9 @@ from django.db.models import Value
 from django.db.models.functions import Concat
 from django.urls import reverse
 
-from collection.models import Assignment, Response, Study
+from collection.models import Assignment, Dialogue, Response, Study
 from collection.workers.exclusion import leave_out
-from quality.export.output import RECORDS
+from quality.export.output import FORMATS
 from quality.models import Flag
 from tests.support.people import Page, responses
 from tests.support.studies import export, join, judge, launch, let_holds_run_out, load, run, write_jsonl
@@ -101,7 +101,7 @@ def test_raw_has_everything_and_marks_it(study):
 
 
 def test_a_training_example_has_the_papers_format_and_chat_messages(study):
-    example = export("--format", "training")[-1]
+    example = export("--format", "training", "--split", "all")[-1]
     assert example["input"] == (
         "<speaker1> Guess what, number 1! <speaker2> What is it? <speaker1> I got job number 1. "
         "<infq> What are you (Friend) feeling now?"
@@ -118,15 +118,16 @@ def test_a_training_example_has_the_papers_format_and_chat_messages(study):
 
 def test_the_split_is_seeded_and_keeps_an_event_on_one_side(tmp_path):
     many_dialogues(tmp_path)
-    examples = export("--format", "training")
+    examples = export("--format", "training", "--split", "all")
     assert Counter(each["split"] for each in examples) == {"train": 120, "validation": 20, "test": 60}
     sides = defaultdict(set)
     for each in examples:
         sides[int(each["dialogue_id"]) // 2].add(each["split"])
     assert {len(each) for each in sides.values()} == {1}
-    assert export("--format", "training") == examples
+    assert export("--format", "training", "--split", "all") == examples
+    Dialogue.objects.update(split="")
     Study.objects.update(seed=1)
-    assert export("--format", "training") != examples
+    assert export("--format", "training", "--split", "all") != examples
 
 
 LOAD_WITH_THE_LIBRARIES = """
@@ -171,7 +172,7 @@ def test_a_release_replaces_an_earlier_one_but_no_other_folder(study, tmp_path):
 def test_the_admin_offers_every_format_and_none_holds_a_platform_id(study, admin_client):
     overview = Page("", 200, admin_client.get(reverse("admin:study_overview", args=[study.pk])).text, {})
     links = overview.tree.xpath("//a[contains(@href, '/export/') or contains(@href, '/report/')]/@href")
-    assert all(any(f"/{name}/" in link for link in links) for name in [*RECORDS, "release", "report"])
+    assert all(any(f"/{name}/" in link for link in links) for name in [*FORMATS, "report"])
     for link in links:
         content = b"".join(admin_client.get(link).streaming_content)
         if content.startswith(b"PK"):
@@ -206,6 +207,10 @@ def test_the_report_is_self_contained_and_leaves_blank_what_it_cannot_know(study
     [
         (["--format", "flat", "--split", "test", "-o", "rows.csv"], "Only the training formats have splits"),
         (["--format", "training", "--split", "test", "-o", "."], "A folder gets every split"),
+        (["--format", "training", "-o", "all.jsonl"], "-o FOLDER/, or --split"),
+        (["--no-inferences"], "-o FOLDER/, or --split"),
+        (["--format", "flat", "-o", "rows/"], "is not a file"),
+        (["--creator", "Our lab"], "Only a release"),
         (["--format", "raw", "--no-inferences"], "only to the training format"),
     ],
 )

@@ -1,16 +1,18 @@
-import os
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
+from collection.models import Study
 from collection.studies.catalog import find_study
 from quality.export.caveats import caveats
-from quality.export.output import FORMATS, export_lines, write_export
-from quality.export.training import PERCENT_IN_SPLIT
+from quality.export.omissions import omissions
+from quality.export.output import FORMATS, check_credit, export_lines, write_export
+from quality.export.splits import SPLIT_CHOICES
 from quality.reports.status import study_status
 from reflect_site.management.base import ReflectCommand
+
+SPLIT_ADVICE = "Give a folder with -o FOLDER/, or --split with train, validation, test or all."
 
 
 class Command(ReflectCommand):
@@ -29,7 +31,7 @@ class Command(ReflectCommand):
         )
         parser.add_argument("--format", choices=list(FORMATS), default="reflect")
         parser.add_argument(
-            "--split", choices=list(PERCENT_IN_SPLIT), default="", help="only this training split"
+            "--split", choices=SPLIT_CHOICES, default="", help="the training examples that one file gets"
         )
         parser.add_argument(
             "--no-inferences", action="store_true", help="the same as --format training_plain"
@@ -45,14 +47,21 @@ class Command(ReflectCommand):
             "training_plain" if options["no_inferences"] else options["format"],
             str(options["output"] or "-"),
         )
+        try:
+            self.write(study, name, output, options)
+        except ReflectError as error:
+            if error.code == "needs_split":
+                raise ReflectError(f"{error} {SPLIT_ADVICE}") from error
+            raise
+        for note in omissions(study, name, options["split"]) + caveats(study_status(study), name):
+            self.warn(note)
+
+    def write(self, study: Study, name: str, output: str, options: dict[str, Any]) -> None:
+        credit = {key: options[key] for key in ("creator", "url")}
         if output == "-":
+            check_credit(name, **credit)
             for line in export_lines(study, name, options["split"]):
                 self.stdout.write(line)
         else:
-            if output.endswith(("/", os.sep)):
-                Path(output).mkdir(exist_ok=True)
-            credit = {key: options[key] for key in ("creator", "url")}
-            count = write_export(study, name, Path(output), options["split"], **credit)
-            self.note(f"Wrote {count_of(count, 'record')} to {options['output']}.")
-        for caveat in caveats(study_status(study), options["format"]):
-            self.warn(caveat)
+            count = write_export(study, name, output, options["split"], **credit)
+            self.note(f"Wrote {count_of(count, 'record')} to {output}.")

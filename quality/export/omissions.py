@@ -1,0 +1,26 @@
+"""What a format has no place for, though it is in the data set."""
+
+from collection.lib.text import count_of, first_few
+from collection.models import Study
+from quality.export.splits import ALL, splits
+from quality.export.training import TRAINING_FORMATS
+from quality.verdicts import exported_responses, superseded_ids
+
+
+def omissions(study: Study, format_name: str, split: str = "") -> list[str]:
+    notes = []
+    if format_name in {"reflect", "release"} and (second := superseded_ids(study)):
+        responses = exported_responses(study).filter(inference__in=second).count()
+        notes.append(
+            f"The {format_name} format holds one inference for each question, so it leaves out "
+            f"{count_of(len(second), 'kept inference')} and {count_of(responses, 'response')}. "
+            "The flat and training formats have a row for each response."
+        )
+    has_later_splits = format_name == "release" or (format_name in TRAINING_FORMATS and split != "train")
+    if has_later_splits and (aside := sorted(splits(study).set_aside)):
+        where = "Marked `set_aside`" if split == ALL else "Left out of the splits"
+        notes.append(
+            f"{where}, because a model that learns from an earlier split has met their event or turns: "
+            f"{count_of(len(aside), 'dialogue')} ({', '.join(first_few(aside, 5))})."
+        )
+    return notes
