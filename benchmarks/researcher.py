@@ -108,8 +108,8 @@ def large_studies(postgres: str | None) -> Iterator[Row]:
 def exports(postgres: str | None) -> Iterator[Row]:
     with installation(postgres, 10) as site:
         usual, *others = (
-            timed(site, "export", "s", "--format", name, "-o", "out.jsonl")[0]
-            for name in ("reflect", "flat", "raw", "training")
+            timed(site, "export", "s", "--format", *name.split(), "-o", "out.jsonl")[0]
+            for name in ("reflect", "flat", "raw", "training --split all")
         )
     result = f"{', '.join(f'{each / usual:.1f}' for each in others)} times {usual:.1f} s"
     measure = f"`flat`, `raw` and `training` against the default at 10x, {database_of(postgres)}"
