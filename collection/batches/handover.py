@@ -22,12 +22,15 @@ class Handover:
     def __init__(self, study: Study, outdated: Collection[int]) -> None:
         self.study = study
         tasks = Task.objects.filter(dialogue__in=outdated, gap_number=0, withdrawn=False)
-        writing, judging = self.running(StageNumber.INFERENCES), self.running(StageNumber.RESPONSES)
-        self.stage_1_batch: dict[int, int] = {
-            **dict(
-                Wait.objects.filter(dialogue__in=outdated, batch__in=writing).values_list("dialogue", "batch")
-            ),
-            **dict(tasks.filter(batch__in=writing).values_list("dialogue", "batch")),
+        judging = self.running(StageNumber.RESPONSES)
+        # For each dialogue that was launched, its Stage 1 batch. That may have closed since.
+        self.stage_1_batch: dict[int, int | None] = {
+            pk: batch
+            for rows in (
+                tasks.filter(stage=StageNumber.INFERENCES),
+                Wait.objects.filter(dialogue__in=outdated, batch__stage=StageNumber.INFERENCES),
+            )
+            for pk, batch in rows.values_list("dialogue", "batch")
         }
         # A Stage 2 batch has a task for a dialogue that is written, and room for one that isn't yet.
         self.stage_2_tasks = Counter[int](tasks.filter(batch__in=judging).values_list("batch", flat=True))
@@ -43,13 +46,13 @@ class Handover:
     def give_to(self, successors: Mapping[int, int]) -> dict[int, int]:
         """Offers each outdated dialogue's successor, in the order given, as far as the money goes.
 
-        Returns, for each stage, how many it could not pay for.
+        Returns, for each stage, how many are left for a launch.
         """
         has_task = set(
             self.study.tasks.filter(stage=StageNumber.INFERENCES).values_list("dialogue", flat=True)
         )
         vacated = self.stage_2_tasks + (self.stage_2_room - self.room_in_stage_2())
-        heirs = {
+        heirs: dict[int, list[tuple[int, int | None]]] = {
             StageNumber.INFERENCES: [
                 (new, self.stage_1_batch[old])
                 for old, new in successors.items()
@@ -57,8 +60,9 @@ class Handover:
             ],
             StageNumber.RESPONSES: list(zip(successors.values(), vacated.elements(), strict=False)),
         }
-        unpaid = {
-            int(stage): sum(
+        left = {
+            int(stage): len(heirs[stage])
+            - sum(
                 self.keep_room(batch, [new for new, pk in heirs[stage] if pk == batch.pk])
                 for batch in self.running(stage)
             )
@@ -68,17 +72,17 @@ class Handover:
             offer_awaited(some)
         offer_waiting_tasks(self.study.pk, StageNumber.RESPONSES)
         shrink_batches(self.study)
-        return unpaid
+        return left
 
     def keep_room(self, batch: Batch, dialogue_ids: list[int]) -> int:
-        """Returns how many of the dialogues get none."""
+        """Returns for how many of the dialogues the batch has the money."""
         paid_for = dialogue_ids[: self.tasks_affordable(batch)]
         count = len(paid_for)
         Batch.objects.filter(pk=batch.pk).update(capacity=F("capacity") + count, room=F("room") + count)
         Wait.objects.bulk_create(
             (Wait(dialogue_id=pk, batch=batch) for pk in paid_for), ignore_conflicts=True
         )
-        return len(dialogue_ids) - count
+        return count
 
     def tasks_affordable(self, batch: Batch) -> int | None:
         """How many more tasks the budget covers or, without one, the batch's confirmed total. None is any."""

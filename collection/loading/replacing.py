@@ -53,11 +53,11 @@ class Replacement:
         stored = dict(successors.values_list("fingerprint", "pk"))
         # An unseen dialogue has freed all the money that its successor needs, so those go first.
         in_order = sorted(self.successors, key=lambda pk: pk in self.seen)
-        unpaid = self.handover.give_to({pk: stored[self.successors[pk]] for pk in in_order})
+        left = self.handover.give_to({pk: stored[self.successors[pk]] for pk in in_order})
         notes = [
-            f"Launch Stage {stage} again to offer {count_of(count, 'replacement')}: "
-            "the money for them went on the dialogues that they replace."
-            for stage, count in unpaid.items()
+            f"Launch Stage {stage} again to offer {count_of(count, 'replacement')} "
+            "that no running batch can pay for."
+            for stage, count in left.items()
             if count
         ]
         unpicked = successors.filter(awaits_selection=False, awaited_by__isnull=False).distinct().count()

@@ -11,6 +11,7 @@ from collection.lib.errors import ReflectError
 from collection.models import Batch, Dialogue, Upload
 from collection.studies.selection import override_base_turn
 from tests.support.people import answers
+from tests.support.platforms import accept_hit, launch_on
 from tests.support.rules import check_rules
 from tests.support.studies import (
     answer_one,
@@ -182,6 +183,28 @@ def test_a_written_dialogues_replacement_is_offered_as_far_as_the_money_goes(ter
     assert (on_offer(1), committed()) == (offered, cents)
     assert ("again to offer 1 replacement" in notes) == (cents in {600, 800})
     check_rules("s")
+
+
+def test_the_load_says_so_when_a_replacements_stage_1_batch_has_closed():
+    load(1)
+    answer_one(launch(1), "ann")
+    run("close", "s")
+    judging = launch(2)
+    notes = reflect.study("s").load([mended(1)], replace=True).notes
+    assert "Launch Stage 1 again to offer 1 replacement that no running batch can pay for." in notes
+    answer_one(launch(1), "bob")
+    assert join(judging, "cy").page.turns[0].endswith("Mended 1!")
+
+
+def test_a_replacement_is_published_on_mturk_only_once_it_has_its_base_turn(mturk):
+    load(1)
+    launch_on("mturk", 1, "--budget", "5")
+    load([mended(1, base_turn=None, context="")], "--replace")
+    run("sweep")
+    assert not mturk.available("AANN")
+    run("select", "s", "--base-turn", "last")
+    run("sweep")
+    assert accept_hit(mturk, "AANN").page.turns[0].endswith("Mended 1!")
 
 
 def test_a_hold_on_the_replaced_dialogue_keeps_its_money():
