@@ -8,9 +8,10 @@ from django.db.models import F, QuerySet
 from collection.batches.removal import shrink_batches
 from collection.lib.chunks import in_chunks
 from collection.models import Batch, StageNumber, Study, Task
+from collection.models.dialogues import KeptRoom
 from collection.pay.budget import commitments, committed_cents
 from collection.stages import STAGES
-from collection.studies.awaited import Wait, offer_awaited
+from collection.studies.awaited import offer_awaited
 from collection.tasks.offering import offer_waiting_tasks
 
 IDS_PER_QUERY = 1_000
@@ -28,7 +29,7 @@ class Handover:
             pk: batch
             for rows in (
                 tasks.filter(stage=StageNumber.INFERENCES),
-                Wait.objects.filter(dialogue__in=outdated, batch__stage=StageNumber.INFERENCES),
+                KeptRoom.objects.filter(dialogue__in=outdated, batch__stage=StageNumber.INFERENCES),
             )
             for pk, batch in rows.values_list("dialogue", "batch")
         }
@@ -79,8 +80,8 @@ class Handover:
         paid_for = dialogue_ids[: self.tasks_affordable(batch)]
         count = len(paid_for)
         Batch.objects.filter(pk=batch.pk).update(capacity=F("capacity") + count, room=F("room") + count)
-        Wait.objects.bulk_create(
-            (Wait(dialogue_id=pk, batch=batch) for pk in paid_for), ignore_conflicts=True
+        KeptRoom.objects.bulk_create(
+            (KeptRoom(dialogue_id=pk, batch=batch) for pk in paid_for), ignore_conflicts=True
         )
         return count
 

@@ -89,7 +89,7 @@ def shrink_batches(study: Study) -> None:
     for batch in batches_with_room().filter(study=study):
         kind = (batch.stage, batch.fills_gaps, batch.round)
         to_come = waiting_tasks(batch).count() + STAGES[batch.stage].tasks_to_come(batch)
-        awaited = batch.awaited_dialogues.count()
+        awaited = batch.kept_rooms.count()
         room = min(batch.room, awaited + max(0, to_come - promised[kind]))
         promised[kind] += max(0, room - awaited)
         Batch.objects.filter(pk=batch.pk).update(room=room, capacity=F("capacity") - (batch.room - room))
@@ -109,7 +109,7 @@ def find_upload(study: Study, file_name: str) -> Upload:
 
 def only_in(upload: Upload) -> QuerySet[Dialogue]:
     """The file's dialogues that no other loaded file holds."""
-    elsewhere = Dialogue.uploads.through.objects.filter(dialogue=OuterRef("pk")).exclude(upload=upload)
+    elsewhere = Upload.objects.filter(dialogues=OuterRef("pk")).exclude(pk=upload.pk)
     return upload.dialogues.filter(~Exists(elsewhere))
 
 

@@ -60,7 +60,7 @@ class Replacement:
             for stage, count in left.items()
             if count
         ]
-        unpicked = successors.filter(awaits_selection=False, awaited_by__isnull=False).distinct().count()
+        unpicked = successors.filter(awaits_selection=False, kept_rooms__isnull=False).distinct().count()
         if unpicked:
             notes.append(f"On offer as soon as you set a base turn: {count_of(unpicked, 'replacement')}.")
         return notes

@@ -33,15 +33,37 @@ class Migration(migrations.Migration):
                 to="collection.dialogue",
             ),
         ),
-        migrations.AddField(
-            model_name="dialogue",
-            name="awaited_by",
-            field=models.ManyToManyField(
-                blank=True,
-                help_text="The batches that keep room for it until it has a base turn.",
-                related_name="awaited_dialogues",
-                to="collection.batch",
-            ),
+        migrations.CreateModel(
+            name="KeptRoom",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="kept_rooms",
+                        to="collection.batch",
+                    ),
+                ),
+                (
+                    "dialogue",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="kept_rooms",
+                        to="collection.dialogue",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("dialogue", "batch"), name="room_is_kept_once")
+                ]
+            },
         ),
         migrations.AlterField(
             model_name="dialogue",
@@ -55,14 +77,9 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
-            model_name="dialogue",
-            name="uploads",
-            field=models.ManyToManyField(
-                blank=True,
-                help_text="The files that hold it.",
-                related_name="dialogues",
-                to="collection.upload",
-            ),
+            model_name="upload",
+            name="dialogues",
+            field=models.ManyToManyField(blank=True, related_name="uploads", to="collection.dialogue"),
         ),
         migrations.AddField(model_name="upload", name="keep_both", field=models.BooleanField(default=False)),
     ]

@@ -8,22 +8,23 @@ import unicodedata
 from collections import defaultdict
 
 from django.db import migrations
+from django.db.migrations.state import StateApps
 from django.db.models import Exists, OuterRef
 
 IDS_PER_QUERY = 500
 
 
-def event_of(context, turns):
+def event_of(context: str, turns: list[str]) -> str:
     folded = unicodedata.normalize("NFKC", context).casefold()
     letters = "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
     return letters or context or "\n".join(turns)
 
 
-def store_splits(apps, schema_editor):
+def store_splits(apps: StateApps, schema_editor: object) -> None:
     Dialogue, Task = apps.get_model("collection", "Dialogue"), apps.get_model("collection", "Task")
     written = Task.objects.filter(dialogue=OuterRef("pk"), stage=1, counted__gt=0)
     for study_id, seed in apps.get_model("collection", "Study").objects.values_list("pk", "seed"):
-        groups, chosen = defaultdict(list), defaultdict(list)
+        groups, chosen = defaultdict[bytes, list[int]](list), defaultdict[str, list[int]](list)
         answered = Dialogue.objects.filter(Exists(written), study=study_id)
         for pk, context, turns in answered.values_list("pk", "context", "turns").iterator():
             groups[hashlib.sha256(f"{seed}\n{event_of(context, turns)}".encode()).digest()].append(pk)
@@ -37,16 +38,16 @@ def store_splits(apps, schema_editor):
                 Dialogue.objects.filter(pk__in=ids[start : start + IDS_PER_QUERY]).update(split=split)
 
 
-def link_uploads(apps, schema_editor):
+def link_uploads(apps: StateApps, schema_editor: object) -> None:
     Dialogue = apps.get_model("collection", "Dialogue")
-    Link = Dialogue.uploads.through
+    Link = apps.get_model("collection", "Upload").dialogues.through
     rows = Dialogue.objects.exclude(upload=None).values_list("pk", "upload")
     Link.objects.bulk_create(
         (Link(dialogue_id=pk, upload_id=upload) for pk, upload in rows), batch_size=IDS_PER_QUERY
     )
 
 
-def link_versions(apps, schema_editor):
+def link_versions(apps: StateApps, schema_editor: object) -> None:
     Dialogue = apps.get_model("collection", "Dialogue")
     withdrawn = Dialogue.objects.filter(
         study=OuterRef("study"), public_id=OuterRef("given_id"), pk__lt=OuterRef("pk"), withdrawn=True

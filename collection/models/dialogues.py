@@ -58,9 +58,6 @@ class Dialogue(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="dialogues")
     public_id = models.CharField("id", max_length=220, help_text="Unique in the study; exports carry it.")
     given_id = models.CharField(max_length=200, blank=True, help_text="Its file's id, where that was taken.")
-    uploads = models.ManyToManyField(
-        "Upload", blank=True, related_name="dialogues", help_text="The files that hold it."
-    )
     replaces = models.ForeignKey(
         "self",
         models.SET_NULL,
@@ -68,12 +65,6 @@ class Dialogue(models.Model):
         blank=True,
         related_name="+",
         help_text="The withdrawn dialogue that it is a later version of.",
-    )
-    awaited_by = models.ManyToManyField(
-        "Batch",
-        blank=True,
-        related_name="awaited_dialogues",
-        help_text="The batches that keep room for it until it has a base turn.",
     )
     split = models.CharField(
         max_length=10,
@@ -204,6 +195,19 @@ class Dialogue(models.Model):
         return self.turns[self.base_turn] if is_responders else None
 
 
+class KeptRoom(models.Model):
+    """The room that a batch keeps for a replacement dialogue until that has a base turn."""
+
+    dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="kept_rooms")
+    batch = models.ForeignKey("Batch", models.CASCADE, related_name="kept_rooms")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dialogue", "batch"], name="room_is_kept_once")]
+
+    def __str__(self) -> str:
+        return f"Room for {self.dialogue}"
+
+
 class Embedding(models.Model):
     """A text's unit vector under the study's sentence model."""
 
@@ -223,6 +227,7 @@ class Upload(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=255)
+    dialogues = models.ManyToManyField(Dialogue, blank=True, related_name="uploads")
     content = models.BinaryField()
     options = models.JSONField(default=dict)
     replace = models.BooleanField(default=False)

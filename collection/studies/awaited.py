@@ -7,16 +7,15 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Least
 
 from collection.models import Batch, Dialogue, StageNumber, Task
+from collection.models.dialogues import KeptRoom
 from collection.wakeups import wake
-
-Wait = Dialogue.awaited_by.through
 
 
 def offer_awaited(dialogue_ids: Collection[int]) -> None:
     """Gives each that now has a base turn its Stage 1 task. Call it under the study's lock."""
-    waits = Wait.objects.filter(dialogue__in=dialogue_ids, dialogue__base_turn__isnull=False)
-    for batch in Batch.objects.filter(pk__in=waits.values("batch"), stage=StageNumber.INFERENCES):
-        ready = waits.filter(batch=batch).order_by("dialogue").values_list("dialogue", flat=True)
+    rooms = KeptRoom.objects.filter(dialogue__in=dialogue_ids, dialogue__base_turn__isnull=False)
+    for batch in Batch.objects.filter(pk__in=rooms.values("batch"), stage=StageNumber.INFERENCES):
+        ready = rooms.filter(batch=batch).order_by("dialogue").values_list("dialogue", flat=True)
         tasks = Task.objects.bulk_create(
             Task(
                 study_id=batch.study_id,
@@ -30,13 +29,13 @@ def offer_awaited(dialogue_ids: Collection[int]) -> None:
         )
         Batch.objects.filter(pk=batch.pk).update(room=F("room") - len(tasks))
         wake(batch)
-    waits.delete()
+    rooms.delete()
 
 
 def stop_awaiting(dialogues: QuerySet[Dialogue]) -> None:
     """Gives up the room that was kept for these dialogues, and with it the money."""
-    waits = Wait.objects.filter(dialogue__in=dialogues)
-    for batch_id, count in Counter(waits.values_list("batch", flat=True)).items():
+    rooms = KeptRoom.objects.filter(dialogue__in=dialogues)
+    for batch_id, count in Counter(rooms.values_list("batch", flat=True)).items():
         freed = Least(F("room"), count)
         Batch.objects.filter(pk=batch_id).update(room=F("room") - freed, capacity=F("capacity") - freed)
-    waits.delete()
+    rooms.delete()
