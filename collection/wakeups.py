@@ -1,6 +1,7 @@
 """Wake-ups for rq workers. What is due lives in database rows, so a lost wake-up only means a delay."""
 
 import logging
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -20,16 +21,28 @@ JOB_OPTIONS: dict[str, Any] = {
 }
 
 
-def enqueue(function: str, *arguments: int) -> None:
+def enqueue(function: str, *arguments: int, queue: str = "default") -> None:
     if not settings.REDIS_URL:
         return
     import django_rq
     from redis import RedisError
 
     try:
-        django_rq.get_queue().enqueue(function, *arguments, **JOB_OPTIONS)
+        django_rq.get_queue(queue).enqueue(function, *arguments, **JOB_OPTIONS)
     except RedisError as error:
         logger.warning("Redis took no job (%s). The sweep will do the work.", error)
+
+
+def is_unattended(queue_name: str) -> bool:
+    """Whether the queue's oldest wake-up has lain there for a while. An idle worker takes one at once."""
+    import django_rq
+
+    queue = django_rq.get_queue(queue_name)
+    if not (oldest := queue.get_job_ids(0, 1)):
+        return False
+    job = queue.fetch_job(oldest[0])
+    # A wake-up that has expired has no job any more.
+    return job is None or timezone.now() - job.created_at > timedelta(seconds=settings.POLL_SECONDS)
 
 
 def wake(batch: Batch) -> None:

@@ -3,6 +3,7 @@
 from django.db.models import Exists, OuterRef
 
 from collection.channels.base import Platform
+from collection.channels.errors import UnreadReplies
 from collection.db.process_locks import exclusive
 from collection.models import Assignment, Batch, StageNumber, Study, Visit
 from collection.stages import STAGES
@@ -32,6 +33,10 @@ def update_cohort_list(batch: Batch, platform: Platform) -> None:
     unlisted = batch.visits.filter(saw_a_task, on_cohort_list=False).exclude(
         state__in=[Visit.State.UNVERIFIED, Visit.State.UNCONFIRMED]
     )
+    unread = UnreadReplies()
     for worker_id in set(unlisted.values_list("worker__platform_id", flat=True)):
-        platform.add_to_cohort_list(cohort_list_id(batch.study, platform, batch.stage), worker_id)
-        unlisted.filter(worker__platform_id=worker_id).update(on_cohort_list=True)
+        list_id = cohort_list_id(batch.study, platform, batch.stage)
+        with unread:
+            platform.add_to_cohort_list(list_id, worker_id)
+            unlisted.filter(worker__platform_id=worker_id).update(on_cohort_list=True)
+    unread.raise_any()

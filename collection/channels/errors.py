@@ -7,6 +7,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from collection.lib.errors import ReflectError
 from collection.lib.retries import TryAgain, backoff
+from collection.lib.text import first_few
 
 Result = TypeVar("Result")
 QUICK_ATTEMPTS = 6
@@ -23,6 +24,35 @@ class Unavailable(PlatformError, TryAgain):
 
 class NotReceived(Unavailable):
     """A passing failure in which the platform certainly did nothing, such as throttling."""
+
+
+class Unreadable(Unavailable):
+    """The platform answered, but not in a shape that we know. It may or may not have acted."""
+
+
+class UnreadReplies:
+    """Sets aside each `Unreadable` that a `with` block raises, so that the work after the block goes on."""
+
+    def __init__(self) -> None:
+        self.messages: dict[str, None] = {}
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, Unreadable):
+            self.messages[str(error)] = None
+        return isinstance(error, Unreadable)
+
+    def __bool__(self) -> bool:
+        return bool(self.messages)
+
+    def __str__(self) -> str:
+        return " ".join(first_few(list(self.messages), 3))
+
+    def raise_any(self) -> None:
+        if self.messages:
+            raise Unreadable(str(self))
 
 
 class Refused(PlatformError):
@@ -47,6 +77,7 @@ def with_quick_retries(call: Callable[[], Result], *, repeatable: bool) -> Resul
     def may_retry(error: BaseException) -> bool:
         return (
             isinstance(error, Unavailable)
+            and not isinstance(error, Unreadable)
             and (repeatable or isinstance(error, NotReceived))
             and error.retry_after <= LONGEST_QUICK_WAIT
         )

@@ -17,6 +17,7 @@ class Hit(models.Model):
     wanted = models.PositiveSmallIntegerField(help_text="The assignments that it should have.")
     published = models.PositiveSmallIntegerField(default=0, help_text="Those that MTurk has confirmed.")
     submitted = models.PositiveSmallIntegerField(default=0)
+    lapsed = models.BooleanField(default=False, help_text="It has expired, and nobody is at work on it.")
     expires_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:

@@ -223,6 +223,12 @@ class Batch(models.Model):
     def source(self) -> str:
         return "loaded" if self.imported else self.channel
 
+    def remember(self, **changes: object) -> None:
+        """Stores these fields alone, and only if one has changed."""
+        if any(getattr(self, name) != value for name, value in changes.items()):
+            vars(self).update(changes)
+            self.save(update_fields=list(changes))
+
     def reward_for(self, tasks: int) -> int:
         """The cents that this many tasks earn. A share of a visit's changed reward is rounded up."""
         if self.platform_reward_cents:

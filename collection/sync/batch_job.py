@@ -9,13 +9,13 @@ from django.utils import timezone
 from collection.channels import PLATFORMS
 from collection.channels.base import Platform
 from collection.channels.cohort_lists import update_cohort_list
-from collection.channels.errors import AccountProblem, Refused, Unavailable
+from collection.channels.errors import AccountProblem, Refused, Unavailable, UnreadReplies
 from collection.channels.reconciling import record_bonuses
 from collection.db.process_locks import exclusive
 from collection.models import Batch, Visit
-from collection.pay.budget import release_unspent
 from collection.pay.decisions import approve_when_due
-from collection.sync.sending import has_open_business, send_everything_due
+from collection.sync.sending import send_everything_due
+from collection.sync.settling import wind_down
 
 LONGEST_BACKOFF_SECONDS = 600
 
@@ -40,50 +40,57 @@ def sync_batch(batch: Batch) -> None:
     row, was_due_at = Batch.objects.filter(pk=batch.pk), batch.due_at
     platform = PLATFORMS[batch.channel]
     delay: float = settings.POLL_SECONDS
-    settled = False
+    needs_no_more_jobs, unread = False, UnreadReplies()
     try:
-        row.update(warning=do_due_work(batch, platform), failures=0)
-        settled = settle(batch, platform)
+        row.update(warning=do_due_work(batch, platform, unread), failures=0)
+        if not unread:
+            with unread:
+                needs_no_more_jobs = wind_down(batch, platform)
     except Unavailable as error:
         row.update(warning=f"{error} It will be tried again.", failures=min(batch.failures + 1, 100))
         delay = max(error.retry_after, min(delay * 2**batch.failures, LONGEST_BACKOFF_SECONDS))
     except (AccountProblem, Refused) as error:
         row.update(stop_reason=str(error), warning="", failures=0)
+    row.update(unread_reply=str(unread))
     # A wake-up that came meanwhile has changed due_at, and stands.
     row.filter(due_at=was_due_at).update(
-        due_at=None if settled else timezone.now() + timedelta(seconds=delay)
+        due_at=None if needs_no_more_jobs else timezone.now() + timedelta(seconds=delay)
     )
 
 
-def do_due_work(batch: Batch, platform: Platform) -> str:
+def do_due_work(batch: Batch, platform: Platform, unread: UnreadReplies) -> str:
     """Returns what held it up. A stopped batch publishes nothing more, but its workers are still paid."""
-    platform.sync(batch)
+    warnings = []
+    with unread:
+        platform.sync(batch)
     batch.refresh_from_db()
     if batch.needs_reconciling:
-        reconcile_bonuses(batch, platform)
+        with unread:
+            reconcile(batch, platform)
     is_open = batch.status == Batch.Status.OPEN
-    warnings = [] if is_open else [platform.publish(batch)]  # A pause or a close waits for nothing.
+    if not is_open:  # A pause or a close waits for nothing.
+        with unread:
+            warnings.append(platform.publish(batch))
     try:
-        update_cohort_list(batch, platform)
+        with unread:
+            update_cohort_list(batch, platform)
     except Refused as error:  # Our own check still keeps the cohorts apart.
         warnings.append(f"The cohort list can't be updated. {error}")
     approve_when_due(batch)
-    anything_sent = send_everything_due(batch, platform)
+    anything_sent = send_everything_due(batch, platform, unread)
     # A rejection can reopen a closed Prolific study.
     if (is_open and not batch.stop_reason) or (not is_open and anything_sent):
-        warnings.append(platform.publish(batch))
+        with unread:
+            warnings.append(platform.publish(batch))
     return " ".join(filter(None, warnings))
 
 
-def reconcile_bonuses(batch: Batch, platform: Platform) -> None:
+def reconcile(batch: Batch, platform: Platform) -> None:
+    """After a restore, the platform may know of bonuses and roster edits that the backup doesn't."""
+    batch.remember(groups_hash="")
+    unread = UnreadReplies()
     for visit in batch.visits.exclude(state__in=[Visit.State.UNVERIFIED, Visit.State.UNCONFIRMED]):
-        record_bonuses(visit, platform.bonuses_paid(visit))
+        with unread:
+            record_bonuses(visit, platform.bonuses_paid(visit))
+    unread.raise_any()
     Batch.objects.filter(pk=batch.pk).update(needs_reconciling=False)
-
-
-def settle(batch: Batch, platform: Platform) -> bool:
-    """Returns whether the batch needs no more jobs."""
-    if batch.status != Batch.Status.CLOSED or not platform.has_ended(batch):
-        return False
-    release_unspent(batch)
-    return not has_open_business(batch)

@@ -11,7 +11,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from collection.channels.base import Platform
-from collection.channels.errors import AccountProblem, NoFunds, NotReceived, Refused, Unavailable
+from collection.channels.errors import (
+    AccountProblem,
+    NoFunds,
+    NotReceived,
+    Refused,
+    Unavailable,
+    Unreadable,
+    UnreadReplies,
+)
 from collection.channels.reconciling import record_bonuses, record_state
 from collection.lib.money import format_money
 from collection.models import Batch, Notice, Payment, Visit
@@ -36,20 +44,23 @@ def has_open_business(batch: Batch) -> bool:
     return undecided.exists() or unsent_payments(batch).exists() or unsent_notices(batch).exists()
 
 
-def send_everything_due(batch: Batch, platform: Platform) -> bool:
+def send_everything_due(batch: Batch, platform: Platform, unread: UnreadReplies) -> bool:
     """Returns whether anything was due."""
     related = ["visit__worker", "visit__batch"]
     # Rewards go first. Notices are read last, since a bonus may add one.
     rows: Iterable[Payment | Notice] = chain(
         unsent_payments(batch).select_related(*related).order_by("-kind", "pk"),
-        unsent_notices(batch).select_related(*related).order_by("pk"),
+        unsent_notices(batch)
+        .exclude(feedback__message_waits_until__gt=timezone.now())  # Its writer may still undo it.
+        .select_related(*related)
+        .order_by("pk"),
     )
     failures: list[Unavailable] = []
     anything_due = False
     for row in rows:
         anything_due = True
         try:
-            with suppress(CalledOff):
+            with unread, suppress(CalledOff):
                 SENDERS.get(row.kind, send_once)(row, platform)
         except Unavailable as error:  # One row that keeps failing must not hold up the others.
             failures.append(error)
@@ -126,6 +137,9 @@ def send_once(notice: Notice, platform: Platform) -> None:
             raise
         except Refused as error:
             return mark(notice, State.REFUSED, str(error))
+        except Unreadable as error:
+            mark(notice, State.UNKNOWN, f"{error} It may or may not have been delivered.")
+            raise
         except Unavailable:
             pass
         else:

@@ -2,11 +2,16 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import partial
+
+from django.db import transaction
+from django.db.models import Q
 
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
 from collection.lib.text import UNSTORABLE
 from collection.models import Batch, Roster, RosterMember
+from collection.wakeups import wake
 
 MOST_IDS = 100_000
 LONGEST_ID, LONGEST_NAME = 128, 100
@@ -38,18 +43,24 @@ def checked_ids(given: Iterable[str]) -> list[str]:
 def add_members(roster: Roster, ids: Iterable[str]) -> None:
     members = (RosterMember(roster=roster, platform_id=each) for each in checked_ids(ids))
     RosterMember.objects.bulk_create(members, batch_size=500, ignore_conflicts=True)
+    tell_platforms([roster.pk])
 
 
 def remove_members(roster: Roster, ids: Iterable[str]) -> None:
     for some in in_chunks(checked_ids(ids), 500):
         roster.members.filter(platform_id__in=some).delete()
+    tell_platforms([roster.pk])
 
 
 def take_off_rosters(platform_id: str) -> None:
-    """Also takes the id from the copies of rosters that batches have sent to their platforms."""
-    RosterMember.objects.filter(platform_id=platform_id).delete()
-    for batch in Batch.objects.exclude(admit_roster=None, bar_roster=None).exclude(channel="link"):
-        for each in batch.filters:
-            if platform_id in each.get("selected_values", []):
-                each["selected_values"].remove(platform_id)
-                batch.save(update_fields=["filters"])
+    memberships = RosterMember.objects.filter(platform_id=platform_id)
+    roster_ids = list(memberships.values_list("roster", flat=True))
+    memberships.delete()
+    tell_platforms(roster_ids)
+
+
+def tell_platforms(roster_ids: list[int]) -> None:
+    """Wakes the batches that recruit by these rosters, so that an edit doesn't wait for their next turn."""
+    batches = Batch.objects.filter(Q(admit_roster__in=roster_ids) | Q(bar_roster__in=roster_ids))
+    for batch in batches.exclude(due_at=None):
+        transaction.on_commit(partial(wake, batch))

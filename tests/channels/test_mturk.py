@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Visit, Worker
 from collection.pay import decisions as pay
+from collection.workers.exclusion import reject
 from tests.support.people import Person, answers
 from tests.support.platforms import accept_hit, assert_ledger_matches, do_hit, hand_back, launch_on, pass_time
 from tests.support.studies import join, launch, load, run, status
@@ -149,7 +150,7 @@ def test_extensions_stop_at_nine_and_a_rejection_can_be_reversed(mturk, admin_us
     launch_on("mturk", 1)
     for number in range(9):
         visit = do_hit(mturk, f"AW{number}")
-        pay.reject(visit, actor=admin_user, feedback="Off topic", also_leave_out=True)
+        reject(visit, actor=admin_user, feedback="Off topic", also_leave_out=True)
         mturk.fail_next("CreateAdditionalAssignmentsForHIT", "lose")
         run("sweep")
     assert [each["MaxAssignments"] for each in mturk.hits.values()] == [9, 1]

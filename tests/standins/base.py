@@ -4,6 +4,7 @@ import argparse
 import heapq
 import ipaddress
 import itertools
+import json
 import random
 import socket
 import sys
@@ -97,6 +98,8 @@ class StandIn:
         self.messages = []
         self.down = False
         self.on_call = None
+        # For an operation, a function from its reply's JSON to what is sent instead. Text is sent as it is.
+        self.garble = {}
         # What can still be spent: money held for open places is already taken off.
         self.balance_cents = 1_000_000
         self._held = defaultdict(int)
@@ -181,6 +184,9 @@ class StandIn:
                 return self.outage(429 if fault == "throttle" else 500)
             reply = act()
             self._catch_up()
+            if operation in self.garble and reply.status < 300:
+                body = self.garble[operation](json.loads(reply.body or "null"))
+                reply = Reply(200, body if isinstance(body, str) else json.dumps(body), reply.headers)
         if callback := self.on_call:
             callback(operation)
         return None if fault == "lose" else reply

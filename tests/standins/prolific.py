@@ -16,6 +16,7 @@ from tests.standins.prolific_wire import (
     listed_group,
     listed_study,
     listed_submission,
+    members_of,
     paged,
     reply,
 )
@@ -309,7 +310,9 @@ class Prolific(Market):
                 raise Refusal({"created_after": ["Expected an ISO 8601 time."]}) from None
             since = since.replace(tzinfo=since.tzinfo or UTC)
             need(self.now() - since.timestamp() <= 30 * DAY, "created_after", "At most 30 days back.")
-            found = [message for message in found if datetime.fromisoformat(message["sent_at"]) > since]
+            found = [
+                message for message in found if datetime.fromisoformat(message["datetime_created"]) > since
+            ]
         return paged(request, ({"sender_id": self._user_id, **message} for message in found))
 
     @route("GET participant-groups/")
@@ -337,7 +340,19 @@ class Prolific(Market):
         fields(body := body_of(request), {"participant_ids": list})
         texts(body["participant_ids"], "participant_ids")
         self._join(group, body["participant_ids"])
-        return 200, {"results": [{"participant_id": member} for member in group["participant_ids"]]}
+        return 200, {"results": members_of(group)}
+
+    @route("GET participant-groups/{id}/participants/")
+    def _list_members(self, request, group_id):
+        return paged(request, members_of(find(self.groups, group_id)))
+
+    @route("DELETE participant-groups/{id}/participants/")
+    def _remove_from_group(self, request, group_id):
+        group = find(self.groups, group_id)
+        fields(body := body_of(request), {"participant_ids": list})
+        texts(leaving := body["participant_ids"], "participant_ids")
+        group["participant_ids"] = [each for each in group["participant_ids"] if each not in leaving]
+        return 200, {"results": members_of(group)}
 
 
 def describe(prolific):

@@ -99,6 +99,16 @@ class Market(StandIn):
         with self.current():
             self._record_message(participant_id, study_id, text, sender_id=participant_id)
 
+    def raise_reward(self, study_id, cents):
+        """An adjustment on Prolific's site, which also makes up the difference to those who were paid."""
+        with self.current():
+            self.studies[study_id]["reward"] = cents
+            for index, paid in enumerate(self.paid):
+                if paid.kind == "reward" and self.submissions[paid.submission_id]["study_id"] == study_id:
+                    self.balance_cents -= cost(cents, 1) - cost(paid.cents, 1)
+                    self.paid[index] = paid._replace(cents=cents, fee_cents=fee(cents))
+            self._recount(study_id)
+
     def preview_url(self, study_id):
         return fill(self.studies[study_id]["external_study_url"], new_id(), new_id(), new_id()[:12])
 
@@ -154,7 +164,15 @@ class Market(StandIn):
         self._record_message(participant_id, study_id, text)
 
     def _record_message(self, participant_id, study_id, text, **sender):
-        message = {"id": new_id(), "body": text, "sent_at": self._stamp(), "data": {"study_id": study_id}}
+        """The fields are those that Prolific's own client reads. Its specification has `sent_at` instead."""
+        message = {
+            "id": new_id(),
+            "body": text,
+            "datetime_created": self._stamp(),
+            "type": "message",
+            "channel_id": f"{participant_id}-channel",
+            "data": {"study_id": study_id, "category": "other"},
+        }
         self._thread.append((participant_id, message | sender))
 
     def _ask_for_return(self, work, reason):

@@ -69,3 +69,7 @@ def listed_study(study):
 def listed_group(group):
     shared = {key: group[key] for key in ("id", "name", "workspace_id")}
     return {**shared, "participant_count": len(group["participant_ids"])}
+
+
+def members_of(group):
+    return [{"participant_id": member} for member in group["participant_ids"]]

@@ -2,7 +2,6 @@
 
 import re
 from datetime import timedelta
-from decimal import Decimal
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -13,7 +12,7 @@ from django.utils.translation import gettext as _
 from collection.channels.base import BadArrival, HandBack, Platform, Price, check_platform_terms
 from collection.channels.cohort_lists import barred_list_id
 from collection.channels.errors import Refused
-from collection.channels.mturk import publishing, syncing
+from collection.channels.mturk import publishing, replies, syncing
 from collection.channels.mturk.client import MTurkClient
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount
@@ -78,7 +77,7 @@ class MTurkChannel(Platform):
         return bool(settings.MTURK_ENDPOINT)
 
     def balance(self) -> tuple[int, str]:
-        return int(Decimal(self.client.call("get_account_balance")["AvailableBalance"]) * 100), "USD"
+        return int(self.client.ask(replies.Balance, "get_account_balance").AvailableBalance * 100), "USD"
 
     def price(self, draft: Batch, places: list[int]) -> Price:
         check_platform_terms(draft, self.label, settings.MTURK_ENDPOINT)
@@ -119,7 +118,8 @@ class MTurkChannel(Platform):
     def find_or_create_cohort_list(self, name: str) -> str:
         description = "Marks the workers of one half of a two-part study. It says nothing about their work."
         try:
-            created = self.client.call(
+            created = self.client.ask(
+                replies.NewQualification,
                 "create_qualification_type",
                 Name=name,
                 Description=description,
@@ -127,11 +127,13 @@ class MTurkChannel(Platform):
             )
         except Refused:
             search = {"Query": name, "MustBeRequestable": False, "MustBeOwnedByCaller": True}
-            for each in self.client.pages("list_qualification_types", "QualificationTypes", **search):
-                if each["Name"] == name:
-                    return str(each["QualificationTypeId"])
+            for each in self.client.each(
+                replies.Qualification, "list_qualification_types", "QualificationTypes", **search
+            ):
+                if each.Name == name:
+                    return each.QualificationTypeId
             raise
-        return str(created["QualificationType"]["QualificationTypeId"])
+        return created.QualificationType.QualificationTypeId
 
     def add_to_cohort_list(self, list_id: str, worker_id: str) -> None:
         self.client.call(
@@ -144,22 +146,22 @@ class MTurkChannel(Platform):
 
     def state_of(self, visit: Visit) -> str | None:
         try:
-            found = self.client.call("get_assignment", AssignmentId=visit.platform_id)["Assignment"]
+            found = self.client.ask(
+                replies.OneAssignment, "get_assignment", AssignmentId=visit.platform_id
+            ).found
         except Refused:
             return None
-        return (
-            syncing.STATES[found["AssignmentStatus"]]
-            if found["WorkerId"] == visit.worker.platform_id
-            else None
-        )
+        return syncing.STATES[found.AssignmentStatus] if found.WorkerId == visit.worker.platform_id else None
 
     def approve(self, visit: Visit) -> None:
         reverses = visit.state == Visit.State.REJECTED
         self.client.call("approve_assignment", AssignmentId=visit.platform_id, OverrideRejection=reverses)
 
     def bonuses_paid(self, visit: Visit) -> list[int]:
-        listed = self.client.pages("list_bonus_payments", "BonusPayments", AssignmentId=visit.platform_id)
-        return [int(Decimal(each["BonusAmount"]) * 100) for each in listed]
+        listed = self.client.each(
+            replies.Bonus, "list_bonus_payments", "BonusPayments", AssignmentId=visit.platform_id
+        )
+        return [int(each.BonusAmount * 100) for each in listed]
 
     def pay_bonus(self, payment: Payment) -> bool:
         visit = payment.visit
@@ -199,12 +201,13 @@ class MTurkChannel(Platform):
                 "reject_assignment", AssignmentId=visit.platform_id, RequesterFeedback=notice.text
             )
             return
-        reply = self.client.call(
+        reply = self.client.ask(
+            replies.Notified,
             "notify_workers",
             repeatable=False,
             Subject="A message about your work on our study",
             MessageText=notice.text,
             WorkerIds=[visit.worker.platform_id],
         )
-        for failure in reply.get("NotifyWorkersFailureStatuses", []):
-            raise Refused(f"MTurk says: {failure['NotifyWorkersFailureMessage']}")
+        for failure in reply.NotifyWorkersFailureStatuses:
+            raise Refused(f"MTurk says: {failure.get('NotifyWorkersFailureMessage', 'not delivered')}")

@@ -5,12 +5,13 @@ from collections import defaultdict
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Sum
+from django.db.models import Case, F, Q, Sum, When
 from django.utils import timezone
 
 from collection.addresses import batch_url
-from collection.channels.errors import Refused
+from collection.channels.errors import Refused, UnreadReplies
 from collection.channels.mturk.client import MTurkClient, external_question
+from collection.channels.mturk.replies import NewHitType, OneHit
 from collection.lib.money import decimal_amount
 from collection.models import Batch, Hit, Task, Visit
 from collection.models.tasks import UNFINISHED
@@ -44,7 +45,8 @@ def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> s
         },
     ]
     title, summary = STAGES[batch.stage].listing(batch.study)
-    reply = client.call(
+    reply = client.ask(
+        NewHitType,
         "create_hit_type",
         Title=title,
         Description=summary,
@@ -57,7 +59,15 @@ def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> s
             each | {"ActionsGuarded": "DiscoverPreviewAndAccept"} for each in requirements
         ],
     )
-    return str(reply["HITTypeId"])
+    return reply.HITTypeId
+
+
+def assignments_bought(batch: Batch) -> int:
+    """Those that the batch's HITs may have to pay for. A lapsed HIT gets no more unless its task needs it."""
+    is_over = Q(lapsed=True) & ~Q(task__in=batch.tasks.filter(UNFINISHED))
+    of_each = Case(When(is_over, then="submitted"), default="wanted")
+    bought: int = batch.hits.aggregate(bought=Sum(of_each, default=0))["bought"]
+    return bought - batch.visits.filter(state=Visit.State.REJECTED).count()
 
 
 def plan_hits(batch: Batch) -> str:
@@ -65,9 +75,10 @@ def plan_hits(batch: Batch) -> str:
     hits_by_task = defaultdict(list)
     for hit in batch.hits.order_by("pk"):
         hits_by_task[hit.task_id].append(hit)
-    rejected = batch.visits.filter(state=Visit.State.REJECTED).count()
-    needed = batch.hits.aggregate(wanted=Sum("wanted", default=0))["wanted"] - rejected
-    for task in batch.tasks.filter(UNFINISHED).order_by("pk"):
+    tasks = batch.tasks.filter(UNFINISHED).order_by("pk")
+    needed = assignments_bought(batch) if tasks else 0
+    reserve(batch, needed * batch.unit_cost_cents)  # A batch that had settled gave up its unused money.
+    for task in tasks:
         hits = hits_by_task[task.pk]
         lacking = task.places - task.counted - sum(hit.wanted - hit.submitted for hit in hits)
         if lacking <= 0 or any(hit.wanted > hit.published for hit in hits):
@@ -89,26 +100,29 @@ def update_hits(client: MTurkClient, batch: Batch) -> None:
         set(Task.objects.filter(UNFINISHED, batch=batch).values_list("pk", flat=True)) if is_open else set()
     )
     unchanged = Batch.objects.filter(pk=batch.pk, status=batch.status)
-    for hit in batch.hits.order_by("pk"):
-        if hit.submitted >= hit.wanted:
-            continue
+    is_funded = assignments_bought(batch) * batch.unit_cost_cents <= batch.committed_cents
+    unread = UnreadReplies()
+    for hit in batch.hits.filter(submitted__lt=F("wanted")).order_by("pk"):
         now = timezone.now()
-        if hit.task_id not in needed:
-            if hit.expires_at and hit.expires_at > now:
-                set_expiry(client, hit, -timedelta(minutes=1))
-            continue
-        if hit.published < hit.wanted:
-            if not unchanged.exists():  # A pause needn't wait for hundreds of HITs to go out.
-                return
-            (extend if hit.platform_id else create)(client, hit)
-        if hit.expires_at and hit.expires_at < now + timedelta(days=1):
-            set_expiry(client, hit, LIFETIME)
+        with unread:
+            if hit.task_id not in needed:
+                if hit.expires_at and hit.expires_at > now:
+                    set_expiry(client, hit, -timedelta(minutes=1))
+                continue
+            if hit.published < hit.wanted:
+                if not unchanged.exists():  # A pause needn't wait for hundreds of HITs to go out.
+                    break
+                (extend if hit.platform_id else create)(client, hit)
+            if is_funded and hit.expires_at and hit.expires_at < now + timedelta(days=1):
+                set_expiry(client, hit, LIFETIME)
+    unread.raise_any()
 
 
 def create(client: MTurkClient, hit: Hit) -> None:
     """Within 24 hours the token stops a repeat. After that, the sync has found the HIT by its annotation."""
     try:
-        hit.platform_id = client.call(
+        hit.platform_id = client.ask(
+            OneHit,
             "create_hit_with_hit_type",
             HITTypeId=hit.batch.platform_id,
             MaxAssignments=hit.wanted,
@@ -116,7 +130,7 @@ def create(client: MTurkClient, hit: Hit) -> None:
             Question=external_question(f"{batch_url(hit.batch)}?hit={hit.token}"),
             RequesterAnnotation=hit.token,
             UniqueRequestToken=hit.token,
-        )["HIT"]["HITId"]
+        ).HITId
     except Refused as error:
         existing = re.search(r'ID "?([A-Z0-9]+)"? already exists', str(error))
         if not existing:
@@ -135,14 +149,14 @@ def extend(client: MTurkClient, hit: Hit) -> None:
             UniqueRequestToken=f"{hit.token}-{hit.wanted}",
         )
     except Refused:  # As it is for a repeated token.
-        if client.call("get_hit", HITId=hit.platform_id)["HIT"]["MaxAssignments"] < hit.wanted:
+        if client.ask(OneHit, "get_hit", HITId=hit.platform_id).MaxAssignments < hit.wanted:
             raise
     hit.published = hit.wanted
     hit.save()
 
 
 def set_expiry(client: MTurkClient, hit: Hit, from_now: timedelta) -> None:
-    hit.expires_at = timezone.now() + from_now
+    hit.expires_at, hit.lapsed = timezone.now() + from_now, False
     try:
         client.call("update_expiration_for_hit", HITId=hit.platform_id, ExpireAt=hit.expires_at)
     except Refused as error:

@@ -6,8 +6,9 @@ from typing import Any
 
 from babel import Locale
 
-from collection.channels.errors import Refused
+from collection.channels.errors import Refused, Unreadable, UnreadReplies
 from collection.channels.prolific.client import ProlificClient
+from collection.channels.prolific.replies import Eligible, KnownFilter
 from collection.lib.errors import ReflectError
 from collection.lib.text import comparable, first_few, listed
 from collection.models import Batch, Roster
@@ -37,30 +38,42 @@ def named(name: str, names: dict[str, str], what: str) -> str:
     raise ReflectError(f"Prolific has no {what} named “{name}”. It has: {'; '.join(close) or 'none'}.")
 
 
-def choose(known: Filter, values: list[str]) -> Filter:
-    keys = [named(value, known.get("choices") or {}, f"choice of {known['title']}") for value in values]
-    return {"filter_id": known["filter_id"], "selected_values": keys}
+def choose(known: KnownFilter, values: list[str]) -> Filter:
+    keys = [named(value, known.choices or {}, f"choice of {known.title}") for value in values]
+    return {"filter_id": known.filter_id, "selected_values": keys}
 
 
 def bound(text: str) -> int | float | str:
     return text if "-" in text else float(text) if "." in text else int(text)
 
 
-def screener(known: Filter, text: str) -> Filter:
-    if known["type"] != "range":
+def screener(known: KnownFilter, text: str) -> Filter:
+    if known.type != "range":
         # A choice's own name may hold a comma, so the whole text is tried first.
-        is_one = comparable(text) in map(comparable, (known.get("choices") or {}).values())
+        is_one = comparable(text) in map(comparable, (known.choices or {}).values())
         return choose(known, [text] if is_one else listed(text, ";" if ";" in text else ","))
     found = RANGE.fullmatch(text)
     if not found or not any(found.groups()):
-        raise ReflectError(f"{known['title']} takes a range, such as 18-40, 18- or -40.")
+        raise ReflectError(f"{known.title} takes a range, such as 18-40, 18- or -40.")
     ends = {end: bound(value) for end, value in zip(("lower", "upper"), found.groups(), strict=True) if value}
-    return {"filter_id": known["filter_id"], "selected_range": ends}
+    return {"filter_id": known.filter_id, "selected_range": ends}
+
+
+def known_filters(client: ProlificClient, workspace: str) -> dict[str, KnownFilter]:
+    """Prolific lists hundreds. One that can't be read is left out, and matters only if it is asked for."""
+    known, unread = {}, UnreadReplies()
+    with unread:
+        for each in client.each(KnownFilter, "filters/", workspace_id=workspace):
+            known[each.filter_id] = each
+    if missing := {FLUENCY, RESIDENCE} - known.keys():
+        raise Unreadable(str(unread) or f"Prolific's filters lack {' and '.join(sorted(missing))}.")
+    return known
 
 
 def audience(client: ProlificClient, workspace: str, draft: Batch) -> list[Filter]:
-    known = {each["filter_id"]: each for each in client.pages("filters/", workspace_id=workspace)}
-    titles = {key: each["title"] for key, each in known.items()}
+    """The filters that are fixed at the launch. Rosters can change, so they go as groups instead."""
+    known = known_filters(client, workspace)
+    titles = {key: each.title for key, each in known.items()}
     chosen = {each["filter_id"]: each for each in usual_filters(draft, known)}
     for line in listed(draft.screeners, "\n"):
         name, _, text = map(str.strip, line.partition("="))
@@ -78,21 +91,24 @@ def participants_on(roster: Roster | None) -> list[str]:
     return [each for each in roster.ids() if PROLIFIC_ID.fullmatch(each)] if roster else []
 
 
-def usual_filters(draft: Batch, known: dict[str, Filter]) -> list[Filter]:
-    """Those that have options of their own. People on an allowlist need no record and no fluency."""
+def admitted_now(batch: Batch) -> list[str]:
+    """Those on the admitting roster whom neither the allowlist nor the barring roster keeps out."""
+    people = set(participants_on(batch.admit_roster)) - set(participants_on(batch.bar_roster))
+    allowed = listed(batch.allowlist, r",;\s")
+    return sorted(people.intersection(allowed) if allowed else people)
+
+
+def usual_filters(draft: Batch, known: dict[str, KnownFilter]) -> list[Filter]:
+    """Those that have options of their own. People who are listed by id need no record and no fluency."""
     chosen: list[Filter] = []
-    people, barred = listed(draft.allowlist, r",;\s"), participants_on(draft.bar_roster)
-    if draft.admit_roster:
-        admitted = participants_on(draft.admit_roster)
-        if not (people := sorted(set(people) & set(admitted)) if people else admitted):
-            raise ReflectError(f"The roster {draft.admit_roster} holds no Prolific id that can be recruited.")
-    if barred:
-        chosen.append({"filter_id": "custom_blocklist", "selected_values": barred})
+    people = listed(draft.allowlist, r",;\s")
+    if draft.admit_roster and not admitted_now(draft):
+        raise ReflectError(f"The roster {draft.admit_roster} holds no Prolific id that can be recruited.")
     if people:
         if wrong := next((each for each in people if not PROLIFIC_ID.fullmatch(each)), None):
             raise ReflectError(f"“{wrong[:40]}” in the allowlist is not a Prolific id.")
         chosen.append({"filter_id": "custom_allowlist", "selected_values": list(dict.fromkeys(people))})
-    else:
+    elif not draft.admit_roster:
         chosen.append(choose(known[FLUENCY], [ENGLISH.languages[draft.study.language.partition("-")[0]]]))
         if draft.min_approval_rate:
             rate = {"lower": draft.min_approval_rate, "upper": 100}
@@ -103,19 +119,27 @@ def usual_filters(draft: Batch, known: dict[str, Filter]) -> list[Filter]:
         names = [ENGLISH.territories.get("GB" if each == "UK" else each, each) for each in countries]
         chosen.append(choose(known[RESIDENCE], names))
     if studies := listed(draft.exclude_studies, "\n"):
-        earlier = known.get(EARLIER_STUDIES, {}).get("choices") or {}
+        earlier = (known[EARLIER_STUDIES].choices or {}) if EARLIER_STUDIES in known else {}
         ids = [each if PROLIFIC_ID.fullmatch(each) else named(each, earlier, "study") for each in studies]
         chosen.append({"filter_id": EARLIER_STUDIES, "selected_values": ids})
     return chosen
 
 
-def eligible_count(client: ProlificClient, workspace: str, filters: list[Filter]) -> int | None:
+def eligible_count(client: ProlificClient, workspace: str, draft: Batch) -> int | None:
+    """A quote creates no group, so here the rosters count as lists of ids."""
+    filters = {each["filter_id"]: each for each in draft.filters}
+    for kind, ids in [
+        ("custom_allowlist", admitted_now(draft)),
+        ("custom_blocklist", participants_on(draft.bar_roster)),
+    ]:
+        if ids:
+            filters[kind] = {"filter_id": kind, "selected_values": ids}
+    body = {"filters": list(filters.values()), "workspace_id": workspace}
     try:
-        reply = client.post(
-            "eligibility-count/", {"filters": filters, "workspace_id": workspace}, repeatable=True
-        )
+        return client.ask(Eligible, "eligibility-count/", body, repeatable=True).count
     except Refused as refusal:
         if refusal.code == "400":  # The study would be refused for the same filters.
             raise
-        return None
-    return int(reply["count"])
+    except Unreadable:
+        pass  # A quote is complete without the count.
+    return None

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -11,11 +12,21 @@ from django.utils.translation import gettext as _
 
 from collection.channels.base import BadArrival, HandBack, Incoming, Platform, Price, check_platform_terms
 from collection.channels.cohort_lists import barred_list_id
-from collection.channels.errors import AccountProblem, NotReceived, PlatformError, Refused, Unavailable
+from collection.channels.errors import (
+    AccountProblem,
+    NotReceived,
+    PlatformError,
+    Refused,
+    Unavailable,
+    Unreadable,
+)
 from collection.channels.prolific import account, publishing, syncing
 from collection.channels.prolific.audience import audience, eligible_count
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.places import people_needed
+from collection.channels.prolific.replies import Balance, Message, PaidBonuses, PreparedBonus, Submission
+from collection.channels.prolific.rewards import fee_for
+from collection.channels.replies import read
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount, format_money
 from collection.lib.text import listed
@@ -65,14 +76,15 @@ class ProlificChannel(Platform):
         if batch.visits.filter(worker__platform_id=worker_id, platform_id=visit_id).exists():
             return Arrival(worker_id, visit_id)
         try:
-            submission = self.client.send_once("GET", f"submissions/{visit_id}/", timeout=3)
+            reply = self.client.send_once("GET", f"submissions/{visit_id}/", timeout=3)
+            submission = read(Submission, reply, "The submission")
         except PlatformError as error:
             # Prolific's preview has made-up ids. If it can't say, the person works and the sync verifies.
             is_preview = isinstance(error, Refused) and syncing.is_unknown(error)
             return Arrival(worker_id, visit_id, verified=False, preview=is_preview)
         if not syncing.belongs_to(submission, batch, worker_id):
             raise BadArrival(_("Prolific doesn't know you by these ids. Open the study from Prolific."))
-        if syncing.STATES.get(submission["status"]) != Visit.State.WORKING:
+        if syncing.STATES.get(submission.status) != Visit.State.WORKING:
             raise BadArrival(_("Prolific says that this submission has ended."))
         return Arrival(worker_id, visit_id, vouched_for=True)
 
@@ -87,8 +99,8 @@ class ProlificChannel(Platform):
         return bool(settings.PROLIFIC_TOKEN)
 
     def balance(self) -> tuple[int, str]:
-        balance = self.client.get(f"workspaces/{account.workspace_id(self.client)}/balance/")
-        return int(balance["available_balance"]), balance["currency_code"]
+        balance = self.client.get(Balance, f"workspaces/{account.workspace_id(self.client)}/balance/")
+        return int(balance.available_balance), balance.currency_code
 
     def price(self, draft: Batch, places: list[int]) -> Price:
         check_platform_terms(draft, self.label, settings.PROLIFIC_URL)
@@ -111,17 +123,15 @@ class ProlificChannel(Platform):
         workspace = account.workspace_id(self.client)
         draft.filters = audience(self.client, workspace, draft)
         draft.completion_code, draft.no_consent_code = (secrets.token_hex(4).upper() for _ in range(2))
-        one_visit = {"reward": draft.unit_reward_cents, "total_available_places": 1}
-        cost = self.client.post("study-cost-calculator/", one_visit, repeatable=True)["total_cost"]
         # Near the end, someone can find only tasks that they have done. The last places then need others.
         spare = max(places) - 1 if len(places) > quota > 1 else 0
         return Price(
             units=people_needed(places, quota, at_work=[], only_full=False) + spare,
             spare_units=spare,
-            unit_fee_cents=round(cost) - draft.unit_reward_cents,
+            unit_fee_cents=fee_for(self.client, draft.unit_reward_cents),
             currency=currency,
             balance_cents=balance,
-            eligible=eligible_count(self.client, workspace, draft.filters),
+            eligible=eligible_count(self.client, workspace, draft),
         )
 
     def bonus_fee(self, batch: Batch, cents: int) -> int:
@@ -136,11 +146,7 @@ class ProlificChannel(Platform):
         return publishing.publish(self.client, batch, barred_list_id(batch, self) if needs_list else "")
 
     def has_ended(self, batch: Batch) -> bool:
-        recorded = set(batch.visits.exclude(state=Visit.State.WORKING).values_list("platform_id", flat=True))
-        return not any(
-            syncing.STATES.get(each["status"]) not in publishing.FREES_A_PLACE and each["id"] not in recorded
-            for each in syncing.submissions(self.client, batch)
-        )
+        return publishing.has_ended(self.client, batch)
 
     def find_or_create_cohort_list(self, name: str) -> str:
         return account.group_id(self.client, name)
@@ -158,21 +164,13 @@ class ProlificChannel(Platform):
         )
 
     def bonuses_paid(self, visit: Visit) -> list[int]:
-        shown = self.client.get(f"submissions/{visit.platform_id}/").get("bonus_payments") or []
+        shown = self.client.get(PaidBonuses, f"submissions/{visit.platform_id}/").bonus_payments or []
         return [round(cents) for cents in shown]
 
-    def messages_since(self, moment: datetime) -> list[Incoming]:
+    def messages_since(self, moment: datetime) -> Iterator[Incoming]:
         since = max(moment, timezone.now() - OLDEST_MESSAGES)
-        return [
-            Incoming(
-                each["id"],
-                each["sender_id"],
-                (each.get("data") or {}).get("study_id") or "",
-                each["body"],
-                datetime.fromisoformat(each["sent_at"]),
-            )
-            for each in self.client.pages("messages/", created_after=since.isoformat())
-        ]
+        for each in self.client.each(Message, "messages/", created_after=since.isoformat()):
+            yield Incoming(each.id, each.sender_id, each.study_id or "", each.body, each.sent_at)
 
     def pay_bonus(self, payment: Payment) -> bool:
         visit = payment.visit
@@ -183,19 +181,22 @@ class ProlificChannel(Platform):
 
         rows = f"{visit.platform_id},{decimal_amount(payment.cents)}"
         order = {"study_id": visit.batch.platform_id, "csv_bonuses": rows}
-        prepared = self.client.post("submissions/bonus-payments/", order, repeatable=True)  # Pays nothing.
-        if round(prepared["amount"]) != payment.cents:
-            raise Refused(f"Prolific read the amount as {prepared['amount']} cents, so it was not paid.")
-        payment.fee_cents = round(prepared["total_amount"]) - payment.cents
+        # Preparing a bonus pays nothing.
+        prepared = self.client.ask(PreparedBonus, "submissions/bonus-payments/", order, repeatable=True)
+        if round(prepared.amount) != payment.cents:
+            raise Refused(f"Prolific read the amount as {prepared.amount:g} cents, so it was not paid.")
+        payment.fee_cents = max(0, round(prepared.total_amount) - payment.cents)
         # An earlier bonus may be accepted but not shown yet.
         payment.alike_before = max(shown.count(payment.cents), paid_alike(payment))
         payment.save(update_fields=["fee_cents", "alike_before"])
         payment.first_sent_at = None  # Only this attempt can be in doubt.
         mark_sending(payment)
         try:
-            self.client.post(f"bulk-bonus-payments/{prepared['id']}/pay/", repeatable=False)
+            self.client.post(f"bulk-bonus-payments/{prepared.id}/pay/", repeatable=False)
         except (NotReceived, AccountProblem):
             mark(payment, Payment.State.DUE)
+            raise
+        except Unreadable:
             raise
         except Unavailable:
             return False

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx
 
@@ -12,9 +13,13 @@ from collection.channels.errors import (
     NotReceived,
     Refused,
     Unavailable,
+    Unreadable,
     with_quick_retries,
 )
+from collection.channels.prolific.replies import Page
+from collection.channels.replies import Shape, read, read_each
 from collection.lib.retries import seconds_asked_for
+from collection.lib.text import storable
 
 
 @lru_cache
@@ -27,8 +32,12 @@ class ProlificClient:
         self.url = url.rstrip("/") + "/"
         self.token = token
 
-    def get(self, path: str, **query: Any) -> Any:
-        return self.send("GET", path, params=query or None)
+    def get(self, shape: type[Shape], path: str, **query: Any) -> Shape:
+        return read(shape, self.send("GET", path, params=query or None), reply_to(path))
+
+    def ask(self, shape: type[Shape], path: str, body: Any, *, repeatable: bool) -> Shape:
+        """Posts, and reads the answer."""
+        return read(shape, self.post(path, body, repeatable=repeatable), reply_to(path))
 
     def post(self, path: str, body: Any = None, *, repeatable: bool) -> Any:
         return self.send("POST", path, json=body, repeatable=repeatable)
@@ -36,15 +45,21 @@ class ProlificClient:
     def send(self, method: str, path: str, *, repeatable: bool = True, **options: Any) -> Any:
         return with_quick_retries(lambda: self.send_once(method, path, **options), repeatable=repeatable)
 
-    def pages(self, path: str, **query: Any) -> Iterator[Any]:
+    def each(self, shape: type[Shape], path: str, **query: Any) -> Iterator[Shape]:
+        """Yields a list's readable items, and then raises `Unreadable` if there were others."""
+        return read_each(shape, self.items(path, **query), f"An item in {reply_to(path)}")
+
+    def items(self, path: str, **query: Any) -> Iterator[Any]:
         while True:
-            page = self.get(path, **query)
-            yield from page["results"]
-            following = ((page.get("_links") or {}).get("next") or {}).get("href")
-            if not following:
+            page = self.get(Page, path, **query)
+            yield from page.results
+            if not (href := page.links and page.links.next and page.links.next.href):
                 return
             # Only its query is taken, so the token never goes to an address that a reply names.
-            query = {**query, **httpx.URL(following).params}
+            following = query | dict(parse_qsl(href.partition("?")[2]))
+            if following == query:
+                raise Unreadable(f"{reply_to(path)} can't be read (it names no further page).")
+            query = following
 
     def send_once(self, method: str, path: str, *, timeout: float = 30, **options: Any) -> Any:
         if not (self.token.isascii() and self.token.isprintable() and self.token):
@@ -54,15 +69,22 @@ class ProlificClient:
             reply = connection_pool().request(
                 method, self.url + path, headers=headers, timeout=timeout, **options
             )
-            if reply.is_success:
-                return reply.json() if reply.content else None
         except (httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
             raise AccountProblem(f"REFLECT_PROLIFIC_URL is not an address: {error}") from error
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise NotReceived(f"Prolific can't be reached: {error}.") from error
-        except (httpx.HTTPError, ValueError) as error:
+        except httpx.HTTPError as error:
             raise Unavailable(f"Prolific's reply was lost ({type(error).__name__}).") from error
-        raise translated(reply)
+        if not reply.is_success:
+            raise translated(reply)
+        try:
+            return reply.json() if reply.content else None
+        except ValueError as error:
+            raise Unreadable(f"{reply_to(path)} can't be read (it is not JSON).") from error
+
+
+def reply_to(path: str) -> str:
+    return f"Prolific's reply to {path}"
 
 
 def translated(reply: httpx.Response) -> Exception:
@@ -85,7 +107,7 @@ def explanation(reply: httpx.Response) -> str:
     error = body.get("error", body) if isinstance(body, dict) else body
     if isinstance(error, dict):
         error = [error[key] for key in ("title", "message", "detail") if error.get(key)]
-    return flattened(error)[:500]
+    return storable(flattened(error)[:500])
 
 
 def flattened(detail: Any) -> str:

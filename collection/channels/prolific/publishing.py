@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from html import escape
 from typing import Any
 
@@ -10,10 +11,12 @@ from django.db.models import Count, Q
 from django.utils.translation import ngettext
 
 from collection.addresses import batch_url
-from collection.channels.errors import Refused
-from collection.channels.prolific import account, syncing
+from collection.channels.errors import Refused, Unreadable, UnreadReplies
+from collection.channels.prolific import account, roster_groups, syncing
+from collection.channels.prolific.audience import admitted_now
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.places import people_needed
+from collection.channels.prolific.replies import Place, Study
 from collection.lib.languages import speaking
 from collection.lib.text import listed
 from collection.models import Assignment, Batch, Visit
@@ -30,84 +33,132 @@ STOPPED = "The study was stopped on Prolific."
 
 def publish(client: ProlificClient, batch: Batch, barred_list_id: str) -> str:
     """Returns what held it up."""
-    submissions = syncing.submissions(client, batch)
-    study = client.get(f"studies/{batch.platform_id}/") if batch.platform_id else None
-    if study:
-        if study["status"] in {"PAUSED", *FULL_OR_STOPPED}:
-            submissions = syncing.submissions(client, batch)  # It may have filled up since they were read.
-        follow_prolific(batch, study, submissions)
+    try:
+        study, submissions = read_state(client, batch)
+    except Unreadable:
+        if batch.status != Batch.Status.OPEN:
+            with suppress(Refused):  # It may have stopped already.
+                stop_recruiting(client, batch, "ACTIVE")
+        raise
     if batch.status != Batch.Status.OPEN:
         if study:
-            stop_recruiting(client, batch, study)
+            stop_recruiting(client, batch, study.status)
+        with suppress(Refused):  # Nobody is being recruited, and payments must go on.
+            roster_groups.update_groups(client, batch)
         return ""
     if batch.stopped_on_platform:
         raise Refused(STOPPED)
+    unread = UnreadReplies()
+    with unread:
+        follow_rosters(client, batch, study)
+    on_offer = study.total_available_places if study else 0
+    occupied, places, warning = plan_places(batch, submissions, on_offer)
+    if not batch.draft and places <= occupied:
+        if study and on_offer > occupied:
+            # A pause keeps people from a place with no work or no money behind it.
+            stop_recruiting(client, batch, study.status)
+    elif not unread:  # An out-of-date list must not go out.
+        if not study:
+            find_or_create_study(client, batch, max(1, places), barred_list_id)
+        if not batch.draft:
+            recruit(client, batch, study or read_study(client, batch), places)
+            batch.remember(paused_on_platform=False, places_refilled=count_in(submissions, FREES_A_PLACE))
+    unread.raise_any()
+    return warning
+
+
+def read_study(client: ProlificClient, batch: Batch) -> Study:
+    return client.get(Study, f"studies/{batch.platform_id}/")
+
+
+def read_state(client: ProlificClient, batch: Batch) -> tuple[Study | None, list[Place]]:
+    if not batch.platform_id:
+        return None, []
+    submissions, study = syncing.places_taken(client, batch), read_study(client, batch)
+    if study.status in {"PAUSED", *FULL_OR_STOPPED}:
+        submissions = syncing.places_taken(client, batch)  # It may have filled up since they were read.
+    follow_prolific(batch, study, submissions)
+    return study, submissions
+
+
+def follow_rosters(client: ProlificClient, batch: Batch, study: Study | None) -> None:
+    if study is None or study.status == "UNPUBLISHED":
+        roster_groups.create_groups(client, batch)
+    roster_groups.update_groups(client, batch)
+    if study and study.status == "UNPUBLISHED":
+        roster_groups.attach_to_draft(client, batch)
+
+
+def plan_places(batch: Batch, submissions: list[Place], on_offer: int) -> tuple[int, int, str]:
+    """The places in use, those that the study should have and can pay for, and what held it up."""
     occupied, needed = count_places(batch, submissions)
-    places, warnings = occupied + needed, [unreturned_refusals(batch, submissions)]
-    if study and (unclear := {each["status"] for each in submissions} - syncing.STATES.keys()):
-        # Such a submission may be about to free its place, and places can't be lowered again.
-        places = min(places, study["total_available_places"])
+    warnings = [unreturned_refusals(batch, submissions)]
+    if batch.admit_group and not admitted_now(batch):
+        needed = 0
+    # A study's places can't be lowered, so recruiting one person opens all that are free.
+    places = max(occupied + needed, on_offer) if needed else occupied
+    if unclear := {each.status for each in submissions} - syncing.STATES.keys():
+        places = min(places, on_offer)  # Such a submission may be about to free its place.
         warnings.append(f"No place is added while a submission is {', '.join(sorted(unclear))}.")
     reserve(batch, places * batch.unit_cost_cents)
     warnings.append(note_shortfall(batch, places * batch.unit_cost_cents))
     places = min(places, batch.committed_cents // batch.unit_cost_cents)
-    if batch.draft:
-        if not study:
-            find_or_create_study(client, batch, max(1, places), barred_list_id)
-    elif places > occupied:
-        recruit(client, batch, study or find_or_create_study(client, batch, places, barred_list_id), places)
-        remember(batch, paused_on_platform=False, places_refilled=count_in(submissions, FREES_A_PLACE))
-    elif study and study["total_available_places"] > occupied:
-        stop_recruiting(client, batch, study)  # A pause keeps people from a place with no work behind it.
-    return " ".join(filter(None, warnings))
+    return occupied, places if places >= on_offer else occupied, " ".join(filter(None, warnings))
 
 
-def count_in(submissions: list[dict[str, Any]], states: Collection[str]) -> int:
-    return sum(syncing.STATES.get(each["status"]) in states for each in submissions)
+def has_ended(client: ProlificClient, batch: Batch) -> bool:
+    if batch.platform_id and read_study(client, batch).status == "ACTIVE":
+        return False
+    recorded = set(batch.visits.exclude(state=Visit.State.WORKING).values_list("platform_id", flat=True))
+    return all(
+        syncing.STATES.get(each.status) in FREES_A_PLACE or each.id in recorded
+        for each in syncing.places_taken(client, batch)
+    )
 
 
-def follow_prolific(batch: Batch, study: dict[str, Any], submissions: list[dict[str, Any]]) -> None:
+def count_in(submissions: list[Place], states: Collection[str]) -> int:
+    return sum(syncing.STATES.get(each.status) in states for each in submissions)
+
+
+def follow_prolific(batch: Batch, study: Study, submissions: list[Place]) -> None:
     """Takes over what a person did on Prolific's own site.
 
     A study that has filled up reads as a paused or stopped one does, even after a place is freed. What tells
     them apart is whether its finished and newly freed submissions add up to its places.
     """
     not_at_work = len(submissions) - count_in(submissions, [Visit.State.WORKING])
-    has_filled = not_at_work - batch.places_refilled >= study["total_available_places"]
-    if study["status"] == "ACTIVE":
+    has_filled = not_at_work - batch.places_refilled >= study.total_available_places
+    if study.status == "ACTIVE":
         refilled = count_in(submissions, FREES_A_PLACE)
-        remember(batch, draft=False, stopped_on_platform=False, places_refilled=refilled)
-    elif study["status"] == "PAUSED" and not (has_filled or batch.paused_on_platform):
+        batch.remember(draft=False, stopped_on_platform=False, places_refilled=refilled)
+    elif study.status == "PAUSED" and not (has_filled or batch.paused_on_platform):
         adopt_pause(batch)
-    elif study["status"] in FULL_OR_STOPPED and not has_filled and batch.status != Batch.Status.CLOSED:
-        remember(batch, stopped_on_platform=True)
+    elif study.status in FULL_OR_STOPPED and not has_filled and batch.status != Batch.Status.CLOSED:
+        batch.remember(stopped_on_platform=True)
 
 
-def recruit(client: ProlificClient, batch: Batch, study: dict[str, Any], places: int) -> None:
-    if places > study["total_available_places"]:
-        path = f"studies/{batch.platform_id}/"
-        client.send("PATCH", path, json={"total_available_places": places})
-        study = client.get(path)  # More places start a full study again.
-    if action := {"UNPUBLISHED": "PUBLISH", "PAUSED": "START", "AWAITING REVIEW": "START"}.get(
-        study["status"]
-    ):
-        transition(client, study, action)
+def recruit(client: ProlificClient, batch: Batch, study: Study, places: int) -> None:
+    if places > study.total_available_places:
+        client.send("PATCH", f"studies/{batch.platform_id}/", json={"total_available_places": places})
+        study = read_study(client, batch)  # More places start a full study again.
+    if action := {"UNPUBLISHED": "PUBLISH", "PAUSED": "START", "AWAITING REVIEW": "START"}.get(study.status):
+        transition(client, batch, study.status, action)
 
 
-def unreturned_refusals(batch: Batch, submissions: list[dict[str, Any]]) -> str:
+def unreturned_refusals(batch: Batch, submissions: list[Place]) -> str:
     ids = [
-        each["id"]
+        each.id
         for each in submissions
-        if each.get("study_code") == batch.no_consent_code and each["status"] == "AWAITING REVIEW"
+        if each.study_code == batch.no_consent_code and each.status == "AWAITING REVIEW"
     ]
     advice = "They keep their places, and Prolific pays them after 21 days unless you settle them there."
     return f"Some who didn't take part have not returned the study: {', '.join(ids)}. {advice}" if ids else ""
 
 
-def count_places(batch: Batch, submissions: list[dict[str, Any]]) -> tuple[int, int]:
+def count_places(batch: Batch, submissions: list[Place]) -> tuple[int, int]:
     """The study's places that are in use, and how many more people there is work for."""
     quota = batch.tasks_per_visit or 1
-    states = {each["id"]: syncing.STATES.get(each["status"]) for each in submissions}
+    states = {each.id: syncing.STATES.get(each.status) for each in submissions}
     at_work = {visit_id: quota for visit_id, state in states.items() if state in {Visit.State.WORKING, None}}
     holding = Count("assignments", filter=Q(assignments__status=Assignment.Status.HELD))
     for visit in batch.visits.filter(platform_id__in=at_work, state=Visit.State.WORKING).annotate(
@@ -120,51 +171,40 @@ def count_places(batch: Batch, submissions: list[dict[str, Any]]) -> tuple[int, 
     return sum(state not in FREES_A_PLACE for state in states.values()), needed
 
 
-def stop_recruiting(client: ProlificClient, batch: Batch, study: dict[str, Any]) -> None:
+def stop_recruiting(client: ProlificClient, batch: Batch, status: str) -> None:
     if batch.status == Batch.Status.CLOSED:
-        if study["status"] in {"ACTIVE", "PAUSED"}:
-            transition(client, study, "STOP")
-    elif study["status"] == "ACTIVE":
-        remember(batch, paused_on_platform=True)
-        transition(client, study, "PAUSE")
-
-
-def remember(batch: Batch, **changes: object) -> None:
-    if any(getattr(batch, name) != value for name, value in changes.items()):
-        vars(batch).update(changes)
-        batch.save(update_fields=list(changes))
+        if status in {"ACTIVE", "PAUSED"}:
+            transition(client, batch, status, "STOP")
+    elif status == "ACTIVE":
+        batch.remember(paused_on_platform=True)
+        transition(client, batch, status, "PAUSE")
 
 
 @transaction.atomic
 def adopt_pause(batch: Batch) -> None:
     """Someone paused the study on Prolific's own site. Only a person may start it again."""
-    remember(batch, paused_on_platform=True)
+    batch.remember(paused_on_platform=True)
     if Batch.objects.filter(pk=batch.pk, status=Batch.Status.OPEN).update(status=Batch.Status.PAUSED):
         audit.record(batch.study, batch, "Paused on Prolific", actor=None)
     batch.refresh_from_db()
 
 
-def transition(client: ProlificClient, study: dict[str, Any], action: str) -> None:
-    path = f"studies/{study['id']}/"
+def transition(client: ProlificClient, batch: Batch, status: str, action: str) -> None:
     try:
         # What a repeat does is unknown. After a lost reply, the next job reads the status first.
-        client.post(f"{path}transition/", {"action": action}, repeatable=False)
+        client.post(f"studies/{batch.platform_id}/transition/", {"action": action}, repeatable=False)
     except Refused:
-        if client.get(path)["status"] == study["status"]:  # Otherwise it filled up, or the like, meanwhile.
+        if read_study(client, batch).status == status:  # Otherwise it filled up, or the like, meanwhile.
             raise
 
 
-def find_or_create_study(client: ProlificClient, batch: Batch, places: int, barred_list_id: str) -> Any:
+def find_or_create_study(client: ProlificClient, batch: Batch, places: int, barred_list_id: str) -> None:
     project, name = account.project_id(client), f"reflect-{batch.key}"
-    studies = client.pages(f"projects/{project}/studies/")
-    study = next((each for each in studies if each.get("internal_name") == name), None)
-    if study is None:
-        body = study_body(batch, barred_list_id)
-        body |= {"project": project, "internal_name": name, "total_available_places": places}
-        study = client.post("studies/", body, repeatable=False)
-    batch.platform_id = study["id"]
-    batch.save(update_fields=["platform_id"])
-    return study
+    own = {"project": project, "internal_name": name, "total_available_places": places}
+    found = account.find(client, name, f"projects/{project}/studies/")
+    batch.remember(
+        platform_id=found or account.create(client, "studies/", study_body(batch, barred_list_id) | own)
+    )
 
 
 def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
@@ -192,13 +232,8 @@ def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
             },
             {"code": batch.no_consent_code, "code_type": "NO_CONSENT", "actions": [declined]},
         ],
-        "filters": filters(batch, barred_list_id),
+        "filters": roster_groups.with_groups(batch.filters, batch, barred_list_id),
         "device_compatibility": listed(batch.devices),
         "submissions_config": {"max_submissions_per_participant": batch.visits_per_person},
         **(warning if batch.content_warning else {}),
     }
-
-
-def filters(batch: Batch, barred_list_id: str) -> list[dict[str, Any]]:
-    other_cohort = {"filter_id": "participant_group_blocklist", "selected_values": [barred_list_id]}
-    return [*([other_cohort] if barred_list_id else []), *batch.filters]

@@ -1,0 +1,43 @@
+"""What a visit costs on Prolific. An adjustment on its site can raise the reward of a published study."""
+
+from django.db import transaction
+
+from collection.channels.prolific.client import ProlificClient
+from collection.channels.prolific.replies import Cost, Study, StudyReward
+from collection.db.locks import lock_study
+from collection.lib.money import format_money
+from collection.models import Batch, Payment, Visit
+from collection.studies import audit
+
+
+def fee_for(client: ProlificClient, reward_cents: int) -> int:
+    one_visit = {"reward": reward_cents, "total_available_places": 1}
+    cost = client.ask(Cost, "study-cost-calculator/", one_visit, repeatable=True).total_cost
+    return max(0, round(cost) - reward_cents)
+
+
+def read_back_reward(client: ProlificClient, batch: Batch) -> None:
+    path = f"studies/{batch.platform_id}/"
+    cents = round(client.get(StudyReward, path).reward)
+    if cents != batch.unit_reward_cents:
+        adopt_reward(batch, cents, fee_for(client, cents), client.get(Study, path).total_available_places)
+
+
+@transaction.atomic
+def adopt_reward(batch: Batch, cents: int, fee_cents: int, places: int) -> None:
+    """Changes every reward in the ledger, since Prolific makes up the difference to those already paid."""
+    study = lock_study(batch.study_id)
+    batch.refresh_from_db()
+    rise = max(0, cents + fee_cents - batch.unit_cost_cents)
+    taken = batch.visits.exclude(state__in=[*Visit.ENDED_UNPAID, Visit.State.UNCONFIRMED]).count()
+    # Whoever raised it confirmed the study's present places. A budget still caps those that nobody has taken.
+    confirmed = batch.committed_cents + rise * places if study.budget_cents is None else batch.committed_cents
+    batch.remember(
+        platform_reward_cents=cents,
+        unit_fee_cents=fee_cents,
+        committed_cents=max(confirmed, taken * (cents + fee_cents)),
+    )
+    rewards = Payment.objects.filter(visit__batch=batch, kind=Payment.Kind.REWARD)
+    rewards.update(cents=cents, fee_cents=fee_cents)
+    action = f"The reward became {format_money(cents, batch.currency)} a visit on Prolific"
+    audit.record(study, batch, action, actor=None)
