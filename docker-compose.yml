@@ -50,6 +50,7 @@ services:
       interval: 15s
       start_period: 30s
 
+  # The sweep, and every call to a platform.
   worker:
     <<: *reflect
     command: reflect rqworker
@@ -58,6 +59,17 @@ services:
       test: [CMD, reflect, doctor, --only, worker]
       interval: 60s
       start_period: 60s
+
+  # Flags, uploads and base turns.
+  jobs:
+    <<: *reflect
+    command: reflect rqworker jobs
+
+  # Runs of models, which can take hours.
+  models:
+    <<: *reflect
+    command: reflect rqworker models
+    deploy: {replicas: 2}
 
   cron:
     <<: *reflect

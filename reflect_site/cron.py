@@ -4,6 +4,7 @@ from django.conf import settings
 from rq import cron
 
 from collection.wakeups import JOB_OPTIONS
-from reflect_site.background.sweep import background_sweep
+from reflect_site.background.sweep import RECURRING
 
-cron.register(background_sweep, queue_name="default", interval=settings.SWEEP_SECONDS, **JOB_OPTIONS)
+for work in RECURRING:
+    cron.register(work, queue_name="default", interval=settings.SWEEP_SECONDS, **JOB_OPTIONS)

@@ -1,7 +1,6 @@
 """The health page and `reflect doctor`. A check returns what it found, or raises how to mend it."""
 
 from collections.abc import Callable, Iterator
-from datetime import timedelta
 from functools import partial
 from http import HTTPStatus
 
@@ -23,8 +22,9 @@ from collection.models import Batch, Heartbeat
 from reflect_site.database import ready_database
 from reflect_site.environment import REFUSES_OTHERS_FILE
 from reflect_site.proxies import HTTPS_DETOUR, SENDERS
+from reflect_site.services.late_sweep import how_to_start, is_late, last_sweep, silence
+from reflect_site.services.stall_steps import UNREAD_REPLY_STEP
 
-LONGEST_SILENCE = timedelta(minutes=2)
 SENDERS_HEADER = "Reflect-Senders"
 CREDENTIALS = {
     "prolific": "REFLECT_PROLIFIC_TOKEN",
@@ -112,15 +112,10 @@ def check_redis() -> str:
 
 
 def check_worker() -> str:
-    beat = Heartbeat.objects.first()
-    if beat and (silence := timezone.now() - beat.at) < LONGEST_SILENCE:
-        return f"last swept {silence.seconds} s ago"
-    start = (
-        "`reflect rqworker` and `reflect rqcron reflect_site.cron`"
-        if settings.REDIS_URL
-        else "`reflect serve`"
-    )
-    raise ReflectError(f"No sweep has run in the last two minutes.\nStart {start}.")
+    swept_at = last_sweep()
+    if swept_at is None or is_late(swept_at):
+        raise ReflectError(f"{silence(swept_at)}.\n{how_to_start()}")
+    return f"last swept {(timezone.now() - swept_at).seconds} s ago"
 
 
 def check_platform(platform: Platform) -> str:
@@ -130,9 +125,13 @@ def check_platform(platform: Platform) -> str:
             raise ReflectError(f"A batch uses it, but it isn't set up.\nSet {variables}.")
         return "not set up"
     try:
-        return f"the balance is {format_money(*platform.balance())}"
+        balance = format_money(*platform.balance())
     except PlatformError as error:
         raise ReflectError(f"{error}\nCheck {variables}.") from error
+    batches = Batch.objects.filter(channel=platform.name, study__archived=False)
+    if batch := batches.exclude(unread_reply="", follow_up_problem="").first():
+        raise ReflectError(f"{batch.unread_reply or batch.follow_up_problem}\n{UNREAD_REPLY_STEP}")
+    return f"the balance is {balance}"
 
 
 CHECKS: dict[str, Callable[[], str]] = {

@@ -15,7 +15,7 @@ from collection.addresses import SERVED_AT_FILE
 from collection.lib.errors import ReflectError
 from collection.loading.containers import MAX_FILE_MEGABYTES
 from reflect_site.background.job_process import stop_job_process
-from reflect_site.background.sweep import sweep_until
+from reflect_site.background.sweep import RECURRING, repeat_until
 from reflect_site.environment import REFUSES_OTHERS_FILE
 from reflect_site.wsgi import application
 
@@ -99,7 +99,8 @@ def serve(host: str, port: int, *, on_listening: Callable[[], None]) -> None:
 
     stopped = threading.Event()
     if not settings.REDIS_URL:
-        threading.Thread(target=sweep_until, args=[stopped], name="sweep", daemon=True).start()
+        for work in RECURRING:
+            threading.Thread(target=repeat_until, args=[stopped, work], daemon=True).start()
     # waitress lets running requests finish when it is interrupted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -68,7 +68,10 @@ COMPILED_QUERIES = env.bool("REFLECT_COMPILED_QUERIES", True)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", "")
-RQ_QUEUES = {"default": {"URL": f"{REDIS_URL}{'&' if '?' in REDIS_URL else '?'}socket_connect_timeout=2"}}
+RQ_QUEUES = {
+    name: {"URL": f"{REDIS_URL}{'&' if '?' in REDIS_URL else '?'}socket_connect_timeout=2"}
+    for name in ("default", "jobs", "models")
+}
 RQ_SHOW_ADMIN_LINK = False  # Its own admin pages let in any staff member.
 RQ = {"COMMIT_MODE": "auto", "WORKER_CLASS": "reflect_site.background.worker.Worker"}
 FLAGS = env.bool("REFLECT_FLAGS", True)

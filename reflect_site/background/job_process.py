@@ -1,41 +1,57 @@
-"""Keeps long jobs out of the web process: rq's workers run them, or else a child of `reflect serve`."""
+"""Keeps long jobs away from the web process and the sweep: rq's workers run them, or else a child process."""
 
 import os
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import suppress
 
 from django.conf import settings
 from django.db import close_old_connections
 
-from collection.wakeups import enqueue
-from reflect_site.background.jobs import due_jobs, run_job
+from collection.models import Job
+from collection.wakeups import enqueue, is_unattended
+from reflect_site.background.jobs import due_jobs, is_running, run_job
 from reflect_site.services.runs import RUNS
 
 IDLE_SECONDS = 120
-# A model's run can take hours, so it has a process of its own, and flags and uploads don't wait for it.
-children: dict[bool, subprocess.Popen[bytes]] = {}
+JOBS_QUEUE, MODELS_QUEUE = "jobs", "models"
+children: dict[str, subprocess.Popen[bytes]] = {}
+
+
+def queue_of(job: Job) -> str:
+    """A model's run can take hours. Flags, which hold up approvals, and uploads must not wait for it."""
+    return MODELS_QUEUE if job.kind in RUNS else JOBS_QUEUE
 
 
 def start_due_jobs() -> None:
-    for job_id, kind in due_jobs().values_list("pk", "kind"):
-        is_run = kind in RUNS
+    by_queue = defaultdict(list)
+    for job in due_jobs():
+        by_queue[queue_of(job)].append(job)
+    for queue, jobs in by_queue.items():
         if settings.REDIS_URL:
-            enqueue("reflect_site.background.jobs.run_job", job_id)
-        elif is_run not in children or children[is_run].poll() is not None:
-            command = [
-                sys.executable,
-                "-P",
-                "-m",
-                "reflect_site",
-                "run_jobs",
-                "--linger",
-                *["--models"] * is_run,
-            ]
-            children[is_run] = subprocess.Popen(
-                command, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-            )
+            hand_to_rq(queue, jobs)
+        else:
+            start_child(queue)
+
+
+def hand_to_rq(queue: str, jobs: list[Job]) -> None:
+    """Where no rq worker serves the queue, as beside a bare `reflect rqworker`, a child takes its jobs."""
+    waiting = [job for job in jobs if not is_running(job)]
+    if waiting == jobs and is_unattended(queue):
+        start_child(queue)
+    for job in waiting:
+        enqueue("reflect_site.background.jobs.run_job", job.pk, queue=queue)
+
+
+def start_child(queue: str) -> None:
+    if queue not in children or children[queue].poll() is not None:
+        options = ["--linger", "--models"] if queue == MODELS_QUEUE else ["--linger"]
+        children[queue] = subprocess.Popen(
+            [sys.executable, "-P", "-m", "reflect_site", "run_jobs", *options],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
 
 
 def stop_job_process() -> None:
@@ -46,14 +62,13 @@ def stop_job_process() -> None:
 def work_while_needed(*, models: bool = False) -> None:
     """Stays a while after its last job, since loading a model takes longer than using it."""
     server, last_busy = os.getppid(), time.monotonic()
+    queue = MODELS_QUEUE if models else JOBS_QUEUE
     if hasattr(os, "nice"):
         os.nice(10)  # Workers' pages come first.
     with suppress(KeyboardInterrupt):
         while os.getppid() == server and time.monotonic() - last_busy < IDLE_SECONDS:
             close_old_connections()
-            for job_id in [
-                pk for pk, kind in due_jobs().values_list("pk", "kind") if (kind in RUNS) == models
-            ]:
-                run_job(job_id)
+            for job in [job for job in due_jobs() if queue_of(job) == queue]:
+                run_job(job.pk)
                 last_busy = time.monotonic()
             time.sleep(settings.SWEEP_SECONDS)

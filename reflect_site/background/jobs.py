@@ -85,11 +85,23 @@ def run_due_jobs(*, wait: bool = False) -> None:
         run_job(job.pk, wait=wait)
 
 
+def lock_name(job: Job) -> str:
+    return f"job-{job.study_id}-{job.kind}"
+
+
+def is_running(job: Job) -> bool:
+    """Its state alone can't tell, since its process may have died."""
+    if job.state != Job.State.RUNNING:
+        return False
+    with exclusive(lock_name(job), wait=False) as was_free:
+        return not was_free
+
+
 def run_job(job_id: int, *, wait: bool = False) -> None:
     row = Job.objects.filter(pk=job_id, state__in=Job.UNFINISHED)
     if (job := row.first()) is None:
         return
-    with exclusive(f"job-{job.study_id}-{job.kind}", wait=wait) as had:
+    with exclusive(lock_name(job), wait=wait) as had:
         if not (had and row.update(state=Job.State.RUNNING, attempts=F("attempts") + 1)):
             return
         job.refresh_from_db()

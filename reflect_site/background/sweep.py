@@ -1,6 +1,5 @@
 """One pass of all background work. Every step is safe to run twice, or twice at once."""
 
-import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,22 +9,21 @@ from django.conf import settings
 from django.db import close_old_connections
 from django.utils import timezone
 
+from collection.db.process_locks import exclusive
 from collection.db.table_statistics import analyse_outgrown_tables
 from collection.models import Batch, Heartbeat, Job
 from collection.studies.jobs import restart
 from collection.sync.batch_job import due_batches, sync_if_due, sync_now
-from collection.sync.messages import fetch_messages, messages_are_due
+from collection.sync.follow_up import follow_up, follow_up_is_due
 from collection.tasks.offering import offer_all_waiting_tasks
 from collection.tasks.planted import stock_all_checks
-from collection.wakeups import enqueue
 from collection.work.assignments import expire_holds
 from collection.workers.exclusion import reopen_withheld_places
 from quality.review.sampling import sample_new_work
 from reflect_site.background.job_process import start_due_jobs
 from reflect_site.background.jobs import run_due_jobs
+from reflect_site.background.side_tasks import attempt, hand_off
 from reflect_site.services.resuming import resume_bulk_work
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,17 +46,16 @@ def sweep() -> SweepResult:
     # Stage 1 goes first, so that the work it confirms is published in the same pass.
     active = Batch.objects.exclude(due_at=None).order_by("stage", "pk").values_list("pk", flat=True)
     batches = [sync_now(batch_id) for batch_id in active]
-    fetch_messages()
+    follow_up()
     return SweepResult(holds_expired, sample_new_work(may_wait=False), batches)
 
 
 def background_sweep() -> None:
-    """What rq's cron or the server's thread runs. With rq, each due batch becomes a job of its own."""
+    """What rq's cron or the server's thread runs. Whatever can take long is handed off."""
     Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
     for step in (
         analyse_outgrown_tables,
         expire_holds,
-        resume_bulk_work,
         reopen_withheld_places,
         offer_all_waiting_tasks,
         stock_all_checks,
@@ -66,27 +63,24 @@ def background_sweep() -> None:
     ):
         attempt(step)
     for batch_id in due_batches().values_list("pk", flat=True):
-        if settings.REDIS_URL:
-            enqueue("collection.sync.batch_job.sync_if_due", batch_id)
-        else:
-            attempt(partial(sync_if_due, batch_id))
-    if messages_are_due():
-        if settings.REDIS_URL:
-            enqueue("collection.sync.messages.fetch_messages")
-        else:
-            attempt(fetch_messages)
+        hand_off(sync_if_due, batch_id)
+    if follow_up_is_due():
+        hand_off(follow_up)
     attempt(partial(sample_new_work, may_wait=True))
 
 
-def attempt(step: Callable[[], object]) -> None:
-    """Keeps one step's failure from stopping the others."""
-    try:
-        step()
-    except Exception:
-        logger.exception("A step of the sweep failed; it will run again.")
+def resume_bulk_work_alone() -> None:
+    """Bulk work can take minutes, so it gets one rq worker at most, which leaves another for the sweep."""
+    with exclusive("bulk-work", wait=False) as had:
+        if had:
+            resume_bulk_work()
 
 
-def sweep_until(stopped: threading.Event) -> None:
+# Each of these runs every few seconds, on a thread or as an rq job of its own.
+RECURRING = (background_sweep, resume_bulk_work_alone)
+
+
+def repeat_until(stopped: threading.Event, work: Callable[[], None]) -> None:
     while not stopped.wait(settings.SWEEP_SECONDS):
         close_old_connections()
-        attempt(background_sweep)
+        attempt(work)

@@ -6,6 +6,8 @@ from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 from rq import SimpleWorker
 
+from reflect_site.background.job_process import stop_job_process
+
 
 class Worker(SimpleWorker):
     """Runs jobs without forking, so that platform clients and the sentence model load once."""
@@ -19,3 +21,7 @@ class Worker(SimpleWorker):
     def perform_job(self, *args: Any, **kwargs: Any) -> bool:
         close_old_connections()
         return super().perform_job(*args, **kwargs)
+
+    def teardown(self) -> None:
+        stop_job_process()
+        super().teardown()

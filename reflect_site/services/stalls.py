@@ -1,14 +1,18 @@
-"""Whatever keeps a study from going on. Each caller words the step that mends it, by its code."""
+"""Whatever keeps a study from going on. A page chooses the button that mends it by its code."""
 
-from dataclasses import dataclass
+import shlex
+from dataclasses import dataclass, replace
 
 from django.db.models import Count, Sum
 
+from collection.channels.prolific.audience import admitted_now
 from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Job, Study
 from collection.models.tasks import UNFINISHED
 from collection.workers.held_work import AWAITS_REVIEW
+from reflect_site.services.late_sweep import held_up_by_silence, how_to_start, is_late, last_sweep, silence
+from reflect_site.services.stall_steps import STEPS
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,40 @@ class Stall:
     stage: int | None = None
     round: int | None = None
     job: int | None = None
+    step: str = ""
 
 
 def stalls(study: Study) -> list[Stall]:
     if study.archived:
         return []
-    return [*stalled_batches(study), *unlaunched_tasks(study), *work_still_held(study), *stopped_jobs(study)]
+    kinds = (late_sweep, unread_replies, stalled_batches, unlaunched_tasks, work_still_held, stopped_jobs)
+    words = {"study": shlex.quote(study.name), "how_to_start": how_to_start()}
+    return [
+        replace(stall, step=STEPS[stall.code].format(**words, **vars(stall)))
+        for kind in kinds
+        for stall in kind(study)
+    ]
+
+
+def late_sweep(study: Study) -> list[Stall]:
+    swept_at = last_sweep()
+    if not (is_late(swept_at) and (waits := held_up_by_silence(study, swept_at))):
+        return []
+    return [Stall("late_sweep", f"{silence(swept_at)}. Until it runs, {'; '.join(waits)}.")]
+
+
+def unread_replies(study: Study) -> list[Stall]:
+    batches = list(study.batches.exclude(unread_reply="", follow_up_problem="").order_by("pk"))
+    # All batches share the account's messages. A batch that has stopped already names the account's trouble.
+    problems = {batch.follow_up_problem for batch in batches if batch.follow_up_problem != batch.stop_reason}
+    return [
+        Stall("unread_reply", f"{batch}: {batch.unread_reply} Its other work goes on.", batch.pk, batch.stage)
+        for batch in batches
+        if batch.unread_reply
+    ] + [
+        Stall("unread_messages", f"Participants' messages, such as withdrawals, may be missing. {problem}")
+        for problem in sorted(problems - {""})
+    ]
 
 
 def stalled_batches(study: Study) -> list[Stall]:
@@ -45,9 +77,15 @@ def stalled_batches(study: Study) -> list[Stall]:
         if not is_closed and (cents := batch.lacks_cents + withheld.get(batch.pk, 0) * batch.reward_cents):
             unconfirmed = "unconfirmed_round" if batch.round else "unconfirmed_places"
             code = unconfirmed if study.budget_cents is None else "over_budget"
-            problems[code] = (
-                f"needs {format_money(cents, batch.currency)} more for places that have reopened."
+            places = (
+                "its places at the changed reward"
+                if batch.platform_reward_cents
+                else "places that have reopened"
             )
+            problems[code] = f"needs {format_money(cents, batch.currency)} more for {places}."
+        recruits = batch.state == Batch.Status.OPEN and not batch.settled
+        if batch.admit_group and recruits and not admitted_now(batch):
+            problems["empty_roster"] = f"is on hold: the roster {batch.admit_roster} admits no Prolific id."
         found += [
             Stall(code, f"{batch} {text}", batch.pk, batch.stage, batch.round)
             for code, text in problems.items()

@@ -215,7 +215,7 @@ def test_compose_passes_on_every_setting_and_keeps_ipv6_visitors_apart():
     table = (ROOT / "docs/commands.md").read_text().partition("## Settings")[2]
     documented = re.findall(r"`([A-Z]+_[A-Z_]+)`", table)
     assert "REFLECT_FLAGS" in set(read) & set(documented)
-    for name in ("migrate", "web", "worker", "cron"):
+    for name in ("migrate", "web", "worker", "jobs", "models", "cron"):
         assert {*read, *documented} <= compose["services"][name]["environment"].keys()
     for_caddy = re.findall(r"\{\$(\w+)\}", (ROOT / "Caddyfile").read_text())
     assert set(for_caddy) == compose["services"]["caddy"]["environment"].keys()

@@ -1,22 +1,26 @@
 """A crowd finishes a paid study while its servers fail around it. Stage 2 runs through Prolific."""
 
 import itertools
+import math
 import os
 import resource
 import shutil
 import signal
+import sqlite3
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import httpx
 import lxml.html
 import psycopg
 import pytest
+from rq.registry import FailedJobRegistry
 
+from reflect_site.environment import DATABASE_FILE
 from tests.support.lab import Lab
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.platforms import participant
@@ -36,7 +40,7 @@ class Crowd:
         self.acknowledged, self.outage_pages, self.lost_connections = [], 0, 0
         self.numbers, self.over = itertools.count(), threading.Event()
         # Writers are let go a few tasks at a time, so that every fault meets some of them at work.
-        self.turns = threading.Semaphore(0)
+        self.turns, self.submitting = threading.Semaphore(0), threading.Event()
 
     def patient_person(self):
         """Tries again as a person would: with the outage page's own form, or else by reloading."""
@@ -69,6 +73,7 @@ class Crowd:
                 continue
             if person.page.stage == 1:
                 self.turns.acquire()
+                self.submitting.set()
             tag = f"no {next(self.numbers)}"
             form = answers(tag) if person.page.stage == 1 else responses(tag)
             person.submit(form)
@@ -97,6 +102,12 @@ class Crowd:
         goal = written() + DIALOGUES // 6
         fault(lambda: self.turns.release(DIALOGUES // 6))
         wait_until(lambda: written() >= goal, "work after the fault")
+
+    def under_way(self, let_go):
+        """Returns as a submission goes out, so that the fault meets it."""
+        self.submitting.clear()
+        let_go()
+        assert self.submitting.wait(60)
 
     def outage(self, let_go):
         """Lasts until a worker with text to submit has met it."""
@@ -149,6 +160,12 @@ def settings_for(prolific, port):
     }
 
 
+def seconds_since_sweep(site):
+    with closing(sqlite3.connect(site.folder / "home" / DATABASE_FILE)) as database:
+        query = "SELECT (julianday('now') - julianday(max(at))) * 86400 FROM collection_heartbeat"
+        return database.execute(query).fetchone()[0] or math.inf
+
+
 def test_the_default_set_up_survives_a_kill_and_a_full_disk(tmp_path, prolific):
     port = free_port()
     with Site(tmp_path, None) as site:
@@ -156,8 +173,7 @@ def test_the_default_set_up_survives_a_kill_and_a_full_disk(tmp_path, prolific):
         site.serve(port=port)
 
         def kill(let_go):
-            let_go()
-            time.sleep(0.02)
+            crowd.under_way(let_go)
             site.server.kill()
             site.server.wait()
             site.serve(port=port)
@@ -166,7 +182,7 @@ def test_the_default_set_up_survives_a_kill_and_a_full_disk(tmp_path, prolific):
             usual = resource.prlimit(site.server.pid, resource.RLIMIT_FSIZE)
             resource.prlimit(site.server.pid, resource.RLIMIT_FSIZE, (0, usual[1]))
             crowd.outage(let_go)
-            time.sleep(1.5)  # The sweep meets it too.
+            wait_until(lambda: seconds_since_sweep(site) > 1.5, "a sweep that meets the full disk")
             resource.prlimit(site.server.pid, resource.RLIMIT_FSIZE, usual)
 
         with running_study(site, prolific, [port]) as crowd:
@@ -180,14 +196,13 @@ def test_a_lab_survives_the_loss_of_each_of_its_parts(tmp_path, prolific):
         pytest.skip("needs PostgreSQL's programs and redis-server")
     with own_cluster() as postgres, Lab(tmp_path, postgres.url) as lab:
         lab.env |= settings_for(prolific, lab.port)
-        lab.up()
+        lab.up(long_job_services=())
         second_port = free_port()
         second = lab.start_web(second_port)
 
         def kill_web_processes(let_go):
             doomed = [second.pid, *children_of(second), children_of(lab.server)[0]]
-            let_go()
-            time.sleep(0.02)
+            crowd.under_way(let_go)
             for pid in doomed:
                 os.kill(pid, signal.SIGKILL)
             wait_until(lambda: not listens(second_port), "the end of the second server")
@@ -198,9 +213,11 @@ def test_a_lab_survives_the_loss_of_each_of_its_parts(tmp_path, prolific):
             lab.workers[0].kill()
 
         def restart_postgres(let_go):
+            failed = FailedJobRegistry(connection=lab.redis)
+            before = failed.count
             postgres.crash()
             crowd.outage(let_go)
-            time.sleep(1.5)
+            wait_until(lambda: failed.count > before, "a sweep that meets the outage")
             postgres.start()
 
         def stop_and_empty_redis(let_go):
@@ -209,8 +226,8 @@ def test_a_lab_survives_the_loss_of_each_of_its_parts(tmp_path, prolific):
                 database.execute("LOCK collection_heartbeat")
                 wait_until(lambda: lab.sql("SELECT 1 FROM pg_locks WHERE NOT granted"), "the sweep")
                 stop(lab.redis_server)
-            let_go()
-            time.sleep(3)
+            crowd.under_way(let_go)
+            wait_until(lambda: "Waiting for Redis" in lab.logged(), "cron to miss Redis")
             lab.start_redis()
 
         with running_study(lab, prolific, [lab.port, second_port]) as crowd:

@@ -1,10 +1,11 @@
-"""Whole studies on PostgreSQL, Redis, gunicorn, rq's cron and two rq workers."""
+"""Whole studies on PostgreSQL, Redis, gunicorn, rq's cron and rq's workers."""
 
 import itertools
 import os
 import shutil
 import signal
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs, urljoin, urlsplit
 
@@ -15,7 +16,7 @@ import rq
 from tests.support.lab import Lab
 from tests.support.people import answers, responses
 from tests.support.platforms import participant
-from tests.support.processes import wait_until
+from tests.support.processes import children_of, wait_until
 from tests.support.studies import dialogue, write_jsonl
 
 pytestmark = pytest.mark.lab
@@ -28,6 +29,11 @@ from collection.models import Visit
 from collection.pay.decisions import grant_bonus
 for visit in Visit.objects.filter(state="approved")[:20]:
     grant_bonus(visit, 37, actor=None, reason="Thank you", token=str(visit.pk))
+"""
+START_RUNS = """
+from reflect_site.services.runs import start_job
+for study in Study.objects.exclude(name="s"):
+    start_job("draft", study, {"model": "slow"}, actor=None)
 """
 LEDGER = """
     SELECT kind, worker.platform_id, visit.platform_id, cents, fee_cents FROM collection_payment
@@ -58,7 +64,7 @@ def hurry(client, url, stage):
 
 def launch_under_fire(lab, platform, channel, publishing_call, nth):
     """Launches both stages, with a fifth of calls failing, a worker killed mid-publish and Redis emptied."""
-    lab.up()
+    lab.up(long_job_services=())
     lab.run("load", "s", write_jsonl(lab.folder / "d.jsonl", map(dialogue, range(DIALOGUES))))
     calls, killed = itertools.count(1), []
 
@@ -136,6 +142,56 @@ def test_a_prolific_study_survives_faults_with_one_study_a_batch(lab, prolific):
             prolific.complete(submission_id, code)
     assert_paid_and_exported(lab, prolific)
     assert len(prolific.studies) == 2
+
+
+@pytest.mark.parametrize("services", [("jobs", "models"), ()], ids=["compose", "bare rqworker"])
+def test_long_runs_hold_up_no_flag_approval_or_close(lab, prolific, chat, services):
+    lab.env |= {"REFLECT_PROLIFIC_URL": prolific.url, "REFLECT_PROLIFIC_TOKEN": prolific.token}
+    lab.env |= {"OPENAI_BASE_URL": chat.url, "OPENAI_API_KEY": chat.key, "REFLECT_FLAGS": "true"}
+    released = threading.Event()
+    lab.callback(released.set)
+    chat.decide = lambda body: released.wait() and ("They feel proud of the new job.", "stop")
+    lab.up(services)
+    for name in ("s", "one", "two"):
+        lab.run("load", name, write_jsonl(lab.folder / "d.jsonl", [dialogue(1), dialogue(2)]))
+    lab.run("shell", "-c", START_RUNS)
+
+    def runs(state):
+        return len(lab.sql(f"SELECT 1 FROM collection_job WHERE kind = 'draft' AND state = '{state}'"))
+
+    wait_until(lambda: runs("running") >= (2 if services else 1), "the runs")
+    lab.launch(1, "--channel", "prolific", "--reward", 1, "--tasks-per-visit", 1, "--approve-after-hours", 0)
+    [study] = wait_until(lambda: list(prolific.studies.values()), "the study")
+    wait_until(lambda: study["status"] == "ACTIVE", "its publishing")
+    submission_id, url = prolific.start(study["id"], participant(1))
+    with httpx.Client(trust_env=False, timeout=60) as client:
+        hurry(client, url, 1)
+    prolific.complete(submission_id, study["completion_codes"][0]["code"])
+    wait_until(lambda: lab.sql("SELECT 1 FROM collection_assignment WHERE has_open_flags"), "the flags")
+    lab.sql("UPDATE collection_assignment SET has_open_flags = false")  # As when a reviewer dismisses them.
+    wait_until(lambda: prolific.paid, "the payment")
+    lab.run("close", "s")
+    wait_until(lambda: study["status"] == "COMPLETED", "the close")
+    assert runs("done") == 0
+    released.set()
+    wait_until(lambda: runs("done") == 2, "the end of the runs")
+    if services:
+        assert not [pid for worker in lab.workers for pid in children_of(worker)]
+    assert "Traceback" not in lab.logged()
+
+
+def test_a_lab_whose_cron_has_died_says_so_until_it_is_started(lab, prolific):
+    lab.env |= {"REFLECT_PROLIFIC_URL": prolific.url, "REFLECT_PROLIFIC_TOKEN": prolific.token}
+    lab.start_redis()
+    lab.start_service("worker")
+    lab.run("load", "s", write_jsonl(lab.folder / "d.jsonl", [dialogue(1)]))
+    lab.launch(1, "--channel", "prolific", "--reward", 1)
+    wait_until(lambda: lab.sql("SELECT 1 FROM collection_batch WHERE platform_id <> ''"), "the study")
+    lab.sql("INSERT INTO collection_heartbeat VALUES (1, now() - interval '3 minutes')")
+    assert "reflect rqcron" in lab.status()["stalls"][0]["step"]
+    assert "reflect rqcron" in lab.run("doctor", "--only", "worker", ok=False).stdout
+    lab.start_service("cron")
+    wait_until(lambda: not lab.status()["stalls"], "the sweep")
 
 
 def test_doctor_and_the_queue_pages(lab, prolific):

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,10 +45,14 @@ class Lab(Site):
         httpx.get(f"http://127.0.0.1:{port}/health/", trust_env=False, timeout=60).raise_for_status()
         return web
 
-    def up(self) -> None:
+    def start_replicas(self, name: str) -> list[Process]:
+        return [self.start_service(name) for _ in range(SERVICES[name].get("deploy", {}).get("replicas", 1))]
+
+    def up(self, long_job_services: Sequence[str] = ("jobs", "models")) -> None:
         self.start_redis()
         assert self.start_service("migrate").wait() == 0
-        self.workers = [self.start_service("worker") for _ in range(SERVICES["worker"]["deploy"]["replicas"])]
+        self.workers = self.start_replicas("worker")
+        self.long_job_workers = {name: self.start_replicas(name) for name in long_job_services}
         self.cron = self.start_service("cron")
         self.server = self.start_web(self.port)
 

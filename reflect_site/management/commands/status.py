@@ -1,5 +1,4 @@
 import json
-import shlex
 from argparse import ArgumentParser
 from typing import Any
 
@@ -9,22 +8,6 @@ from quality.reports.status import Status, study_status
 from reflect_site.management.base import ReflectCommand
 from reflect_site.services.overview import status_data
 from reflect_site.services.stalls import stalls
-
-# The step that mends each kind of stall.
-STEPS = {
-    "stopped": "Mend that, then run `reflect resume {study} --batch {batch}`.",
-    "stopped_on_platform": "Run `reflect close {study} --batch {batch}`, and launch its tasks again.",
-    "draft": "Preview it there, then run `reflect publish {study} --batch {batch}`.",
-    "restored": "Run `reflect sweep`.",
-    "unconfirmed_places": "`reflect launch {study} --stage {stage} --fill-gaps` asks you to confirm that.",
-    "unconfirmed_round": "Give the study a budget, with `reflect apply` or in its settings.",
-    "over_budget": "Raise the study's budget, with `reflect apply` or in its settings.",
-    "unlaunched": "Run `reflect launch {study} --stage {stage}`, with a --reward.",
-    "unlaunched_gaps": "Run `reflect launch {study} --stage {stage} --fill-gaps`, with a --reward.",
-    "unlaunched_round": "Run `reflect rate {study} --round {round}`, with a --reward.",
-    "held_work": "Release it in the admin, under Held Stage 1 work.",
-    "job": "Mend that, then run `reflect sweep`, or start it again from the dashboard.",
-}
 
 
 class Command(ReflectCommand):
@@ -42,8 +25,7 @@ class Command(ReflectCommand):
         status, batches, money = study_status(study), batch_progress(study), spending(study)
         self.stdout.write(str(study))
         for stall in stalls(study):
-            step = STEPS[stall.code].format(study=shlex.quote(study.name), **vars(stall))
-            self.stdout.write(f"! {stall.problem}\n  {step}\n\n")
+            self.stdout.write(f"! {stall.problem}\n  {stall.step}\n\n")
         for label, value in [*rows(status), *money_rows(money)]:
             self.stdout.write(f"  {label:<22}{value}")
         for batch in batches:

@@ -1,7 +1,7 @@
 from typing import Any
 
 from collection.lib.text import count_of
-from collection.models import Job
+from collection.models import Batch, Job
 from reflect_site.background.sweep import sweep
 from reflect_site.management.base import ReflectCommand
 
@@ -18,5 +18,9 @@ class Command(ReflectCommand):
         for batch in result.batches:
             if problem := batch.stop_reason or batch.warning:
                 self.warn(f"{batch} of {batch.study.name} is {batch.state}. {problem}")
+        for batch in Batch.objects.filter(study__archived=False).exclude(
+            unread_reply="", follow_up_problem=""
+        ):
+            self.warn(f"{batch} of {batch.study.name}: {batch.unread_reply or batch.follow_up_problem}")
         for job in Job.objects.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED):
             self.warn(f"{job.study.name}: {job.error}")

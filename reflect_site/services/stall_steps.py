@@ -1,0 +1,24 @@
+"""The step that mends each kind of stall, as commands. The dashboard has a button or a line of its own."""
+
+UNREAD_REPLY_STEP = (
+    "Reflect keeps asking. If this lasts, see to it on the platform's own site, "
+    "check the platform's address and credentials, and upgrade Reflect."
+)
+STEPS = {
+    "late_sweep": "{how_to_start}",
+    "unread_reply": UNREAD_REPLY_STEP,
+    "unread_messages": UNREAD_REPLY_STEP,
+    "empty_roster": "Add people with `reflect roster`, or run `reflect close {study} --batch {batch}`.",
+    "stopped": "Mend that, then run `reflect resume {study} --batch {batch}`.",
+    "stopped_on_platform": "Run `reflect close {study} --batch {batch}`, and launch its tasks again.",
+    "draft": "Preview it there, then run `reflect publish {study} --batch {batch}`.",
+    "restored": "Run `reflect sweep`.",
+    "unconfirmed_places": "`reflect launch {study} --stage {stage} --fill-gaps` asks you to confirm that.",
+    "unconfirmed_round": "Give the study a budget, with `reflect apply` or in its settings.",
+    "over_budget": "Raise the study's budget, with `reflect apply` or in its settings.",
+    "unlaunched": "Run `reflect launch {study} --stage {stage}`, with a --reward.",
+    "unlaunched_gaps": "Run `reflect launch {study} --stage {stage} --fill-gaps`, with a --reward.",
+    "unlaunched_round": "Run `reflect rate {study} --round {round}`, with a --reward.",
+    "held_work": "Release it in the admin, under Held Stage 1 work.",
+    "job": "Mend that, then run `reflect sweep`, or start it again from the dashboard.",
+}
