@@ -1,21 +1,23 @@
 """Carries out what a reviewer posts from an item's page: a decision, an undo, a skip, and feedback."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
+from collection.admin.base import RecordAdmin
 from collection.lib.errors import ReflectError
-from collection.models import Feedback
+from collection.models import Dialogue, Feedback, Inference, Response
 from collection.studies import audit
 from collection.workers.feedback import send_feedback, take_back_feedback, what_happens_to
+from quality.models import Step
 from quality.review.leases import release_lease, take_lease
+from quality.review.steps import steps_on
 from quality.review.undoing import undo_latest
-
-if TYPE_CHECKING:
-    from quality.admin.queue import QueueAdmin
 
 
 class DecisionForm(forms.Form):
@@ -32,56 +34,77 @@ class DecisionForm(forms.Form):
         self.cleaned_data |= {"decision": decision, "detail": detail, "reason": reason}
 
 
-class Outcome(NamedTuple):
+@dataclass(frozen=True)
+class Outcome:
     text: str
     stays: bool = False  # Otherwise the reviewer goes on to the next item.
     undo_with: str = "undo"  # The decision that reverses it, if one does.
 
     def adding(self, sentence: str) -> "Outcome":
-        return self._replace(text=f"{self.text} {sentence}".strip())
+        return replace(self, text=f"{self.text} {sentence}".strip())
 
 
-@transaction.atomic
-def carry_out(queue: "QueueAdmin", item: Model, choice: dict[str, Any], reviewer: User) -> Outcome:
-    """Feedback in the box goes with a decision or a skip, and undoing either takes it back."""
-    match choice["decision"]:
-        case "skip" if not choice["feedback"]:
-            return Outcome("Skipped.", undo_with="")
-        case "skip" | "feedback" as decision:
-            feedback = coach(queue, item, choice, reviewer)
-            return Outcome(what_happens_to(feedback), decision == "feedback", f"recall: {feedback.pk}")
-        case "recall":
-            return Outcome(recall(queue, item, choice["detail"]), stays=True, undo_with="")
-    if (holder := take_lease(queue.model, item.pk, reviewer)) != reviewer:
-        raise ReflectError(f"{holder} has this open.")
-    if choice["seen"] not in {None, audit.history(queue.subject_of(item)).count()}:
-        raise ReflectError("Someone decided on this after you opened it. Nothing was changed.")
-    release_lease(item)
-    if choice["decision"] == "undo":
-        told = undo_latest(queue.dialogue_of(item).study_id, queue.steps_of(item), actor=reviewer)
-        return Outcome("Undone.", stays=True, undo_with="").adding(told)
-    outcome = queue.decide(item, choice, reviewer)
-    if not choice["feedback"]:
-        return outcome
-    step = queue.steps_of(item).latest("pk")
-    step.feedback = coach(queue, item, choice, reviewer)
-    step.save(update_fields=["feedback"])
-    return outcome.adding(what_happens_to(step.feedback))
+class DecidingAdmin(RecordAdmin):
+    step_kinds: Sequence[str]
 
+    def dialogue_of(self, item: Any) -> Dialogue:
+        raise NotImplementedError
 
-def coach(queue: "QueueAdmin", item: Model, choice: dict[str, Any], reviewer: User) -> Feedback:
-    about, answers = choice["about"] or 0, queue.answers_of(item)
-    if about >= len(answers):
-        raise unknown_decision()
-    return send_feedback(answers[about], choice["feedback"], actor=reviewer, leave_time_to_undo=True)
+    def answers_of(self, item: Any) -> Sequence[Inference | Response]:
+        """The workers' answers that the item is about, which feedback can name."""
+        raise NotImplementedError
 
+    def subject_of(self, item: Any) -> Model:
+        """The row that decisions on this item are recorded against."""
+        return item  # type: ignore[no-any-return]
 
-def recall(queue: "QueueAdmin", item: Model, key: str) -> str:
-    if not is_key(key):
-        raise unknown_decision()
-    writers = {each.assignment.worker_id for each in queue.answers_of(item)}
-    feedback = Feedback.objects.filter(pk=key, worker__in=writers).first()
-    return take_back_feedback(feedback) if feedback else "That feedback had been taken back already."
+    def steps_of(self, item: Any) -> QuerySet[Step]:
+        """The standing decisions that this item's page can undo."""
+        return steps_on(item, *self.step_kinds)
+
+    def decide(self, item: Any, choice: dict[str, Any], reviewer: User) -> Outcome:
+        """Carries out one of this queue's own decisions."""
+        raise NotImplementedError
+
+    @transaction.atomic
+    def carry_out(self, item: Model, choice: dict[str, Any], reviewer: User) -> Outcome:
+        """Feedback in the box goes with a decision or a skip, and undoing either takes it back."""
+        match choice["decision"]:
+            case "skip" if not choice["feedback"]:
+                return Outcome("Skipped.", undo_with="")
+            case "skip" | "feedback" as decision:
+                feedback = self.coach(item, choice, reviewer)
+                return Outcome(what_happens_to(feedback), decision == "feedback", f"recall: {feedback.pk}")
+            case "recall":
+                return Outcome(self.recall(item, choice["detail"]), stays=True, undo_with="")
+        if (holder := take_lease(self.model, item.pk, reviewer)) != reviewer:
+            raise ReflectError(f"{holder} has this open.")
+        if choice["seen"] not in {None, audit.history(self.subject_of(item)).count()}:
+            raise ReflectError("Someone decided on this after you opened it. Nothing was changed.")
+        release_lease(item)
+        if choice["decision"] == "undo":
+            told = undo_latest(self.dialogue_of(item).study_id, self.steps_of(item), actor=reviewer)
+            return Outcome("Undone.", stays=True, undo_with="").adding(told)
+        outcome = self.decide(item, choice, reviewer)
+        if not choice["feedback"]:
+            return outcome
+        step = self.steps_of(item).latest("pk")
+        step.feedback = self.coach(item, choice, reviewer)
+        step.save(update_fields=["feedback"])
+        return outcome.adding(what_happens_to(step.feedback))
+
+    def coach(self, item: Model, choice: dict[str, Any], reviewer: User) -> Feedback:
+        about, answers = choice["about"] or 0, self.answers_of(item)
+        if about >= len(answers):
+            raise unknown_decision()
+        return send_feedback(answers[about], choice["feedback"], actor=reviewer, leave_time_to_undo=True)
+
+    def recall(self, item: Model, key: str) -> str:
+        if not is_key(key):
+            raise unknown_decision()
+        writers = {each.assignment.worker_id for each in self.answers_of(item)}
+        feedback = Feedback.objects.filter(pk=key, worker__in=writers).first()
+        return take_back_feedback(feedback) if feedback else "That feedback had been taken back already."
 
 
 def is_key(text: str) -> bool:

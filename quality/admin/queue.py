@@ -1,12 +1,10 @@
 """What every review queue shares: a list, and a page that shows one item beside its dialogue."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin, messages
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
@@ -14,55 +12,32 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
-from collection.admin.base import RecordAdmin, actor, admin_page
+from collection.admin.base import actor, admin_page
 from collection.admin.forms import AS_OF, form_for
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.models import Dialogue, Inference, Response
 from collection.studies import audit
 from collection.workers.feedback import can_be_told
-from quality.admin.deciding import DecisionForm, Outcome, carry_out, is_key
-from quality.models import Step
+from quality.admin.deciding import DecidingAdmin, DecisionForm, Outcome, is_key
 from quality.review.leases import lease_next, let_go, take_lease
 from quality.review.outcomes import outcome_of
-from quality.review.steps import steps_on
 
 # Django's lists pass their filters on to an item's page under this name.
 LIST_FILTERS = "_changelist_filters"
 
 
-class QueueAdmin(RecordAdmin):
+class QueueAdmin(DecidingAdmin):
     ordering = ["pk"]
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
     change_list_template = "admin/review/list.html"
 
     review_template: str
-    step_kinds: Sequence[str]
     study_path: str
     waiting: Q
 
-    def dialogue_of(self, item: Any) -> Dialogue:
-        raise NotImplementedError
-
-    def answers_of(self, item: Any) -> Sequence[Inference | Response]:
-        """The workers' answers that the item is about, which feedback can name."""
-        raise NotImplementedError
-
-    def subject_of(self, item: Any) -> Model:
-        """The row that decisions on this item are recorded against."""
-        return item  # type: ignore[no-any-return]
-
     def details_of(self, item: Any) -> dict[str, Any]:
         return {}
-
-    def steps_of(self, item: Any) -> QuerySet[Step]:
-        """The standing decisions that this item's page can undo."""
-        return steps_on(item, *self.step_kinds)
-
-    def decide(self, item: Any, choice: dict[str, Any], reviewer: User) -> Outcome:
-        """Carries out one of this queue's own decisions."""
-        raise NotImplementedError
 
     def get_urls(self) -> list[URLPattern]:
         name = f"{self.opts.app_label}_{self.opts.model_name}_next"
@@ -132,7 +107,7 @@ class QueueAdmin(RecordAdmin):
         form = form_for(request, DecisionForm)
         if form.is_valid():
             try:
-                outcome = carry_out(self, item, form.cleaned_data, actor(request))
+                outcome = self.carry_out(item, form.cleaned_data, actor(request))
             except ReflectError as error:
                 form.add_error(None, str(error))
                 item = self.item_for(request, object_id)  # The refused decision may have changed this copy.
