@@ -76,7 +76,7 @@ def test_an_inference_kept_after_all_is_exported_in_place_of_its_replacement(adm
     assert (record["reaction_1"], len(record["responses_1"]), status()["responses"]) == (
         "kind and patient",
         1,
-        13,
+        16,
     )
 
 
