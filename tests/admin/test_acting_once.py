@@ -206,7 +206,6 @@ CASES = {
     "study_fair_pay": lambda w: Case([w.pk], {"total": total_cents(top_ups(w.study))}),
     "study_invites": lambda w: Case([w.pk, w.batch.pk], {"names": "Dee"}),
     "study_launch": launching,
-    "study_owed": lambda w: on_study(w, "study_fair_pay"),
     "study_payout": lambda w: on_study(w, "study_fair_pay", make_payout(w.study, actor=None).number),
     "study_payouts": lambda w: on_study(w, "study_fair_pay"),
     "study_rate": lambda w: Case(

@@ -174,7 +174,7 @@ def test_a_reviewer_cannot_launch_pay_or_see_platform_ids(judged, client, django
         for page in pages:
             assert page.status_code == (200 if model._meta.app_label == "quality" else 403)
             assert "SECRET" not in page.text
-    for name in ("launch", "fair_pay", "owed", "dialogues"):
+    for name in ("launch", "fair_pay", "payouts", "dialogues"):
         assert client.post(reverse(f"admin:study_{name}", args=[Study.objects.get().pk])).status_code == 403
 
 
