@@ -3,14 +3,15 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from collection.models import Batch, Heartbeat, Job, Payment, Study, Task, Visit
+from collection.models import Assignment, Batch, Heartbeat, Job, Payment, Study, Task
 from collection.models.tasks import UNFINISHED
 from collection.pay.decisions import ON_ITS_WAY
 
 SHORTEST_LATENESS = timedelta(minutes=2)
+HAS_UNFINISHED_TASKS = Exists(Task.objects.filter(UNFINISHED, batch=OuterRef("pk")))
 
 
 def late_before() -> datetime:
@@ -39,21 +40,29 @@ def how_to_start() -> str:
 
 def held_up_by_silence(study: Study, swept_at: datetime | None) -> list[str]:
     """What waits for a late sweep. Work that is finished doesn't, and a new launch has time for the start."""
-    cutoff = late_before()
-    on_platform = Q(due_at__lte=timezone.now(), created_at__lt=cutoff)
-    by_link = Q(Exists(Visit.objects.filter(batch=OuterRef("pk"), started_at__lt=cutoff)))
-    if swept_at:
-        on_platform |= Q(due_at__isnull=False) & ~Q(platform_id="")
-        by_link |= Q(created_at__lt=swept_at)
-    is_unfinished = Exists(Task.objects.filter(UNFINISHED, batch=OuterRef("pk")))
-    has_payments_due = Exists(Payment.objects.filter(visit__batch=OuterRef("pk"), state__in=ON_ITS_WAY))
-    has_business = Q(settled=False) | Q(is_unfinished) | Q(has_payments_due)
-    platform_batches = study.batches.filter(on_platform, has_business).order_by("pk")
     waits = []
-    if names := " and ".join(map(str, platform_batches)):
+    if names := " and ".join(map(str, waiting_platform_batches(study, swept_at))):
         waits.append(f"no launch, pause, close or payment reaches the platform for {names}")
-    if study.batches.filter(by_link, is_unfinished, channel="link", status=Batch.Status.OPEN).exists():
+    if has_waiting_link(study, swept_at):
         waits.append("new work is not flagged or sampled")
-    if study.jobs.filter(state=Job.State.WAITING, created_at__lt=cutoff).exists():
+    if study.jobs.filter(state=Job.State.WAITING, created_at__lt=late_before()).exists():
         waits.append("jobs that wait don't start")
     return waits
+
+
+def waiting_platform_batches(study: Study, swept_at: datetime | None) -> QuerySet[Batch]:
+    is_overdue = Q(due_at__lte=timezone.now(), created_at__lt=late_before())
+    if swept_at:
+        is_overdue |= Q(due_at__isnull=False) & ~Q(platform_id="")
+    has_payments_due = Exists(Payment.objects.filter(visit__batch=OuterRef("pk"), state__in=ON_ITS_WAY))
+    has_business = Q(settled=False) | Q(HAS_UNFINISHED_TASKS) | Q(has_payments_due)
+    return study.batches.filter(is_overdue, has_business).order_by("pk")
+
+
+def has_waiting_link(study: Study, swept_at: datetime | None) -> bool:
+    """Whether the sweep stopped while a link was open, or an open link's work has gone unswept."""
+    links = study.batches.filter(HAS_UNFINISHED_TASKS, channel="link", status=Batch.Status.OPEN)
+    if swept_at and links.filter(created_at__lt=swept_at).exists():
+        return True
+    unswept = Assignment.objects.filter(awaits_sweep=True, submitted_at__lt=late_before())
+    return unswept.filter(visit__batch__in=links).exists()

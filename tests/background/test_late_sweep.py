@@ -10,6 +10,7 @@ from django.utils import timezone
 from collection.models import Heartbeat
 from collection.studies.jobs import start_selection
 from reflect_site.background.sweep import background_sweep
+from tests.support.people import answers
 from tests.support.platforms import do_submission, launch_on, newest_study, participant, pass_time
 from tests.support.processes import wait_until
 from tests.support.studies import dialogue, join, launch, load, run, status, write_jsonl
@@ -56,11 +57,12 @@ def test_a_new_launch_has_time_for_the_server_to_start(prolific, monkeypatch, ha
 
 
 def test_a_link_waits_for_the_sweep_only_from_its_first_worker_to_its_last(prolific, monkeypatch):
-    load(1)
+    load(2)
     link = launch(1)
     pass_time(monkeypatch, prolific, hours=1)
     assert late() == []
     person = join(link, "ann")
+    person.submit(answers())
     pass_time(monkeypatch, prolific, minutes=3)
     assert "not flagged" in late()[0]["problem"]
     person.work_to_the_end()
@@ -77,6 +79,16 @@ def test_a_study_that_is_done_and_paid_needs_no_sweep(prolific, monkeypatch, is_
         run("sweep")
     last_swept(seconds=0)
     pass_time(monkeypatch, prolific, days=1)
+    assert late() == []
+
+
+def test_a_server_that_stopped_under_an_open_link_is_a_stall(prolific, monkeypatch):
+    load(1)
+    launch(1)
+    background_sweep()
+    pass_time(monkeypatch, prolific, minutes=3)
+    assert "has not run since" in late()[0]["problem"]
+    background_sweep()
     assert late() == []
 
 
