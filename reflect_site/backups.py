@@ -1,29 +1,31 @@
-"""Backups of the SQLite set-up: a zip file with the database and the key that signs workers' addresses."""
+"""Making and restoring backups of the SQLite set-up."""
 
+import os
 import sqlite3
-import zlib
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from django.conf import settings
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from collection.batches.lifecycle import hold_everything_outgoing
-from collection.lib.atomic_files import scratch_beside, whole_file
+from collection.lib.atomic_files import scratch_beside
 from collection.lib.errors import ReflectError
 from collection.models import Study
+from reflect_site.backup_files import REPLACED_PREFIX, is_backup, is_sound, unpack, write_archive
 from reflect_site.database import ready_database
 from reflect_site.environment import DATABASE_FILE, KEY_FILE
+from reflect_site.services.erasure_log import learn_before_restoring, log_version
+from reflect_site.services.restoring import catch_up
+from reflect_site.services.scrubbing import scrub, scrub_note
 
 
 @dataclass(frozen=True)
 class Restored:
     replaced: Path | None
-    held: str
+    told: str
 
 
 def require_sqlite() -> None:
@@ -33,12 +35,6 @@ def require_sqlite() -> None:
 
 def dated_name(prefix: str) -> str:
     return f"{prefix}-{timezone.now():%Y%m%d-%H%M%S}.zip"
-
-
-def is_backup(path: Path) -> bool:
-    with suppress(BadZipFile), ZipFile(path) as archive:
-        return DATABASE_FILE in archive.namelist()
-    return False
 
 
 def back_up(path: Path) -> None:
@@ -57,7 +53,7 @@ def back_up(path: Path) -> None:
                 raise no_study
             database.execute("VACUUM INTO ?", [str(scratch / DATABASE_FILE)])
             database.close()  # Compressing takes a while, and the database may be locked for us alone.
-            write_archive(path, scratch / DATABASE_FILE)
+            write_archive(path, scratch / DATABASE_FILE, settings.REFLECT_HOME)
     except sqlite3.Error as error:
         raise ReflectError(f"{live} can't be copied to {path}: {error}.") from error
 
@@ -81,33 +77,33 @@ def holds_a_study(database: sqlite3.Connection) -> bool:
     return bool(has_table and database.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
 
 
-def write_archive(path: Path, database: Path) -> None:
-    with whole_file(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        Path(file.name).chmod(0o600)  # It holds the key, and workers' ids.
-        archive.write(database, DATABASE_FILE)
-        if (key := settings.REFLECT_HOME / KEY_FILE).exists():
-            archive.write(key, KEY_FILE)
-
-
-def restore(path: Path) -> Restored:
-    """Changes nothing until the backup has been checked and brought up to date."""
+def restore(path: Path, *, with_deleted: bool = False) -> Restored:
+    """Replaces nothing until the backup has been checked, brought up to date and erased from."""
     require_sqlite()
     live = settings.REFLECT_HOME / DATABASE_FILE
     require_unused(live)
     with scratch_beside(live) as scratch:
         unpack(path, scratch)
-        held = make_ready(scratch / DATABASE_FILE, path)
+        if not is_sound(scratch / DATABASE_FILE):
+            raise ReflectError(f"The database in {path} is damaged. Nothing changed.")
+        told = make_ready(scratch, path, with_deleted=with_deleted)
         require_unused(live)
-        replaced = live.with_name(dated_name("before-restore")) if live.exists() else None
-        if replaced:
-            write_archive(replaced, live)
+        replaced = keep_replaced(live) if live.exists() else None
         for leftover in ("-wal", "-shm"):
             Path(f"{live}{leftover}").unlink(missing_ok=True)
         for name in (KEY_FILE, DATABASE_FILE):
             if (scratch / name).exists():
                 (scratch / name).chmod(0o600)
                 (scratch / name).replace(settings.REFLECT_HOME / name)
-    return Restored(replaced, held)
+    scrub()
+    return Restored(replaced, told + scrub_note())
+
+
+def keep_replaced(live: Path) -> Path:
+    """A damaged database is marked as clean for now, or the restore's own scrub would delete it."""
+    path = live.with_name(dated_name(REPLACED_PREFIX))
+    write_archive(path, live, settings.REFLECT_HOME, comment=b"" if is_sound(live) else log_version())
+    return path
 
 
 def require_unused(database: Path) -> None:
@@ -121,40 +117,24 @@ def require_unused(database: Path) -> None:
             raise ReflectError(f"Stop `reflect serve` and other commands first ({error}).") from error
 
 
-def unpack(path: Path, folder: Path) -> None:
-    try:
-        with ZipFile(path) as archive:
-            archive.extract(DATABASE_FILE, folder)
-            if KEY_FILE in archive.namelist():
-                archive.extract(KEY_FILE, folder)
-    except OSError as error:
-        raise ReflectError(f"{path} can't be unpacked: {error.strerror}.") from error
-    except (BadZipFile, EOFError, KeyError, zlib.error) as error:
-        raise ReflectError(f"{path} is not a whole backup from `reflect backup`. Nothing changed.") from error
-
-
-def make_ready(database: Path, origin: Path) -> str:
+def make_ready(unpacked: Path, origin: Path, *, with_deleted: bool) -> str:
+    if (key := unpacked / KEY_FILE).exists() and not os.environ.get("REFLECT_SECRET_KEY"):
+        settings.SECRET_KEY = key.read_text().strip()  # Erased ids must be hashed by the key that will serve.
     live = connection.settings_dict["NAME"]
     connection.close()
-    connection.settings_dict["NAME"] = database
+    connection.settings_dict["NAME"] = unpacked / DATABASE_FILE
     try:
-        check_backup(origin)
+        refuse_newer_backup(origin)
         ready_database()
-        return hold_everything_outgoing()
+        learn_before_restoring(settings.REFLECT_HOME / DATABASE_FILE, unpacked)
+        return catch_up(with_deleted=with_deleted)
     finally:
         connection.close()
         connection.settings_dict["NAME"] = live
 
 
-def check_backup(origin: Path) -> None:
-    damaged = ReflectError(f"The database in {origin} is damaged. Nothing changed.")
-    try:
-        is_sound = connection.cursor().execute("PRAGMA quick_check").fetchone() == ("ok",)
-        migrations = MigrationLoader(connection)
-    except DatabaseError as error:
-        raise damaged from error
-    if not (is_sound and migrations.applied_migrations):
-        raise damaged
+def refuse_newer_backup(origin: Path) -> None:
+    migrations = MigrationLoader(connection)
     unknown = migrations.applied_migrations.keys() - migrations.graph.nodes.keys()
     if {app for app, _ in unknown} & migrations.migrated_apps:
         raise ReflectError(f"{origin} comes from a newer version of Reflect. Upgrade, then restore it.")

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 DATABASE_FILE = "reflect.sqlite3"
 KEY_FILE = "secret_key"
+ERASURE_LOG_FILE = "erasures.jsonl"
 # This file tells `doctor` that other computers can reach a server that has no public URL.
 REFUSES_OTHERS_FILE = "refuses_others"
 FRAMING_ORIGIN = re.compile(r"https?://(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]+)?", re.IGNORECASE | re.ASCII)

@@ -121,7 +121,3 @@ def delete_upload(study: Study, upload: Upload, *, actor: User | None) -> str:
     upload.dialogues.clear()
     rest = f" Kept {kept:,} that another file holds too." if kept else ""
     return f"Deleted {count_of(deleted, 'dialogue')} of {upload}.{rest}"
-
-
-def dialogues_from(study: Study, file_name: str) -> QuerySet[Dialogue]:
-    return only_in(find_upload(study, file_name))

@@ -1,6 +1,6 @@
 from collection.models.answers import Feedback, Inference, Response
 from collection.models.checks import PlantedCheck
-from collection.models.decisions import Decision, Receipt
+from collection.models.decisions import Decision, Receipt, Scrub
 from collection.models.dialogues import Dialogue, Embedding, Upload
 from collection.models.jobs import Job
 from collection.models.pay import Notice, Payment, Payout
@@ -34,6 +34,7 @@ __all__ = [
     "Response",
     "Roster",
     "RosterMember",
+    "Scrub",
     "StageNumber",
     "Study",
     "Task",

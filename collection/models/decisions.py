@@ -38,3 +38,12 @@ class Receipt(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class Scrub(models.Model):
+    """Says that rows were erased whose bytes may still be in files. The row goes once they aren't."""
+
+    steps_done = models.JSONField(default=list, blank=True)
+
+    def __str__(self) -> str:
+        return f"Scrub {self.pk}"

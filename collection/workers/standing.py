@@ -9,6 +9,7 @@ from collection.db.locks import lock
 from collection.db.process_locks import exclusive
 from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
+from collection.lib.text import storable
 from collection.models import Assignment, Worker
 from collection.stages import note_data_set_changed
 from collection.studies import audit
@@ -19,37 +20,40 @@ TASKS_LEFT_OUT_IN_A_STEP, TASKS_TAKEN_BACK_IN_A_STEP = 200, 20
 WITH_THE_WORKER = "The worker's work was excluded."
 
 
-def decide(worker: Worker, action: str, actor: User, reason: str = "", **changes: object) -> None:
-    [locked] = lock(study=worker.study_id, workers=worker.pk).workers
-    if locked.erased_at and "erased_at" not in changes:
+def require_unerased(worker: Worker) -> None:
+    if worker.erased_at:
         raise ReflectError("This worker has been erased.")
+
+
+def decide(worker: Worker, action: str, actor: User | None, reason: str = "", **changes: object) -> None:
+    [locked] = lock(study=worker.study_id, workers=worker.pk).workers
+    require_unerased(locked)
     Worker.objects.filter(pk=worker.pk).update(**changes)
     worker.refresh_from_db()
-    audit.record(worker.study, worker, action, actor=actor, reason=reason)
+    audit.record(worker.study, worker, action, actor=actor, reason=storable(reason))
 
 
 @transaction.atomic
-def block(worker: Worker, *, actor: User, reason: str) -> None:
-    """They get no new task, and can finish the one that they hold."""
+def block(worker: Worker, *, actor: User | None, reason: str) -> None:
+    """Gives the worker no new task. They can finish the one that they hold."""
     audit.require_reason(reason)
     decide(worker, "Blocked", actor, reason, blocked=True)
 
 
 @transaction.atomic
-def unblock(worker: Worker, *, actor: User) -> None:
-    if worker.excluded:
-        raise ReflectError("Their work is excluded, so new work would not count. Take it back in first.")
-    decide(worker, "Unblocked", actor, blocked=False)
+def unblock(worker: Worker, *, actor: User | None, reason: str = "") -> None:
+    decide(worker, "Unblocked", actor, reason, blocked=False)
 
 
-def exclude(worker: Worker, *, actor: User, reason: str) -> None:
+def exclude(worker: Worker, *, actor: User | None, reason: str) -> None:
+    """Leaves out all their work, and gives them no new task. A block is a decision of its own."""
     audit.require_reason(reason)
     change_standing(worker, "Excluded", actor, reason, excluded=True)
 
 
-def include(worker: Worker, *, actor: User) -> int:
+def include(worker: Worker, *, actor: User | None, reason: str = "") -> int:
     """Undoes an exclusion where the places are still free. Returns how many tasks stay left out."""
-    change_standing(worker, "Exclusion undone", actor, "", excluded=False)
+    change_standing(worker, "Exclusion undone", actor, reason, excluded=False)
     return worker.assignments.filter(status=Status.EXCLUDED).count()
 
 
@@ -58,12 +62,10 @@ def decision_lock(worker: Worker) -> str:
     return f"worker-decisions-{worker.study_id}"
 
 
-def change_standing(worker: Worker, action: str, actor: User, reason: str, *, excluded: bool) -> None:
+def change_standing(worker: Worker, action: str, actor: User | None, reason: str, *, excluded: bool) -> None:
     with exclusive(decision_lock(worker), wait=True):
         with transaction.atomic():
-            decide(
-                worker, action, actor, reason, blocked=excluded, excluded=excluded, decision_under_way=True
-            )
+            decide(worker, action, actor, reason, excluded=excluded, decision_under_way=True)
         follow_standing(worker, actor)
         end_decision(worker)
 
@@ -87,3 +89,4 @@ def follow_standing(worker: Worker, actor: User | None) -> None:
 
 def end_decision(worker: Worker) -> None:
     Worker.objects.filter(pk=worker.pk).update(decision_under_way=False)
+    worker.decision_under_way = False

@@ -16,11 +16,11 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Inference, Response, Worker
 from collection.studies import audit
-from collection.workers import standing
-from collection.workers.feedback import send_feedback
+from collection.workers.feedback import send_feedback, what_happens_to
 from quality.concerns.ranking import worst_first
+from quality.models import Concern
 from quality.reports.worker_records import worker_records
-from reflect_site.services.erasure import erase_worker
+from reflect_site.services import worker_decisions
 
 
 def share(part: int, whole: int) -> str | None:
@@ -38,8 +38,8 @@ class WorkerList(ChangeList):
 class WorkerFilter(ShowFilter):
     views = {
         "all": ("All", Q()),
-        "concerns": ("With a concern", Q(worst__isnull=False)),
-        "blocked": ("Blocked", Q(blocked=True)),
+        "concerns": ("With a concern", Q(pk__in=Concern.objects.filter(Concern.STANDING).values("worker"))),
+        "blocked": ("Blocked or excluded", Q(blocked=True) | Q(excluded=True)),
     }
 
 
@@ -53,30 +53,17 @@ class WorkerForm(forms.Form):
 def decide(worker: Worker, choice: dict[str, Any], user: User) -> str:
     reason = choice["reason"]
     match choice["decision"]:
-        case "block":
-            standing.block(worker, actor=user, reason=reason)
-            return "Blocked."
-        case "unblock":
-            standing.unblock(worker, actor=user)
-            return "Unblocked."
-        case "exclude":
-            standing.exclude(worker, actor=user, reason=reason)
-            return "Their work is left out, and still paid. Its places reopen as far as the budget allows."
-        case "include":
-            remaining = standing.include(worker, actor=user)
-            return f"Their work counts again where it can. Tasks that stay left out: {remaining}."
-        case "erase" if reason == worker.pseudonym:
-            if erase_worker(worker, actor=user):
-                return "Their text and id are erased."
-            return "Their text is erased. Their id stays so that they can be paid; erase again after that."
+        case "block" | "unblock" as decision:
+            return worker_decisions.block(worker, undo=decision == "unblock", reason=reason, actor=user)
+        case "exclude" | "include" as decision:
+            return worker_decisions.exclude(worker, undo=decision == "include", reason=reason, actor=user)
         case "erase":
-            raise ReflectError(f"Erasing can't be undone. To confirm it, type {worker.pseudonym} in the box.")
+            return worker_decisions.erase(worker, typed_pseudonym=reason, actor=user)
         case "feedback":
             theirs = Q(assignment__worker=worker)
             answer = Inference.objects.filter(theirs, pk=choice["inference"]).first()
             if found := answer or Response.objects.filter(theirs, pk=choice["response"]).first():
-                send_feedback(found, reason, actor=user)
-                return "Feedback sent."
+                return what_happens_to(send_feedback(found, reason, actor=user))
     raise ReflectError("Choose one of the decisions on this page.")
 
 
@@ -125,6 +112,7 @@ class WorkerAdmin(RecordAdmin):
     def standing(self, worker: Worker) -> str:
         standings = {
             "Erased": worker.erased_at,
+            "Excluded and blocked": worker.excluded and worker.blocked,
             "Excluded": worker.excluded,
             "Blocked": worker.blocked,
             "Held back": worker.held_back,
@@ -140,7 +128,8 @@ class WorkerAdmin(RecordAdmin):
             except ReflectError as error:
                 form.add_error(None, str(error))
             else:
-                return redirect(request.get_full_path())
+                # The query may hold a search for the worker's id, and the form's receipt keeps this address.
+                return redirect(request.path if worker.erased_at else request.get_full_path())
         worker.record = worker_records([worker])[worker.pk]
         work = worker.assignments.exclude(submitted_at=None).select_related("task__dialogue").order_by("-pk")
         work = work.prefetch_related(
@@ -155,6 +144,7 @@ class WorkerAdmin(RecordAdmin):
             role=self.role(worker),
             standing=self.standing(worker),
             figures=[(name.replace("_", " "), getattr(self, name)(worker)) for name in self.figures],
+            erasure=worker.erased_at and worker_decisions.erasure_state(worker),
             form=form,
             may_decide=self.has_change_permission(request),
             work=self.paginator(work, 5).get_page(request.GET.get("page")),

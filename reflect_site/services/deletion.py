@@ -1,12 +1,14 @@
 """Putting a whole study away, or deleting it."""
 
 import shutil
-from functools import partial
 from typing import Any
 
+from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
+from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from collection.db.locks import lock_all_workers, lock_study
@@ -31,6 +33,9 @@ from collection.pay.owed import owed_cents
 from collection.studies import audit
 from evaluation.generation.finetuning import models_of
 from evaluation.models import Call, Item, Label, Output, Rating
+from reflect_site.services.erasure_log import Erasure, add_to_log
+from reflect_site.services.scrubbing import request_scrub, scrub
+from reflect_site.services.traces import forget_admin_messages, model_folders
 
 WIDE_ROWS_PER_DELETE = 500
 
@@ -54,12 +59,18 @@ def delete_study(study: Study, *, typed_name: str) -> None:
     with transaction.atomic():
         if not lock_all_workers(study.pk).being_deleted and (obstacle := obstacle_to_deleting(study)):
             raise ReflectError(f"Nothing was deleted. {obstacle}")
-        # From here on, nobody can take or submit a task.
-        Study.objects.filter(pk=study.pk).update(being_deleted=True, archived=True)
-        study.batches.update(status=Batch.Status.CLOSED)
-        study.workers.update(erased_at=timezone.now())
-        study.jobs.update(state=Job.State.CANCELLED)
+        begin_deletion(study)
     finish_deletion(study)
+    scrub()
+
+
+@transaction.atomic
+def begin_deletion(study: Study) -> None:
+    """Marks the study, so that nobody can take or submit a task, and the sweep can finish the deletion."""
+    Study.objects.filter(pk=study.pk).update(being_deleted=True, archived=True)
+    study.batches.update(status=Batch.Status.CLOSED)
+    study.workers.update(erased_at=timezone.now())
+    study.jobs.update(state=Job.State.CANCELLED)
 
 
 def finish_deletion(study: Study, *, wait: bool = True) -> None:
@@ -67,6 +78,7 @@ def finish_deletion(study: Study, *, wait: bool = True) -> None:
     with exclusive(f"delete-{study.pk}", wait=wait) as was_free:
         if not was_free:
             return
+        add_to_log([Erasure(study.key, timezone.now().isoformat())])
         rows: QuerySet[Any]
         for rows in (
             Payment.objects.filter(visit__batch__study=study),
@@ -95,8 +107,21 @@ def finish_deletion(study: Study, *, wait: bool = True) -> None:
             study.workers.all(),
         ):
             delete_in_steps(rows, WIDE_ROWS_PER_DELETE)
-        transaction.on_commit(partial(shutil.rmtree, models_of(study), ignore_errors=True))
-        Study.objects.filter(pk=study.pk).delete()
+        for folder in [*model_folders(study), models_of(study)]:
+            shutil.rmtree(folder, ignore_errors=True)
+        forget_admin_messages()
+        with transaction.atomic():
+            Study.objects.filter(pk=study.pk).delete()
+            forget_edits_of_deleted_rows()
+            request_scrub()
+
+
+def forget_edits_of_deleted_rows() -> None:
+    """The admin's log names what was edited. Accounts belong to no study, so their entries stay."""
+    edited = ContentType.objects.filter(pk__in=LogEntry.objects.values("content_type"))
+    for kind in edited.exclude(app_label="auth"):
+        stored = kind.get_all_objects_for_this_type().values_list(Cast("pk", TextField()))
+        LogEntry.objects.filter(content_type=kind).exclude(object_id__in=stored).delete()
 
 
 def obstacle_to_deleting(study: Study) -> str:

@@ -1,7 +1,8 @@
-"""Erasing a worker who has withdrawn consent: their text, whatever quotes it, and their id."""
+"""Erasing a worker who has withdrawn consent: their text at once, and their id once they have been paid."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -10,71 +11,78 @@ from django.utils import timezone
 from collection.db.locks import lock
 from collection.db.process_locks import exclusive
 from collection.db.steps import delete_in_steps
-from collection.models import (
-    Assignment,
-    Feedback,
-    Inference,
-    Message,
-    Notice,
-    Payment,
-    Response,
-    Visit,
-    Worker,
-)
+from collection.models import Assignment, Inference, Message, Notice, Payment, Response, Visit, Worker
 from collection.pay.owed import by_worker, visits_with_pay
 from collection.stages import STAGES
 from collection.studies.embeddings import drop_vectors
 from collection.work.assignments import move
 from collection.work.identity import erased_id
-from collection.workers.rosters import take_off_rosters
 from collection.workers.standing import decide, decision_lock, end_decision, follow_standing
-from quality.models import ERASED_QUOTATION, Flag
+from quality.models import Flag
+from reflect_site.services import traces
+from reflect_site.services.erasure_log import add_to_log, erasure_of
+from reflect_site.services.scrubbing import request_scrub, scrub
 
 RESPONSES_IN_A_STEP = 1_000
+PAY_DETAILS = ["pay_to"]
 
 
-def erase_worker(worker: Worker, *, actor: User) -> bool:
-    """Returns whether their id went too: it stays until they have been paid."""
-    changes = {"blocked": True, "excluded": True, "decision_under_way": True}
-    erased_at = worker.erased_at or timezone.now()
+def erase_worker(worker: Worker, *, actor: User | None) -> None:
+    """Erases all but what paying them still needs. The sweep erases that once they have been paid."""
+    erase_rows(worker, actor, at=timezone.now())
+    scrub()
+
+
+def erase_rows(worker: Worker, actor: User | None, *, at: datetime) -> None:
     with exclusive(decision_lock(worker), wait=True):
-        with transaction.atomic():
-            decide(worker, "Erased", actor, "Consent was withdrawn.", erased_at=erased_at, **changes)
-        return finish_erasure(worker, actor)
+        with locked(worker):
+            if not worker.erased_at:
+                changes = {"blocked": True, "excluded": True, "decision_under_way": True}
+                decide(worker, "Erased, as consent was withdrawn", actor, erased_at=at, **changes)
+        if worker.decision_under_way:
+            erase_text(worker, actor)
+        erase_id_if_paid(worker)
 
 
-def finish_erasure(worker: Worker, actor: User | None) -> bool:
+def erase_text(worker: Worker, actor: User | None) -> None:
     """Each step is safe to repeat. The worker can submit nothing meanwhile."""
+    add_to_log([erasure_of(worker)])
     follow_standing(worker, actor)
+    traces.erase_quotations(worker)
+    erase_traces(worker)
     with locked(worker):
-        for assignment in worker.assignments.filter(status=Assignment.Status.HELD):
-            move(assignment, Assignment.Status.RETURNED)
         for stage in STAGES.values():
             stage.erase(worker)
     delete_in_steps(Response.objects.filter(assignment__worker=worker), RESPONSES_IN_A_STEP)
     with locked(worker):
         erase_own_text(worker)
-        erase_quotations(worker)
-        take_off_rosters(worker.platform_id)
+        traces.erase_known_quotations(worker)
     drop_vectors(worker.study)
     with locked(worker):
         end_decision(worker)
-        if is_still_to_be_paid(worker):
-            return False
-        if not worker.id_erased:
-            Worker.objects.filter(pk=worker.pk).update(
-                platform_id=erased_id(worker.platform_id), id_erased=True, pay_to=""
-            )
-            worker.visits.update(on_cohort_list=True)
-            take_off_allowlists(worker)
-    return True
+        request_scrub()
+
+
+def erase_traces(worker: Worker) -> None:
+    """Erases all that can be found without their text, and closes the tasks that they could still submit."""
+    assert worker.erased_at
+    with locked(worker):
+        for assignment in worker.assignments.filter(
+            status__in=[Assignment.Status.HELD, Assignment.Status.EXPIRED]
+        ):
+            move(assignment, Assignment.Status.RETURNED)
+    traces.erase_reasons(worker)
+    traces.take_off_lists(worker.platform_id)
+    traces.drop_kept_uploads(worker.study, up_to=worker.erased_at)
+    traces.delete_models_trained_on(worker, up_to=worker.erased_at)
+    traces.forget_admin_messages()
 
 
 @contextmanager
 def locked(worker: Worker) -> Iterator[None]:
     with transaction.atomic():
         lock(study=worker.study_id, workers=worker.pk)
-        worker.refresh_from_db(fields=["platform_id", "id_erased"])
+        worker.refresh_from_db()
         yield
 
 
@@ -98,27 +106,44 @@ def erase_own_text(worker: Worker) -> None:
     Notice.objects.filter(visit__worker=worker, kind=Notice.Kind.MESSAGE).delete()
 
 
-def erase_quotations(worker: Worker) -> None:
-    Flag.objects.filter(quoted_worker=worker).update(reason=ERASED_QUOTATION)
-    quoting = Feedback.objects.filter(quoted_worker=worker)
-    quoting.update(question="")
-    for feedback in quoting:
-        Notice.objects.filter(feedback=feedback).update(text=feedback.as_message)
+def erase_id_if_paid(worker: Worker, *, known_paid: bool = False) -> None:
+    """`known_paid` is for a restored database, which may not show the payment. Hold the decision's lock."""
+
+    def may_go() -> bool:
+        return not worker.id_erased and (known_paid or not is_still_to_be_paid(worker))
+
+    if not may_go():
+        return
+    traces.erase_mentions(worker, [worker.platform_id, *(getattr(worker, name) for name in PAY_DETAILS)])
+    traces.erase_reasons(worker, unsent_too=True)
+    traces.drop_kept_uploads(worker.study, up_to=timezone.now())
+    traces.forget_admin_messages()
+    with locked(worker):
+        if not may_go():
+            return
+        Worker.objects.filter(pk=worker.pk).update(
+            platform_id=unused_erased_id(worker), id_erased=True, **dict.fromkeys(PAY_DETAILS, "")
+        )
+        worker.visits.update(on_cohort_list=True)
+        worker.refresh_from_db()
+        request_scrub()
+    add_to_log([erasure_of(worker)])
 
 
-def take_off_allowlists(worker: Worker) -> None:
-    """A batch that is already on its platform has no more use for the id."""
-    for batch in worker.study.batches.filter(allowlist__contains=worker.platform_id).exclude(platform_id=""):
-        batch.allowlist, batch.filters = batch.allowlist.replace(worker.platform_id, ""), []
-        batch.save(update_fields=["allowlist", "filters"])
+def unused_erased_id(worker: Worker) -> str:
+    """Two stored workers may differ only in case. The hash of the first to be erased keeps both out."""
+    hashed = erased_id(worker.platform_id.lower())
+    return erased_id(worker.pseudonym) if worker.study.workers.filter(platform_id=hashed).exists() else hashed
 
 
 def is_still_to_be_paid(worker: Worker) -> bool:
     undecided = [Visit.State.UNVERIFIED, Visit.State.WORKING, Visit.State.SUBMITTED]
     unsettled = Payment.objects.filter(visit__worker=worker).exclude(state__in=["done", "cancelled"])
+    unsent = Notice.objects.filter(visit__worker=worker, state__in=["due", "sending"])
     account = by_worker(visits_with_pay(worker.study).filter(worker=worker)).get(worker)
     return (
-        bool(account and account.owed)
+        bool(account and account.owed > 0)
         or unsettled.exists()
+        or unsent.exists()
         or worker.visits.filter(state__in=undecided).exclude(batch__channel="link").exists()
     )

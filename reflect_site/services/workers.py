@@ -43,7 +43,7 @@ def good_workers(study: Study, round_number: int | None = None) -> list[str]:
     """
     work = Assignment.objects.filter(worker=OuterRef("pk"), status=Assignment.Status.COUNTED)
     concerns = Concern.objects.filter(worker=OuterRef("pk")).filter(Concern.STANDING)
-    people = study.workers.filter(IS_A_PERSON, ~Exists(concerns), blocked=False)
+    people = study.workers.filter(IS_A_PERSON, ~Exists(concerns), blocked=False, excluded=False)
     if round_number:
         work = work.filter(task__round=round_number)
         if (rated := find_round(study, round_number)).pass_mark:

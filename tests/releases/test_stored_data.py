@@ -16,6 +16,7 @@ import json
 from pathlib import Path
 
 import pytest
+from django.conf import settings
 from django.contrib.auth.models import User
 
 from collection.models import Assignment, Feedback, Job, Notice, PlantedCheck, Task, Visit, Worker
@@ -24,6 +25,7 @@ from quality.models import Flag
 from reflect_site.services.erasure import erase_worker
 from tests.support.site import Site
 from tests.support.studies import run
+from tests.workers.leaver import files_holding
 
 pytestmark = pytest.mark.once
 
@@ -39,8 +41,36 @@ def cut_to(old, new):
     return new
 
 
+def with_markup_escaped(records):
+    marked, escaped = "what,<br>number 3 & <img src=x>", "what,&lt;br&gt;number 3 &amp; &lt;img src=x&gt;"
+    return [each | {"dialogue": each["dialogue"].replace(marked, escaped)} for each in records]
+
+
+def without_test_twins(records):
+    """d1 and d12 were tests, but show the same turns as d11 and d2, which were in earlier splits."""
+    return [each for each in records if each["id"] not in {"d1", "d12"}]
+
+
+def with_late_sweep(statuses):
+    return [each | {"stalls": [{"code": "late_sweep"}]} for each in statuses]
+
+
+# Each turns a stored result into today's, where a later release has corrected it.
+CORRECTIONS = {
+    ("format_2", "export s --format reflect"): [with_markup_escaped],
+    ("format_2", "export s --format release -o release"): [with_markup_escaped, without_test_twins],
+    ("format_2", "status s --json"): [with_late_sweep],
+}
+
+
+def corrected(name, command, result):
+    for correction in CORRECTIONS.get((name, command), []):
+        result = correction(result)
+    return result
+
+
 def result_of(command):
-    printed, _ = run(*command.split())
+    printed, _ = run(*command.split(), *["--split", "all"] * ("--format training" in command))
     if command.startswith("roster"):
         return printed.split()
     if command.endswith(".csv"):
@@ -63,8 +93,8 @@ def opened(name, folder):
     with Site(folder, None) as site:
         site.run("restore", stored / "backup.zip")
         results, state = site.call(f"{__name__}:results_and_state", name, list(old))
-    for (command, expected), new in zip(old.items(), results, strict=True):
-        assert cut_to(expected, new) == expected, command
+    expected = {command: corrected(name, command, result) for command, result in old.items()}
+    assert cut_to(expected, dict(zip(old, results, strict=True))) == expected
     return state
 
 
@@ -92,10 +122,20 @@ def state_of_format_1():
 
 
 def state_of_format_2():
-    return {
+    state = {
         "writers": sorted(Worker.objects.filter(cohort=1).values_list("platform_id", flat=True)),
         "unsubmitted": list(Assignment.objects.filter(submitted_at=None).values_list("status", "draft")),
         "checks": [PlantedCheck.objects.count(), Assignment.objects.filter(passed_check=True).count()],
+        "erased and owed": Worker.objects.get(erased_at__isnull=False).platform_id,
+    }
+    for name in ("careless", "hasty", "forgiven"):
+        run("exclude", "s", name, "--undo")
+    blocked = Worker.objects.filter(blocked=True, erased_at=None)
+    state["still blocked"] = [each.platform_id for each in blocked]
+    run("owed", "s", "--mark-paid")
+    run("sweep")
+    return state | {
+        "files with the erased": sorted(files_holding(["leaver", "zebra"], settings.REFLECT_HOME))
     }
 
 
@@ -120,6 +160,9 @@ def test_a_backup_of_format_2_gives_the_same_exports_and_keeps_its_state(tmp_pat
         "writers": ["Ann", "ann"],
         "unsubmitted": [["expired", {"response_1": "Half a thought"}]],
         "checks": [12, 13],
+        "erased and owed": "leaver",
+        "still blocked": ["careless"],
+        "files with the erased": [],
     }
 
 

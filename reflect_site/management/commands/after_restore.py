@@ -1,11 +1,18 @@
+from argparse import ArgumentParser
 from typing import Any
 
-from collection.batches.lifecycle import hold_everything_outgoing
 from reflect_site.management.base import ReflectCommand
+from reflect_site.services.restoring import catch_up
+from reflect_site.services.scrubbing import scrub, scrub_note
 
 
 class Command(ReflectCommand):
-    help = "Hold what a restored backup would send again."
+    help = "Erase again what a restored backup brought back, and hold what it would send again."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--with-deleted", action="store_true", help="keep studies that have been deleted")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.stdout.write(hold_everything_outgoing())
+        told = catch_up(with_deleted=options["with_deleted"])
+        scrub()
+        self.stdout.write(told + scrub_note())

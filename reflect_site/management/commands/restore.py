@@ -12,9 +12,10 @@ class Command(ReflectCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
+        parser.add_argument("--with-deleted", action="store_true", help="keep studies that have been deleted")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        restored = restore(options["file"])
-        self.stdout.write(f"Restored {options['file']}. {restored.held}")
+        restored = restore(options["file"], with_deleted=options["with_deleted"])
+        self.stdout.write(f"Restored {options['file']}. {restored.told}")
         if restored.replaced:
             self.stdout.write(f"What it replaced is in {restored.replaced}, which can be restored in turn.")

@@ -1,0 +1,207 @@
+"""Erases the copies of a worker's text and id that stand outside their own rows."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.contrib.admin.models import LogEntry
+from django.contrib.contenttypes.models import ContentType
+from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from collection.db.locks import lock_study
+from collection.db.steps import in_steps
+from collection.lib.redaction import ERASED, Redactor, without_names, without_quotations
+from collection.lib.text import listed
+from collection.models import (
+    Batch,
+    Feedback,
+    Inference,
+    Job,
+    Message,
+    Notice,
+    Payment,
+    Receipt,
+    Response,
+    Study,
+    Worker,
+)
+from collection.workers.rosters import take_off_rosters
+from evaluation.generation.finetuning import models_of
+from evaluation.generation.training import RECORD_FILE
+from evaluation.models import Call, Output, Rater
+from quality.models import ERASED_QUOTATION, Flag
+
+ROWS_IN_A_STEP = 500
+# These count characters. A model repeats everyday phrases by itself, so only a longer run is a quotation.
+QUOTED_RUN, SHORTEST_QUOTED, RUN_QUOTED_BY_A_MODEL = 20, 12, 40
+ID_SEPARATORS = r",;\s"
+UPLOAD_DROPPED = "An erasure removed the file, which may have held that worker's text. Upload it again."
+
+
+def erase_quotations(worker: Worker) -> None:
+    """Call it while the worker's own text is still stored, since that is what it looks for."""
+    texts = list(texts_of(worker))
+    redact_notes(worker.study, without_quotations(texts, run=QUOTED_RUN, shortest=SHORTEST_QUOTED))
+    erase_from_metadata(worker, {each for each in texts if len(each) >= SHORTEST_QUOTED})
+    by_a_model = without_quotations(texts, run=RUN_QUOTED_BY_A_MODEL, shortest=QUOTED_RUN)
+    learners = [each.pk for each in worker.study.systems.all() if each.has_seen_training]
+    repeating = redact(Output.objects.filter(system__in=learners), ["text", "raw_reply"], by_a_model)
+    for ids in in_steps(repeating, ROWS_IN_A_STEP):
+        calls = Call.objects.filter(Q(item__output__in=ids) | Q(item__other_output__in=ids))
+        calls.update(prompt=ERASED, raw_reply="")
+
+
+def texts_of(worker: Worker) -> Iterator[str]:
+    yield from Inference.objects.filter(assignment__worker=worker).values_list("text", flat=True)
+    yield from Message.objects.filter(visit__worker=worker).values_list("text", flat=True)
+    for texts in Response.objects.filter(assignment__worker=worker).values_list("text", "replacement"):
+        yield from texts
+    for comment, draft in worker.assignments.values_list("comment", "draft"):
+        yield from [comment, *map(str, draft.values())]
+
+
+def erase_known_quotations(worker: Worker) -> None:
+    """Clears the rows that record whom they quote."""
+    Flag.objects.filter(quoted_worker=worker).update(reason=ERASED_QUOTATION)
+    quoting = Feedback.objects.filter(quoted_worker=worker)
+    quoting.update(question="")
+    for feedback in quoting:
+        Notice.objects.filter(feedback=feedback).update(text=feedback.as_message)
+
+
+def erase_mentions(worker: Worker, names: list[str]) -> None:
+    """Takes the worker's id and pay details out of everything but their own row."""
+    redact_notes(worker.study, without_names(names))
+    erase_from_metadata(worker, set(names))
+    raters = Rater.objects.filter(round__study=worker.study, kind=Rater.Kind.PERSON)
+    raters.filter(name=worker.platform_id).update(name=worker.pseudonym)
+    take_off_lists(worker.platform_id)
+
+
+def redact_notes(study: Study, redactor: Redactor) -> None:
+    """Goes through all that researchers, platforms and error messages have written in the study."""
+    rows: QuerySet[Any]
+    for rows, fields in (
+        (study.decisions.all(), ["reason"]),
+        (study.jobs.all(), ["outcome", "error"]),
+        (study.batches.all(), ["warning", "stop_reason", "unread_reply", "follow_up_problem"]),
+        (study.uploads.all(), ["name"]),
+        (Feedback.objects.filter(worker__study=study), ["text"]),
+        (Payment.objects.filter(visit__batch__study=study), ["reason", "error"]),
+        (Notice.objects.filter(visit__batch__study=study), ["text", "error"]),
+        (LogEntry.objects.all(), ["object_repr"]),
+    ):
+        redact(rows, fields, redactor)
+
+
+def redact(rows: QuerySet[Any], fields: list[str], redactor: Redactor) -> set[int]:
+    """Returns the keys of the rows that changed. It holds no lock while it searches."""
+    redacted, changed = lru_cache(maxsize=1024)(redactor), set()  # Most reasons are a button's.
+    for field in fields:
+        notes = rows.exclude(**{field: ""}).values_list("pk", field).iterator()
+        found = [(pk, note) for pk, note in notes if redacted(note) != note]
+        longest = rows.model._meta.get_field(field).max_length
+        for some in in_steps(found, ROWS_IN_A_STEP):
+            with transaction.atomic():
+                for pk, note in some:
+                    rows.filter(pk=pk, **{field: note}).update(**{field: redacted(note)[:longest]})
+                    changed.add(pk)
+    return changed
+
+
+def erase_from_metadata(worker: Worker, values: set[str]) -> None:
+    """A file of results that was loaded as dialogues leaves its other columns there."""
+    dialogues = worker.study.dialogues
+    worked_on = dialogues.filter(pk__in=worker.assignments.values("task__dialogue"))
+    for pk, metadata in worked_on.exclude(metadata={}).values_list("pk", "metadata"):
+        if theirs := [name for name, value in metadata.items() if isinstance(value, str) and value in values]:
+            dialogues.filter(pk=pk).update(metadata=metadata | dict.fromkeys(theirs, ERASED))
+
+
+def erase_reasons(worker: Worker, *, unsent_too: bool = False) -> None:
+    """Clears what was written about the worker or their work, which may retell it in any words."""
+    theirs = {"assignment__worker": worker}
+    subjects: QuerySet[Any]
+    for subjects in (
+        Worker.objects.filter(pk=worker.pk),
+        worker.visits.all(),
+        worker.assignments.all(),
+        worker.concerns.all(),
+        Inference.objects.filter(**theirs),
+        Response.objects.filter(**theirs),
+        Flag.objects.filter(Q(**theirs) | Q(quoted_worker=worker)),
+    ):
+        kind = ContentType.objects.get_for_model(subjects.model)
+        about = worker.study.decisions.filter(subject_type=kind, subject_id__in=subjects.values("pk"))
+        about.exclude(reason="").update(reason=ERASED)
+    # What has yet to reach a platform needs its words.
+    sent = Q(state__in=[Payment.State.DONE, Payment.State.CANCELLED]) | Q(visit__batch__channel="link")
+    spent = Q(visit__worker=worker) & (Q() if unsent_too else sent)
+    Payment.objects.filter(spent).update(reason="", error="")
+    Notice.objects.filter(spent).update(text=ERASED, error="")
+
+
+def take_off_lists(platform_id: str) -> None:
+    """Takes the id off every roster and allowlist, in any study."""
+    take_off_rosters(platform_id)
+    naming = Batch.objects.filter(Q(allowlist__contains=platform_id) | Q(filters__icontains=platform_id))
+    for pk, study_id in naming.values_list("pk", "study"):
+        with transaction.atomic():
+            lock_study(study_id)
+            batch = Batch.objects.get(pk=pk)
+            if platform_id in (people := listed(batch.allowlist, ID_SEPARATORS)):
+                # An empty allowlist would admit everyone.
+                batch.allowlist = "\n".join(each for each in people if each != platform_id) or ERASED
+            for each in batch.filters:
+                if platform_id in each.get("selected_values", []):
+                    each["selected_values"].remove(platform_id)
+            batch.save(update_fields=["allowlist", "filters"])
+
+
+@transaction.atomic
+def drop_kept_uploads(study: Study, *, up_to: datetime) -> None:
+    """A file may be compressed or in any encoding, so none is searched, and all go."""
+    kept = study.uploads.filter(job__created_at__lte=up_to).exclude(content=b"")
+    jobs = Job.objects.filter(upload__in=kept.values("pk"))
+    jobs.update(state=Job.State.CANCELLED, outcome=UPLOAD_DROPPED, error="")
+    kept.update(content=b"", fields=[], preview=[])
+
+
+def forget_admin_messages() -> None:
+    """Clears the admin's stored answers and unread messages. They don't say which study they are about."""
+    # A review queue's form that comes again is refused without its receipt, as older than its decision.
+    Receipt.objects.filter(location="").delete()
+    Receipt.objects.exclude(messages=[]).update(messages=[])
+    for pk, location in Receipt.objects.filter(location__contains="?").values_list("pk", "location"):
+        Receipt.objects.filter(pk=pk).update(location=location.partition("?")[0])  # It may hold a search.
+    AccessAttempt.objects.update(get_data="", post_data="")  # So may the address behind a failed login.
+    SessionStore.clear_expired()
+    for key in Session.objects.values_list("pk", flat=True):
+        if (session := SessionStore(key)).pop("_messages", None):
+            session.save()
+
+
+def model_folders(study: Study) -> set[Path]:
+    """Returns the folders of the study's fine-tuned models that are in the home."""
+    named = {Path(each.details["folder"]) for each in study.systems.all() if "folder" in each.details}
+    in_the_home = (each for each in named if settings.REFLECT_HOME in each.parents)
+    return {each for each in [*models_of(study).glob("*"), *in_the_home] if (each / RECORD_FILE).exists()}
+
+
+def delete_models_trained_on(worker: Worker, *, up_to: datetime) -> None:
+    written = worker.assignments.filter(task__stage=worker.cohort).exclude(submitted_at=None)
+    dialogues = set(written.values_list("task__dialogue__public_id", flat=True))
+    for folder in model_folders(worker.study):
+        record = folder / RECORD_FILE
+        trained_on = json.loads(record.read_text(encoding="utf-8"))["trained_on"]
+        if record.stat().st_mtime <= up_to.timestamp() and dialogues.intersection(trained_on):
+            shutil.rmtree(folder)
