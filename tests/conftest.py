@@ -1,17 +1,25 @@
 import os
 import shutil
+import sqlite3
+from contextlib import ExitStack, closing
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+from django.db import connection
 from django.urls import reverse
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
 from collection.models import Study
+from reflect_site.environment import DATABASE_FILE
 from tests.standins.chat import Chat
 from tests.standins.mturk import MTurk
 from tests.standins.prolific import Prolific
 from tests.support.people import Page
+from tests.support.postgres import new_database
+from tests.support.seed_rows import keep_seed_rows
 from tests.support.site import Site
 
 settings.register_profile(
@@ -44,9 +52,34 @@ def empty_site(tmp_path):
 
 @pytest.fixture(scope="session")
 def readied_site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("readied"), os.environ.get("DATABASE_URL")) as site:
-        site.run("sweep")
+    """An installation that has been migrated, for all others to copy. On SQLite, test processes share it."""
+    postgres, folder = os.environ.get("DATABASE_URL"), tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ and not postgres:
+        folder = folder.parent
+    with Site(folder / "readied", postgres) as site:
+        with FileLock(folder / "readied.lock"):
+            if not (site.folder / "home").exists():
+                site.run("migrate")
         yield site
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(readied_site, django_test_environment, django_db_blocker):
+    """Gives the test process a copy of the migrated database."""
+    with ExitStack() as stack:
+        with django_db_blocker.unblock():
+            if url := readied_site.env.get("DATABASE_URL"):
+                copy = stack.enter_context(
+                    new_database(os.environ["DATABASE_URL"], template=urlsplit(url).path[1:])
+                )
+                connection.settings_dict["NAME"] = urlsplit(copy).path[1:]
+            else:
+                connection.settings_dict["NAME"] = "file:tests?mode=memory&cache=shared"
+                connection.connect()
+                with closing(sqlite3.connect(readied_site.folder / "home" / DATABASE_FILE)) as migrated:
+                    migrated.backup(connection.connection)
+            keep_seed_rows()
+        yield
 
 
 @pytest.fixture

@@ -33,6 +33,8 @@ os.environ |= {
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Test processes already fill the cores.
 
 from reflect_site.settings import *  # noqa: F403
+from reflect_site.settings import INSTALLED_APPS
 
+INSTALLED_APPS = [*INSTALLED_APPS, "tests.support"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # Otherwise each new test client reads every static file's details.
