@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from collection.lib.errors import ReflectError
 from reflect.calls import api
 from reflect.named import Named
 from reflect.results import Loaded, Ran
@@ -20,13 +19,11 @@ def mappings(columns: Mapping[str, str] | None) -> list[str]:
 
 class Experiments(Named):
     @api
-    def _run(self, kind: str, dry_run: bool = False, yes: bool = True, **options: Any) -> Ran:
+    def _run(self, kind: str, dry_run: bool = False, yes: bool = False, **options: Any) -> Ran:
         from collection.lib.watching import Watcher
         from reflect_site.services.runs import carry_out
 
-        if not (yes or dry_run):
-            raise ReflectError("Nothing was run. To see what it would send, pass dry_run=True.")
-        watcher = Watcher(only_estimate=dry_run)
+        watcher = Watcher(only_estimate=dry_run, confirmed=yes or bool(options.get("local")))
         outcome = carry_out(kind, self._row(), options, watcher)
         return Ran(outcome.summary, watcher.notes, json.loads(json.dumps(outcome.data)))
 

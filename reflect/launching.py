@@ -18,6 +18,7 @@ def check_channel(draft: Batch, *, yes: bool) -> None:
 def open_plan(plan: LaunchPlan, invite: Sequence[str], *, yes: bool) -> Launch:
     warnings = [
         *(text for quote in plan.quotes for text in quote.warnings()),
+        *plan.warnings(),
         *filter(None, [plan.currency_change]),
         *(plan.round.warnings() if plan.round else []),
     ]

@@ -2,43 +2,31 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.utils.html import format_html
 
 from collection.addresses import shared_url
 from collection.admin.base import ReadOnlyAdmin, actor, admin_page, for_each
 from collection.batches.lifecycle import close_batch, pause_batch, resume_batch
-from collection.batches.progress import batch_progress
+from collection.batches.progress import batch_progress, is_finished
+from collection.batches.terms import terms_of, what_room_waits_for
 from collection.lib.money import format_money
 from collection.models import Batch
 from collection.pay.budget import commitments
 from collection.studies import audit
 
 
-def terms_of(batch: Batch) -> list[tuple[str, object]]:
-    terms: dict[str, object] = {
-        "Opened": f"{batch.created_at:%Y-%m-%d %H:%M} UTC",
-        "Reward": f"{batch.reward} a task" if batch.reward_cents else "None",
-        "Time allowed": f"{batch.hold_minutes} min a task",
-        "Tasks": f"{batch.capacity:,}"
-        + (f", of which {batch.room:,} wait for Stage 1" if batch.room else ""),
-        "Tasks a visit": batch.tasks_per_visit or "As many as they like",
-        "Asks how to pay": batch.ask_payment,
-        "Completion code": batch.completion_code,
-        "Return URL": batch.return_url,
-        "Workers' id is in": batch.is_for_a_panel and batch.id_parameter,
-    }
+def facts_of(batch: Batch) -> list[tuple[str, str]]:
+    waiting = f", of which {batch.room:,} wait for {what_room_waits_for(batch)}" if batch.room else ""
+    facts = [
+        ("Opened", f"{batch.created_at:%Y-%m-%d %H:%M} UTC"),
+        ("Reward", f"{batch.reward} a task" if batch.reward_cents else "None"),
+        ("Tasks", f"{batch.capacity:,}{waiting}"),
+    ]
     if batch.on_platform:
-        terms |= {
-            "Platform's fee": f"{format_money(batch.unit_fee_cents, batch.currency)} a visit",
-            "Approved after": f"{batch.approve_after_hours} hours, unless flagged",
-            "Workers need": f"{batch.min_approval_rate}% approval, and {batch.min_approved} approved",
-            "Countries": batch.countries,
-            "Filters": batch.screeners,
-            "Title": batch.title,
-        }
-    return [(label, value) for label, value in terms.items() if value]
+        facts.append(("Platform's fee", f"{format_money(batch.unit_fee_cents, batch.currency)} a visit"))
+    return facts + terms_of(batch)
 
 
 @admin.register(Batch)
@@ -47,6 +35,14 @@ class BatchAdmin(ReadOnlyAdmin):
     list_filter = ["study", "stage", "status"]
     list_select_related = ["study"]
     actions = ["pause", "resume", "close"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Batch]:
+        return (
+            super().get_queryset(request).annotate(finished=ExpressionWrapper(is_finished(), BooleanField()))
+        )
+
+    def state(self, batch: Any) -> str:
+        return "finished" if batch.finished else str(batch.state)
 
     def link(self, batch: Batch) -> str:
         if url := shared_url(batch):
@@ -64,7 +60,7 @@ class BatchAdmin(ReadOnlyAdmin):
             str(batch),
             study=batch.study,
             batch=next(each for each in batch_progress(batch.study) if each.id == batch.pk),
-            terms=terms_of(batch),
+            terms=facts_of(batch),
             committed=format_money(commitments(batch.study).get(batch.pk, 0), batch.currency),
             history=audit.history(batch),
         )

@@ -1,5 +1,7 @@
 """Launching, pausing, resuming and closing batches. A platform hears of each from the batch's job."""
 
+from dataclasses import replace
+
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F, Q, Sum
@@ -9,6 +11,7 @@ from collection.batches.quotes import (
     Quote,
     check_money,
     reopening_quotes,
+    tasks_launched,
     unoffered_places,
     why_nothing_to_launch,
 )
@@ -38,6 +41,7 @@ LINK_TERMS = [
     "ask_payment",
     "judgments_only",
 ]
+ROSTERS = ["admit_roster", "bar_roster"]
 
 
 @transaction.atomic
@@ -45,20 +49,24 @@ def launch(quote: Quote, *, actor: User | None = None) -> Batch:
     """Opens the batch that was quoted, for no more tasks or money than the quote names.
 
     An open link batch with the same terms and no limit grows instead, so that its link stays the same.
+    It takes on any roster that it lacked.
     """
     draft = quote.batch
     study = lock_study(draft.study_id)
     if quote.reopens:
         return reopen_places(study, quote, actor)
     batch = open_twin(draft) or draft
+    if quote.tasks and is_overtaken(quote):
+        raise ReflectError(
+            "Some of these tasks were launched meanwhile. Nothing was opened; please try again."
+        )
+    quote = without_finished_tasks(quote)
+    if batch is not draft:
+        take_on_rosters(batch, draft, actor)
     if not quote.tasks:
         if batch is draft:
             raise ReflectError(why_nothing_to_launch(draft))
         return batch
-    if is_overtaken(quote):
-        raise ReflectError(
-            "Some of these tasks were launched meanwhile. Nothing was opened; please try again."
-        )
     check_money(study, quote)
     study.currency = draft.currency
     study.save(update_fields=["currency"])
@@ -87,7 +95,10 @@ def reopen_places(study: Study, quote: Quote, actor: User | None) -> Batch:
         )
     check_money(study, quote)
     batch.committed_cents, batch.lacks_cents = commitments(study)[batch.pk] + quote.total_cents, 0
-    batch.save(update_fields=["committed_cents", "lacks_cents"])
+    batch.capacity += quote.more_room
+    batch.room += quote.more_room
+    batch.save(update_fields=["committed_cents", "lacks_cents", "capacity", "room"])
+    offer_waiting_tasks(study.pk, batch.stage)
     fund_withheld_places(study.pk)
     audit.record(study, batch, f"Reopened places for {quote.money(quote.total_cents)}", actor=actor)
     wake(batch)
@@ -99,15 +110,42 @@ def is_overtaken(quote: Quote) -> bool:
     draft = quote.batch
     under_way = draft.study.tasks.filter(UNFINISHED, of_kind(draft), stage=draft.stage)
     taken = set(under_way.values_list("dialogue", "tops_up", "part"))
-    too_few = len(unoffered_places(draft, 1)) < quote.from_pool
+    too_few = (
+        tasks_launched(draft) > quote.launched_before and len(unoffered_places(draft, 1)) < quote.from_pool
+    )
     return too_few or any((task.dialogue_id, task.tops_up_id, task.part) in taken for task in quote.new_tasks)
+
+
+def without_finished_tasks(quote: Quote) -> Quote:
+    """Shrinks the quote by the tasks that a closed batch's last workers have finished since it was made."""
+    draft = quote.batch
+    pool = unoffered_places(draft, STAGES[draft.stage].places(draft.study))[: quote.from_pool]
+    places = pool + quote.places[quote.from_pool :]
+    if len(pool) == quote.from_pool:
+        return quote
+    # A platform's batch keeps the total that was confirmed, and gives back what it doesn't use.
+    price = (
+        quote.price if draft.on_platform else replace(quote.price, units=min(quote.price.units, sum(places)))
+    )
+    return replace(quote, places=places, price=price, from_pool=len(pool))
+
+
+def take_on_rosters(batch: Batch, draft: Batch, actor: User | None) -> None:
+    for name in ROSTERS:
+        if (roster := getattr(draft, name)) != getattr(batch, name):
+            setattr(batch, name, roster)
+            batch.save(update_fields=[name])
+            verb = "Admits only" if name == "admit_roster" else "Keeps out"
+            audit.record(batch.study, batch, f"{verb} a roster", actor=actor, reason=roster.name)
 
 
 def open_twin(draft: Batch) -> Batch | None:
     if draft.limit or draft.on_platform:
         return None
     terms = {name: getattr(draft, name) for name in LINK_TERMS}
-    return draft.study.batches.filter(stage=draft.stage, status=Batch.Status.OPEN, **terms).first()
+    # A roster can be added to a running batch. Changing or dropping one could let the wrong people in.
+    rosters = [Q(**{name: None}) | Q(**{name: getattr(draft, name)}) for name in ROSTERS]
+    return draft.study.batches.filter(*rosters, stage=draft.stage, status=Batch.Status.OPEN, **terms).first()
 
 
 def change_status(batch: Batch, status: str, action: str, actor: User | None) -> None:

@@ -1,13 +1,15 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from collection.addresses import shared_url
 from collection.lib.money import format_money
-from collection.models import Assignment, Batch, Payment, StageNumber, Study, Visit
+from collection.models import Assignment, Batch, Payment, StageNumber, Study, Task, Visit
 from collection.models.tasks import UNFINISHED
+from collection.models.work import PAY_WITHOUT_A_PLACE
 from collection.pay.budget import OVER_BUDGET, committed_cents
+from collection.pay.owed import owed_cents
 from collection.stages import STAGES
 
 
@@ -29,6 +31,24 @@ class BatchProgress:
     invite_only: bool = False
 
 
+def is_finished() -> Q:
+    """Whether a batch that nobody has closed has all its work in. A place that reopens makes it run again."""
+    work = Assignment.objects.filter(visit__batch=OuterRef("pk"))
+    return Q(
+        ~Q(status=Batch.Status.CLOSED),
+        Q(channel="link") | Q(settled=True),
+        ~Exists(Task.objects.filter(UNFINISHED, batch=OuterRef("pk"))),
+        ~Exists(work.filter(status=Assignment.Status.HELD)),
+        ~Exists(work.filter(PAY_WITHOUT_A_PLACE)),
+        room=0,
+        stop_reason="",
+    )
+
+
+def finished_batches(study: Study) -> QuerySet[Batch]:
+    return study.batches.filter(is_finished())
+
+
 def batch_progress(study: Study) -> list[BatchProgress]:
     assignments = Assignment.objects.filter(visit__batch__study=study)
     counts = {
@@ -38,6 +58,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
     free = dict(study.tasks.filter(free_places__gt=0).values_list("batch").annotate(Sum("free_places")))
     lack_money = set(study.tasks.filter(withheld__gt=0).values_list("batch", flat=True))
     upcoming = stage_2_tasks_to_come(study)
+    finished = set(finished_batches(study).values_list("pk", flat=True))
     progress = []
     for batch in study.batches.order_by("pk"):
         counted = counts.get((batch.pk, Assignment.Status.COUNTED), 0)
@@ -52,7 +73,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
                 stage=batch.stage,
                 label=batch.label,
                 channel=batch.source,
-                status=batch.state,
+                status="finished" if batch.pk in finished else batch.state,
                 tasks=batch.capacity,
                 wanted=counted + held + to_come,
                 counted=counted,
@@ -82,14 +103,20 @@ class Spending:
     fees_cents: int
     visits_to_decide: int
     payments_in_doubt: int
+    owed_cents: int  # To link workers, whom the researcher pays.
+
+    @property
+    def unspent_cents(self) -> int:
+        """What is committed and not yet paid: owed, under way or on offer."""
+        return max(0, self.committed_cents - self.paid_cents - self.fees_cents)
 
     def __str__(self) -> str:
         paid, fees, committed, budget = (
             format_money(cents or 0, self.currency)
-            for cents in (self.paid_cents, self.fees_cents, self.committed_cents, self.budget_cents)
+            for cents in (self.paid_cents, self.fees_cents, self.unspent_cents, self.budget_cents)
         )
         limit = "no budget" if self.budget_cents is None else f"a budget of {budget}"
-        return f"{paid} paid and {fees} in fees; {committed} committed, with {limit}"
+        return f"{paid} paid and {fees} in fees; {committed} more committed, with {limit}"
 
 
 def spending(study: Study) -> Spending:
@@ -103,6 +130,7 @@ def spending(study: Study) -> Spending:
         currency=study.currency,
         budget_cents=study.budget_cents,
         committed_cents=committed_cents(study),
+        owed_cents=owed_cents(study),
         visits_to_decide=Visit.objects.filter(batch__study=study).exclude(attention_code="").count(),
         **ledger,
     )

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.core.exceptions import ValidationError
-from django.db.models import F, Sum
+from django.db.models import Exists, F, OuterRef, Sum, Value
 
+from collection.batches.terms import terms_of
 from collection.channels import CHANNELS
 from collection.channels.base import Price
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.lib.text import count_of, listed
-from collection.models import Assignment, Batch, Study, Task
+from collection.models import Assignment, Batch, StageNumber, Study, Task
+from collection.models.tasks import UNFINISHED
 from collection.pay.budget import require_within_budget
 from collection.stages import STAGES
 from collection.tasks.offering import batches_with_room, waiting_tasks
@@ -29,6 +31,8 @@ class Quote:
     new_tasks: Sequence[Task] = ()  # Unsaved; the launch stores them.
     from_pool: int = 0  # How many of the tasks were there, or sure to come, before this launch.
     reopens: bool = False  # It gives a running batch the money for places that have reopened.
+    more_room: int = 0  # Of a reopening's tasks, those that are yet to be written again.
+    launched_before: int = 0  # The tasks of its kind that had been launched when it was made.
 
     @property
     def tasks(self) -> int:
@@ -79,7 +83,9 @@ class Quote:
                     else "fewer than 25 people",
                 )
             )
-        return rows + ([] if price.balance_cents is None else [("Balance", self.money(price.balance_cents))])
+        if price.balance_cents is not None:
+            rows.append(("Balance", self.money(price.balance_cents)))
+        return rows + terms_of(batch)
 
     def warnings(self) -> list[str]:
         warnings = []
@@ -114,7 +120,7 @@ def quote_for(
     check_terms(draft)
     draft.currency = study.currency
     draft.minutes_per_task = draft.minutes_per_task or usual_minutes(study, draft.stage)
-    usual_places = STAGES[draft.stage].places(study)
+    usual_places, launched_before = STAGES[draft.stage].places(study), tasks_launched(draft)
     pool = unoffered_places(draft, usual_places)[: draft.limit]
     new_tasks = new_tasks[: draft.limit and draft.limit - len(pool)]
     places = [*pool, *(task.places for task in new_tasks), *[usual_places] * upcoming][: draft.limit]
@@ -122,7 +128,7 @@ def quote_for(
         raise ReflectError(why_nothing_to_launch(draft))
     price = CHANNELS[draft.channel].price(draft, places)
     draft.currency, draft.unit_fee_cents = price.currency or study.currency, price.unit_fee_cents
-    quote = Quote(draft, places, price, new_tasks, len(pool))
+    quote = Quote(draft, places, price, new_tasks, len(pool), launched_before=launched_before)
     check_currency(study, quote)
     if alone:
         check_money(study, quote)
@@ -131,13 +137,35 @@ def quote_for(
 
 def reopening_quotes(study: Study, stage: int) -> list[Quote]:
     """For each running batch of the stage that lacks the money for places that have reopened."""
-    quotes = []
-    for batch in study.batches.filter(stage=stage).exclude(status=Batch.Status.CLOSED).order_by("pk"):
+    running = study.batches.filter(stage=stage).exclude(status=Batch.Status.CLOSED).order_by("pk")
+    newest_whole, quotes = running.filter(fills_gaps=False).last(), []
+    for batch in running.filter(reward_cents__gt=0):
         places = list(batch.tasks.filter(withheld__gt=0).values_list("withheld", flat=True))
         units = -(-batch.lacks_cents // batch.unit_cost_cents) if batch.on_platform else sum(places)
-        if units and batch.reward_cents:
-            quotes.append(Quote(batch, places or [1] * units, Price(units), reopens=True))
+        again = places_to_judge_again(batch) if batch == newest_whole else []
+        units += CHANNELS[batch.channel].units_for(batch, again)
+        if units:
+            quotes.append(
+                Quote(batch, places + again or [1] * units, Price(units), reopens=True, more_room=len(again))
+            )
     return quotes
+
+
+def places_to_judge_again(batch: Batch) -> list[int]:
+    """The places of the Stage 2 tasks that replace those of left-out work, and that no batch waits for."""
+    if batch.stage != StageNumber.RESPONSES:
+        return []
+    tasks = batch.study.tasks.filter(stage=batch.stage, gap_number=0)
+    launched = tasks.filter(dialogue=OuterRef("dialogue"), withdrawn=False).exclude(UNFINISHED, batch=None)
+    replaced = tasks.filter(~Exists(launched), withdrawn=True, dialogue__withdrawn=False)
+    count = replaced.values("dialogue").distinct().count()
+    return unoffered_places(batch, STAGES[batch.stage].places(batch.study))[:count]
+
+
+def tasks_launched(draft: Batch) -> int:
+    alike = draft.study.batches.filter(stage=draft.stage, fills_gaps=draft.fills_gaps, round=draft.round)
+    tasks: int = alike.aggregate(tasks=Sum("capacity", default=0))["tasks"]
+    return tasks
 
 
 def check_currency(study: Study, quote: Quote) -> None:
@@ -193,5 +221,10 @@ def unoffered_places(draft: Batch, places: int) -> list[int]:
         study=draft.study, stage=draft.stage, fills_gaps=draft.fills_gaps, round=draft.round
     )
     promised: int = alike.aggregate(room=Sum("room", default=0))["room"]
-    ready = waiting_tasks(draft).values_list(F("places") - F("counted"), flat=True)
-    return [*ready, *[places] * STAGES[draft.stage].tasks_to_come(draft)][promised:]
+    ready = waiting_tasks(draft).annotate(lacking=F("places") - F("counted"), later=Value(0), key=F("pk"))
+    to_come = STAGES[draft.stage].sources_of_tasks_to_come(draft)
+    later = to_come.annotate(lacking=Value(places), later=Value(1), key=F("pk"))
+    # One statement reads both, or a task that a submission makes in between would be missed.
+    columns = ["later", "lacking", "key"]
+    rows = ready.order_by().values_list(*columns).union(later.order_by().values_list(*columns), all=True)
+    return [lacking for _later, lacking, _key in sorted(rows)][promised:]

@@ -1,6 +1,7 @@
 """The channel seam: who arrived, how they leave, and how work is published and paid."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -75,6 +76,13 @@ class Channel(PayTerms, ABC):
         `places` has, for each task, the workers that it wants.
         """
 
+    def units_for(self, batch: Batch, places: list[int]) -> int:
+        """The paid units that fill these further places of a running batch."""
+        if not batch.on_platform:
+            return sum(places)
+        # One visit holds several tasks, and none of them twice.
+        return max([-(-sum(places) // (batch.tasks_per_visit or 1)), *places])
+
     def decline_url(self, batch: Batch) -> str:
         """Where someone goes who won't or can't take part."""
         return ""
@@ -133,7 +141,8 @@ class Platform(Channel):
         """The cents of each bonus that the platform shows as paid."""
         return []
 
-    def messages_since(self, moment: datetime) -> list[Incoming]:
+    def messages_since(self, moment: datetime) -> Iterable[Incoming]:
+        """Yields the messages that can be read, and then raises `Unreadable` if there were others."""
         return []
 
 

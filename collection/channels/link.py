@@ -14,7 +14,8 @@ from collection.channels.base import BadArrival, Channel, HandBack, Price
 from collection.db.queries import invitations_of
 from collection.lib.errors import ReflectError
 from collection.models import Batch, Invitation, Visit
-from collection.work.identity import Arrival, erased_id, find_worker
+from collection.models.work import GUEST_ID
+from collection.work.identity import Arrival, erased_id, find_worker, with_id_in_any_case
 
 MAX_ID_LENGTH = 128
 # Such as %SURVEY_CODE%, ${e://Field/id} or undefined. Taken as an id, it would make everyone one worker.
@@ -62,6 +63,13 @@ def as_stored(batch: Batch, given: str) -> str:
     return worker_id
 
 
+def in_stored_case(batch: Batch, worker_id: str) -> str:
+    """Spells an id that a person typed as the study first met it. A panel's ids are taken as they come."""
+    alike = with_id_in_any_case(batch.study.workers.filter(model=""), worker_id).order_by("pk")
+    stored = [] if batch.is_for_a_panel else list(alike.values_list("platform_id", flat=True))
+    return stored[0] if stored and worker_id not in stored else worker_id
+
+
 def invited(batch: Batch, token: str) -> Arrival:
     try:
         name = invites(batch).unsign(token)
@@ -88,7 +96,8 @@ class LinkChannel(Channel):
             value.strip()
             for name in (batch.id_parameter, "worker")
             for value in reversed(query.getlist(name))
-            if value.strip()
+            # A guest's id is shown on their pages and sent to researchers, so it proves nothing.
+            if value.strip() and not GUEST_ID.fullmatch(tidied(value).lower())
         ]
         # A panel can't credit an id that we made up.
         if not (given or batch.id_parameter != "worker" or "{worker}" in batch.return_url):
@@ -102,9 +111,10 @@ class LinkChannel(Channel):
             )
         if len(worker_id := tidied(filled[0])) > MAX_ID_LENGTH:
             raise unusable_id()
-        if invitations_of(batch.study_id, erased_id(worker_id)):
+        stored = in_stored_case(batch, as_stored(batch, filled[0]))
+        if any(invitations_of(batch.study_id, erased_id(each)) for each in {worker_id, stored}):
             raise BadArrival(_("This study needs the personal link from your invitation."))
-        return Arrival(as_stored(batch, filled[0]))
+        return Arrival(stored)
 
     def hand_back(self, visit: Visit) -> HandBack:
         url = visit.batch.return_url.replace("{worker}", quote(visit.worker.platform_id, safe=""))

@@ -22,6 +22,7 @@ class Rules(NamedTuple):
     rates: bool
     has_other_role: bool
     also_returned: bool
+    judges: bool
 
 
 def in_other_role(worker_id: int, dialogue: Any, *, rates: bool) -> QuerySet[Assignment]:
@@ -32,12 +33,19 @@ def in_other_role(worker_id: int, dialogue: Any, *, rates: bool) -> QuerySet[Ass
     )
 
 
+def tasks_met_as_checks(worker_id: int) -> QuerySet[Assignment, Any]:
+    own_task = "planted__inference__assignment__next_task"
+    return Assignment.objects.filter(worker=worker_id, **{f"{own_task}__isnull": False}).values(own_task)
+
+
 def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
     may_retake = [Status.EXPIRED, Status.VOID, *([Status.RETURNED] if rules.also_returned else [])]
     had = Assignment.objects.filter(worker=worker_id).exclude(status__in=may_retake).values("first_task")
     tasks = Task.objects.alias(first=Coalesce("tops_up", "pk", output_field=BigIntegerField()))
     # NOT IN is one pass over the worker's work. With NOT EXISTS, PostgreSQL may make a pass for each task.
     tasks = tasks.filter(batch=batch_id).exclude(first__in=had)
+    if rules.judges:  # A task whose place has reopened may hold an inference that they met as a check.
+        tasks = tasks.exclude(first__in=tasks_met_as_checks(worker_id))
     if rules.has_other_role:
         return tasks.filter(~Exists(in_other_role(worker_id, OuterRef("dialogue"), rates=rules.rates)))
     return tasks

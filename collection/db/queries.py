@@ -2,7 +2,18 @@
 
 from datetime import datetime
 
-from django.db.models import Count, Exists, F, IntegerField, OuterRef, QuerySet, Subquery
+from django.db.models import (
+    BooleanField,
+    Count,
+    Exists,
+    ExpressionWrapper,
+    F,
+    IntegerField,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+)
 from django.db.models.functions import Coalesce
 
 from collection.db.prepared import Update, prepared, prepared_update
@@ -31,7 +42,8 @@ ASSIGNMENT_STATE = [
     "started_at",
     "seconds",
     "draft",
-    "drafted_at",
+    "draft_times",
+    "keeps_pay",
     "answers_hash",
     "awaits_flags",
     "has_open_flags",
@@ -57,8 +69,9 @@ def check_questions_of(study_id: int, stage: int) -> QuerySet[CheckQuestion]:
 
 
 @prepared
-def workers_called(study_id: int, plain: str, erased: str) -> QuerySet[Worker]:
-    return Worker.objects.filter(study=study_id, platform_id__in=[plain, erased]).order_by("pk")
+def workers_called(study_id: int, plain: str, erased: str, erased_in_lower_case: str) -> QuerySet[Worker]:
+    spellings = [plain, erased, erased_in_lower_case]
+    return Worker.objects.filter(study=study_id, platform_id__in=spellings).order_by("pk")
 
 
 @prepared
@@ -79,7 +92,8 @@ def visit_with_worker(pk: int) -> QuerySet[Visit]:
 @prepared
 def assignment_with_page(pk: int) -> QuerySet[Assignment]:
     related = ["task__dialogue", "worker", "visit__batch__study", "instructions"]
-    return Assignment.objects.select_related(*related).filter(pk=pk)
+    check = ["planted__question", "planted__inference__question", "planted__inference__dialogue"]
+    return Assignment.objects.select_related(*related, *check).filter(pk=pk)
 
 
 @prepared
@@ -138,8 +152,9 @@ def add_task_done(visit_id: int) -> Update:
 
 
 @prepared
-def overdue_holds(now: datetime) -> QuerySet[Assignment, tuple[int, int]]:
-    return Assignment.objects.filter(status=Status.HELD, expires_at__lte=now).values_list("pk", "worker")
+def overdue_holds(now: datetime, before_the_grace: datetime) -> QuerySet[Assignment, tuple[int, int]]:
+    holds = Assignment.objects.filter(status=Status.HELD, expires_at__lte=now)
+    return holds.filter(Q(keeps_pay=False) | Q(expires_at__lte=before_the_grace)).values_list("pk", "worker")
 
 
 @prepared
@@ -176,15 +191,23 @@ def checks_new_to(study_id: int, worker_id: int) -> QuerySet[PlantedCheck]:
 
 
 @prepared
-def unseen_inferences(
+def unseen_checks(
     study_id: int, worker_id: int, dialogue_id: int
-) -> QuerySet[PlantedCheck, tuple[int, str, list[str]]]:
-    """A few checks from other dialogues, each with its text and with the turns of this dialogue."""
-    checks = checks_new_to(study_id, worker_id).filter(inference__assignment__status=Status.COUNTED)
+) -> QuerySet[PlantedCheck, tuple[int, bool, str, list[str]]]:
+    """A few Stage 2 checks, each with whether it is a spare, its text, and the turns of this dialogue.
+
+    A real inference comes first, if its own task is done and the worker never had it.
+    """
+    had = Assignment.objects.filter(worker=worker_id, first_task=OuterRef("inference__assignment__next_task"))
+    is_judged = Q(
+        ~Exists(had),
+        ~Q(inference__dialogue=dialogue_id),
+        inference__assignment__status=Status.COUNTED,
+        inference__assignment__next_task__counted=F("inference__assignment__next_task__places"),
+        inference__no_votes=0,
+    )
+    checks = checks_new_to(study_id, worker_id).filter(is_judged | Q(question__isnull=False))
+    is_spare = ExpressionWrapper(Q(inference=None), BooleanField())
     turns = Subquery(Dialogue.objects.filter(pk=dialogue_id).values("turns"))
-    return checks.exclude(inference__dialogue=dialogue_id).values_list("pk", "inference__text", turns)[:4]
-
-
-@prepared
-def planted_inference(check_id: int) -> QuerySet[Inference]:
-    return Inference.objects.filter(planted_check=check_id).exclude(text="").select_related("question")
+    text = Coalesce("inference__text", "text")
+    return checks.order_by(is_spare, "pk").values_list("pk", is_spare, text, turns)[:4]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 
 
@@ -19,8 +20,10 @@ class OnlyEstimating(Exception):
 class Watcher:
     """It keeps the notes. A command also prints them, and a job also stores its progress."""
 
-    def __init__(self, *, only_estimate: bool = False) -> None:
-        self.only_estimate = only_estimate
+    how_to_agree = "To go on, pass yes=True."
+
+    def __init__(self, *, only_estimate: bool = False, confirmed: bool = True) -> None:
+        self.only_estimate, self.confirmed = only_estimate, confirmed
         self.notes: list[str] = []
 
     def note(self, text: str) -> None:
@@ -28,10 +31,16 @@ class Watcher:
             self.notes.append(text)
 
     def announce(self, calls: int, tokens: int) -> None:
-        """Called before any call is made."""
-        self.note(f"This makes {count_of(calls, 'call')}, and sends about {count_of(tokens, 'token')}.")
+        """Gives a run's cost before any call is made, and asks whether to go on."""
+        cost = f"This makes {count_of(calls, 'call')}, and sends about {count_of(tokens, 'token')}."
+        self.note(cost)
         if self.only_estimate:
             raise OnlyEstimating
+        if calls and not self.agrees():
+            raise ReflectError(f"Nothing was sent. {cost} {self.how_to_agree}", code="unconfirmed")
+
+    def agrees(self) -> bool:
+        return self.confirmed
 
     def before_work(self, what: str) -> None:
         """As `announce`, for a run that calls nothing."""

@@ -1,7 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
-from collection.models.studies import Study
+from collection.models.studies import Question, Study
 
 
 class PlantedCheck(models.Model):
@@ -16,6 +16,14 @@ class PlantedCheck(models.Model):
         related_name="planted_check",
         help_text="Stage 2 shows it with other dialogues, which it doesn't fit.",
     )
+    question = models.ForeignKey(
+        Question,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Stage 2 shows its text as an answer to this.",
+    )
     rubric = models.CharField(max_length=50, blank=True, help_text="The rounds that show its text.")
     text = models.TextField(blank=True)
     answers = models.JSONField(default=dict, blank=True, help_text="The right one for each criterion.")
@@ -25,9 +33,12 @@ class PlantedCheck(models.Model):
     class Meta:
         constraints = [
             models.CheckConstraint(
-                condition=Q(inference__isnull=False, rubric="") | Q(~Q(rubric=""), inference__isnull=True),
-                name="check_is_an_inference_or_an_item",
-            )
+                condition=Q(inference__isnull=False, question__isnull=True, rubric="")
+                | Q(inference__isnull=True, question__isnull=False, rubric="")
+                | Q(~Q(rubric=""), inference__isnull=True, question__isnull=True),
+                name="check_is_of_one_kind",
+            ),
+            models.UniqueConstraint(fields=["question", "text"], name="spare_check_is_stocked_once"),
         ]
 
     def __str__(self) -> str:

@@ -33,19 +33,19 @@ class Outgoing(models.Model):
 
 
 class Payout(models.Model):
-    """A numbered sheet of what link workers were owed at one moment. Its amounts never change."""
+    """A numbered sheet of money that link workers were owed. Its amounts never change."""
 
     class State(models.TextChoices):
         OPEN = "open", "Not marked as paid"
         PAID = "paid"
-        REPLACED = "replaced", "Out of date"
+        REPLACED = "replaced", "Discarded"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="payouts", db_index=False)
     number = models.PositiveIntegerField()
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     cents = models.PositiveIntegerField()
     lines = models.JSONField(
-        help_text="For each worker: their key, tasks, and cents earned, in bonuses and paid."
+        help_text="For each worker: their key, tasks, and cents earned, in bonuses, paid and on other sheets."
     )
     rewards = models.JSONField(
         help_text="Pairs of a visit and the cents that it pays for that visit's tasks."

@@ -1,8 +1,10 @@
 import re
 import secrets
+from datetime import timedelta
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Lower
 from django.utils import timezone
 
 from collection.lib.text import count_of
@@ -12,6 +14,9 @@ from collection.models.tasks import Batch, Task
 
 GUEST_ID = re.compile(r"guest-[0-9a-f]{20}")
 FIRST_HOLD = Q(status="held", network__gt="")
+PAY_WITHOUT_A_PLACE = Q(status="expired", keeps_pay=True)
+# How long after its time is up a paid link task is still sure to be paid.
+GRACE = timedelta(minutes=10)
 
 
 def new_pseudonym() -> str:
@@ -42,6 +47,9 @@ class Worker(models.Model):
         max_length=16, blank=True, help_text="A hash of that attempt, so that sending it again isn't another."
     )
     pay_to = models.CharField(max_length=200, blank=True, help_text="How they asked to be paid.")
+    earlier_pay_to = models.CharField(
+        max_length=200, blank=True, help_text="What they gave first, if it has been changed since."
+    )
     blocked = models.BooleanField(default=False)
     held_back = models.BooleanField(default=False, help_text="They wait for a person to look at a concern.")
     excluded = models.BooleanField(default=False, help_text="None of their work counts.")
@@ -58,7 +66,8 @@ class Worker(models.Model):
             models.UniqueConstraint(fields=["study", "pseudonym"], name="pseudonym_is_unique"),
         ]
         indexes = [
-            models.Index(fields=["id"], condition=Q(decision_under_way=True), name="decisions_under_way")
+            models.Index(fields=["id"], condition=Q(decision_under_way=True), name="decisions_under_way"),
+            models.Index("study", Lower("platform_id"), name="workers_by_id_in_any_case"),
         ]
 
     def __str__(self) -> str:
@@ -67,6 +76,12 @@ class Worker(models.Model):
     @property
     def is_guest(self) -> bool:
         return bool(GUEST_ID.fullmatch(self.platform_id))
+
+    @property
+    def masked_pay_to(self) -> str:
+        """Shows enough of the pay details for their owner to know them, and too little for anyone else."""
+        shown = min(2, len(self.pay_to) // 6)
+        return self.pay_to and f"{self.pay_to[:shown]}••••••{self.pay_to[len(self.pay_to) - shown :]}"
 
 
 class Invitation(models.Model):
@@ -198,7 +213,12 @@ class Assignment(models.Model):
         default=False, help_text="It is excluded only because its worker is, and comes back if they do."
     )
     draft = models.JSONField(default=dict, blank=True)
-    drafted_at = models.DateTimeField(null=True, blank=True, help_text="When the draft was last typed in.")
+    draft_times = models.JSONField(
+        default=dict, blank=True, help_text="When each box of the draft was last changed, in milliseconds."
+    )
+    keeps_pay = models.BooleanField(
+        default=False, help_text="Its reward is set aside, with or without a place, until its grace ends."
+    )
     answers_hash = models.CharField(
         max_length=16, blank=True, help_text="Tells the same submission, sent again, from a changed one."
     )
@@ -243,6 +263,7 @@ class Assignment(models.Model):
             models.Index(fields=["worker", "first_task"], name="work_by_worker"),
             models.Index(fields=["planted"], condition=Q(planted__isnull=False), name="work_with_a_check"),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="holds_by_expiry"),
+            models.Index(fields=["expires_at"], condition=PAY_WITHOUT_A_PLACE, name="pay_without_a_place"),
             models.Index(fields=["network"], condition=FIRST_HOLD, name="first_holds"),
             models.Index(fields=["task"], condition=Q(status="surplus"), name="surplus_work"),
             models.Index(fields=["id"], condition=Q(awaits_sweep=True), name="work_to_sweep"),
@@ -254,11 +275,11 @@ class Assignment(models.Model):
 
     @property
     def is_open(self) -> bool:
-        """Whether it can be submitted. Running out of time doesn't prevent that."""
+        """Whether it is neither submitted nor returned. Its time may have run out."""
         return self.status in {self.Status.HELD, self.Status.EXPIRED}
 
     @property
     def seconds_left(self) -> int:
-        if self.status != self.Status.HELD:
+        if not (self.status == self.Status.HELD or self.keeps_pay):
             return 0
         return max(0, int((self.expires_at - timezone.now()).total_seconds()))

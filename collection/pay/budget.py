@@ -14,6 +14,7 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Task, Visit
 from collection.models.tasks import UNFINISHED
+from collection.models.work import PAY_WITHOUT_A_PLACE
 from collection.stages import STAGES
 
 NOT_SPENT = [Payment.State.CANCELLED, Payment.State.REFUSED]
@@ -21,23 +22,27 @@ OVER_BUDGET = "More places are needed than the confirmed total pays for."
 PAID_BY_THE_TASK = Q(batch__channel="link", batch__reward_cents__gt=0)
 
 
+def pays_by_the_task(batch: Batch) -> bool:
+    return bool(batch.reward_cents) and not batch.on_platform
+
+
 def units_under_way(batches: list[Batch]) -> Counter[int]:
     """For each batch, the tasks or visits that it owes, or may come to owe without offering more."""
     links = [batch for batch in batches if not batch.on_platform]
     platforms = [batch for batch in batches if batch.on_platform]
-    # Work moves from the first of these to the last. Read in this order, none is missed as it moves.
     offered = Task.objects.filter(UNFINISHED, batch__in=links).values_list("batch")
-    held_elsewhere = Assignment.objects.filter(
-        Q(task__batch=None) | ~Q(task__batch=F("visit__batch")),
-        # As a join, this would make SQLite read all of the batches' work to find the few holds.
-        Exists(Visit.objects.filter(pk=OuterRef("visit"), batch__in=links)),
-        status=Assignment.Status.HELD,
+    # As a join, this would make SQLite read all of the batches' work to find the few holds.
+    work = Assignment.objects.filter(Exists(Visit.objects.filter(pk=OuterRef("visit"), batch__in=links)))
+    held_elsewhere = work.filter(
+        Q(task__batch=None) | ~Q(task__batch=F("visit__batch")), status=Assignment.Status.HELD
     )
     is_owed = Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED]) | Q(
         payments__kind=Payment.Kind.REWARD, payments__state__in=[Payment.State.DUE, Payment.State.SENDING]
     )
     units: Counter[int] = Counter()
+    # Work moves from the first of these to the last. Read in this order, none is missed as it moves.
     for counts in (
+        work.filter(PAY_WITHOUT_A_PLACE).values_list("visit__batch").annotate(Count("pk")),
         offered.annotate(units=Sum(F("places") - F("counted") - F("withheld"))),
         held_elsewhere.values_list("visit__batch").annotate(Count("pk")),
         Visit.objects.filter(batch__in=links).values_list("batch").annotate(Sum("tasks_done")),
@@ -69,6 +74,13 @@ def committed_cents(study: Study) -> int:
     cost = Sum(F("cents") + F("fee_cents"), default=0)
     on_bonuses: int = bonuses.exclude(state__in=NOT_SPENT).aggregate(cost=cost)["cost"]
     return sum(commitments(study).values()) + on_bonuses
+
+
+def spare_cents(study: Study, batch: Batch) -> int:
+    """What a paid link batch may still spend: the rest of the budget, or else of its confirmed total."""
+    if study.budget_cents is None:
+        return batch.committed_cents - commitments(study)[batch.pk]
+    return study.budget_cents - committed_cents(study)
 
 
 def require_within_budget(study: Study, cents: int) -> None:
@@ -127,11 +139,8 @@ def fund_withheld_places(study_id: int) -> None:
     withheld.exclude(PAID_BY_THE_TASK).update(free_places=F("free_places") + F("withheld"), withheld=0)
     paid = study.batches.filter(channel="link", reward_cents__gt=0, pk__in={task.batch_id for task in tasks})
     for batch in paid.order_by("pk"):
-        if study.budget_cents is None:
-            left = batch.committed_cents - commitments(study)[batch.pk]
-        else:
-            left = study.budget_cents - committed_cents(study)
-        offer_places([task for task in tasks if task.batch_id == batch.pk], left // batch.reward_cents)
+        affordable = spare_cents(study, batch) // batch.reward_cents
+        offer_places([task for task in tasks if task.batch_id == batch.pk], affordable)
 
 
 def offer_places(locked_tasks: list[Task], count: int) -> None:

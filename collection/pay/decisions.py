@@ -75,7 +75,7 @@ def is_unpaid_after_time_out(visit: Visit) -> bool:
 def pay_after_time_out(visit: Visit, actor: User | None) -> None:
     """The platform's API may not approve such a visit, so its reward goes as a bonus."""
     batch = Batch.objects.get(pk=visit.batch_id)
-    cents = batch.unit_reward_cents if visit.finished_at else visit.tasks_done * batch.reward_cents
+    cents = batch.unit_reward_cents if visit.finished_at else batch.reward_for(visit.tasks_done)
     # The money that the batch was allowed for this place pays for it, unless someone else has taken it.
     taken = batch.visits.exclude(state__in=[*Visit.ENDED_UNPAID, Visit.State.UNCONFIRMED]).count()
     spare = max(0, batch.committed_cents - taken * batch.unit_cost_cents)
@@ -200,12 +200,14 @@ def resolve_payment(payment: Payment, new_state: str, *, actor: User) -> None:
         require_within_budget(study, payment.cents + payment.fee_cents)
     if new_state == State.DUE:
         require_reconciled(study.pk)
+    for payout in study.payouts.filter(state=Payout.State.OPEN):
+        if payment.pk in payout.bonuses:
+            raise ReflectError(
+                f"{payment} is on {payout}. If nobody has been paid from that, discard it first."
+            )
     row = Payment.objects.filter(pk=payment.pk, state__in=allowed)
     if not row.update(state=new_state, error=""):
         raise ReflectError(f"{payment} is {payment.get_state_display().lower()}, so it stays as it is.")
-    for payout in study.payouts.filter(state=Payout.State.OPEN):
-        if payment.pk in payout.bonuses:
-            study.payouts.filter(pk=payout.pk).update(state=Payout.State.REPLACED)
     audit.record(study, payment.visit, f"{payment} set to {new_state}", actor=actor)
     wake(payment.visit.batch)
 

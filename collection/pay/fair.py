@@ -19,52 +19,83 @@ from collection.pay.budget import NOT_SPENT, require_within_budget
 from collection.pay.decisions import grant_bonuses
 from collection.pay.terms import TERMS
 
+# A task counts for at most this many times its worker's median, or this many seconds if that is more.
+LONGEST_IN_MEDIANS, ALWAYS_COUNTED_SECONDS = 5, 300
+UNPAID = [Visit.State.REJECTED, Visit.State.ABANDONED]
+
+
+def per_hour(cents: int, seconds: int) -> int | None:
+    return round(cents * 3600 / seconds) if seconds else None
+
 
 @dataclass
 class Earnings:
-    """One worker's paid work. The median keeps a task left open over lunch from counting as labour."""
+    """One worker's pay, and the seconds of each of their tasks."""
 
-    seconds: list[int] = field(default_factory=list)
+    paid_tasks: list[int] = field(default_factory=list)
+    unpaid_tasks: list[int] = field(default_factory=list)  # Rejected, or timed out and not paid for.
     cents: int = 0
     last_visit_id: int = 0
     last_batch: Batch | None = None
 
     @property
+    def seconds(self) -> list[int]:
+        return self.paid_tasks + self.unpaid_tasks
+
+    @property
     def median_seconds(self) -> float:
         return statistics.median(self.seconds) if self.seconds else 0
 
+    def time_of(self, tasks: list[int]) -> int:
+        """Sums the tasks' seconds. The cap keeps a task left open over lunch from counting as labour."""
+        longest = max(ALWAYS_COUNTED_SECONDS, round(LONGEST_IN_MEDIANS * self.median_seconds))
+        return sum(min(each, longest) for each in tasks)
+
+    @property
+    def paid_seconds(self) -> int:
+        return self.time_of(self.paid_tasks)
+
     @property
     def hourly_cents(self) -> int | None:
-        worked = self.median_seconds * len(self.seconds)
-        return round(self.cents * 3600 / worked) if worked else None
+        return per_hour(self.cents, self.time_of(self.seconds))
+
+    @property
+    def paid_hourly_cents(self) -> int | None:
+        return per_hour(self.cents, self.paid_seconds)
 
     def shortfall_cents(self, target_hourly_cents: int) -> int:
-        doubled_seconds = round(2 * self.median_seconds) * len(self.seconds)  # A median can end in a half.
-        return max(0, -(-doubled_seconds * target_hourly_cents // 7200) - self.cents)
+        """Leaves out unpaid work, or a top-up would undo the decision not to pay for it."""
+        return max(0, -(-self.paid_seconds * target_hourly_cents // 3600) - self.cents)
 
 
 def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = None) -> dict[int, Earnings]:
     by_id = {batch.pk: batch for batch in batches if not batch.imported}
-    is_paid = Q(batch__channel="link") | Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED])
-    is_paid |= Q(
-        pk__in=Payment.objects.filter(visit__state=Visit.State.ABANDONED)
-        .exclude(state__in=NOT_SPENT)
-        .values("visit")
-    )
-    visits = Visit.objects.filter(is_paid, batch__in=by_id, tasks_done__gt=0)
+    has_ended = Q(batch__channel="link") | Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED, *UNPAID])
+    visits = Visit.objects.filter(has_ended, batch__in=by_id, tasks_done__gt=0)
     if worker_ids is not None:
         visits = visits.filter(worker__in=worker_ids)
+    after_time_out = Payment.objects.filter(visit__state=Visit.State.ABANDONED).exclude(state__in=NOT_SPENT)
+    unpaid = (
+        visits.filter(state__in=UNPAID)
+        .exclude(batch__channel="link")
+        .exclude(pk__in=after_time_out.values("visit"))
+    )
+    unpaid_ids = set(unpaid.values_list("pk", flat=True))
+
     earned: dict[int, Earnings] = defaultdict(Earnings)
     for pk, worker_id, batch_id, tasks, state in visits.order_by("pk").values_list(
         "pk", "worker", "batch", "tasks_done", "state"
     ):
         batch, own = by_id[batch_id], earned[worker_id]
+        if pk in unpaid_ids:
+            continue
         if state != Visit.State.ABANDONED:  # A visit that timed out is paid by a bonus, which is added below.
             own.cents += batch.unit_reward_cents * (1 if batch.on_platform else tasks)
         own.last_visit_id, own.last_batch = pk, batch
     work = Assignment.objects.filter(visit__in=visits).exclude(submitted_at=None)
-    for worker_id, seconds in work.values_list("worker", "seconds"):
-        earned[worker_id].seconds.append(seconds)
+    for worker_id, visit_id, seconds in work.values_list("worker", "visit", "seconds"):
+        own = earned[worker_id]
+        (own.unpaid_tasks if visit_id in unpaid_ids else own.paid_tasks).append(seconds)
     bonuses = Payment.objects.filter(visit__batch__in=by_id, kind=Payment.Kind.BONUS).exclude(
         state__in=NOT_SPENT
     )

@@ -4,13 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import F, Q, QuerySet, Sum
 
-from collection.lib.money import decimal_amount
 from collection.models import Payment, Study, Visit, Worker
 from collection.pay.budget import NOT_SPENT
-
-COLUMNS = ["worker", "tasks", "earned", "bonuses", "paid", "owed", "currency"]
 
 
 @dataclass
@@ -19,10 +16,11 @@ class Account:
     earned: int = 0
     bonuses: int = 0
     paid: int = 0
+    on_other_sheets: int = 0  # On a payout, what earlier open ones already hold.
 
     @property
     def owed(self) -> int:
-        return self.earned + self.bonuses - self.paid
+        return self.earned + self.bonuses - self.paid - self.on_other_sheets
 
 
 def link_visits(study: Study) -> QuerySet[Visit]:
@@ -53,18 +51,15 @@ def by_worker(visits: Iterable[Any]) -> dict[Worker, Account]:
     return {worker: account for worker, account in found.items() if account.tasks or account.bonuses}
 
 
-def accounts(study: Study) -> dict[str, Account]:
-    return {worker.platform_id: account for worker, account in by_worker(visits_with_pay(study)).items()}
+def account_of(worker: Worker) -> Account:
+    return by_worker(visits_with_pay(worker.study).filter(worker=worker)).get(worker, Account())
 
 
 def owed_cents(study: Study) -> int:
-    return sum(account.owed for account in accounts(study).values())
-
-
-def row_for(worker: Worker, account: Account, currency: str) -> list[str]:
-    amounts = [account.earned, account.bonuses, account.paid, account.owed]
-    return [worker.platform_id, str(account.tasks), *map(decimal_amount, amounts), currency]
-
-
-def owed_rows(study: Study) -> list[list[str]]:
-    return [row_for(*each, study.currency) for each in by_worker(visits_with_pay(study)).items()]
+    visits = link_visits(study)
+    earned: int = visits.aggregate(cents=Sum(F("tasks_done") * F("batch__reward_cents"), default=0))["cents"]
+    ledger: dict[str, int] = Payment.objects.filter(visit__in=visits.order_by()).aggregate(
+        bonuses=Sum("cents", filter=Q(kind=Payment.Kind.BONUS) & ~Q(state__in=NOT_SPENT), default=0),
+        paid=Sum("cents", filter=Q(state=Payment.State.DONE), default=0),
+    )
+    return earned + ledger["bonuses"] - ledger["paid"]

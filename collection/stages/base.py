@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django import forms
 from django.core.validators import MaxLengthValidator
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
@@ -16,7 +16,17 @@ from django_stubs_ext import StrOrPromise
 from collection.db.queries import latest_wording
 from collection.lib.languages import speaking
 from collection.lib.text import short_hash
-from collection.models import Assignment, Batch, StageNumber, Study, Task, Visit, Wording, Worker
+from collection.models import (
+    Assignment,
+    Batch,
+    PlantedCheck,
+    StageNumber,
+    Study,
+    Task,
+    Visit,
+    Wording,
+    Worker,
+)
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 from collection.stages.writing import writing_counts
 from collection.tasks.offering import dialogues_without_task
@@ -138,7 +148,7 @@ class TaskForm(forms.Form):
         boxes = [name for name, field in self.fields.items() if isinstance(field, AnswerField)]
         return writing_counts(self.cleaned_data["writing"] or "", boxes)
 
-    def plant(self, check_id: int, seed: int) -> None:
+    def plant(self, check: PlantedCheck, seed: int) -> None:
         """Adds a planted check to the page's items, at a place that the seed fixes."""
 
     def put_in_order(self, names: Iterable[str]) -> None:
@@ -182,8 +192,8 @@ class Stage(ABC):
 
     def form_for(self, assignment: Assignment, data: Mapping[str, Any] | None = None) -> TaskForm:
         form = self.form_in(assignment.visit.batch)(assignment.task, data, assignment.draft)
-        if assignment.planted_id:
-            form.plant(assignment.planted_id, zlib.crc32(str(assignment.pk).encode()))
+        if assignment.planted:
+            form.plant(assignment.planted, zlib.crc32(str(assignment.pk).encode()))
         return form
 
     def planted_percent(self, batch: Batch) -> int:
@@ -218,9 +228,12 @@ class Stage(ABC):
         return
 
     def tasks_to_come(self, draft: Batch) -> int:
-        """How many tasks of the batch's kind are sure to exist later, and don't yet."""
+        return self.sources_of_tasks_to_come(draft).count()
+
+    def sources_of_tasks_to_come(self, draft: Batch) -> QuerySet[Any]:
+        """A row for each task of the batch's kind that is sure to exist later, and doesn't yet."""
         if not draft.fills_gaps:
-            return dialogues_without_task(draft.study, self.number).count()
+            return dialogues_without_task(draft.study, self.number)
         follower = Task.objects.filter(
             dialogue=OuterRef("dialogue"),
             gap_number=OuterRef("gap_number"),
@@ -229,7 +242,7 @@ class Stage(ABC):
             withdrawn=False,
         )
         gap_tasks = draft.study.tasks.filter(stage=StageNumber.INFERENCES, gap_number__gt=0)
-        return gap_tasks.filter(~Exists(follower), dialogue__withdrawn=False).count()
+        return gap_tasks.filter(~Exists(follower), dialogue__withdrawn=False)
 
     @abstractmethod
     def example_form(self, task: Task) -> TaskForm:

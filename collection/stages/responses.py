@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -9,13 +10,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collection.db.prepared import insert
-from collection.db.queries import inferences_in, planted_inference, recount_votes, tallies
+from collection.db.queries import inferences_in, recount_votes, tallies
 from collection.lib.text import comparable
 from collection.models import (
     Assignment,
     Batch,
     Dialogue,
     Inference,
+    PlantedCheck,
     Response,
     StageNumber,
     Study,
@@ -24,7 +26,7 @@ from collection.models import (
     Wording,
 )
 from collection.stages.base import AnswerField, Choice, Stage, TaskForm, YesNoField
-from collection.tasks.planted import is_due, unfitting_inference
+from collection.tasks.planted import inference_to_plant, is_due, unfitting_inference
 
 NO_REPLACEMENT = "(none given)"
 
@@ -42,6 +44,7 @@ class Item(NamedTuple):
 class ResponseForm(TaskForm):
     asks_for_replies = True
     planted: Item | None = None
+    skips_check = False
 
     def __init__(
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
@@ -51,17 +54,25 @@ class ResponseForm(TaskForm):
         inferences = inferences_in(task.shown_work_id)
         self.items = [self.add_item(each) for each in inferences if task.asks(each.question)]
 
-    def plant(self, check_id: int, seed: int) -> None:
-        number = max((item.inference.question.position for item in self.items), default=0) + 1
-        # A browser sends every box. A program that posts the task's own fields has not seen the check.
-        if self.is_bound and not {f"plausible_{number}", f"response_{number}"} & self.data.keys():
+    def plant(self, check: PlantedCheck, seed: int) -> None:
+        if (inference := inference_to_plant(check, self.task.dialogue)) is None:
             return
-        for inference in planted_inference(check_id):
+        positions = [item.inference.question.position for item in self.items]
+        number = max(positions, default=0) + 1
+        # A browser sends every box, so a program left these out. Refusing the post would show it the check.
+        self.skips_check = (
+            self.is_bound and not {f"plausible_{number}", f"response_{number}"} & self.data.keys()
+        )
+        if not self.skips_check:
             self.planted = self.add_item(inference, number)
-            self.items.insert(seed % (len(self.items) + 1), self.planted)
+            # It stands just before or after the real answer to its question, so the order points to neither.
+            place = (bisect_left if seed % 2 else bisect_right)(positions, inference.question.position)
+            self.items.insert(place, self.planted)
             self.put_in_order(name for item in self.items for name in item[2:])
 
     def passes_check(self) -> bool | None:
+        if self.skips_check:
+            return False
         return not self.cleaned_data[self.planted.plausible] if self.planted else None
 
     def add_item(self, inference: Inference, number: int = 0) -> Item:

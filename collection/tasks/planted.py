@@ -1,15 +1,29 @@
 """Which tasks show a planted check, and which check. docs/flags.md has the method."""
 
+import re
 import zlib
+from collections.abc import Iterable
 
 from django.db.models import Count, Exists, OuterRef, Q
 
-from collection.db.queries import unseen_inferences
+from collection.db.queries import unseen_checks
 from collection.lib.text import word_count, words
-from collection.models import Assignment, Batch, Inference, PlantedCheck, StageNumber, Study, Task, Visit
+from collection.models import (
+    Assignment,
+    Batch,
+    Dialogue,
+    Inference,
+    PlantedCheck,
+    StageNumber,
+    Study,
+    Task,
+    Visit,
+)
+from collection.models.dialogues import shown_name
+from collection.tasks.spare_checks import spare_checks
 
 CHECKS_IN_STOCK = 60
-# With fewer, a worker would soon meet a planted inference again, in its own dialogue.
+# With fewer, nobody does enough tasks for their checks to say anything.
 FEWEST_DIALOGUES = 8
 # "Happy" fits almost any dialogue.
 FEWEST_WORDS = 4
@@ -34,30 +48,67 @@ def is_due(visit: Visit) -> bool:
 
 def unfitting_inference(task: Task, visit: Visit) -> int | None:
     """Of the next few checks that the worker hasn't seen, the one with the least of this dialogue's words."""
-    checks = unseen_inferences(task.study_id, visit.worker_id, task.dialogue_id)
+    checks = unseen_checks(task.study_id, visit.worker_id, task.dialogue_id)
     if not checks:
         return None
-    own = set(words(" ".join(checks[0][2])))
-    return min(checks, key=lambda each: sum(map(len, own.intersection(words(each[1])))))[0]
+    own = set(words(" ".join(checks[0][3])))
+    return min(checks, key=lambda each: (each[1], sum(map(len, own.intersection(words(each[2]))))))[0]
+
+
+def name_pattern(names: Iterable[str]) -> re.Pattern[str]:
+    # Only a Latin letter joins a name to a longer word. Chinese has no spaces, and Arabic has prefixes.
+    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.compile(rf"(?<![A-Za-zÀ-ɏ])(?:{either})(?![A-Za-zÀ-ɏ])", re.IGNORECASE)
+
+
+def inference_to_plant(check: PlantedCheck, dialogue: Dialogue) -> Inference | None:
+    """The check as an unsaved inference that names this dialogue's people. None once its text is erased."""
+    if check.question:
+        return Inference(question=check.question, text=check.text.replace("{speaker}", dialogue.speaker_name))
+    if not ((source := check.inference) and source.text):
+        return None
+    names = {shown_name(name).lower(): dialogue.speaker_name for name in source.dialogue.names}
+    if source.dialogue.responder_name == dialogue.responder_name:
+        names.pop(dialogue.responder_name.lower(), None)
+    else:
+        names[source.dialogue.responder_name.lower()] = dialogue.responder_name
+    text = (
+        name_pattern(names).sub(lambda found: names.get(found[0].lower(), found[0]), source.text)
+        if names
+        else source.text
+    )
+    return Inference(question=source.question, text=text)
+
+
+def may_mistake_a_word_for_a_name(inference: Inference) -> bool:
+    """Whether it spells its speaker's name in lower case, as "will" in a dialogue of Will's."""
+    name = inference.dialogue.speaker_name
+    return any(found.islower() and found != name for found in name_pattern([name]).findall(inference.text))
 
 
 def stock_checks(study: Study) -> None:
     """Plants the longest inference of each of the first dialogues, as the most specific one."""
     checks = study.planted_checks.exclude(inference=None)
-    if not study.planted_percent or (lacking := CHECKS_IN_STOCK - checks.filter(IN_USE).count()) <= 0:
+    lacking = CHECKS_IN_STOCK - checks.filter(IN_USE).count()
+    has_spares = study.planted_checks.exclude(question=None).exists()
+    if not study.planted_percent or (lacking <= 0 and has_spares):
         return
     used = checks.values("inference__dialogue")
     work = study.tasks.filter(stage=StageNumber.RESPONSES, withdrawn=False).exclude(dialogue__in=used)
-    sources = list(work.exclude(source=None).order_by("pk").values_list("source", flat=True)[: 2 * lacking])
-    inferences = Inference.objects.filter(assignment__in=sources, no_votes=0)
+    sources = list(
+        work.exclude(source=None).order_by("pk").values_list("source", flat=True)[: 2 * max(0, lacking)]
+    )
+    inferences = Inference.objects.filter(assignment__in=sources, no_votes=0).select_related("dialogue")
     longest = {
         each.dialogue_id: each
         for each in sorted(inferences, key=lambda each: (each.dialogue_id, len(each.text)))
-        if word_count(each.text) >= FEWEST_WORDS
+        if word_count(each.text) >= FEWEST_WORDS and not may_mistake_a_word_for_a_name(each)
     }
     if len(longest) + checks.count() >= FEWEST_DIALOGUES:
         new = [PlantedCheck(study=study, inference=each) for each in longest.values()]
-        PlantedCheck.objects.bulk_create(new[:lacking], ignore_conflicts=True)
+        PlantedCheck.objects.bulk_create(
+            new[:lacking] + ([] if has_spares else spare_checks(study)), ignore_conflicts=True
+        )
 
 
 def stock_all_checks() -> None:

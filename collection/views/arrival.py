@@ -1,5 +1,7 @@
 """The first page: the reason why there is no work, or else instructions and consent."""
 
+from dataclasses import replace
+
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -8,14 +10,21 @@ from collection.channels import CHANNELS
 from collection.db.prepared import first
 from collection.db.queries import batch_with_key
 from collection.models import Batch, Worker
-from collection.models.work import GUEST_ID
-from collection.views.guests import remember_guest, remembered_guest
-from collection.views.pages import page, speak, to_next_task, worker_view
+from collection.views.guests import guest_named_by, guest_token, guests_in, remembering
+from collection.views.pages import link_tally, page, speak, to_next_task, worker_view
 from collection.views.preview import task_preview, welcome_preview
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
+from collection.work.feedback import feedback_between_tasks
 from collection.work.flood_limits import network_of
-from collection.work.identity import Arrival, find_worker
-from collection.work.refusals import Refusal, barred_by_roster, barred_person, refusal_for, refusal_for_hit
+from collection.work.identity import Arrival, find_worker, with_id_in_any_case
+from collection.work.refusals import (
+    Refusal,
+    barred_by_roster,
+    barred_person,
+    has_another_role,
+    refusal_for,
+    refusal_for_hit,
+)
 from collection.work.visits import (
     find_visit,
     finish,
@@ -26,31 +35,69 @@ from collection.work.visits import (
 )
 
 
-@worker_view
-def arrive(request: HttpRequest, key: str) -> HttpResponse:
-    batch = first(batch_with_key(key))
-    if batch is None:
+def find_batch(key: str) -> Batch:
+    if (batch := first(batch_with_key(key))) is None:
         raise Http404
     speak(batch)
+    return batch
+
+
+@worker_view
+def arrive(request: HttpRequest, key: str) -> HttpResponse:
+    batch = find_batch(key)
     arrival = CHANNELS[batch.channel].arrival(batch, request.GET)
-    posted = request.method == "POST"
     if arrival.preview:
-        if arrival.hit or posted:
+        if arrival.hit or request.method == "POST":
             return task_preview(batch, arrival.hit.task if arrival.hit else None)
         return welcome_preview(batch, request.get_full_path())
+    if arrival.minted:
+        return arrive_as_guest(request, batch, arrival)
+
     worker = find_worker(batch.study, arrival.worker_id)
-    if not GUEST_ID.fullmatch(arrival.worker_id):
-        return admit(request, batch, arrival, worker)
-    # An id that has done nothing yet, as in a second tab, gives way to the one that this browser has used.
-    guest_id = (worker is None and remembered_guest(request, batch.study)) or arrival.worker_id
-    if guest_id != arrival.worker_id or (arrival.minted and not posted):
-        query = request.GET.copy()
-        query[batch.id_parameter] = guest_id
-        return redirect(f"{request.path}?{query.urlencode()}")
+    # Ids that differ only in case can be stored apart, and are most likely one person.
+    namesakes = with_id_in_any_case(batch.study.workers.all(), arrival.worker_id).exclude(
+        platform_id=arrival.worker_id
+    )
+    if not batch.on_platform and has_another_role(batch, namesakes):
+        return refusal_page(request, batch, arrival, worker, Refusal.OTHER_COHORT)
+    return admit(request, batch, arrival, worker)
+
+
+def arrive_as_guest(request: HttpRequest, batch: Batch, arrival: Arrival) -> HttpResponse:
+    """Knows a guest by their cookie or their posted form, and never by the address, which people share."""
+    study = batch.study
+    guests = guests_in(request, study)
+    in_form = guest_named_by(study, request.POST.get("guest", ""))
+    guest_id = guests.current or (in_form not in guests.others and in_form) or arrival.worker_id
+    arrival, worker = replace(arrival, worker_id=guest_id), find_worker(study, guest_id)
+    if has_another_role(batch, study.workers.filter(platform_id__in=guests.others)):
+        return refusal_page(request, batch, arrival, worker, Refusal.SHARED_BROWSER)
     response = admit(request, batch, arrival, worker)
-    if worker or (posted and find_worker(batch.study, guest_id)):
-        remember_guest(request, response, batch.study, guest_id)
-    return response
+    return remembering(request, response, study, worker or find_worker(study, guest_id))
+
+
+def refusal_page(
+    request: HttpRequest,
+    batch: Batch,
+    arrival: Arrival,
+    worker: Worker | None,
+    refusal: Refusal,
+    *,
+    is_paid: bool = False,
+) -> HttpResponse:
+    # Anyone can open a platform's page under another's id, so only a link's shows what is personal.
+    own = worker if not batch.on_platform else None
+    return page(
+        "work/refusal.jinja",
+        batch,
+        worker=worker,
+        guest_id=arrival.worker_id if worker and arrival.minted else "",
+        refusal=refusal,
+        is_paid=is_paid,
+        tally=own and link_tally(own),
+        feedback=own and feedback_between_tasks(own, is_last_page=True),
+        address=request.get_full_path(),
+    )
 
 
 def admit(request: HttpRequest, batch: Batch, arrival: Arrival, worker: Worker | None) -> HttpResponse:
@@ -69,9 +116,7 @@ def admit(request: HttpRequest, batch: Batch, arrival: Arrival, worker: Worker |
         finish(visit)
         return redirect(visit_path(visit))
     if refusal:
-        return page(
-            "work/refusal.jinja", batch, worker=worker, refusal=refusal, is_paid=is_paid, address=address
-        )
+        return refusal_page(request, batch, arrival, worker, refusal, is_paid=is_paid)
     form = ConsentForm(
         request.POST if posted else None,
         check_questions(batch) if worker is None or worker.cohort is None else [],
@@ -82,7 +127,9 @@ def admit(request: HttpRequest, batch: Batch, arrival: Arrival, worker: Worker |
     if form.failed_check:
         worker = record_failed_check(batch, arrival, form.attempt_hash())
         if barred_person(batch, worker):
-            return page("work/refusal.jinja", batch, worker=worker, refusal=Refusal.FAILED_CHECK)
+            return refusal_page(request, batch, arrival, worker, Refusal.FAILED_CHECK)
     if has_consented_before(batch, worker) and "pay_to" not in form.fields:
         return page("work/welcome_back.jinja", batch, address=address)
-    return welcome_page(batch, form, address, worker=worker)
+    # With the new guest's id in the form, consent that is sent twice makes one guest.
+    token = guest_token(batch.study, arrival.worker_id) if arrival.minted else ""
+    return welcome_page(batch, form, address, worker=worker, guest_token=token)

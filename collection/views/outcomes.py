@@ -25,6 +25,12 @@ class Outcome(Enum):
     OVER_QUOTA = gettext_lazy(
         "You had already done all the tasks of this visit, so this one was not submitted."
     )
+    TOO_LATE_TO_PAY = gettext_lazy(
+        "Time ran out, and this task can no longer be submitted or paid. Your text is kept on this page."
+    )
+    MERGED = gettext_lazy(
+        "Not submitted yet: we have added the answers that you typed elsewhere. Check them, and submit again."
+    )
     WITHDRAWN = gettext_lazy(
         "That task was withdrawn, because the person whose text it showed has left the study. "
         "It counts as done, and any pay for it is yours."

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import django.db
 from django.conf import settings
@@ -11,6 +11,7 @@ from django.core.exceptions import BadRequest, SuspiciousOperation
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils import translation
 from django.utils.translation import gettext as _
 from django.views.decorators.clickjacking import xframe_options_exempt
@@ -20,8 +21,12 @@ from collection.addresses import task_path, visit_path
 from collection.channels import CHANNELS
 from collection.channels.base import BadArrival
 from collection.lib.languages import django_code
-from collection.models import Assignment, Batch, Visit
+from collection.models import Assignment, Batch, Visit, Worker
+from collection.models.work import GRACE
+from collection.pay.budget import pays_by_the_task
+from collection.pay.owed import account_of
 from collection.stages import STAGES
+from collection.views.guests import guest_token
 from collection.views.problems import is_oversized, outage_page, oversized_page, problem_page, unreadable_page
 from collection.work.visits import advance
 
@@ -73,8 +78,14 @@ def speak(batch: Batch) -> None:
 
 
 def page(template: str, batch: Batch, **context: Any) -> HttpResponse:
-    channel = CHANNELS[batch.channel]
+    channel, worker = CHANNELS[batch.channel], context.get("worker")
+    # An erased guest's id is no longer in their row, so the view may name it.
+    if guest_id := context.setdefault("guest_id", worker and worker.is_guest and worker.platform_id):
+        context["not_you_path"] = reverse(
+            "work:not_you", args=[batch.key, guest_token(batch.study, guest_id)]
+        )
     context |= {
+        "grace_minutes": GRACE.seconds // 60 if pays_by_the_task(batch) else 0,
         "batch": batch,
         "stage": STAGES[batch.stage],
         "site": channel.label if batch.on_platform else _("the site that sent you"),
@@ -91,7 +102,21 @@ def to_task_or_visit(visit: Visit, hold: Assignment | None) -> HttpResponse:
     return HttpResponseRedirect(task_path(hold) if hold else visit_path(visit))
 
 
-def earned_in(visit: Visit) -> int:
+class Tally(NamedTuple):
+    tasks: int
+    cents: int
+
+
+def link_tally(worker: Worker) -> Tally:
+    """All that the worker has done and earned in the study through links, as the pay sheet counts it."""
+    account = account_of(worker)
+    return Tally(account.tasks, account.earned + account.bonuses)
+
+
+def tally_for(visit: Visit) -> Tally:
+    """A platform pays each visit by itself, so there the tally is the visit's."""
     batch = visit.batch
-    in_full = batch.on_platform and visit.finished_at
-    return batch.unit_reward_cents if in_full else visit.tasks_done * batch.reward_cents
+    if not batch.on_platform:
+        return link_tally(visit.worker)
+    cents = batch.unit_reward_cents if visit.finished_at else batch.reward_for(visit.tasks_done)
+    return Tally(visit.tasks_done, cents)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_noop
 from collection.channels.base import HandBack
 from collection.models import Batch, Dialogue, Task, Visit
 from collection.stages import STAGES
-from collection.views.pages import page
+from collection.views.pages import Tally, page
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
 
 EXAMPLE_TURNS = [
@@ -52,6 +52,6 @@ def closing_preview(batch: Batch) -> HttpResponse:
         "work/finished.jinja",
         batch,
         visit=visit,
-        earned=visit.tasks_done * batch.reward_cents,
+        tally=Tally(visit.tasks_done, visit.tasks_done * batch.reward_cents),
         hand_back=HandBack(code="EXAMPLE"),
     )

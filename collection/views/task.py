@@ -1,9 +1,9 @@
 """The task page, and what a worker can do from it."""
 
-from datetime import datetime, timedelta
+from dataclasses import asdict
+from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from collection.addresses import row_named_by, task_path, visit_path
@@ -11,11 +11,15 @@ from collection.db.queries import assignment_with_page
 from collection.models import Assignment
 from collection.stages import STAGES
 from collection.stages.base import TaskForm
+from collection.views.guests import remembering
 from collection.views.outcomes import Outcome, outcome_in
-from collection.views.pages import earned_in, page, speak, to_task_or_visit, worker_view
+from collection.views.pages import page, speak, tally_for, to_task_or_visit, worker_view
 from collection.views.problems import posted_texts, unknown_task_page
-from collection.work.assignments import pay_for_withdrawn_task, return_task, save_draft
+from collection.views.task_state import state_of
+from collection.work.assignments import pay_for_withdrawn_task, return_task
+from collection.work.drafts import checksums, now_in_milliseconds, save_draft
 from collection.work.feedback import feedback_to_show
+from collection.work.late_work import take_up_again
 from collection.work.visits import hand_in
 
 Status = Assignment.Status
@@ -53,9 +57,14 @@ def task_page(request: HttpRequest, token: str) -> HttpResponse:
         return (
             to_task_or_visit(visit, next_hold) if form.is_stored else not_submitted(request, assignment, form)
         )
-    if form.is_bound and form.typed():
+    outcome = outcome_in(request)
+    if form.is_bound:
         save_draft(assignment, form)
-    return page(
+    if form.is_bound and form.typed() != assignment.draft:
+        # A stale page's untouched boxes give way to what was typed elsewhere since.
+        form = stage.form_for(assignment, dict.fromkeys(request.POST, "") | assignment.draft)
+        outcome = Outcome.MERGED if form.is_valid() else None
+    response = page(
         stage.template,
         visit.batch,
         form=form,
@@ -66,11 +75,14 @@ def task_page(request: HttpRequest, token: str) -> HttpResponse:
         feedback=feedback_to_show(assignment),
         task_number=visit.tasks_done + 1,
         minutes_left=-(-assignment.seconds_left // 60),
-        draft_age=draft_age(assignment),
+        state=live_state(assignment),
+        opened_with=checksums(assignment.draft),
         draft_saved="saved" in request.GET,
-        outcome=outcome_in(request),
+        outcome=outcome,
         address=request.path,
+        leave_path=visit_path(visit),
     )
+    return remembering(request, response, task.study, assignment.worker)
 
 
 def to_visit(assignment: Assignment, outcome: Outcome | None) -> HttpResponse:
@@ -84,7 +96,8 @@ def not_submitted(request: HttpRequest, assignment: Assignment, form: TaskForm) 
         outcome = Outcome.WITHDRAWN
     elif not assignment.submitted_at:
         save_draft(assignment, form)  # Taking the task again brings the text back.
-        outcome = Outcome.OVER_QUOTA if assignment.is_open else Outcome.SUBMITTED_TOO_LATE
+        too_late = Outcome.OVER_QUOTA if assignment.visit.has_met_quota else Outcome.TOO_LATE_TO_PAY
+        outcome = too_late if assignment.is_open else Outcome.SUBMITTED_TOO_LATE
     elif assignment.answers_hash == form.answers_hash():
         return to_visit(assignment, Outcome.REPEATED)
     else:
@@ -96,42 +109,42 @@ def not_submitted(request: HttpRequest, assignment: Assignment, form: TaskForm) 
         outcome=outcome,
         texts=posted_texts(request),
         visit=visit,
-        earned=earned_in(visit),
+        worker=assignment.worker,
+        tally=tally_for(visit),
         address=visit_path(visit),
     )
 
 
-def draft_age(assignment: Assignment) -> int | None:
-    """Milliseconds since it was typed. Page and server trade ages, since their clocks may differ."""
-    typed_at = assignment.drafted_at
-    return (timezone.now() - typed_at) // timedelta(milliseconds=1) if typed_at else None
-
-
-def typing_time(request: HttpRequest) -> datetime | None:
-    age = request.POST.get("age", "")
-    return timezone.now() - timedelta(milliseconds=int(age)) if age.isdecimal() and len(age) < 12 else None
+def live_state(assignment: Assignment) -> dict[str, Any]:
+    """What the page's script keeps up to date. `now` lets it time changes by the server's clock."""
+    return asdict(state_of(assignment)) | {
+        "secondsLeft": assignment.seconds_left,
+        "changedAt": assignment.draft_times,
+        "now": now_in_milliseconds(),
+    }
 
 
 @worker_view
 def draft(request: HttpRequest, token: str) -> HttpResponse:
-    """A post saves the draft. A page that comes back into view gets the task's present state."""
+    """A post saves the draft. The page's script gets the merged draft and the task's present state."""
     assignment = find_assignment(token)
-    if request.method != "POST":
-        return JsonResponse(
-            {
-                "submitted": bool(assignment.submitted_at),
-                "secondsLeft": assignment.seconds_left,
-                "draft": assignment.draft,
-                "age": draft_age(assignment),
-            }
-        )
-    form = STAGES[assignment.task.stage].form_for(assignment, request.POST)
-    save_draft(assignment, form, typing_time(request))
-    if "autosave" in request.POST:
-        return HttpResponse(status=204)
-    if assignment.submitted_at:
-        return not_submitted(request, assignment, form)
-    return HttpResponseRedirect(f"{task_path(assignment)}?saved")
+    if request.method == "POST":
+        form = STAGES[assignment.task.stage].form_for(assignment, request.POST)
+        save_draft(assignment, form)
+        if "autosave" not in request.POST:
+            if assignment.submitted_at:
+                return not_submitted(request, assignment, form)
+            return HttpResponseRedirect(f"{task_path(assignment)}?saved")
+    return JsonResponse(live_state(assignment) | {"draft": assignment.draft})
+
+
+@worker_view
+@require_POST
+def take_up(request: HttpRequest, token: str) -> HttpResponse:
+    assignment = find_assignment(token)
+    save_draft(assignment, STAGES[assignment.task.stage].form_for(assignment, request.POST))
+    take_up_again(assignment)
+    return HttpResponseRedirect(task_path(assignment))
 
 
 @worker_view

@@ -8,9 +8,11 @@ from collection.channels import CHANNELS
 from collection.db.queries import visit_with_worker
 from collection.lib.text import storable
 from collection.models import Assignment, Visit
+from collection.views.guests import remembering
 from collection.views.outcomes import Outcome, outcome_in
-from collection.views.pages import earned_in, page, speak, to_next_task, worker_view
+from collection.views.pages import page, speak, tally_for, to_next_task, worker_view
 from collection.work.claims import current_hold
+from collection.work.feedback import feedback_between_tasks, is_personal
 from collection.work.refusals import refusal_in
 from collection.work.visits import finish, may_finish, set_pay_to
 
@@ -31,18 +33,27 @@ def visit_page(request: HttpRequest, token: str) -> HttpResponse:
             finish(visit)
             return redirect(address)
         return to_next_task(visit, also_returned="retake" in request.POST)
+    return remembering(request, current_page(visit, outcome), batch.study, visit.worker)
+
+
+def current_page(visit: Visit, outcome: Outcome | None) -> HttpResponse:
+    batch, worker = visit.batch, visit.worker
+    # An erased worker's task page sends them here, so it must not be offered back.
+    if not (visit.finished_at or worker.erased_at) and (hold := current_hold(visit)):
+        return redirect(outcome.added_to(task_path(hold)) if outcome else task_path(hold))
+
+    refusal = None if visit.finished_at else refusal_in(visit)
+    is_last_page = bool(visit.finished_at or refusal)
     shown = {
         "visit": visit,
-        "worker": visit.worker,
-        "earned": earned_in(visit),
+        "worker": worker,
+        "tally": tally_for(visit),
+        "feedback": is_personal(visit) and feedback_between_tasks(worker, is_last_page=is_last_page),
         "outcome": outcome,
-        "address": address,
+        "address": visit_path(visit),
     }
     if visit.finished_at:
         return page("work/finished.jinja", batch, hand_back=CHANNELS[batch.channel].hand_back(visit), **shown)
-    if hold := current_hold(visit):
-        return redirect(outcome.added_to(task_path(hold)) if outcome else task_path(hold))
-    refusal = refusal_in(visit)
     unfinished = visit.assignments.filter(status=Assignment.Status.EXPIRED).exclude(draft={}).last()
     return page(
         "work/between.jinja",

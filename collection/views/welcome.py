@@ -61,7 +61,13 @@ def check_questions(batch: Batch) -> list[CheckQuestion]:
 
 
 def welcome_page(
-    batch: Batch, form: ConsentForm, address: str, *, preview: bool = False, worker: Worker | None = None
+    batch: Batch,
+    form: ConsentForm,
+    address: str,
+    *,
+    preview: bool = False,
+    worker: Worker | None = None,
+    guest_token: str = "",
 ) -> HttpResponse:
     return page(
         "work/welcome.jinja",
@@ -70,6 +76,7 @@ def welcome_page(
         address=address,
         preview=preview,
         worker=worker,
+        guest_token=guest_token,
         consent=latest_wording(batch.study_id, Wording.Kind.CONSENT)[0],
         instructions=STAGES[batch.stage].instructions_for(batch),
     )

@@ -1,7 +1,5 @@
 """An assignment's life after the claim, and the task counters that follow it, under the worker's lock."""
 
-from datetime import datetime
-
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -19,7 +17,8 @@ from collection.db.queries import (
     state_of,
 )
 from collection.models import Assignment, StageNumber, Task, Visit
-from collection.pay.budget import PAID_BY_THE_TASK, fund_withheld_places
+from collection.models.work import GRACE, PAY_WITHOUT_A_PLACE
+from collection.pay.budget import PAID_BY_THE_TASK, fund_withheld_places, pays_by_the_task
 from collection.stages import STAGES
 from collection.stages.base import TaskForm
 
@@ -61,6 +60,7 @@ def move(assignment: Assignment, status: str) -> bool:
     if not shift_places(*ids, places_taken=places_taken, newly_counted=newly_counted):
         return False
     assignment.status = status
+    assignment.keeps_pay &= assignment.is_open
     assignment.awaits_sweep = assignment.submitted_at is not None
     save(assignment)
     if newly_counted:
@@ -130,12 +130,23 @@ def count_or_keep_as_surplus(assignment: Assignment) -> None:
         move(assignment, Status.SURPLUS)
 
 
+def has_lost_its_pay(assignment: Assignment) -> bool:
+    """Whether it is a paid link task whose money has gone back to the batch."""
+    is_lapsed = assignment.status == Status.EXPIRED and not assignment.keeps_pay
+    return is_lapsed and pays_by_the_task(assignment.visit.batch)
+
+
+def may_be_submitted(assignment: Assignment) -> bool:
+    is_over = assignment.worker.erased_at or assignment.visit.has_met_quota or has_lost_its_pay(assignment)
+    return assignment.is_open and not is_over
+
+
 def submit(assignment: Assignment, form: TaskForm) -> bool:
-    """Stores a valid form, however late. Returns False if the task has ended, or the visit has all its tasks.
+    """Stores a valid form. Returns False if the task may no longer be submitted.
 
     The caller has locked the assignment.
     """
-    if not assignment.is_open or assignment.worker.erased_at or assignment.visit.has_met_quota:
+    if not may_be_submitted(assignment):
         return False
     form.store(assignment)
     form.is_stored = True
@@ -155,8 +166,8 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
 
 
 def stop_the_clock(assignment: Assignment) -> None:
-    assignment.submitted_at, assignment.draft = timezone.now(), {}
-    spent = min(assignment.submitted_at, assignment.expires_at) - assignment.started_at
+    assignment.submitted_at, assignment.draft, assignment.draft_times = timezone.now(), {}, {}
+    spent = min(assignment.submitted_at, assignment.expires_at + GRACE) - assignment.started_at
     assignment.seconds += max(0, round(spent.total_seconds()))
 
 
@@ -164,21 +175,10 @@ def stop_the_clock(assignment: Assignment) -> None:
 def pay_for_withdrawn_task(assignment: Assignment) -> None:
     """What the task showed has been erased. That is no fault of its holder's, so it counts as done."""
     lock_assignment(assignment)
-    if assignment.is_open and not assignment.visit.has_met_quota:
+    if may_be_submitted(assignment):
         stop_the_clock(assignment)
         move(assignment, Status.WITHDRAWN)
         assignment.visit.tasks_done += add_task_done(assignment.visit_id)
-
-
-@transaction.atomic
-def save_draft(assignment: Assignment, form: TaskForm, typed_at: datetime | None = None) -> None:
-    """Text that was typed before the stored draft, as on another device, doesn't replace it."""
-    lock_assignment(assignment)
-    typed_at = typed_at or timezone.now()
-    is_older = assignment.drafted_at is not None and typed_at < assignment.drafted_at
-    if not (assignment.submitted_at or assignment.worker.erased_at or is_older):
-        assignment.draft, assignment.drafted_at = form.typed(), typed_at
-        save(assignment, ("draft", "drafted_at"))
 
 
 @transaction.atomic
@@ -190,14 +190,25 @@ def return_task(assignment: Assignment) -> None:
 
 
 def expire_holds() -> int:
+    """Reopens the places, and frees the money, of holds whose time and grace are over. Returns how many."""
     now = timezone.now()
-    return sum(expire_hold(pk, worker_id, due_by=now) for pk, worker_id in overdue_holds(now))
+    unplaced = Assignment.objects.filter(PAY_WITHOUT_A_PLACE, expires_at__lte=now - GRACE)
+    overdue = [*overdue_holds(now, now - GRACE), *unplaced.values_list("pk", "worker")]
+    return sum(expire_hold(pk, worker_id) for pk, worker_id in overdue)
 
 
 @transaction.atomic
-def expire_hold(pk: int, worker_id: int, *, due_by: datetime | None = None) -> bool:
+def expire_hold(pk: int, worker_id: int) -> bool:
     lock_worker(worker_id)
-    hold = Assignment.objects.filter(pk=pk, status=Status.HELD).first()
-    if hold is None or (due_by and hold.expires_at > due_by):
-        return False
+    hold = Assignment.objects.filter(pk=pk, status__in=[Status.HELD, Status.EXPIRED]).first()
+    return hold is not None and is_over(hold) and give_up(hold)
+
+
+def is_over(hold: Assignment) -> bool:
+    return hold.expires_at + GRACE * hold.keeps_pay <= timezone.now()
+
+
+def give_up(hold: Assignment) -> bool:
+    """Takes the place and the money from a hold. Its draft stays."""
+    hold.keeps_pay = False
     return move(hold, Status.EXPIRED)

@@ -8,20 +8,26 @@ from django.utils import timezone
 from collection.db.prepared import first, save
 from collection.db.queries import earlier_hold, holds_of
 from collection.models import Assignment, Task, Visit, Worker
+from collection.models.work import GRACE
+from collection.pay.budget import pays_by_the_task
 from collection.stages import STAGES
 from collection.stages.base import Stage
-from collection.work.assignments import expire_hold, expire_holds, lock_progress, move
+from collection.work.assignments import expire_holds, give_up, lock_progress, move
 from collection.work.eligibility import TaskSearch
-from collection.work.flood_limits import hold_to_take_back, is_at_flood_limit
+from collection.work.flood_limits import is_at_flood_limit
+from collection.work.lapsing import free_place, hold_to_free
 from collection.work.refusals import barred, refusal_for_hit
 
 Status = Assignment.Status
-# Someone who takes up their draft again may have gone on typing this long after the hold ran out.
-STILL_TYPING = timedelta(minutes=5)
 
 
 def current_hold(visit: Visit) -> Assignment | None:
     return first([hold for hold in holds_of(visit.worker_id) if hold.visit_id == visit.pk])
+
+
+def hold_of(worker_id: int) -> Assignment | None:
+    """The one hold with a place that a worker may have, in whichever visit."""
+    return first([each for each in holds_of(worker_id) if not each.placed_by_platform])
 
 
 def claim(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
@@ -34,9 +40,9 @@ def claim(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
     expire_holds()
     search = TaskSearch.of(visit.batch, visit.worker, also_returned=also_returned)
     if not search.has_open_task():
-        if not (hoarded := hold_to_take_back(search, visit.network)):
+        if not (in_the_way := hold_to_free(search, visit.network)):
             return None
-        expire_hold(hoarded.pk, hoarded.worker_id)
+        free_place(in_the_way)
     return try_claim(visit, wait=True, also_returned=also_returned)
 
 
@@ -60,7 +66,7 @@ def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False)
         lapsed.update(state=Visit.State.UNVERIFIED, started_at=timezone.now())
         refusal = refusal_for_hit(visit.hit, visit.worker)
         return None if refusal else current_hold(visit) or hold_place(visit.hit.task, visit)
-    hold = first([each for each in holds_of(visit.worker_id) if not each.placed_by_platform])
+    hold = hold_of(visit.worker_id)
     if hold and hold.visit_id == visit.pk:
         hold.worker = visit.worker
         return hold
@@ -68,8 +74,8 @@ def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False)
         not visit.tasks_done and is_at_flood_limit(visit.batch, visit.network)
     ):
         return None
-    if hold:  # It belongs to another visit, where it can still be submitted late.
-        move(hold, Status.EXPIRED)
+    if hold:  # It belongs to another visit, where it can be taken up again.
+        give_up(hold)
     task = TaskSearch.of(visit.batch, visit.worker, also_returned=also_returned).lock_next_task(wait=wait)
     return hold_place(task, visit, may_have_held=task.had_before) if task else None
 
@@ -89,13 +95,19 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
         assignment.planted_id = STAGES[task.stage].check_for(task, visit)
     assignment.network = "" if visit.tasks_done else visit.network
     assignment.instructions = STAGES[task.stage].instructions_for(batch)
+    restart_the_clock(assignment)
+    move(assignment, Status.HELD)
+    return assignment
+
+
+def restart_the_clock(assignment: Assignment) -> None:
+    batch = assignment.visit.batch
     if assignment.draft:
-        stopped_at = min(timezone.now(), assignment.expires_at + STILL_TYPING)
+        stopped_at = min(timezone.now(), assignment.expires_at + GRACE)
         assignment.seconds += max(0, round((stopped_at - assignment.started_at).total_seconds()))
     assignment.started_at = timezone.now()
     assignment.expires_at = assignment.started_at + timedelta(minutes=batch.hold_minutes)
-    move(assignment, Status.HELD)
-    return assignment
+    assignment.keeps_pay = pays_by_the_task(batch)
 
 
 def note_role(worker: Worker, stage: Stage) -> None:

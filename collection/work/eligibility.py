@@ -11,10 +11,11 @@ from collection.db.open_tasks import (
     fullest_task,
     in_other_role,
     lock_first_open_task,
+    tasks_met_as_checks,
     tasks_new_to,
 )
 from collection.db.prepared import first
-from collection.models import Assignment, Batch, Task, Worker
+from collection.models import Assignment, Batch, StageNumber, Task, Worker
 from collection.stages import STAGES
 
 Status = Assignment.Status
@@ -31,7 +32,7 @@ class TaskSearch(NamedTuple):
     def of(cls, batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> "TaskSearch":
         rates = not STAGES[batch.stage].has_cohort
         has_other_role = bool(worker and (worker.cohort if rates else worker.is_rater))
-        rules = Rules(rates, has_other_role, also_returned)
+        rules = Rules(rates, has_other_role, also_returned, judges=batch.stage == StageNumber.RESPONSES)
         return cls(batch.pk, worker.pk if worker else 0, rules)
 
     def has_open_task(self) -> bool:
@@ -49,4 +50,6 @@ class TaskSearch(NamedTuple):
 
 def has_worked_on(task: Task, batch: Batch, worker: Worker) -> bool:
     rules = TaskSearch.of(batch, worker).rules
+    if Task.objects.filter(pk=task.first_task_id, pk__in=tasks_met_as_checks(worker.pk)).exists():
+        return True
     return rules.has_other_role and in_other_role(worker.pk, task.dialogue_id, rates=rules.rates).exists()

@@ -1,12 +1,17 @@
 """Finding a worker by the id that they arrive with."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Lower
 from django.utils.crypto import salted_hmac
 
 from collection.db.prepared import first, insert_if_new
 from collection.db.queries import workers_called
-from collection.models import Hit, Study, Worker
+from collection.models import Hit, RosterMember, Study, Worker
+
+Person = TypeVar("Person", Worker, RosterMember)
 
 
 def erased_id(platform_id: str) -> str:
@@ -16,11 +21,21 @@ def erased_id(platform_id: str) -> str:
 
 
 def spellings(platform_id: str) -> list[str]:
-    return [platform_id, erased_id(platform_id)]
+    return [platform_id, erased_id(platform_id), erased_id(platform_id.lower())]
+
+
+def with_id_in_any_case(people: QuerySet[Person], platform_id: str) -> QuerySet[Person]:
+    # SQLite lowers only ASCII letters, so the usual spellings of any others are named one by one.
+    cases = {platform_id, platform_id.lower(), platform_id.upper(), platform_id.title()}
+    return people.alias(lowered=Lower("platform_id")).filter(
+        lowered__in=[Lower(Value(each)) for each in cases]
+    )
 
 
 def find_worker(study: Study, platform_id: str) -> Worker | None:
-    return first(workers_called(study.pk, *spellings(platform_id)))
+    found = workers_called(study.pk, *spellings(platform_id))
+    # Of two stored workers whose ids differ in case, one may be erased and the other not.
+    return first([each for each in found if each.platform_id == platform_id] or found)
 
 
 def worker_with_id(study: Study, platform_id: str) -> Worker:

@@ -1,8 +1,8 @@
 """Why someone gets no task, in the words that they read."""
 
+from collections.abc import Iterable
 from enum import Enum
 
-from django.utils import timezone
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
@@ -10,7 +10,9 @@ from collection.models import Assignment, Batch, Hit, RosterMember, Visit, Worke
 from collection.stages import STAGES
 from collection.tasks.offering import more_to_come
 from collection.work.eligibility import TaskSearch, has_worked_on
-from collection.work.flood_limits import hold_to_take_back, is_at_flood_limit
+from collection.work.flood_limits import is_at_flood_limit
+from collection.work.identity import with_id_in_any_case
+from collection.work.lapsing import hold_to_free
 
 CHECK_TRIES = 2
 Status = Assignment.Status
@@ -30,6 +32,10 @@ class Refusal(Enum):
         gettext_lazy(
             "Each half needs different people, so this one isn't open to you. Thank you for your work."
         ),
+    )
+    SHARED_BROWSER = (
+        gettext_lazy("This browser was used for another part of this study"),
+        gettext_lazy("Each part needs different people, so we can't offer its tasks here."),
     )
     NOT_READY = (
         gettext_lazy("No task is ready yet"),
@@ -104,6 +110,9 @@ def barred(batch: Batch, worker: Worker | None) -> Refusal | None:
         return refusal
     if batch.status == Batch.Status.CLOSED:
         return Refusal.CLOSED
+    # A platform's participant was recruited for a whole visit, so only their arrival is checked.
+    if worker and not batch.on_platform and (refusal := barred_by_roster(batch, worker.platform_id)):
+        return refusal
     # Pausing on a platform stops the recruiting. Those already recruited can finish.
     return Refusal.PAUSED if batch.status == Batch.Status.PAUSED and not batch.on_platform else None
 
@@ -123,9 +132,14 @@ def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
     return Refusal.HELD_BACK if worker.held_back else None
 
 
+def has_another_role(batch: Batch, workers: Iterable[Worker]) -> bool:
+    """Whether any of these workers wrote for a stage other than the batch's."""
+    return any(each.cohort not in {None, batch.stage} for each in workers)
+
+
 def barred_by_roster(batch: Batch, platform_id: str) -> Refusal | None:
     def is_on(roster_id: int) -> bool:
-        return RosterMember.objects.filter(roster=roster_id, platform_id=platform_id).exists()
+        return with_id_in_any_case(RosterMember.objects.filter(roster=roster_id), platform_id).exists()
 
     lacks_a_place = batch.admit_roster_id and not is_on(batch.admit_roster_id)
     return (
@@ -152,6 +166,10 @@ def refusal_in(visit: Visit, *, also_returned: bool = False) -> Refusal | None:
         return Refusal.ENDED
     if visit.hit:
         return refusal_for_hit(visit.hit, visit.worker)
+    # A platform may have let them in just before it heard of a change to the roster.
+    is_recruit = visit.batch.on_platform and not visit.tasks_done
+    if is_recruit and (refusal := barred_by_roster(visit.batch, visit.worker.platform_id)):
+        return refusal
     return refusal_for(
         visit.batch, visit.worker, visit.network, is_new=not visit.tasks_done, also_returned=also_returned
     )
@@ -166,11 +184,8 @@ def refusal_for(
     search = TaskSearch.of(batch, worker, also_returned=also_returned)
     if search.has_open_task():
         return Refusal.CROWDED if is_new and is_at_flood_limit(batch, network) else None
-    holds = search.holds_in_their_way()
-    is_held = holds.exists()
-    if is_held and (
-        holds.filter(expires_at__lte=timezone.now()).exists() or hold_to_take_back(search, network)
-    ):
+    is_held = search.holds_in_their_way().exists()
+    if is_held and hold_to_free(search, network):
         return None
     if more_to_come(batch):
         return Refusal.NOT_READY

@@ -9,12 +9,13 @@ from collection.db.queries import latest_wording, visits_under
 from collection.models import Assignment, Batch, Visit, Wording, Worker
 from collection.pay.terms import TERMS
 from collection.stages.base import TaskForm
-from collection.tasks.offering import more_to_come
-from collection.work.assignments import lock_assignment, lock_progress, move, save_draft, submit
+from collection.work.assignments import give_up, has_lost_its_pay, lock_assignment, lock_progress, submit
 from collection.work.claims import claim, current_hold, take_place
+from collection.work.drafts import save_draft
 from collection.work.feedback import mark_feedback_seen
 from collection.work.identity import Arrival, worker_with_id
-from collection.work.refusals import Refusal, barred, refusal_in
+from collection.work.late_work import take_up_again
+from collection.work.refusals import Refusal, refusal_in
 
 
 def find_visit(batch: Batch, worker: Worker | None, arrival: Arrival) -> Visit | None:
@@ -72,9 +73,17 @@ def start_visit(
 
 
 def set_pay_to(worker: Worker, pay_to: str) -> None:
-    """Anyone can put another's id in a link, so only a guest, whose id is secret, may change this."""
-    rows = Worker.objects.filter(pk=worker.pk, id_erased=False)
-    (rows if worker.is_guest else rows.filter(pay_to="")).update(pay_to=pay_to)
+    """Stores how to pay a worker. The pay sheet shows the first details beside any that replaced them.
+
+    Anyone can put another's id in a link, so only a guest, whom no such link names, may change them.
+    """
+    with transaction.atomic():
+        worker = lock_worker(worker.pk)
+        if worker.id_erased or (worker.pay_to and not worker.is_guest):
+            return
+        first_given = worker.earlier_pay_to or worker.pay_to
+        worker.pay_to, worker.earlier_pay_to = pay_to, "" if first_given == pay_to else first_given
+        worker.save(update_fields=["pay_to", "earlier_pay_to"])
 
 
 def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str) -> Visit:
@@ -101,7 +110,13 @@ def is_paid_without_work(batch: Batch, refusal: Refusal | None, worker: Worker |
         and batch.visits.filter(worker=worker).exclude(finished_at=None)
     ):
         return False
-    not_their_doing = refusal in {Refusal.CLOSED, Refusal.NOT_READY, Refusal.ALL_HELD, Refusal.NONE_LEFT}
+    not_their_doing = refusal in {
+        Refusal.CLOSED,
+        Refusal.NOT_READY,
+        Refusal.ALL_HELD,
+        Refusal.NONE_LEFT,
+        Refusal.NOT_LISTED,
+    }
     return not_their_doing and TERMS[batch.channel].pays_without_work
 
 
@@ -113,8 +128,14 @@ def may_finish(visit: Visit) -> bool:
     if current_hold(visit):
         return False
     refusal = refusal_in(visit)
-    earned = visit.tasks_done and (refusal or not visit.batch.tasks_per_visit)
-    return bool(earned) or is_paid_without_work(visit.batch, refusal, visit.worker)
+    is_done = not visit.batch.tasks_per_visit or (refusal and not is_worth_waiting(visit.batch, refusal))
+    return bool(visit.tasks_done and is_done) or is_paid_without_work(visit.batch, refusal, visit.worker)
+
+
+def is_worth_waiting(batch: Batch, refusal: Refusal | None) -> bool:
+    """Whether more of a visit's tasks can come. On a platform, waiting is unpaid time against its clock."""
+    may_end = {Refusal.PAUSED, Refusal.NOT_READY, Refusal.HELD_BACK, Refusal.CROWDED}
+    return refusal in may_end and not batch.on_platform
 
 
 def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignment | None:
@@ -123,17 +144,22 @@ def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignmen
     with transaction.atomic():
         lock_assignment(assignment)
         was_late = assignment.status == Assignment.Status.EXPIRED
-        if not submit(assignment, form):
+        if submit(assignment, form):
+            if was_late and visit.has_met_quota and (other := current_hold(visit)):
+                give_up(other)
+            mark_feedback_seen(assignment)
+            if go_on and (next_hold := take_place(visit)):
+                return next_hold
+        else:
             save_draft(assignment, form)
-            return None
-        if was_late and visit.has_met_quota and (other := current_hold(visit)):
-            move(other, Assignment.Status.EXPIRED)
-        mark_feedback_seen(assignment)
-        if not go_on:
-            return None
-        if next_hold := take_place(visit):
-            return next_hold
-    return advance(visit)
+    if form.is_stored:
+        return advance(visit) if go_on else None
+    # Finding money takes the study's lock, which comes before the worker's.
+    if has_lost_its_pay(assignment):
+        take_up_again(assignment)
+        if not has_lost_its_pay(assignment):
+            return hand_in(assignment, form, go_on=go_on)
+    return None
 
 
 def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
@@ -141,12 +167,7 @@ def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
     assignment = claim(visit, also_returned=also_returned)
     if assignment or not visit.batch.ends_visits:
         return assignment
-    refusal = barred(visit.batch, visit.worker)
-    waits = refusal is Refusal.PAUSED or (refusal is Refusal.HELD_BACK and not visit.batch.on_platform)
-    if not visit.has_met_quota and waits:
-        return None
-    # On a platform, waiting would be unpaid time against its clock.
-    if visit.has_met_quota or visit.batch.on_platform or not more_to_come(visit.batch):
+    if visit.has_met_quota or not is_worth_waiting(visit.batch, refusal_in(visit)):
         finish(visit)
     return None
 

@@ -37,14 +37,14 @@ def cleaned_item(value: object, path: SettingPath) -> dict[str, Any]:
 
 
 def known_items(study: Study) -> list[dict[str, Any]]:
-    checks = study.planted_checks.filter(inference=None, removed=False).order_by("pk")
+    checks = study.planted_checks.filter(removed=False).exclude(rubric="").order_by("pk")
     return [dict(each) for each in checks.values(*KEYS)]
 
 
 def set_known_items(study: Study, items: list[dict[str, Any]]) -> None:
     """One that stays keeps its record. One that goes keeps its row, since a page may be showing it."""
     new = list(items)
-    for check in study.planted_checks.filter(inference=None, removed=False):
+    for check in study.planted_checks.filter(removed=False).exclude(rubric=""):
         if (item := {key: getattr(check, key) for key in KEYS}) in new:
             new.remove(item)
         else:

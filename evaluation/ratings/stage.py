@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -88,11 +88,11 @@ class RatingForm(TaskForm):
         self.is_in_place = bool(task.pk and items) and is_labelled_in_place(self.round)
         self.history = History(task.dialogue, items[0].turn if items else 1)
 
-    def plant(self, check_id: int, seed: int) -> None:
+    def plant(self, check: PlantedCheck, seed: int) -> None:
         """In a dialogue that is labelled in place, the line stands as one more turn of the last speaker."""
         if not self.items:
             return
-        check, last = PlantedCheck.objects.get(pk=check_id), self.items[-1][0]
+        last = self.items[-1][0]
         item = Item(
             dialogue=last.dialogue,
             turn=last.turn,
@@ -181,8 +181,8 @@ class RatingStage(Stage):
     usual_minutes = 1
     has_cohort = False
 
-    def tasks_to_come(self, draft: Batch) -> int:
-        return 0
+    def sources_of_tasks_to_come(self, draft: Batch) -> QuerySet[Any]:
+        return Task.objects.none()
 
     def example_form(self, task: Task) -> TaskForm:
         return RatingForm(task)
@@ -197,7 +197,7 @@ class RatingStage(Stage):
         admit_if_passed(assignment)
 
     def planted_percent(self, batch: Batch) -> int:
-        known = batch.study.planted_checks.filter(inference=None, retired=False, removed=False)
+        known = batch.study.planted_checks.filter(retired=False, removed=False).exclude(rubric="")
         # A new round is quoted before it is stored, and then any rubric's checks count.
         if rated := batch.study.rounds.filter(number=batch.round or 0).first():
             known = known.none() if rated.pass_mark else known.filter(rubric=rated.rubric)

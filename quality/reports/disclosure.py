@@ -128,7 +128,12 @@ def people(study: Study, batches: list[Batch]) -> Rows:
 
 def method(study: Study) -> Rows:
     origins = study.dialogues.exclude(base_turn=None).values_list("origin", "scored_by").annotate(Count("pk"))
-    picks = {"model": "picked by {}", "file": "given in the file", "researcher": "set by a researcher"}
+    picks = {
+        "model": "picked by {}",
+        "file": "given in the file",
+        "rule": "set by a rule",
+        "researcher": "set by a researcher",
+    }
     return [
         (
             "Base turns",

@@ -29,7 +29,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     tallies = vote_tallies(study)
     status, batches, money = study_status(study, tallies), batch_progress(study), spending(study)
     earned = earnings(list(study.batches.all()))
-    rates = {pk: each.hourly_cents for pk, each in earned.items() if each.hourly_cents is not None}
+    rates = [rate for each in earned.values() if (rate := each.hourly_cents) is not None]
     excluded = set(study.workers.filter(excluded=True).values_list("pk", flat=True))
     remaining = sum(each.to_go for each in batches)
     periods = activity(study)
@@ -50,9 +50,11 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         busiest=max((period.total for period in periods), default=0),
         remaining=remaining,
         expected_end=expected_end(study, remaining) if remaining else None,
-        median_hourly=round(statistics.median(rates.values())) if rates else None,
+        median_hourly=round(statistics.median(rates)) if rates else None,
         below_target=sum(
-            rate < study.target_hourly_cents for pk, rate in rates.items() if pk not in excluded
+            each.shortfall_cents(study.target_hourly_cents) > 0
+            for pk, each in earned.items()
+            if pk not in excluded
         ),
         needs=waiting_for_a_person(request, study, money, status),
         comments=comments.order_by("-pk")[:5],

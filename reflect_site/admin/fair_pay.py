@@ -11,8 +11,7 @@ from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Payout, Study
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
-from collection.pay.owed import owed_cents
-from collection.pay.payouts import find_payout, make_payout, mark_paid, unmark_paid
+from collection.pay.payouts import discard_payout, find_payout, make_payout, mark_paid, unmark_paid
 from reflect_site.admin.pages import study_page, study_view
 
 
@@ -31,7 +30,8 @@ def fair_pay_page(request: HttpRequest, study: Study) -> HttpResponse:
         else:
             messages.success(request, f"Added {count_of(count, 'bonus', 'bonuses')} to the ledger.")
             return redirect(request.path)
-    owed = top_ups(study)
+    owed, money = top_ups(study), spending(study)
+    payouts = study.payouts.defer("lines", "rewards", "bonuses").reverse()
     return study_page(
         request,
         study,
@@ -39,11 +39,11 @@ def fair_pay_page(request: HttpRequest, study: Study) -> HttpResponse:
         form=form,
         top_ups=owed,
         total=total_cents(owed),
-        spending=spending(study),
-        owed=owed_cents(study),
-        payouts=study.payouts.exclude(state=Payout.State.REPLACED)
-        .defer("lines", "rewards", "bonuses")
-        .reverse(),
+        spending=money,
+        owed=money.owed_cents,
+        on_no_sheet=money.owed_cents - sum(each.cents for each in payouts if each.state == Payout.State.OPEN),
+        payouts=payouts,
+        changed_pay_details=study.workers.exclude(earlier_pay_to="").count(),
         needs_reconciling=study.batches.filter(needs_reconciling=True).exists(),
         has_links=study.batches.filter(channel="link").exists(),
     )
@@ -56,13 +56,19 @@ def the_payout(pk: int, number: int | None = None) -> QuerySet[Payout]:
 @study_view("add_payment", the_payout)
 @require_POST
 def change_payouts(request: HttpRequest, study: Study, number: int | None = None) -> HttpResponse:
-    """Makes a payout or, given its number, marks or unmarks one."""
+    """Makes a payout or, given its number, marks, unmarks or discards one."""
     with telling_refusals(request):
         if number is None:
             made = make_payout(study, actor=actor(request))
             messages.success(
-                request, f"{made}, of {made.total}, is ready to download." if made else "Nothing is owed."
+                request,
+                f"{made}, of {made.total}, is ready to download."
+                if made
+                else "All that is owed is on a sheet.",
             )
+        elif "discard" in request.POST:
+            discard_payout(find_payout(study, number), actor=actor(request))
+            messages.success(request, f"Payout {number} is discarded. Don't pay from its sheet.")
         elif "unmark" in request.POST:
             unmark_paid(find_payout(study, number), actor=actor(request))
             messages.success(request, f"Payout {number} is owed again.")

@@ -142,9 +142,18 @@ class RateForm(LaunchForm):
 
 
 def summary(quotes: list[Quote]) -> str:
-    """What a person confirms. If it has changed by the time they press, they are asked again."""
-    return ";".join(
-        f"{each.batch.channel},{each.batch.stage},{each.tasks},{each.total_cents}" for each in quotes
+    """What a person confirms: the batches with their prices, and then their tasks and cents in all."""
+    batches = ";".join(
+        f"{each.batch.channel},{each.batch.stage},{each.batch.reward_cents}" for each in quotes
+    )
+    return f"{batches}/{sum(each.tasks for each in quotes)}/{sum(each.total_cents for each in quotes)}"
+
+
+def covers(confirmed: str, quotes: list[Quote]) -> bool:
+    """Whether a confirmed summary still holds. Work that came in meanwhile only makes a launch smaller."""
+    (batches, *sizes), (batches_now, *sizes_now) = confirmed[:1000].split("/"), summary(quotes).split("/")
+    return (batches, len(sizes)) == (batches_now, len(sizes_now)) and all(
+        then.isdecimal() and int(now) <= int(then) for then, now in zip(sizes, sizes_now, strict=True)
     )
 
 
@@ -178,19 +187,16 @@ def quote_and_launch(request: HttpRequest, study: Study, form: LaunchForm) -> Ht
             if warning and "anyway" not in request.POST:
                 raise ReflectError(warning)
             plan = form.plan(drafts)
-            cautions = plan.round.warnings() if plan.round else []
+            cautions = plan.warnings() + (plan.round.warnings() if plan.round else [])
             quotes, currency_change = plan.quotes, plan.currency_change
             accepts = "accept_currency" in request.POST
-            if request.POST.get("confirm") == summary(quotes) and (accepts or not currency_change):
+            is_confirmed = covers(request.POST.get("confirm", ""), quotes)
+            if is_confirmed and (accepts or not currency_change):
                 opened = launch_plan(plan, actor=actor(request), accept_currency=accepts)
                 messages.success(request, f"Open: {', '.join(str(each.batch) for each in opened)}.")
                 return redirect("admin:study_overview", study.pk)
             if "confirm" in request.POST:
-                cause = (
-                    "the cost has changed"
-                    if request.POST["confirm"] != summary(quotes)
-                    else "of the currency"
-                )
+                cause = "of the currency" if is_confirmed else "the cost has changed"
                 messages.warning(
                     request, f"Nothing was launched, because {cause}. Check it, and press Launch again."
                 )

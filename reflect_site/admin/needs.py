@@ -7,11 +7,12 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from collection.batches.progress import Spending
+from collection.lib.money import format_money
 from collection.models import Message, Study
 from quality.models import Concern, Flag, HeldWork, ReviewedInference, SpotCheck
 from quality.reports.status import Status
 
-Need = tuple[str, int, str]
+Need = tuple[str, str, str]  # The amount is empty where nothing waits.
 QUEUES = {
     "Held Stage 1 work": HeldWork,
     "Concerns about workers": Concern,
@@ -19,6 +20,10 @@ QUEUES = {
     "Disputed inferences": ReviewedInference,
     "Spot checks": SpotCheck,
 }
+
+
+def shown(count: int) -> str:
+    return f"{count:,}" if count else ""
 
 
 def review_queues(
@@ -31,7 +36,11 @@ def review_queues(
     return [
         (
             label,
-            counted[each.model] if each.model in counted else each.queue(request, study and study.pk).count(),
+            shown(
+                counted[each.model]
+                if each.model in counted
+                else each.queue(request, study and study.pk).count()
+            ),
             each.page_of("next", *ids),
         )
         for label, each in admins.items()
@@ -45,9 +54,11 @@ def waiting_for_a_person(
     unread = Message.objects.filter(visit__batch__study=study, is_read=False).count()
     visits = f"{reverse('admin:collection_visit_changelist')}?batch__study__id__exact={study.pk}"
     payments = f"{reverse('admin:collection_payment_changelist')}?visit__batch__study__id__exact={study.pk}"
+    owed = format_money(money.owed_cents, money.currency) if money.owed_cents else ""
     return [
         *review_queues(request, study, status),
-        ("Participants' messages", unread, f"{visits}&show=messages"),
-        ("Pay decisions", money.visits_to_decide, f"{visits}&show=attention"),
-        ("Payments in doubt", money.payments_in_doubt, f"{payments}&show=doubt"),
+        ("Participants' messages", shown(unread), f"{visits}&show=messages"),
+        ("Pay decisions", shown(money.visits_to_decide), f"{visits}&show=attention"),
+        ("Payments in doubt", shown(money.payments_in_doubt), f"{payments}&show=doubt"),
+        ("Owed to link workers", owed, reverse("admin:study_fair_pay", args=[study.pk])),
     ]

@@ -58,7 +58,13 @@ class ReflectCommand(BaseCommand):
     def ask(self, question: str) -> str:
         self.stderr.write(f"{question} ", style_func=str, ending="")
         self.stderr.flush()
-        return sys.stdin.readline().strip()
+        answer = sys.stdin.readline()
+        if not answer.endswith("\n"):  # Nobody typed a line, so the question's line is still open.
+            self.note("")
+        return answer.strip()
+
+    def agrees(self, question: str) -> bool:
+        return self.ask(f"{question} [y/N]").lower() in {"y", "yes"}
 
     def write_out(self, text: str, path: Path | None) -> None:
         """Writes to the file, or to standard output where there is none or it is `-`."""

@@ -1,5 +1,4 @@
 import os
-import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -7,6 +6,7 @@ from typing import Any
 from django.conf import settings
 
 from collection.addresses import batch_url
+from collection.batches.terms import terms_of, what_room_waits_for
 from collection.channels import CHANNELS
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
@@ -113,10 +113,10 @@ class LaunchCommand(ReflectCommand):
     def open_plan(self, plan: LaunchPlan, options: dict[str, Any]) -> None:
         """Shows the cost, asks where money is at stake, and launches."""
         for quote in plan.quotes:
-            for label, value in quote.rows() if quote.tasks else []:
-                self.stdout.write(f"{label:<13}{value}")
-            for warning in quote.warnings():
-                self.warn(warning)
+            for label, value in quote.rows() if quote.tasks else terms_of(quote.batch):
+                self.stdout.write(f"{label:<12} {value}")
+        for warning in [*(text for quote in plan.quotes for text in quote.warnings()), *plan.warnings()]:
+            self.warn(warning)
         if plan.currency_change:
             self.warn(plan.currency_change)
         # --yes doesn't answer this, since the script that says it may not know the account's currency.
@@ -125,23 +125,19 @@ class LaunchCommand(ReflectCommand):
         )
         if plan.currency_change and not (accepts or options["yes"]):
             raise ReflectError("Nothing was launched. Give the budget in that currency with --budget.")
-        # A script may open a paid link unasked, since the researcher makes those payments.
-        is_asked = options.get("fill_gaps") or sys.stdin.isatty()
-        if any(quote.batch.on_platform for quote in plan.quotes) or (plan.total_cents and is_asked):
-            self.confirm(f"Publish for up to {plan.total}?", assume_yes=options["yes"])
+        if plan.total_cents:
+            self.confirm(f"Publish for up to {plan.total}?", assume_yes=options["yes"], cost=plan.total)
         for launched in launch_plan(plan, invite=options["invite"], accept_currency=accepts):
             self.announce(launched.batch, [f"{name}: {link}" for name, link in launched.invites.items()])
 
-    def agrees(self, question: str) -> bool:
-        return self.ask(f"{question} [y/N]").lower() in {"y", "yes"}
-
-    def confirm(self, question: str, *, assume_yes: bool) -> None:
+    def confirm(self, question: str, *, assume_yes: bool, cost: str = "") -> None:
         if not (assume_yes or self.agrees(question)):
-            raise ReflectError("Nothing was launched. To go on without being asked, add --yes.")
+            going_on = f"spend up to {cost}" if cost else "go on"
+            raise ReflectError(f"Nothing was launched. To {going_on} without being asked, add --yes.")
 
     def announce(self, batch: Batch, invites: list[str]) -> None:
         state = "a draft" if batch.draft else "open"
-        later = f" {batch.room:,} of them will open as Stage 1 work comes in." if batch.room else ""
+        later = f" {batch.room:,} of them wait for {what_room_waits_for(batch)}." if batch.room else ""
         self.stdout.write(f"{batch} is {state} for {count_of(batch.capacity, 'task')}.{later}")
         if batch.fills_gaps and batch.stage == StageNumber.INFERENCES:
             self.note("To have the new inferences judged, launch Stage 2 with --fill-gaps too.")

@@ -1,12 +1,10 @@
 import json
-import sys
 from argparse import ArgumentParser
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from collection.lib.errors import ReflectError
 from collection.lib.watching import Watcher
 from collection.lib.yaml_files import read_limited
 from collection.loading.containers import decoded
@@ -16,9 +14,11 @@ from reflect_site.services.runs import RUNS, carry_out
 
 
 class TerminalWatcher(Watcher):
-    def __init__(self, command: ReflectCommand, *, only_estimate: bool, asks: bool) -> None:
-        super().__init__(only_estimate=only_estimate)
-        self.command, self.asks, self.bars = command, asks, ExitStack()
+    how_to_agree = "To go on without being asked, add --yes."
+
+    def __init__(self, command: ReflectCommand, *, only_estimate: bool, confirmed: bool) -> None:
+        super().__init__(only_estimate=only_estimate, confirmed=confirmed)
+        self.command, self.bars = command, ExitStack()
         self.step: Callable[[int], None] = lambda steps: None
 
     def note(self, text: str) -> None:
@@ -26,10 +26,8 @@ class TerminalWatcher(Watcher):
             self.command.note(text)
         super().note(text)
 
-    def announce(self, calls: int, tokens: int) -> None:
-        super().announce(calls, tokens)
-        if calls and self.asks and self.command.ask("Go on? [y/N]").lower() not in {"y", "yes"}:
-            raise ReflectError("Nothing was sent.")
+    def agrees(self) -> bool:
+        return self.confirmed or self.command.agrees("Go on?")
 
     def start(self, title: str, total: int) -> None:
         self.bars.close()
@@ -67,7 +65,7 @@ class RunCommand(ReflectCommand):
             )
         parser.add_argument("--json", action="store_true", help="print one JSON object")
         parser.add_argument("--dry-run", action="store_true", help="only say what it would send")
-        parser.add_argument("--yes", action="store_true", help="don't ask before making calls")
+        parser.add_argument("--yes", action="store_true", help="don't ask before calling an endpoint")
 
     def handle(self, *args: Any, **options: Any) -> None:
         given = {
@@ -76,8 +74,8 @@ class RunCommand(ReflectCommand):
             else options[each.name]
             for each in RUNS[self.kind].options.declared()
         }
-        asks = sys.stdin.isatty() and not (options["yes"] or options.get("local"))
-        watcher = TerminalWatcher(self, only_estimate=options["dry_run"], asks=asks)
+        confirmed = options["yes"] or bool(options.get("local"))  # A local model costs nothing.
+        watcher = TerminalWatcher(self, only_estimate=options["dry_run"], confirmed=confirmed)
         with watcher.bars:
             outcome = carry_out(self.kind, find_study(options["study"]), given, watcher)
         self.stdout.write(json.dumps(outcome.data, indent=2) if options["json"] else outcome.summary)

@@ -24,7 +24,7 @@ from reflect_site.services.erasure_log import add_to_log, erasure_of
 from reflect_site.services.scrubbing import request_scrub, scrub
 
 RESPONSES_IN_A_STEP = 1_000
-PAY_DETAILS = ["pay_to"]
+PAY_DETAILS = ["pay_to", "earlier_pay_to"]
 
 
 def erase_worker(worker: Worker, *, actor: User | None) -> None:

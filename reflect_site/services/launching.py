@@ -10,6 +10,7 @@ from django.db import transaction
 from collection.batches.lifecycle import launch, open_twin
 from collection.batches.quotes import (
     Quote,
+    places_to_judge_again,
     quote_for,
     reopening_quotes,
     unoffered_places,
@@ -21,6 +22,7 @@ from collection.db.locks import lock_study
 from collection.lib import shapes
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money, parse_cents
+from collection.lib.text import count_of
 from collection.models import Batch, StageNumber, Study
 from collection.pay.budget import require_within_budget
 from collection.tasks.planted import stock_checks
@@ -52,6 +54,18 @@ class LaunchPlan:
     @property
     def total(self) -> str:
         return self.quotes[0].money(self.total_cents)
+
+    def warnings(self) -> list[str]:
+        """Names the work that filling the gaps needs and this plan's total doesn't cover."""
+        if not any(quote.reopens or quote.batch.fills_gaps for quote in self.quotes):
+            return []
+        whole_tasks = Batch(study=self.study, stage=StageNumber.RESPONSES)
+        if count := len(places_to_judge_again(whole_tasks)) - sum(quote.more_room for quote in self.quotes):
+            return [
+                f"Not in this total: Stage 2 for {count_of(count, 'dialogue')} whose inferences were "
+                "left out. Fill Stage 2's gaps for that or, if its batch is closed, launch it again."
+            ]
+        return []
 
     @property
     def currency_change(self) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from collection.batches.progress import Spending, batch_progress, spending
+from collection.batches.progress import Spending, batch_progress, is_finished, spending
 from collection.models import Batch, Study
 from collection.studies.catalog import listed_studies
 from quality.reports.status import study_status
@@ -28,7 +28,7 @@ def summaries(*, archived: bool = False, limit: int | None = None) -> list[Summa
             study.dialogues.count(),
             answered_dialogues(study).count(),
             exported_responses(study).count(),
-            study.batches.filter(status=Batch.Status.OPEN).count(),
+            study.batches.filter(status=Batch.Status.OPEN).exclude(is_finished()).count(),
             spending(study),
         )
         for study in listed_studies(archived=archived)[:limit]

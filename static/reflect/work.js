@@ -2,30 +2,29 @@
 "use strict";
 
 const DAY = 24 * 60 * 60 * 1000;
-// An age is a little stale by the time that it has crossed the network.
-const CLOCK_SLACK = 1000;
+const SAVE_EVERY = 10000;
 const LONGEST_PAUSE = 10000;
 const DRAFT_PREFIX = "reflect-draft:";
 
 // The page holds each message in the study's language, with {0} and {1} for its numbers.
 const filled = (text, ...numbers) => text.replace(/\{(\d)\}/g, (_, index) => numbers[index].toLocaleString(document.documentElement.lang));
 
-// Returns a function that sets the time left.
-function runClock(clock) {
+// Returns a function that shows the time left, and whether the task can still be submitted.
+function showTaskState(clock, banner) {
   let deadline;
   const tick = () => {
     const minutes = Math.ceil((deadline - Date.now()) / 60000);
     clock.textContent = minutes > 0 ? filled(clock.dataset.left, minutes) : clock.dataset.up;
     clock.classList.toggle("low", minutes <= 3);
-    document.querySelector("[data-time-is-up]").hidden = minutes > 0 || !document.querySelector("[data-submitted]").hidden;
   };
-  const set = (seconds) => {
-    deadline = Date.now() + seconds * 1000;
-    tick();
-  };
-  set(clock.dataset.secondsLeft);
   setInterval(tick, 1000);
-  return set;
+  return ({ secondsLeft, notice = banner.dataset.unknown, action }) => {
+    deadline = Date.now() + secondsLeft * 1000;
+    tick();
+    banner.hidden = !notice;
+    if (banner.firstElementChild.textContent !== notice) banner.firstElementChild.textContent = notice;
+    banner.querySelectorAll("[data-action]").forEach((each) => (each.hidden = each.dataset.action !== action));
+  };
 }
 
 function cueEarlierTurns(cue) {
@@ -49,99 +48,150 @@ function offerCopy(button) {
   });
 }
 
-// Holds text that the server doesn't have yet. A frame or a privacy setting may deny localStorage;
-// the history entry still outlives a reload.
+// A frame or a privacy setting may deny the browser's storage.
+function unlessDenied(action) {
+  try {
+    return action();
+  } catch {
+    return null;
+  }
+}
+
+// Holds the boxes whose text the server doesn't have yet. Without localStorage, the history entry still
+// outlives a reload.
 function unsentStore(key) {
-  const withStorage = (action) => {
-    try {
-      return action(localStorage);
-    } catch {
-      return null;
-    }
-  };
+  const withStorage = (action) => unlessDenied(() => action(localStorage));
   withStorage((storage) => {
     for (const name of Object.keys(storage).filter((each) => each.startsWith(DRAFT_PREFIX))) {
       if (JSON.parse(storage[name]).at < Date.now() - 7 * DAY) storage.removeItem(name);
     }
   });
+  const read = () => (withStorage((storage) => JSON.parse(storage.getItem(key))) ?? history.state?.draft)?.boxes ?? {};
+  const write = (boxes) => {
+    const draft = Object.keys(boxes).length ? { at: Date.now(), boxes } : null;
+    const stored = withStorage((storage) => (draft ? storage.setItem(key, JSON.stringify(draft)) : storage.removeItem(key)));
+    if (stored === null) history.replaceState({ draft }, "");
+  };
   return {
-    read: () => withStorage((storage) => JSON.parse(storage.getItem(key))) ?? history.state?.draft,
-    write(draft) {
-      const stored = withStorage((storage) => storage.setItem(key, JSON.stringify(draft)));
-      if (stored === null) history.replaceState({ draft }, "");
-    },
-    clear() {
-      withStorage((storage) => storage.removeItem(key));
-      if (history.state) history.replaceState(null, "");
-    },
+    read,
+    add: (boxes) => write({ ...read(), ...boxes }),
+    dropUpTo: (times) => write(Object.fromEntries(Object.entries(read()).filter(([name, { at }]) => !(at <= times[name])))),
   };
 }
 
-function fillIn(form, values) {
-  for (const field of form.elements) {
-    if (field.type === "radio") field.checked = values.get(field.name) === field.value;
-    else if (field.name && field.type !== "submit") field.value = values.get(field.name) ?? "";
-  }
-  form.dispatchEvent(new Event("refill"));
-  form.dispatchEvent(new Event("restored"));
-}
-
-// Whichever draft was typed last wins, here or on another device. Returns a function that saves this one.
-function keepDraft(form, setClock) {
+// Each box keeps the text that was typed last, here or on another device. Returns a function that saves.
+function keepDraft(form, showState) {
   const url = form.dataset.draftUrl;
   const store = unsentStore(DRAFT_PREFIX + url);
-  const typed = () => new URLSearchParams(new FormData(form)).toString();
-  const body = (text) => new URLSearchParams(`${text}&autosave=1&age=${Math.max(0, Date.now() - typedAt)}`);
-  let typedAt = form.dataset.draftAge ? Date.now() - form.dataset.draftAge : 0;
-  let saved = typed();
-  let timer = null;
+  const names = [...new Set([...form.querySelectorAll("textarea, input")].map(({ name }) => name))]
+    .filter((name) => !["opened_with", "changed_at"].includes(name));
+  const opening = JSON.parse(form.dataset.state);
+  const openedWith = (box) => (box.length ? ([...box].find((each) => each.defaultChecked)?.value ?? "") : box.defaultValue);
+  const shown = Object.fromEntries(names.map((name) => [name, openedWith(form.elements[name])]));
+  const shownAt = { ...opening.changedAt };
+  let unsaved = {}; // The boxes whose text the server lacks, each with when it was changed.
+  let clockOffset, saveTimer, stateTimer;
 
-  // Resolves to what went wrong, if anything.
-  async function save() {
-    clearTimeout(timer);
-    timer = null;
-    const text = typed();
+  const differing = () => names.filter((name) => form.elements[name].value !== shown[name]);
+
+  // Times are on the server's clock. A change is always later than the text that it replaced.
+  function noteChanges() {
+    const changes = differing().map((name) => {
+      shown[name] = form.elements[name].value;
+      unsaved[name] = shownAt[name] = Math.max(Date.now() + clockOffset, (shownAt[name] ?? 0) + 1);
+      return [name, { text: shown[name], at: shownAt[name] }];
+    });
+    if (changes.length) store.add(Object.fromEntries(changes));
+    form.elements.changed_at.value = JSON.stringify(unsaved);
+  }
+
+  function adopt(name, text, at) {
+    if (!names.includes(name) || at < (shownAt[name] ?? 0)) return false;
+    if (form.elements[name].value !== text) form.elements[name].value = text;
+    [shown[name], shownAt[name]] = [form.elements[name].value, at];
+    return true;
+  }
+
+  function adoptAll({ draft, changedAt }) {
+    for (const name of draft ? Object.keys(changedAt) : []) adopt(name, draft[name] ?? "", changedAt[name]);
+    for (const [name, { text, at }] of Object.entries(store.read())) {
+      if (adopt(name, text, at)) unsaved[name] = at;
+    }
+    form.dispatchEvent(new Event("refill"));
+    form.dispatchEvent(new Event("restored"));
+  }
+
+  function noteState(state) {
+    clockOffset = state.now - Date.now();
+    store.dropUpTo(state.changedAt);
+    unsaved = Object.fromEntries(Object.entries(unsaved).filter(([name, at]) => !(at <= state.changedAt[name])));
+    showState(state);
+    clearTimeout(stateTimer);
+    if (state.seconds) stateTimer = setTimeout(recheck, (state.seconds + 1) * 1000);
+  }
+
+  // What the page says about time and pay has run out, so it must not stand if the server can't be asked.
+  async function recheck() {
+    if (!(await sync())) return;
+    showState({ secondsLeft: 0 });
+    stateTimer = setTimeout(recheck, SAVE_EVERY);
+  }
+
+  function body() {
+    noteChanges();
+    return new URLSearchParams([...new FormData(form), ["autosave", 1]]);
+  }
+
+  // Saves, and takes in what was typed elsewhere. Resolves to what went wrong, if anything.
+  async function sync({ mayRefill = true } = {}) {
+    clearTimeout(saveTimer);
+    saveTimer = null;
     const gaveUp = new Promise((resolve) => setTimeout(resolve, 20000));
-    const response = await Promise.race([fetch(url, { method: "POST", body: body(text) }).catch(() => null), gaveUp]);
+    const request = fetch(url, { method: "POST", body: body() });
+    const sent = { ...unsaved };
+    const response = await Promise.race([request.catch(() => null), gaveUp]);
     if (response?.status === 413) return "too-long";
     if (!response || response.status >= 500) return "offline";
-    saved = text;
-    if (response.ok && typed() === text) store.clear();
+    if (!response.ok) return null;
+    const state = await response.json();
+    noteChanges();
+    // The server stores no time that lies ahead of its clock, so what it has taken may bear an earlier one.
+    for (const name of Object.keys(sent).filter((each) => unsaved[each] === sent[each])) delete unsaved[name];
+    store.dropUpTo(sent);
+    noteState(state);
+    if (mayRefill) adoptAll(state);
     return null;
   }
 
-  // After Back, or a while in the background, the page may show a time and a draft that are long gone.
-  async function catchUp() {
-    const state = await fetch(url, { cache: "no-store" }).then((response) => response.json()).catch(() => null);
-    if (!state) return;
-    document.querySelector("[data-submitted]").hidden = !state.submitted;
-    setClock(state.secondsLeft);
-    const theirs = Date.now() - state.age;
-    if (state.submitted || state.age === null || theirs <= typedAt + CLOCK_SLACK) return;
-    fillIn(form, new URLSearchParams(state.draft));
-    [typedAt, saved] = [theirs, typed()];
-    store.clear();
-  }
-
-  // Makes a reload fetch the page, where it would post the refused answers again over a newer draft.
+  // Makes a reload fetch the page, where it would post the refused answers again.
   if ("posted" in form.dataset) history.replaceState(history.state, "", location.href);
-  const unsent = store.read();
-  if (unsent && unsent.at > typedAt - CLOCK_SLACK) {
-    fillIn(form, new URLSearchParams(unsent.text));
-    typedAt = unsent.at;
-  }
+
+  // After Back or a reload, the browser refills the boxes with text that was typed before, and not now.
+  const isRevisit = ["back_forward", "reload"].includes(performance.getEntriesByType("navigation")[0]?.type);
+  const takeAsGiven = () => differing().forEach((name) => (shown[name] = form.elements[name].value));
+  noteState(opening);
+  if (isRevisit) takeAsGiven();
+  noteChanges();
+  adoptAll(opening);
+  addEventListener("pageshow", ({ persisted }) => setTimeout(() => {
+    if (isRevisit) takeAsGiven();
+    adoptAll({});
+    if (persisted || isRevisit || Object.keys(unsaved).length) sync();
+  }));
+
   form.addEventListener("input", () => {
-    typedAt = Date.now();
-    store.write({ text: typed(), at: typedAt });
-    timer = timer ?? setTimeout(save, 10000);
+    noteChanges();
+    saveTimer ??= setTimeout(sync, SAVE_EVERY);
   });
-  const saveOnLeaving = () => typedAt && typed() !== saved && navigator.sendBeacon(url, body(typed()));
+  const saveOnLeaving = () => {
+    const text = body();
+    if (Object.keys(unsaved).length) navigator.sendBeacon(url, text);
+  };
   addEventListener("pagehide", saveOnLeaving);
-  document.addEventListener("visibilitychange", () => (document.hidden ? saveOnLeaving() : catchUp()));
-  addEventListener("pageshow", (event) => {
-    if (event.persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward") catchUp();
-  });
-  return save;
+  addEventListener("online", () => sync());
+  document.addEventListener("visibilitychange", () => (document.hidden ? saveOnLeaving() : sync()));
+  // A worker submits what they see, so nothing is refilled between their click and the post.
+  return () => sync({ mayRefill: false });
 }
 
 // Saving first proves that the server is there, so a lost connection never replaces the page.
@@ -177,10 +227,28 @@ function submitSafely(form, save) {
   });
 }
 
-// Notes the length of the largest paste, never its text.
-function watchPastes(form) {
+// Returns a function that tells whether a text is the worker's own: in a box now, or cut or copied from one.
+function watchOwnText(form) {
+  const key = `reflect-cut:${form.dataset.draftUrl}`;
+  const plain = (text) => text.replaceAll("\r\n", "\n").trim();
+  const taken = new Set([unlessDenied(() => sessionStorage.getItem(key))]);
+  for (const name of ["cut", "copy", "dragstart"]) {
+    form.addEventListener(name, ({ target: box }) => {
+      if (!box.dataset?.limit) return;
+      const text = plain(box.value.slice(box.selectionStart, box.selectionEnd));
+      taken.add(text);
+      unlessDenied(() => sessionStorage.setItem(key, text));
+    });
+  }
+  const boxes = [...form.querySelectorAll("textarea[data-limit]")];
+  return (text) => taken.has(plain(text)) || boxes.some((box) => box.value.includes(plain(text)));
+}
+
+// Notes the length of the largest paste from elsewhere, never its text.
+function watchPastes(form, isOwn) {
   const onInsert = (event) => {
-    if (!event.target.dataset.limit) return;
+    const text = (event.clipboardData ?? event.dataTransfer).getData("text");
+    if (!event.target.dataset.limit || isOwn(text)) return;
     if ("blockPaste" in form.dataset) {
       event.preventDefault();
       event.target.setCustomValidity(form.dataset.blockPaste);
@@ -188,8 +256,7 @@ function watchPastes(form) {
       event.target.setCustomValidity("");
       return;
     }
-    const { length } = (event.clipboardData ?? event.dataTransfer).getData("text");
-    form.elements.pasted.value = Math.max(length, Number(form.elements.pasted.value));
+    form.elements.pasted.value = Math.max(text.length, Number(form.elements.pasted.value));
   };
   form.addEventListener("paste", onInsert);
   form.addEventListener("drop", onInsert);
@@ -197,12 +264,11 @@ function watchPastes(form) {
 
 // Counts how each box gets its text. It reads no keys, because phone keyboards, IMEs and dictation send none:
 // text is typed if the browser announced it as the person's own input, and scripted if it just appeared.
-function countWriting(form) {
+function countWriting(form, isOwn) {
   const boxes = [...form.querySelectorAll("textarea[data-limit]")];
   const report = form.elements.writing;
   const lengths = new Map();
   let announced, lastBox, lastAt;
-  let ownText = "";
 
   const add = (box, name, amount) => {
     if (!(amount > 0)) return;
@@ -222,21 +288,18 @@ function countWriting(form) {
   form.addEventListener("restored", takeAsGiven);
   form.addEventListener("submit", noteUnannounced, true);
 
-  for (const name of ["cut", "copy", "dragstart"]) {
-    form.addEventListener(name, ({ target }) => (ownText = target.value?.slice(target.selectionStart, target.selectionEnd)));
-  }
   form.addEventListener("beforeinput", (event) => {
     if (!event.isTrusted || !boxes.includes(event.target)) return;
     noteUnannounced();
     const way = { insertFromPaste: "pasted", insertFromDrop: "dropped" }[event.inputType];
     const replaced = event.target.selectionEnd - event.target.selectionStart;
-    announced = way && event.data !== ownText ? { way, replaced } : { way: "typed", replaced: 0 };
+    announced = way && !(event.data && isOwn(event.data)) ? { way, replaced } : { way: "typed", replaced: 0 };
   });
   form.addEventListener("input", ({ target: box, inputType, isTrusted, timeStamp }) => {
     if (!boxes.includes(box)) return;
     // Undo, and a correction by the spelling checker, may come unannounced.
-    const isOwn = isTrusted && /^history|Replacement|Composition/.test(inputType);
-    const { way, replaced } = announced ?? { way: isOwn ? "typed" : "scripted", replaced: 0 };
+    const isEdit = isTrusted && /^history|Replacement|Composition/.test(inputType);
+    const { way, replaced } = announced ?? { way: isEdit ? "typed" : "scripted", replaced: 0 };
     announced = null;
     add(box, way, growthOf(box) + replaced);
     if (inputType?.startsWith("delete")) add(box, "corrections", 1);
@@ -317,8 +380,10 @@ document.querySelectorAll("[data-earlier]").forEach(cueEarlierTurns);
 document.querySelectorAll("[data-copy]").forEach(offerCopy);
 document.querySelector("[data-hand-back]")?.submit();
 for (const form of document.querySelectorAll("[data-draft-url]")) {
-  submitSafely(form, keepDraft(form, runClock(document.querySelector("[data-seconds-left]"))));
-  watchPastes(form);
-  countWriting(form);
+  const showState = showTaskState(document.querySelector(".clock"), form.querySelector("[data-task-state]"));
+  const isOwn = watchOwnText(form);
+  submitSafely(form, keepDraft(form, showState));
+  watchPastes(form, isOwn);
+  countWriting(form, isOwn);
   trackAnswers(form);
 }

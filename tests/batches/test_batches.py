@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 from django.core.management import CommandError
 
@@ -101,7 +99,7 @@ def test_a_study_can_want_another_number_of_votes():
 
 def test_a_reward_is_stored_as_exact_cents():
     load(1)
-    assert "$0.87" in run("launch", "s", "--stage", 2, "--reward", "0.29")[0]
+    assert "$0.87" in run("launch", "s", "--stage", 2, "--reward", "0.29", "--yes")[0]
     assert Batch.objects.get().reward_cents == 29
 
 
@@ -123,12 +121,3 @@ def test_bad_terms_open_nothing(options, message):
         launch(1, *options)
     assert not Batch.objects.exists()
     assert not Assignment.objects.exists()
-
-
-def test_a_person_at_a_terminal_confirms_a_paid_link(monkeypatch):
-    load(1)
-    monkeypatch.setattr("sys.stdin", SimpleNamespace(isatty=lambda: True, readline=lambda: "n\n"))
-    with pytest.raises(CommandError, match="Nothing was launched"):
-        launch(1, "--reward", "50")
-    assert not Batch.objects.exists()
-    assert "the work is unpaid" in run("launch", "s", "--stage", 1)[0]

@@ -3,13 +3,14 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
+import reflect
 from collection.models import Assignment, Batch, Study, Worker
 from collection.pay.owed import owed_cents
 from collection.workers import standing
 from collection.workers.exclusion import leave_out
 from tests.support.people import answers, fields_of
 from tests.support.rules import check_rules
-from tests.support.studies import answer_one, join, launch, let_holds_run_out, load, run, status
+from tests.support.studies import answer_one, join, judge, launch, let_holds_run_out, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -19,7 +20,7 @@ def committed():
 
 
 def lapse():
-    let_holds_run_out()
+    let_holds_run_out(past_the_grace=True)
     run("sweep")
 
 
@@ -139,3 +140,40 @@ def test_tasks_that_wait_for_a_launch_are_named_with_the_step(page):
     answer_one(launch(1), "ann")
     assert "Stage 2: 1 task waits for a launch.\n  Run `reflect launch s --stage 2`" in run("status", "s")[0]
     assert page("overview").link("Launch them").endswith("launch/?stage=2")
+
+
+def test_filling_the_gaps_quotes_both_stages_of_left_out_inferences(page, admin_user):
+    study = load(3)
+    stage_1, stage_2 = launch(1, "--reward", "0.50"), launch(2, "--reward", "0.75")
+    join(stage_1, "ann").work_to_the_end()
+    judge(stage_2, "a")
+    standing.exclude(study.workers.get(platform_id="ann"), actor=admin_user, reason="Careless")
+    before = owed_cents(study)
+    with pytest.raises(reflect.ReflectError, match=r"\$1\.50(?s:.*)Not in this total: Stage 2 for 3"):
+        reflect.study("s").launch(1, fill_gaps=True)
+
+    form = fields_of(page("launch")) | {"fills_gaps": "on"}
+    button = page("launch", form).one("[name=confirm]")
+    assert button.text == "Launch for up to $8.25"
+    page("launch", form | {"confirm": button.get("value")})
+    join(stage_1, "bob").work_to_the_end("again")
+    for name in "abc":
+        judge(stage_2, name)
+    assert (status()["responses"], status()["stalls"], owed_cents(study) - before) == (45, [], 825)
+
+
+def test_a_batch_that_is_done_and_paid_reads_as_finished_with_nothing_committed(
+    page, admin_client, admin_user
+):
+    load(2)
+    link = launch(1, "--reward", "1", "--budget", 5)
+    join(link, "ann").work_to_the_end()
+    assert "Owed to link workers $2.00" in page("overview").text
+    run("owed", "s", "--mark-paid")
+    assert [each["status"] for each in status()["batches"]] == ["finished"]
+    assert "$2.00 paid and $0.00 in fees; $0.00 more committed" in run("status", "s")[0]
+    assert "Owed to link workers none" in page("overview").text
+    assert ">finished<" in admin_client.get("/admin/collection/batch/").text
+
+    leave_out(Assignment.objects.first(), actor=admin_user, reason="Careless")
+    assert [each["status"] for each in status()["batches"]] == ["open"]

@@ -28,7 +28,7 @@ def owed(*options):
 
 def test_surplus_work_and_bonuses_are_owed_and_an_id_stays_text(admin_user):
     load(1)
-    link = launch(1, "--reward", "0.35")
+    link = launch(1, "--reward", "0.35", "--budget", 5)
     late = join(link, "=SUM(A1)")
     let_holds_run_out()
     answer_one(link, "bob")

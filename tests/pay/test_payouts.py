@@ -3,14 +3,13 @@ import io
 
 import pytest
 from django.core.management import CommandError
-from django.urls import reverse
 
+from collection.lib.errors import ReflectError
 from collection.models import Payment, Payout, Visit
 from collection.pay.decisions import grant_bonus, resolve_payment
-from collection.pay.owed import owed_cents
 from tests.support.people import Person, answers, over_http
 from tests.support.processes import wait_until
-from tests.support.studies import answer_one, dialogue, launch, load, run, write_jsonl
+from tests.support.studies import answer_one, dialogue, join, launch, load, run, write_jsonl
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -49,22 +48,44 @@ def test_marking_pays_the_sheet_that_was_downloaded_and_nothing_newer(link, admi
     assert owed() == {"ann": "0.10", "bob": "0.35"}
 
 
-def test_two_sheets_with_the_same_work_cant_both_be_marked(link):
+def test_no_two_sheets_on_the_pay_page_hold_the_same_money(link, page, admin_client, admin_user):
+    page("payouts", {"make": ""})
+    join(link, "ann").press("Start the next task")
+    answer_one(link, "ann")
+    answer_one(link, "bob")
+    grant_bonus(Visit.objects.earliest("pk"), 10, actor=admin_user, reason="Thanks", token="t")
+    assert "Make a payout of the $0.80 that is on no sheet" in page("fair_pay").text
+    shown = page("payouts", {"make": ""})
+    sheets = [
+        amounts(admin_client.get(shown.link(f"Download payout {n}")).getvalue().decode()) for n in (1, 2)
+    ]
+    assert sheets == [{"ann": "0.35"}, {"ann": "0.45", "bob": "0.35"}]
+    shown = page("payout", {"mark": ""}, 2).text
+    assert ("They are owed $0.35" in shown, "Download payout 1" in shown) == (True, True)
+    assert "They are owed $0.00" in page("payout", {"mark": ""}, 1).text
+
+
+def test_the_command_writes_and_marks_all_open_payouts_together(link, tmp_path):
     owed()
     answer_one(link, "bob")
-    owed()
-    owed("--payout", 1, "--mark-paid")
-    with pytest.raises(CommandError, match="Payout 2 is out of date"):
-        owed("--payout", 2, "--mark-paid")
-    assert owed() == {"ann": "0.00", "bob": "0.35"}
+    printed, said = run("owed", "s")
+    assert (amounts(printed), "joins Payout 1 and Payout 2" in said) == ({"ann": "0.35", "bob": "0.35"}, True)
+    assert owed("--payout", 2) == {"ann": "0.00", "bob": "0.35"}
+    run("owed", "s", "--mark-paid", "-o", tmp_path / "pay.csv")
+    with pytest.raises(CommandError, match=r"Nothing is owed.*Payout 1 and Payout 2"):
+        run("owed", "s", "-o", tmp_path / "pay.csv")
 
 
-def test_a_sheet_whose_bonus_was_called_off_cant_be_marked(link, admin_user):
+def test_a_bonus_on_an_open_sheet_is_called_off_only_once_the_sheet_is_discarded(link, admin_user):
     grant_bonus(Visit.objects.get(), 10, actor=admin_user, reason="Thanks", token="t")
     owed()
+    with pytest.raises(ReflectError, match="is on Payout 1"):
+        resolve_payment(Payment.objects.get(), "cancelled", actor=admin_user)
+    run("owed", "s", "--payout", 1, "--discard")
     resolve_payment(Payment.objects.get(), "cancelled", actor=admin_user)
-    with pytest.raises(CommandError, match="out of date"):
+    with pytest.raises(CommandError, match="was discarded"):
         owed("--payout", 1, "--mark-paid")
+    assert owed() == {"ann": "0.35"}
 
 
 def test_the_pay_page_makes_downloads_marks_and_unmarks(link, page, admin_client):
@@ -77,12 +98,6 @@ def test_the_pay_page_makes_downloads_marks_and_unmarks(link, page, admin_client
     sheet = admin_client.get(page("fair_pay").link("Download payout 1"))
     assert amounts(sheet.getvalue().decode()) == {"ann": "0.35"}
     assert "They are owed $0.70" in page("payout", {"unmark": ""}, 1).text
-
-
-def test_posting_for_the_sheet_twice_gives_the_same_sheet(link, admin_client):
-    study = Visit.objects.get().batch.study
-    sheets = [admin_client.post(reverse("admin:study_owed", args=[study.pk])).getvalue() for _ in range(2)]
-    assert ([amounts(each.decode()) for each in sheets], owed_cents(study)) == ([{"ann": "0.35"}] * 2, 0)
 
 
 SLOW_READER = """

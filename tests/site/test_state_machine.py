@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 from django.contrib.auth.models import User
 from django.core.management import CommandError
+from django.test import Client
 from django.utils import timezone
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -23,11 +24,13 @@ from hypothesis.stateful import (
 from collection.batches.lifecycle import close_batch
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Inference, Study
+from collection.models.work import GRACE
 from collection.pay.budget import commitments, set_budget
 from collection.pay.decisions import grant_bonus
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
 from collection.pay.owed import owed_cents
-from collection.pay.payouts import find_payout, make_payout, mark_paid, sheet_rows, unmark_paid
+from collection.pay.payouts import find_payout, make_payout, mark_paid, unmark_paid
+from collection.pay.sheets import sheet_table
 from collection.workers import standing
 from collection.workers.exclusion import leave_out
 from quality.review.decisions import rule_on_inference
@@ -64,7 +67,7 @@ class StudyMachine(RuleBasedStateMachine):
         self.work = Assignment.objects.filter(task__study=self.study).order_by("pk")
         # Every task page that was ever opened stays open in some tab.
         self.tabs, self.returned, self.acknowledged = {}, set(), {}
-        self.earned, self.bonuses, self.rulings, self.late = Counter(), set(), {}, 0
+        self.earned, self.bonuses, self.rulings = Counter(), set(), {}
         self.sheets, self.marked = {}, set()
         self.claim(ARRIVALS[0])
 
@@ -84,8 +87,9 @@ class StudyMachine(RuleBasedStateMachine):
         """Those that can still be submitted come before the rest."""
         return sorted(self.tabs, key=lambda url: url not in {*self.acknowledged, *self.returned})[::-1]
 
-    def let_holds_lapse(self, swept):
-        self.work.filter(status="held").update(expires_at=timezone.now())
+    def let_holds_lapse(self, swept, past_the_grace=True):
+        lapsed_at = timezone.now() - GRACE * past_the_grace
+        self.work.filter(submitted_at=None, expires_at__gt=lapsed_at).update(expires_at=lapsed_at)
         if swept:
             sweep()
 
@@ -110,9 +114,14 @@ class StudyMachine(RuleBasedStateMachine):
         form = answers(tag) if stage == 1 else responses(tag, objects_to=[1] if objects else [])
         before = self.work.get(pk=url.split("/task/")[1].split(".")[0])
         is_taken = url not in {*self.returned, *self.acknowledged} and before.visit.tasks_done < self.quota
+        # Work is paid exactly where its page says that it can be.
+        said = Client().get(f"{url}draft/").json()
+        if is_taken and said["action"] == "leave":
+            assert not before.keeps_pay, "Its money was set aside."
+            is_taken = False
+        assert is_taken == (said["action"] != "leave")
         page = Person().request("post", url, form)
         if is_taken:
-            self.late += REWARD * (before.status == "expired")
             self.acknowledged[url] = form.get("answer_1") or form["response_1"]
             self.earned[name] += REWARD
         self.note(name, page)
@@ -124,17 +133,17 @@ class StudyMachine(RuleBasedStateMachine):
 
     @invariant()
     def the_rules_hold(self):
-        check_rules(self.name, self.late)
+        check_rules(self.name)
         assert stored_texts(self.name) == sorted(self.acknowledged.values())
 
     @invariant()
     def the_money_adds_up(self):
         assert self.paid() <= self.earned
         assert owed_cents(self.study) + self.paid().total() == self.earned.total()
-        assert self.earned.total() - self.late <= Study.objects.get(name=self.name).budget_cents
+        assert self.earned.total() <= Study.objects.get(name=self.name).budget_cents
         committed = commitments(self.study)
         for batch in self.study.batches.filter(status="closed"):
-            if not (work := self.work.filter(visit__batch=batch)).filter(status="held"):
+            if not (work := self.work.filter(visit__batch=batch)).filter(keeps_pay=True):
                 assert committed[batch.pk] == REWARD * work.exclude(submitted_at=None).count()
 
     @invariant()
@@ -168,14 +177,18 @@ class Upsets(StudyMachine):
         Person().request("post", f"{url}return/", {})
         self.returned.add(url)
 
-    @rule(upset=st.sampled_from(["replaced", "excluded", "lapsed"]), rivals_give_up=st.booleans())
-    def submit_after_an_upset(self, upset, rivals_give_up):
+    @rule(
+        upset=st.sampled_from(["replaced", "excluded", "lapsed"]),
+        rivals_give_up=st.booleans(),
+        past_the_grace=st.booleans(),
+    )
+    def submit_after_an_upset(self, upset, rivals_give_up, past_the_grace):
         """Single steps seldom fall into so long a story about one hold."""
         name, stage = self.tabs[self.newest_first()[0]]
         if upset == "excluded":
             standing.exclude(self.study.workers.get(platform_id=name), actor=self.boss, reason="Careless")
         else:
-            self.let_holds_lapse(swept=True)
+            self.let_holds_lapse(swept=True, past_the_grace=past_the_grace)
         rivals = [f"rival-{next(NUMBERS)}" for _ in range(PLACES[stage]) if upset == "replaced"]
         for each in [*rivals, name] if rivals else []:
             self.claim((each, stage))
@@ -209,9 +222,13 @@ class Holds(Upsets):
     def close(self, stage, again):
         self.close_stage(stage, again)
 
-    @rule(swept=st.booleans())
-    def expire(self, swept):
-        self.let_holds_lapse(swept)
+    @rule(swept=st.booleans(), past_the_grace=st.booleans())
+    def expire(self, swept, past_the_grace):
+        self.let_holds_lapse(swept, past_the_grace)
+
+    @rule(index=any_one)
+    def reserve_again(self, index):
+        Person().request("post", f"{pick(self.newest_first(), index)}again/", {})
 
 
 class Payouts(StudyMachine):
@@ -236,9 +253,10 @@ class Payouts(StudyMachine):
     @rule()
     def download(self):
         if payout := make_payout(self.study, actor=self.boss):
-            rows = sheet_rows(self.study, payout)
+            _header, *rows = sheet_table(self.study, payout)
             self.sheets[payout.number] = Counter({row[0]: int(Decimal(row[5]) * 100) for row in rows})
-            assert +self.sheets[payout.number] == self.earned - self.paid()
+        # Whoever pays every sheet pays each worker exactly what they have earned.
+        assert sum(self.sheets.values(), Counter()) == +self.earned
 
     @precondition(lambda self: self.sheets)
     @rule(index=any_one, undo=st.booleans())

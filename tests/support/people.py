@@ -68,7 +68,7 @@ def in_process(method, url, data):
     parts = urlsplit(url)
     client = Client(enforce_csrf_checks=True)
     response = getattr(client, method)(f"{parts.path}?{parts.query}", data)
-    assert not response.cookies or "guest-" in url
+    assert all(name.startswith("guest_") for name in response.cookies)
     return response.status_code, response.content.decode(), response.headers
 
 
@@ -77,7 +77,7 @@ def over_http():
 
     def send(method, url, data):
         response = client.request(method, url, data=data, headers={"Connection": "close"})
-        assert not response.cookies or "guest-" in url
+        assert all(name.startswith("guest_") for name in response.cookies)
         client.cookies.clear()
         return response.status_code, response.text, response.headers
 

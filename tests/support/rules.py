@@ -6,13 +6,13 @@ from collection.models import Assignment, Inference, Payment, Response, Study, V
 from collection.pay.budget import committed_cents
 
 
-def check_rules(name, late_cents=None):
+def check_rules(name):
     study = Study.objects.get(name=name)
     work = list(Assignment.objects.filter(task__study=study).select_related("task__source"))
     check_places(study, work)
     check_cohorts(work)
     check_answers(study, work)
-    check_money(study, work, late_cents)
+    check_money(study, work)
 
 
 def check_places(study, work):
@@ -49,7 +49,7 @@ def check_answers(study, work):
         assert (each.yes_votes, each.no_votes) == (votes[each.pk, True], votes[each.pk, False])
 
 
-def check_money(study, work, late_cents):
+def check_money(study, work):
     submitted = Counter(each.visit_id for each in work if each.submitted_at)
     paid = Counter()
     for payment in (
@@ -60,10 +60,7 @@ def check_money(study, work, late_cents):
         assert visit.tasks_done == submitted[visit.pk] <= (visit.batch.tasks_per_visit or len(work)), visit
         units = 1 if visit.batch.on_platform else visit.tasks_done
         assert paid[visit.pk] <= units * visit.batch.unit_reward_cents, visit
-    # Work that came late through a link is owed whatever the budget says.
-    if late_cents is None:
-        late_cents = sum(each.visit.batch.reward_cents for each in work if each.status == "surplus")
-    assert study.budget_cents is None or committed_cents(study) - late_cents <= study.budget_cents
+    assert study.budget_cents is None or committed_cents(study) <= study.budget_cents
 
 
 def stored_texts(name):

@@ -12,6 +12,7 @@ from django.db import connection
 from django.utils import timezone
 
 from collection.models import Assignment, Study
+from collection.models.work import GRACE
 from tests.support.people import Person, answers, responses
 
 needs_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="needs DATABASE_URL")
@@ -80,8 +81,8 @@ def answer_one(link, worker_id, tag=""):
     return person
 
 
-def let_holds_run_out():
-    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+def let_holds_run_out(*, past_the_grace=False):
+    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1) - GRACE * past_the_grace)
 
 
 def finished_study(count):

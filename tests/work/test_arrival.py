@@ -29,14 +29,6 @@ def test_without_consent_there_is_no_task_and_no_record(link, posted):
     assert not Worker.objects.exists()
 
 
-def test_a_bare_link_mints_an_id_and_its_address_resumes_the_work(link):
-    person, other = Person(), Person()
-    address = person.open(link).url
-    task = person.consent()
-    assert other.open(address).url == task.url
-    assert other.open(link).url != address
-
-
 def test_coming_back_resumes_the_one_hold(link):
     urls = {join(link, "ann").page.url for _ in range(3)}
     urls.add(Person().request("post", f"{link}?worker=ann", {"consent": "on"}).url)
@@ -127,10 +119,9 @@ def test_a_visit_waits_for_tasks_that_are_still_coming():
     stage_1 = launch(1, "--limit", 2)
     link = launch(2, "--tasks-per-visit", 3, "--completion-code", "C0DE9")
     answer_one(stage_1, "ann")
-    bob, cy = join(link, "bob"), join(link, "cy")
+    bob = join(link, "bob")
     assert "No task is ready yet" in bob.submit(responses()).text
-    cy.submit(responses())
-    assert "C0DE9" in cy.press("Finish").text
+    assert "C0DE9" not in bob.request("post", bob.page.url, {"finish": 1}).text
     answer_one(stage_1, "di")
     bob.reload()
     bob.press("Start the next task")

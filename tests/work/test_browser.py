@@ -1,5 +1,6 @@
 """Worker pages in real Chromium."""
 
+import json
 import re
 
 import pytest
@@ -29,6 +30,11 @@ def start(page, link, name):
     page.get_by_label("I agree to take part").check()
     page.get_by_role("button", name="Start the first task").click()
     page.wait_for_url("**/task/**")
+
+
+def come_back_online(page):
+    with page.expect_response("**/draft/"):
+        page.evaluate("dispatchEvent(new Event('online'))")
 
 
 def submit(page):
@@ -131,7 +137,7 @@ def test_a_reload_after_a_refusal_keeps_the_correction(served, browser):
     expect(page.locator("[name=answer_2]")).to_have_value("A better answer")
 
 
-def test_a_paste_is_measured_or_blocked(served, browser):
+def test_a_paste_is_measured_or_blocked_unless_the_text_is_ones_own(served, browser):
     page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
     link = served.launch(1)
 
@@ -140,12 +146,23 @@ def test_a_paste_is_measured_or_blocked(served, browser):
         page.evaluate("navigator.clipboard.writeText('pasted words')")
         page.locator("[name=answer_1]").press("Control+V")
 
+    def move_own_sentence():
+        page.locator("[name=answer_2]").press_sequentially("my own sentence")
+        page.keyboard.press("Control+A")
+        page.keyboard.press("Control+X")
+        page.reload()
+        page.locator("[name=answer_3]").press("Control+V")
+        expect(page.locator("[name=answer_3]")).to_have_value("my own sentence")
+        assert "pasted" not in json.loads(page.locator("[name=writing]").input_value())["answer_3"]
+
     paste_as("ann")
     expect(page.locator("[name=answer_1]")).to_have_value("pasted words")
+    move_own_sentence()
     expect(page.locator("[name=pasted]")).to_have_value("12")
     served.run("shell", "-c", "Study.objects.update(block_paste=True)")
     paste_as("bob")
     expect(page.locator("[name=answer_1]")).to_have_value("")
+    move_own_sentence()
     expect(page.locator("[name=pasted]")).to_have_value("")
 
 
@@ -156,14 +173,58 @@ def test_the_newer_draft_wins_on_either_device(served, browser):
     task = phone.url
     phone.fill("[name=answer_1]", "from the phone")
     desk.goto(task)
-    desk.wait_for_timeout(1500)
-    with desk.expect_response("**/draft/"):
-        desk.fill("[name=answer_1]", "more, from the desk")
+    desk.fill("[name=answer_1]", "more, from the desk")
+    come_back_online(desk)
     outage.methods = []
     phone.reload()
     expect(phone.locator("[name=answer_1]")).to_have_value("more, from the desk")
     phone.reload()
     expect(phone.locator("[name=answer_1]")).to_have_value("more, from the desk")
+
+
+def test_boxes_answered_offline_on_a_phone_merge_with_one_from_a_laptop(served, browser):
+    phone, laptop, form = browser.new_page(viewport=PHONE), browser.new_page(), answers()
+    outage = Outage(phone, "**/draft/", ["POST"])
+    start(phone, served.launch(1), "ann")
+    laptop.goto(phone.url)
+    fill_in(phone, {name: text for name, text in form.items() if name != "answer_5"})
+    laptop.fill("[name=answer_5]", form["answer_5"])
+    come_back_online(laptop)
+    outage.methods = []
+    for page in (phone, laptop):
+        come_back_online(page)
+        for name, text in form.items():
+            expect(page.locator(f"[name={name}]")).to_have_value(text)
+    submit(laptop)
+    expect(laptop.get_by_text("Task 2")).to_be_visible()
+
+
+def test_a_page_says_when_its_pay_has_run_out_or_its_task_was_returned(served, browser):
+    page = browser.new_page(viewport=PHONE)
+    start(page, served.launch(1, "--reward", "1"), "ann")
+    page.fill("[name=answer_1]", "half done")
+    served.run("shell", "-c", "from tests.support.studies import *; let_holds_run_out(past_the_grace=True)")
+    come_back_online(page)
+    expect(page.get_by_text("This task can still be paid")).to_be_in_viewport()
+    assert_accessible(page)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Reserve it again").dblclick()
+    expect(page.get_by_role("timer")).to_have_text("30 min left")
+    expect(page.locator("[name=answer_1]")).to_have_value("half done")
+
+    with page.expect_navigation():
+        page.get_by_role("button", name="Return this task").click()
+    page.evaluate("history.back()")
+    expect(page.get_by_text("You returned this task, so it can't be submitted or paid")).to_be_in_viewport()
+
+
+def test_the_workers_role_and_the_dialogue_show_on_a_phone_and_at_double_zoom(served, browser):
+    page = browser.new_page()
+    start(page, served.launch(1), "ann")
+    for size in (PHONE, {"width": 640, "height": 360}, {"width": 375, "height": 330}):
+        page.set_viewport_size(size)
+        assert page.locator(".your-part").bounding_box()["height"] > 15
+        assert page.locator(".scroller").bounding_box()["height"] > 150
 
 
 def test_back_shows_the_true_time_and_a_double_click_submits_once(served, browser):
@@ -175,7 +236,7 @@ def test_back_shows_the_true_time_and_a_double_click_submits_once(served, browse
     page.goto(f"{served.url}/health/")
     served.call("tests.support.studies.let_holds_run_out")
     page.evaluate("history.back()")
-    expect(page.get_by_text("You can still submit, and will be paid")).to_be_visible()
+    expect(page.get_by_text("You will still be paid if you submit within 10 minutes")).to_be_visible()
     expect(page.get_by_role("timer")).to_have_text("Time is up")
     page.get_by_role("button", name="Submit and continue").dblclick()
     expect(page.get_by_text("Task 2")).to_be_visible()

@@ -1,53 +1,12 @@
-from urllib.parse import urlsplit
+from urllib.parse import quote
 
 import pytest
-from django.test import Client
 
 from collection.models import Worker
-from reflect_site.services.erasure import erase_worker
 from tests.support.people import Person, answers
-from tests.support.studies import export, join, launch, load, run
+from tests.support.studies import join, launch, load
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-def with_cookies():
-    client = Client()
-
-    def send(method, url, data):
-        parts = urlsplit(url)
-        response = getattr(client, method)(f"{parts.path}?{parts.query}", data)
-        return response.status_code, response.text, response.headers
-
-    return Person(send)
-
-
-def test_a_guest_stays_one_person_in_the_study_until_they_say_otherwise():
-    load(2)
-    stage_1, stage_2, guest = launch(1), launch(2), with_cookies()
-    second_tab = guest.open(stage_2).url
-    guest.arrive(stage_1).submit(answers())
-    task = guest.page.url
-    assert guest.open(stage_1).url == task
-    assert "other half" in guest.open(second_tab).text
-    assert "other half" in guest.open(stage_2).text
-    assert guest.arrive(guest.page.link("Not you?")).page.stage == 2
-    assert guest.open(stage_2).stage == 2
-    assert Worker.objects.count() == 2
-
-
-def test_a_paid_guest_is_asked_how_to_be_paid_which_only_the_pay_sheet_shows(admin_user):
-    load(1)
-    guest = Person()
-    guest.open(launch(1, "--reward", "1", "--ask-payment", "Your PayPal address"))
-    assert guest.consent().stage is None
-    guest.press("Start", {"consent": "on", "pay_to": "typo@example.org"})
-    assert Worker.objects.get().platform_id in guest.submit(answers()).text
-    assert "details are saved" in guest.press("Save these details", {"pay_to": "=me@example.org"}).text
-    assert run("owed", "s", "--mark-paid")[0].splitlines()[1].endswith(",USD,'=me@example.org")
-    assert "example.org" not in str([export("--format", name) for name in ("raw", "reflect", "flat")])
-    erase_worker(Worker.objects.get(), actor=admin_user)
-    assert "example.org" not in run("owed", "s", "--payout", 1)[0]
 
 
 @pytest.mark.parametrize(
@@ -87,3 +46,30 @@ def test_a_plain_link_cannot_take_an_invited_name():
     personal = launch(1, "--invite", "Ann").partition(": ")[2]
     assert join(launch(2), "Ann").page.status == 400
     assert Person().arrive(personal).page.stage == 1
+    assert join(launch(2), "ann").page.status == 400
+
+
+@pytest.mark.parametrize(("first", "second"), [("Ann@x.org", "ann@x.org"), ("Élodie", "élodie")])
+def test_an_id_typed_in_another_case_is_the_same_worker(first, second):
+    load(1)
+    join(launch(1), quote(first)).submit(answers())
+    assert "other half" in join(launch(2), quote(second)).page.text
+    assert list(Worker.objects.values_list("platform_id", flat=True)) == [first]
+
+
+def test_workers_stored_under_two_cases_stay_apart_and_out_of_each_others_stage():
+    study = load(2)
+    stage_1 = launch(1)
+    join(stage_1, "Ann").submit_and_stop(answers())
+    study.workers.create(platform_id="ann")
+    assert "other half" in join(launch(2), "ann").page.text
+    join(stage_1, "ann").submit(answers("two"))
+    assert [each.assignments.count() for each in study.workers.all()] == [1, 1]
+
+
+def test_a_panels_ids_are_never_merged():
+    load(2)
+    link = launch(1, "--id-parameter", "pid")
+    for each in ("aB3", "Ab3"):
+        Person().arrive(f"{link}?pid={each}")
+    assert Worker.objects.count() == 2

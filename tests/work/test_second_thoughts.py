@@ -3,9 +3,11 @@
 import copy
 
 import pytest
+from django.utils import timezone
 
 from collection.lib.text import direction_of
-from collection.models import Assignment, Inference, Response, Worker
+from collection.models import Assignment, Feedback, Inference, Response, Worker
+from collection.workers.feedback import send_feedback
 from reflect_site.services.erasure import erase_worker
 from reflect_site.services.settings import apply_settings
 from tests.support.people import Person, answers, responses
@@ -58,7 +60,9 @@ def test_a_pause_does_not_end_a_panel_visit():
     person = join(launch(1, "--tasks-per-visit", 2, "--completion-code", "C0DE"), "ann")
     run("pause", "s")
     assert "is paused" in person.submit(answers()).text
-    assert "C0DE" not in person.page.text
+    assert "isn't complete yet" in person.page.text
+    assert person.page.one("[name=finish]") is None
+    assert "C0DE" not in person.request("post", person.page.url, {"finish": 1}).text
     run("resume", "s")
     person.reload()
     person.press("Start the next task")
@@ -101,3 +105,52 @@ def test_an_empty_rating_form_names_each_criterion():
 )
 def test_a_turn_runs_the_way_of_most_of_its_words(text, direction):
     assert direction_of(text) == direction
+
+
+def test_closing_a_paused_batch_lets_a_panel_worker_finish():
+    load(2)
+    person = join(launch(1, "--tasks-per-visit", 2, "--completion-code", "C0DE"), "ann")
+    run("pause", "s")
+    person.submit(answers())
+    run("close", "s")
+    person.reload()
+    assert "C0DE" in person.press("Finish").text
+
+
+def test_a_workers_earnings_are_the_studys_total():
+    load(3)
+    join(launch(1, "--reward", "0.50"), "ann").submit_and_stop(answers())
+    run("close", "s")
+    again = join(launch(1, "--reward", "0.75"), "ann")
+    assert "submitted 2 tasks and earned $1.25" in again.submit_and_stop(answers("two")).text
+
+
+def test_feedback_reaches_a_worker_who_has_no_next_task(admin_user):
+    load(1)
+    ann = join(launch(1), "ann")
+    ann.submit(answers())
+    send_feedback(Inference.objects.first(), "Say a little more.", actor=admin_user)
+    for _ in range(2):
+        assert "Say a little more." in ann.reload().text
+    assert Feedback.objects.get().seen_at
+    assert "Say a little more." in join(launch(2), "ann").page.text
+
+
+def test_feedback_seen_between_tasks_still_heads_the_next_and_then_goes(admin_user):
+    load(3)
+    ann = join(launch(1), "ann")
+    ann.submit_and_stop(answers())
+    send_feedback(Inference.objects.first(), "Say a little more.", actor=admin_user)
+    assert "Say a little more." in ann.reload().text
+    assert "Say a little more." in ann.press("Start the next task").text
+    assert "Say a little more." not in ann.submit_and_stop(answers("two")).text
+
+
+def test_an_erased_worker_with_a_hold_is_told_so_and_not_that_their_answers_are_saved():
+    load(2)
+    ann = join(launch(1, "--reward", "1"), "ann")
+    ann.submit(answers())
+    Worker.objects.update(erased_at=timezone.now())  # An erasure begins so, and ends the hold later.
+    shown = ann.reload().text
+    assert ("You have left this study" in shown, "earned $1.00" in shown) == (True, True)
+    assert "Your answers are saved" not in shown

@@ -53,5 +53,5 @@ class Command(LaunchCommand):
         if twin := plan.round and plan.round.earlier_twin():
             self.warn(f"{twin} rates the same systems. `--round {twin.number}` offers what it still lacks.")
             if plan.total_cents:
-                self.confirm("Pay for another round?", assume_yes=options["yes"])
+                self.confirm("Pay for another round?", assume_yes=options["yes"], cost=plan.total)
         self.open_plan(plan, options)
