@@ -6,9 +6,9 @@ The rule for the splits is a copy, so that it stays as it was whatever the rest 
 import hashlib
 import unicodedata
 from collections import defaultdict
+from typing import Any
 
 from django.db import migrations
-from django.db.migrations.state import StateApps
 from django.db.models import Exists, OuterRef
 
 IDS_PER_QUERY = 500
@@ -20,7 +20,7 @@ def event_of(context: str, turns: list[str]) -> str:
     return letters or context or "\n".join(turns)
 
 
-def store_splits(apps: StateApps, schema_editor: object) -> None:
+def store_splits(apps: Any, schema_editor: Any) -> None:
     Dialogue, Task = apps.get_model("collection", "Dialogue"), apps.get_model("collection", "Task")
     written = Task.objects.filter(dialogue=OuterRef("pk"), stage=1, counted__gt=0)
     for study_id, seed in apps.get_model("collection", "Study").objects.values_list("pk", "seed"):
@@ -38,7 +38,7 @@ def store_splits(apps: StateApps, schema_editor: object) -> None:
                 Dialogue.objects.filter(pk__in=ids[start : start + IDS_PER_QUERY]).update(split=split)
 
 
-def link_uploads(apps: StateApps, schema_editor: object) -> None:
+def link_uploads(apps: Any, schema_editor: Any) -> None:
     Dialogue = apps.get_model("collection", "Dialogue")
     Link = apps.get_model("collection", "Upload").dialogues.through
     rows = Dialogue.objects.exclude(upload=None).values_list("pk", "upload")
@@ -47,7 +47,7 @@ def link_uploads(apps: StateApps, schema_editor: object) -> None:
     )
 
 
-def link_versions(apps: StateApps, schema_editor: object) -> None:
+def link_versions(apps: Any, schema_editor: Any) -> None:
     Dialogue = apps.get_model("collection", "Dialogue")
     withdrawn = Dialogue.objects.filter(
         study=OuterRef("study"), public_id=OuterRef("given_id"), pk__lt=OuterRef("pk"), withdrawn=True
