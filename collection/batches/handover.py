@@ -9,7 +9,7 @@ from collection.batches.removal import shrink_batches
 from collection.lib.chunks import in_chunks
 from collection.models import Batch, StageNumber, Study, Task
 from collection.models.dialogues import KeptRoom
-from collection.pay.budget import commitments, committed_cents
+from collection.pay.budget import pays_by_the_task, spare_cents
 from collection.stages import STAGES
 from collection.studies.awaited import offer_awaited
 from collection.tasks.offering import offer_waiting_tasks
@@ -86,11 +86,8 @@ class Handover:
         return count
 
     def tasks_affordable(self, batch: Batch) -> int | None:
-        """How many more tasks the budget covers or, without one, the batch's confirmed total. None is any."""
-        if batch.on_platform or not batch.reward_cents:  # A platform's job publishes only what is paid for.
+        """How many more tasks the batch may pay for, or None for any number."""
+        if not pays_by_the_task(batch):  # A platform's job publishes only what is paid for.
             return None
-        if self.study.budget_cents is None:
-            left = batch.committed_cents - commitments(self.study)[batch.pk]
-        else:
-            left = self.study.budget_cents - committed_cents(self.study)
-        return max(0, left) // (batch.reward_cents * STAGES[batch.stage].places(self.study))
+        task_cents = batch.reward_cents * STAGES[batch.stage].places(self.study)
+        return max(0, spare_cents(self.study, batch)) // task_cents

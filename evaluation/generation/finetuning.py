@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from django.conf import settings
+from django.utils import timezone
 
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
@@ -14,6 +15,7 @@ from collection.lib.text import count_of, short_hash
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Dialogue, Study
 from evaluation.draws import drawn_ids
+from evaluation.generation.forgetting import learning_no_erased_text
 from evaluation.generation.prompts import RESPONSES_WITHOUT_A_QUESTION, Asker
 from evaluation.generation.runs import Generation
 from evaluation.generation.systems import checked_name
@@ -95,6 +97,7 @@ def finetune(study: Study, options: FinetuneOptions, watcher: Watcher) -> Outcom
             "Fine-tuning needs the package accelerate. Install it with: pip install '.[train]'"
         )
     name = checked_name(options.name or ("finetuned-plain" if options.no_inferences else "finetuned"))
+    read_at = timezone.now()
     examples = examples_of(study, options)
     recipe = Recipe(
         options.model,
@@ -118,7 +121,8 @@ def finetune(study: Study, options: FinetuneOptions, watcher: Watcher) -> Outcom
     with exclusive(f"training-{short_hash(str(folder))}", wait=False) as had:
         if not had:
             raise ReflectError(f"Another run is training {name}.")
-        record = train(recipe, examples, folder, watcher)
+        with learning_no_erased_text(study, folder, read_at=read_at):
+            record = train(recipe, examples, folder, watcher)
     asker = TunedAsker(
         study, inferences=not options.no_inferences, spelled=lambda text: respelled(text, record["brackets"])
     )

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_safe
 from collection.lib.errors import ReflectError
 from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.models import Study
-from collection.pay.payouts import sheet_table
+from collection.pay.sheets import sheet_table
 from quality.export.omissions import omissions
 from quality.export.output import FORMATS, RECORDS, TABLES, export_lines, table_rows, write_export
 from quality.export.splits import SPLIT_CHOICES

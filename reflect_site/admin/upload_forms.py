@@ -66,12 +66,12 @@ class UploadForm(ReadingForm):
     replace = forms.BooleanField(
         required=False,
         label=CLASH_LABELS["replace"],
-        help_text="It mends stored dialogues that have its ids.",
+        help_text="The file mends stored dialogues that have its ids.",
     )
     keep_both = forms.BooleanField(
         required=False,
         label=CLASH_LABELS["keep_both"],
-        help_text="It has other dialogues, whose ids only repeat stored ones.",
+        help_text="The file has other dialogues, whose ids only repeat stored ones.",
     )
 
     def main_fields(self) -> list[forms.BoundField]:
