@@ -5,17 +5,17 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Count, Manager
+from django.db.models import Count, Exists, Manager, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from collection.admin.base import actor, telling_refusals
 from collection.admin.forms import form_for
-from collection.batches.removal import delete_upload, only_in
+from collection.batches.removal import delete_upload
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.models import Dialogue, Job, Study
+from collection.models import Dialogue, Job, Study, Upload
 from collection.studies.base_turns import checked_rule, set_base_turns
 from collection.studies.jobs import cancel_job, restart_job, start_selection
 from quality.reports.status import base_turn_counts
@@ -65,7 +65,9 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
                 form.add_error(None, str(error))
             else:
                 return redirect(request.path)
-    uploads = study.uploads.defer("content").select_related("job").annotate(stored=Count("dialogues"))
+    uploads = study.uploads.defer("content").select_related("job")
+    elsewhere = Upload.objects.filter(dialogues=OuterRef("dialogues")).exclude(pk=OuterRef("pk"))
+    uploads = uploads.annotate(stored=Count("dialogues"), own=Count("dialogues", filter=~Exists(elsewhere)))
     return study_page(
         request,
         study,
@@ -80,7 +82,7 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
         .filter(kind__in=[Job.Kind.UPLOAD, Job.Kind.SELECTION])
         .exists(),
         picking=study.jobs.filter(kind=Job.Kind.SELECTION).first(),
-        uploads=[(each, only_in(each).count()) for each in uploads.order_by("-pk")[:UPLOADS_SHOWN]],
+        uploads=uploads.order_by("-pk")[:UPLOADS_SHOWN],
     )
 
 

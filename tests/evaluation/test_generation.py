@@ -22,7 +22,7 @@ def study():
 
 
 def generate(style="fs", *options):
-    return run("generate", "s", "--style", style, "--model", "tiny", "--split", "all", *options)[0]
+    return run("generate", "s", "--yes", "--style", style, "--model", "tiny", "--split", "all", *options)[0]
 
 
 def test_nothing_is_sent_until_an_endpoint_is_set():
@@ -112,7 +112,7 @@ def test_a_small_study_gets_the_examples_that_it_has_and_a_warning(chat, study):
     Response.objects.exclude(inference__dialogue__public_id__in=training[:2]).delete()
     assert (
         "fewer than 3 examples"
-        in run("generate", "s", "--style", "fs-infqa", "--model", "tiny", "--split", "all")[1]
+        in run("generate", "s", "--yes", "--style", "fs-infqa", "--model", "tiny", "--split", "all")[1]
     )
     assert {each.prompt.count("Lively") for each in Output.objects.all()} == {1, 2}
     Response.objects.all().delete()
@@ -121,7 +121,7 @@ def test_a_small_study_gets_the_examples_that_it_has_and_a_warning(chat, study):
 
 
 def test_contexts_are_the_test_splits_and_a_round_warns_of_training_ones(chat, study):
-    run("generate", "s", "--style", "fs", "--model", "tiny")
+    run("generate", "s", "--yes", "--style", "fs", "--model", "tiny")
     assert {splits(study).offered[each.dialogue.public_id] for each in Output.objects.all()} == {"test"}
     assert "training" not in run("rate", "s", "--systems", "fs")[1]
     generate("fs-infq")
@@ -131,7 +131,7 @@ def test_contexts_are_the_test_splits_and_a_round_warns_of_training_ones(chat, s
 def test_a_control_without_original_replies_says_what_it_saw(chat, study):
     for each in study.dialogues.all():
         study.dialogues.filter(pk=each.pk).update(turns=each.utterances)
-    assert "saw collected responses" in run("generate", "s", "--style", "fs", "--model", "tiny")[1]
+    assert "saw collected responses" in run("generate", "s", "--yes", "--style", "fs", "--model", "tiny")[1]
     assert "this control saw collected responses" in run("ratings", "s")[0]
 
 
@@ -156,7 +156,9 @@ def test_a_parameter_that_the_endpoint_refuses_is_renamed_or_dropped(chat):
         ),
         "temperature": "Unsupported value: 'temperature' does not support 0.7 with this model.",
     }
-    notes = run("generate", "s", "--style", "plain", "--model", "o", "--param", "reasoning_effort=low")[1]
+    notes = run(
+        "generate", "s", "--yes", "--style", "plain", "--model", "o", "--param", "reasoning_effort=low"
+    )[1]
     assert "sent as `max_completion_tokens`" in notes
     assert {tuple(sorted(body)) for body in chat.charged} == {
         ("max_completion_tokens", "messages", "model", "reasoning_effort")
@@ -185,6 +187,7 @@ def test_plain_writes_every_turn_of_a_speaker_after_the_true_history(chat, tmp_p
     run(
         "generate",
         "log",
+        "--yes",
         "--style",
         "plain",
         "--model",

@@ -1,6 +1,7 @@
 """Finished studies and MTurk batch results."""
 
 import csv
+import html
 import json
 import sys
 
@@ -74,7 +75,7 @@ def test_any_text_keeps_its_place_through_a_reflect_export_and_load(tmp_path, ta
             "utterances": [turn],
             "original_response": original,
         }
-        | {"dialogue": f"<br>Sam: {turn}<br>"}
+        | {"dialogue": f"<br>Sam: {html.escape(turn, quote=False)}<br>"}
         | {f"reaction_{n}": reaction for n, (reaction, _) in enumerate(answers, start=1)}
         | {f"responses_{n}": replies for n, (_, replies) in enumerate(answers, start=1)}
         for index, (context, turn, original) in enumerate(talks)

@@ -1,6 +1,7 @@
 """A file whose ids the study already has, and what becomes of the batches that offer those dialogues."""
 
 import json
+import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -245,6 +246,7 @@ def test_deleting_a_file_keeps_the_dialogues_that_another_file_holds(page, first
     reflect.study("s")
     upload(page, "faulty.json", [dialogue(n) for n in range(12)])
     upload(page, "mended.json", [mended(n) if n < 3 else dialogue(n) for n in range(12)], replace="on")
+    assert re.findall(r"this deletes (.+?)\.", page("dialogues").text) == ["3 of its 12", "none of its 9"]
     told = page("dialogues_change", {"delete": Upload.objects.get(name=first).pk}).text
     assert "Kept 9 that another file holds too" in told
     assert Dialogue.objects.count() == (12 if first == "faulty.json" else 9)
