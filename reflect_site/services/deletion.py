@@ -11,6 +11,8 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
+from collection.batches.lifecycle import close_batch
+from collection.batches.progress import finished_batches
 from collection.db.locks import lock_all_workers, lock_study
 from collection.db.process_locks import exclusive
 from collection.db.steps import ROWS_PER_DELETE, delete_in_steps, in_steps
@@ -45,6 +47,8 @@ def archive_study(study: Study, *, archived: bool = True, actor: User | None = N
     """An archived study keeps all that it has. It leaves the lists, and can't be launched."""
     if lock_study(study.pk).archived == archived:
         return
+    for batch in finished_batches(study) if archived else []:
+        close_batch(batch, actor=actor)
     if archived and study.batches.exclude(status=Batch.Status.CLOSED).exists():
         raise ReflectError(f"{study.name} has a batch that is still running. Close it first.")
     study.archived = archived

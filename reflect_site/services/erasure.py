@@ -72,7 +72,7 @@ def erase_traces(worker: Worker) -> None:
         ):
             move(assignment, Assignment.Status.RETURNED)
     traces.erase_reasons(worker)
-    traces.take_off_lists(worker.platform_id)
+    traces.take_worker_off_lists(worker)
     traces.drop_kept_uploads(worker.study, up_to=worker.erased_at)
     traces.delete_models_trained_on(worker, up_to=worker.erased_at)
     traces.forget_admin_messages()

@@ -53,7 +53,7 @@ Log = dict[tuple[str, str], Erasure]
 
 
 def id_hash(study_key: str, platform_id: str) -> str:
-    return hmac.new(study_key.encode(), platform_id.encode(), "sha256").hexdigest()[:24]
+    return hmac.new(study_key.encode(), platform_id.lower().encode(), "sha256").hexdigest()[:24]
 
 
 def tasks_done_by(worker: Worker) -> int:

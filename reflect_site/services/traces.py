@@ -31,9 +31,11 @@ from collection.models import (
     Payment,
     Receipt,
     Response,
+    RosterMember,
     Study,
     Worker,
 )
+from collection.work.identity import with_id_in_any_case
 from collection.workers.rosters import take_off_rosters
 from evaluation.generation.finetuning import models_of
 from evaluation.generation.training import RECORD_FILE
@@ -84,7 +86,7 @@ def erase_mentions(worker: Worker, names: list[str]) -> None:
     erase_from_metadata(worker, set(names))
     raters = Rater.objects.filter(round__study=worker.study, kind=Rater.Kind.PERSON)
     raters.filter(name=worker.platform_id).update(name=worker.pseudonym)
-    take_off_lists(worker.platform_id)
+    take_worker_off_lists(worker)
 
 
 def redact_notes(study: Study, redactor: Redactor) -> None:
@@ -148,6 +150,14 @@ def erase_reasons(worker: Worker, *, unsent_too: bool = False) -> None:
     spent = Q(visit__worker=worker) & (Q() if unsent_too else sent)
     Payment.objects.filter(spent).update(reason="", error="")
     Notice.objects.filter(spent).update(text=ERASED, error="")
+
+
+def take_worker_off_lists(worker: Worker) -> None:
+    """A roster may spell the id in another case. A spelling that is another stored worker's stays."""
+    listed_as = with_id_in_any_case(RosterMember.objects.all(), worker.platform_id)
+    others = listed_as.exclude(platform_id__in=worker.study.workers.values("platform_id"))
+    for spelling in {worker.platform_id, *others.values_list("platform_id", flat=True)}:
+        take_off_lists(spelling)
 
 
 def take_off_lists(platform_id: str) -> None:

@@ -66,7 +66,8 @@ def spread_the_leaver():
     send_feedback(theirs, f"Why a {WORD}?", actor=user)
     standing.block(Worker.objects.get(platform_id="bob"), actor=user, reason=f"A friend of {ID.lower()}")
     grant_bonus(worker.visits.get(), 10, actor=user, reason=f"For the {WORD}", token="t")
-    run("roster", "good", "--add", ID, "--add", "ann")
+    Worker.objects.filter(pk=worker.pk).update(earlier_pay_to=f"old-{PAY_TO}")
+    run("roster", "good", "--add", ID.upper(), "--add", "ann")
     filters = [{"filter_id": "custom_allowlist", "selected_values": [ID, "ann"]}]
     study.batches.filter(stage=1).update(allowlist=f"{ID},ann", filters=filters, warning=f"No such id: {ID}.")
     results = f"WorkerId,Answer\n{ID},{theirs.text}\n".encode()

@@ -32,8 +32,10 @@ def leaver_now():
 
 
 @pytest.fixture(scope="module")
-def original(tmp_path_factory):
+def original(tmp_path_factory, readied_site):
     with Site(tmp_path_factory.mktemp("original"), None) as site:
+        if "DATABASE_URL" not in readied_site.env:
+            site.copy_tables_of(readied_site)
         site.call("tests.workers.leaver:in_an_installation")
         site.run("backup", "old.zip")
         yield site.folder
@@ -93,7 +95,7 @@ def test_a_restore_keeps_the_id_of_someone_who_is_owed_and_needs_no_log_from_an_
 
 def test_a_deleted_study_is_in_no_file_and_comes_back_only_when_asked_for(site):
     keep_a_replaced_copy(site)
-    run_all(site, "owed s --mark-paid", f"roster good --remove {ID}", "delete s --yes")
+    run_all(site, "owed s --mark-paid", f"roster good --remove {ID.upper()}", "delete s --yes")
     gone = [WORD, "Guess what", "ann@example.org"]
     assert files_holding(gone, site.home) == set()
     assert "Left out s" in site.run("restore", "old.zip").stdout

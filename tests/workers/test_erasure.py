@@ -1,13 +1,16 @@
 """What an erasure takes out of the rows, and what it leaves."""
 
 import subprocess
+from importlib import import_module
 
 import psycopg
 import pytest
+from django.apps import apps
 from django.conf import settings as django_settings
 from django.contrib.admin.models import LogEntry
 from django.contrib.sessions.models import Session
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from django.urls import reverse
 from django.utils import timezone
 
@@ -57,6 +60,8 @@ def test_the_text_goes_at_once_and_the_id_by_itself_once_they_are_paid():
     run("sweep")
     assert columns_holding([WORD]) == set()
     assert f"{ID},2,1.00,0.10,0.00,1.10,USD,{PAY_TO}" in run("owed", "s")[0]
+    run("sweep")
+    assert Worker.objects.get(platform_id=ID).pay_to == PAY_TO  # A sheet that is only made pays nobody.
     pay_and_sweep()
     assert columns_holding(SECRETS) == set()
     check_rules("s")
@@ -86,6 +91,16 @@ def test_a_deleted_study_leaves_nothing_but_the_rosters(admin_user):
     assert LogEntry.objects.get().object_repr == "admin"
 
 
+def test_an_upgrade_scrubs_what_an_earlier_version_deleted():
+    [name] = [
+        name for _, name in MigrationLoader(None).disk_migrations if name.endswith("_scrubs_and_blocks")
+    ]
+    Scrub.objects.all().delete()
+    import_module(f"collection.migrations.{name}").scrub_what_was_deleted(apps, None)
+    assert Scrub.objects.count() == 1
+    wait_until(is_scrubbed, "the scrub")
+
+
 def test_an_allowlist_of_one_does_not_become_open_to_all():
     load(1)
     answer_one(launch(1), ID)
@@ -100,7 +115,7 @@ def test_a_lapsed_hold_is_closed_too():
     let_holds_run_out()
     run("sweep")
     run("erase", "s", ID, "--yes")
-    assert Assignment.objects.get().status == "returned"
+    assert list(Assignment.objects.values_list("status", "keeps_pay")) == [("returned", False)]
     check_rules("s")
 
 
@@ -110,8 +125,10 @@ def test_stored_workers_who_differ_in_case_are_erased_one_at_a_time(order):
     link = launch(1)
     for name in ("Ann", "ann"):
         study.workers.create(platform_id=name)
+    reflect.roster("good", add=order)
     run("erase", "s", order[0], "--yes")
     assert Worker.objects.get(erased_at=None).platform_id == order[1]
+    assert reflect.roster("good") == order[1:]
     run("erase", "s", order[1], "--yes")
     assert ["You have left" in join(link, name).page.text for name in order] == [True, True]
 
