@@ -1,10 +1,12 @@
+from typing import Any
+
 from django.db import migrations, models
 
 # Until now, taking work back in also lifted a block.
 DECISIONS_ON_A_BLOCK = ["Blocked", "Unblocked", "Exclusion undone"]
 
 
-def keep_only_real_blocks(apps, schema_editor):
+def keep_only_real_blocks(apps: Any, schema_editor: Any) -> None:
     """An exclusion used to set `blocked` too. The decisions tell who was blocked without it."""
     Worker, Decision = (apps.get_model("collection", name) for name in ("Worker", "Decision"))
     decisions = Decision.objects.filter(
@@ -16,7 +18,7 @@ def keep_only_real_blocks(apps, schema_editor):
         Worker.objects.filter(pk=pk).update(blocked=last_decision.get(pk) == "Blocked")
 
 
-def scrub_what_was_deleted(apps, schema_editor):
+def scrub_what_was_deleted(apps: Any, schema_editor: Any) -> None:
     """Earlier versions left the bytes of deleted studies in the files."""
     # A new database gets its content types only after its migrations.
     if apps.get_model("contenttypes", "ContentType").objects.exists():

@@ -38,7 +38,7 @@ def erase_rows(worker: Worker, actor: User | None, *, at: datetime) -> None:
         with locked(worker):
             if not worker.erased_at:
                 changes = {"blocked": True, "excluded": True, "decision_under_way": True}
-                decide(worker, "Erased, as consent was withdrawn", actor, erased_at=at, **changes)
+                decide(worker, "Erased, as consent was withdrawn", actor, "", erased_at=at, **changes)
         if worker.decision_under_way:
             erase_text(worker, actor)
         erase_id_if_paid(worker)

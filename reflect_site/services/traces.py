@@ -32,6 +32,7 @@ from collection.models import (
     Receipt,
     Response,
     RosterMember,
+    StageNumber,
     Study,
     Worker,
 )
@@ -208,7 +209,7 @@ def model_folders(study: Study) -> set[Path]:
 
 
 def delete_models_trained_on(worker: Worker, *, up_to: datetime) -> None:
-    written = worker.assignments.filter(task__stage=worker.cohort).exclude(submitted_at=None)
+    written = worker.assignments.filter(task__stage__in=StageNumber.values).exclude(submitted_at=None)
     dialogues = set(written.values_list("task__dialogue__public_id", flat=True))
     for folder in model_folders(worker.study):
         record = folder / RECORD_FILE

@@ -51,15 +51,24 @@ def without_test_twins(records):
     return [each for each in records if each["id"] not in {"d1", "d12"}]
 
 
-def with_late_sweep(statuses):
-    return [each | {"stalls": [{"code": "late_sweep"}]} for each in statuses]
+def with_finished(*positions):
+    """These batches read as open, although all of their work was done."""
+
+    def correct(statuses):
+        for position in positions:
+            statuses[0]["batches"][position]["status"] = "finished"
+        return statuses
+
+    return correct
 
 
 # Each turns a stored result into today's, where a later release has corrected it.
 CORRECTIONS = {
     ("format_2", "export s --format reflect"): [with_markup_escaped],
     ("format_2", "export s --format release -o release"): [with_markup_escaped, without_test_twins],
-    ("format_2", "status s --json"): [with_late_sweep],
+    ("format_1", "status s --json"): [with_finished(0, 1, 3)],
+    ("format_2", "status s --json"): [with_finished(0, 2)],
+    ("format_2", "status log --json"): [with_finished(0)],
 }
 
 

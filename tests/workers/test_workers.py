@@ -176,13 +176,13 @@ def test_fair_pay_tops_up_once_for_the_confirmed_total_and_within_the_budget(adm
     for work, seconds in zip(Assignment.objects.order_by("pk"), [60, 170, 180, 1800], strict=True):
         Assignment.objects.filter(pk=work.pk).update(seconds=seconds)
     url = reverse("admin:study_fair_pay", args=[study.pk])
-    # Three tasks of a median 3 minutes are worth $2.25, and earned $1.50.
-    assert admin_client.get(url).context["total"] == 75
-    assert "budget is left" in admin_client.post(url, {"total": 75}).text
-    Study.objects.update(budget_cents=300)
-    admin_client.post(url, {"total": 75})
-    assert "have changed" in admin_client.post(url, {"total": 75}).text
-    assert list(Payment.objects.values_list("visit__worker__platform_id", "cents")) == [("slow", 75)]
+    # The break is capped at five medians, so the three tasks took 1,250 s: worth $5.21, and paid $1.50.
+    assert admin_client.get(url).context["total"] == 371
+    assert "budget is left" in admin_client.post(url, {"total": 371}).text
+    Study.objects.update(budget_cents=571)
+    admin_client.post(url, {"total": 371})
+    assert "have changed" in admin_client.post(url, {"total": 371}).text
+    assert list(Payment.objects.values_list("visit__worker__platform_id", "cents")) == [("slow", 371)]
 
 
 def test_a_judge_who_holds_an_erased_writers_task_can_still_submit_it(decide):
