@@ -119,7 +119,7 @@ def exports(postgres: str | None) -> Iterator[Row]:
 def model_calls(postgres: str | None, sizes: list[int]) -> Iterator[Row]:
     """The rate is that of the whole command at the largest size."""
     answer = json.dumps({"follow_up": "no", "acknowledgment": "no", "clarification": "no"})
-    commands = {"label": ["--rubric", "grounding"], "generate": ["--style", "plain"]}
+    commands = {"label": ["--rubric", "grounding", "--yes"], "generate": ["--style", "plain", "--yes"]}
     with installation(postgres) as site, Chat() as chat:
         site.env |= {"OPENAI_BASE_URL": chat.url, "OPENAI_API_KEY": chat.key}
         # A command's peak memory starts from this process's, so the requests are counted and not kept.

@@ -37,9 +37,7 @@ class BatchAdmin(ReadOnlyAdmin):
     actions = ["pause", "resume", "close"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Batch]:
-        return (
-            super().get_queryset(request).annotate(finished=ExpressionWrapper(is_finished(), BooleanField()))
-        )
+        return Batch.objects.annotate(finished=ExpressionWrapper(is_finished(), BooleanField()))
 
     def state(self, batch: Any) -> str:
         return "finished" if batch.finished else str(batch.state)

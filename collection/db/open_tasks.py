@@ -34,8 +34,10 @@ def in_other_role(worker_id: int, dialogue: Any, *, rates: bool) -> QuerySet[Ass
 
 
 def tasks_met_as_checks(worker_id: int) -> QuerySet[Assignment, Any]:
-    own_task = "planted__inference__assignment__next_task"
-    return Assignment.objects.filter(worker=worker_id, **{f"{own_task}__isnull": False}).values(own_task)
+    work = Assignment.objects.filter(
+        worker=worker_id, planted__inference__assignment__next_task__isnull=False
+    )
+    return work.values("planted__inference__assignment__next_task")
 
 
 def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:

@@ -44,6 +44,7 @@ ASSIGNMENT_STATE = [
     "draft",
     "draft_times",
     "keeps_pay",
+    "released",
     "answers_hash",
     "awaits_flags",
     "has_open_flags",

@@ -35,6 +35,13 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="assignment",
+            name="released",
+            field=models.BooleanField(
+                default=False, help_text="A reviewer let this held work go on to Stage 2."
+            ),
+        ),
+        migrations.AddField(
             model_name="plantedcheck",
             name="question",
             field=models.ForeignKey(

@@ -71,5 +71,9 @@ class InferenceStage(Stage):
             self.stopped_counting([assignment.pk])
         elif assignment.visit.awaits_end:
             return  # This runs again when the visit ends.
-        elif not assignment.task.study.hold_for_review or Task.objects.filter(source=assignment).exists():
+        elif (
+            assignment.released
+            or not assignment.task.study.hold_for_review
+            or Task.objects.filter(source=assignment).exists()
+        ):
             pass_to_stage_2(assignment)

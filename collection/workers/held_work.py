@@ -25,6 +25,7 @@ def release(assignment: Assignment, *, actor: User, reason: str = "") -> None:
     lock_for_decision(assignment)
     if not Assignment.objects.filter(AWAITS_REVIEW, pk=assignment.pk).exists():
         raise ReflectError("This work is no longer waiting for review.")
+    Assignment.objects.filter(pk=assignment.pk).update(released=True)
     pass_to_stage_2(assignment)
     audit.record(assignment.task.study, assignment, "Released to Stage 2", actor=actor, reason=reason)
 
@@ -37,5 +38,6 @@ def undo_release(assignment: Assignment, *, actor: User, reason: str = "") -> No
         raise ReflectError("This work is no longer in Stage 2.")
     if next_task.filter(SEEN).exists():
         raise ReflectError("A Stage 2 worker has seen this work, so it can't be taken back.")
+    Assignment.objects.filter(pk=assignment.pk).update(released=False)
     withdraw_from_stage_2(assignment)
     audit.record(assignment.task.study, assignment, "Release undone", actor=actor, reason=reason)

@@ -9,11 +9,12 @@ from django.contrib.auth.models import User
 
 from collection.models import Assignment, Feedback, Response, Task, Worker
 from collection.workers import standing
+from collection.workers.held_work import release
 from quality.models import Concern, Flag, Removal, Ruling, SpotCheck, Step
 from quality.review.decisions import answer_spot_check
 from tests.review.pages import flag_on, page_of
 from tests.support.people import answers
-from tests.support.studies import answer_one, join, launch, let_holds_run_out, load
+from tests.support.studies import answer_one, join, launch, let_holds_run_out, load, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -204,3 +205,12 @@ def test_a_release_stored_without_a_step_can_be_undone_after_the_migration(held,
     import_module("quality.migrations.0007_steps_of_stored_decisions").add_steps(apps, None)
     decide("heldwork", held, "undo")
     assert state() == before
+
+
+def test_taking_excluded_work_back_keeps_its_release(admin_user):
+    study = load(1)
+    answer_one(launch(1, "--hold-for-review"), "ann")
+    release(Assignment.objects.get(), actor=admin_user)
+    standing.exclude(study.workers.get(), actor=admin_user, reason="Careless")
+    standing.include(study.workers.get(), actor=admin_user)
+    assert (status()["held_for_review"], study.tasks.filter(stage=2, withdrawn=False).count()) == (0, 1)
