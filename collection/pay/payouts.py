@@ -10,7 +10,6 @@ from django.utils import timezone
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.models import Payment, Payout, Study
-from collection.pay import sheets
 from collection.pay.owed import by_worker, link_visits, visits_with_pay
 from collection.pay.sheets import owed_on
 from collection.studies import audit
@@ -105,7 +104,3 @@ def unmark_paid(payout: Payout, *, actor: User | None) -> None:
     payout.payments.filter(kind=Payment.Kind.PAYOUT).update(state=Payment.State.CANCELLED)
     payout.payments.filter(kind=Payment.Kind.BONUS).update(state=Payment.State.DUE, payout=None)
     audit.record(study, payout, f"Unmarked {payout}", actor=actor)
-
-
-def sheet_table(study: Study, payout: Payout | None) -> list[list[str]]:
-    return sheets.sheet_table(study, *filter(None, [payout]))

@@ -113,8 +113,10 @@ class LaunchCommand(ReflectCommand):
     def open_plan(self, plan: LaunchPlan, options: dict[str, Any]) -> None:
         """Shows the cost, asks where money is at stake, and launches."""
         for quote in plan.quotes:
-            for label, value in quote.rows() if quote.tasks else terms_of(quote.batch):
-                self.stdout.write(f"{label:<12} {value}")
+            rows = quote.rows() if quote.tasks else terms_of(quote.batch)
+            width = max(len(label) for label, _value in rows)
+            for label, value in rows:
+                self.stdout.write(f"{label:<{width}} {value}")
         for warning in [*(text for quote in plan.quotes for text in quote.warnings()), *plan.warnings()]:
             self.warn(warning)
         if plan.currency_change:
