@@ -59,7 +59,7 @@ def decide(worker: Worker, choice: dict[str, Any], user: User) -> str:
             return worker_decisions.exclude(worker, undo=decision == "include", reason=reason, actor=user)
         case "erase":
             return worker_decisions.erase(worker, typed_pseudonym=reason, actor=user)
-        case "feedback":
+        case "feedback" if not worker.erased_at:
             theirs = Q(assignment__worker=worker)
             answer = Inference.objects.filter(theirs, pk=choice["inference"]).first()
             if found := answer or Response.objects.filter(theirs, pk=choice["response"]).first():
@@ -146,7 +146,7 @@ class WorkerAdmin(RecordAdmin):
             figures=[(name.replace("_", " "), getattr(self, name)(worker)) for name in self.figures],
             erasure=worker.erased_at and worker_decisions.erasure_state(worker),
             form=form,
-            may_decide=self.has_change_permission(request),
+            may_decide=self.has_change_permission(request) and not worker.erased_at,
             work=self.paginator(work, 5).get_page(request.GET.get("page")),
             feedback=worker.feedback.order_by("-pk")[:20],
             history=audit.history(worker),

@@ -152,7 +152,8 @@ def test_the_search_that_led_to_the_page_is_not_kept(admin_client):
     form = dict(Page(url, 200, admin_client.get(url).text, {}).one("form.panel").form_values())
     form |= {"decision": "erase", "reason": worker.pseudonym}
     assert "text and id are erased" in admin_client.post(url, form, follow=True).text
-    assert "sent before" in admin_client.post(url, form, follow=True).text
+    again = admin_client.post(url, form, follow=True).text
+    assert ("sent before" in again, "Give feedback" in again) == (True, False)
     assert columns_holding([ID]) == set()
 
 
