@@ -21,6 +21,11 @@ OLD_READERS = f"""
     SELECT 1 FROM pg_stat_activity AS reader, {Scrub._meta.db_table} AS scrub
     WHERE reader.datname = current_database() AND age(reader.backend_xmin) >= age(scrub.xmin)
 """
+# An index on an expression has samples of its own.
+DELETE_SAMPLES = """
+    DELETE FROM pg_statistic WHERE starelid = %s::regclass
+    OR starelid IN (SELECT indexrelid FROM pg_index WHERE indrelid = %s::regclass)
+"""
 
 
 def compacting_steps() -> Steps:
@@ -64,7 +69,7 @@ def renew_statistics(tables: list[str]) -> None:
             fetch(f"ANALYZE {table}")
             # ANALYZE leaves the old samples of a table that has become empty.
             if may_delete and not fetch(f"SELECT 1 FROM {table} LIMIT 1"):
-                fetch("DELETE FROM pg_statistic WHERE starelid = %s::regclass", table)
+                fetch(DELETE_SAMPLES, table, table)
 
 
 def rewrite_table(table: str) -> None:
