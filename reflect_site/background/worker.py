@@ -24,4 +24,4 @@ class Worker(SimpleWorker):
 
     def teardown(self) -> None:
         stop_job_process()
-        super().teardown()
+        super().teardown()  # type: ignore[no-untyped-call]

@@ -31,6 +31,10 @@ def stall_codes():
     return [each["code"] for each in status()["stalls"] if each["code"] != "unlaunched"]
 
 
+def last_batch_state():
+    return status()["batches"][-1]["status"]
+
+
 def judged_on_prolific(prolific, *options):
     """Four Stage 2 tasks: six visits, of the eight that the quote has. Returns the last."""
     load(4)
@@ -41,10 +45,10 @@ def judged_on_prolific(prolific, *options):
 
 def test_a_batch_gives_up_its_spare_visits_once_its_work_is_in_and_decided(prolific, monkeypatch):
     judged_on_prolific(prolific)
-    assert (committed(), Batch.objects.get(stage=2).settled) == (8 * VISIT_CENTS, False)
+    assert (committed(), last_batch_state()) == (8 * VISIT_CENTS, "open")
     pass_time(monkeypatch, prolific, hours=49)
     run("sweep")
-    assert (committed(), Batch.objects.get(stage=2).settled) == (6 * VISIT_CENTS, True)
+    assert (committed(), last_batch_state()) == (6 * VISIT_CENTS, "finished")
     assert_ledger_matches(prolific)
 
 
@@ -56,7 +60,7 @@ def test_a_place_that_reopens_after_that_needs_its_money_anew(prolific, admin_us
     leave_out_visit(last, actor=admin_user, reason="Careless")
     run("sweep")
     expected = {None: ["unconfirmed_places"], "used up": ["over_budget"], "with room": []}[budget]
-    assert (stall_codes(), Batch.objects.get(stage=2).settled) == (expected, False)
+    assert (stall_codes(), last_batch_state()) == (expected, "open")
     assert prolific.has_place(newest_study(prolific)["id"], ANN) == (budget == "with room")
     if budget == "used up":
         set_budget(Study.objects.get(), 7 * VISIT_CENTS)
@@ -64,7 +68,7 @@ def test_a_place_that_reopens_after_that_needs_its_money_anew(prolific, admin_us
     elif budget is None:
         launch_on("prolific", 2, "--fill-gaps")
     do_submission(prolific, ANN)
-    assert (committed(), Batch.objects.get(stage=2).settled) == (7 * VISIT_CENTS, True)
+    assert (committed(), last_batch_state()) == (7 * VISIT_CENTS, "finished")
 
 
 def test_a_study_with_unused_places_restarts_only_if_the_budget_covers_them_all(prolific, admin_user):
@@ -96,7 +100,7 @@ def test_a_settled_mturk_batch_buys_a_reopened_place_only_within_the_budget(mtur
     set_budget(study, 120)
     run("sweep")
     do_hit(mturk, "ABOB")
-    assert (committed(), Batch.objects.get().settled) == (120, True)
+    assert (committed(), last_batch_state()) == (120, "finished")
 
 
 @pytest.mark.parametrize("is_accepted", [False, True])

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Batch, Inference, Notice, Payment, Study
+from collection.models import Assignment, Batch, Inference, Notice, Payment, Study, Worker
 from collection.pay.decisions import grant_bonus, resolve_payment
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
 from collection.sync.batch_job import sync_if_due
@@ -345,9 +345,10 @@ def test_an_erased_worker_is_paid_and_then_leaves_no_text_and_no_id(on, admin_us
     if on.channel == "prolific":
         on.platform.write(worker_id, visit.batch.platform_id, f"I am {worker_id}, and I withdraw.")
         run("sweep")
-    assert not erase_worker(visit.worker, actor=admin_user)
+    erase_worker(visit.worker, actor=admin_user)
+    run("sweep")
+    assert Worker.objects.get().platform_id == worker_id  # It is still needed to pay them.
     on.decide(visit, "approve")
-    assert erase_worker(visit.worker, actor=admin_user)
     run("sweep")
     stored = [
         serializers.serialize("json", each.objects.all())
