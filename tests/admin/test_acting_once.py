@@ -1,5 +1,6 @@
 """Rule: an action applies once, to the state that its author saw."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,7 +34,7 @@ from quality.models import Concern, Flag, SpotCheck
 from reflect_site.services.settings import apply_settings
 from tests.support.people import Page, Person, answers, fields_of
 from tests.support.platforms import do_hit, launch_on
-from tests.support.studies import answer_one, join, judge, launch, load, run
+from tests.support.studies import answer_one, join, judge, launch, let_holds_run_out, load, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
 BOOKKEEPING = {"Receipt", "Lease", "Session", "Heartbeat", "AccessLog", "Permission", "ContentType"}
@@ -120,7 +121,7 @@ def new_rubric(name):
 
 
 def launching(world):
-    form = {"stages": "1", "limit": 1, "confirm": "link,1,1,0"}
+    form = {"stages": "1", "limit": 1, "confirm": "link,1,0/1/0"}
     return Case([world.pk], form, whole_form=True, meanwhile=world.change_settings)
 
 
@@ -210,7 +211,7 @@ CASES = {
     "study_payouts": lambda w: on_study(w, "study_fair_pay"),
     "study_rate": lambda w: Case(
         [w.pk],
-        {"systems": "original", "limit": 1, "confirm": "link,3,1,0"},
+        {"systems": "original", "limit": 1, "confirm": "link,3,0/1/0"},
         whole_form=True,
         meanwhile=w.change_settings,
     ),
@@ -225,11 +226,11 @@ CASES = {
     ),
     "study_remove": lambda w: on_study(w, SETTINGS, study=ensure_study("idle"), name="idle"),
 }
-WORKER_ROUTES = {"arrive", "task", "draft", "return", "visit"}
+WORKER_ROUTES = {"arrive", "task", "draft", "return", "take_up", "visit"}
 # These change no data of a study's, whatever is posted to them.
 HARMLESS = re.compile(
     r"None|index|app_list|autocomplete|jsi18n|view_on_site|login|logout|password_change(_done)?|health"
-    r"|.*_history|quality_.*_next|study_preview"
+    r"|.*_history|quality_.*_next|study_preview|not_you"
 )
 
 
@@ -285,19 +286,23 @@ def test_an_admin_form_acts_once_and_not_from_a_stale_page(name, admin_client, r
 @pytest.mark.parametrize("route", sorted(WORKER_ROUTES))
 def test_a_workers_form_acts_once_and_not_from_a_stale_page(route):
     load(2)
-    link, person = launch(1), Person()
+    link, person = launch(1, "--reward", "0.50"), Person()
     if route == "arrive":
         url, form = f"{link}?worker=ann", {"consent": "on"}
     elif route == "visit":
         person = answer_one(link, "ann")
         url, form = person.page.url, {}
+    elif route == "take_up":
+        url, form = join(link, "ann").page.url + "again/", answers()
+        let_holds_run_out(past_the_grace=True)
+        run("sweep")
     else:
         url, form = join(link, "ann").page.url + {"task": ""}.get(route, f"{route}/"), answers() | {"stop": 1}
     before = everything()
     person.request("post", url, form)
     after = everything()
-    # A draft that was typed a minute ago is the stale page's.
-    for sent in (form | {"age": 60_000}, form | answers("stale") | {"age": 60_000}):
+    typed_long_ago = {"changed_at": json.dumps(dict.fromkeys(answers(), 1))}
+    for sent in (form | typed_long_ago, form | answers("stale") | typed_long_ago):
         person.request("post", url, sent)
         assert before != after == everything()
 

@@ -44,6 +44,9 @@ def test_a_study_goes_from_upload_to_download_through_the_admin_alone(site, brow
     page.get_by_role("button", name="Launch for up to $7.00").click()
     dashboard = page.url
     stage_1, stage_2 = page.get_by_role("link", name="/work/").all_inner_texts()
+    page.get_by_role("button", name="Pause").first.click()
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_role("button", name="Pause")).to_have_count(2)
 
     writer = Person(over_http()).join(stage_1, "writer")
     writer.submit(answers() | {"comment": "The second question was hard"})
@@ -82,8 +85,7 @@ def test_a_study_goes_from_upload_to_download_through_the_admin_alone(site, brow
     expect(page.get_by_text("Dismissed.")).to_be_visible()
 
     page.goto(dashboard)
-    page.get_by_role("button", name="Pause").first.click()
-    expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    expect(page.get_by_text("Finished").first).to_be_visible()
     expect(page.get_by_text("The second question was hard")).to_be_visible()
     assert_accessible(page, "#content")
     with page.expect_download() as download:

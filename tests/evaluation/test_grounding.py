@@ -53,7 +53,7 @@ def test_the_gap_leaves_out_failed_calls_and_missing_labels(chat, page):
         return None if text == "Odd" else ["follow_up"] if "?" in text or "was long" in text else []
 
     chat.decide = lambda body: (labeller(acts) if body["model"] == "judge" else write)(body)
-    command = ["grounding", "s", "--speaker", "Bo", "--model", "m", "--labeller", "judge", "--json"]
+    command = ["grounding", "s", "--speaker", "Bo", "--model", "m", "--labeller", "judge", "--json", "--yes"]
     assert "24 calls" in run(*command, "--dry-run")[1]
     result = json.loads(run(*command)[0])
     follow_up, never = (result["systems"]["m-as-bo"][act] for act in ("follow_up", "clarification"))
@@ -128,7 +128,7 @@ def test_grounding_a_prompt_follows_its_forecast_and_not_its_label(chat, tmp_pat
         if body["model"] == "judge"
         else ("Which?" if "clarify" in body["messages"][0]["content"] else "Done.", "stop")
     )
-    command = ["rifts", "s", "--model", "m", "--labeller", "judge", "--ground", "--json"]
+    command = ["rifts", "s", "--model", "m", "--labeller", "judge", "--ground", "--json", "--yes"]
     with pytest.raises(CommandError, match="40 prompts have no forecast"):
         run(*command)
     forecasts = [
@@ -195,7 +195,7 @@ def test_a_run_with_other_settings_gets_a_name_of_its_own(chat):
     log_study(1)
     judge = labeller(lambda text: [])
     chat.decide = lambda body: judge(body) if body["model"] == "l" else ("Fine.", "stop")
-    command = ["grounding", "s", "--model", "m", "--labeller", "l", "--json", "--speaker"]
+    command = ["grounding", "s", "--model", "m", "--labeller", "l", "--json", "--yes", "--speaker"]
     run(*command, "bo")
     assert "0 calls" in run(*command, "Bo")[1]
     with pytest.raises(CommandError, match="--name"):

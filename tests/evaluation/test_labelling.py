@@ -34,7 +34,7 @@ def by_punctuation(body):
 
 
 def label(*options):
-    return run("label", "s", "--rubric", "counselling", "--model", "tiny", *options)
+    return run("label", "s", "--rubric", "counselling", "--model", "tiny", "--yes", *options)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_pairs_are_asked_in_both_orders_and_a_fickle_answer_is_a_tie(chat):
         return json.dumps({"better": "A" if first.startswith("Lively") or " 0." in first else "B"}), "stop"
 
     chat.decide = decide
-    reflect.study("s").label("better", model="tiny")
+    reflect.study("s").label("better", model="tiny", yes=True)
     [rate] = last_round()["win_rates"]
     assert [rate[key] for key in ("system", "wins", "ties", "losses", "rate")] == ["original", 0, 1, 1, 0.25]
     assert sorted(each["better"] for each in export("--format", "labels")) == ["reflect", "tie"]
@@ -226,7 +226,7 @@ def test_three_raters_label_turns_and_pairs_and_one_uses_only_keys(site, browser
                     groups.evaluate_all(
                         "all => all.forEach(each => each.querySelectorAll('input')[2].click())"
                     )
-                    page.locator(".primary").focus()
+                    page.get_by_role("button", name="Submit and").first.focus()
                 else:
                     assert_accessible(page)
                     page.keyboard.type("1" * groups.count())

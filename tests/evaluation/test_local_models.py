@@ -66,7 +66,7 @@ def test_a_local_model_can_only_give_answers_that_the_rubric_allows():
 def test_a_models_draft_is_judged_by_people_and_named_everywhere(chat, tmp_path):
     load(1)
     chat.decide = lambda body: (f"A guess, number {len(chat.charged)}.\nMore.", "stop")
-    run("draft", "s", "--model", "tiny")
+    run("draft", "s", "--model", "tiny", "--yes")
     link = launch(2, "--judgments-only")
     for name in "abc":
         judge = join(link, name)

@@ -252,7 +252,7 @@ def test_erasing_a_worker_takes_their_text_out_of_a_round(admin_user):
 
 def test_a_repeated_round_is_paid_for_only_when_confirmed(monkeypatch):
     finished_study(2)
-    assert "Rating round 1" in run("rate", "s", "--reward", "0.30")[0]
+    assert "Rating round 1" in run("rate", "s", "--reward", "0.30", "--yes")[0]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n"))
     with pytest.raises(CommandError, match="Nothing was launched"):
         rate("--reward", "0.30", "--systems", "reflect,original")

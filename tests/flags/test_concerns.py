@@ -7,6 +7,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
+from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 
@@ -71,7 +72,7 @@ def test_three_in_ten_tasks_show_a_check_that_is_paid_and_enters_no_data(link):
     assert sorted(sizes) == [5] * 7 + [6] * 3
     checked = Assignment.objects.filter(passed_check=True)
     assert len({each.planted_id for each in checked}) == 3
-    assert all(each.planted.inference.dialogue != each.task.dialogue for each in checked)
+    assert not checked.filter(planted__inference__dialogue=F("task__dialogue")).exists()
     assert (Response.objects.count(), status()["votes"], status()["objections"]) == (50, 50, 0)
     assert "Sam feels calm" not in json.dumps(export("--format", "raw"))
     assert "ann,10,5.00" in run("owed", "s")[0]
