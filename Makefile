@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start many processes, and each would otherwise compile the project again.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test bench lint constraints
+.PHONY: demo test test-all bench lint constraints
 
 demo: .venv/installed
 	$(BIN)/reflect demo $(if $(PORT),--port $(PORT))
 
 test: .venv/installed
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m 'not long and not lab' $(ARGS)
+
+test-all: .venv/installed
+	$(PYTEST) $(ARGS)
 
 bench: .venv/installed .venv/turkle/installed
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,7 +1,7 @@
+import gc
 import os
 import shutil
-import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,7 +10,6 @@ from django.db import connection
 from django.urls import reverse
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
-from playwright.sync_api import expect, sync_playwright
 
 from collection.models import Study
 from reflect_site.environment import DATABASE_FILE
@@ -26,7 +25,12 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-expect.set_options(timeout=30_000)  # Tests share the cores.
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays, so the garbage collector needn't walk through it in every test."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -64,7 +68,7 @@ def readied_site(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(readied_site, django_test_environment, django_db_blocker):
+def django_db_setup(readied_site, tmp_path_factory, django_test_environment, django_db_blocker):
     """Gives the test process a copy of the migrated database."""
     with ExitStack() as stack:
         with django_db_blocker.unblock():
@@ -74,10 +78,9 @@ def django_db_setup(readied_site, django_test_environment, django_db_blocker):
                 )
                 connection.settings_dict["NAME"] = urlsplit(copy).path[1:]
             else:
-                connection.settings_dict["NAME"] = "file:tests?mode=memory&cache=shared"
-                connection.connect()
-                with closing(sqlite3.connect(readied_site.folder / "home" / DATABASE_FILE)) as migrated:
-                    migrated.backup(connection.connection)
+                migrated = readied_site.folder / "home" / DATABASE_FILE
+                connection.settings_dict["NAME"] = shutil.copy(migrated, tmp_path_factory.mktemp("database"))
+                connection.settings_dict["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
             keep_seed_rows()
         yield
 
@@ -86,19 +89,6 @@ def django_db_setup(readied_site, django_test_environment, django_db_blocker):
 def site(empty_site, readied_site):
     empty_site.copy_tables_of(readied_site)
     return empty_site
-
-
-@pytest.fixture
-def browser():
-    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if chromium is None:
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium,
-            args=["--disable-quic", "--test-third-party-cookie-phaseout"],
-            ignore_default_args=["--disable-back-forward-cache"],
-        )
 
 
 @pytest.fixture

@@ -5,13 +5,11 @@ import numpy as np
 import pytest
 from django.core.management import CommandError
 from django.urls import reverse
-from playwright.sync_api import expect
 
 import reflect
 from collection.models import Task
 from evaluation.models import Call, Item
 from evaluation.ratings.intervals import corrected_share
-from tests.support.browsers import assert_accessible
 from tests.support.labels import (
     ACT,
     BETTER,
@@ -23,7 +21,7 @@ from tests.support.labels import (
     to_label,
 )
 from tests.support.people import fields_of
-from tests.support.studies import export, finished_study, load, run, write_jsonl
+from tests.support.studies import export, finished_study, load, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
 HEAD = ["dialogue_id", "turn", "rater", "act", "warmth"]
@@ -151,6 +149,7 @@ def test_people_get_a_random_sample_of_a_models_round_from_the_admin(chat, page)
     )
 
 
+@pytest.mark.long
 @pytest.mark.once
 def test_a_classifier_learns_from_people_and_labels_the_rest(tmp_path):
     log_study(8)
@@ -197,45 +196,6 @@ def test_the_corrected_interval_covers_where_errors_come_by_the_dialogue():
     intervals = [corrected_share(model, truth[each], each, dialogues)[1] for each in samples]
     assert np.mean([low <= truth.mean() <= high for low, high in intervals]) >= 0.92
     assert np.mean([low <= model.mean() <= high for low, high in intervals]) < 0.1
-
-
-@pytest.mark.once
-def test_three_raters_label_turns_and_pairs_and_one_uses_only_keys(site, browser):
-    site.run("load", "s", write_jsonl(site.folder / "d.jsonl", log_records(1, 44)), "--base-turn", "first")
-    site.run(
-        "load_system", "s", "bot", write_jsonl(site.folder / "b.jsonl", [{"id": "d0", "response": "Fine."}])
-    )
-    for rubric in (COUNSELLING, BETTER):
-        site.run("rubric", write_jsonl(site.folder / "r.yaml", [rubric]))
-    site.serve()
-    page = browser.new_page()
-    for options, tasks in (
-        (["counselling", "--speaker", "Al"], 2),
-        (["better", "--systems", "original,bot"], 1),
-    ):
-        link = site.run("rate", "s", "--rubric", *options).stdout.splitlines()[-1]
-        for rater in range(3):
-            page.goto(f"{link}?worker=r{rater}")
-            page.locator("[name=consent]").press("Space")
-            page.keyboard.press("Enter")
-            for number in range(1, tasks + 1):
-                expect(page.locator(".progress")).to_have_text(f"Task {number}")
-                page.wait_for_load_state()
-                groups = page.locator(".choices")
-                if rater:
-                    groups.evaluate_all(
-                        "all => all.forEach(each => each.querySelectorAll('input')[2].click())"
-                    )
-                    page.get_by_role("button", name="Submit and").first.focus()
-                else:
-                    assert_accessible(page)
-                    page.keyboard.type("1" * groups.count())
-                with page.expect_navigation():
-                    page.keyboard.press("Enter")
-    turns, pairs = json.loads(site.run("ratings", "s", "--json").stdout)["rounds"]
-    assert (turns["items"], turns["contexts_finished"], turns["shares"]["act"]["other"]) == (22, 2, 1)
-    assert [each["value"] for each in turns["figures"] if each["option"] == "mean"] == pytest.approx([7 / 3])
-    assert pairs["win_rates"][0]["ties"] == 1
 
 
 def test_a_reworded_rubric_opens_a_new_round_once_and_says_so(chat):

@@ -15,7 +15,7 @@ from reflect_site.services.runs import carry_out
 from tests.support.labels import log_study
 from tests.support.studies import export, join, launch, load, run, status
 
-pytestmark = [pytest.mark.once, pytest.mark.django_db(transaction=True)]
+pytestmark = [pytest.mark.long, pytest.mark.once, pytest.mark.django_db(transaction=True)]
 SMALL = "google/flan-t5-small"
 
 

@@ -15,9 +15,3 @@ def flag_on(item, kind="abusive"):
     else:
         work, answer = item.assignment, {"inference" if isinstance(item, Inference) else "response": item}
     return Flag.objects.create(study=work.task.study, assignment=work, kind=kind, priority=1, **answer)
-
-
-def press_after_reading(page, key):
-    """Presses a key once the item has been in view for long enough that the press counts."""
-    page.wait_for_function("() => !isBusy && performance.now() - shownAt > SECOND_PRESS_MS")
-    page.keyboard.press(key)

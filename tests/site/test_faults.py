@@ -29,7 +29,11 @@ from tests.support.processes import children_of, free_port, listens, stop, wait_
 from tests.support.site import Site
 from tests.support.studies import dialogue, write_jsonl
 
-pytestmark = [pytest.mark.once, pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")]
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.once,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs Linux"),
+]
 DIALOGUES = int(os.environ.get("REFLECT_TEST_FAULT_DIALOGUES", 30))
 WRITERS = JUDGES = min(16, DIALOGUES // 6)
 

@@ -287,6 +287,7 @@ class Everything(Holds, Payouts):
 
 
 # Among all events, the few in a row that a money fault needs are rare. So each kind also runs alone.
+@pytest.mark.long
 @pytest.mark.once
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(

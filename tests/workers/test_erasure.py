@@ -214,6 +214,7 @@ def is_scrubbed():
     return not Scrub.objects.exists()
 
 
+@pytest.mark.lab
 @needs_postgresql
 @pytest.mark.parametrize("command", [["erase", "s", ID], ["delete", "s"]])
 def test_postgresql_keeps_no_dead_row_once_an_older_reader_has_gone(command, tmp_path):

@@ -3,20 +3,18 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsers import fill_in
+from tests.browser.pages import fill_in
 from tests.support.people import answers, responses
-from tests.support.studies import dialogue, write_jsonl
+from tests.support.studies import launch, load, run, status
 
 
 @pytest.mark.once
-def test_a_worker_previews_accepts_and_submits_both_stages_in_the_frame(site, mturk, browser):
-    site.env["REFLECT_MTURK_ENDPOINT"] = mturk.url
-    site.run("load", "s", write_jsonl(site.folder / "d.jsonl", [dialogue(1)]))
-    site.serve()
+def test_a_worker_previews_accepts_and_submits_both_stages_in_the_frame(mturk, browser):
+    load(1)
     page = browser.new_page()
     for stage, form in ((1, answers()), (2, responses(objects_to=[2]))):
-        site.launch(stage, "--channel", "mturk", "--reward", "0.75", "--yes", "--approve-after-hours", 0)
-        site.run("sweep")
+        launch(stage, "--channel", "mturk", "--reward", "0.75", "--approve-after-hours", 0)
+        run("sweep")
         page.goto(f"{mturk.url}/worker/?worker=AW{stage}")
         page.get_by_role("link", name="Preview").click()
         frame = page.frame_locator("iframe")
@@ -34,5 +32,5 @@ def test_a_worker_previews_accepts_and_submits_both_stages_in_the_frame(site, mt
         expect(frame.get_by_text("5 of 5 answered")).to_be_visible()
         frame.get_by_role("button", name="Submit and finish").click()
         expect(frame.get_by_text("HIT submitted")).to_be_visible()
-    site.run("sweep")
-    assert (site.status()["votes"], len(mturk.paid)) == (5, 2)
+    run("sweep")
+    assert (status()["votes"], len(mturk.paid)) == (5, 2)

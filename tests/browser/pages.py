@@ -24,6 +24,12 @@ def fill_in(page, form):
             page.fill(f"[name={name}]", value)
 
 
+def press_after_reading(page, key):
+    """Presses a key once the item has been in view for long enough that the press counts."""
+    page.wait_for_function("() => !isBusy && performance.now() - shownAt > SECOND_PRESS_MS")
+    page.keyboard.press(key)
+
+
 def slow_page(browser, **options):
     """A page in a browser of its own, whose every request takes a moment, as on a real network."""
     page = browser.new_page(**options)

@@ -6,8 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.review.pages import press_after_reading
-from tests.support.browsers import assert_accessible, log_in
+from tests.browser.pages import assert_accessible, log_in, press_after_reading
 from tests.support.people import Person, answers, over_http, responses
 from tests.support.processes import wait_until
 from tests.support.site import ROOT

@@ -6,23 +6,22 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from collection.addresses import site_url
+from collection.models import Study
 from quality.models import Flag
-from tests.support.browsers import PHONE, Outage, assert_accessible, fill_in, slow_page
-from tests.support.people import Person, answers, over_http, responses
-from tests.support.studies import dialogue, write_jsonl
+from tests.browser.pages import PHONE, Outage, assert_accessible, fill_in, slow_page
+from tests.support.people import answers, responses
+from tests.support.studies import dialogue, join, launch, let_holds_run_out, load, run, status
 
 pytestmark = pytest.mark.once
 
 
 @pytest.fixture
-def served(site):
+def study(transactional_db):
     long_talk = [
         f"This is turn {n} of a long talk about the new job and all that it brings." for n in range(9)
     ]
-    records = [dialogue(1, turns=long_talk, base_turn=9), dialogue(2)]
-    site.run("load", "s", write_jsonl(site.folder / "d.jsonl", records))
-    site.password = re.search(r"Password: (\w+)", site.serve())[1]
-    return site
+    return load([dialogue(1, turns=long_talk, base_turn=9), dialogue(2)])
 
 
 def start(page, link, name):
@@ -38,14 +37,14 @@ def come_back_online(page):
 
 
 def submit(page):
-    with page.expect_navigation():
+    with page.expect_event("load"):  # Saving a draft in the history entry would count as a navigation.
         page.get_by_role("button", name=re.compile("Submit and (continue|finish)")).click()
 
 
 @pytest.mark.parametrize(
     "options", [{}, {"viewport": PHONE, "color_scheme": "dark"}], ids=["desk", "dark phone"]
 )
-def test_every_worker_page_is_accessible_light_and_keeps_the_dialogue_in_sight(served, browser, options):
+def test_every_worker_page_is_accessible_light_and_keeps_the_dialogue_in_sight(study, browser, options):
     page = browser.new_page(**options)
     problems, downloads = [], {}
     page.on("pageerror", lambda error: problems.append(error))
@@ -53,7 +52,7 @@ def test_every_worker_page_is_accessible_light_and_keeps_the_dialogue_in_sight(s
     page.on("response", lambda each: downloads.update({each.url: int(each.headers.get("content-length", 0))}))
 
     for stage, form in ((1, answers()), (2, responses(objects_to=[2]))):
-        link = served.launch(stage, "--tasks-per-visit", 1, "--completion-code", "C0DE9")
+        link = launch(stage, "--tasks-per-visit", 1, "--completion-code", "C0DE9")
         page.goto(link)
         assert_accessible(page)
         start(page, link, f"worker{stage}")
@@ -74,14 +73,14 @@ def test_every_worker_page_is_accessible_light_and_keeps_the_dialogue_in_sight(s
         expect(page.get_by_text("C0DE9")).to_be_visible()
         assert_accessible(page)
     assert problems == []
-    assert all(url.startswith(served.url) for url in downloads)
-    assert served.status()["objections"] == 1
+    assert all(url.startswith(site_url()) for url in downloads)
+    assert status()["objections"] == 1
 
 
-def test_both_stages_work_by_keyboard_without_javascript(served, browser):
+def test_both_stages_work_by_keyboard_without_javascript(study, browser):
     page = browser.new_page(java_script_enabled=False)
     for stage in (1, 2):
-        start(page, served.launch(stage), f"worker{stage}")
+        start(page, launch(stage), f"worker{stage}")
         page.locator("summary").first.focus()
         for number, text in enumerate(answers().values()):
             page.keyboard.press("Tab")
@@ -98,15 +97,15 @@ def test_both_stages_work_by_keyboard_without_javascript(served, browser):
 
 
 @pytest.mark.parametrize("storage", ["allowed", "denied"])
-def test_a_draft_survives_a_reload_and_a_lost_connection(served, browser, storage):
-    Person(over_http()).join(served.launch(1), "writer").submit(answers())
+def test_a_draft_survives_a_reload_and_a_lost_connection(study, browser, storage):
+    join(launch(1), "writer").submit(answers())
     page = browser.new_page()
     if storage == "denied":
         page.add_init_script(
             "Object.defineProperty(window, 'localStorage', {get() { throw Error('denied') }})"
         )
     outage = Outage(page, "**/draft/", ["POST"])
-    start(page, served.launch(2), "bob")
+    start(page, launch(2), "bob")
     form = responses(objects_to=[3])
     fill_in(page, form)
     page.reload()
@@ -123,23 +122,25 @@ def test_a_draft_survives_a_reload_and_a_lost_connection(served, browser, storag
     expect(page.get_by_text("too much text to send")).to_be_visible()
     page.fill("[name=response_1]", form["response_1"])
     submit(page)
-    assert served.status()["votes"] == 5
+    assert status()["votes"] == 5
 
 
-def test_a_reload_after_a_refusal_keeps_the_correction(served, browser):
+def test_a_reload_after_a_refusal_keeps_the_correction(study, browser):
     page = browser.new_page()
-    start(page, served.launch(1), "ann")
+    page.clock.install()
+    start(page, launch(1), "ann")
     fill_in(page, answers() | {"answer_2": "x"})
     submit(page)
     with page.expect_response("**/draft/"):
         page.fill("[name=answer_2]", "A better answer")
+        page.clock.run_for(10_000)
     page.reload()
     expect(page.locator("[name=answer_2]")).to_have_value("A better answer")
 
 
-def test_a_paste_is_measured_or_blocked_unless_the_text_is_ones_own(served, browser):
+def test_a_paste_is_measured_or_blocked_unless_the_text_is_ones_own(study, browser):
     page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
-    link = served.launch(1)
+    link = launch(1)
 
     def paste_as(name):
         start(page, link, name)
@@ -159,15 +160,15 @@ def test_a_paste_is_measured_or_blocked_unless_the_text_is_ones_own(served, brow
     expect(page.locator("[name=answer_1]")).to_have_value("pasted words")
     move_own_sentence()
     expect(page.locator("[name=pasted]")).to_have_value("12")
-    served.run("shell", "-c", "Study.objects.update(block_paste=True)")
+    Study.objects.update(block_paste=True)
     paste_as("bob")
     expect(page.locator("[name=answer_1]")).to_have_value("")
     move_own_sentence()
     expect(page.locator("[name=pasted]")).to_have_value("")
 
 
-def test_the_newer_draft_wins_on_either_device(served, browser):
-    link, phone, desk = served.launch(1), slow_page(browser), slow_page(browser)
+def test_the_newer_draft_wins_on_either_device(study, browser):
+    link, phone, desk = launch(1), slow_page(browser), slow_page(browser)
     outage = Outage(phone, "**/draft/", ["POST"])
     start(phone, link, "ann")
     task = phone.url
@@ -182,10 +183,10 @@ def test_the_newer_draft_wins_on_either_device(served, browser):
     expect(phone.locator("[name=answer_1]")).to_have_value("more, from the desk")
 
 
-def test_boxes_answered_offline_on_a_phone_merge_with_one_from_a_laptop(served, browser):
+def test_boxes_answered_offline_on_a_phone_merge_with_one_from_a_laptop(study, browser):
     phone, laptop, form = browser.new_page(viewport=PHONE), browser.new_page(), answers()
     outage = Outage(phone, "**/draft/", ["POST"])
-    start(phone, served.launch(1), "ann")
+    start(phone, launch(1), "ann")
     laptop.goto(phone.url)
     fill_in(phone, {name: text for name, text in form.items() if name != "answer_5"})
     laptop.fill("[name=answer_5]", form["answer_5"])
@@ -199,11 +200,11 @@ def test_boxes_answered_offline_on_a_phone_merge_with_one_from_a_laptop(served, 
     expect(laptop.get_by_text("Task 2")).to_be_visible()
 
 
-def test_a_page_says_when_its_pay_has_run_out_or_its_task_was_returned(served, browser):
+def test_a_page_says_when_its_pay_has_run_out_or_its_task_was_returned(study, browser):
     page = browser.new_page(viewport=PHONE)
-    start(page, served.launch(1, "--reward", "1"), "ann")
+    start(page, launch(1, "--reward", "1"), "ann")
     page.fill("[name=answer_1]", "half done")
-    served.run("shell", "-c", "from tests.support.studies import *; let_holds_run_out(past_the_grace=True)")
+    let_holds_run_out(past_the_grace=True)
     come_back_online(page)
     expect(page.get_by_text("This task can still be paid")).to_be_in_viewport()
     assert_accessible(page)
@@ -218,23 +219,23 @@ def test_a_page_says_when_its_pay_has_run_out_or_its_task_was_returned(served, b
     expect(page.get_by_text("You returned this task, so it can't be submitted or paid")).to_be_in_viewport()
 
 
-def test_the_workers_role_and_the_dialogue_show_on_a_phone_and_at_double_zoom(served, browser):
+def test_the_workers_role_and_the_dialogue_show_on_a_phone_and_at_double_zoom(study, browser):
     page = browser.new_page()
-    start(page, served.launch(1), "ann")
+    start(page, launch(1), "ann")
     for size in (PHONE, {"width": 640, "height": 360}, {"width": 375, "height": 330}):
         page.set_viewport_size(size)
         assert page.locator(".your-part").bounding_box()["height"] > 15
         assert page.locator(".scroller").bounding_box()["height"] > 150
 
 
-def test_back_shows_the_true_time_and_a_double_click_submits_once(served, browser):
+def test_back_shows_the_true_time_and_a_double_click_submits_once(study, browser):
     page = slow_page(browser)
     page.add_init_script("delete AbortSignal.timeout; delete HTMLFormElement.prototype.requestSubmit")
-    start(page, served.launch(1, "--reward", "1"), "ann")
+    start(page, launch(1, "--reward", "1"), "ann")
     task = page.url
     fill_in(page, answers())
-    page.goto(f"{served.url}/health/")
-    served.call("tests.support.studies.let_holds_run_out")
+    page.goto(f"{site_url()}/health/")
+    let_holds_run_out()
     page.evaluate("history.back()")
     expect(page.get_by_text("You will still be paid if you submit within 10 minutes")).to_be_visible()
     expect(page.get_by_role("timer")).to_have_text("Time is up")
@@ -243,11 +244,11 @@ def test_back_shows_the_true_time_and_a_double_click_submits_once(served, browse
     expect(page.get_by_text("already submitted")).to_be_hidden()
     page.evaluate("history.back()")
     expect(page.get_by_text("changes here won't be stored")).to_be_visible()
-    assert (page.url, served.status()["inferences"]["total"]) == (task, 5)
+    assert (page.url, status()["inferences"]["total"]) == (task, 5)
 
 
-def test_going_back_after_each_task_follows_no_outdated_redirect(served, browser):
-    page, link = browser.new_page(), served.launch(1)
+def test_going_back_after_each_task_follows_no_outdated_redirect(study, browser):
+    page, link = browser.new_page(), launch(1)
     # Such a listener keeps a page out of the back-forward cache, as a shortage of memory does.
     page.add_init_script("addEventListener('unload', () => {})")
     start(page, link, "ann")
@@ -257,23 +258,22 @@ def test_going_back_after_each_task_follows_no_outdated_redirect(served, browser
         submit(page)
         page.go_back()
         page.wait_for_load_state("networkidle")
-        assert page.url.startswith(served.url)
-    assert served.status()["inferences"]["total"] == 10
+        assert page.url.startswith(site_url())
+    assert status()["inferences"]["total"] == 10
 
 
-def test_a_panel_worker_is_handed_back_to_the_return_url(served, browser):
-    page, back = slow_page(browser), f"{served.url}/health/?code={{worker}}"
-    start(page, served.launch(1, "--tasks-per-visit", 1, "--return-url", back), "a+b@x.org")
+def test_a_panel_worker_is_handed_back_to_the_return_url(study, browser):
+    page, back = slow_page(browser), f"{site_url()}/health/?code={{worker}}"
+    start(page, launch(1, "--tasks-per-visit", 1, "--return-url", back), "a+b@x.org")
     fill_in(page, answers())
     submit(page)
     page.get_by_role("link", name="Return to the site that sent you").click()
     page.wait_for_url("**/health/?code=a%2Bb%40x.org")
 
 
-def test_only_pasted_and_scripted_text_is_flagged(site, browser):
-    site.run("load", "s", write_jsonl(site.folder / "d.jsonl", [dialogue(n) for n in range(7)]))
-    site.serve()
-    link = site.run("launch", "s", "--stage", 1).stdout.split()[-1]
+def test_only_pasted_and_scripted_text_is_flagged(browser):
+    load(7)
+    link = launch(1)
     context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
     page = context.new_page()
     input_method = context.new_cdp_session(page)
@@ -311,11 +311,7 @@ def test_only_pasted_and_scripted_text_is_flagged(site, browser):
             enter(box, text)
         with page.expect_navigation():
             page.get_by_role("button", name="Submit and take a break").click()
-    site.run("workers", "s", "--audit")
-    flagged = site.call(f"{__name__}:flags_on_writing")
-    assert flagged == {"pastes": "paste", "scripts": "scripted", "inserts": "scripted"}
-
-
-def flags_on_writing():
+    run("workers", "s", "--audit")
     flags = Flag.objects.filter(kind__in=["paste", "scripted"])
-    return dict(flags.values_list("assignment__worker__platform_id", "kind"))
+    flagged = dict(flags.values_list("assignment__worker__platform_id", "kind"))
+    assert flagged == {"pastes": "paste", "scripts": "scripted", "inserts": "scripted"}

@@ -1,21 +1,25 @@
-"""Reviewers at their keys, in real Chromium. One server and one browser serve the whole story."""
+"""Reviewers at their keys, in real Chromium."""
 
 import re
 
+import pytest
 from django.contrib.auth.models import User
-from django.test.utils import override_settings
 from playwright.sync_api import expect
 
+from collection.addresses import site_url
 from collection.models import Feedback, Inference, Study
 from quality.models import Flag, Lease
-from tests.review.pages import flag_on, press_after_reading
-from tests.support.browsers import Outage, assert_accessible, log_in, slow_page
-from tests.support.studies import judge, ready_for_stage_2, run
+from tests.browser.pages import Outage, assert_accessible, log_in, press_after_reading, slow_page
+from tests.review.pages import flag_on
+from tests.support.studies import judge, ready_for_stage_2, run, status
+
+# The tests name flags by their keys, which must start at 1.
+pytestmark = [pytest.mark.once, pytest.mark.django_db(transaction=True, reset_sequences=True)]
 
 
-@override_settings(FLAGS=False, ALLOWED_HOSTS=["*"])
-def set_up():
-    """Runs in the installation. It makes five spot checks, and five flags in each of two studies."""
+@pytest.fixture(autouse=True)
+def queues(transactional_db):
+    """Five spot checks, and five flags in each of two studies."""
     for name in ("admin", "rae"):
         User.objects.create_superuser(name, password="secret")
     link = ready_for_stage_2()
@@ -27,33 +31,20 @@ def set_up():
         flag_on(inference)
 
 
-def stored():
-    return {
-        "flags": list(Flag.objects.exclude(state="open").order_by("pk").values_list("pk", "state")),
-        "feedback": list(Feedback.objects.values_list("text", flat=True)),
-    }
-
-
-def free_all_items():
-    Lease.objects.all().delete()
-
-
-def test_reviewers_work_through_their_queues_by_key(site, browser):
-    site.call(f"{__name__}:set_up")
-    site.serve()
+def test_reviewers_work_through_their_queues_by_key(browser):
     page = slow_page(browser)
-    log_in(page, site.url, "secret")
-    page.goto(f"{site.url}/admin/quality/flag/next/1/", wait_until="networkidle")
+    log_in(page, site_url(), "secret")
+    page.goto(f"{site_url()}/admin/quality/flag/next/1/", wait_until="networkidle")
     a_doubled_or_held_key_acts_once(page)
     feedback_goes_with_a_skip_and_comes_back_with_an_undo(page)
     an_ended_login_is_named_and_loses_nothing_typed(page)
     a_studys_queue_leads_on_to_the_other_studies(page)
-    assert site.call(f"{__name__}:stored") == {
-        "flags": [[1, "dismissed"], [2, "upheld"], [3, "dismissed"], [4, "dismissed"], [5, "dismissed"]],
-        "feedback": ["Said on a skip", "Typed before the login ended"],
-    }
-    page.close()
-    two_reviewers_share_a_queue_and_undo_only_their_own(site, browser)
+    decided = dict(Flag.objects.exclude(state="open").values_list("pk", "state"))
+    assert decided == {1: "dismissed", 2: "upheld", 3: "dismissed", 4: "dismissed", 5: "dismissed"}
+    assert [each.text for each in Feedback.objects.all()] == [
+        "Said on a skip",
+        "Typed before the login ended",
+    ]
 
 
 def expect_item(page, key, outcome=""):
@@ -143,18 +134,18 @@ def a_studys_queue_leads_on_to_the_other_studies(page):
     expect_item(page, 6)
 
 
-def two_reviewers_share_a_queue_and_undo_only_their_own(site, browser):
+def test_two_reviewers_share_a_queue_and_undo_only_their_own(browser):
     one, other = slow_page(browser), slow_page(browser)
     outage, other_outage = Outage(one, "**/change/*"), Outage(other, "**/change/*")
     for page, name in ((one, "admin"), (other, "rae")):
-        log_in(page, site.url, "secret", name)
+        log_in(page, site_url(), "secret", name)
         page.get_by_role("link", name="Spot checks").first.click()
         page.wait_for_load_state("networkidle")
     first = one.url
     assert first != other.url
 
     def done():
-        return site.status()["spot_checks"]["done"]
+        return status()["spot_checks"]["done"]
 
     one.get_by_role("button", name="Yes to both").dblclick(delay=80)
     expect(one.get_by_text("Check saved.")).to_be_visible()
@@ -181,7 +172,7 @@ def two_reviewers_share_a_queue_and_undo_only_their_own(site, browser):
     expect(other.get_by_text("Feedback for this worker so far")).to_be_visible()
 
     one.close()
-    site.call(f"{__name__}:free_all_items")
+    Lease.objects.all().delete()
     other.goto(first.rsplit("/", 3)[0] + "/next/")
     for _ in range(4):
         shown = other.locator("[data-review]").get_attribute("data-review")
