@@ -5,11 +5,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import boto3
 import pytest
 from django.db import connection
 from django.urls import reverse
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
+from tenacity import wait_none
 
 from collection.models import Study
 from reflect_site.environment import DATABASE_FILE
@@ -39,6 +41,11 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("REFLECT_TEST_NO_SKIPS"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(autouse=True)
+def retries_without_pauses(monkeypatch):
+    monkeypatch.setattr("collection.lib.retries.wait_random_exponential", lambda first_wait: wait_none())
 
 
 @pytest.fixture
@@ -91,8 +98,15 @@ def site(empty_site, readied_site):
     return empty_site
 
 
+@pytest.fixture(scope="session")
+def aws_session():
+    """Each stand-in needs a new client, and a new session would read AWS's service descriptions again."""
+    return boto3.Session()
+
+
 @pytest.fixture
-def mturk(settings):
+def mturk(settings, monkeypatch, aws_session):
+    monkeypatch.setattr(boto3, "Session", lambda: aws_session)
     with MTurk() as platform:
         settings.MTURK_ENDPOINT = platform.url
         yield platform

@@ -146,6 +146,7 @@ def test_grounding_a_prompt_follows_its_forecast_and_not_its_label(chat, tmp_pat
     assert "40 dialogues" in wrong.text
 
 
+@pytest.mark.long
 @pytest.mark.once
 def test_a_forecaster_learns_what_can_be_learned_and_makes_a_benchmark(tmp_path):
     openings = ["Fix it, number {}", "Explain tides, part {}"]
