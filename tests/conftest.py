@@ -29,6 +29,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"site", "empty_site", "real_data"} & set(item.fixturenames):
+            item.add_marker("long")
+
+
 def pytest_collection_finish():
     """What is loaded by now stays, so the garbage collector needn't walk through it in every test."""
     gc.freeze()

@@ -3,12 +3,13 @@
 import json
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import pytest
 from django.apps import apps
 from django.contrib.auth.models import Group, User
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.test import RequestFactory
 from django.urls import URLResolver, get_resolver, reverse
 
@@ -45,21 +46,31 @@ def everything():
     return {each: list(each.objects.order_by("pk").values()) for each in models}
 
 
+@cache
+def rows_of_a_busy_study():
+    """The study runs once. Later tests insert its rows, which is quicker."""
+    load(4)
+    Study.objects.update(spot_check_percent=100, votes_required=1)
+    link = launch(1, "--reward", "0.01", "--limit", 2)
+    answer_one(link, "ann")
+    judge(launch(2, "--limit", 1), "bob", objects_to=[1])
+    Study.objects.update(hold_for_review=True)
+    answer_one(link, "cy")
+    Assignment.objects.update(seconds=600)
+    run("sweep")
+    return everything()
+
+
 class World:
     """A study with something for every form to act on."""
 
     def __init__(self, request):
         self.request = request
-        self.study = load(4)
-        Study.objects.update(spot_check_percent=100, votes_required=1)
-        self.link = launch(1, "--reward", "0.01", "--limit", 2)
-        answer_one(self.link, "ann")
-        judge(launch(2, "--limit", 1), "bob", objects_to=[1])
-        Study.objects.update(hold_for_review=True)
-        answer_one(self.link, "cy")
-        self.work = Assignment.objects.earliest("pk")
-        Assignment.objects.update(seconds=600)
-        run("sweep")
+        rows = rows_of_a_busy_study()
+        with transaction.atomic():
+            for model in rows:
+                model.objects.bulk_create((model(**row) for row in rows[model]), ignore_conflicts=True)
+        self.study, self.work = Study.objects.get(), Assignment.objects.earliest("pk")
         self.batch, self.pk = Batch.objects.earliest("pk"), self.study.pk
 
     def dialogue(self, **changes):

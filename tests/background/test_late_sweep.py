@@ -107,7 +107,6 @@ def test_a_slow_schedule_is_not_late(settings):
     assert "last swept" in run("doctor", "--only", "worker")[0]
 
 
-@pytest.mark.long
 @pytest.mark.once
 def test_under_serve_a_platform_call_that_hangs_holds_up_no_other_batch(site, prolific):
     site.env |= {

@@ -12,7 +12,6 @@ from tests.support.processes import wait_until
 from tests.support.site import ROOT
 
 
-@pytest.mark.long
 @pytest.mark.once
 def test_a_study_goes_from_upload_to_download_through_the_admin_alone(site, browser):
     site.env |= {"REFLECT_SWEEP_SECONDS": "1", "REFLECT_FLAGS": "true"}

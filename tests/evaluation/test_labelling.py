@@ -167,7 +167,6 @@ def test_a_classifier_learns_from_people_and_labels_the_rest(tmp_path):
     assert predicted == {(1, "question"), (3, "reflection")}
 
 
-@pytest.mark.long
 @pytest.mark.once
 def test_annomis_labels_give_its_known_agreement(real_data, tmp_path):
     run("load", "s", real_data / "annomi_full.csv")

@@ -226,7 +226,6 @@ def test_whoever_speaks_next_responds_by_name():
     )
 
 
-@pytest.mark.long
 @pytest.mark.django_db(transaction=True)
 def test_annomi_loads_as_published_and_runs_through_both_stages(real_data):
     path = real_data / "annomi_full.csv"

@@ -32,7 +32,6 @@ pytestmark = pytest.mark.django_db
 SHOWN = "<br>Sam: Guess what, number 1!<br>Friend: What is it?<br>Sam: I got job number 1.<br>"
 
 
-@pytest.mark.long
 def test_the_published_file_loads_as_a_finished_study_with_the_published_figures(real_data, monkeypatch):
     monkeypatch.setattr(embeddings, "load_model", lambda name: sys.exit("The model was loaded."))
     path = real_data / "reflect_release.json"

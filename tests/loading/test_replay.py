@@ -36,7 +36,6 @@ def replay(link, name, records, form_for):
             person.press("Start the next task")
 
 
-@pytest.mark.long
 @pytest.mark.once
 def test_the_published_answers_all_pass_and_give_the_published_counts(site, real_data):
     release = json.loads((real_data / "reflect_release.json").read_text(encoding="utf-8"))

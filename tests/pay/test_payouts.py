@@ -113,7 +113,6 @@ call_command("owed", "s", "--mark-paid", stdout=Waiting())
 """
 
 
-@pytest.mark.long
 @pytest.mark.once
 def test_a_reader_that_waits_holds_up_no_worker(site):
     site.run("load", "s", write_jsonl(site.folder / "d.jsonl", [dialogue(1), dialogue(2)]))

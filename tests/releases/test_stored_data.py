@@ -151,6 +151,7 @@ def state_of_format_2():
 STATES = {"format_1": state_of_format_1, "format_2": state_of_format_2}
 
 
+@pytest.mark.long
 def test_a_backup_of_format_1_gives_the_same_exports_and_keeps_its_state(tmp_path):
     assert opened("format_1", tmp_path) == {
         "tasks": [[1, 0, None], [1, 1, None], [2, 0, None], [2, 1, None], [3, 0, 1]],
@@ -164,6 +165,7 @@ def test_a_backup_of_format_1_gives_the_same_exports_and_keeps_its_state(tmp_pat
     }
 
 
+@pytest.mark.long
 def test_a_backup_of_format_2_gives_the_same_exports_and_keeps_its_state(tmp_path):
     assert opened("format_2", tmp_path) == {
         "writers": ["Ann", "ann"],

@@ -26,7 +26,6 @@ def site(tmp_path, readied_site):
         yield site
 
 
-@pytest.mark.long
 def test_a_backup_made_under_load_carries_on_elsewhere(site, tmp_path):
     site.serve()
     link = site.launch(1)
@@ -50,7 +49,6 @@ def test_a_backup_made_under_load_carries_on_elsewhere(site, tmp_path):
     assert kept[:2] == ["d0", "d1"]
 
 
-@pytest.mark.long
 def test_a_restore_keeps_what_it_replaces_and_mends_a_damaged_database(site, tmp_path):
     site.run("backup", "-o", "one.zip")
     site.run("load", "s", write_jsonl(tmp_path / "more.jsonl", [dialogue(999)]))
@@ -62,7 +60,6 @@ def test_a_restore_keeps_what_it_replaces_and_mends_a_damaged_database(site, tmp
     assert site.status()["dialogues"] == 401
 
 
-@pytest.mark.long
 def test_a_cut_off_or_newer_backup_changes_nothing(site, tmp_path):
     site.run("backup", "whole.zip")
     (tmp_path / "cut.zip").write_bytes((tmp_path / "whole.zip").read_bytes()[:-200])
@@ -97,13 +94,11 @@ def stopped_backup(site, folder, signal_number):
     assert backup.wait(60) != 0
 
 
-@pytest.mark.long
 def test_a_terminated_backup_leaves_nothing(site, tmp_path):
     stopped_backup(site, tmp_path / "backups", signal.SIGTERM)
     assert list((tmp_path / "backups").iterdir()) == []
 
 
-@pytest.mark.long
 def test_what_a_killed_backup_leaves_is_private_and_goes_with_the_next(site, tmp_path):
     folder = tmp_path / "backups"
     stopped_backup(site, folder, signal.SIGKILL)
@@ -139,7 +134,6 @@ main()
 """
 
 
-@pytest.mark.long
 def test_a_backup_needs_no_room_in_the_home(site, tmp_path):
     command = [sys.executable, "-B", "-c", WITH_A_FULL_HOME, "backup", tmp_path / "rescued.zip"]
     result = subprocess.run(command, env=site.env, capture_output=True, text=True, check=False)

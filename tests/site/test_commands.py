@@ -10,7 +10,6 @@ from tests.support.processes import wait_until
 from tests.support.studies import dialogue, write_jsonl
 
 
-@pytest.mark.long
 def test_commands_started_together_ready_one_empty_home(empty_site):
     site = empty_site
     files = [write_jsonl(site.folder / f"{n}.jsonl", [dialogue(n)]) for n in range(3)]
@@ -39,7 +38,6 @@ def test_a_mistake_gets_one_plain_message(site):
         assert (result.stdout, message in result.stderr) == ("", True)
 
 
-@pytest.mark.long
 @pytest.mark.once
 def test_the_password_is_printed_once_and_a_restart_carries_on(site):
     site.run("load", "s", write_jsonl(site.folder / "d.jsonl", [dialogue(1)]))

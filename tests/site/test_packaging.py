@@ -35,7 +35,6 @@ def installed(empty_site):
     return site
 
 
-@pytest.mark.long
 @pytest.mark.once
 def test_the_python_api_runs_in_a_notebooks_kernel(installed):
     rows = "context,speaker,turn_1,turn_2\nSam got a dog.,Sam,I have a puppy!,How sweet.\n"
@@ -55,7 +54,6 @@ def test_the_python_api_runs_in_a_notebooks_kernel(installed):
     assert (url, base_turns["selected"], flat) == (installed.status("pilot")["batches"][0]["url"], 1, [])
 
 
-@pytest.mark.long
 @pytest.mark.once
 def test_the_built_wheel_runs_the_demo_outside_the_checkout(installed):
     site = installed

@@ -34,7 +34,6 @@ def embedded(monkeypatch):
     return calls
 
 
-@pytest.mark.long
 @pytest.mark.once
 def test_the_picks_for_commonsense_dialogues_match_the_reference(real_data, embedded):
     run("load", "s", real_data / "commonsense_dialogues_valid.json")

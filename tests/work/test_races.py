@@ -34,7 +34,6 @@ def links(site):
     assert "locked" not in site.logged()
 
 
-@pytest.mark.long
 def test_32_workers_racing_for_20_tasks_fill_each_place_once(site, links):
     for stage, places in ((1, 20), (2, 60)):
 
@@ -49,7 +48,6 @@ def test_32_workers_racing_for_20_tasks_fill_each_place_once(site, links):
     assert all(len(set(each["responses_1"])) == len(each["responses_1"]) == 3 for each in records)
 
 
-@pytest.mark.long
 def test_one_worker_in_many_tabs_gets_one_hold_and_one_submission(site, links):
     def arrive(person, n):
         return person.request("post", f"{links[1][0]}?worker=ann", {"consent": "on"}).url

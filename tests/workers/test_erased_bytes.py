@@ -73,7 +73,6 @@ def test_erasing_while_serving_clears_every_file_once_a_reader_has_gone(site):
     assert files_holding(["ann@example.org"], *site.home.glob("*.zip")) == {kept.name}
 
 
-@pytest.mark.long
 def test_a_restore_erases_again_over_a_damaged_database_and_under_another_key(site):
     (site.home / "secret_key").write_text("a newer key")
     run_all(site, f"erase s {ID} --yes", "owed s --mark-paid", "sweep")
