@@ -8,6 +8,7 @@ from tests.support.people import answers, responses
 from tests.support.studies import launch, load, run, status
 
 
+@pytest.mark.long
 @pytest.mark.once
 def test_a_worker_previews_accepts_and_submits_both_stages_in_the_frame(mturk, browser):
     load(1)

@@ -8,6 +8,7 @@ from tests.support.labels import BETTER, COUNSELLING, log_records
 from tests.support.studies import load, run, write_jsonl
 
 
+@pytest.mark.long
 @pytest.mark.once
 def test_three_raters_label_turns_and_pairs_and_one_uses_only_keys(browser, tmp_path):
     load(log_records(1, 44), "--base-turn", "first")

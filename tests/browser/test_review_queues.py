@@ -14,7 +14,11 @@ from tests.review.pages import flag_on
 from tests.support.studies import judge, ready_for_stage_2, run, status
 
 # The tests name flags by their keys, which must start at 1.
-pytestmark = [pytest.mark.once, pytest.mark.django_db(transaction=True, reset_sequences=True)]
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.once,
+    pytest.mark.django_db(transaction=True, reset_sequences=True),
+]
 
 
 @pytest.fixture(autouse=True)

@@ -16,6 +16,7 @@ ARABIC = [
 WORDS = ["لطيف", "متعب", "سعيد", "قلق", "فخور"]
 
 
+@pytest.mark.long
 @pytest.mark.once
 def test_a_three_person_arabic_study_shows_no_english_word(browser, tmp_path):
     record = {"turns": ARABIC * 7, "base_turn": 41}

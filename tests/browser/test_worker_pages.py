@@ -271,6 +271,7 @@ def test_a_panel_worker_is_handed_back_to_the_return_url(study, browser):
     page.wait_for_url("**/health/?code=a%2Bb%40x.org")
 
 
+@pytest.mark.long
 def test_only_pasted_and_scripted_text_is_flagged(browser):
     load(7)
     link = launch(1)
