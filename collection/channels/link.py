@@ -3,6 +3,7 @@
 import re
 import secrets
 import unicodedata
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from django.core import signing
@@ -13,7 +14,7 @@ from collection.addresses import batch_url
 from collection.channels.base import BadArrival, Channel, HandBack, Price
 from collection.db.queries import invitations_of
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Invitation, Visit
+from collection.models import Batch, Invitation, Visit, Worker
 from collection.models.work import GUEST_ID
 from collection.work.identity import Arrival, erased_id, find_worker, with_id_in_any_case
 
@@ -63,10 +64,13 @@ def as_stored(batch: Batch, given: str) -> str:
     return worker_id
 
 
-def in_stored_case(batch: Batch, worker_id: str) -> str:
-    """Spells an id that a person typed as the study first met it. A panel's ids are taken as they come."""
-    alike = with_id_in_any_case(batch.study.workers.filter(model=""), worker_id).order_by("pk")
-    stored = [] if batch.is_for_a_panel else list(alike.values_list("platform_id", flat=True))
+def namesakes_of(batch: Batch, worker_id: str) -> tuple[Worker, ...]:
+    return tuple(with_id_in_any_case(batch.study.workers.filter(model=""), worker_id).order_by("pk"))
+
+
+def in_stored_case(worker_id: str, namesakes: Sequence[Worker]) -> str:
+    """Spells an id that a person typed as the study first met it."""
+    stored = [each.platform_id for each in namesakes]
     return stored[0] if stored and worker_id not in stored else worker_id
 
 
@@ -76,7 +80,8 @@ def invited(batch: Batch, token: str) -> Arrival:
     except signing.BadSignature:
         raise BadArrival(_("This study needs the personal link from your invitation.")) from None
     reserve_name(batch, name)
-    return Arrival(as_stored(batch, name), vouched_for=True)
+    stored = as_stored(batch, name)
+    return Arrival(stored, vouched_for=True, namesakes=namesakes_of(batch, stored))
 
 
 def unusable_id() -> BadArrival:
@@ -111,10 +116,13 @@ class LinkChannel(Channel):
             )
         if len(worker_id := tidied(filled[0])) > MAX_ID_LENGTH:
             raise unusable_id()
-        stored = in_stored_case(batch, as_stored(batch, filled[0]))
+        stored = as_stored(batch, filled[0])
+        namesakes = namesakes_of(batch, stored)
+        if not batch.is_for_a_panel:
+            stored = in_stored_case(stored, namesakes)
         if any(invitations_of(batch.study_id, erased_id(each)) for each in {worker_id, stored}):
             raise BadArrival(_("This study needs the personal link from your invitation."))
-        return Arrival(stored)
+        return Arrival(stored, namesakes=namesakes)
 
     def hand_back(self, visit: Visit) -> HandBack:
         url = visit.batch.return_url.replace("{worker}", quote(visit.worker.platform_id, safe=""))

@@ -16,7 +16,7 @@ from collection.views.preview import task_preview, welcome_preview
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
 from collection.work.feedback import feedback_between_tasks
 from collection.work.flood_limits import network_of
-from collection.work.identity import Arrival, find_worker, with_id_in_any_case
+from collection.work.identity import Arrival, find_worker
 from collection.work.refusals import (
     Refusal,
     barred_by_roster,
@@ -55,10 +55,7 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
 
     worker = find_worker(batch.study, arrival.worker_id)
     # Ids that differ only in case can be stored apart, and are most likely one person.
-    namesakes = with_id_in_any_case(batch.study.workers.all(), arrival.worker_id).exclude(
-        platform_id=arrival.worker_id
-    )
-    if not batch.on_platform and has_another_role(batch, namesakes):
+    if has_another_role(batch, (each for each in arrival.namesakes if each != worker)):
         return refusal_page(request, batch, arrival, worker, Refusal.OTHER_COHORT)
     return admit(request, batch, arrival, worker)
 

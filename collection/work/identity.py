@@ -56,3 +56,4 @@ class Arrival:
     preview: bool = False
     hit: Hit | None = None
     submit_to: str = ""
+    namesakes: tuple[Worker, ...] = ()  # On a link, the stored workers who have this id in any case.

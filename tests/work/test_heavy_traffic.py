@@ -41,6 +41,7 @@ def test_a_stage_2_cycle_takes_at_most_20_queries_with_its_begin_and_commit(size
 
 def test_a_newcomer_gets_from_consent_to_their_task_in_at_most_32_queries():
     link, ann = ready_for_stage_2(2), Person()
+    Study.objects.update(planted_percent=100)
     ann.open(f"{link}?worker=ann")
     with CaptureQueriesContext(connection) as queries:
         assert ann.consent().stage == 2
