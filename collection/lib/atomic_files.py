@@ -69,15 +69,30 @@ def write_whole(path: Path, lines: Iterable[str]) -> int:
 
 @contextmanager
 def whole_folder(path: Path, *, may_replace: set[str]) -> Iterator[Path]:
-    """Replaces a folder only if it holds nothing but the names given."""
+    """Fills a folder once all its files are written, if it holds nothing but the names given.
+
+    Hidden entries, such as `.git`, stay as they are.
+    """
     target = path.resolve()
-    if target.is_file() or any(
-        each.relative_to(target).as_posix() not in may_replace for each in target.rglob("*")
-    ):
+    if target.is_file() or not visible_in(target) <= may_replace:
         raise ReflectError(f"{path} holds other files. Name a new or empty folder.")
     with scratch_beside(target) as scratch:
         (scratch / "new").mkdir()
         yield scratch / "new"
-        if target.exists():
-            target.replace(scratch / "old")
-        (scratch / "new").replace(target)
+        if not target.exists():
+            (scratch / "new").replace(target)
+            return
+        written = visible_in(scratch / "new")
+        for name in sorted(written):
+            if (scratch / "new" / name).is_dir():
+                (target / name).mkdir(exist_ok=True)
+            else:
+                (scratch / "new" / name).replace(target / name)
+        for name in visible_in(target) - written:
+            if (target / name).is_file():
+                (target / name).unlink()
+
+
+def visible_in(folder: Path) -> set[str]:
+    inside = (each.relative_to(folder) for each in folder.rglob("*"))
+    return {each.as_posix() for each in inside if not any(part.startswith(".") for part in each.parts)}

@@ -1,29 +1,62 @@
-"""Stored dialogues that have the id of a file's record, and other text."""
+"""Stored dialogues that a file's record may be a mended version of: by its id or, without one, its turns."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 
 from collection.lib.errors import ReflectError
-from collection.lib.text import count_of, first_few
+from collection.lib.text import comparable, count_of, first_few
 from collection.loading.options import ReadOptions
 from collection.loading.records import DialogueRecord
 from collection.models import Study
 
+# A turn that more of a file's records have, such as a greeting, points to none of them.
+MOST_RECORDS_WITH_A_TURN = 20
 
-def namesakes(study: Study, fingerprints: Collection[str]) -> dict[str, list[int]]:
-    """The dialogues that get work and have none of these fingerprints, by each id that they go by."""
+
+def key_of(record: DialogueRecord) -> str:
+    return record.id or record.fingerprint
+
+
+def namesakes(
+    study: Study, records: Sequence[DialogueRecord], fingerprints: Collection[str]
+) -> dict[str, list[int]]:
+    """The dialogues that get work and have none of these fingerprints, under the records' keys."""
     found = defaultdict(list)
     rows = study.dialogues.filter(withdrawn=False).order_by("pk")
     for pk, fingerprint, *ids in rows.values_list("pk", "fingerprint", "public_id", "given_id"):
         if fingerprint not in fingerprints:
             for name in filter(None, ids):
                 found[name].append(pk)
+    return dict(found) | lookalikes(study, [each for each in records if not each.id], fingerprints)
+
+
+def lookalikes(
+    study: Study, records: Sequence[DialogueRecord], fingerprints: Collection[str]
+) -> dict[str, list[int]]:
+    """Pairs a record with a dialogue if the turns that both have make up half of each one's text."""
+    holders, lengths = defaultdict(list), {}
+    for record in records:
+        key, turns = key_of(record), set(map(comparable, record.turns))
+        lengths[key] = sum(map(len, turns))
+        for turn in filter(None, turns):
+            holders[turn].append(key)
+    found = defaultdict(list)
+    rows = study.dialogues.filter(withdrawn=False).order_by("pk").values_list("pk", "fingerprint", "turns")
+    for pk, fingerprint, stored_turns in rows.iterator() if records else []:
+        turns = set() if fingerprint in fingerprints else set(map(comparable, stored_turns))
+        shared = Counter[str]()
+        for turn in turns & holders.keys():
+            if len(holders[turn]) <= MOST_RECORDS_WITH_A_TURN:
+                shared.update(dict.fromkeys(holders[turn], len(turn)))
+        for key, length in shared.items():
+            if 2 * length >= max(lengths[key], sum(map(len, turns))):
+                found[key].append(pk)
     return dict(found)
 
 
 def refuse_clashes(
     study: Study,
-    new: Iterable[DialogueRecord],
+    new: Sequence[DialogueRecord],
     in_file: Collection[str],
     options: ReadOptions,
     *,
@@ -33,17 +66,25 @@ def refuse_clashes(
 
     `in_file` has the fingerprints of the stored dialogues that the file holds too, which it doesn't mend.
     """
-    taken = namesakes(study, in_file)
-    if not (ids := list(dict.fromkeys(each.id for each in new if each.id in taken))):
+    taken = namesakes(study, new, in_file)
+    if not (clashing := [each for each in new if key_of(each) in taken]):
         return
+    if names := list(dict.fromkeys(each.id for each in clashing if each.id)):
+        clash, others = (
+            f"other text under {count_of(len(names), 'id')}",
+            "other dialogues whose ids only repeat",
+        )
+    else:
+        names = [each.place for each in clashing]
+        clash, others = f"another version of {count_of(len(names), 'record')}", "meant to be so alike"
     mend = (
         f"If the file mends what is stored, load it again with {options.advice('replace')}."
         if can_replace
         else f"The file holds finished work, which {options.name_for('replace')} can't put in their place."
     )
     raise ReflectError(
-        f"Nothing was stored, because {study.name} has other text under {count_of(len(ids), 'id')} "
-        f"of the file: {', '.join(first_few(ids, 5))}.\n{mend}\n"
-        f"If they are other dialogues whose ids only repeat, load it with {options.advice('keep_both')}.",
+        f"Nothing was stored, because {study.name} has {clash} "
+        f"of the file: {', '.join(first_few(names, 5))}.\n{mend}\n"
+        f"If they are {others}, load it with {options.advice('keep_both')}.",
         code="same_ids",
     )

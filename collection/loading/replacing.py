@@ -8,7 +8,7 @@ from collection.batches.handover import Handover
 from collection.batches.removal import delete_dialogues, reinstate_dialogues, seen_among, withdraw_dialogues
 from collection.db.locks import lock
 from collection.lib.text import count_of, first_few, words
-from collection.loading.namesakes import namesakes
+from collection.loading.namesakes import key_of, namesakes
 from collection.loading.records import DialogueRecord
 from collection.models import Dialogue, Study
 
@@ -73,21 +73,21 @@ def successors_in(study: Study, records: list[DialogueRecord]) -> dict[int, str]
     nothing new replaces only earlier versions that were kept beside its own.
     """
     by_fingerprint = {each.fingerprint: each for each in records}
-    taken = namesakes(study, by_fingerprint)
-    clashing = {key: each for key, each in by_fingerprint.items() if each.id in taken}
+    taken = namesakes(study, records, by_fingerprint)
+    clashing = {key: each for key, each in by_fingerprint.items() if key_of(each) in taken}
     in_use = set(study.dialogues.filter(withdrawn=False).values_list("fingerprint", flat=True))
     mended = {key: each for key, each in clashing.items() if key not in in_use}
     stored = study.dialogues.only("study", "context", "turns").in_bulk(
-        {pk for name in {each.id for each in (mended or clashing).values()} for pk in taken[name]}
+        {pk for name in {key_of(each) for each in (mended or clashing).values()} for pk in taken[name]}
     )
     successors: dict[int, str] = {}
     for fingerprint, record in (mended or clashing).items():
-        compared = [pk for pk in taken[record.id][:MOST_NAMESAKES_COMPARED] if pk not in successors]
+        compared = [pk for pk in taken[key_of(record)][:MOST_NAMESAKES_COMPARED] if pk not in successors]
         scores = {pk: likeness(record, stored[pk]) for pk in compared}
         closest = max(scores, key=scores.__getitem__, default=None)
         if closest and (mended or scores[closest] >= LIKENESS_OF_A_VERSION):
             successors[closest] = fingerprint
-            taken[record.id].remove(closest)
+            taken[key_of(record)].remove(closest)
     return successors
 
 

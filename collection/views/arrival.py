@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -57,6 +58,15 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     # Ids that differ only in case can be stored apart, and are most likely one person.
     if has_another_role(batch, (each for each in arrival.namesakes if each != worker)):
         return refusal_page(request, batch, arrival, worker, Refusal.OTHER_COHORT)
+    # People with ids may share a browser, but a guest may be anyone.
+    guests = guests_in(request, batch.study)
+    guest_ids = [each for each in (guests.current, *guests.others) if each]
+    if (
+        guest_ids
+        and not batch.on_platform
+        and has_another_role(batch, batch.study.workers.filter(platform_id__in=guest_ids))
+    ):
+        return refusal_page(request, batch, arrival, worker, Refusal.SHARED_BROWSER)
     return admit(request, batch, arrival, worker)
 
 
@@ -67,7 +77,8 @@ def arrive_as_guest(request: HttpRequest, batch: Batch, arrival: Arrival) -> Htt
     in_form = guest_named_by(study, request.POST.get("guest", ""))
     guest_id = guests.current or (in_form not in guests.others and in_form) or arrival.worker_id
     arrival, worker = replace(arrival, worker_id=guest_id), find_worker(study, guest_id)
-    if has_another_role(batch, study.workers.filter(platform_id__in=guests.others)):
+    others = study.workers.filter(Q(platform_id__in=guests.others) | Q(pseudonym__in=guests.others))
+    if has_another_role(batch, others):
         return refusal_page(request, batch, arrival, worker, Refusal.SHARED_BROWSER)
     response = admit(request, batch, arrival, worker)
     return remembering(request, response, study, worker or find_worker(study, guest_id))

@@ -14,20 +14,22 @@ MOST_REMEMBERED = 100  # A cookie holds 4 kB.
 
 @dataclass(frozen=True)
 class Guests:
-    """The guests who have used one browser: the one that the study's link stands for, and the others."""
+    """Who has used one browser: the guest whom the study's link stands for, and the others.
+
+    Guests are listed by their id, and workers who came with an id by their pseudonym.
+    """
 
     current: str = ""
     others: tuple[str, ...] = ()
 
-    def including(self, guest_id: str) -> "Guests":
-        """Adds a guest. Opening someone's own address doesn't displace the browser's guest."""
-        if guest_id in {self.current, *self.others}:
+    def including(self, worker: Worker) -> "Guests":
+        """Opening someone's own address doesn't displace the browser's guest."""
+        name = worker.platform_id if worker.is_guest else worker.pseudonym
+        if name in {self.current, *self.others}:
             return self
-        return (
-            replace(self, others=(*self.others, guest_id))
-            if self.current
-            else replace(self, current=guest_id)
-        )
+        if worker.is_guest and not self.current:
+            return replace(self, current=name)
+        return replace(self, others=(*self.others, name))
 
     def setting_aside(self, guest_id: str) -> "Guests":
         """Frees the link for a newcomer, unless it already stands for someone else."""
@@ -60,9 +62,9 @@ def remember(request: HttpRequest, response: HttpResponse, study: Study, guests:
 def remembering(
     request: HttpRequest, response: HttpResponse, study: Study, worker: Worker | None
 ) -> HttpResponse:
-    """Has the browser remember the worker whose page it is shown, if they are a guest."""
-    if worker and worker.is_guest:
-        remember(request, response, study, guests_in(request, study).including(worker.platform_id))
+    """Has the browser remember the worker whose page it is shown."""
+    if worker:
+        remember(request, response, study, guests_in(request, study).including(worker))
     return response
 
 

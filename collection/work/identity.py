@@ -1,9 +1,10 @@
 """Finding a worker by the id that they arrive with."""
 
+import re
 from dataclasses import dataclass
 from typing import TypeVar
 
-from django.db.models import QuerySet, Value
+from django.db.models import QuerySet
 from django.db.models.functions import Lower
 from django.utils.crypto import salted_hmac
 
@@ -25,11 +26,11 @@ def spellings(platform_id: str) -> list[str]:
 
 
 def with_id_in_any_case(people: QuerySet[Person], platform_id: str) -> QuerySet[Person]:
-    # SQLite lowers only ASCII letters, so the usual spellings of any others are named one by one.
-    cases = {platform_id, platform_id.lower(), platform_id.upper(), platform_id.title()}
-    return people.alias(lowered=Lower("platform_id")).filter(
-        lowered__in=[Lower(Value(each)) for each in cases]
-    )
+    if platform_id.isascii():
+        return people.alias(lowered=Lower("platform_id")).filter(lowered=platform_id.lower())
+    # SQLite lowers only ASCII letters, and PostgreSQL only those of its locale.
+    letters = ("|".join(map(re.escape, {each, each.lower(), each.upper()})) for each in platform_id)
+    return people.filter(platform_id__regex=f"^{''.join(f'({each})' for each in letters)}$")
 
 
 def find_worker(study: Study, platform_id: str) -> Worker | None:

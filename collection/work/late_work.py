@@ -10,6 +10,7 @@ from collection.work.assignments import give_up, has_lost_its_pay, is_over, lock
 from collection.work.claims import hold_of, restart_the_clock
 from collection.work.eligibility import TaskSearch
 from collection.work.lapsing import has_money_to_spare
+from collection.work.refusals import barred_by_roster
 
 
 def has_its_place_free(assignment: Assignment) -> bool:
@@ -21,6 +22,8 @@ def has_its_place_free(assignment: Assignment) -> bool:
 def can_be_taken_up(assignment: Assignment) -> bool:
     worker, visit = assignment.worker, assignment.visit
     if worker.blocked or worker.excluded or visit.has_met_quota or visit.batch.study.archived:
+        return False
+    if barred_by_roster(visit.batch, worker.platform_id):
         return False
     # A withdrawn task has nothing to show, or nothing to gain from an answer.
     return not assignment.task.withdrawn and (

@@ -55,7 +55,7 @@ class Refusal(Enum):
     )
     BLOCKED = (
         gettext_lazy("This study has no more tasks for you"),
-        gettext_lazy("Thank you. The work that you have submitted stands."),
+        gettext_lazy("Thank you. This does not change what you have earned."),
     )
     HELD_BACK = (
         gettext_lazy("The researchers are looking at your work so far"),

@@ -127,7 +127,8 @@ def may_finish(visit: Visit) -> bool:
         return True
     if current_hold(visit):
         return False
-    refusal = refusal_in(visit)
+    # On a platform, a visit that ends short goes to a researcher. Nobody sees one on a panel's link.
+    refusal = refusal_in(visit, also_returned=not visit.batch.on_platform)
     is_done = not visit.batch.tasks_per_visit or (refusal and not is_worth_waiting(visit.batch, refusal))
     return bool(visit.tasks_done and is_done) or is_paid_without_work(visit.batch, refusal, visit.worker)
 

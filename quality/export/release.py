@@ -25,7 +25,7 @@ from quality.reports.disclosure import disclosure
 
 CARD, CROISSANT = "README.md", "croissant.json"
 # A researcher may add these, and a later export keeps them.
-ADDED_FILES = ["LICENSE", "LICENSE.md", "LICENSE.txt", "CITATION.cff", ".gitattributes"]
+ADDED_FILES = ["LICENSE", "LICENSE.md", "LICENSE.txt", "CITATION.cff"]
 RELEASE_FILES = {
     CARD,
     CROISSANT,

@@ -98,4 +98,5 @@ def report(request: HttpRequest, study: Study) -> StreamingHttpResponse:
 @require_safe
 def payout_sheet(request: HttpRequest, study: Study, number: int) -> StreamingHttpResponse:
     payout = get_object_or_404(study.payouts, number=number)
-    return download(study, f"payout-{payout.number}.csv", "text/csv", csv_lines(sheet_table(study, payout)))
+    name = f"payout-{payout.number}{'-already-paid' if payout.paid_at else ''}.csv"
+    return download(study, name, "text/csv", csv_lines(sheet_table(study, payout)))

@@ -51,6 +51,8 @@ def archive_study(study: Study, *, archived: bool = True, actor: User | None = N
         close_batch(batch, actor=actor)
     if archived and study.batches.exclude(status=Batch.Status.CLOSED).exists():
         raise ReflectError(f"{study.name} has a batch that is still running. Close it first.")
+    if archived and (debt := debt_of(study)):
+        raise ReflectError(f"{study.name} was not archived. {debt}")
     study.archived = archived
     study.save(update_fields=["archived"])
     audit.record(study, study, "Archived" if archived else "Brought back", actor=actor)
@@ -133,6 +135,10 @@ def obstacle_to_deleting(study: Study) -> str:
         return f"{live} is still live. Close it, and let its work be decided and paid."
     if Payment.objects.filter(visit__batch__study=study, state=Payment.State.UNKNOWN).exists():
         return "A payment's outcome is unknown. Settle it under Payments first."
+    return debt_of(study)
+
+
+def debt_of(study: Study) -> str:
     owed = owed_cents(study)
     if owed and not study.simulated:
         return f"Its workers are owed {format_money(owed, study.currency)}. Pay them, and record that first."

@@ -126,7 +126,7 @@ def load_dialogues(into: Destination, contents: Contents, *, dry_run: bool) -> L
         if not (into.replace or into.keep_both):
             stored = set(study.dialogues.values_list("fingerprint", flat=True))
             in_file = {each.fingerprint: each for each in records}
-            new = (each for fingerprint, each in in_file.items() if fingerprint not in stored)
+            new = [each for fingerprint, each in in_file.items() if fingerprint not in stored]
             refuse_clashes(study, new, in_file, contents.options)
         replacement = Replacement(study, records, actor=into.actor) if into.replace else None
         notes = replacement.make_way() if replacement else []

@@ -229,19 +229,21 @@ function submitSafely(form, save) {
 
 // Returns a function that tells whether a text is the worker's own: in a box now, or cut or copied from one.
 function watchOwnText(form) {
-  const key = `reflect-cut:${form.dataset.draftUrl}`;
+  // It is kept like a draft, so that another tab knows it, and it is cleared away with old drafts.
+  const key = `${DRAFT_PREFIX}cut:${form.dataset.draftUrl}`;
+  const lastTaken = () => unlessDenied(() => JSON.parse(localStorage.getItem(key)).text);
   const plain = (text) => text.replaceAll("\r\n", "\n").trim();
-  const taken = new Set([unlessDenied(() => sessionStorage.getItem(key))]);
+  const taken = new Set();
   for (const name of ["cut", "copy", "dragstart"]) {
     form.addEventListener(name, ({ target: box }) => {
       if (!box.dataset?.limit) return;
       const text = plain(box.value.slice(box.selectionStart, box.selectionEnd));
       taken.add(text);
-      unlessDenied(() => sessionStorage.setItem(key, text));
+      unlessDenied(() => localStorage.setItem(key, JSON.stringify({ at: Date.now(), text })));
     });
   }
   const boxes = [...form.querySelectorAll("textarea[data-limit]")];
-  return (text) => taken.has(plain(text)) || boxes.some((box) => box.value.includes(plain(text)));
+  return (text) => [...taken, lastTaken()].includes(plain(text)) || boxes.some((box) => box.value.includes(plain(text)));
 }
 
 // Notes the length of the largest paste from elsewhere, never its text.

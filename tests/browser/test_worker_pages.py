@@ -53,7 +53,7 @@ def test_every_worker_page_is_accessible_light_and_keeps_the_dialogue_in_sight(s
 
     for stage, form in ((1, answers()), (2, responses(objects_to=[2]))):
         link = launch(stage, "--tasks-per-visit", 1, "--completion-code", "C0DE9")
-        page.goto(link)
+        page.goto(f"{link}?worker=worker{stage}")
         assert_accessible(page)
         start(page, link, f"worker{stage}")
         page.get_by_text("Instructions and examples").click()
@@ -139,8 +139,8 @@ def test_a_reload_after_a_refusal_keeps_the_correction(study, browser):
 
 
 def test_a_paste_is_measured_or_blocked_unless_the_text_is_ones_own(study, browser):
-    page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
-    link = launch(1)
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    page, link = context.new_page(), launch(1)
 
     def paste_as(name):
         start(page, link, name)
@@ -151,6 +151,11 @@ def test_a_paste_is_measured_or_blocked_unless_the_text_is_ones_own(study, brows
         page.locator("[name=answer_2]").press_sequentially("my own sentence")
         page.keyboard.press("Control+A")
         page.keyboard.press("Control+X")
+        with context.new_page() as other_tab:
+            other_tab.goto(page.url)
+            other_tab.locator("[name=answer_4]").press("Control+V")
+            expect(other_tab.locator("[name=answer_4]")).to_have_value("my own sentence")
+            other_tab.fill("[name=answer_4]", "")
         page.reload()
         page.locator("[name=answer_3]").press("Control+V")
         expect(page.locator("[name=answer_3]")).to_have_value("my own sentence")

@@ -141,3 +141,11 @@ def test_a_draft_that_was_stored_with_a_copy_of_its_roster_goes_out_with_the_pre
     run("sweep")
     assert invited(prolific) == after_the_edit
     assert all(each in newest_study(prolific)["filters"] for each in own)
+
+
+def test_an_id_in_capitals_reaches_prolifics_group(prolific):
+    barred = participant(0xABC)
+    reflect.roster("r", add=[barred.upper()])
+    launch_on("prolific", 1, "--bar-roster", "r")
+    assert invited(prolific) == [BOB, CY]
+    assert not prolific.has_place(newest_study(prolific)["id"], barred)

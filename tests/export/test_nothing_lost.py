@@ -154,3 +154,15 @@ def test_edits_that_cannot_be_read_are_not_overwritten(tmp_path):
     with pytest.raises(CommandError, match="can't be read"):
         release(tmp_path / "out")
     assert (tmp_path / "out/croissant.json").read_text() == '{"license": "CC",}'
+
+
+def test_a_release_that_has_become_a_checkout_is_updated_in_place(tmp_path):
+    finished_study(2)
+    folder, hidden = tmp_path / "release", [".git/refs/main", ".gitattributes", "data/.DS_Store"]
+    release(folder)
+    for name in [*hidden, "data/validation.jsonl"]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("Mine")
+    release(folder)
+    assert [(folder / name).read_text() for name in hidden] == ["Mine"] * 3
+    assert not (folder / "data/validation.jsonl").exists()

@@ -258,3 +258,27 @@ def test_a_file_that_was_loaded_twice_is_deleted_at_once():
     load(2), load(2)
     run("delete", "s", "--upload", "dialogues.jsonl")
     assert not Dialogue.objects.exists()
+
+
+def test_a_mended_file_without_ids_is_known_by_its_turns():
+    def records(*changed):
+        return [dialogue(n, id=None, turns=turns_of(n, n in changed)) for n in range(3)]
+
+    def turns_of(n, is_changed):
+        return [
+            f"Guess what, number {n}!",
+            "What?",
+            f"I got {'the' if is_changed else 'teh'} {n}.",
+            f"Bravo, {n}.",
+        ]
+
+    study = load(records())
+    with pytest.raises(
+        CommandError, match=r"(?s)another version of 1 record.*line 2.*--replace.*--keep-both"
+    ):
+        load(records(1))
+    load(records(1), "--replace")
+    assert sorted(each.turns for each in study.dialogues.all()) == [turns_of(n, n == 1) for n in range(3)]
+    load([dialogue(9, id=None, turns=["Something else happened today.", "What?", "It rained."])])
+    load(records(1, 2), "--keep-both")
+    assert study.dialogues.count() == 5

@@ -99,3 +99,14 @@ def test_a_returned_tasks_page_promises_no_pay(client):
         client.get(f"{task}draft/").json()["notice"]
         == "You returned this task, so it can't be submitted or paid."
     )
+
+
+def test_someone_who_has_been_barred_since_cannot_reserve_their_task_again():
+    run("roster", "barred", "--add", "zed")
+    _, _, (barred, other, _) = three_lapsed_holds(["--bar-roster", "barred"], past_the_grace=True)
+    run("roster", "barred", "--add", "a")
+    for person in (barred, other):
+        person.request("post", f"{person.page.url}again/", {})
+    assert [each.worker.platform_id for each in Assignment.objects.filter(status="held")] == ["b"]
+    assert "earned $1.00" not in barred.submit(answers()).text
+    assert not Assignment.objects.exclude(submitted_at=None).exists()

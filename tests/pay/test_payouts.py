@@ -3,9 +3,10 @@ import io
 
 import pytest
 from django.core.management import CommandError
+from django.urls import reverse
 
 from collection.lib.errors import ReflectError
-from collection.models import Payment, Payout, Visit
+from collection.models import Payment, Payout, Study, Visit
 from collection.pay.decisions import grant_bonus, resolve_payment
 from tests.support.people import Person, answers, over_http
 from tests.support.processes import wait_until
@@ -122,3 +123,9 @@ def test_a_reader_that_waits_holds_up_no_worker(site):
     site.start("shell", "--no-imports", "-c", SLOW_READER)
     wait_until((site.folder / "reading").exists, "the sheet")
     assert "submitted 2 tasks" in ann.submit(answers("again")).text
+
+
+def test_a_paid_sheet_says_so_in_its_name(link, admin_client):
+    owed("--mark-paid")
+    sheet = admin_client.get(reverse("admin:study_payout_sheet", args=[Study.objects.get().pk, 1]))
+    assert "payout-1-already-paid.csv" in sheet["Content-Disposition"]

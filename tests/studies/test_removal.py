@@ -116,6 +116,7 @@ def test_an_archived_study_leaves_the_list_and_cant_be_launched(page):
     assert run("list")[0].splitlines()[1].split() == ["s", "2", "1", "0", "1", "$2.00"]
     assert "Close it first" in page("archive", {"go": ""}).text
     run("close", "s")
+    run("owed", "s", "--mark-paid")
     run("archive", "s")
     assert (run("list")[0], "s (archived)" in run("list", "--all")[0]) == ("", True)
     with pytest.raises(CommandError, match="is archived"):

@@ -103,3 +103,21 @@ def test_not_you_asks_first_shows_what_is_owed_and_never_leads_to_ones_own_infer
     task = guest.arrive(stage_1).page.url
     stale.press("Yes, start as someone else")
     assert (guest.open(stage_1).url, Worker.objects.count()) == (task, 2)
+
+
+@pytest.mark.parametrize(("writer", "judge"), [("", "?worker=nick"), ("?worker=nick", "")])
+def test_a_browser_reaches_no_inference_of_its_own_by_adding_or_dropping_an_id(writer, judge):
+    load(1)
+    person = with_cookies().arrive(launch(1) + writer)
+    person.submit(answers())
+    link = launch(2) + judge
+    assert "This browser was used for another part" in person.open(link).text
+    assert person.request("post", link, {"consent": "on"}).stage is None
+    assert with_cookies().arrive(link).page.stage == 2
+
+
+def test_people_with_ids_of_their_own_may_share_a_browser():
+    load(1)
+    shared = with_cookies().join(launch(1), "ann")
+    shared.submit(answers())
+    assert shared.join(launch(2), "bob").page.stage == 2

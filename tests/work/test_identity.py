@@ -49,7 +49,9 @@ def test_a_plain_link_cannot_take_an_invited_name():
     assert join(launch(2), "ann").page.status == 400
 
 
-@pytest.mark.parametrize(("first", "second"), [("Ann@x.org", "ann@x.org"), ("Élodie", "élodie")])
+@pytest.mark.parametrize(
+    ("first", "second"), [("Ann@x.org", "ann@x.org"), ("Élodie", "élodie"), ("ЖАННА к (1)", "Жанна К (1)")]
+)
 def test_an_id_typed_in_another_case_is_the_same_worker(first, second):
     load(1)
     join(launch(1), quote(first)).submit(answers())

@@ -154,3 +154,13 @@ def test_an_erased_worker_with_a_hold_is_told_so_and_not_that_their_answers_are_
     shown = ann.reload().text
     assert ("You have left this study" in shown, "earned $1.00" in shown) == (True, True)
     assert "Your answers are saved" not in shown
+
+
+def test_returning_every_other_task_earns_no_completion_code():
+    load(2)
+    person = join(launch(1, "--tasks-per-visit", 2, "--completion-code", "C0DE"), "ann")
+    person.submit(answers())
+    assert person.press("Return this task").one("[name=finish]") is None
+    assert "C0DE" not in person.request("post", person.page.url, {"finish": 1}).text
+    person.press("Take a task that I returned")
+    assert "C0DE" in person.submit(answers("two")).text

@@ -86,3 +86,13 @@ def test_a_repeated_decision_changes_nothing_and_says_so(link):
 def test_an_unknown_worker_is_refused(link):
     with pytest.raises(CommandError, match="no worker whose id or pseudonym is “bob”"):
         run("block", "s", "bob")
+
+
+def test_an_id_in_another_case_names_the_worker_unless_several_have_it():
+    study = load(1)
+    first = study.workers.create(platform_id="Zoë@x.org")
+    run("block", "s", "ZOË@X.ORG")
+    assert study.workers.get(blocked=True) == first
+    study.workers.create(platform_id="zoë@x.org")
+    with pytest.raises(CommandError, match="several workers"):
+        run("erase", "s", "ZOË@X.ORG", "--yes")

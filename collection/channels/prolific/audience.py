@@ -88,7 +88,8 @@ def audience(client: ProlificClient, workspace: str, draft: Batch) -> list[Filte
 
 def participants_on(roster: Roster | None) -> list[str]:
     """A roster may also hold people from other channels."""
-    return [each for each in roster.ids() if PROLIFIC_ID.fullmatch(each)] if roster else []
+    ids = dict.fromkeys(map(str.lower, roster.ids() if roster else []))
+    return [each for each in ids if PROLIFIC_ID.fullmatch(each)]
 
 
 def admitted_now(batch: Batch) -> list[str]:
