@@ -16,6 +16,7 @@ from reflect_site.background.jobs import due_jobs, is_running, run_job
 from reflect_site.services.runs import RUNS
 
 IDLE_SECONDS = 120
+NICENESS = 10
 JOBS_QUEUE, MODELS_QUEUE = "jobs", "models"
 children: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -59,12 +60,17 @@ def stop_job_process() -> None:
         child.terminate()
 
 
+def lower_priority() -> None:
+    """Workers' pages come first. An rq worker's child goes no lower than its parent, or it would starve."""
+    if hasattr(os, "nice"):
+        os.nice(max(0, NICENESS - os.nice(0)))
+
+
 def work_while_needed(*, models: bool = False) -> None:
     """Stays a while after its last job, since loading a model takes longer than using it."""
     server, last_busy = os.getppid(), time.monotonic()
     queue = MODELS_QUEUE if models else JOBS_QUEUE
-    if hasattr(os, "nice"):
-        os.nice(10)  # Workers' pages come first.
+    lower_priority()
     with suppress(KeyboardInterrupt):
         while os.getppid() == server and time.monotonic() - last_busy < IDLE_SECONDS:
             close_old_connections()

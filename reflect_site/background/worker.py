@@ -1,4 +1,3 @@
-import os
 from typing import Any
 
 from django.db import close_old_connections
@@ -6,7 +5,7 @@ from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 from rq import SimpleWorker
 
-from reflect_site.background.job_process import stop_job_process
+from reflect_site.background.job_process import lower_priority, stop_job_process
 
 
 class Worker(SimpleWorker):
@@ -14,7 +13,7 @@ class Worker(SimpleWorker):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        os.nice(10)  # Workers' pages come first.
+        lower_priority()
         # rq would quit if Redis went away during a job.
         self.connection.set_retry(Retry(ConstantBackoff(1), retries=-1))
 
