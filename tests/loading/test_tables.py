@@ -182,4 +182,4 @@ def test_what_is_ambiguous_or_broken_is_named_and_nothing_is_stored(
 def test_columns_that_are_not_read_are_named(load_file):
     rows = table([["Event", "speaker", "turn 1", "Base turn"], ["A call", "Zoë", "Hi", 1]])
     assert "not shown unless you map them: Event." in load_file("d.csv", rows)[1]
-    assert "not read" not in load_file("d.csv", rows, "--column", "context=Event")[1]
+    assert "not read" not in load_file("d.csv", rows, "--column", "context=Event", "--replace")[1]
