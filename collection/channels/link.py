@@ -16,7 +16,7 @@ from collection.db.queries import invitations_of
 from collection.lib.errors import ReflectError
 from collection.models import Batch, Invitation, Visit, Worker
 from collection.models.work import GUEST_ID
-from collection.work.identity import Arrival, erased_id, find_worker, with_id_in_any_case
+from collection.work.identity import Arrival, erased_id, find_worker, namesakes_of
 
 MAX_ID_LENGTH = 128
 # Such as %SURVEY_CODE%, ${e://Field/id} or undefined. Taken as an id, it would make everyone one worker.
@@ -64,10 +64,6 @@ def as_stored(batch: Batch, given: str) -> str:
     return worker_id
 
 
-def namesakes_of(batch: Batch, worker_id: str) -> tuple[Worker, ...]:
-    return tuple(with_id_in_any_case(batch.study.workers.filter(model=""), worker_id).order_by("pk"))
-
-
 def in_stored_case(worker_id: str, namesakes: Sequence[Worker]) -> str:
     """Spells an id that a person typed as the study first met it."""
     stored = [each.platform_id for each in namesakes]
@@ -81,7 +77,7 @@ def invited(batch: Batch, token: str) -> Arrival:
         raise BadArrival(_("This study needs the personal link from your invitation.")) from None
     reserve_name(batch, name)
     stored = as_stored(batch, name)
-    return Arrival(stored, vouched_for=True, namesakes=namesakes_of(batch, stored))
+    return Arrival(stored, vouched_for=True, namesakes=namesakes_of(batch.study, stored))
 
 
 def unusable_id() -> BadArrival:
@@ -117,7 +113,7 @@ class LinkChannel(Channel):
         if len(worker_id := tidied(filled[0])) > MAX_ID_LENGTH:
             raise unusable_id()
         stored = as_stored(batch, filled[0])
-        namesakes = namesakes_of(batch, stored)
+        namesakes = namesakes_of(batch.study, stored)
         if not batch.is_for_a_panel:
             stored = in_stored_case(stored, namesakes)
         if any(invitations_of(batch.study_id, erased_id(each)) for each in {worker_id, stored}):

@@ -34,6 +34,8 @@ def lookalikes(
     study: Study, records: Sequence[DialogueRecord], fingerprints: Collection[str]
 ) -> dict[str, list[int]]:
     """Pairs a record with a dialogue if the turns that both have make up half of each one's text."""
+    if not records:
+        return {}
     holders, lengths = defaultdict(list), {}
     for record in records:
         key, turns = key_of(record), set(map(comparable, record.turns))
@@ -42,9 +44,10 @@ def lookalikes(
             holders[turn].append(key)
     found = defaultdict(list)
     rows = study.dialogues.filter(withdrawn=False).order_by("pk").values_list("pk", "fingerprint", "turns")
-    for pk, fingerprint, stored_turns in rows.iterator() if records else []:
-        turns = set() if fingerprint in fingerprints else set(map(comparable, stored_turns))
-        shared = Counter[str]()
+    for pk, fingerprint, stored_turns in rows.iterator():
+        if fingerprint in fingerprints:
+            continue
+        turns, shared = set(map(comparable, stored_turns)), Counter[str]()
         for turn in turns & holders.keys():
             if len(holders[turn]) <= MOST_RECORDS_WITH_A_TURN:
                 shared.update(dict.fromkeys(holders[turn], len(turn)))

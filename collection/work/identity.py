@@ -33,6 +33,11 @@ def with_id_in_any_case(people: QuerySet[Person], platform_id: str) -> QuerySet[
     return people.filter(platform_id__regex=f"^{''.join(f'({each})' for each in letters)}$")
 
 
+def namesakes_of(study: Study, platform_id: str) -> tuple[Worker, ...]:
+    """The people who have this id in any case, oldest first."""
+    return tuple(with_id_in_any_case(study.workers.filter(model=""), platform_id).order_by("pk"))
+
+
 def find_worker(study: Study, platform_id: str) -> Worker | None:
     found = workers_called(study.pk, *spellings(platform_id))
     # Of two stored workers whose ids differ in case, one may be erased and the other not.

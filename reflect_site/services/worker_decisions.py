@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from collection.lib.errors import ReflectError
 from collection.lib.text import storable
 from collection.models import Study, Worker
-from collection.work.identity import find_worker, with_id_in_any_case
+from collection.work.identity import find_worker, namesakes_of
 from collection.workers import standing
 from reflect_site.services.erasure import erase_worker
 from reflect_site.services.scrubbing import scrub_note
@@ -25,7 +25,7 @@ def worker_called(study: Study, name: str) -> Worker:
     found = people.filter(pseudonym=name).first() or people.filter(platform_id=name).first()
     tidy = unicodedata.normalize("NFC", name.strip())
     found = found or find_worker(study, tidy)
-    if found is None and (alike := list(with_id_in_any_case(people, tidy).order_by("pk"))):
+    if found is None and (alike := namesakes_of(study, tidy)):
         if len(alike) > 1:
             ids = ", ".join(each.platform_id for each in alike)
             raise ReflectError(f"{study.name} has several workers with that id in another case: {ids}.")
