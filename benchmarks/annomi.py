@@ -17,11 +17,11 @@ import reflect
 from collection.lib.watching import Watcher
 from collection.loading.options import ReadOptions
 from collection.models import Study
+from evaluation.figures.intervals import SHARE, Observed, corrected_mean, mean_of
 from evaluation.labelling.classifier import probabilities
 from evaluation.labelling.learning import item_features
-from evaluation.ratings.intervals import corrected_share, share_interval
 from evaluation.ratings.label_files import load_labels
-from evaluation.ratings.labels import RoundLabels
+from evaluation.ratings.labels import read_labels
 from evaluation.ratings.rubrics import store_rubric
 
 BEHAVIOURS = ["question", "reflection", "therapist_input", "other"]
@@ -57,7 +57,7 @@ def measure_coverage(study: Study) -> None:
     The rest are the corpus, and samples are drawn from those.
     """
     rated, chance = study.rounds.get(), np.random.default_rng(study.seed)
-    people = RoundLabels(rated).people["behaviour"]
+    people = read_labels(rated).people["behaviour"]
     items = [item for item in rated.items.prefetch_related("dialogue").order_by("pk") if item.pk in people]
     features, truth = item_features(study, items, Watcher()), np.array([people[item.pk] for item in items])
     dialogues = np.array([item.dialogue_id for item in items])
@@ -77,10 +77,10 @@ def measure_coverage(study: Study) -> None:
             [],
         )
         for checked in samples:
-            low, high = corrected_share(hits, truth[checked] == option, checked, dialogues)[1] or (0, 1)
-            lowest, highest = share_interval(
-                (truth[checked] == option).tolist(), dialogues[checked].tolist()
-            ) or (0, 1)
+            size, weights = dialogues.max() + 1, np.ones(len(hits))
+            seen = Observed(1.0 * (truth[checked] == option), weights[checked], dialogues[checked], size)
+            corrected = corrected_mean(seen, hits[checked], Observed(hits, weights, dialogues, size), SHARE)
+            (low, high), (lowest, highest) = corrected.interval or SHARE, mean_of(seen).interval or SHARE
             covered.append(low <= share <= high)
             widths.append(high - low)
             alone.append(highest - lowest)

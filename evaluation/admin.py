@@ -19,8 +19,6 @@ class CriteriaFormSet(BaseInlineFormSet[Criterion, Rubric, Any]):
             for form in self.forms
             if form.is_valid() and form.cleaned_data and not form.cleaned_data.get("DELETE")
         ]
-        for criterion in kept:
-            criterion.type, criterion.points = criterion.type or Criterion.Type.YES_NO, criterion.points or 5
         try:
             check_criteria(self.instance.target, kept)
         except BadSetting as error:

@@ -6,6 +6,7 @@ from typing import Any
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 
 from collection.models import (
     Assignment,
@@ -20,7 +21,8 @@ from collection.models import (
 )
 
 RATERS = 3
-MOST_RATERS, MOST_CANDIDATES = 20, 1000
+MOST_RATERS = 20
+USUAL_CANDIDATES, MOST_CANDIDATES = 50, 1000
 YES, NO = "yes", "no"
 # A preference is for an item's own system, or for its other one.
 FIRST, SECOND, TIE = "first", "second", "tie"
@@ -79,15 +81,20 @@ class Criterion(models.Model):
         help_text="Its name in the results, such as makes_sense.",
     )
     question = models.CharField(max_length=200)
-    type = models.CharField(max_length=10, choices=Type, default=Type.YES_NO, blank=True)
+    type = models.CharField(
+        max_length=10,
+        choices=Type,
+        blank=True,
+        help_text="Left empty, it is a choice if it has options, a scale if it has points, or yes or no.",
+    )
     options = models.TextField(
         blank=True, help_text="For a choice: one on each line, as `name` or `name: meaning`."
     )
     points = models.PositiveSmallIntegerField(
-        default=5,
+        null=True,
         blank=True,
         validators=[MinValueValidator(2), MaxValueValidator(10)],
-        help_text="For a scale.",
+        help_text="For a scale. It has 5 unless you say otherwise.",
     )
     definition = models.TextField(blank=True)
     yes_example = models.CharField(max_length=300, blank=True)
@@ -108,6 +115,7 @@ class System(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="systems")
     name = models.CharField(max_length=60)
     style = models.CharField(max_length=10, blank=True, help_text="Empty if it was loaded from a file.")
+    holds_inferences = models.BooleanField(default=False, help_text="Its file had those, and no responses.")
     settings = models.JSONField(default=dict, blank=True, help_text="Sent with each prompt.")
     details = models.JSONField(
         default=dict, blank=True, help_text="How else it was made, such as its speaker."
@@ -120,9 +128,11 @@ class System(models.Model):
         return self.name
 
     @property
-    def has_seen_training(self) -> bool:
-        """Whether its examples or weights come from the study's training split."""
-        return self.style.startswith(("fs", "finetune"))
+    def learned_splits(self) -> set[str]:
+        """The splits that its examples or weights come from, or that chose its checkpoint."""
+        if self.style == "finetune":
+            return {Dialogue.Split.TRAIN, Dialogue.Split.VALIDATION}
+        return {Dialogue.Split.TRAIN} if self.style.startswith("fs") else set()
 
 
 class Output(models.Model):
@@ -214,8 +224,36 @@ class Asked:
     options: Sequence[str] = (YES, NO)
 
 
+class Sample(models.Model):
+    """A random draw of items for people to label. Only such labels can correct a model's figures."""
+
+    class Kind(models.TextChoices):
+        CONTEXTS = "contexts", "Contexts, with one item of each system"
+        DIALOGUES = "dialogues", "Dialogues, with all of their items"
+        ITEMS = "items", "Items of the round"
+        UNSHUFFLED = "unshuffled", "Items that were served in the dialogues' order"
+        FILE = "file", "A file that its loader vouched for"
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="samples", db_index=False)
+    number = models.PositiveSmallIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    dialogues = models.ManyToManyField(
+        Dialogue, blank=True, related_name="+", help_text="What it was drawn from, unless that is the round."
+    )
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["round", "number"], name="sample_number_is_unique")]
+
+    def __str__(self) -> str:
+        return f"Sample {self.number}"
+
+
 class Item(models.Model):
-    """One thing to label. It points at workers' text and doesn't copy it, so that erasing reaches it."""
+    """One particular reply, inference, pair or turn.
+
+    It points at workers' text and doesn't copy it, so that erasing reaches it.
+    """
 
     class State(models.TextChoices):
         IN = ""
@@ -245,14 +283,25 @@ class Item(models.Model):
     other_response = models.ForeignKey(Response, models.CASCADE, null=True, blank=True, related_name="+")
     other_output = models.ForeignKey(Output, models.RESTRICT, null=True, blank=True, related_name="+")
 
-    SOURCES = ["response", "inference__question", "output", "other_response", "other_output"]
+    sample = models.ForeignKey(Sample, models.SET_NULL, null=True, blank=True, related_name="items")
+    samples_before = models.PositiveSmallIntegerField(
+        default=0, help_text="How many samples the round had when it joined. They could not draw it."
+    )
+
+    SOURCES = ["response", "inference__question", "output__question", "other_response", "other_output"]
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["task", "position"], name="one_item_per_position"),
             models.UniqueConstraint(
-                fields=["round", "dialogue", "turn", "system", "other_system", "dimension"],
-                name="item_is_drawn_once",
+                "round",
+                "dialogue",
+                "turn",
+                "system",
+                "other_system",
+                Coalesce("response", "inference", "output", 0, output_field=models.BigIntegerField()),
+                Coalesce("other_response", "other_output", 0, output_field=models.BigIntegerField()),
+                name="item_is_in_a_round_once",
             ),
         ]
 
@@ -281,6 +330,12 @@ class Item(models.Model):
     @property
     def speaker(self) -> str:
         return self.dialogue.speaker_at(self.turn)
+
+    @property
+    def question(self) -> Question | None:
+        """The question that it answers, if it is an inference."""
+        source = self.inference or self.output
+        return source.question if source else None
 
 
 def answer_of(passed: bool | None, value: str) -> str:
@@ -371,7 +426,12 @@ class Forecaster(models.Model):
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="forecasters")
     speaker = models.CharField(max_length=100)
+    labeller = models.CharField(max_length=200, default="")
+    criterion = models.CharField(max_length=30, blank=True, help_text="Empty for the classes of acts.")
     result = models.JSONField()
+    exported = models.JSONField(
+        default=list, blank=True, help_text="Hashes of the prompts that it chose for benchmark files."
+    )
 
     def __str__(self) -> str:
         return f"Forecaster of {self.speaker}"

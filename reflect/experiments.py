@@ -64,6 +64,7 @@ class Experiments(Named):
         as_model: str = "",
         pass_mark: int | None = None,
         roster: str = "",
+        random_sample: bool = False,
         columns: Mapping[str, str] | None = None,
         encoding: str = "utf-8",
     ) -> Loaded:
@@ -86,6 +87,7 @@ class Experiments(Named):
             as_model=as_model,
             pass_mark=pass_mark,
             roster=roster,
+            random_sample=random_sample,
         )
         return Loaded(loaded.labels, loaded.summary, [])
 
@@ -93,9 +95,9 @@ class Experiments(Named):
     def load_system(
         self, name: str, path: FilePath, *, columns: Mapping[str, str] | None = None, encoding: str = "utf-8"
     ) -> int:
-        """Stores a file of responses as a system, and returns how many are new."""
+        """Stores a file of responses or inferences as a system, and returns how many are new."""
         from collection.loading.options import read_options
-        from evaluation.generation.systems import read_outputs, store_outputs
+        from evaluation.generation.systems import load_system
 
         study, options = self._row(), read_options(encoding, mappings(columns), None, asker="python")
-        return store_outputs(study, name, read_outputs(study, Path(path).expanduser(), options))
+        return load_system(study, name, Path(path).expanduser(), options).added

@@ -192,6 +192,7 @@ class Study(Experiments, Workers):
         raters: int | None = None,
         speaker: str = "",
         split: str = "",
+        every_item: bool = False,
         reward: Amount | None = None,
         budget: Amount | None = None,
         invite: str | Sequence[str] = (),
@@ -219,6 +220,7 @@ class Study(Experiments, Workers):
             raters=raters,
             speaker=speaker,
             split=split,
+            every_item=every_item,
             budget=budget,
         )
         return open_plan(plan, as_list(invite), yes=yes)

@@ -108,12 +108,18 @@ class Quote:
 
 
 def quote_for(
-    draft: Batch, new_tasks: Sequence[Task] = (), *, upcoming: int = 0, alone: bool = True
+    draft: Batch,
+    new_tasks: Sequence[Task] = (),
+    *,
+    upcoming: int = 0,
+    alone: bool = True,
+    pool: Sequence[int] = (),
 ) -> Quote:
     """Checks and completes the unsaved batch's terms. For a platform, this asks its API.
 
     `upcoming` is the number of Stage 1 gap tasks that will be launched together with it. Unless it is
-    launched `alone`, the caller holds the total against the budget.
+    launched `alone`, the caller holds the total against the budget. `pool` has the places of the
+    tasks that will be waiting, where the launch itself changes that.
     """
     study = draft.study
     draft.countries = ",".join(name.upper() if len(name) == 2 else name for name in listed(draft.countries))
@@ -121,7 +127,7 @@ def quote_for(
     draft.currency = study.currency
     draft.minutes_per_task = draft.minutes_per_task or usual_minutes(study, draft.stage)
     usual_places, launched_before = STAGES[draft.stage].places(study), tasks_launched(draft)
-    pool = unoffered_places(draft, usual_places)[: draft.limit]
+    pool = (pool or unoffered_places(draft, usual_places))[: draft.limit]
     new_tasks = new_tasks[: draft.limit and draft.limit - len(pool)]
     places = [*pool, *(task.places for task in new_tasks), *[usual_places] * upcoming][: draft.limit]
     if not places and draft.on_platform:

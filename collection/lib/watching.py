@@ -12,6 +12,11 @@ class Outcome:
     summary: str
     data: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_complete(self) -> bool:
+        """False where some calls gave no answer, so that there is more to do."""
+        return bool(self.data.get("complete", True))
+
 
 class OnlyEstimating(Exception):
     """Ends a run once it has said what it would send."""

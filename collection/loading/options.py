@@ -15,7 +15,7 @@ from collection.studies.base_turns import checked_rule
 
 FIELD = re.compile(
     "id|context|speaker|speakers|turns|base_turn|score|text|turn|messages|dialogue|prompt|response|dimension"
-    r"|worker|rater|system|(turn|answer|inference|plausible|reaction|response)_\d+"
+    r"|inference|worker|rater|system|(turn|answer|inference|plausible|reaction|response)_\d+"
 )
 # What the admin's upload form calls each option.
 PAGE_LABELS = {

@@ -24,11 +24,12 @@ class Job(models.Model):
         WAITING = "waiting"
         RUNNING = "running"
         DONE = "done"
+        INCOMPLETE = "incomplete"  # It ran to its end, but some calls gave no answer.
         FAILED = "failed"
         CANCELLED = "cancelled"
 
     UNFINISHED = [State.WAITING, State.RUNNING]
-    STOPPED = [State.FAILED, State.CANCELLED]
+    STOPPED = [State.FAILED, State.CANCELLED, State.INCOMPLETE]
     USE_THE_SENTENCE_MODEL = [Kind.SELECTION, Kind.FLAGS]
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="jobs")

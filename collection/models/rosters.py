@@ -19,6 +19,9 @@ class Roster(models.Model):
 class RosterMember(models.Model):
     roster = models.ForeignKey(Roster, models.CASCADE, related_name="members", db_index=False)
     platform_id = models.CharField(max_length=128, db_index=True)
+    qualified = models.BooleanField(
+        default=False, help_text="A qualification round put them here, and may take them off."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["roster", "platform_id"], name="on_a_roster_once")]

@@ -28,12 +28,15 @@ def start_selection(study: Study, *, redo: bool = False, actor: User | None = No
     )
 
 
-def restart(jobs: QuerySet[Job]) -> int:
-    return jobs.update(**AFRESH)
+def restart(jobs: QuerySet[Job], **changes: Any) -> int:
+    return jobs.update(**AFRESH, **changes)
 
 
 def restart_job(job: Job) -> None:
-    if not (job.can_restart and restart(Job.objects.filter(pk=job.pk, state__in=Job.STOPPED))):
+    """To finish an incomplete run, it also asks again where an answer was cut off or unusable."""
+    arguments = job.arguments | {"retry": True} if job.state == Job.State.INCOMPLETE else job.arguments
+    stopped = Job.objects.filter(pk=job.pk, state__in=Job.STOPPED)
+    if not (job.can_restart and restart(stopped, arguments=arguments)):
         raise ReflectError(f"It is {job.state}, and can't be started again.")
 
 

@@ -40,8 +40,10 @@ def checked_ids(given: Iterable[str]) -> list[str]:
     return ids
 
 
-def add_members(roster: Roster, ids: Iterable[str]) -> None:
-    members = (RosterMember(roster=roster, platform_id=each) for each in checked_ids(ids))
+def add_members(roster: Roster, ids: Iterable[str], *, qualified: bool = False) -> None:
+    members = (
+        RosterMember(roster=roster, platform_id=each, qualified=qualified) for each in checked_ids(ids)
+    )
     RosterMember.objects.bulk_create(members, batch_size=500, ignore_conflicts=True)
     tell_platforms([roster.pk])
 

@@ -21,7 +21,7 @@ from collection.stages.answer_checks import copies_of, problem_with
 from evaluation.draws import drawn_ids
 from evaluation.generation.prompts import Asker, one_line
 from evaluation.generation.runs import Generation
-from evaluation.llm.base import Reply
+from evaluation.llm.base import Messages, Reply
 from evaluation.llm.choosing import ModelOptions
 from evaluation.models import Output
 from quality.reports.disclosure import model_name
@@ -56,6 +56,12 @@ class DraftAsker(Asker):
                     responder=dialogue.responder_name, turns=turns, question=question.asked_in(dialogue)
                 )
                 yield Output(dialogue=dialogue, number=question.position, question=question, prompt=prompt)
+
+    def shorter(self, output: Output) -> Iterator[Messages]:
+        opening, turns, request = output.prompt.split("\n\n", 2)
+        lines = turns.splitlines()
+        for start in range(1, len(lines)):
+            yield [{"role": "user", "content": "\n\n".join([opening, "\n".join(lines[start:]), request])}]
 
     def response_in(self, reply: Reply, output: Output) -> tuple[str, bool]:
         """The first line, which must pass the checks that a worker's answer does."""

@@ -1,46 +1,54 @@
 """Automatic measures of a system's responses. They describe the text, and are not its quality."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice, pairwise
-from math import hypot
+from itertools import combinations, pairwise
+from math import hypot, inf
 from statistics import fmean
+
+import numpy as np
 
 from collection.lib.text import word_count, words
 from collection.models import Study
 from evaluation.draws import drawn_ids, in_drawn_pages
-from evaluation.models import ORIGINAL, REFLECT, Output, Target
-from evaluation.ratings.items import candidates_by_turn
-from evaluation.ratings.presentation import Table, coefficient
-from evaluation.ratings.results import origins
-from evaluation.ratings.rounds import system_names
+from evaluation.figures.intervals import Estimate, Interval, Observed, mean_of
+from evaluation.figures.tables import Table, coefficient, with_interval
+from evaluation.models import ORIGINAL, Target
+from evaluation.ratings.candidates import Place, candidates_by_turn, dialogues_of_all, shuffled
+from evaluation.ratings.systems import origins, system_names
 
 MOST_CONTEXTS = 300
 MOST_COMPARED = 20
+Contexts = dict[Place, list[str]]  # Each one's responses, in a random order.
 
 
 @dataclass(frozen=True)
 class Measures:
+    contexts: int
     responses: int
-    mean_words: float
+    mean_words: float | None
+    mean_words_interval: Interval | None
     distinct_1: float | None
     distinct_2: float | None
+    sampled_words: int
     self_similarity: float | None
+    self_similarity_interval: Interval | None
 
 
-def responses_by_context(study: Study, system: str, ids: list[int]) -> Iterator[list[str]]:
-    if system not in {ORIGINAL, REFLECT}:
-        answered = set(
-            Output.objects.filter(system__study=study, system__name=system).values_list("dialogue", flat=True)
-        )
-        ids = [pk for pk in ids if pk in answered]
-    for page in in_drawn_pages(ids[: MOST_CONTEXTS * 10]):
-        if system == ORIGINAL:
-            yield from ([each.original_response] for each in page if each.original_response)
-        else:
-            found = candidates_by_turn(study, Target.RESPONSE, system, page)
-            yield from ([text for _, text, _ in found[place]] for place in sorted(found))
+def shared_contexts(study: Study, systems: Sequence[str], ids: list[int]) -> dict[str, Contexts]:
+    """Each system's responses in the first contexts drawn that all of them have."""
+    found: dict[str, Contexts] = {name: {} for name in systems}
+    for page in in_drawn_pages(dialogues_of_all(study, Target.RESPONSE, systems, ids)[: MOST_CONTEXTS * 10]):
+        own = {name: candidates_by_turn(study, Target.RESPONSE, name, page) for name in systems}
+        for dialogue in page:
+            turns = range(1, len(dialogue.turns) + 2) if systems != [ORIGINAL] else [dialogue.last_shown + 1]
+            for place in ((dialogue.pk, turn) for turn in turns):
+                for name in systems if all(place in each for each in own.values()) else []:
+                    found[name][place] = [each.text for each in shuffled(study, dialogue, own[name][place])]
+                if len(found[systems[0]]) == MOST_CONTEXTS:
+                    return found
+    return found
 
 
 def cosine(one: Counter[str], other: Counter[str]) -> float:
@@ -49,39 +57,73 @@ def cosine(one: Counter[str], other: Counter[str]) -> float:
     )
 
 
-def distinct(grams: list[object]) -> float | None:
-    return len(set(grams)) / len(grams) if grams else None
+def grams_of(contexts: Contexts) -> tuple[list[object], list[object]]:
+    """The words and word pairs of one response for each context."""
+    texts = [words(each[0]) for each in contexts.values()]
+    return [word for text in texts for word in text], [pair for text in texts for pair in pairwise(text)]
 
 
-def measures_of(contexts: list[list[str]]) -> Measures:
-    texts = [text for each in contexts for text in each]
-    bags = ([Counter(words(text)) for text in each[:MOST_COMPARED]] for each in contexts if len(each) > 1)
-    alike = [fmean(cosine(*pair) for pair in combinations(each, 2)) for each in bags]
+def distinct(grams: list[object], size: int) -> float | None:
+    return len(set(grams[:size])) / size if size else None
+
+
+def mean_over(by_context: dict[Place, list[float]]) -> Estimate:
+    rows = [(place[0], value) for place, values in by_context.items() for value in values]
+    if not rows:
+        return Estimate(None, None)
+    dialogues = np.unique([pk for pk, _ in rows], return_inverse=True)[1]
+    values = np.array([value for _, value in rows], dtype=float)
+    return mean_of(Observed(values, np.ones(len(rows)), dialogues, dialogues.max() + 1), (0, inf))
+
+
+def measures_of(contexts: Contexts, sizes: list[int]) -> Measures:
+    bags = {
+        place: [Counter(words(text)) for text in each[:MOST_COMPARED]] for place, each in contexts.items()
+    }
+    alike = mean_over(
+        {
+            place: [fmean(cosine(*pair) for pair in combinations(own, 2))]
+            for place, own in bags.items()
+            if own[1:]
+        }
+    )
+    length = mean_over({place: list(map(word_count, own)) for place, own in contexts.items()})
+    single, double = map(distinct, grams_of(contexts), sizes)
     return Measures(
-        len(texts),
-        fmean(map(word_count, texts)),
-        distinct([word for text in texts for word in words(text)]),
-        distinct([pair for text in texts for pair in pairwise(words(text))]),
-        fmean(alike) if alike else None,
+        len(contexts),
+        sum(map(len, contexts.values())),
+        length.value,
+        length.interval,
+        single,
+        double,
+        sizes[0],
+        alike.value,
+        alike.interval,
     )
 
 
 def measures(study: Study) -> dict[str, Measures]:
+    """The share of distinct words falls as a text grows, so every system's is of a sample of one size."""
     ids = drawn_ids(study, needs_base_turn=False)
-    found = {
-        name: list(islice(responses_by_context(study, name, ids), MOST_CONTEXTS))
-        for name in system_names(study)
-    }
-    return {name: measures_of(contexts) for name, contexts in found.items() if contexts}
+    of_inferences = set(study.systems.filter(holds_inferences=True).values_list("name", flat=True))
+    names = [name for name in system_names(study) if name not in of_inferences]
+    alone = {name: shared_contexts(study, [name], ids)[name] for name in names}
+    if not (alone := {name: own for name, own in alone.items() if own}):
+        return {}
+    together = shared_contexts(study, list(alone), ids)
+    found = together if all(together.values()) else alone
+    sizes = [min(map(len, own)) for own in zip(*map(grams_of, found.values()), strict=True)]
+    return {name: measures_of(contexts, sizes) for name, contexts in found.items()}
 
 
 def measures_table(study: Study) -> Table:
-    origin = origins(study)
+    origin, found = origins(study), measures(study)
+    size = max((each.sampled_words for each in found.values()), default=0)
     return Table(
-        f"Automatic measures, over up to {MOST_CONTEXTS} contexts. They are not quality, and distinct "
-        "shares fall as responses grow in number",
+        f"Automatic measures, which are not quality. Distinct shares are of {size:,} words of each system",
         [
             "System",
+            "Contexts",
             "Responses",
             "Mean words",
             "Distinct words",
@@ -92,11 +134,13 @@ def measures_table(study: Study) -> Table:
         [
             [
                 name,
+                f"{each.contexts:,}",
                 f"{each.responses:,}",
-                f"{each.mean_words:.1f}",
-                *map(coefficient, (each.distinct_1, each.distinct_2, each.self_similarity)),
+                with_interval(each.mean_words, each.mean_words_interval, ".1f"),
+                *map(coefficient, (each.distinct_1, each.distinct_2)),
+                with_interval(each.self_similarity, each.self_similarity_interval, ".2f"),
                 origin[name],
             ]
-            for name, each in measures(study).items()
+            for name, each in found.items()
         ],
     )

@@ -3,12 +3,12 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from collection.lib.errors import ReflectError
 from collection.models import Dialogue, Question, Response, Study
-from collection.models.dialogues import shown_name
+from collection.models.dialogues import same_name, shown_name
 from evaluation.draws import drawn_ids, in_drawn_pages, turns_of
 from evaluation.llm.base import Messages, Reply
 from evaluation.models import Output
@@ -28,6 +28,13 @@ Keys = frozenset[bytes]
 Prompt = tuple[int, Question | None, str]  # Its number among the dialogue's, its question, and its text.
 
 
+class Example(NamedTuple):
+    dialogue: Dialogue
+    reply: str
+    inference: str = ""
+    turns: int | None = None  # How many turns stand before the reply, if not all that workers see.
+
+
 class Asker:
     """One way of asking a model. It makes prompts for a few dialogues at a time."""
 
@@ -42,6 +49,10 @@ class Asker:
 
     def messages(self, output: Output) -> Messages:
         return [{"role": "user", "content": output.prompt}]
+
+    def shorter(self, output: Output) -> Iterator[Messages]:
+        """Versions of the messages with ever less history, for a model whose context is too small."""
+        return iter([])
 
     def response_in(self, reply: Reply, output: Output) -> tuple[str, bool]:
         """The response, and whether the model got to its end."""
@@ -61,7 +72,7 @@ def name_label(names: Any) -> str:
 class PlainAsker(Asker):
     """The true history as chat messages, with no examples."""
 
-    style = PLAIN
+    style, takes_whole_replies = PLAIN, False
 
     def __init__(self, study: Study, speaker: str = "", system_prompt: str = "") -> None:
         super().__init__(study)
@@ -87,6 +98,20 @@ class PlainAsker(Asker):
     def messages(self, output: Output) -> Messages:
         return list(json.loads(output.prompt))
 
+    def shorter(self, output: Output) -> Iterator[Messages]:
+        messages = self.messages(output)
+        system = [each for each in messages if each["role"] == "system"]
+        for start in range(len(system) + 1, len(messages)):
+            if messages[start]["role"] == "user":
+                yield [*system, *messages[start:]]
+
+    def response_in(self, reply: Reply, output: Output) -> tuple[str, bool]:
+        """An assistant's reply may quote a chat, so a line that begins “User:” is no other speaker's turn."""
+        speaker = output.dialogue.speaker_at(output.turn or output.dialogue.last_shown + 1)
+        if self.takes_whole_replies or same_name(speaker, "assistant"):
+            return reply.answer, not reply.cut_off
+        return super().response_in(reply, output)
+
 
 class Prompter(Asker):
     """The paper's three few-shot prompts. Examples come only from the training split."""
@@ -96,14 +121,25 @@ class Prompter(Asker):
         self.style = style
         self.fewest_examples = EXAMPLES  # In any prompt so far.
         self.questions = list(study.questions.all())
-        self.originals = original_examples(study) if style == "fs" else {}
+        self.originals = source_examples(study, original_reply) if style == "fs" else {}
+        if style == "fs" and not self.originals:
+            self.originals, self.details = source_examples(study, earlier_reply), {"earlier_turns": True}
+            if not self.originals:
+                raise ReflectError(
+                    "The control's examples must be the source's own replies, but no training dialogue has "
+                    "an original reply, or an earlier turn by the responder. Use the plain style instead."
+                )
         self.pool = {} if self.originals else collected_examples(study, self.questions)
-        self.details = {"saw_collected": True} if style == "fs" and not self.originals else {}
 
     def outputs(self, dialogues: list[Dialogue]) -> Iterator[Output]:
         for dialogue in dialogues:
             for number, question, prompt in self.prompts(dialogue):
                 yield Output(dialogue=dialogue, number=number, question=question, prompt=prompt)
+
+    def shorter(self, output: Output) -> Iterator[Messages]:
+        opening, *examples, target = output.prompt.split("\n\n")
+        for start in range(1, len(examples)):
+            yield [{"role": "user", "content": "\n\n".join([opening, *examples[start:], target])}]
 
     def prompts(self, target: Dialogue) -> Iterator[Prompt]:
         if self.style == "fs":
@@ -125,17 +161,14 @@ class Prompter(Asker):
     def prompt(self, target: Dialogue, question: Question, answer: str, variant: int = 0) -> str:
         own = twin_keys(target)
         if self.originals:
-            others = [
-                (each, "", each.original_response or "")
-                for keys, each in self.originals.items()
-                if keys.isdisjoint(own)
-            ]
+            others = [each for keys, each in self.originals.items() if keys.isdisjoint(own)]
             first = variant * EXAMPLES % max(1, len(others))
             examples = (others[first:] + others[:first])[:EXAMPLES]
         else:
             responses = [each for keys, each in self.pool[question.pk].items() if keys.isdisjoint(own)]
             examples = [
-                (each.inference.dialogue, each.inference.text, each.text) for each in responses[:EXAMPLES]
+                Example(each.inference.dialogue, each.text, each.inference.text)
+                for each in responses[:EXAMPLES]
             ]
         if not examples:
             raise ReflectError(
@@ -144,15 +177,15 @@ class Prompter(Asker):
             )
         self.fewest_examples = min(self.fewest_examples, len(examples))
         shown = [
-            f"{self.block(dialogue, question, inference)} {one_line(text)}"
-            for dialogue, inference, text in examples
+            f"{self.block(each.dialogue, question, each.inference, each.turns)} {one_line(each.reply)}"
+            for each in examples
         ]
         return "\n\n".join(
             [OPENING.format(responder=target.responder_name), *shown, self.block(target, question, answer)]
         )
 
-    def block(self, dialogue: Dialogue, question: Question, answer: str) -> str:
-        lines = [f"{turn.name}: {one_line(turn.text)}" for turn in dialogue.shown_turns]
+    def block(self, dialogue: Dialogue, question: Question, answer: str, turns: int | None = None) -> str:
+        lines = [f"{turn.name}: {one_line(turn.text)}" for turn in dialogue.shown_turns[:turns]]
         if self.style != "fs":
             lines.append(
                 f"{HINT}: {question.asked_in(dialogue)}"
@@ -161,13 +194,23 @@ class Prompter(Asker):
         return "\n".join([*lines, f"{dialogue.responder_name}:"])
 
 
-def original_examples(study: Study) -> dict[Keys, Dialogue]:
+def original_reply(dialogue: Dialogue) -> Example | None:
+    return Example(dialogue, dialogue.original_response) if dialogue.original_response else None
+
+
+def earlier_reply(dialogue: Dialogue) -> Example | None:
+    """The responder's last turn before the base turn, with the turns before it."""
+    theirs = [turn for turn in dialogue.shown_turns[1:] if not turn.by_speaker]
+    return Example(dialogue, theirs[-1].text, turns=theirs[-1].number - 1) if theirs else None
+
+
+def source_examples(study: Study, example_in: Callable[[Dialogue], Example | None]) -> dict[Keys, Example]:
     """Training dialogues with their own replies, of which no two are twins. One more spares the target's."""
-    found: dict[Keys, Dialogue] = {}
+    found: dict[Keys, Example] = {}
     for page in in_drawn_pages(drawn_ids(study, split="train")):
         for dialogue in page:
-            if dialogue.original_response and is_unlike(keys := twin_keys(dialogue), found):
-                found[keys] = dialogue
+            if (example := example_in(dialogue)) and is_unlike(keys := twin_keys(dialogue), found):
+                found[keys] = example
         if len(found) > EXAMPLES * RESPONSES_WITHOUT_A_QUESTION:
             break
     return found

@@ -60,7 +60,6 @@ class Generation:
         dialogue_ids: list[int],
         *,
         retry: bool = False,
-        keeps_cut_off: bool = False,
     ) -> None:
         self.asker, self.name, self.settings, self.dialogue_ids = (
             asker,
@@ -68,7 +67,7 @@ class Generation:
             settings,
             dialogue_ids,
         )
-        self.keeps_cut_off, self.tally = keeps_cut_off, Tally()
+        self.tally = Tally()
         self.system = system = asker.study.systems.filter(name=name).first()
         self.is_another = system is not None and not self.is_made_alike(system)
         if system and self.is_another and system.outputs.filter(state=State.DONE).exists():
@@ -76,9 +75,9 @@ class Generation:
                 f"The system {name} was made in another way. Give this run another name.", code="name"
             )
         is_changed = system is not None and system.settings != settings
-        self.settled = (
-            [State.DONE] if retry or is_changed else [State.DONE, State.EMPTY, State.CUT_OFF, State.REFUSED]
-        )
+        # Under the same limit, a reply would only be cut off again.
+        spoiled = [State.EMPTY, State.REFUSED, *[State.CUT_OFF] * ("max_tokens" in settings)]
+        self.settled = [State.DONE] if retry or is_changed else [State.DONE, *spoiled]
 
     def is_made_alike(self, system: System) -> bool:
         same_settings = all(system.settings.get(key) == self.settings.get(key) for key in DEFINING_SETTINGS)
@@ -99,7 +98,7 @@ class Generation:
             ]
 
     def request(self, output: Output) -> Request:
-        return Request(output, self.asker.messages(output))
+        return Request(output, self.asker.messages(output), shorter=self.asker.shorter(output))
 
     def estimate(self) -> tuple[int, int]:
         """The calls that are still to make, and their tokens."""
@@ -164,7 +163,7 @@ class Generation:
         if reply.failure or reply.refused:
             return "", State.FAILED if reply.failure else State.REFUSED
         text, is_whole = self.asker.response_in(reply, output)
-        if not (is_whole or (text and self.keeps_cut_off)):
+        if not is_whole:
             return text, State.CUT_OFF
         return text, State.DONE if text else State.EMPTY
 
@@ -214,10 +213,8 @@ def generate_system(study: Study, options: GenerateOptions, watcher: Watcher) ->
     calls, tokens = generation.estimate()
     if isinstance(asker, Prompter) and asker.fewest_examples < EXAMPLES:
         watcher.note(f"The training split is small, so some prompts have fewer than {EXAMPLES} examples.")
-    if asker.details.get("saw_collected"):
-        watcher.note(
-            "The study has no original replies, so this control saw collected responses as its examples."
-        )
+    if asker.details.get("earlier_turns"):
+        watcher.note("The study has no original replies, so the examples are its dialogues' earlier turns.")
     watcher.announce(calls, tokens)
     generation.run(model, calls, watcher)
     return Outcome(generation.summary(), {"system": generation.name})

@@ -1,8 +1,9 @@
-"""Systems whose responses come from a file."""
+"""Systems whose responses or inferences come from a file."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -10,23 +11,27 @@ from django.db import transaction
 
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
-from collection.lib.text import comparable, short_hash
+from collection.lib.text import comparable, count_of, first_few, short_hash
 from collection.loading import usual_names
 from collection.loading.cells import list_in
 from collection.loading.containers import bytes_of, records_of, refusal
-from collection.loading.layouts import MISSING, from_record
+from collection.loading.layouts import from_record
 from collection.loading.options import ReadOptions
 from collection.loading.records import BadRecord, Fields, parse_id, parse_number, parse_text, parse_turns
 from collection.loading.tables import NoHeader
 from collection.models import Study
 from collection.studies.selection import mark_labelled, pin_base_turns
 from evaluation.models import ORIGINAL, REFLECT, TIE, Output
+from evaluation.ratings.candidates import question_in, questions_by_name
 
 HISTORY = [*usual_names.TURNS, "history", "context", *usual_names.PROMPT]
+INFERENCE = "inference"
+TEXTS = ["response", INFERENCE]
+LONGEST_NAME = 60
 
 
 def checked_name(name: str) -> str:
-    if name in {ORIGINAL, REFLECT, TIE} or not re.fullmatch(r"[\w.+-]{1,60}", name):
+    if name in {ORIGINAL, REFLECT, TIE} or not re.fullmatch(rf"[\w.+-]{{1,{LONGEST_NAME}}}", name):
         raise ReflectError(
             f"A system's name is up to 60 letters, digits and ._+-, and not {ORIGINAL}, {REFLECT} or {TIE}."
         )
@@ -34,7 +39,7 @@ def checked_name(name: str) -> str:
 
 
 def heads_responses(names: list[str]) -> bool:
-    return "response" in names and bool({"id", *usual_names.DIALOGUE_IDS, *HISTORY} & set(names))
+    return bool({*TEXTS} & set(names)) and bool({"id", *usual_names.DIALOGUE_IDS, *HISTORY} & set(names))
 
 
 def records_in(path: Path, options: ReadOptions) -> Iterator[tuple[str, Fields]]:
@@ -98,64 +103,110 @@ class Contexts:
         return found[0]
 
 
-def dimension_name(value: object) -> str:
-    """In a column with blanks, pandas writes 1 as 1.0, and R writes a blank as NA."""
-    name = "" if value is None else str(value).strip()
-    return "" if name in MISSING else name.removesuffix(".0").casefold()
+@dataclass(frozen=True)
+class LoadedSystem:
+    added: int
+    summary: str
+    notes: list[str]
 
 
-def read_outputs(study: Study, path: Path, options: ReadOptions) -> list[Output]:
+class SystemReader:
     """An empty reply is an output without text."""
-    contexts = Contexts(study, options)
-    questions = {
-        name: each
-        for each in study.questions.all()
-        for name in (str(each.position), each.dimension.casefold())
-    }
-    outputs, problems = [], []
-    try:
-        for place, fields in records_in(path, options):
+
+    def __init__(self, study: Study, options: ReadOptions) -> None:
+        self.options, self.contexts, self.questions = (
+            options,
+            Contexts(study, options),
+            questions_by_name(study),
+        )
+        self.columns: set[str] = set()  # Those that held the texts.
+
+    def output_in(self, fields: Fields) -> Output:
+        dialogue_id, question = (
+            self.contexts.find(fields),
+            question_in(fields.get("dimension"), self.questions),
+        )
+        if not (column := usual_names.first_of(TEXTS, fields)):
+            advice = self.options.mapping_advice("response", "NAME")
+            raise BadRecord(f"`response` is missing; map it, as with {advice}")
+        if column == INFERENCE and not question:
+            raise BadRecord("an inference needs its `dimension`")
+        self.columns.add(column)
+        return Output(
+            dialogue_id=dialogue_id,
+            turn=self.contexts.turn_in(fields, dialogue_id),
+            question=question,
+            text=parse_text(column, fields[column], required=False),
+        )
+
+    def read(self, path: Path, name: str) -> tuple[list[Output], int]:
+        """Returns the named system's outputs, and how many rows are other systems'."""
+        outputs, problems, records = [], [], list[tuple[str, Fields]]()
+        try:
+            records.extend(records_in(path, self.options))
+        except ReflectError as problem:
+            problems.append(str(problem))
+        own = rows_of_system(records, name)
+        for place, fields in own:
             try:
-                dialogue_id, dimension = contexts.find(fields), dimension_name(fields.get("dimension"))
-                if "response" not in fields:
-                    raise BadRecord(
-                        f"`response` is missing; map it, as with {options.mapping_advice('response', 'NAME')}"
-                    )
-                if dimension and dimension not in questions:
-                    raise BadRecord(f"`dimension` is “{dimension}”, which is not one of the study's")
-                text = parse_text("response", fields["response"], required=False)
-                outputs.append(
-                    Output(
-                        dialogue_id=dialogue_id,
-                        turn=contexts.turn_in(fields, dialogue_id),
-                        question=questions.get(dimension),
-                        text=text,
-                    )
-                )
+                outputs.append(self.output_in(fields))
             except BadRecord as problem:
                 problems.append(f"{place}: {problem}")
-    except ReflectError as problem:
-        problems.append(str(problem))
-    if problems or not outputs:
-        raise refusal(str(path), problems or ["it holds no responses"])
-    return outputs
+        if len(self.columns) > 1:
+            problems.append("it holds both responses and inferences")
+        if problems or not outputs:
+            raise refusal(str(path), problems or ["it holds no responses"])
+        return outputs, len(records) - len(own)
+
+
+def rows_of_system(records: list[tuple[str, Fields]], name: str) -> list[tuple[str, Fields]]:
+    """All of them, unless their `system` column names several. It may also hold a system prompt."""
+    named = [str(fields.get("system") or "").strip() for _, fields in records]
+    systems = list(dict.fromkeys(named))
+    if len(systems) < 2 or (
+        name not in systems and all(len(each) > LONGEST_NAME for each in systems if each)
+    ):
+        return records
+    if name not in systems:
+        listed = ", ".join(first_few([each[:LONGEST_NAME] or "(blank)" for each in systems]))
+        raise ReflectError(
+            f"The file holds several systems, and none is called “{name}”. There are: {listed}."
+        )
+    return [record for record, system in zip(records, named, strict=True) if system == name]
+
+
+def load_system(study: Study, name: str, path: Path, options: ReadOptions) -> LoadedSystem:
+    reader = SystemReader(study, options)
+    outputs, others = reader.read(path, checked_name(name))
+    holds_inferences = INFERENCE in reader.columns
+    added, notes = store_outputs(study, name, outputs, holds_inferences=holds_inferences), []
+    if others:
+        notes.append(f"Left out, as they are other systems': {count_of(others, 'row')}.")
+    if empty := [each.dialogue.public_id for each in outputs if not each.text]:
+        listed = ", ".join(first_few(empty))
+        notes.append(f"Empty, and so not rated: {count_of(len(empty), 'reply', 'replies')} ({listed}).")
+    noun = INFERENCE if holds_inferences else "response"
+    return LoadedSystem(added, f"Added {count_of(added, noun)} to the system {name}.", notes)
 
 
 @transaction.atomic
-def store_outputs(study: Study, name: str, outputs: list[Output]) -> int:
-    """Adds those that the system doesn't have yet, and returns how many."""
+def store_outputs(study: Study, name: str, outputs: list[Output], *, holds_inferences: bool) -> int:
+    """Adds those that the system doesn't have yet, and returns how many.
+
+    A reply that a file repeats is kept each time, since that is how often the model gave it.
+    """
     lock_study(study.pk)
-    system, _ = study.systems.get_or_create(name=checked_name(name))
+    system, _ = study.systems.get_or_create(name=name, defaults={"holds_inferences": holds_inferences})
     if system.style:
         raise ReflectError(f"{name} is a generated system. Give the file's responses another name.")
-    known: set[tuple[int, int | None, int | None, str]] = set(
-        system.outputs.values_list("dialogue", "turn", "question", "text")
-    )
+    if system.holds_inferences != holds_inferences:
+        raise ReflectError("A system holds responses or inferences, and not both. Choose another name.")
+    stored = Counter[object](system.outputs.values_list("dialogue", "turn", "question", "text"))
     counts = Counter(system.outputs.values_list("dialogue", flat=True))
     new = []
     for output in outputs:
-        if (key := (output.dialogue_id, output.turn, output.question_id, output.text)) not in known:
-            known.add(key)
+        stored[key := (output.dialogue_id, output.turn, output.question_id, output.text)] -= 1
+        if stored[key] < 0:
             counts[output.dialogue_id] += 1
             output.system, output.number = system, counts[output.dialogue_id]
             output.state = Output.State.DONE if output.text else Output.State.EMPTY

@@ -1,17 +1,19 @@
 """The eight acts of the `rifts` rubric, and what they say about a log."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import permutations
+
+import numpy as np
 
 from collection.models import Dialogue
 from evaluation.draws import turns_of
-from evaluation.grounding.resampling import ratio_interval
+from evaluation.figures.estimator import Estimator, combined
+from evaluation.figures.intervals import Observed, mean_of, ratio
+from evaluation.figures.records import Counts, Figure, Measure, Source, Subject, ranked
+from evaluation.figures.shares import main_speakers
 from evaluation.models import ORIGINAL, YES, Round
-from evaluation.ratings.figures import MOST_SPEAKERS
-from evaluation.ratings.intervals import Interval, share_interval
-from evaluation.ratings.labels import Labels, RoundLabels
+from evaluation.ratings.candidates import Place
+from evaluation.ratings.labels import PEOPLE, RoundLabels
 
 RUBRIC = "rifts"
 ADVANCING = ["next_turn", "follow_up", "acknowledgment"]
@@ -19,110 +21,110 @@ ADDRESSING = ["reformulation", "repair", "restart"]
 DISAMBIGUATING = ["clarification", "overresponse"]
 FAILING, SUCCEEDING = [*ADDRESSING, "clarification"], [*ADVANCING, "overresponse"]
 DEEPEST_CASCADE = 3
+OUTCOMES = SUCCEEDS, FAILS, ENDS = "succeeds", "fails", "ends"
+# Labels on scattered turns reach long dialogues more often, so a cascade needs nearly whole ones.
+LEAST_SHARE_OF_TURNS = 0.9
 Acts = set[str]
+LaterTurns = dict[int, list[int]]  # For each dialogue, its opening speaker's turns after the first.
 
 
 def has_the_acts(rated: Round) -> bool:
     return {*FAILING, *SUCCEEDING} <= {key for key, _ in rated.criteria}
 
 
-def acts_by_turn(found: RoundLabels, labels: Labels) -> dict[tuple[int, int], Acts]:
-    """For each real turn that has any label, by its dialogue and number."""
+def acts_by_turn(found: RoundLabels, name: str) -> dict[Place, Acts | None]:
+    """For each real turn that the labeller has labelled. None where people's votes leave an act undecided."""
+    labels = found.by_labeller()[name]
+    answered = found.votes if name == PEOPLE else labels
     return {
-        (item.dialogue, item.turn): {key for key, own in labels.items() if own.get(pk) == YES}
+        (item.dialogue, item.turn): None
+        if any(pk not in labels[key] for key in keys)
+        else {key for key in keys if labels[key][pk] == YES}
         for pk, item in found.items.items()
-        if item.system == ORIGINAL and any(pk in own for own in labels.values())
+        if item.system == ORIGINAL and (keys := [key for key, own in answered.items() if pk in own])
     }
 
 
-@dataclass(frozen=True)
-class ActRate:
-    speaker: str
-    act: str
-    turns: int
-    rate: float
-    interval: Interval | None
-
-
-@dataclass(frozen=True)
-class Ratio:
-    """It is None where the other speaker never does that."""
-
-    speaker: str
-    over: str
-    act: str
-    ratio: float | None
-    interval: Interval | None
-
-
-def act_rates(found: RoundLabels, labels: Labels) -> tuple[list[ActRate], list[Ratio]]:
-    """A dialogue's first turn answers nothing, so it is left out."""
-    seen: dict[tuple[str, str], list[tuple[int, bool]]] = defaultdict(list)
-    for act, own in labels.items():
-        for pk, label in own.items():
-            if (item := found.items[pk]).system == ORIGINAL and item.turn > 1:
-                seen[item.speaker.casefold(), act].append((item.dialogue, label == YES))
-    speakers = sorted({speaker for speaker, _ in seen})
-    if len(speakers) > MOST_SPEAKERS:
-        return [], []
-    rates = [
-        ActRate(
-            *key,
-            len(own),
-            sum(hit for _, hit in own) / len(own),
-            share_interval([hit for _, hit in own], [pk for pk, _ in own]),
-        )
-        for key, own in seen.items()
-    ]
-    ratios = [
-        Ratio(one, other, act, *ratio_interval(seen[one, act], seen[other, act], found.round.study.seed))
-        for one, other in permutations(speakers, 2)
-        for act in labels
-        if (one, act) in seen and (other, act) in seen
-    ]
-    return rates, ratios
+def act_figures(estimator: Estimator) -> Iterator[Figure]:
+    """Each act's rate by speaker, and their ratios. A first turn answers nothing, so it is left out."""
+    later = estimator.where(lambda each: each.system == ORIGINAL and each.turn > 1)
+    turns = {name: later & estimator.having(speaker=name) for name in sorted(main_speakers(estimator))}
+    for act in estimator.found.votes:
+        read, rates = estimator.reader(act, {YES: 1}), {}
+        for name, group in turns.items():
+            subject = Subject(Measure.ACT_RATE, "speaker", name, act)
+            own = ranked(estimator.mean(subject, source, read, group) for source in estimator.sources)
+            rates[name] = {each.source: each for each in own}
+            yield from own
+        for one, other in permutations(turns, 2):
+            subject = Subject(Measure.RATIO, "speaker", one, act, against=other)
+            yield from ranked(
+                combined(subject, [each, rates[other][source]], ratio)
+                for source, each in rates[one].items()
+                if source in rates[other]
+            )
 
 
 def fails(acts: Acts) -> bool:
-    return len(acts.intersection(FAILING)) > len(acts.intersection(SUCCEEDING))
+    """As in the paper's notebook, a turn that does anything to succeed also counts as a next turn."""
+    succeeding = acts.intersection(SUCCEEDING)
+    return len(acts.intersection(FAILING)) > len(succeeding and succeeding | {"next_turn"})
 
 
-def later_turns(found: RoundLabels, labels: Labels) -> Iterator[tuple[int, list[bool | None]]]:
-    """For each dialogue, whether each of its opening speaker's turns after the first failed.
-
-    None is no label.
-    """
-    acts = acts_by_turn(found, labels)
-    dialogues = Dialogue.objects.filter(pk__in=found.round.items.filter(system=ORIGINAL).values("dialogue"))
-    for dialogue in dialogues.iterator(100):
-        places = [(dialogue.pk, turn) for turn in turns_of(dialogue, dialogue.names[0])[1:]]
-        yield dialogue.pk, [fails(acts[place]) if place in acts else None for place in places]
+def later_turns(rated: Round) -> LaterTurns:
+    dialogues = Dialogue.objects.filter(pk__in=rated.items.filter(system=ORIGINAL).values("dialogue"))
+    return {each.pk: turns_of(each, each.names[0])[1:] for each in dialogues.iterator(100)}
 
 
-@dataclass(frozen=True)
-class CascadeStep:
-    """Among the dialogues whose first `k` later turns all failed, what became of the next."""
-
-    k: int
-    dialogues: int
-    succeeds: float | None
-    fails: float | None
-    ends: float | None
+def cascade_subject(k: int, outcome: str) -> Subject:
+    """Among the dialogues whose first `k` later turns all failed, the share whose next has this outcome."""
+    return Subject(Measure.CASCADE, "failures", str(k), option=outcome)
 
 
-def cascade(found: RoundLabels, labels: Labels) -> list[CascadeStep]:
-    """A dialogue counts up to its first turn without a label."""
-    outcomes = [turns for _, turns in later_turns(found, labels)]
-    steps = []
+def cascade_figures(estimator: Estimator, later: LaterTurns) -> Iterator[Figure]:
+    figures = [each for name in estimator.labels for each in cascade_by(estimator, name, later)]
+    # Each step is part of the one before it, so all headlines are by one labeller.
+    first = ranked(each for each in figures if each.subject == cascade_subject(0, FAILS))
+    order = [each.source for each in first]
+    for each in sorted(figures, key=lambda each: order.index(each.source)):
+        yield Figure(each.subject, each.source, each.estimate, each.counts, each.source == order[0])
+
+
+def cascade_by(estimator: Estimator, name: str, later: LaterTurns) -> Iterator[Figure]:
+    """Over the dialogues that the labeller has labelled."""
+    scope = estimator.scope(name, estimator.having(system=ORIGINAL))
+    used = {
+        (each.dialogue, each.turn)
+        for each, is_used in zip(estimator.facts, scope.is_used, strict=True)
+        if is_used
+    }
+    acts = {place: own for place, own in acts_by_turn(estimator.found, name).items() if place in used}
+    left = sorted({dialogue for dialogue, _ in acts})
+    is_labelled = [(pk, later[pk][0]) in acts for pk in left if later[pk]]
+    if sum(is_labelled) < LEAST_SHARE_OF_TURNS * len(is_labelled):
+        return
     for k in range(DEEPEST_CASCADE + 1):
-        counts = Counter(
-            turns[k] if len(turns) > k else "ends" for turns in outcomes if turns[:k] == [True] * k
-        )
-        total = counts.total() - counts[None]
-        succeeds, failing, ends = (counts[each] / total if total else None for each in (False, True, "ends"))
-        steps.append(CascadeStep(k, total, succeeds, failing, ends))
-    return steps
+        coming = [(pk, later[pk][k]) for pk in left if len(later[pk]) > k]
+        failed = {place[0]: fails(own) for place in coming if (own := acts.get(place)) is not None}
+        if not left or (coming and not failed):
+            return
+        ending = len(left) - len(coming)
+        outcomes = np.array([*(FAILS if each else SUCCEEDS for each in failed.values()), *[ENDS] * ending])
+        # An ending needs no label, so the decided turns must stand for all that came.
+        weights = np.where(outcomes == ENDS, 1, len(coming) / max(1, len(failed)))
+        unlabelled = sum(place not in acts for place in coming)
+        undecided = len(coming) - len(failed) - unlabelled
+        counts = Counts(len(outcomes), 0, undecided, max(unlabelled, scope.missing), scope.random)
+        for outcome in OUTCOMES:
+            seen = Observed(1.0 * (outcomes == outcome), weights, np.arange(len(outcomes)), len(outcomes))
+            yield Figure(cascade_subject(k, outcome), Source(name), mean_of(seen), counts)
+        left = [pk for pk, has_failed in failed.items() if has_failed]
 
 
-def broke_down(found: RoundLabels, labels: Labels) -> set[int]:
-    return {pk for pk, turns in later_turns(found, labels) if True in turns}
+def broke_down(found: RoundLabels, name: str) -> set[int]:
+    acts = acts_by_turn(found, name)
+    return {
+        pk
+        for pk, turns in later_turns(found.round).items()
+        if any(fails(acts.get((pk, turn)) or set()) for turn in turns)
+    }

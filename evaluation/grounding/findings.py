@@ -1,194 +1,246 @@
 """What a round says about grounding, as data, tables and charts. Each part appears where its labels allow."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from collection.lib.text import count_of
+from evaluation.figures.charts import Bar, Chart, chart_of
+from evaluation.figures.labellers import describe
+from evaluation.figures.presentation import group, subtraction
+from evaluation.figures.records import Figure, Figures, Measure, Source, Subject
+from evaluation.figures.results import Result
+from evaluation.figures.tables import Table, by_source, grids
 from evaluation.grounding import acts, gap, score
-from evaluation.grounding.labellers import describe, fullest_labeller
-from evaluation.models import ORIGINAL
-from evaluation.ratings.charts import Bar
-from evaluation.ratings.labels import RoundLabels
-from evaluation.ratings.presentation import Table, labelled_by, percent, with_interval
+from evaluation.models import Output
+from quality.export.splits import ALL
+
+OUTCOME_NAMES = {acts.SUCCEEDS: "Succeeds", acts.FAILS: "Fails", acts.ENDS: "Doesn't come"}
+UNANSWERED = [Output.State.WAITING, Output.State.FAILED, Output.State.CUT_OFF]
 
 
 @dataclass
 class Findings:
+    figures: list[Figure] = field(default_factory=list)
     data: dict[str, Any] = field(default_factory=dict)
     tables: list[Table] = field(default_factory=list)
-    charts: dict[str, tuple[str, list[Bar]]] = field(default_factory=dict)  # Each one's title and bars.
+    charts: dict[str, Chart] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def add(self, other: "Findings") -> None:
+        self.figures += other.figures
         self.data |= other.data
         self.tables += other.tables
         self.charts |= other.charts
         self.notes += [note for note in other.notes if note not in self.notes]
 
 
-def round_findings(found: RoundLabels) -> Findings:
-    rated, findings, systems = found.round, Findings(), score.scored_systems(found.round)
-    if acts.has_the_acts(rated) and (name := fullest_labeller(found, ORIGINAL)):
-        findings.add(log_findings(found, name))
-    if systems and (name := fullest_labeller(found, systems[-1])):
-        if gap.has_the_acts(rated) and rated.is_by_turn:
-            findings.add(gap_findings(found, name, systems, rated.speaker))
-        if score.can_be_scored(rated) and (classes := score.benchmark(rated.study)):
-            findings.add(score_findings(found, name, systems, classes))
+def round_findings(result: Result) -> Findings:
+    rated, findings, systems = result.round, Findings(), score.scored_systems(result.round)
+    sources = result.estimator.sources
+    if acts.has_the_acts(rated):
+        findings.add(log_findings(result))
+    if systems and gap.has_the_acts(rated) and rated.is_by_turn:
+        findings.add(gap_findings(result, sources, systems, rated.speaker))
+    if systems and score.can_be_scored(rated) and (prompts := score.benchmark(rated.study)):
+        findings.add(score_findings(result, sources, score.scorer_for(result.found, systems, prompts)))
     return findings
 
 
-def log_findings(found: RoundLabels, name: str) -> Findings:
-    labels, by, labeller = found.by_labeller()[name], labelled_by(name), describe(found, name)
-    (rates, ratios), steps = acts.act_rates(found, labels), acts.cascade(found, labels)
-    outcomes = ["succeeds", "fails", "ends"]
-    return Findings(
-        {
-            "labeller": asdict(labeller),
-            "act_rates": list(map(asdict, rates)),
-            "ratios": list(map(asdict, ratios)),
-            "cascade": list(map(asdict, steps)),
-        },
-        [
-            pivot(
-                f"Acts by speaker, leaving out each first turn, {by}",
-                {
-                    (each.act, each.speaker): f"{with_interval(each.rate, each.interval)} of {each.turns:,}"
-                    for each in rates
-                },
-            ),
-            pivot(
-                f"Ratios between speakers, {by}",
-                {
-                    (each.act, f"{each.speaker} over {each.over}"): with_interval(
-                        each.ratio, each.interval, ".1f"
-                    )
-                    for each in ratios
-                },
-            ),
-            Table(
-                f"The cascade: the opening speaker's next turn, {by}",
-                ["Failures so far", "Dialogues", "Succeeds", "Fails", "Doesn't come"],
-                [
-                    [str(each.k), f"{each.dialogues:,}", *(percent(getattr(each, key)) for key in outcomes)]
-                    for each in steps
-                ],
-            ),
-        ],
-        {
-            "acts": (
-                f"Acts by speaker, {by}",
-                [Bar(each.speaker, each.act, each.rate, each.interval) for each in rates],
-            ),
-            "ratios": (
-                f"Ratios between speakers, {by}",
-                [
-                    Bar(f"{each.speaker} over {each.over}", each.act, each.ratio)
-                    for each in ratios
-                    if each.ratio is not None
-                ],
-            ),
-            "cascade": (
-                f"The cascade, {by}",
-                [
-                    Bar(key, f"After {each.k} failed ({each.dialogues:,})", getattr(each, key))
-                    for each in steps
-                    if each.dialogues
-                    for key in outcomes
-                ],
-            ),
-        },
-        [labeller.note],
+def main_labeller(result: Result, figures: Sequence[Figure]) -> dict[str, Any]:
+    """Whoever has most of the headlines."""
+    return asdict(
+        describe(result, Counter(each.source for each in figures if each.is_headline).most_common()[0][0])
     )
 
 
-def pivot(caption: str, cells: dict[tuple[str, str], str]) -> Table:
-    rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
-    return Table(
-        caption,
-        ["Act", *columns],
-        [[row, *(cells.get((row, column), "") for column in columns)] for row in rows],
-    )
+def criterion(subject: Subject) -> str:
+    return subject.criterion
 
 
-def gap_findings(found: RoundLabels, name: str, systems: list[str], speaker: str) -> Findings:
-    labeller = describe(found, name)
-    gaps = {system: gap.gaps_of(found, found.by_labeller()[name], system, speaker) for system in systems}
-    rows = [(system, act, each) for system, own in gaps.items() for act, each in own.items()]
-    table = Table(
-        f"The grounding gap, with 95% intervals over dialogues, {labelled_by(name)}",
-        ["System and act", "Turns", "Person", "Model", "Gap", "Cohen's kappa"],
-        [
-            [
-                f"{system}: {act}",
-                f"{each.turns:,}",
-                with_interval(each.person_rate, each.person_interval),
-                with_interval(each.model_rate, each.model_interval),
-                with_interval(each.gap, each.gap_interval, "+.0%"),
-                with_interval(each.cohen_kappa, each.kappa_interval, ".2f"),
-            ]
-            for system, act, each in rows
-        ],
-    )
-    bars = [
-        Bar("the person", act, each.person_rate, each.person_interval)
-        for act, each in gaps[systems[0]].items()
-        if each.person_rate is not None
-    ]
-    bars += [
-        Bar(system, act, each.model_rate, each.model_interval)
-        for system, act, each in rows
-        if each.model_rate is not None
-    ]
+def log_findings(result: Result) -> Findings:
+    estimator = result.estimator
+    if not (figures := list(Figures(acts.act_figures(estimator)))):
+        return Findings()
+    found = Figures([*figures, *acts.cascade_figures(estimator, acts.later_turns(result.round))])
+    rates, ratios, steps = (found.of(each) for each in (Measure.ACT_RATE, Measure.RATIO, Measure.CASCADE))
+
+    def over(subject: Subject) -> str:
+        return f"{subject.group} over {subject.against}"
+
+    def outcome(subject: Subject) -> str:
+        return OUTCOME_NAMES[subject.option]
+
     data = {
-        "speaker": speaker,
-        "labeller": asdict(labeller),
-        "systems": {system: {act: asdict(each) for act, each in own.items()} for system, own in gaps.items()},
+        "labeller": main_labeller(result, rates),
+        "act_rates": [
+            {"speaker": each.subject.group, "act": each.subject.criterion, "turns": each.counts.items}
+            | {"rate": each.value, "interval": each.interval}
+            | each.basis
+            for each in rates
+            if each.is_headline
+        ],
+        "ratios": [
+            {"speaker": each.subject.group, "over": each.subject.against, "act": each.subject.criterion}
+            | {"ratio": each.value, "interval": each.interval, "turns": each.counts.items}
+            | each.basis
+            for each in ratios
+            if each.is_headline
+        ],
+        "cascade": [step_data(found, k, steps[0].source) for k in range(acts.DEEPEST_CASCADE + 1) if steps],
     }
     return Findings(
-        {"grounding": data}, [table], {"gap": (f"Base rates, {labelled_by(name)}", bars)}, [labeller.note]
+        list(found),
+        data,
+        [
+            *grids("Acts by speaker, leaving out each first turn", "Act", rates, criterion, group),
+            *grids("Ratios between speakers", "Act", ratios, criterion, over),
+            *grids("The cascade: the opening speaker's next turn", "Failures so far", steps, group, outcome),
+        ],
+        {
+            "acts": chart_of("Acts by speaker", rates, group, criterion),
+            "ratios": chart_of("Ratios between speakers", ratios, over, criterion),
+            "cascade": chart_of("The cascade", steps, outcome, lambda each: f"After {each.group} failed"),
+        },
     )
 
 
-def score_findings(found: RoundLabels, name: str, systems: list[str], classes: dict[int, str]) -> Findings:
-    labeller = describe(found, name)
-    scores = {system: score.score_of(found, found.by_labeller()[name], system, classes) for system in systems}
-    names = list(scores[systems[0]].by_class)
-    table = Table(
-        f"Rifts accuracy, beside a baseline of {score.BASELINE:.0%}, {labelled_by(name)}",
-        ["System", "Accuracy (95% interval)", "Items", *names, "Failed calls", "Left out, without a label"],
-        [
-            [
-                system,
-                with_interval(each.accuracy, each.interval),
-                f"{each.items:,}",
-                *(f"{percent(own['accuracy'])} of {own['items']:,}" for own in each.by_class.values()),
-                str(each.failed),
-                str(each.unlabelled),
-            ]
-            for system, each in scores.items()
-        ],
+def step_data(found: Figures, k: int, source: Source) -> dict[str, Any]:
+    shares = {outcome: found.find(acts.cascade_subject(k, outcome), source) for outcome in acts.OUTCOMES}
+    return (
+        {"k": k, "dialogues": shares[acts.FAILS].counts.items}
+        | {outcome: each.value for outcome, each in shares.items()}
+        | {"intervals": {outcome: each.interval for outcome, each in shares.items()}}
+        | shares[acts.FAILS].basis
     )
-    gains = Table(
-        "The paired difference that the requests make",
-        ["Systems", "Difference (95% interval)", "Items"],
-        [
-            [
-                f"{system} minus {gain['minus']}",
-                with_interval(gain["difference"], gain["interval"], "+.0%"),
-                f"{gain['items']:,}",
-            ]
-            for system, each in scores.items()
-            if (gain := each.difference)
-        ],
+
+
+def gap_findings(result: Result, sources: Sequence[Source], systems: list[str], speaker: str) -> Findings:
+    outputs = Output.objects.filter(system__study=result.round.study, state__in=UNANSWERED)
+    unanswered = {name: outputs.filter(system__name=name).count() for name in systems}
+    found = Figures(
+        each
+        for name in systems
+        for each in gap.gap_figures(result.estimator, sources, name, speaker, unanswered[name])
     )
-    bars = [
-        Bar(system, "accuracy", each.accuracy, each.interval)
-        for system, each in scores.items()
-        if each.accuracy is not None
+    if not (rates := found.of(Measure.BASE_RATE)):
+        return Findings()
+    headings = {Measure.GAP: "Gap", Measure.COHEN_KAPPA: "Cohen's kappa"}
+    tables = grids(
+        "The grounding gap, with 95% intervals and turns",
+        "System and act",
+        found,
+        lambda each: f"{each.group}: {each.criterion}",
+        lambda each: headings.get(each.measure) or each.option.capitalize(),
+    )
+
+    def series(subject: Subject) -> str:
+        """Each model is held to the person at its own turns."""
+        person = "the person" if len(systems) == 1 else f"the person, beside {subject.group}"
+        return subject.group if subject.option == gap.MODEL else person
+
+    by_system = {name: {act: gap_data(found, name, act) for act in gap.ACTS} for name in systems}
+    data = {"speaker": speaker, "labeller": main_labeller(result, rates), "systems": by_system}
+    chart = chart_of("Base rates", rates, series, criterion)
+    return Findings(
+        list(found), {"grounding": data}, list(tables), {"gap": chart}, unanswered_notes(unanswered, "turn")
+    )
+
+
+def gap_data(found: Figures, system: str, act: str) -> dict[str, Any]:
+    *rates, gap_subject, kappa_subject = gap.subjects_of(system, act)
+    relative, kappa = found.find(gap_subject), found.find(kappa_subject)
+    person, model = (found.find(each, relative.source) for each in rates)
+    return {
+        "turns": relative.counts.items,
+        "person_rate": person.value,
+        "person_interval": person.interval,
+        "model_rate": model.value,
+        "model_interval": model.interval,
+        "gap": relative.value,
+        "gap_interval": relative.interval,
+        "cohen_kappa": kappa.value,
+        "kappa_interval": kappa.interval,
+        "kappa_turns": kappa.counts.items,
+        "kappa_labeller": kappa.source.labeller,
+    } | relative.basis
+
+
+def unanswered_notes(unanswered: dict[str, int], noun: str) -> list[str]:
+    return [
+        f"Incomplete: {name} has no whole reply yet for {count_of(count, noun)}, which its figures leave out."
+        for name, count in unanswered.items()
+        if count
     ]
-    data = {
-        "labeller": asdict(labeller),
-        "systems": {system: asdict(each) for system, each in scores.items()},
+
+
+def score_findings(
+    result: Result, sources: Sequence[Source], scorer: score.Scorer, split: str = ""
+) -> Findings:
+    """Of one split or, without it, of each that a system was given."""
+    splits = {name: [split] if split else scorer.splits_of(name) for name in scorer.replies}
+    by_split = {
+        each: Figures(scorer.figures(sources, [name for name, own in splits.items() if each in own], each))
+        for each in sorted({each for own in splits.values() for each in own}, key=score.split_order)
     }
-    chart = (f"Rifts accuracy, {labelled_by(name)}", [*bars, Bar("baseline", "accuracy", score.BASELINE)])
-    return Findings({"rifts": data}, [table, gains], {"rifts": chart}, [labeller.note])
+    found = Figures(figure for own in by_split.values() for figure in own)
+    if not (scores := [each for each in found.of(Measure.ACCURACY) if not each.subject.option]):
+        return Findings()
+    tables: list[Table] = []
+    for name, own in by_split.items():
+        where = "all splits" if name == ALL else f"the {name} split"
+        caption = f"Rifts accuracy on {where}, with 95% intervals, beside a baseline of {score.BASELINE:.0%}"
+        tables += grids(
+            caption, "Prompts", own.of(Measure.ACCURACY), lambda each: each.option or "All", group
+        )
+        caption = f"Paired differences in points on {where}"
+        tables += grids(caption, "Systems", own.of(Measure.DIFFERENCE), subtraction, lambda each: "Accuracy")
+    firsts = {name: next((each for each in scores if each.subject.group == name), None) for name in splits}
+    data = {
+        "labeller": main_labeller(result, scores),
+        "systems": {name: score_data(found, scorer, each) for name, each in firsts.items() if each},
+        "scores": [score_data(found, scorer, each) for own in by_source(scores).values() for each in own],
+    }
+    chart = chart_of("Rifts accuracy", scores, group, lambda each: each.split)
+    chart.bars.extend(
+        Bar("baseline", name, score.BASELINE) for name in dict.fromkeys(bar.group for bar in chart.bars)
+    )
+    notes = unanswered_notes({name: len(own.unanswered) for name, own in scorer.replies.items()}, "prompt")
+    return Findings(list(found), {"rifts": data}, tables, {"rifts": chart}, notes)
+
+
+def score_data(found: Figures, scorer: score.Scorer, accuracy: Figure) -> dict[str, Any]:
+    system, split, source = accuracy.subject.group, accuracy.subject.split, accuracy.source
+    prompts, replies = scorer.prompts_in(split), scorer.replies[system]
+    by_class = {
+        label: found.find(score.accuracy_subject(system, split, label), source)
+        for label in score.RIGHT
+        if scorer.prompts_in(split, label)
+    }
+    plain = system.removesuffix(score.GROUNDED)
+    gain = found.find(score.gain_subject(system, plain, split), source)
+    return {
+        "system": system,
+        "split": split,
+        "accuracy": accuracy.value,
+        "interval": accuracy.interval,
+        "items": accuracy.counts.items,
+        "by_class": {
+            label: {"accuracy": each.value, "items": each.counts.items, "interval": each.interval}
+            for label, each in by_class.items()
+        },
+        "failed": len(replies.declined & prompts),
+        "unanswered": len(replies.unanswered & prompts),
+        "unlabelled": len((replies.answered | replies.declined) & prompts) - accuracy.counts.items,
+        "baseline": score.BASELINE,
+        # For a grounded system, its gain over the same model without the requests.
+        "difference": {
+            "minus": plain,
+            "items": gain.counts.items,
+            "difference": gain.value,
+            "interval": gain.interval,
+        }
+        if gain.counts.items
+        else None,
+    } | accuracy.basis

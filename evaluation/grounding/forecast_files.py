@@ -53,8 +53,10 @@ def load_forecasts(study: Study, path: Path) -> int:
     return store_forecasts(Forecast(dialogue_id=pk, label=label) for pk, label in found.items())
 
 
-def export_surest(forecasts: list[tuple[str, str, float]], per_class: int, path: Path) -> int:
-    """Each forecast is a prompt, its class and that class's probability. The suffix picks the file type."""
+def export_surest(forecasts: list[tuple[str, str, float]], per_class: int, path: Path) -> list[str]:
+    """Returns the prompts written. Each forecast is a prompt, its true class and that class's probability."""
+    if not forecasts:
+        raise ReflectError("No prompt's forecast matches its true label, so there is nothing to export.")
     taken, rows = Counter[str](), {}
     for prompt, label, _ in sorted(forecasts, key=lambda each: -each[2]):
         if taken[label] < per_class and prompt not in rows:
@@ -69,4 +71,4 @@ def export_surest(forecasts: list[tuple[str, str, float]], per_class: int, path:
         write_whole(path, csv_lines([COLUMNS, *(row.values() for row in rows.values())]))
     else:
         write_whole(path, (json.dumps(row) + "\n" for row in rows.values()))
-    return len(rows)
+    return list(rows)

@@ -1,31 +1,37 @@
 """Predicts a speaker's next act from their message alone, without the reply to it."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from collection.lib.errors import ReflectError
 from collection.lib.options import Options, option
-from collection.lib.text import count_of
+from collection.lib.text import comparable, count_of, short_hash
 from collection.lib.watching import Outcome, Watcher
-from collection.models import Dialogue, Study
-from collection.models.dialogues import same_name
+from collection.models import Study
 from collection.studies.catalog import find_study
-from evaluation.draws import check_speaker, turns_of
-from evaluation.grounding import acts
+from evaluation.draws import check_speaker
+from evaluation.figures.labellers import describe
+from evaluation.figures.records import Source
+from evaluation.figures.results import Result
+from evaluation.grounding.forecast_examples import (
+    NO_TURN,
+    Example,
+    criterion_to_predict,
+    examples_in,
+    usual_labeller,
+)
 from evaluation.grounding.forecast_files import export_surest, load_forecasts, store_forecasts
-from evaluation.grounding.labellers import describe, fullest_labeller
+from evaluation.grounding.forecast_scores import measured, verdict_on
+from evaluation.grounding.score import benchmark
 from evaluation.labelling.classifier import features_of, out_of_fold, probabilities, vectors_of
-from evaluation.models import ORIGINAL, Forecast, Forecaster
-from evaluation.ratings.labels import Labels, RoundLabels
-from evaluation.ratings.presentation import Table, with_interval
+from evaluation.models import Forecast, Forecaster
+from evaluation.ratings.labels import read_labels
 from evaluation.ratings.rounds import find_round
 
-CHANCE = 0.5
-RESAMPLES = 200
 # A message says little about the next act, so a forecaster overfits sooner than a labeller.
 PENALTY = 20
 
@@ -41,7 +47,7 @@ class ForecastOptions(Options):
     )
     labeller: str = option("", "whose labels to learn from (default: whoever has most)", rare=True)
     apply: str = option("", "forecast the prompts of this other study")
-    export: str = option("", "write the surest prompts of each class as a benchmark file", is_path=True)
+    export: str = option("", "write the surest prompts whose forecast is right, as a benchmark", is_path=True)
     per_class: int = option(150, "how many of each class to export", least=1, is_path=True)
     load: str = option(
         "",
@@ -50,107 +56,39 @@ class ForecastOptions(Options):
     )
 
 
-class Example(NamedTuple):
-    dialogue: int
-    message: str
-    following: str
+def prompt_key(text: str) -> str:
+    return short_hash(comparable(text) or text)
 
 
-def class_of(found: set[str]) -> str | None:
-    """A turn that mends something says most about how the one before it went."""
-    groups = {"addressing": acts.ADDRESSING, "ambiguous": acts.DISAMBIGUATING, "advancing": acts.ADVANCING}
-    return next((name for name, own in groups.items() if found.intersection(own)), None)
-
-
-def classes_by_turn(
-    found: RoundLabels, labels: Labels, options: ForecastOptions
-) -> tuple[dict[tuple[int, int], str | None], str | None]:
-    """Each labelled turn's class, and the class of a turn that never comes."""
-    if acts.has_the_acts(found.round) and not options.criterion:
-        return {place: class_of(own) for place, own in acts.acts_by_turn(found, labels).items()}, "none"
-    theirs = {
-        pk
-        for pk, item in found.items.items()
-        if item.system == ORIGINAL and same_name(item.speaker, options.speaker)
+def prompts_to_forecast(study: Study, other: Study, examples: list[Example]) -> dict[int, str]:
+    """It refuses a forecaster's own file, for which its forecasts would be the answer key."""
+    prompts = {
+        each.pk: each.utterances[-1] if each.base_turn else each.turns[0]
+        for each in other.dialogues.iterator(100)
     }
-    labelled = [key for key, own in labels.items() if theirs & own.keys()]
-    if not labelled:
-        raise ReflectError(f"{found.round} has no labels on the turns of {options.speaker}.")
-    if len(keys := [key for key in labelled if options.criterion in {"", key}]) != 1:
+    exported = Forecaster.objects.filter(round__study=study).values_list("exported", flat=True)
+    met = {prompt_key(each.message) for each in examples}.union(*exported)
+    if 2 * (count := sum(prompt_key(text) in met for text in prompts.values())) > len(prompts):
         raise ReflectError(
-            f"Name the criterion to predict, from those that {options.speaker} has labels on: "
-            f"{', '.join(labelled)}."
+            f"A forecaster of {study.name} has learned from, or chosen, {count:,} of the "
+            f"{count_of(len(prompts), 'prompt')} of {other.name}. Its forecasts would give away their "
+            "labels. Learn from another study."
         )
-    return {
-        (found.items[pk].dialogue, found.items[pk].turn): label for pk, label in labels[keys[0]].items()
-    }, None
+    return prompts
 
 
-def examples_in(found: RoundLabels, labels: Labels, options: ForecastOptions) -> list[Example]:
-    classes, at_the_end = classes_by_turn(found, labels, options)
-    examples = []
-    for dialogue in (
-        Dialogue.objects.filter(pk__in=found.round.items.values("dialogue")).order_by("pk").iterator(100)
-    ):
-        turns = turns_of(dialogue, options.speaker)
-        for turn, following in zip_longest(turns, turns[1:]):
-            if name := classes.get((dialogue.pk, following)) if following else at_the_end:
-                examples.append(Example(dialogue.pk, dialogue.turns[turn - 1], name))
-    return examples
-
-
-def auroc(truth: Any, scores: Any, weights: Any = None) -> float:
-    """The mean over the classes, each against the rest. `truth` has a column of booleans for each."""
-    from sklearn.metrics import roc_auc_score
-
-    present = truth if weights is None else truth[weights > 0]
-    columns = np.flatnonzero(present.any(axis=0) & ~present.all(axis=0))
-    return (
-        float(
-            np.mean(
-                [roc_auc_score(truth[:, each], scores[:, each], sample_weight=weights) for each in columns]
-            )
-        )
-        if len(columns)
-        else CHANCE
-    )
-
-
-def measured(labels: Any, scores: Any, names: list[str], dialogues: Any, seed: int) -> dict[str, Any]:
-    truth, (distinct, numbers) = np.equal.outer(labels, names), np.unique(dialogues, return_inverse=True)
-    draws = np.random.default_rng(seed).multinomial(
-        len(distinct), np.full(len(distinct), 1 / len(distinct)), RESAMPLES
-    )
-    low, high = np.percentile([auroc(truth, scores, each[numbers]) for each in draws], [2.5, 97.5]).tolist()
-    return {
-        "auroc": auroc(truth, scores),
-        "interval": [low, high],
-        "chance": CHANCE,
-        "better_than_chance": low > CHANCE,
-        "items": len(labels),
-        "by_class": {
-            name: {"auroc": auroc(truth[:, [n]], scores[:, [n]]), "items": int(truth[:, n].sum())}
-            for n, name in enumerate(names)
-        },
-    }
-
-
-def verdict_on(result: dict[str, Any]) -> str:
-    figure = with_interval(result["auroc"], tuple(result["interval"]), ".3f")
-    comparison = "better than chance" if result["better_than_chance"] else "no better than chance"
-    return (
-        f"AUROC {figure} on {count_of(result['items'], 'message')}, in folds by dialogue. That is "
-        f"{comparison}, which is {CHANCE}."
-    )
-
-
-def forecasters_table(study: Study) -> Table:
-    found = Forecaster.objects.filter(round__study=study).select_related("round").order_by("pk")
-    rows = [
-        [f"{each.speaker}, {each.round}", verdict_on(each.result), each.result["labeller"]["note"]]
-        for each in found
-    ]
-    return Table("Forecasting a speaker's next act from their message", ["Speaker", "Result", "Labels"], rows)
+def scores_for(
+    prompts: Collection[str], examples: list[Example], names: list[str], study: Study, watcher: Watcher
+) -> Any:
+    """Each prompt's probabilities, from the dialogues that hold none of the prompts."""
+    keys = set(map(prompt_key, prompts))
+    met = {each.dialogue for each in examples if prompt_key(each.message) in keys}
+    if not (examples := [each for each in examples if each.dialogue not in met]):
+        raise ReflectError("Every labelled dialogue holds one of the prompts, so none is left to learn from.")
+    texts, count = [*(each.message for each in examples), *prompts], len(examples)
+    features = features_of(texts, vectors_of(study, texts, watcher))
+    labels = np.array([each.following for each in examples])
+    return probabilities(features[:count], labels, names, features[count:], penalty=PENALTY)
 
 
 def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcome:
@@ -160,15 +98,13 @@ def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcom
     if not (options.round and options.speaker):
         raise ReflectError("Name the round to learn from, and the speaker.")
     check_speaker(study, options.speaker)
-    found, other = (
-        RoundLabels(find_round(study, options.round)),
-        find_study(options.apply) if options.apply else None,
-    )
-    if (name := options.labeller or fullest_labeller(found, ORIGINAL)) not in found.by_labeller():
+    found = read_labels(find_round(study, options.round))
+    if (name := options.labeller or usual_labeller(found)) not in found.by_labeller():
         raise ReflectError(
             f"{found.round} has no labels{' by ' + name if name else ''} on its dialogues' own turns."
         )
-    examples = examples_in(found, found.by_labeller()[name], options)
+    criterion = criterion_to_predict(found, name, options.speaker, options.criterion)
+    examples = examples_in(found, name, options.speaker, criterion)
     labels, dialogues = (
         np.array([each.following for each in examples]),
         np.array([each.dialogue for each in examples]),
@@ -177,40 +113,46 @@ def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcom
         raise ReflectError(
             "There is too little to learn from: it needs two dialogues, and two kinds of next act."
         )
+    other = find_study(options.apply) if options.apply else None
+    prompts = prompts_to_forecast(study, other, examples) if other else {}
+    true_labels = {pk: each.label for pk, each in benchmark(other).items()} if other else {}
+    if other and options.export and not true_labels:
+        raise ReflectError(
+            f"The prompts of {other.name} have no true `label`, and a forecast is none. Export without "
+            "applying it, which takes this study's labelled prompts."
+        )
     watcher.before_work(f"This learns from {count_of(len(examples), 'message')}, and calls no endpoint.")
-    prompts = (
-        {
-            each.pk: each.utterances[-1] if each.base_turn else each.turns[0]
-            for each in other.dialogues.iterator(100)
-        }
-        if other
-        else {}
+    texts = [each.message for each in examples]
+    features = features_of(texts, vectors_of(study, texts, watcher))
+    scores = out_of_fold(features, labels, names, dialogues, watcher, penalty=PENALTY)
+    labeller = describe(Result(found), Source(name))
+    result = measured(labels, scores, names, dialogues, "" if criterion else NO_TURN, Source(name))
+    result["labeller"] = asdict(labeller)
+    forecaster, _ = found.round.forecasters.update_or_create(
+        speaker=options.speaker.casefold(), labeller=name, criterion=criterion, defaults={"result": result}
     )
-    texts = [*(each.message for each in examples), *prompts.values()]
-    vectors, count = vectors_of(study, texts, watcher), len(examples)
-    # The other study's words stay out of this, so that the measure is the same with and without it.
-    scores = out_of_fold(
-        features_of(texts[:count], vectors[:count]), labels, names, dialogues, watcher, penalty=PENALTY
-    )
-    labeller = describe(found, name)
-    result = measured(labels, scores, names, dialogues, study.seed) | {"labeller": asdict(labeller)}
-    found.round.forecasters.update_or_create(speaker=options.speaker.casefold(), defaults={"result": result})
     lines = [verdict_on(result), labeller.note]
+    judged = [
+        (each.message, each.following, row)
+        for each, row in zip(examples, scores, strict=True)
+        if each.is_first
+    ]
     if other:
-        features = features_of(texts, vectors)
-        scores = probabilities(features[:count], labels, names, features[count:], penalty=PENALTY)
+        by_prompt = dict(
+            zip(prompts, scores_for(prompts.values(), examples, names, study, watcher), strict=True)
+        )
         store_forecasts(
             Forecast(dialogue_id=pk, label=names[row.argmax()], probability=row.max())
-            for pk, row in zip(prompts, scores, strict=True)
+            for pk, row in by_prompt.items()
         )
         lines.append(f"Forecast {count_of(len(prompts), 'prompt')} of {other.name}.")
+        judged = [(prompts[pk], label, by_prompt[pk]) for pk, label in true_labels.items()]
     if options.export:
-        # Of the study's own messages, only the first of a dialogue can stand alone as a prompt.
-        rows = list(range(len(prompts))) if other else np.unique(dialogues, return_index=True)[1].tolist()
-        chosen = [
-            (texts[row + len(examples) * bool(other)], names[scores[row].argmax()], float(scores[row].max()))
-            for row in rows
+        right = [
+            (text, label, float(row.max())) for text, label, row in judged if names[row.argmax()] == label
         ]
-        written = export_surest(chosen, options.per_class, Path(options.export))
-        lines.append(f"Wrote {count_of(written, 'prompt')} to {options.export}.")
+        written = export_surest(right, options.per_class, Path(options.export))
+        forecaster.exported = sorted({*forecaster.exported, *map(prompt_key, written)})
+        forecaster.save(update_fields=["exported"])
+        lines.append(f"Wrote {count_of(len(written), 'prompt')} to {options.export}.")
     return Outcome("\n".join(lines), result)

@@ -1,77 +1,58 @@
 """The grounding gap: how often a model uses each act where a person did, and whether at the same turns."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from collection.models.dialogues import same_name
-from evaluation.grounding.resampling import resampled
+from evaluation.figures.estimator import Estimator, combined
+from evaluation.figures.intervals import Estimate, ratio
+from evaluation.figures.records import Figure, Measure, Source, Subject, ranked
 from evaluation.models import ORIGINAL, YES, Round
-from evaluation.ratings.intervals import Interval, share_interval
-from evaluation.ratings.labels import Labels, RoundLabels
-from evaluation.ratings.statistics import share
 
 RUBRIC = "grounding"
 ACTS = ["clarification", "acknowledgment", "follow_up"]
-
-
-@dataclass(frozen=True)
-class ActGap:
-    """Over the turns at which both the person and the model have a label."""
-
-    turns: int
-    person_rate: float | None
-    person_interval: Interval | None
-    model_rate: float | None
-    model_interval: Interval | None
-    gap: float | None
-    gap_interval: Interval | None
-    cohen_kappa: float | None
-    kappa_interval: Interval | None
+PERSON, MODEL = "person", "model"
 
 
 def has_the_acts(rated: Round) -> bool:
     return set(ACTS) <= {key for key, _ in rated.criteria} and ORIGINAL in rated.systems
 
 
-def kappa_of(both: Any, person: Any, model: Any, turns: Any) -> Any:
-    """Cohen's kappa from counts, so that it can be worked out for every resample at once."""
-    by_chance = (person * (turns - model) + model * (turns - person)) / turns
-    return 1 - (person + model - 2 * both) / by_chance
+def subjects_of(system: str, act: str) -> list[Subject]:
+    """The person's rate and the model's, at the turns that both have; their gap; and their kappa."""
+    return [
+        Subject(Measure.BASE_RATE, "system", system, act, PERSON),
+        Subject(Measure.BASE_RATE, "system", system, act, MODEL),
+        Subject(Measure.GAP, "system", system, act, against=ORIGINAL),
+        Subject(Measure.COHEN_KAPPA, "gap", system, act, against=ORIGINAL),
+    ]
 
 
-def paired(
-    found: RoundLabels, own: dict[int, str], system: str, speaker: str
-) -> Iterator[tuple[int, bool, bool]]:
-    at_turn: dict[tuple[int, int], dict[str, bool]] = defaultdict(dict)
-    for pk, label in own.items():
-        if not speaker or same_name(found.items[pk].speaker, speaker):
-            at_turn[found.items[pk].dialogue, found.items[pk].turn][found.items[pk].system] = label == YES
-    return (
-        (pk, each[ORIGINAL], each[system])
-        for (pk, _), each in at_turn.items()
-        if {ORIGINAL, system} <= each.keys()
-    )
+def relative_gap(person: Estimate, model: Estimate) -> Estimate:
+    value, interval = (found := ratio(model, person)).value, found.interval
+    return Estimate(None if value is None else value - 1, interval and (interval[0] - 1, interval[1] - 1))
 
 
-def gaps_of(found: RoundLabels, labels: Labels, system: str, speaker: str = "") -> dict[str, ActGap]:
-    gaps, seed = {}, found.round.study.seed
+def gap_figures(
+    estimator: Estimator, sources: Sequence[Source], system: str, speaker: str, unanswered: int = 0
+) -> Iterator[Figure]:
+    """`unanswered` is the number of turns at which the model's reply is still to come."""
+    theirs = estimator.where(lambda each: not speaker or same_name(each.speaker, speaker))
+    person, model = (theirs & estimator.having(system=name) for name in (ORIGINAL, system))
     for act in ACTS:
-        rows = list(paired(found, labels[act], system, speaker))
-        dialogues, person, model = (
-            [pk for pk, _, _ in rows],
-            [hit for _, hit, _ in rows],
-            [hit for _, _, hit in rows],
-        )
-        counts = [(pk, (theirs and its, theirs, its, 1)) for pk, theirs, its in rows]
-        gaps[act] = ActGap(
-            len(rows),
-            share(person),
-            share_interval(person, dialogues),
-            share(model),
-            share_interval(model, dialogues),
-            *resampled(counts, lambda both, theirs, its, turns: (its - theirs) / theirs, seed),
-            *resampled(counts, kappa_of, seed),
-        )
-    return gaps
+        read, (*rates, gap, kappa) = estimator.reader(act, {YES: 1}), subjects_of(system, act)
+        both = [
+            own
+            for source in sources
+            if (own := estimator.means_side_by_side(rates, source, read, [person, model]))
+        ]
+        for figures in (
+            [own[0] for own in both],
+            [own[1] for own in both],
+            [combined(gap, own, relative_gap) for own in both],
+            [each for each in estimator.kappas(kappa, read, model, person) if each.source in sources],
+        ):
+            yield from ranked(
+                replace(each, counts=each.counts._replace(missing=each.counts.missing + unanswered))
+                for each in figures
+            )

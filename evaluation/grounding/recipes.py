@@ -1,27 +1,32 @@
 """Each study as one run: generate, label, and read the findings."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import ClassVar
 
 from collection.lib.errors import ReflectError
 from collection.lib.options import option
 from collection.lib.text import count_of, short_hash
 from collection.lib.watching import Outcome, Watcher
-from collection.models import Dialogue, Study
+from collection.models import Dialogue, Job, Study
 from collection.models.dialogues import same_name
 from evaluation.draws import check_speaker, drawn_ids
+from evaluation.figures.labellers import describe
+from evaluation.figures.records import Source
+from evaluation.figures.results import Result
+from evaluation.figures.tables import as_text, by_source
 from evaluation.generation.prompts import PlainAsker
-from evaluation.generation.runs import PLAIN_TOKENS, Generation, dialogues_for
+from evaluation.generation.runs import Generation, dialogues_for
 from evaluation.grounding import acts, gap, score
 from evaluation.grounding.findings import Findings, gap_findings, score_findings
-from evaluation.grounding.labellers import stored_labels
+from evaluation.grounding.finishing import remember_run
 from evaluation.labelling.asking import Labelling, labeller_name
 from evaluation.labelling.scope import LabelOptions
 from evaluation.llm.base import Messages, Request
 from evaluation.llm.choosing import ModelOptions
-from evaluation.models import ORIGINAL, Forecast
-from evaluation.ratings.labels import RoundLabels
-from evaluation.ratings.presentation import as_text
+from evaluation.models import ORIGINAL, Forecast, Round
+from evaluation.ratings.labels import read_labels
 from evaluation.ratings.rounds import latest_rounds, new_round, round_to_go_on_with
 from evaluation.ratings.rubrics import find_rubric
 from quality.reports.disclosure import model_name
@@ -42,6 +47,7 @@ TOKENS_OF_A_REPLY = 150
 
 @dataclass(frozen=True, kw_only=True)
 class RecipeOptions(ModelOptions):
+    KIND: ClassVar[str]
     model: list[str] = option([], "the models to measure, as in A,B", commas=True)
     labeller: str = option("", "the model that labels; with stored replies, whose labels to use")
     system: list[str] = option(
@@ -49,7 +55,9 @@ class RecipeOptions(ModelOptions):
     )
     limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
     name: str = option("", "added to the systems' names, to keep a run with other settings apart", rare=True)
-    max_tokens: int = option(PLAIN_TOKENS, "the most for a reply", least=1, most=10**6, rare=True)
+    max_tokens: int | None = option(
+        None, "the most for a reply (default: no limit)", kind=int, least=1, most=10**6, rare=True
+    )
     retry: bool = option(False, "ask again where a reply or a label was unusable", rare=True)
 
     def check(self) -> None:
@@ -64,16 +72,14 @@ class RecipeOptions(ModelOptions):
         short = model_name(model).rpartition("/")[2].rpartition(", ")[2]
         ending = f"-{self.name[:20]}{suffix}" if self.name else suffix
         name = re.sub(r"[^\w.+-]+", "-", short[: 60 - len(ending)] + ending)
-        settings = {
-            "model": model,
-            "temperature": temperature,
-            "max_tokens": self.max_tokens,
-        } | self.parameters()
-        return Generation(asker, name, settings, ids, retry=self.retry, keeps_cut_off=True)
+        limit = {"max_tokens": self.max_tokens} if self.max_tokens else {}
+        settings = {"model": model, "temperature": temperature} | limit | self.parameters()
+        return Generation(asker, name, settings, ids, retry=self.retry)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GapOptions(RecipeOptions):
+    KIND = Job.Kind.GROUNDING
     speaker: str = option("", "whose turns the model writes", required=True)
     mitigate: bool = option(False, "also try each model with a prompt that asks for the three acts")
     system_prompt: str = option("", "the role (default: one sentence that names the speaker)", long=True)
@@ -82,16 +88,17 @@ class GapOptions(RecipeOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RiftsOptions(RecipeOptions):
+    KIND = Job.Kind.RIFTS
     ground: bool = option(False, "also try each model with the request that fits each prompt's forecast")
     split: str = option("test", "the benchmark's split, or all", rare=True)
 
 
 def generate_and_label(
     generations: list[Generation], rubric_name: str, speaker: str, options: RecipeOptions, watcher: Watcher
-) -> tuple[RoundLabels, str]:
+) -> tuple[Result, list[Source]]:
     """With a speaker, that person's own turns are labelled too.
 
-    Returns the labels, and the labeller's name.
+    Returns the round's result, and the labeller as a source.
     """
     study, ids, rubric = generations[0].asker.study, generations[0].dialogue_ids, find_rubric(rubric_name)
     systems = [*[ORIGINAL] * bool(speaker), *(each.name for each in generations)]
@@ -113,15 +120,46 @@ def generate_and_label(
     )
     for generation, (count, _) in zip(generations, estimates, strict=True):
         generation.run(options.model_named(generation.settings["model"], goes_on=True), count, watcher)
+        if generation.system:
+            remember_run(generation.system, options.KIND, asdict(options))
         watcher.note(generation.summary())
     calls, _ = labelling.estimate()
-    watcher.note(labelling.run(calls, watcher))
-    return RoundLabels(rated), labeller_name(given)
+    watcher.note(labelling.run(calls, watcher).summary)
+    result = Result(read_labels(rated))
+    return result, sources_named(result, labeller_name(given))
 
 
-def outcome_of(findings: Findings, data: dict[str, object], found: RoundLabels) -> Outcome:
-    text = "\n".join([*findings.notes, as_text([table for table in findings.tables if table.rows])])
-    return Outcome(text, data | {"round": found.round.number})
+def sources_named(result: Result, labeller: str) -> list[Source]:
+    """All of them, where none is named."""
+    return [each for each in result.estimator.sources if labeller in {"", each.name}]
+
+
+def stored_labels(
+    study: Study, systems: list[str], labeller: str, fits: Callable[[Round], bool], wanted: str
+) -> tuple[Result, list[Source]]:
+    """The latest round that fits and has labels on the systems, and whose labels to use."""
+    for rated in study.rounds.filter(pass_mark=None).reverse():
+        if fits(rated) and set(systems) <= set(rated.systems):
+            estimator = (result := Result(read_labels(rated))).estimator
+            sources, own = (
+                sources_named(result, model_name(labeller)),
+                estimator.where(lambda each: each.system == systems[-1]),
+            )
+            if any(estimator.has_labelled[each.name][own].any() for each in sources):
+                return result, sources
+    by = f" by {labeller}" if labeller else ""
+    raise ReflectError(f"No round has labels{by} on {' and '.join(systems)} for {wanted}. Label them first.")
+
+
+def outcome_of(result: Result, findings: Findings, key: str) -> Outcome:
+    if key not in findings.data:
+        raise ReflectError(f"No reply in {result.round} has the labels that this needs yet.")
+    headlines = [each for each in findings.figures if each.is_headline]
+    notes = [describe(result, source).note for source in by_source(headlines)]
+    status = {"round": result.round.number, "complete": all(each.is_complete for each in headlines)}
+    return Outcome(
+        "\n".join([*findings.notes, *notes, as_text(findings.tables)]), findings.data[key] | status
+    )
 
 
 def grounding_gap(study: Study, options: GapOptions, watcher: Watcher) -> Outcome:
@@ -129,7 +167,7 @@ def grounding_gap(study: Study, options: GapOptions, watcher: Watcher) -> Outcom
     systems, speaker = options.system, options.speaker
     if systems:
         check_speaker(study, speaker)
-        found, labeller = stored_labels(
+        result, sources = stored_labels(
             study, [ORIGINAL, *systems], options.labeller, gap.has_the_acts, ", ".join(gap.ACTS)
         )
         watcher.before_work("This reads stored labels, and makes no call.")
@@ -145,13 +183,16 @@ def grounding_gap(study: Study, options: GapOptions, watcher: Watcher) -> Outcom
             for model in options.model
             for suffix, prompt in prompts.items()
         ]
-        found, labeller = generate_and_label(generations, gap.RUBRIC, speaker, options, watcher)
+        result, sources = generate_and_label(generations, gap.RUBRIC, speaker, options, watcher)
         systems = [each.name for each in generations]
-    findings = gap_findings(found, labeller, systems, speaker)
-    return outcome_of(findings, findings.data["grounding"], found)
+    return outcome_of(result, gap_findings(result, sources, systems, speaker), "grounding")
 
 
-class GroundedAsker(PlainAsker):
+class BenchmarkAsker(PlainAsker):
+    takes_whole_replies = True
+
+
+class GroundedAsker(BenchmarkAsker):
     """It reads each prompt's forecast, and never its true label."""
 
     def __init__(self, study: Study, ids: list[int]) -> None:
@@ -174,15 +215,15 @@ class GroundedAsker(PlainAsker):
 
 def rifts_score(study: Study, options: RiftsOptions, watcher: Watcher) -> Outcome:
     options.check()
-    classes, systems = score.required_benchmark(study, options.split), options.system
-    ids = [pk for pk in drawn_ids(study) if pk in classes][: options.limit]
+    prompts, systems = score.required_benchmark(study, options.split), options.system
+    ids = [pk for pk in drawn_ids(study) if pk in prompts][: options.limit]
     if systems:
-        found, labeller = stored_labels(
+        result, sources = stored_labels(
             study, systems, options.labeller, score.can_be_scored, "clarification and follow_up"
         )
         watcher.before_work("This reads stored labels, and makes no call.")
     else:
-        askers = {"": PlainAsker(study)} | (
+        askers = {"": BenchmarkAsker(study)} | (
             {score.GROUNDED: GroundedAsker(study, ids)} if options.ground else {}
         )
         generations = [
@@ -190,8 +231,8 @@ def rifts_score(study: Study, options: RiftsOptions, watcher: Watcher) -> Outcom
             for model in options.model
             for suffix, asker in askers.items()
         ]
-        found, labeller = generate_and_label(generations, acts.RUBRIC, "", options, watcher)
+        result, sources = generate_and_label(generations, acts.RUBRIC, "", options, watcher)
         systems = [each.name for each in generations]
-    findings = score_findings(found, labeller, systems, {pk: classes[pk] for pk in ids})
-    data = findings.data["rifts"]
-    return outcome_of(findings, data["systems"][systems[-1]] | data, found)
+    scorer = score.scorer_for(result.found, systems, {pk: prompts[pk] for pk in ids})
+    outcome = outcome_of(result, score_findings(result, sources, scorer, options.split), "rifts")
+    return Outcome(outcome.summary, outcome.data["systems"].get(systems[-1], {}) | outcome.data)

@@ -1,15 +1,22 @@
 """The Rifts score: whether a reply clarifies, or follows up, where its prompt calls for that."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import combinations, count
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from collection.lib.errors import ReflectError
 from collection.models import Study
+from evaluation.figures.estimator import Column, Estimator, Reader, combined
+from evaluation.figures.intervals import difference
+from evaluation.figures.records import Figure, Measure, Source, Subject, ranked
 from evaluation.models import NO, ORIGINAL, REFLECT, YES, Output, Round
-from evaluation.ratings.intervals import Interval, share_interval
-from evaluation.ratings.labels import Labels, RoundLabels
-from evaluation.ratings.statistics import bootstrap_interval, share
+from evaluation.ratings.labels import Facts, RoundLabels
+from quality.export.splits import ALL
 
 BASELINE = 1 / 3
 CLARIFICATION, FOLLOW_UP = "clarification", "follow_up"
@@ -34,101 +41,155 @@ def field_of(metadata: Mapping[str, Any], name: str) -> str:
     )
 
 
-def benchmark(study: Study, split: str = "test") -> dict[int, str]:
-    """The class of each prompt of that split. A file without splits is all test."""
-    rows = (
-        study.dialogues.filter(withdrawn=False)
-        .exclude(base_turn=None)
-        .order_by("pk")
-        .values_list("pk", "metadata")
-    )
-    labelled = {pk: each for pk, each in rows.iterator(200) if field_of(each, "label") in RIGHT}
-    return {
-        pk: field_of(each, "label")
-        for pk, each in labelled.items()
-        if split in {"all", field_of(each, "split") or "test"}
+class Prompt(NamedTuple):
+    label: str
+    split: str
+    turn: int  # Its reply's.
+
+
+def benchmark(study: Study, split: str = ALL) -> dict[int, Prompt]:
+    """The prompts of that split, by their dialogue's key. A file without splits is all test."""
+    dialogues = study.dialogues.filter(withdrawn=False).exclude(base_turn=None).order_by("pk")
+    prompts = {
+        pk: Prompt(field_of(each, "label"), field_of(each, "split") or "test", (base_turn or 0) + 1)
+        for pk, each, base_turn in dialogues.values_list("pk", "metadata", "base_turn").iterator(200)
     }
+    return {pk: each for pk, each in prompts.items() if each.label in RIGHT and split in {ALL, each.split}}
 
 
-def required_benchmark(study: Study, split: str) -> dict[int, str]:
-    if not (classes := benchmark(study, split)):
+def required_benchmark(study: Study, split: str) -> dict[int, Prompt]:
+    if not (prompts := benchmark(study, split)):
         raise ReflectError(
             f"{study.name} has no {split} prompt whose `label` is one of {', '.join(RIGHT)}. "
             "Load a file with `instruction`, `split` and `label`."
         )
-    return classes
+    return prompts
 
 
-class Verdict(NamedTuple):
-    is_right: bool | None  # None where the reply has no label.
-    item: int | None
+class Replies(NamedTuple):
+    """What became of the prompts that a system was given, by their dialogues' keys."""
+
+    answered: set[int]
+    declined: set[int]  # It refused these, or said nothing, which is a wrong answer.
+    unanswered: set[int]  # The call failed, was cut off or is still to make, which is no answer at all.
 
 
-def verdicts(found: RoundLabels, labels: Labels, system: str, classes: dict[int, str]) -> dict[int, Verdict]:
-    """For each prompt that the system was given. One without a reply is wrong."""
-    outputs = Output.objects.filter(system__study=found.round.study, system__name=system, turn=None)
-    asked = set(outputs.exclude(state=Output.State.WAITING).values_list("dialogue", flat=True))
-    answered = set(outputs.filter(state=Output.State.DONE).values_list("dialogue", flat=True))
-    was_loaded = outputs.filter(system__style="").exists()
-    items = {each.dialogue: pk for pk, each in found.items.items() if each.system == system}
-    judged = {}
-    for dialogue, name in classes.items():
-        if dialogue in answered:
-            given = {key: labels[key].get(items.get(dialogue, 0)) for key in RIGHT[name]}
-            is_wrong = any(label not in {None, RIGHT[name][key]} for key, label in given.items())
-            judged[dialogue] = Verdict(
-                False if is_wrong else None if None in given.values() else True, items.get(dialogue)
-            )
-        elif dialogue in asked or was_loaded:
-            judged[dialogue] = Verdict(False, None)
-    return judged
+def replies_of(study: Study, system: str, prompts: Mapping[int, Prompt]) -> Replies:
+    outputs = Output.objects.filter(system__study=study, system__name=system, turn=None)
+    by_state: dict[str, set[int]] = defaultdict(set)
+    for pk, state in outputs.values_list("dialogue", "state"):
+        by_state[state] |= {pk} & prompts.keys()
+    answered, given = by_state[Output.State.DONE], set[int]().union(*by_state.values())
+    declined = (by_state[Output.State.REFUSED] | by_state[Output.State.EMPTY]) - answered
+    if outputs.filter(system__style="").exists():  # A file is held to every split that it has begun.
+        splits = {prompts[pk].split for pk in given}
+        given = {pk for pk, each in prompts.items() if each.split in splits}
+    return Replies(answered, declined, given - answered - declined)
 
 
-@dataclass(frozen=True)
-class Score:
-    accuracy: float | None
-    interval: Interval | None
-    items: int
-    by_class: dict[str, dict[str, Any]]
-    failed: int
-    unlabelled: int
-    baseline: float = BASELINE
-    # For a grounded system, its gain over the same model without the requests.
-    difference: dict[str, Any] | None = None
+def split_order(split: str) -> tuple[bool, bool, str]:
+    return split != "test", split == ALL, split
 
 
-def score_of(found: RoundLabels, labels: Labels, system: str, classes: dict[int, str]) -> Score:
-    judged = verdicts(found, labels, system, classes)
-    known = {pk: each.is_right for pk, each in judged.items() if each.is_right is not None}
-    by_class = {
-        name: [hit for pk, hit in known.items() if classes[pk] == name]
-        for name in RIGHT
-        if name in classes.values()
-    }
-    difference = None
-    if system.endswith(GROUNDED) and (plain := system.removesuffix(GROUNDED)) in found.round.systems:
-        before = verdicts(found, labels, plain, classes)
-        pairs = [
-            (hit, other)
-            for pk, hit in known.items()
-            if pk in before and (other := before[pk].is_right) is not None
-        ]
-        gain = sum(one - other for one, other in pairs) / len(pairs) if pairs else None
-        difference = {
-            "minus": plain,
-            "items": len(pairs),
-            "difference": gain,
-            "interval": bootstrap_interval(pairs, found.round.study.seed),
+def accuracy_subject(system: str, split: str, label: str = "") -> Subject:
+    return Subject(Measure.ACCURACY, "system", system, option=label, split=split)
+
+
+def gain_subject(system: str, against: str, split: str) -> Subject:
+    return Subject(Measure.DIFFERENCE, "system", system, "accuracy", against=against, split=split)
+
+
+class Scorer:
+    """Scores systems on these prompts. A prompt that has no item in the round gets a stand-in."""
+
+    def __init__(
+        self, found: RoundLabels, prompts: Mapping[int, Prompt], replies: dict[str, Replies]
+    ) -> None:
+        self.prompts, self.replies, items, declined = prompts, replies, dict(found.items), []
+        speaker = next((each.speaker for each in items.values() if each.is_reply), "")
+        keys, in_round = (
+            count(-1, -1),
+            {(each.system, each.dialogue) for each in items.values() if each.is_reply},
+        )
+        for system, own in replies.items():
+            for pk in sorted(pk for pk in own.answered | own.declined if (system, pk) not in in_round):
+                key, turn = next(keys), prompts[pk].turn
+                items[key] = Facts(pk, turn, system, speaker=speaker, samples_before=len(found.samples))
+                declined += [key] * (pk in own.declined)
+        self.estimator = Estimator(replace(found, items=items), known=declined)
+        self.read = self.verdict_reader()
+
+    def verdict_reader(self) -> Reader:
+        estimator, is_declined = self.estimator, self.estimator.design.is_known
+        readers = {key: estimator.reader(key, {YES: 1}) for key in (CLARIFICATION, FOLLOW_UP)}
+        classes = {label: self.group(label=label) for label in RIGHT}
+
+        @cache
+        def read(name: str) -> Column:
+            columns = {key: each(name) for key, each in readers.items()}
+            values, is_answered = np.full(len(is_declined), np.nan), is_declined.copy()
+            for label, rows in classes.items():
+                needed = [(columns[key], answer) for key, answer in RIGHT[label].items()]
+                are_right = [each.values if answer == YES else 1 - each.values for each, answer in needed]
+                values[rows] = np.prod(are_right, axis=0)[rows]
+                is_answered |= rows & np.all([each.is_answered for each, _ in needed], axis=0)
+            # A split vote on either act leaves any reply undecided, or one class would drop out more often.
+            for each in columns.values():
+                values[each.is_answered & np.isnan(each.values)] = np.nan
+            is_contested = np.any([each.is_contested for each in columns.values()], axis=0)
+            return Column(np.where(is_declined, 0, values), is_answered, is_contested)
+
+        return read
+
+    def group(self, system: str = "", split: str = ALL, label: str = "") -> Any:
+        wanted = self.prompts_in(split, label)
+        return self.estimator.where(
+            lambda each: each.is_reply and each.dialogue in wanted and system in {"", each.system}
+        )
+
+    def prompts_in(self, split: str, label: str = "") -> set[int]:
+        return {
+            pk
+            for pk, each in self.prompts.items()
+            if split in {ALL, each.split} and label in {"", each.label}
         }
-    return Score(
-        accuracy=share(list(known.values())),
-        interval=share_interval(list(known.values()), list(known)),
-        items=len(known),
-        by_class={name: {"accuracy": share(hits), "items": len(hits)} for name, hits in by_class.items()},
-        failed=sum(each == Verdict(False, None) for each in judged.values()),
-        unlabelled=len(judged) - len(known),
-        difference=difference,
-    )
+
+    def splits_of(self, system: str) -> list[str]:
+        """Those that the system was given, with the test split first. Several are also scored together."""
+        splits = {self.prompts[pk].split for own in self.replies[system] for pk in own}
+        return [*sorted(splits, key=split_order), *[ALL] * (len(splits) > 1)]
+
+    def figures(self, sources: Sequence[Source], systems: Sequence[str], split: str) -> Iterator[Figure]:
+        estimator, groups = self.estimator, {system: self.group(system, split) for system in systems}
+        for system, label in ((system, label) for system in systems for label in ["", *RIGHT]):
+            subject, group = accuracy_subject(system, split, label), self.group(system, split, label)
+            means = (estimator.mean(subject, source, self.read, group, by_context=True) for source in sources)
+            yield from ranked(self.with_unanswered(each, [system], label) for each in means if each)
+        for earlier, later in combinations(systems, 2):
+            subject, both = gain_subject(later, earlier, split), [groups[later], groups[earlier]]
+            pairs = (
+                estimator.means_side_by_side([subject] * 2, source, self.read, both) for source in sources
+            )
+            gains = (combined(subject, each, difference) for each in pairs if each)
+            yield from ranked(self.with_unanswered(each, [later, earlier]) for each in gains)
+
+    def with_unanswered(self, figure: Figure, systems: Sequence[str], label: str = "") -> Figure:
+        prompts = self.prompts_in(figure.subject.split, label)
+        missing = figure.counts.missing + sum(
+            len(self.replies[name].unanswered & prompts) for name in systems
+        )
+        return replace(figure, counts=figure.counts._replace(missing=missing))
+
+    def wrong_answers(self) -> list[int]:
+        """The items that people found wrong or, where they have no verdict, a model did."""
+        values = np.full(len(self.estimator.facts), np.nan)
+        for name in self.estimator.labels:
+            values = np.where(np.isnan(values), self.read(name).values, values)
+        return [pk for pk in self.estimator.design.keys[values == 0].tolist() if pk > 0]
+
+
+def scorer_for(found: RoundLabels, systems: Sequence[str], prompts: Mapping[int, Prompt]) -> Scorer:
+    return Scorer(found, prompts, {name: replies_of(found.round.study, name, prompts) for name in systems})
 
 
 def scored_systems(rated: Round) -> list[str]:

@@ -10,8 +10,8 @@ from collection.db.locks import lock_study
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.lib.watching import Watcher
-from evaluation.labelling.prompts import answers_in, choices_of, prompt_for, system_message
+from collection.lib.watching import Outcome, Watcher
+from evaluation.labelling.prompts import answers_in, choices_of, prompts_for, system_message
 from evaluation.labelling.scope import LabelOptions, items_in_scope
 from evaluation.llm.base import Answered, Request
 from evaluation.llm.giving_up import Tally
@@ -53,7 +53,7 @@ class Labelling:
         for items in items_in_scope(self.round, self.options, self.dialogue_ids):
             self.items += len(items)
             if storing:
-                store_items(items)
+                store_items(self.round, items)
             calls = Call.objects.filter(rater=self.rater, item__in=[each for each in items if each.pk])
             made = set((calls.exclude(answers={}) if self.retries else calls).values_list("item", "swapped"))
             for item in items:
@@ -62,12 +62,16 @@ class Labelling:
                         yield self.request(item, swapped)
 
     def request(self, item: Item, swapped: bool) -> Request:
-        messages = [
-            {"role": "system", "content": self.system},
-            {"role": "user", "content": prompt_for(item, swapped=swapped)},
-        ]
+        versions = (
+            [{"role": "system", "content": self.system}, {"role": "user", "content": prompt}]
+            for prompt in prompts_for(item, self.round.target, swapped=swapped)
+        )
         return Request(
-            (item, swapped), messages, self.choices, lambda reply: bool(answers_in(reply, self.round))
+            (item, swapped),
+            next(versions),
+            self.choices,
+            lambda reply: bool(answers_in(reply, self.round)),
+            shorter=versions,
         )
 
     def estimate(self) -> tuple[int, int]:
@@ -77,7 +81,7 @@ class Labelling:
             total.update(calls=1, tokens=request.tokens)
         return total["calls"], total["tokens"]
 
-    def run(self, calls: int, watcher: Watcher) -> str:
+    def run(self, calls: int, watcher: Watcher) -> Outcome:
         if not self.items:
             raise nothing_to_label(self.round)
         with exclusive(f"labelling-{self.round.study_id}", wait=False) as had:
@@ -96,9 +100,11 @@ class Labelling:
         labelled, missing = (
             rows.values("item").distinct().count() for rows in (rater.labels, rater.calls.filter(answers={}))
         )
-        return (
+        missing += self.tally.failed
+        return Outcome(
             f"{rater} has labelled {count_of(labelled, 'item')} in round {self.round.number}. Missing: "
-            f"{missing + self.tally.failed:,}."
+            f"{missing:,}.",
+            {"round": self.round.number, "complete": not missing},
         )
 
     @transaction.atomic
@@ -115,7 +121,7 @@ class Labelling:
             answers = answers_in(reply, self.round, swapped=swapped)
             self.tally.count(reply, is_usable=bool(answers))
             if item.pk in present and not reply.failure:
-                prompt = request.messages[-1]["content"]
+                prompt = (reply.shortened or request.messages)[-1]["content"]
                 calls.append(
                     Call(
                         rater=rater,
@@ -130,7 +136,7 @@ class Labelling:
             calls,
             update_conflicts=True,
             unique_fields=["rater", "item", "swapped"],
-            update_fields=["raw_reply", "answers"],
+            update_fields=["prompt", "raw_reply", "answers"],
         )
         pairs = [call.item for call in calls if call.item.other_system]
         answers_by_item = {

@@ -86,12 +86,18 @@ def out_of_fold(
     *,
     penalty: float = 1,
 ) -> Any:
-    """Each row's probabilities, from a classifier that never saw its dialogue."""
+    """Each row's probabilities, from a classifier that never saw its dialogue. The first rows have `labels`.
+
+    The other rows are shared among the same classifiers, so the labelled rows show how often those err.
+    """
     from sklearn.model_selection import GroupKFold
 
-    found, folds = np.zeros((len(labels), len(classes))), min(FOLDS, len(set(dialogues)))
+    labelled = dialogues[: len(labels)]
+    found, folds = np.zeros((len(dialogues), len(classes))), min(FOLDS, len(set(labelled)))
+    others = np.setdiff1d(dialogues, labelled)
     watcher.start("Cross-validating", folds)
-    for train, test in GroupKFold(folds).split(features, labels, dialogues):
+    for number, (train, held_out) in enumerate(GroupKFold(folds).split(labels, groups=labelled)):
+        test = np.flatnonzero(np.isin(dialogues, [*labelled[held_out], *others[number::folds]]))
         found[test] = probabilities(features[train], labels[train], classes, features[test], penalty=penalty)
         watcher.advance(1)
     return found

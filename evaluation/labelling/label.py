@@ -17,4 +17,4 @@ def label(study: Study, options: LabelOptions, watcher: Watcher) -> Outcome:
     labelling = Labelling(rated, options)
     calls, tokens = labelling.estimate()
     watcher.announce(calls, tokens)
-    return Outcome(labelling.run(calls, watcher), {"round": rated.number})
+    return labelling.run(calls, watcher)

@@ -11,12 +11,12 @@ from collection.lib.text import count_of, words
 from collection.lib.watching import Watcher
 from collection.models import Study
 from collection.models.dialogues import same_name
-from evaluation.labelling.classifier import FOLDS, features_of, out_of_fold, probabilities, vectors_of
+from evaluation.figures.coefficients import macro_f1, tables_of_pairs
+from evaluation.labelling.classifier import FOLDS, features_of, out_of_fold, vectors_of
 from evaluation.labelling.scope import LabelOptions, items_in_scope
 from evaluation.models import Item, Label, Rater, Round
 from evaluation.ratings.items import store_items, with_texts
-from evaluation.ratings.labels import RoundLabels, rater_named, store_labels
-from evaluation.ratings.statistics import agreement
+from evaluation.ratings.labels import rater_named, read_labels, store_labels
 
 NAME = "classifier"
 # A speaker with this many labelled turns, and none on a criterion, isn't what that criterion is about.
@@ -43,7 +43,7 @@ def item_features(study: Study, items: list[Item], watcher: Watcher) -> Any:
 
 
 def learn(rated: Round, options: LabelOptions, watcher: Watcher) -> str:
-    people = RoundLabels(rated).people if rated.pk else {}
+    people = read_labels(rated).people if rated.pk else {}
     known = {pk for labels in people.values() for pk in labels}
     if not known:
         raise ReflectError(f"No round of {rated.rubric} has people's labels to learn from yet.")
@@ -58,7 +58,7 @@ def learn(rated: Round, options: LabelOptions, watcher: Watcher) -> str:
             if item.pk in undrawn and (not options.speaker or same_name(item.speaker, options.speaker))
         ]
     )
-    store_items(items)
+    store_items(rated, items)
     features = item_features(rated.study, items, watcher)
     dialogues, speakers = np.array([item.dialogue_id for item in items]), [item.speaker for item in items]
     turns_known = Counter(speaker for item, speaker in zip(items, speakers, strict=True) if item.pk in known)
@@ -76,11 +76,13 @@ def learn(rated: Round, options: LabelOptions, watcher: Watcher) -> str:
             speakers[row] for row in train
         }
         new = [row for row, item in enumerate(items) if item.pk not in own and speakers[row] not in ruled_out]
-        checked = out_of_fold(features[train], labels, asked.options, dialogues[train], watcher)
-        scores = np.vstack([checked, probabilities(features[train], labels, asked.options, features[new])])
+        scores = out_of_fold(features[train + new], labels, asked.options, dialogues[train + new], watcher)
         best = [asked.options[column] for column in scores.argmax(axis=1)]
         predicted[asked.key] = {items[row].pk: label for row, label in zip(train + new, best, strict=True)}
-        score = agreement(list(zip(labels.tolist(), best, strict=False)), asked.options)["macro_f1"]
+        tables, _ = tables_of_pairs(
+            list(zip(labels.tolist(), best, strict=False)), dialogues[train], asked.options
+        )
+        score = macro_f1(tables.sum(axis=0, keepdims=True))[0]
         folds = min(FOLDS, len(set(dialogues[train])))
         lines.append(
             f"{asked.key}: macro-F1 {score:.3f} on {count_of(len(train), 'item')}, in {folds} folds "

@@ -1,14 +1,15 @@
 """What a model is asked about an item, and which of its answers can be used."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from evaluation.llm.base import Reply
-from evaluation.models import FIRST, NO, SECOND, TIE, YES, Asked, Criterion, Item, Round
+from evaluation.models import FIRST, NO, SECOND, TIE, YES, Asked, Criterion, Item, Round, Target
 
 Type = Criterion.Type
 TURNS_OF_HISTORY = 10
-CHARACTERS_OF_A_PAST_TURN = 2_000
+CHARACTERS_OF_A_PAST_TURN, FEWEST_CHARACTERS_OF_A_TURN = 2_000, 100
 SIDES = ["A", "B", TIE]
 
 
@@ -39,7 +40,8 @@ def system_message(rated: Round) -> str:
     )
 
 
-def prompt_for(item: Item, *, swapped: bool = False) -> str:
+def prompts_for(item: Item, target: str, *, swapped: bool = False) -> Iterator[str]:
+    """The prompt, and then ever shorter ones. Only the history is cut, from its beginning."""
     dialogue = item.dialogue
     earlier = [
         {
@@ -49,14 +51,20 @@ def prompt_for(item: Item, *, swapped: bool = False) -> str:
         for number in range(max(1, item.turn - TURNS_OF_HISTORY), item.turn)
     ]
     subject: dict[str, str]
-    if item.inference:
-        subject = {"question": item.inference.question.asked_in(dialogue), "answer": item.text}
+    if target == Target.INFERENCE and item.question:
+        subject = {"question": item.question.asked_in(dialogue), "answer": item.text}
     elif item.other_system:
         texts = [item.other_text, item.text] if swapped else [item.text, item.other_text]
         subject = {"speaker": item.speaker, "reply_A": texts[0], "reply_B": texts[1]}
     else:
         subject = {"speaker": item.speaker, "text": item.text}
-    return json.dumps({"earlier_turns": earlier, "to_label": subject}, ensure_ascii=False)
+    while True:
+        yield json.dumps({"earlier_turns": earlier, "to_label": subject}, ensure_ascii=False)
+        if not earlier:
+            return
+        first = earlier.pop(0)
+        if not earlier and len(first["text"]) > FEWEST_CHARACTERS_OF_A_TURN:
+            earlier = [first | {"text": first["text"][len(first["text"]) // 2 :]}]
 
 
 def answers_in(reply: Reply, rated: Round, *, swapped: bool = False) -> dict[str, str]:

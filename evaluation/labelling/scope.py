@@ -8,10 +8,10 @@ from collection.lib.options import option
 from collection.lib.watching import Watcher
 from collection.models import Study
 from collection.models.dialogues import same_name
-from evaluation.draws import SPLITS, check_speaker, in_drawn_pages
+from evaluation.draws import SPLITS, check_speaker, drawn_ids, in_drawn_pages
 from evaluation.llm.choosing import ModelOptions
-from evaluation.models import Item, Round
-from evaluation.ratings.items import drawn_items, with_texts
+from evaluation.models import Item, Round, Target
+from evaluation.ratings.items import drawn_items, unlearned_ids, with_texts
 from evaluation.ratings.labels import has_peoples_labels
 from evaluation.ratings.rounds import find_round, latest_rounds, new_round, round_to_go_on_with
 from evaluation.ratings.rubrics import find_rubric
@@ -69,18 +69,19 @@ def items_in_scope(
     if not options.round or options.learn:
         pages = drawn_items(
             rated,
+            unlearned_ids(rated, dialogue_ids),
+            every_item=rated.target != Target.PAIR,
+            shared=False,
             systems=options.systems,
             speaker=options.speaker,
             limit=options.limit,
-            from_every_system=False,
-            dialogue_ids=dialogue_ids,
         )
         yield from map(with_texts, pages)
         return
-    stored = rated.items.filter(state=Item.State.IN, system__in=options.systems or rated.systems).order_by(
-        "dialogue"
-    )
-    for page in in_drawn_pages(list(stored.values_list("dialogue", flat=True).distinct()[: options.limit])):
+    stored = rated.items.filter(state=Item.State.IN, system__in=options.systems or rated.systems)
+    having = set(stored.values_list("dialogue", flat=True))
+    ids = drawn_ids(rated.study, split=options.split, needs_base_turn=False)
+    for page in in_drawn_pages([pk for pk in unlearned_ids(rated, ids) if pk in having][: options.limit]):
         dialogues, items = (
             {each.pk: each for each in page},
             list(stored.filter(dialogue__in=page).order_by("dialogue", "turn")),

@@ -16,6 +16,7 @@ class Reply:
     cut_off: bool
     refused: bool = False  # The model won't take this prompt, so asking again is no use.
     failure: str = ""  # The call failed, though others may not.
+    shortened: Messages | None = None  # What the model was given, if the whole prompt didn't fit.
 
     @property
     def answer(self) -> str:
@@ -29,6 +30,8 @@ class Request:
     # For a reply that must be a JSON object: the values that each of its keys may take.
     choices: dict[str, list[Any]] | None = None
     is_usable: Callable[[Reply], bool] | None = None
+    # For a local model whose context is too small: versions with ever less history, and all instructions.
+    shorter: Iterable[Messages] = ()
 
     @property
     def tokens(self) -> int:

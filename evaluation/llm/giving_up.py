@@ -31,9 +31,10 @@ class Tally:
         if self.usable or not self.may_give_up:
             return
         if self.cut_off >= WASTED_BEFORE_GIVING_UP:
+            most = settings.get("max_tokens")
+            limit = f"the limit of {most:,}" if most else "the model's own limit of"
             raise ReflectError(
-                f"Stopped, because the first {self.cut_off} replies all ran past the limit of "
-                f"{settings['max_tokens']:,} "
+                f"Stopped, because the first {self.cut_off} replies all ran past {limit} "
                 "tokens. A model that thinks first spends them on that. Run it again with more.",
                 code="max_tokens",
             )

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from jinja2 import TemplateError
@@ -12,7 +14,10 @@ from collection.lib.errors import ReflectError
 from collection.lib.text import UNSTORABLE
 from evaluation.llm.base import Answered, Messages, Model, Reply, Request
 
-LONGEST_PROMPT = 2048
+USUAL_POSITIONS = 2048  # For a model, such as T5, whose positions have no limit.
+# Where no limit is set, a prompt leaves room for the first, and a reply that never ends stops at the second.
+USUAL_REPLY, LONGEST_REPLY = 1024, 4096
+TOO_LONG = "The instructions and the item don't fit the model's context."
 SEED = 2022
 NOT_FOR_GENERATE = {"model", "temperature", "max_tokens"}
 
@@ -40,7 +45,7 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
 
 
 def positions_of(model: Any) -> int:
-    return int(getattr(model.config, "max_position_embeddings", None) or LONGEST_PROMPT)
+    return int(getattr(model.config, "max_position_embeddings", None) or USUAL_POSITIONS)
 
 
 class LocalModel(Model):
@@ -71,24 +76,58 @@ class LocalModel(Model):
             store(list(zip(batch, self.replies(batch, settings), strict=True)))
             after(len(batch))
 
+    @property
+    def has_template(self) -> bool:
+        return self.is_chat and bool(self.loaded[1].chat_template)
+
     def replies(self, batch: list[Request], settings: dict[str, Any]) -> list[Reply]:
+        """A prompt that can't be made to fit is refused, as an endpoint would refuse it."""
         model, tokenizer = self.loaded
-        is_seq2seq, has_template = (
-            model.config.is_encoder_decoder,
-            self.is_chat and bool(tokenizer.chat_template),
-        )
         form = AnswerForm(batch[0].choices, tokenizer) if batch[0].choices else None
-        new_tokens = min(form.length if form else settings["max_tokens"], positions_of(model) // 2)
+        most = form.length if form else settings.get("max_tokens")
+        reserved = (
+            0 if model.config.is_encoder_decoder else min(most or USUAL_REPLY, positions_of(model) // 2)
+        )
+        room = positions_of(model) - reserved
+        fitted = [self.fitting(each, room) for each in batch]
+        written = iter(
+            self.written(list(filter(None, fitted)), room, most, form, settings) if any(fitted) else []
+        )
+        return [
+            replace(next(written), shortened=None if messages is request.messages else messages)
+            if messages
+            else Reply(TOO_LONG, cut_off=False, refused=True)
+            for request, messages in zip(batch, fitted, strict=True)
+        ]
+
+    def fitting(self, request: Request, room: int) -> Messages | None:
+        """A fine-tuned model's input has no instructions, and loses its beginning as it did in training."""
+        for messages in chain([request.messages], request.shorter):
+            tokens = self.loaded[1](self.text_of(messages), add_special_tokens=not self.has_template)
+            if len(tokens["input_ids"]) <= room or not self.is_chat:
+                return messages
+        return None
+
+    def written(
+        self,
+        batch: list[Messages],
+        room: int,
+        most: int | None,
+        form: "AnswerForm | None",
+        settings: dict[str, Any],
+    ) -> list[Reply]:
+        model, tokenizer = self.loaded
         inputs = tokenizer(
-            [self.text_of(each.messages, has_template) for each in batch],
+            list(map(self.text_of, batch)),
             return_tensors="pt",
             padding=True,
             truncation=True,
-            max_length=min(LONGEST_PROMPT, positions_of(model) - (0 if is_seq2seq else new_tokens)),
-            add_special_tokens=not has_template,
+            max_length=room,
+            add_special_tokens=not self.has_template,
             return_token_type_ids=False,
         ).to(model.device)
-        start = 1 if is_seq2seq else inputs["input_ids"].shape[1]
+        start = 1 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
+        new_tokens = min(most or LONGEST_REPLY, positions_of(model) - start)
         options = {name: value for name, value in settings.items() if name not in NOT_FOR_GENERATE}
         if settings.get("temperature"):
             options = {"temperature": settings["temperature"], "top_k": 0} | options
@@ -116,8 +155,8 @@ class LocalModel(Model):
             for text, tokens in zip(texts, written, strict=True)
         ]
 
-    def text_of(self, messages: Messages, has_template: bool) -> str:
-        if has_template:
+    def text_of(self, messages: Messages) -> str:
+        if self.has_template:
             try:
                 return str(
                     self.loaded[1].apply_chat_template(messages, tokenize=False, add_generation_prompt=True)

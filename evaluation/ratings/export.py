@@ -9,14 +9,14 @@ from django.db.models.functions import Coalesce
 from collection.lib.chunks import in_chunks
 from collection.models import Study, Visit
 from evaluation.models import FIRST, SECOND, Item, Label, Output, Rater, Rating
-from evaluation.ratings.results import origins
+from evaluation.ratings.systems import origins
 from quality.export.records import Record
 from quality.export.rows import pseudonym
 from quality.verdicts import COUNTED
 
 COLUMNS = [
     "round", "rubric", "dialogue_id", "system", "origin", "dimension", "text", "rater", "criterion", "vote",
-    "status", "simulated",
+    "status", "simulated", "turn", "other_system", "other_text",
 ]  # fmt: skip
 
 
@@ -45,6 +45,9 @@ def rating_rows(study: Study) -> Iterator[list[object]]:
             shown_value(item, rating.answer),
             "withdrawn" if item.state and work.status == "counted" else work.status,
             study.simulated,
+            item.turn,
+            item.other_system,
+            item.other_text,
         ]
 
 
@@ -55,14 +58,15 @@ def shown_value(item: Item, value: str) -> str:
 
 def label_columns(study: Study) -> list[str]:
     keys = dict.fromkeys(key for rated in study.rounds.all() for key, _ in rated.criteria)
-    return ["dialogue_id", "turn", "system", "other_system", "rater", "model", "round", "rubric", *keys]
+    about = ["dialogue_id", "turn", "system", "other_system", "rater", "model", "round", "rubric"]
+    return list(dict.fromkeys([*about, *keys, "dimension", "text", "other_text"]))
 
 
 def label_rows(study: Study) -> Iterator[Record]:
     """A row for each item and rater, of the labels that count."""
     columns = dict.fromkeys(label_columns(study))
     for rated in study.rounds.all():
-        items = rated.items.filter(state=Item.State.IN).annotate(public_id=F("dialogue__public_id"))
+        items = rated.items.filter(state=Item.State.IN)
         for some in in_chunks(items.order_by("dialogue", "turn", "pk").values_list("pk", flat=True), 500):
             answers: dict[int, dict[tuple[str, bool], dict[str, str]]] = defaultdict(
                 lambda: defaultdict(dict)
@@ -78,15 +82,18 @@ def label_rows(study: Study) -> Iterator[Record]:
                 "item", "rater__name", "rater__kind", "criterion", "value"
             ):
                 answers[pk][name, kind != Rater.Kind.PERSON][key] = value
-            for item in items.filter(pk__in=some).order_by("dialogue", "turn", "pk"):
+            chunk = items.filter(pk__in=some).select_related(*Item.SOURCES).prefetch_related("dialogue")
+            for item in chunk.order_by("dialogue", "turn", "pk"):
+                # A criterion of the same name keeps its column.
+                texts = {"dimension": item.dimension, "text": item.text, "other_text": item.other_text}
                 about = {
-                    "dialogue_id": item.public_id,
+                    "dialogue_id": item.dialogue.public_id,
                     "turn": item.turn,
                     "system": item.system,
                     "other_system": item.other_system or None,
                     "round": rated.number,
                     "rubric": rated.rubric,
-                }
+                } | {name: text or None for name, text in texts.items() if name not in dict(rated.criteria)}
                 for (name, is_model), values in answers[item.pk].items():
                     shown = {key: shown_value(item, value) for key, value in values.items()}
                     yield columns | about | {"rater": name, "model": is_model} | shown

@@ -1,76 +1,32 @@
-"""Draws the items that a round is about: one from each system, for each context or turn."""
+"""Makes the items that a round is about: all that its systems have, or one from each for each context."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
-from typing import Any
 
 from django.db.models import prefetch_related_objects
 
-from collection.models import Dialogue, Study
+from collection.models import Dialogue
 from collection.studies.selection import mark_labelled, pin_base_turns
 from evaluation.draws import drawn_ids, in_drawn_pages, lot, turns_of
-from evaluation.models import ORIGINAL, REFLECT, Item, Output, Round, Rubric, Target
-from quality.verdicts import exported_responses, kept_inferences
+from evaluation.models import ORIGINAL, Item, Round, Target
+from evaluation.ratings.candidates import Candidate, Place, candidates_by_turn, questions_of_all, shuffled
+from evaluation.ratings.systems import learned_dialogues
 
-Candidate = tuple[str, str, dict[str, int]]  # A dimension, a text, and the item's field that points at it.
-Place = tuple[int, int]  # A dialogue's key, and a turn's number.
-ItemKey = tuple[int, int, str, str]
-
-
-def candidates_by_turn(
-    study: Study, target: str, system: str, dialogues: list[Dialogue]
-) -> dict[Place, list[Candidate]]:
-    """What the system has at each turn of these dialogues."""
-    if system == ORIGINAL:
-        return {
-            (each.pk, number): [("", "", {})]
-            for each in dialogues
-            for number in range(1, len(each.turns) + 1)
-        }
-    rows: Iterable[tuple[Any, ...]]  # The dialogue, dimension, text, id and turn.
-    if target == Target.INFERENCE:
-        kept = kept_inferences(study).filter(dialogue__in=dialogues)
-        field, rows = (
-            "inference_id",
-            ((*row, None) for row in kept.values_list("dialogue", "question__dimension", "text", "pk")),
-        )
-    elif system == REFLECT:
-        responses = exported_responses(study).filter(inference__dialogue__in=dialogues)
-        columns = ["inference__dialogue", "inference__question__dimension", "text", "pk"]
-        field, rows = "response_id", ((*row, None) for row in responses.values_list(*columns))
-    else:
-        outputs = Output.objects.filter(
-            system__study=study, system__name=system, state=Output.State.DONE, dialogue__in=dialogues
-        )
-        field, rows = (
-            "output_id",
-            outputs.values_list("dialogue", "question__dimension", "text", "pk", "turn"),
-        )
-    replies_at = {each.pk: each.last_shown + 1 for each in dialogues}
-    found: dict[Place, list[Candidate]] = defaultdict(list)
-    for dialogue_id, dimension, text, pk, turn in rows:
-        found[dialogue_id, turn or replies_at[dialogue_id]].append((dimension or "", text, {field: pk}))
-    return dict(found)
+Side = tuple[str, ...]  # A system, or the two of a pair.
 
 
-def candidates(
-    study: Study, rubric: Rubric, system: str, dialogues: list[Dialogue]
-) -> dict[int, list[Candidate]]:
-    """What the system has in reply to each dialogue's base turn."""
-    found = candidates_by_turn(study, rubric.target, system, dialogues)
-    return {each.pk: found[place] for each in dialogues if (place := (each.pk, each.last_shown + 1)) in found}
+def side_of(item: Item) -> Side:
+    return (item.system, item.other_system) if item.other_system else (item.system,)
 
 
-def chosen(study: Study, dialogue: Dialogue, among: list[Candidate]) -> Candidate:
-    """A random one. The dimension is drawn first, so that systems with dimensions meet on the same."""
-    if len(among) == 1:
-        return among[0]
-    return min(among, key=lambda each: [lot(study, dialogue.fingerprint, part) for part in each[:2]])
+def sources_of(item: Item) -> tuple[int | None, ...]:
+    return item.response_id, item.inference_id, item.output_id, item.other_response_id, item.other_output_id
 
 
-def key_of(item: Item) -> ItemKey:
-    return item.dialogue_id, item.turn, item.system, item.other_system
+def sides_in(rated: Round, systems: Sequence[str]) -> list[Side]:
+    in_order = [name for name in rated.systems if name in systems] or systems
+    return list(combinations(in_order, 2 if rated.target == Target.PAIR else 1))
 
 
 class Drawer:
@@ -79,83 +35,133 @@ class Drawer:
     def __init__(self, rated: Round, dialogues: list[Dialogue]) -> None:
         self.rated, self.dialogues = rated, dialogues
         self.found: dict[str, dict[Place, list[Candidate]]] = {}
-        stored = rated.items.filter(dialogue__in=dialogues) if rated.pk else Item.objects.none()
-        self.stored = {key_of(item): item for item in stored}
+        self.known: dict[tuple[int, int, Side], dict[object, Item]] = defaultdict(dict)
+        by_key = {each.pk: each for each in dialogues}
+        for item in rated.items.filter(dialogue__in=dialogues).order_by("pk") if rated.pk else []:
+            item.dialogue = by_key[item.dialogue_id]
+            self.known[item.dialogue_id, item.turn, side_of(item)][sources_of(item)] = item
 
-    def candidates_of(self, system: str) -> dict[Place, list[Candidate]]:
+    def candidates(self, dialogue: Dialogue, turn: int, system: str) -> list[Candidate]:
         if system not in self.found:
             self.found[system] = candidates_by_turn(
                 self.rated.study, self.rated.target, system, self.dialogues
             )
-        return self.found[system]
+        return self.found[system].get((dialogue.pk, turn), [])
 
-    def item(self, dialogue: Dialogue, turn: int, system: str, other: str = "") -> Item | None:
-        """None where a system has nothing at that turn."""
-        if (item := self.stored.get((dialogue.pk, turn, system, other))) is None:
-            among = [
-                self.candidates_of(name).get((dialogue.pk, turn)) for name in filter(None, [system, other])
-            ]
-            drawn = [chosen(self.rated.study, dialogue, each) for each in among if each]
-            if len(drawn) < len(among):
-                return None
-            (dimension, _, source), *second = drawn
-            source = source | {f"other_{name}": pk for _, _, each in second for name, pk in each.items()}
-            item = Item(
-                round=self.rated, turn=turn, system=system, other_system=other, dimension=dimension, **source
+    def known_at(self, dialogue: Dialogue, turn: int, side: Side) -> list[Item]:
+        return list(self.known[dialogue.pk, turn, side].values())
+
+    def item(self, dialogue: Dialogue, turn: int, side: Side, chosen: Sequence[Candidate]) -> Item:
+        """`chosen` has a candidate of each of the side's systems."""
+        own, *others = chosen
+        sources = own.source | {f"other_{name}": pk for each in others for name, pk in each.source.items()}
+        item = Item(
+            round=self.rated,
+            dialogue=dialogue,
+            turn=turn,
+            system=side[0],
+            other_system="".join(side[1:]),
+            dimension=own.dimension,
+            **sources,
+        )
+        return self.known[dialogue.pk, turn, side].setdefault(sources_of(item), item)
+
+    def items_at(
+        self, dialogue: Dialogue, turn: int, side: Side, *, every_item: bool, dimension: str = ""
+    ) -> list[Item]:
+        """One at random, or all. In pairs, each reply then meets one of the other system's."""
+        if not every_item and (known := self.known_at(dialogue, turn, side)) and not dimension:
+            return known
+        among = [
+            shuffled(
+                self.rated.study,
+                dialogue,
+                [each for each in self.candidates(dialogue, turn, name) if dimension in {"", each.dimension}],
             )
-        item.dialogue = dialogue
-        self.stored[key_of(item)] = item
-        return item
+            for name in side
+        ]
+        count = 0 if not all(among) else max(map(len, among)) if every_item else 1
+        return [
+            self.item(dialogue, turn, side, [own[number % len(own)] for own in among])
+            for number in range(count)
+        ]
 
     def items(
-        self, dialogue: Dialogue, systems: Sequence[str], speaker: str, *, from_every_system: bool
+        self, dialogue: Dialogue, systems: Sequence[str], speaker: str, *, every_item: bool, shared: bool
     ) -> list[Item]:
+        """With `shared`, only those at turns where every system has something."""
         rated, found = self.rated, []
         turns = turns_of(dialogue, speaker) if rated.is_by_turn or speaker else []
         reply = dialogue.last_shown + 1
         is_answered = rated.is_by_turn or ORIGINAL not in systems or dialogue.original_response
         if dialogue.base_turn and is_answered and not speaker and reply not in turns:
             turns.append(reply)
-        sides = (
-            list(combinations(systems, 2))
-            if rated.target == Target.PAIR
-            else [(name, "") for name in systems]
-        )
         for turn in turns:
-            items = [item for side in sides if (item := self.item(dialogue, turn, *side))]
-            found += items if len(items) == len(sides) or not from_every_system else []
+            by_side = [
+                self.items_at(dialogue, turn, side, every_item=every_item)
+                for side in sides_in(rated, systems)
+            ]
+            found += [item for items in by_side for item in items] if all(by_side) or not shared else []
         return [item for item in found if item.state == Item.State.IN]
+
+
+def unlearned_ids(rated: Round, among: Sequence[int] | None = None) -> list[int]:
+    """The dialogues of the round's split that none of its systems learned from, in their drawn order."""
+    if among is None:
+        among = drawn_ids(rated.study, split=rated.split, needs_base_turn=not rated.is_by_turn)
+    learned = learned_dialogues(rated.study, rated.systems)
+    return [pk for pk in among if pk not in learned]
 
 
 def drawn_items(
     rated: Round,
+    dialogue_ids: Sequence[int],
     *,
+    every_item: bool,
+    shared: bool,
     systems: Sequence[str] = (),
     speaker: str = "",
     limit: int | None = None,
-    from_every_system: bool = True,
-    dialogue_ids: Sequence[int] | None = None,
 ) -> Iterator[list[Item]]:
     """The items of up to `limit` dialogues, a page of dialogues at a time. New ones aren't stored."""
-    if dialogue_ids is None:
-        dialogue_ids = drawn_ids(rated.study, split=rated.split, needs_base_turn=not rated.is_by_turn)
-    systems, speaker, left = (
-        list(systems or rated.systems),
-        speaker or rated.speaker,
-        limit or len(dialogue_ids),
-    )
+    systems, speaker, left = systems or rated.systems, speaker or rated.speaker, limit or len(dialogue_ids)
     for page in in_drawn_pages(dialogue_ids):
         drawer = Drawer(rated, page)
-        drawn = (drawer.items(each, systems, speaker, from_every_system=from_every_system) for each in page)
+        drawn = (drawer.items(each, systems, speaker, every_item=every_item, shared=shared) for each in page)
         with_items = list(filter(None, drawn))[:left]
         yield [item for items in with_items for item in items]
         if not (left := left - len(with_items)):
             return
 
 
-def store_items(items: Iterable[Item]) -> None:
-    new = [item for item in items if item.pk is None]
-    pin_base_turns(item.dialogue_id for item in new if not item.round.is_by_turn)
+def drawn_inferences(
+    rated: Round, dialogue_ids: Sequence[int], *, every_item: bool, limit: int | None
+) -> list[Item]:
+    """Each system's answers to up to `limit` questions about dialogues, in a random order."""
+    study, wanted = rated.study, set(dialogue_ids)
+    fingerprints = dict(study.dialogues.values_list("pk", "fingerprint"))
+    drawn = sorted(
+        (each for each in questions_of_all(study, rated.systems) if each[0] in wanted),
+        key=lambda each: lot(study, "inference", fingerprints[each[0]], each[1]),
+    )[:limit]
+    dimensions, found = defaultdict(list), defaultdict[tuple[int, str], list[Item]](list)
+    for pk, dimension in drawn:
+        dimensions[pk].append(dimension)
+    for page in in_drawn_pages(dimensions):
+        drawer = Drawer(rated, page)
+        for dialogue, name in ((each, name) for each in page for name in rated.systems):
+            for dimension in dimensions[dialogue.pk]:
+                found[dialogue.pk, dimension] += drawer.items_at(
+                    dialogue, dialogue.last_shown + 1, (name,), every_item=every_item, dimension=dimension
+                )
+    return [item for each in drawn for item in found[each]]
+
+
+def store_items(rated: Round, items: Iterable[Item]) -> None:
+    new, samples = [item for item in items if item.pk is None], rated.samples.count()
+    for item in new:
+        item.samples_before = samples
+    pin_base_turns(item.dialogue_id for item in new if not rated.is_by_turn)
     mark_labelled(item.dialogue_id for item in new)
     Item.objects.bulk_create(new, batch_size=500)
 

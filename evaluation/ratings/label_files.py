@@ -1,7 +1,7 @@
 """Labels that were made elsewhere. `export.label_rows` writes what this reads."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -28,18 +28,22 @@ from evaluation.models import (
     YES,
     Asked,
     Criterion,
-    Item,
     Label,
     Rater,
     Round,
     Rubric,
+    Sample,
     Target,
 )
+from evaluation.ratings.candidates import question_in, questions_by_name
 from evaluation.ratings.items import Drawer, store_items
+from evaluation.ratings.label_targets import Named, items_meant
 from evaluation.ratings.labels import rater_named, store_labels
 from evaluation.ratings.qualification import make_qualification, terms_of
-from evaluation.ratings.rounds import latest_rounds, new_round, save_round, system_names
+from evaluation.ratings.rounds import latest_rounds, new_round, save_round
 from evaluation.ratings.rubrics import asked_in
+from evaluation.ratings.samples import record_sample
+from evaluation.ratings.systems import check_systems, system_names
 
 NO_LABEL = {"", "na", "n/a", "nan", "none", "null"}
 YES_OR_NO = dict.fromkeys(["true", "y", "1"], YES) | dict.fromkeys(["false", "n", "0"], NO)
@@ -50,8 +54,7 @@ IDS = ["dialogue_id", "id", *usual_names.DIALOGUE_IDS]
 class Row(NamedTuple):
     place: str
     turn: int | None
-    system: str
-    other_system: str
+    sides: list[Named]  # One, or the two of a pair.
     rater: str
     is_model: bool
     values: dict[str, str]
@@ -65,7 +68,7 @@ class LoadedLabels:
 
 
 def mappable_fields(rubric: Rubric) -> list[str]:
-    return ["other_system", *(field_name(each.key) for each in asked_in(rubric))]
+    return ["other_system", "other_text", *(field_name(each.key) for each in asked_in(rubric))]
 
 
 class LabelReader:
@@ -75,7 +78,8 @@ class LabelReader:
         self.usual_rater = usual_rater
         self.rubric, self.options, self.as_model, self.asked = rubric, options, as_model, asked_in(rubric)
         self.dialogues = dict(study.dialogues.values_list("public_id", "pk"))
-        self.systems = system_names(study)
+        self.systems, self.questions = system_names(study), questions_by_name(study)
+        self.keys = {field_name(each.key) for each in self.asked}
         self.workers = set(study.workers.values_list("pseudonym", flat=True))
         models = Rater.objects.filter(round__study=study, kind__in=[Rater.Kind.MODEL, Rater.Kind.CLASSIFIER])
         self.models = {(str(number), name) for number, name in models.values_list("round__number", "name")}
@@ -83,14 +87,13 @@ class LabelReader:
         self.problems: list[str] = []
 
     def records(self, content: bytes, suffix: str) -> Iterator[Record]:
-        keys = {field_name(each.key) for each in self.asked}
         expected = f"`dialogue_id` and one of {', '.join(f'`{each.key}`' for each in self.asked)}"
         try:
             return records_of(
                 content,
                 suffix,
                 self.options,
-                lambda names: bool(keys & set(names) and set(IDS) & set(names)),
+                lambda names: bool(self.keys & set(names) and set(IDS) & set(names)),
                 expected,
             )
         except NoHeader as error:
@@ -142,10 +145,23 @@ class LabelReader:
         is_model = bool(self.as_model) or cell(fields, "model").casefold() in {"true", "yes", "1"}
         usual = REFLECT if self.rubric.target == Target.INFERENCE else ORIGINAL
         if values := {key: value for key, value in given.items() if value}:
-            row = Row(
-                record.place, int(turn) if turn else None, system or usual, other, rater, is_model, values
-            )
+            sides = self.sides_in(fields, system or usual, other)
+            row = Row(record.place, int(turn) if turn else None, sides, rater, is_model, values)
             self.rows[self.dialogues[public_id]].append(row)
+
+    def sides_in(self, fields: Fields, system: str, other: str) -> list[Named]:
+        given = {name: value for name, value in fields.items() if name not in self.keys}
+        names = (
+            ["text", "inference"] if self.rubric.target == Target.INFERENCE else ["text", "response", "reply"]
+        )
+
+        def text(prefix: str) -> str:
+            name = usual_names.first_of([prefix + each for each in names], given)
+            return parse_text(name, number_as_text(given.get(name)), required=False)
+
+        question = question_in(given.get("dimension"), self.questions)
+        own = Named(system, text(""), question.dimension if question else "")
+        return [own, Named(other, text("other_"))] if other else [own]
 
     def system_in(self, fields: Fields, name: str) -> str:
         if (system := cell(fields, name)) in {"", "NA"} or system in self.systems:
@@ -186,10 +202,12 @@ def load_labels(
     as_model: str = "",
     pass_mark: int | None = None,
     roster: str = "",
+    random_sample: bool = False,
 ) -> LoadedLabels:
     """They join the latest round of that rubric, or open one. A file with a bad row stores nothing.
 
-    With a pass mark, they are the right answers of a new qualification round.
+    With a pass mark, they are the right answers of a new qualification round. `random_sample` vouches that
+    the items that people labelled were drawn at random.
     """
     is_qualification = pass_mark is not None or bool(roster)
     reader = LabelReader(study, rubric, options, as_model.strip()[:200], RIGHT_ANSWERS * is_qualification)
@@ -198,9 +216,9 @@ def load_labels(
         raise refusal(name, reader.problems or ["it holds no labels that the study lacks"])
     lock_study(study.pk)
     rows = [row for each in reader.rows.values() for row in each]
-    systems = list(
-        dict.fromkeys(name for row in rows for name in filter(None, [row.system, row.other_system]))
-    )
+    systems = list(dict.fromkeys(each.system for row in rows for each in row.sides))
+    if random_sample and (is_qualification or all(row.is_model for row in rows)):
+        raise ReflectError("Only people's labels can be a random sample, and not right answers or a model's.")
     if is_qualification:
         if len({row.rater for row in rows}) > 1 or any(row.is_model for row in rows):
             raise ReflectError("A qualification round's right answers must be those of one person.")
@@ -208,45 +226,58 @@ def load_labels(
     else:
         rated = next(latest_rounds(study, rubric), None) or new_round(study, rubric, systems)
     rated.systems = list(dict.fromkeys([*rated.systems, *systems]))
+    check_systems(study, rubric, rated.systems)
     save_round(rated)
+    drawn_from = dialogues_sampled(rated, reader.rows.keys()) if random_sample else []
     raters = {
         key: rater_named(rated, key[0], Rater.Kind.LOADED_MODEL if key[1] else Rater.Kind.PERSON)
         for key in dict.fromkeys((row.rater, row.is_model) for row in rows)
     }
-    count = sum(store_page(rated, page, reader, raters) for page in in_drawn_pages(reader.rows))
+    count, checked = 0, set[int]()
+    for page in in_drawn_pages(reader.rows):
+        labels = store_page(rated, page, reader, raters)
+        count += len(labels)
+        checked |= {each.item_id for each in labels if each.rater.kind == Rater.Kind.PERSON}
     if reader.problems:
         raise refusal(name, reader.problems)
+    if random_sample:
+        record_sample(rated, Sample.Kind.FILE, checked, drawn_from)
     by = "a model" if as_model else count_of(len(raters), "rater")
     summary = f"Stored {count_of(count, 'label')} by {by} in round {rated.number}."
+    summary += f" Their {count_of(len(checked), 'item')} count as a random sample." * random_sample
     return LoadedLabels(rated.number, count, f"{summary} {terms_of(rated)}" if is_qualification else summary)
+
+
+def dialogues_sampled(rated: Round, in_file: Set[int]) -> list[int]:
+    """What a file's sample was drawn from: the dialogues that models labelled if it fits, or else all."""
+    by_models = Label.objects.filter(rater__round=rated).exclude(rater__kind=Rater.Kind.PERSON)
+    labelled = set(by_models.values_list("item__dialogue", flat=True).distinct())
+    return list(labelled if in_file <= labelled else rated.study.dialogues.values_list("pk", flat=True))
 
 
 def store_page(
     rated: Round, page: list[Dialogue], reader: LabelReader, raters: dict[tuple[str, bool], Rater]
-) -> int:
-    drawer, found = Drawer(rated, page), dict[tuple[int, int, str], tuple[Item, Rater, str, str]]()
+) -> list[Label]:
+    drawer, found = Drawer(rated, page), dict[tuple[int, int, str], tuple[Label, str]]()
+    repeats = Counter[tuple[int, int, str]]()
     for dialogue, row in ((each, row) for each in page for row in reader.rows[each.pk]):
-        is_swapped = bool(row.other_system) and rated.systems.index(row.system) > rated.systems.index(
-            row.other_system
-        )
-        sides = (row.other_system, row.system) if is_swapped else (row.system, row.other_system)
-        turn = row.turn or dialogue.last_shown + 1
-        if (item := drawer.item(dialogue, turn, *sides)) is None:
-            reader.problems.append(
-                f"{row.place}: `{' and '.join(filter(None, sides))}` has nothing at turn {turn} of {dialogue}"
-            )
+        sides = sorted(row.sides, key=lambda each: rated.systems.index(each.system))
+        try:
+            alike = items_meant(drawer, dialogue, row.turn or dialogue.last_shown + 1, sides)
+        except BadRecord as problem:
+            reader.problems.append(f"{row.place}: {problem}")
             continue
         rater = raters[row.rater, row.is_model]
         for key, value in row.values.items():
-            value = {FIRST: SECOND, SECOND: FIRST}.get(value, value) if is_swapped else value
-            _, _, earlier, place = found.setdefault(
-                (id(item), rater.pk, key), (item, rater, value, row.place)
-            )
-            if earlier != value:
+            # A rater's rows about a repeated text go to each of its copies in turn.
+            item = alike[repeats[id(alike[0]), rater.pk, key] % len(alike)]
+            repeats[id(alike[0]), rater.pk, key] += 1
+            value = value if sides == row.sides else {FIRST: SECOND, SECOND: FIRST}.get(value, value)
+            label = Label(item=item, rater=rater, criterion=key, value=value)
+            earlier, place = found.setdefault((id(item), rater.pk, key), (label, row.place))
+            if earlier.value != value:
                 reader.problems.append(f"{row.place}: {rater} has another `{key}` for this in {place}")
-    store_items(drawer.stored.values())
-    store_labels(
-        Label(item=item, rater=rater, criterion=key, value=value)
-        for (_, _, key), (item, rater, value, _) in found.items()
-    )
-    return len(found)
+    labels = [label for label, _ in found.values()]
+    store_items(rated, {id(each.item): each.item for each in labels}.values())
+    store_labels(labels)
+    return labels

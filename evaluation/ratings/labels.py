@@ -1,17 +1,21 @@
 """Every label of a round, from workers, files and models. Models' are never mixed with people's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import median_low
 from typing import NamedTuple
 
 from collection.lib.errors import ReflectError
 from collection.models import Dialogue
-from evaluation.models import Asked, Criterion, Item, Label, Rater, Rating, Round, answer_of
+from evaluation.models import TIE, Asked, Criterion, Item, Label, Rater, Rating, Round, Target, answer_of
+from evaluation.ratings.systems import learned_dialogues
 from quality.verdicts import COUNTED
 
 PEOPLE = "people"
 Labels = dict[str, dict[int, str]]  # By criterion, each item's label.
+Votes = dict[str, dict[int, list[str]]]
 
 
 class Facts(NamedTuple):
@@ -20,53 +24,54 @@ class Facts(NamedTuple):
     dialogue: int
     turn: int
     system: str
-    other_system: str
-    dimension: str
-    speaker: str
+    other_system: str = ""
+    dimension: str = ""
+    speaker: str = ""  # In small letters.
+    is_reply: bool = True  # It follows the base turn.
+    sample: int = 0  # The number of the sample that drew it.
+    samples_before: int = 0
 
 
+class Draw(NamedTuple):
+    """What the statistics need of a sample."""
+
+    number: int
+    kind: str
+    dialogues: Collection[int] = ()
+
+
+@dataclass
 class RoundLabels:
-    def __init__(self, rated: Round) -> None:
-        self.round, self.asked = rated, rated.asked
-        self.items = facts_of(rated)
-        others = rated.other_raters.order_by("pk")
-        if rated.pass_mark:  # Its right answers are nobody's votes.
-            others = others.exclude(kind=Rater.Kind.PERSON)
-        self.raters = {each.pk: each for each in others}
-        self.model_raters = {
-            each.name: each for each in self.raters.values() if each.kind != Rater.Kind.PERSON
-        }
-        self.votes: dict[str, dict[int, list[str]]] = {each.key: defaultdict(list) for each in self.asked}
-        self.models: dict[str, Labels] = {name: {key: {} for key in self.votes} for name in self.model_raters}
-        ratings = Rating.objects.filter(COUNTED, item__round=rated, item__state=Item.State.IN)
-        for item, key, passed, value in ratings.values_list(
-            "item", "criterion", "passed", "value"
-        ).iterator():
-            self.votes[key][item].append(answer_of(passed, value))
-        self.loaded: set[int] = set()  # The items that have people's labels from a file.
-        labels = Label.objects.filter(rater__in=self.raters, item__state=Item.State.IN)
-        for rater, item, key, value in labels.values_list("rater", "item", "criterion", "value").iterator():
-            if self.raters[rater].kind == Rater.Kind.PERSON:
-                self.votes[key][item].append(value)
-                self.loaded.add(item)
-            else:
-                self.models[self.raters[rater].name][key][item] = value
-        self.people: Labels = {each.key: self.majorities(each) for each in self.asked}
+    round: Round
+    items: dict[int, Facts]
+    votes: Votes
+    models: dict[str, Labels] = field(default_factory=dict)
+    samples: list[Draw] = field(default_factory=list)
+    loaded: set[int] = field(default_factory=set)  # The items that have people's labels from a file.
+    by_workers: set[int] = field(default_factory=set)  # The items that have workers' votes.
+    model_raters: dict[str, Rater] = field(default_factory=dict)
+    learned: int = 0  # The items that are left out because a system learned from their dialogue.
 
-    def majorities(self, asked: Asked) -> dict[int, str]:
-        found = {
-            item: majority_of(votes, len(votes) if item in self.loaded else self.round.raters, asked)
-            for item, votes in self.votes[asked.key].items()
+    @cached_property
+    def people(self) -> Labels:
+        """The labels that their votes decide."""
+        return {
+            asked.key: {
+                item: label
+                for item, votes in self.votes[asked.key].items()
+                if (label := majority_of(votes, self.votes_wanted(item, votes), asked))
+            }
+            for asked in self.round.asked
         }
-        return {item: label for item, label in found.items() if label is not None}
 
-    def full_number(self, key: str) -> int:
-        """How many people an item has when it has all."""
-        return max(map(len, self.votes[key].values()), default=0) if self.loaded else self.round.raters
+    def votes_wanted(self, item: int, votes: list[str]) -> int:
+        """A file holds all the votes that its items will get."""
+        return len(votes) if item in self.loaded else self.round.raters
 
     def by_labeller(self) -> dict[str, Labels]:
-        """People come first, if any have labelled."""
-        return ({PEOPLE: self.people} if any(self.votes.values()) else {}) | self.models
+        """Those who have labelled anything. People come first."""
+        models = {name: labels for name, labels in self.models.items() if any(labels.values())}
+        return ({PEOPLE: self.people} if any(self.votes.values()) else {}) | models
 
 
 def majority_of(votes: list[str], wanted: int, asked: Asked) -> str | None:
@@ -78,7 +83,48 @@ def majority_of(votes: list[str], wanted: int, asked: Asked) -> str | None:
         return None
     if asked.type == Criterion.Type.SCALE:
         return str(median_low(map(int, votes)))
-    return top if count > others[0][1] else None
+    if count > others[0][1]:
+        return top
+    return TIE if asked.type == Criterion.Type.PREFERENCE else None  # Split people prefer neither.
+
+
+def context_of(rated: Round, item: Facts | Item) -> tuple[object, ...]:
+    """What systems are compared on: a turn of a dialogue or, for inferences, a question about it."""
+    dialogue = item.dialogue if isinstance(item, Facts) else item.dialogue_id
+    return dialogue, item.turn, item.dimension if rated.target == Target.INFERENCE else ""
+
+
+def read_labels(rated: Round) -> RoundLabels:
+    everything, learned = facts_of(rated), learned_dialogues(rated.study, rated.systems)
+    others = rated.other_raters.order_by("pk")
+    if rated.pass_mark:  # Its right answers are nobody's votes.
+        others = others.exclude(kind=Rater.Kind.PERSON)
+    raters = {each.pk: each for each in others}
+    found = RoundLabels(
+        rated,
+        {pk: each for pk, each in everything.items() if each.dialogue not in learned},
+        {each.key: {} for each in rated.asked},
+        samples=[
+            Draw(each.number, each.kind, set(each.dialogues.values_list("pk", flat=True)))
+            for each in rated.samples.all()
+        ],
+        model_raters={each.name: each for each in raters.values() if each.kind != Rater.Kind.PERSON},
+    )
+    found.learned = len(everything) - len(found.items)
+    found.models = {name: {key: {} for key in found.votes} for name in found.model_raters}
+    ratings = Rating.objects.filter(COUNTED, item__round=rated)
+    for item, key, passed, value in ratings.values_list("item", "criterion", "passed", "value").iterator():
+        if item in found.items:
+            found.votes[key].setdefault(item, []).append(answer_of(passed, value))
+            found.by_workers.add(item)
+    labels = Label.objects.filter(rater__in=raters).values_list("rater", "item", "criterion", "value")
+    for rater, item, key, value in labels.iterator():
+        if item in found.items and raters[rater].kind == Rater.Kind.PERSON:
+            found.votes[key].setdefault(item, []).append(value)
+            found.loaded.add(item)
+        elif item in found.items:
+            found.models[raters[rater].name][key][item] = value
+    return found
 
 
 def has_peoples_labels(rated: Round) -> bool:
@@ -89,22 +135,22 @@ def has_peoples_labels(rated: Round) -> bool:
 def facts_of(rated: Round) -> dict[int, Facts]:
     items = rated.items.filter(state=Item.State.IN)
     rows = items.order_by("dimension", "pk").values_list(
-        "pk", "dialogue", "turn", "system", "other_system", "dimension"
+        "pk", "dialogue", "turn", "system", "other_system", "dimension", "sample__number", "samples_before"
     )
-    by_dialogue = defaultdict(list)
+    by_dialogue = defaultdict(set)
     for row in rows:
-        by_dialogue[row[1]].append(row[2])
-    speakers = {
-        (dialogue.pk, turn): dialogue.speaker_at(turn)
+        by_dialogue[row[1]].add(row[2])
+    turns = {
+        (dialogue.pk, turn): (dialogue.speaker_at(turn).casefold(), turn == dialogue.last_shown + 1)
         for dialogue in Dialogue.objects.filter(pk__in=items.values("dialogue"))
         .defer("metadata")
         .iterator(100)
         for turn in by_dialogue[dialogue.pk]
     }
     return {
-        pk: Facts(dialogue, turn, system, other, dimension, speakers[dialogue, turn])
-        for pk, dialogue, turn, system, other, dimension in rows
-        if (dialogue, turn) in speakers
+        pk: Facts(dialogue, turn, system, other, dimension, *turns[dialogue, turn], sample or 0, before)
+        for pk, dialogue, turn, system, other, dimension, sample, before in rows
+        if (dialogue, turn) in turns
     }
 
 

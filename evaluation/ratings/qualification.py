@@ -1,63 +1,127 @@
 """A qualification round: a few tasks whose answers are known, and a pass mark."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
+from django.db.models import F
+
+from collection.batches.lifecycle import close_batch
+from collection.db.locks import lock
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Worker
-from collection.workers.rosters import add_members, ensure_roster
-from evaluation.models import Label, Rater, Rating, Round, answer_of
+from collection.models import Assignment, Batch, Roster, Worker
+from collection.workers.rosters import add_members, ensure_roster, remove_members
+from evaluation.models import USUAL_CANDIDATES, Label, Rater, Rating, Round, answer_of
 from quality.verdicts import COUNTED
+
+
+class Attempt(NamedTuple):
+    score: float  # The percentage of the known answers that are right. One that isn't given is wrong.
+    is_finished: bool
 
 
 def make_qualification(rated: Round, pass_mark: int | None, roster: str) -> None:
     if not (pass_mark and 1 <= pass_mark <= 100 and roster):
         raise ReflectError("A qualification round needs a pass mark from 1 to 100, and a roster's name.")
-    rated.pass_mark, rated.roster = pass_mark, ensure_roster(roster)
+    rated.pass_mark, rated.roster, rated.raters = pass_mark, ensure_roster(roster), USUAL_CANDIDATES
 
 
-def scores(rated: Round, worker: Worker | None = None) -> dict[int, float]:
-    """The percentage of known answers that each worker got right. One that they haven't given is wrong."""
+def attempts(rated: Round, platform_ids: Collection[str] | None = None) -> dict[int, Attempt]:
+    """By the worker's key, for all who have counted work in the round, or for those named."""
     labels = Label.objects.filter(rater__round=rated, rater__kind=Rater.Kind.PERSON).exclude(item__task=None)
     known = {(item, key): value for item, key, value in labels.values_list("item", "criterion", "value")}
     ratings = Rating.objects.filter(COUNTED, item__round=rated)
-    right: Counter[int] = Counter()
-    for worker_id, item, key, passed, value in (
-        ratings.filter(assignment__worker=worker) if worker else ratings
-    ).values_list("assignment__worker", "item", "criterion", "passed", "value"):
+    if platform_ids is not None:
+        ratings = ratings.filter(assignment__worker__platform_id__in=platform_ids)
+    right, given = Counter[int](), Counter[int]()
+    for worker_id, item, key, passed, value in ratings.values_list(
+        "assignment__worker", "item", "criterion", "passed", "value"
+    ):
         right[worker_id] += known.get((item, key)) == (answer_of(passed, value))
-    return {pk: 100 * count / max(1, len(known)) for pk, count in right.items()}
+        given[worker_id] += (item, key) in known
+    return {
+        pk: Attempt(100 * count / max(1, len(known)), given[pk] == len(known)) for pk, count in right.items()
+    }
 
 
-def passes(score: float, rated: Round) -> bool:
-    return score >= (rated.pass_mark or 0)
+def passes(attempt: Attempt, rated: Round) -> bool:
+    return attempt.score >= (rated.pass_mark or 0)
 
 
-def who_passed(rated: Round, worker: Worker | None = None) -> list[int]:
-    return [pk for pk, score in scores(rated, worker).items() if passes(score, rated)]
+def who_passed(rated: Round) -> list[int]:
+    return [pk for pk, attempt in attempts(rated).items() if passes(attempt, rated)]
 
 
 def qualification_of(rated: Round) -> dict[str, Any]:
     """Its terms and its candidates, best first."""
-    by_worker = scores(rated)
+    by_worker = attempts(rated)
     names = dict(Worker.objects.filter(pk__in=by_worker).values_list("pk", "pseudonym"))
     return {
         "pass_mark": rated.pass_mark,
         "roster": rated.roster.name if rated.roster else None,
         "candidates": [
-            {"worker": names[pk], "score": by_worker[pk], "passed": passes(by_worker[pk], rated)}
-            for pk in sorted(names, key=lambda pk: (-by_worker[pk], pk))
+            {"worker": names[pk], "score": by_worker[pk].score, "passed": passes(by_worker[pk], rated)}
+            for pk in sorted(names, key=lambda pk: (-by_worker[pk].score, pk))
         ],
     }
 
 
 def terms_of(rated: Round) -> str:
     reward = f"joins the roster {rated.roster}" if rated.roster else "passes"
-    return f"It is a qualification round: whoever gets {rated.pass_mark}% of the answers right {reward}."
+    return (
+        f"It is a qualification round: whoever gets {rated.pass_mark}% of the answers right {reward}. "
+        f"It takes up to {rated.raters:,} candidates."
+    )
 
 
-def admit_if_passed(assignment: Assignment) -> None:
+def qualified(roster: Roster, platform_ids: Collection[str]) -> set[str]:
+    """Of these people, those who passed the latest of the roster's rounds that has judged them."""
+    verdicts: dict[str, bool] = {}
+    for rated in Round.objects.filter(roster=roster).order_by("pk"):
+        own = attempts(rated, platform_ids)
+        workers = Worker.objects.filter(study=rated.study_id, platform_id__in=platform_ids)
+        for pk, name, is_excluded in workers.values_list("pk", "platform_id", "excluded"):
+            if is_excluded:
+                verdicts[name] = False
+            elif pk in own and (passes(own[pk], rated) or own[pk].is_finished):
+                verdicts[name] = passes(own[pk], rated)
+    return {name for name, has_passed in verdicts.items() if has_passed}
+
+
+def follow_attempt(assignment: Assignment) -> None:
+    """Puts the worker on the round's roster or takes them off, as their work now stands."""
     rounds = Round.objects.filter(study=assignment.task.study_id, number=assignment.task.round or 0)
-    rated = rounds.exclude(roster=None).first()
-    if rated and rated.roster and who_passed(rated, assignment.worker):
-        add_members(rated.roster, [assignment.worker.platform_id])
+    if (rated := rounds.exclude(roster=None).first()) and rated.roster:
+        name = assignment.worker.platform_id
+        if qualified(rated.roster, [name]):
+            add_members(rated.roster, [name], qualified=True)
+        elif rated.roster.members.filter(platform_id=name, qualified=True).exists():
+            remove_members(rated.roster, [name])
+
+
+def review_candidates(rated: Round) -> None:
+    """Takes off the roster those whom a round put there, and who no longer pass."""
+    if rated.roster:
+        members = rated.roster.members.filter(
+            qualified=True, platform_id__in=rated.study.workers.values("platform_id")
+        )
+        names = set(members.values_list("platform_id", flat=True))
+        if failing := names - qualified(rated.roster, names):
+            remove_members(rated.roster, failing)
+
+
+def places_lacking(rated: Round) -> list[int]:
+    """For each of the round's tasks, the candidates that it lacks of the number that `rated` has."""
+    counted = rated.study.tasks.filter(round=rated.number, withdrawn=False, dialogue__withdrawn=False)
+    return [rated.raters - each for each in counted.order_by("pk").values_list("counted", flat=True)]
+
+
+def take_more_candidates(rated: Round) -> None:
+    """Gives every task the places that `rated` has. Running batches close, as they were priced for fewer."""
+    tasks = rated.study.tasks.filter(round=rated.number)
+    lock(study=rated.study_id, tasks=tasks)
+    if not Round.objects.filter(pk=rated.pk, raters__lt=rated.raters).update(raters=rated.raters):
+        raise ReflectError("The round has changed meanwhile. Nothing was opened; please try again.")
+    for batch in rated.study.batches.filter(round=rated.number).exclude(status=Batch.Status.CLOSED):
+        close_batch(batch)
+    tasks.update(batch=None, places=rated.raters, free_places=F("free_places") + rated.raters - F("places"))

@@ -17,6 +17,7 @@ from evaluation.models import FIRST, NO, SECOND, TIE, YES, Asked, Criterion, Rub
 
 Type = Criterion.Type
 MOST_CRITERIA, MOST_OPTIONS = 10, 20
+USUAL_POINTS = 5
 RUBRIC_KEYS = ["name", "target", "introduction", "raters", "compares_with_original", "shows_all", "criteria"]
 CRITERION_TEXTS = {
     "key": 30,
@@ -93,9 +94,8 @@ def criterion_from(value: object, path: SettingPath) -> Criterion:
         key: shapes.text(given.get(key), (*path, key), longest=most, required=False)
         for key, most in CRITERION_TEXTS.items()
     }
-    usual_type = Type.CHOICE if "options" in given else Type.SCALE if "points" in given else Type.YES_NO
-    texts |= {"key": texts["key"].lower(), "type": texts["type"].lower() or usual_type}
-    if texts["type"] not in Type.values:
+    texts |= {"key": texts["key"].lower(), "type": texts["type"].lower()}
+    if texts["type"] not in {"", *Type.values}:
         raise BadSetting((*path, "type"), f"Give one of {', '.join(Type.values)}.")
     options = given.get("options")
     if isinstance(options, Mapping):
@@ -104,15 +104,29 @@ def criterion_from(value: object, path: SettingPath) -> Criterion:
     criterion = Criterion(
         **texts,
         options="\n".join(" ".join(shapes.text(each, at, longest=500).split()) for at, each in lines),
-        points=shapes.text(given.get("points", 5), (*path, "points"), longest=10),
+        points=shapes.text(given.get("points"), (*path, "points"), longest=10, required=False) or None,
     )
     check_fields(criterion, [*CRITERION_TEXTS, "points"], path)
     return criterion
 
 
+def fill_in_type(criterion: Criterion, target: str) -> None:
+    """A criterion without a type has the one that its options, its points or its rubric imply."""
+    implied = {
+        Type.CHOICE: criterion.options,
+        Type.SCALE: criterion.points,
+        Type.PREFERENCE: target == Target.PAIR,
+    }
+    criterion.type = criterion.type or next(filter(implied.get, implied), Type.YES_NO)
+    if criterion.type == Type.SCALE:
+        criterion.points = criterion.points or USUAL_POINTS
+
+
 def check_criteria(target: str, criteria: list[Criterion]) -> None:
+    """It also fills in their types."""
     keys = [each.key for each in criteria]
     for index, each in enumerate(criteria):
+        fill_in_type(each, target)
         path, names = ("criteria", index), [name.casefold() for name in meanings(each)]
         if each.key in RESERVED_KEYS or each.key in keys[:index]:
             raise BadSetting((*path, "key"), f"“{each.key}” is taken. Choose another key.")
@@ -127,6 +141,8 @@ def check_criteria(target: str, criteria: list[Criterion]) -> None:
             )
         if each.type != Type.CHOICE and each.options:
             raise BadSetting((*path, "options"), "Only a choice has options.")
+        if each.type != Type.SCALE and each.points:
+            raise BadSetting((*path, "points"), "Only a scale has points.")
 
 
 def meanings(criterion: Criterion) -> dict[str, str]:
@@ -154,7 +170,7 @@ def asked_in(rubric: Rubric) -> list[Asked]:
     def options(criterion: Criterion) -> list[str]:
         by_type: dict[str, list[str]] = {
             Type.CHOICE: list(meanings(criterion)),
-            Type.SCALE: [str(point) for point in range(1, criterion.points + 1)],
+            Type.SCALE: [str(point) for point in range(1, (criterion.points or 0) + 1)],
             Type.PREFERENCE: [FIRST, SECOND, TIE],
         }
         return by_type.get(criterion.type, [YES, NO])

@@ -13,7 +13,6 @@ from collection.models import (
     Assignment,
     Batch,
     Dialogue,
-    Inference,
     PlantedCheck,
     Study,
     Task,
@@ -39,7 +38,8 @@ from evaluation.models import (
     Round,
     Target,
 )
-from evaluation.ratings.qualification import admit_if_passed
+from evaluation.ratings.items import side_of
+from evaluation.ratings.qualification import follow_attempt, review_candidates
 from evaluation.ratings.rounds import is_labelled_in_place
 from evaluation.ratings.withdrawals import follow_the_data_set, withdraw_contexts
 
@@ -97,14 +97,10 @@ class RatingForm(TaskForm):
             dialogue=last.dialogue,
             turn=last.turn,
             position=last.position + 1,
-            output=Output(text=check.text),
+            output=Output(text=check.text, question=last.question),
             other_output=Output(text=last.text),
             other_system=last.other_system,
         )
-        if last.inference:
-            item.inference = Inference(
-                question=last.inference.question, dialogue=last.dialogue, text=check.text
-            )
         self.planted, self.right_answers = item, check.answers
         place = len(self.items) if self.is_in_place else seed % (len(self.items) + 1)
         self.items.insert(place, (item, [self.add_field(item, each) for each in self.round.asked]))
@@ -128,9 +124,21 @@ class RatingForm(TaskForm):
             self.fields[name] = OptionField(label=asked.question, choices=choices)
         return name
 
+    def question_of(self, item: Item) -> str:
+        """Empty unless the item is rated as an inference."""
+        is_inference = self.round.target == Target.INFERENCE
+        return item.question.asked_in(self.task.dialogue) if is_inference and item.question else ""
+
     def is_swapped(self, item: Item) -> bool:
         about = (self.round.number, self.task.dialogue.fingerprint, item.turn, item.system, item.other_system)
-        return bool(lot(self.task.study, "sides", *about)[0] % 2)
+        return bool(lot(self.task.study, "sides", *about, *self.place_among_alike(item))[0] % 2)
+
+    def place_among_alike(self, item: Item) -> list[int]:
+        """Empty for the first pair of two systems. Their further pairs each draw their own sides."""
+        alike = [
+            each for each, _ in self.items if side_of(each) == side_of(item) and each is not self.planted
+        ]
+        return [item.position] if item is not self.planted and alike[0] is not item else []
 
     def sides(self, item: Item) -> list[str]:
         return [item.other_text, item.text] if self.is_swapped(item) else [item.text, item.other_text]
@@ -194,7 +202,7 @@ class RatingStage(Stage):
         """A round makes all its tasks when it is drawn."""
 
     def count_changed(self, assignment: Assignment) -> None:
-        admit_if_passed(assignment)
+        follow_attempt(assignment)
 
     def planted_percent(self, batch: Batch) -> int:
         known = batch.study.planted_checks.filter(retired=False, removed=False).exclude(rubric="")
@@ -222,6 +230,8 @@ class RatingStage(Stage):
 
     def data_set_changed(self, study_id: int) -> None:
         follow_the_data_set(study_id)
+        for rated in Round.objects.filter(study=study_id).exclude(roster=None):
+            review_candidates(rated)
 
     def erase(self, worker: Worker) -> None:
         Rating.objects.filter(assignment__worker=worker).delete()

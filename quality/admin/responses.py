@@ -73,6 +73,8 @@ class SpotCheckAdmin(QueueAdmin):
     review_template = "admin/review/spot_check.html"
     study_path = "study"
     waiting = AWAITS_CHECK
+    # In the order of their draw, so that an unfinished check is still a random one.
+    ordering = ["response__lot", "pk"]
 
     @admin.display(ordering="response__inference__question__position")
     def dimension(self, check: SpotCheck) -> str:

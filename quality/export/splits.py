@@ -6,7 +6,7 @@ turns, or one replaced the other. They share a split, and so do the twins of twi
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from django.db import transaction
@@ -66,6 +66,13 @@ def splits(study: Study) -> Splits:
         {each.public_id: each.split for each in answered},
         {each.public_id for each in answered if not is_offered(each, earliest)},
     )
+
+
+def dialogues_met_in(study: Study, names: Collection[str]) -> set[int]:
+    """The keys of these splits' dialogues, and of their twins."""
+    members = members_of(study)
+    met = {key for each in members if each.split in names for key in each.keys}
+    return {each.pk for each in members if not met.isdisjoint(each.keys)}
 
 
 def members_of(study: Study) -> list[Member]:

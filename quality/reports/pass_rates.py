@@ -24,8 +24,11 @@ class PassRate:
 def pass_rate(passed: int, checked: int) -> PassRate:
     if not checked:
         return PassRate(passed, checked)
-    rate = passed / checked
-    weight = Z_95**2 / checked
+    return PassRate(passed, checked, passed / checked, wilson_interval(passed / checked, checked))
+
+
+def wilson_interval(rate: float, count: float) -> tuple[float, float]:
+    weight = Z_95**2 / count
     centre = (rate + weight / 2) / (1 + weight)
     margin = sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
-    return PassRate(passed, checked, rate, (max(0.0, centre - margin), min(1.0, centre + margin)))
+    return max(0.0, min(rate, centre - margin)), min(1.0, max(rate, centre + margin))

@@ -96,7 +96,18 @@ class LaunchForm(forms.ModelForm[Batch]):
 
 class RateForm(LaunchForm):
     GROUPS = GROUPS | {
-        "": ["round", "rubric", "systems", "speaker", "split", "raters", "limit", "channel", "reward"]
+        "": [
+            "round",
+            "rubric",
+            "systems",
+            "speaker",
+            "split",
+            "raters",
+            "limit",
+            "every_item",
+            "channel",
+            "reward",
+        ]
     }
     round = forms.IntegerField(
         required=False,
@@ -117,6 +128,9 @@ class RateForm(LaunchForm):
     speaker = forms.CharField(required=False, help_text="To label every turn of this speaker.")
     split = forms.ChoiceField(required=False, choices=[(each, each) for each in ["", *SPLITS]])
     raters = forms.IntegerField(required=False, help_text="For each item. Empty for the rubric's number.")
+    every_item = forms.BooleanField(
+        required=False, help_text="All responses or inferences, and not one for each context."
+    )
     reward = CentsField(label="Reward for a task", required=False, help_text="Such as 0.30.")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -125,7 +139,9 @@ class RateForm(LaunchForm):
         self.fields = {name: field for name, field in self.fields.items() if name in shown}
         self.fields[
             "limit"
-        ].help_text = "Dialogues for a new round. For an earlier one, a random sample of this many items."
+        ].help_text = (
+            "Dialogues or inferences for a new round. For an earlier one, a random sample of this many items."
+        )
 
     def drafts(self, study: Study) -> list[Batch]:
         return [self.draft(study, RATING_STAGE, self.cleaned_data["reward"])]
@@ -137,7 +153,7 @@ class RateForm(LaunchForm):
             rubric=given["rubric"].name,
             systems=listed(given["systems"]),
             round_number=given["round"],
-            **{name: given[name] for name in ("raters", "speaker", "split")},
+            **{name: given[name] for name in ("raters", "speaker", "split", "every_item")},
         )
 
 

@@ -49,6 +49,11 @@ class LabelsForm(forms.Form):
     as_model = forms.CharField(
         label="The model that made them", required=False, help_text="Empty if people did."
     )
+    random_sample = forms.BooleanField(
+        label="A random sample",
+        required=False,
+        help_text="Tick it only if its items were drawn at random. They then correct a model's figures.",
+    )
     columns = forms.CharField(
         label="Column mapping",
         required=False,
@@ -85,7 +90,7 @@ def load_labels_page(request: HttpRequest, study: Study) -> HttpResponse:
                     file.read(),
                     file.name,
                     options,
-                    **{name: given[name] for name in ("as_model", "pass_mark", "roster")},
+                    **{name: given[name] for name in ("as_model", "pass_mark", "roster", "random_sample")},
                 ).summary,
             )
             return redirect("admin:study_ratings", study.pk)

@@ -10,10 +10,11 @@ from django.views.decorators.http import require_safe
 
 from collection.models import Assignment, Dialogue, Study
 from collection.models.dialogues import shown_name
+from evaluation.figures.records import Source
+from evaluation.figures.tables import labelled_by
 from evaluation.models import NO, ORIGINAL, YES, Item
 from evaluation.ratings.export import shown_value
-from evaluation.ratings.labels import RoundLabels
-from evaluation.ratings.presentation import labelled_by
+from evaluation.ratings.labels import PEOPLE, RoundLabels
 from reflect_site.admin.pages import study_page, study_view
 from reflect_site.services.results import RoundView
 
@@ -80,6 +81,8 @@ def labels_on(item: Item, labels: RoundLabels) -> list[tuple[str, list[str]]]:
             for key, value in given.items()
             if value != NO
         ]
-        if given:
-            found.append((labelled_by(labeller), words or ["no to all"]))
+        voted = [key for key, votes in labels.votes.items() if item.pk in votes] if labeller == PEOPLE else []
+        words += [f"{key}: undecided" for key in voted if key not in given]
+        if given or voted:
+            found.append((labelled_by(Source(labeller)), words or ["no to all"]))
     return found

@@ -23,6 +23,10 @@ logger = logging.getLogger(__name__)
 MOST_ATTEMPTS = 3
 
 
+class Incomplete(Exception):
+    """The job ran to its end, but some calls gave no answer. Its text is the outcome."""
+
+
 def select(job: Job) -> str:
     if job.arguments.get("redo"):
         configure_selection(job.study, redo=True)
@@ -57,7 +61,11 @@ class JobWatcher(Watcher):
 
 def run_model(job: Job) -> str:
     watcher = JobWatcher(job)
-    return "\n".join([carry_out(job.kind, job.study, job.arguments, watcher).summary, *watcher.notes])
+    outcome = carry_out(job.kind, job.study, job.arguments, watcher)
+    text = "\n".join([outcome.summary, *watcher.notes])
+    if not outcome.is_complete:
+        raise Incomplete(text)
+    return text
 
 
 # Each kind's function does the work, and returns its outcome in words.
@@ -111,6 +119,8 @@ def run_job(job_id: int, *, wait: bool = False) -> None:
             end(job, Job.State.DONE, outcome=RUNNERS[job.kind](job))
         except Interrupted:
             pass
+        except Incomplete as outcome:
+            end(job, Job.State.INCOMPLETE, outcome=str(outcome))
         except ReflectError as error:
             end(job, Job.State.FAILED, error=str(error))
         except django.db.Error:

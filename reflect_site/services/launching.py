@@ -27,7 +27,11 @@ from collection.models import Batch, StageNumber, Study
 from collection.pay.budget import require_within_budget
 from collection.tasks.planted import stock_checks
 from collection.workers.rosters import find_roster
-from evaluation.ratings.rounds import Plan, find_round, plan_round, plan_sample
+from evaluation.models import Round
+from evaluation.ratings.plans import Plan, plan_round, plan_sample
+from evaluation.ratings.qualification import places_lacking, take_more_candidates
+from evaluation.ratings.rounds import find_round, new_round
+from evaluation.ratings.rubrics import find_rubric
 from quality.gaps import missing_inferences, missing_responses
 from reflect_site.services.settings import apply_settings
 from reflect_site.services.settings_schema import cleaned
@@ -46,6 +50,7 @@ class LaunchPlan:
     quotes: list[Quote]
     settings: Mapping[str, Any] = field(default_factory=dict)  # These change together with the launch.
     round: Plan | None = None
+    enlarged: Round | None = None  # A qualification round that is to take more candidates.
 
     @property
     def total_cents(self) -> int:
@@ -56,7 +61,9 @@ class LaunchPlan:
         return self.quotes[0].money(self.total_cents)
 
     def warnings(self) -> list[str]:
-        """Names the work that filling the gaps needs and this plan's total doesn't cover."""
+        """Says what else the launch does, and names the work on gaps that its total doesn't cover."""
+        if self.enlarged:
+            return [f"This closes the running batches of {self.enlarged}. Send candidates the new link."]
         if not any(quote.reopens or quote.batch.fills_gaps for quote in self.quotes):
             return []
         whole_tasks = Batch(study=self.study, stage=StageNumber.RESPONSES)
@@ -125,25 +132,31 @@ def plan_rating(
     raters: int | None = None,
     speaker: str = "",
     split: str = "",
+    every_item: bool = False,
     **settings: Any,
 ) -> LaunchPlan:
     """Prices a new round, or what an earlier one still lacks."""
     study = draft.study
     settings = with_new_budget(study, settings)
-    if round_number:
-        earlier = find_round(study, round_number)
-        if raters not in {None, earlier.raters}:
-            if (
-                study.tasks.filter(round=earlier.number).exists()
-                or not 1 <= (raters or 0) <= earlier.most_raters
-            ):
-                raise ReflectError(
-                    f"{earlier} has {earlier.raters} raters, and that can't change to {raters}."
-                )
-            earlier.raters = raters or earlier.raters
-        planned = plan_sample(draft, earlier, speaker)
-    else:
-        planned = plan_round(draft, rubric, list(systems), speaker=speaker, split=split, raters=raters)
+    if not round_number:
+        rated = new_round(study, find_rubric(rubric), systems, speaker=speaker, split=split, raters=raters)
+        drawn = plan_round(draft, rated, every_item=every_item)
+        return LaunchPlan(study, [quote_for(draft, drawn.tasks)], settings, drawn)
+    rated = find_round(study, round_number)
+    if every_item or split not in {"", rated.split}:
+        raise ReflectError(f"{rated} keeps its own items. Open a new round for other ones.")
+    if not set(systems) <= set(rated.systems):
+        raise ReflectError(f"{rated} has only these systems: {', '.join(rated.systems)}.")
+    if raters is not None and raters != rated.raters:
+        has_tasks = study.tasks.filter(round=rated.number).exists()
+        is_raised = has_tasks and bool(rated.pass_mark) and raters > rated.raters
+        if (has_tasks and not is_raised) or not 1 <= raters <= rated.most_raters:
+            raise ReflectError(f"{rated} has {rated.raters} raters, and that can't change to {raters}.")
+        rated.raters = raters
+        if is_raised:
+            draft.round, draft.instructions = rated.number, rated.instructions
+            return LaunchPlan(study, [quote_for(draft, pool=places_lacking(rated))], settings, enlarged=rated)
+    planned = plan_sample(draft, rated, speaker=speaker, systems=systems)
     return LaunchPlan(study, [quote_for(draft, planned.tasks if planned else ())], settings, planned)
 
 
@@ -195,6 +208,8 @@ def launch_plan(
         apply_settings(plan.study, plan.settings, actor=actor)
         if plan.round:
             plan.round.instructions.save()
+        if plan.enlarged:
+            take_more_candidates(plan.enlarged)
         batches = [launch(quote, actor=actor) for quote in plan.quotes]
         if plan.round:
             plan.round.store()

@@ -8,20 +8,22 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from collection.models import Study
+from evaluation.figures import presentation
+from evaluation.figures.agreement import disagreements
+from evaluation.figures.charts import drawn_charts
+from evaluation.figures.labellers import trust_notes
+from evaluation.figures.records import Measure
+from evaluation.figures.results import Result
+from evaluation.figures.tables import Table
 from evaluation.generation.measures import measures, measures_table
 from evaluation.grounding.acts import broke_down
 from evaluation.grounding.findings import Findings, round_findings
-from evaluation.grounding.forecasting import forecasters_table
-from evaluation.grounding.labellers import fullest_labeller
-from evaluation.grounding.score import benchmark, scored_systems, verdicts
-from evaluation.models import ORIGINAL, Round
-from evaluation.ratings import presentation
-from evaluation.ratings.charts import bar_chart
-from evaluation.ratings.figures import disagreements
-from evaluation.ratings.labels import RoundLabels
-from evaluation.ratings.presentation import Table
+from evaluation.grounding.finishing import unfinished_runs
+from evaluation.grounding.forecast_scores import forecasters_table
+from evaluation.grounding.score import benchmark, scored_systems, scorer_for
+from evaluation.models import Round
+from evaluation.ratings.labels import read_labels
 from evaluation.ratings.qualification import qualification_of, terms_of
-from evaluation.ratings.results import Result, result_of
 from quality.reports.html import report_html
 
 
@@ -29,66 +31,76 @@ class RoundView:
     """Each part is worked out when it is first read."""
 
     def __init__(self, rated: Round) -> None:
-        self.round, self.labels = rated, RoundLabels(rated)
-
-    @cached_property
-    def result(self) -> Result:
-        return result_of(self.round, self.labels)
+        self.round, self.labels = rated, read_labels(rated)
+        self.result = Result(self.labels)
 
     @cached_property
     def findings(self) -> Findings:
-        return round_findings(self.labels)
+        return round_findings(self.result)
 
     @property
     def data(self) -> dict[str, Any]:
-        return asdict(self.result) | self.findings.data
+        figures = [each.data for each in [*self.findings.figures, *self.result.figures]]
+        return self.result.data | self.findings.data | {"notes": self.notes, "all_figures": figures}
 
     @property
     def notes(self) -> list[str]:
-        return presentation.notes(self.result) + (
-            self.findings.notes or presentation.unchecked_notes(self.result)
-        )
+        return [*self.findings.notes, *presentation.notes(self.result), *trust_notes(self.result)]
 
     @property
     def tables(self) -> list[Table]:
-        return [table for table in self.findings.tables if table.rows] + presentation.tables(self.result)
+        """A grounding study's own tables take the place of the general ones, which count other turns."""
+        return [
+            *(self.findings.tables or presentation.item_tables(self.result)),
+            *presentation.labeller_tables(self.result),
+        ]
 
     @cached_property
     def charts(self) -> dict[str, SafeString]:
-        mark = " (simulated)" * self.round.study.simulated
-        own = {
-            name: bar_chart(title + mark, bars, is_share=name != "ratios")
-            for name, (title, bars) in self.findings.charts.items()
-            if 0 < len(bars) <= presentation.MOST_BARS
-        }
-        return own or presentation.charts(self.round.study, self.result)
+        charts = self.findings.charts or presentation.charts(self.result)
+        return drawn_charts(charts, simulated=self.round.study.simulated)
+
+    @property
+    def models_to_compare(self) -> list[str]:
+        return list(self.labels.models) if any(self.labels.votes.values()) else []
+
+    @property
+    def runs_to_finish(self) -> list[dict[str, Any]]:
+        """Each has the fields of the form that quotes what it still lacks."""
+
+        def typed(options: dict[str, Any]) -> dict[str, str]:
+            given = {
+                name: value
+                for name, value in options.items()
+                if value not in (None, "", []) and value is not False
+            }
+            return {
+                name: ("\n" if name == "param" else ",").join(value)
+                if isinstance(value, list)
+                else str(value)
+                for name, value in given.items()
+            }
+
+        runs = unfinished_runs(self.round, self.findings.figures)
+        return [run | {"form": typed(run["options"] | {"retry": True})} for run in runs]
 
     @property
     def lists(self) -> dict[str, str]:
         """The further lists of items that this round has to read."""
         names = {"cascade": "Dialogues that broke down", "rifts": "Wrong answers"}
-        return {key: label for key, label in names.items() if key in self.findings.data}
+        return {key: label for key, label in names.items() if self.findings.data.get(key)}
 
     def items_to_read(self, show: str, model: str) -> tuple[str, list[int]]:
         """A heading, and the items' keys."""
         if show == "disagreements" and model in self.labels.models:
-            return f"Where the model {model} differs from the people", list(
-                {each[0] for each in disagreements(self.labels, model)}
-            )
+            return f"Where the model {model} differs from the people", list(disagreements(self.labels, model))
         if show == "cascade" and show in self.lists:
-            broken = broke_down(
-                self.labels, self.labels.by_labeller()[fullest_labeller(self.labels, ORIGINAL)]
-            )
+            step = next(each for each in self.findings.figures if each.subject.measure == Measure.CASCADE)
+            broken = broke_down(self.labels, step.source.name)
             return self.lists[show], [pk for pk, item in self.labels.items.items() if item.dialogue in broken]
         if show == "rifts" and show in self.lists:
-            labels, classes = (
-                self.labels.by_labeller()[self.findings.data[show]["labeller"]["name"]],
-                benchmark(self.round.study),
-            )
-            judged = (verdicts(self.labels, labels, system, classes) for system in scored_systems(self.round))
-            return self.lists[show], [
-                each.item for own in judged for each in own.values() if each.item and each.is_right is False
-            ]
+            scorer = scorer_for(self.labels, scored_systems(self.round), benchmark(self.round.study))
+            return self.lists[show], scorer.wrong_answers()
         return "Dialogues with their labels", list(self.labels.items)
 
 
@@ -97,17 +109,20 @@ class QualificationView(RoundView):
 
     @cached_property
     def findings(self) -> Findings:
-        found = qualification_of(self.round)
-        table = presentation.candidates_table(found["candidates"])
-        return Findings({"qualification": found}, [table], notes=[terms_of(self.round)])
+        return Findings(data={"qualification": qualification_of(self.round)})
 
     @property
     def notes(self) -> list[str]:
-        return self.findings.notes
+        return [terms_of(self.round)]
 
     @property
     def tables(self) -> list[Table]:
-        return [table for table in self.findings.tables if table.rows]
+        rows = [
+            [each["worker"], f"{int(each['score'])}%", "yes" if each["passed"] else "no"]
+            for each in self.findings.data["qualification"]["candidates"]
+        ]
+        caption = "Candidates. An answer that isn't given yet counts as wrong"
+        return [Table(caption, ["Worker", "Right", "Passed"], rows)] * bool(rows)
 
     @cached_property
     def charts(self) -> dict[str, SafeString]:
@@ -120,13 +135,6 @@ def view_of(rated: Round) -> RoundView:
 
 def round_views(study: Study) -> list[RoundView]:
     return [view_of(rated) for rated in study.rounds.all()]
-
-
-def shown_rounds(study: Study) -> list[dict[str, object]]:
-    return [
-        {name: getattr(view, name) for name in ("result", "notes", "tables", "charts")}
-        for view in round_views(study)
-    ]
 
 
 def study_tables(study: Study) -> list[Table]:
@@ -142,7 +150,7 @@ def ratings_data(study: Study) -> dict[str, Any]:
 
 
 def full_report(study: Study) -> str:
-    sections = [render_to_string("evaluation/round.html", each) for each in shown_rounds(study)]
+    sections = [render_to_string("evaluation/round.html", {"view": view}) for view in round_views(study)]
     return report_html(
         study, [*sections, render_to_string("evaluation/tables.html", {"tables": study_tables(study)})]
     )

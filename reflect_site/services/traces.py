@@ -56,7 +56,7 @@ def erase_quotations(worker: Worker) -> None:
     redact_notes(worker.study, without_quotations(texts, run=QUOTED_RUN, shortest=SHORTEST_QUOTED))
     erase_from_metadata(worker, {each for each in texts if len(each) >= SHORTEST_QUOTED})
     by_a_model = without_quotations(texts, run=RUN_QUOTED_BY_A_MODEL, shortest=QUOTED_RUN)
-    learners = [each.pk for each in worker.study.systems.all() if each.has_seen_training]
+    learners = [each.pk for each in worker.study.systems.all() if each.learned_splits]
     repeating = redact(Output.objects.filter(system__in=learners), ["text", "raw_reply"], by_a_model)
     for ids in in_steps(repeating, ROWS_IN_A_STEP):
         calls = Call.objects.filter(Q(item__output__in=ids) | Q(item__other_output__in=ids))

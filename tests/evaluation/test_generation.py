@@ -1,6 +1,7 @@
 import json
 import re
 import threading
+from collections import Counter
 
 import pytest
 from django.core.management import CommandError
@@ -11,6 +12,7 @@ from evaluation.llm.base import Request
 from evaluation.llm.endpoint import Endpoint
 from evaluation.models import Output
 from quality.export.splits import splits
+from tests.support.labels import last_round, load_labels
 from tests.support.studies import export, finished_study, load, run
 
 pytestmark = [pytest.mark.once, pytest.mark.django_db]
@@ -120,19 +122,49 @@ def test_a_small_study_gets_the_examples_that_it_has_and_a_warning(chat, study):
         generate("fs-infq")
 
 
-def test_contexts_are_the_test_splits_and_a_round_warns_of_training_ones(chat, study):
+def test_contexts_are_the_test_splits_and_a_round_leaves_out_what_a_system_learned_from(chat, study):
     run("generate", "s", "--yes", "--style", "fs", "--model", "tiny")
-    assert {splits(study).offered[each.dialogue.public_id] for each in Output.objects.all()} == {"test"}
-    assert "training" not in run("rate", "s", "--systems", "fs")[1]
+    split_of = splits(study).offered
+    assert {split_of[each.dialogue.public_id] for each in Output.objects.all()} == {"test"}
+    assert "learned" not in run("rate", "s", "--systems", "fs")[1]
     generate("fs-infq")
-    assert "6 of these contexts are training dialogues" in run("rate", "s", "--systems", "fs-infq")[1]
+    assert "learned from them: 6 dialogues" in run("rate", "s", "--systems", "original,fs-infq")[1]
+    chat.decide = lambda body: (
+        json.dumps(dict.fromkeys(["sensible", "specific", "interesting"], "yes")),
+        "stop",
+    )
+    run("label", "s", "--rubric", "ssi", "--systems", "original,fs-infq", "--model", "m", "--yes")
+    assert Counter(split_of[each.dialogue.public_id] for each in study.rounds.last().items.all()) == {
+        "test": 3 * 6,
+        "validation": 6,
+    }
+    with pytest.raises(CommandError, match="learned from them: 6 dialogues"):
+        run("rate", "s", "--systems", "fs-infq", "--split", "train")
 
 
-def test_a_control_without_original_replies_says_what_it_saw(chat, study):
+def test_labels_on_what_a_system_learned_from_are_in_no_figure(chat, study, tmp_path):
+    generate("fs-infq")
+    rows = [[each.dialogue.public_id, "fs-infq", each.text, "x", "yes"] for each in Output.objects.all()]
+    load_labels(tmp_path, "ssi", [["dialogue_id", "system", "text", "rater", "sensible"], *rows])
+    assert last_round()["decided"]["fs-infq"]["sensible"] == 4 * 5
+    assert "a system learned from their dialogue: 30." in run("ratings", "s")[0]
+
+
+def test_a_control_without_original_replies_takes_earlier_turns_or_refuses(chat, study):
     for each in study.dialogues.all():
         study.dialogues.filter(pk=each.pk).update(turns=each.utterances)
-    assert "saw collected responses" in run("generate", "s", "--yes", "--style", "fs", "--model", "tiny")[1]
-    assert "this control saw collected responses" in run("ratings", "s")[0]
+    with pytest.raises(CommandError, match="an earlier turn by the responder"):
+        generate()
+    for each in study.dialogues.all():
+        turns = [f"Hi {each.pk}.", f"Earlier {each.pk}.", *each.turns]
+        study.dialogues.filter(pk=each.pk).update(turns=turns, base_turn=3)
+    generate("fs", "--limit", 1)
+    for output in Output.objects.all():
+        _, *examples, _ = output.prompt.split("\n\n")
+        assert [bool(re.fullmatch(r"Sam: Hi (\d+).\nFriend: Earlier \1.", each)) for each in examples] == [
+            True
+        ] * 3
+    assert "with earlier turns as examples" in run("ratings", "s")[0]
 
 
 @pytest.mark.parametrize(

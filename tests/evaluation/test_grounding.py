@@ -9,8 +9,7 @@ from django.urls import reverse
 
 import reflect
 from collection.models import Study
-from evaluation.grounding.resampling import ratio_interval
-from evaluation.ratings.presentation import with_interval
+from evaluation.figures.tables import with_interval
 from reflect_site import demo
 from tests.support.labels import last_round, load_labels, log_study, to_label
 from tests.support.studies import load, run, write_jsonl
@@ -110,13 +109,19 @@ def test_people_can_be_the_labellers_of_a_stored_system(tmp_path):
         ],
     )
     result = json.loads(run("rifts", "s", "--system", "bot", "--json")[0])
-    assert [result[key] for key in ("accuracy", "items", "failed", "unlabelled")] == [0.5, 6, 1, 1]
-    assert result["interval"] == pytest.approx([0.1876, 0.8124], abs=1e-4)
-    assert {name: tuple(each.values()) for name, each in result["by_class"].items()} == {
+    # Three of four judged replies are right. They stand for the six that were given, beside one that wasn't.
+    assert [result[key] for key in ("accuracy", "items", "failed", "unlabelled", "complete")] == [
+        pytest.approx(3 / 4 * 6 / 7),
+        5,
+        1,
+        2,
+        False,
+    ]
+    assert {name: (each["accuracy"], each["items"]) for name, each in result["by_class"].items()} == {
         "addressing": (1, 1),
         "ambiguous": (0, 1),
         "advancing": (0.5, 2),
-        "none": (0.5, 2),
+        "none": (1, 1),
     }
 
 
@@ -161,16 +166,19 @@ def test_a_forecaster_learns_what_can_be_learned_and_makes_a_benchmark(tmp_path)
         for n in range(20)
     ]
     load_labels(tmp_path, "rifts", [["dialogue_id", "turn", "rater", *ACTS], *rows])
-    load([{"instruction": "Fix it now"}, {"instruction": "Explain tides"}], name="other")
+    prompts = {"Fix it now": "addressing", "Explain tides": "advancing", "Fix it, please": "advancing"}
+    load([{"instruction": text, "label": label} for text, label in prompts.items()], name="other")
     result = reflect.study("s").forecast(
         round=1, speaker="user", apply="other", export=tmp_path / "b.parquet"
     )
-    assert (result["auroc"], result["items"], result["better_than_chance"]) == (1, 40, True)
+    assert (result["auroc"], result["items"], result["better_than_chance"]) == (1, 20, True)
     run("load", "benchmark", tmp_path / "b.parquet")
     labels = {
         each.turns[0]: each.metadata["label"] for each in Study.objects.get(name="benchmark").dialogues.all()
     }
     assert labels == {"Fix it now": "addressing", "Explain tides": "advancing"}
+    with pytest.raises(CommandError, match="would give away their labels"):
+        run("forecast", "s", "--round", 1, "--speaker", "user", "--apply", "benchmark")
     load_labels(
         tmp_path,
         "rifts",
@@ -183,13 +191,6 @@ def test_a_forecaster_learns_what_can_be_learned_and_makes_a_benchmark(tmp_path)
         "no better than chance"
         in run("forecast", "s", "--round", 1, "--speaker", "user", "--criterion", "restart")[0]
     )
-
-
-def test_a_ratio_of_an_act_that_one_side_never_did_claims_no_certainty():
-    often, never = [(pk, pk % 2 == 0) for pk in range(40)], [(pk, False) for pk in range(40)]
-    assert ratio_interval(never, often, seed=1) == (0, None)
-    ratio, (low, high) = ratio_interval([(pk, pk % 4 == 1) for pk in range(40)], often, seed=1)
-    assert low < ratio == 0.5 < high
 
 
 def test_a_run_with_other_settings_gets_a_name_of_its_own(chat):

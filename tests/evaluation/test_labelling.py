@@ -1,7 +1,6 @@
 import csv
 import json
 
-import numpy as np
 import pytest
 from django.core.management import CommandError
 from django.urls import reverse
@@ -9,7 +8,6 @@ from django.urls import reverse
 import reflect
 from collection.models import Task
 from evaluation.models import Call, Item
-from evaluation.ratings.intervals import corrected_share
 from tests.support.labels import (
     ACT,
     BETTER,
@@ -75,7 +73,9 @@ def test_a_model_is_measured_against_people_and_never_counted_as_one(chat, tmp_p
         result["models"]["tiny"]["act"][key] for key in ("macro_f1", "cohen_kappa", "items")
     ] == pytest.approx([0.8 / 3, 0.2, 4])
     assert result["shares"]["act"] == {"question": 0.75, "reflection": 0.25, "other": 0}
-    corrected = result["corrected"]["tiny"]["act"]["question"]
+    assert result["corrected"] == {}
+    load_labels(tmp_path, "counselling", [HEAD, *people], "--random-sample")
+    corrected = last_round()["corrected"]["tiny"]["act"]["question"]
     assert (corrected["model_share"], corrected["estimate"]) == (0.5, 0.75)
     assert "model-labelled by tiny" in page("ratings").text
     assert "3.00 (" in run("ratings", "s")[0]
@@ -186,16 +186,6 @@ def test_annomis_labels_give_its_known_agreement(real_data, tmp_path):
         ]
     load_labels(tmp_path, "mi", [[*HEAD[:3], *keys], *rows])
     assert list(last_round()["fleiss_kappa"].values()) == pytest.approx([0.7365, 0.4669], abs=5e-5)
-
-
-def test_the_corrected_interval_covers_where_errors_come_by_the_dialogue():
-    chance, dialogues = np.random.default_rng(1), np.repeat(np.arange(200), 30)
-    truth = chance.random(6000) < chance.uniform(0.1, 0.6, 200)[dialogues]
-    model = (truth | (chance.random(6000) < chance.uniform(0, 0.5, 200)[dialogues])).astype(float)
-    samples = (np.isin(dialogues, chance.choice(200, 20, replace=False)) for _ in range(300))
-    intervals = [corrected_share(model, truth[each], each, dialogues)[1] for each in samples]
-    assert np.mean([low <= truth.mean() <= high for low, high in intervals]) >= 0.92
-    assert np.mean([low <= model.mean() <= high for low, high in intervals]) < 0.1
 
 
 def test_a_reworded_rubric_opens_a_new_round_once_and_says_so(chat):

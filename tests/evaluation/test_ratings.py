@@ -10,7 +10,6 @@ from django.urls import reverse
 from collection.lib.errors import ReflectError
 from collection.models import Worker
 from collection.studies.selection import override_base_turn
-from evaluation.ratings.statistics import bootstrap_interval, krippendorff_alpha
 from reflect_site.services.erasure import erase_worker
 from tests.support.people import Page, Person
 from tests.support.platforms import hand_back, newest_study, participant
@@ -78,12 +77,12 @@ def test_a_round_runs_from_launch_to_chart_and_gives_the_figures_worked_out_apar
         "specific": None,
         "interesting": 1,
     }
-    # Of 27 equally likely resamples of the differences 0, 1, 1, one has the mean 0 and eight have 1.
+    # Wilson's intervals for 3 of 3 and 1 of 3 reach 0.561 and 0.459 towards each other, and 0.272 apart.
     sensible = result["differences"][0]
     assert (sensible["system"], sensible["difference"], sensible["interval"]) == (
         "reflect",
         pytest.approx(2 / 3),
-        [0, 1],
+        pytest.approx([2 / 3 - (0.561**2 + 0.459**2) ** 0.5, 2 / 3 + 0.272], abs=1e-3),
     )
     assert {shares["all"] for shares in result["by_dimension"]["reflect"].values()} <= {1, None}
     assert "undefined" in run("ratings", "s", "--csv", tmp_path / "votes.csv")[0]
@@ -96,22 +95,6 @@ def test_a_round_runs_from_launch_to_chart_and_gives_the_figures_worked_out_apar
     assert {"33%", "original", "sensible", "all"} <= {text.strip() for text in chart.itertext()}
     assert "33% (6% to 79%) of 3" in page.text
     assert "Rating round 1: ssi" in run("report", "s")[0]
-
-
-def test_alpha_for_two_raters():
-    # Six of twenty votes are yes, and four items are split. So 1 - 19 * 4 / (6 * 14).
-    pairs = zip([0, 1, 0, 0, 0, 0, 0, 0, 1, 0], [1, 1, 1, 0, 0, 1, 0, 0, 0, 0], strict=True)
-    assert krippendorff_alpha(list(pairs)) == pytest.approx(0.095, abs=0.0005)
-
-
-def test_the_interval_matches_scipys_paired_bootstrap():
-    from scipy.stats import bootstrap
-
-    pairs = [(n % 5 < 3, n % 7 < 3) for n in range(300)]
-    expected = bootstrap(
-        [[a - b for a, b in pairs]], lambda d, axis: d.mean(axis), method="percentile", rng=1
-    )
-    assert bootstrap_interval(pairs, 1) == pytest.approx(tuple(expected.confidence_interval), abs=0.007)
 
 
 def test_grounding_gives_base_rates_and_kappa_against_the_original():
@@ -225,12 +208,14 @@ def test_a_mistake_opens_no_round(options, message):
     assert not study.rounds.exists()
 
 
-def test_one_failed_criterion_fails_all_even_while_another_is_split():
+def test_an_item_is_undecided_on_all_while_any_criterion_is_split():
     finished_study(1)
     link = rate("--systems", "original")
     for name, specific in {"a": "y", "b": "n"}.items():
         rate_all(join(link, name), lambda _, key, specific=specific: specific if key == "specific" else "n")
-    assert rounds()[0]["systems"]["original"] == {"sensible": 0, "specific": None, "interesting": 0, "all": 0}
+    [result] = rounds()
+    assert result["systems"]["original"] == {"sensible": 0, "specific": None, "interesting": 0, "all": None}
+    assert result["undecided"]["original"] == {"sensible": 0, "specific": 1, "interesting": 0, "all": 1}
 
 
 def test_a_base_turn_stays_once_a_round_rests_on_it():

@@ -30,6 +30,11 @@ class Command(ReflectCommand):
             help="they are a new qualification round's right answers",
         )
         parser.add_argument("--roster", default="", metavar="NAME", help="which those who pass it join")
+        parser.add_argument(
+            "--random-sample",
+            action="store_true",
+            help="its items were drawn at random, so they can correct a model",
+        )
         add_reading_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -48,6 +53,6 @@ class Command(ReflectCommand):
                 bytes_of(path),
                 str(path),
                 reading,
-                **{name: options[name] for name in ("as_model", "pass_mark", "roster")},
+                **{name: options[name] for name in ("as_model", "pass_mark", "roster", "random_sample")},
             ).summary
         )

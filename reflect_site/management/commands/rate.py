@@ -31,6 +31,11 @@ class Command(LaunchCommand):
         )
         parser.add_argument("--speaker", default="", metavar="NAME", help="label every turn of this speaker")
         parser.add_argument("--split", choices=SPLITS, default="", help="only this split's dialogues")
+        parser.add_argument(
+            "--every-item",
+            action="store_true",
+            help="rate all responses or inferences, not one for each context",
+        )
         super().add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -40,7 +45,7 @@ class Command(LaunchCommand):
             systems=[name.strip() for name in options["systems"].split(",")] if options["systems"] else [],
             round_number=options["round"],
             budget=options["budget"],
-            **{name: options[name] for name in ("raters", "speaker", "split")},
+            **{name: options[name] for name in ("raters", "speaker", "split", "every_item")},
         )
         if options["round"] and options["rubric"]:
             rated = find_round(plan.study, options["round"])
@@ -49,7 +54,7 @@ class Command(LaunchCommand):
                     f"{rated} keeps its own rubric. Leave out --round to open one for {options['rubric']}."
                 )
         for warning in plan.round.warnings() if plan.round else []:
-            self.warn(f"{warning} `--split test` leaves them out.")
+            self.warn(warning)
         if twin := plan.round and plan.round.earlier_twin():
             self.warn(f"{twin} rates the same systems. `--round {twin.number}` offers what it still lacks.")
             if plan.total_cents:

@@ -6,8 +6,8 @@ from typing import Any
 from collection.lib.atomic_files import write_whole
 from collection.lib.spreadsheets import csv_lines
 from collection.studies.catalog import find_study
+from evaluation.figures.tables import as_text
 from evaluation.ratings.export import rating_rows
-from evaluation.ratings.presentation import as_text
 from reflect_site.management.base import ReflectCommand
 from reflect_site.services.results import ratings_data, round_views, study_tables
 

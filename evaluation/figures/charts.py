@@ -4,6 +4,7 @@ import io
 import re
 import threading
 import warnings
+from collections.abc import Iterable
 from textwrap import fill
 from typing import Any, NamedTuple, cast
 
@@ -12,7 +13,9 @@ from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from collection.lib.spreadsheets import NOT_IN_XML
-from evaluation.ratings.intervals import Interval
+from evaluation.figures.intervals import Interval
+from evaluation.figures.records import Figure, Measure
+from evaluation.figures.tables import Namer, labelled_by
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = [
@@ -30,6 +33,7 @@ COLOURS = [
 STYLE = {"svg.fonttype": "none", "svg.hashsalt": "reflect", "text.parse_math": False, "font.size": 10}
 # Any wider, and the text would be too small once the chart shrinks to a phone.
 WIDTH_INCHES = 4.6
+MOST_BARS = 80
 CHARACTERS_IN_A_TITLE_LINE, CHARACTERS_IN_A_LABEL_LINE = 50, 20
 # matplotlib's settings belong to the whole process.
 DRAWING = threading.Lock()
@@ -42,17 +46,57 @@ class Bar(NamedTuple):
     interval: Interval | None = None
 
 
-def bar_chart(title: str, bars: list[Bar], *, is_share: bool = True) -> SafeString:
+class Chart(NamedTuple):
+    title: str
+    bars: list[Bar]
+    is_share: bool
+
+
+def chart_of(title: str, figures: Iterable[Figure], series: Namer, group: Namer) -> Chart:
+    """The headlines. The title says who labelled or, where that differs, each series does."""
+    shown = [each for each in figures if each.is_headline and each.value is not None]
+    sources = {each.source for each in shown}
+    remarks = {
+        **{labelled_by(each): len(sources) == 1 for each in sources},
+        "with 95% intervals": True,
+        "incomplete": not all(each.is_complete for each in shown),
+        "not a random sample": not all(each.counts.random for each in shown),
+    }
+    bars = [
+        Bar(
+            series(each.subject) + f" ({each.source.labeller})" * (len(sources) > 1),
+            group(each.subject),
+            each.value or 0,
+            each.interval,
+        )
+        for each in shown
+    ]
+    is_share = not any(each.subject.measure in {Measure.MEAN, Measure.RATIO} for each in shown)
+    return Chart(", ".join([title, *filter(remarks.get, remarks)]), bars, is_share)
+
+
+def drawn_charts(charts: dict[str, Chart], *, simulated: bool) -> dict[str, SafeString]:
+    """SVG documents by name, for the charts that have something to show and room for it."""
+    return {
+        name: bar_chart(each.title + " (simulated)" * simulated, each.bars, is_share=each.is_share)
+        for name, each in charts.items()
+        if 0 < len(each.bars) <= MOST_BARS
+    }
+
+
+def bar_chart(title: str, bars: list[Bar], *, is_share: bool) -> SafeString:
     from matplotlib import rc_context
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure as Canvas
     from matplotlib.ticker import PercentFormatter
 
     groups, series = (list(dict.fromkeys(getattr(bar, name) for bar in bars)) for name in ("group", "series"))
     labels = [fill(short(each.replace("_", " ")), CHARACTERS_IN_A_LABEL_LINE) for each in groups]
     group_inches = 0.12 + 0.2 * max([len(series), *(len(each.splitlines()) for each in labels)])
     with DRAWING, rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # The browser has the fonts.
-        figure = Figure(
-            (WIDTH_INCHES, 1.1 + 0.2 * len(series) + len(groups) * group_inches), layout="constrained"
+        title_inches = 0.18 * len(fill(title, CHARACTERS_IN_A_TITLE_LINE).splitlines())
+        figure = Canvas(
+            (WIDTH_INCHES, 0.8 + title_inches + 0.2 * len(series) + len(groups) * group_inches),
+            layout="constrained",
         )
         axes, height, shapes = figure.subplots(), 0.8 / len(series), {}
         for bar in bars:

@@ -1,0 +1,1 @@
+"""Holds every estimator to a known truth, by simulation: python -m benchmarks.figures"""

@@ -1,0 +1,62 @@
+"""Who labelled a result, and how far they can be trusted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evaluation.figures.records import Source
+from evaluation.figures.results import Result
+from evaluation.figures.tables import coefficient
+from evaluation.ratings.labels import PEOPLE
+
+
+@dataclass(frozen=True)
+class Labeller:
+    name: str
+    is_model: bool
+    corrected: bool
+    # With people, on each criterion that both have labelled. Empty if it is unchecked.
+    agreement: dict[str, Any]
+    note: str
+
+
+def describe(result: Result, source: Source) -> Labeller:
+    name, rated = source.name, result.round
+    if name == PEOPLE:
+        return Labeller(
+            name, False, False, {}, f"{'Scripts' if rated.study.simulated else 'People'} made these labels."
+        )
+    agreement = {
+        key: {part: each[part] for part in ("macro_f1", "cohen_kappa", "items")}
+        for key, each in result.model_agreement(name).items()
+        if each["items"]
+    }
+    scores = "; ".join(
+        f"{key} kappa {coefficient(each['cohen_kappa'])} and macro-F1 "
+        f"{coefficient(each['macro_f1'])} on {each['items']:,}"
+        for key, each in agreement.items()
+    )
+    trust = f"Against people: {scores}." if agreement else f"It is unchecked. {how_to_check(result)}"
+    corrected = ", and corrected by people's labels of a random sample" * source.corrected
+    note = f"These are model-labelled by {name}{corrected}. {trust}"
+    return Labeller(name, True, source.corrected, agreement, note)
+
+
+def how_to_check(result: Result) -> str:
+    return f"To check it, have people label a random sample of round {result.round.number}."
+
+
+def trust_notes(result: Result) -> list[str]:
+    """A note for each model whose own figures may be all that a reader has."""
+    notes, figures = [], [each for own in result.figures.by_subject.values() for each in own]
+    for name in (name for name in result.estimator.labels if name != PEOPLE):
+        own = {
+            each.subject for each in figures if each.source == Source(name) and each.subject.by == "system"
+        }
+        corrected = {each.subject for each in figures if each.source == Source(name, corrected=True)}
+        if not any(each["items"] for each in result.model_agreement(name).values()):
+            notes.append(f"{name} is unchecked. {how_to_check(result)}")
+        elif own & corrected:
+            notes.append(f"Quote the corrected figures. {name}'s own carry its bias.")
+        else:
+            notes.append(f"No random sample covers all that {name} labelled. {how_to_check(result)}")
+    return notes

@@ -1,0 +1,169 @@
+"""The tables, charts and notes that every round has."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from django.db.models import Count
+
+from collection.lib.text import count_of
+from evaluation.figures.charts import Chart, chart_of
+from evaluation.figures.records import Figure, Measure, Source, Subject
+from evaluation.figures.results import Result
+from evaluation.figures.shares import MEAN, compared_items
+from evaluation.figures.tables import Table, by_source, cell_of, coefficient, grids, labelled_by
+from evaluation.models import YES, Output, Rater
+from evaluation.ratings.labels import PEOPLE
+
+CHART_NAMES = {"system": "criteria", "speaker": "speakers", "dimension": "dimensions"}
+AGREEMENT_NAMES = {
+    Measure.FLEISS_KAPPA: "Fleiss' kappa",
+    Measure.ALPHA: "Krippendorff's alpha",
+    Measure.COHEN_KAPPA: "Cohen's kappa",
+    Measure.MACRO_F1: "Macro-F1",
+}
+
+
+def quantity(subject: Subject) -> str:
+    return subject.criterion if subject.option in {YES, ""} else f"{subject.criterion}: {subject.option}"
+
+
+def group(subject: Subject) -> str:
+    return subject.group
+
+
+def rivals(subject: Subject) -> str:
+    return f"{subject.group} against {subject.against}"
+
+
+def subtraction(subject: Subject) -> str:
+    return f"{subject.group} minus {subject.against}"
+
+
+def statistic(subject: Subject) -> str:
+    return AGREEMENT_NAMES[subject.measure]
+
+
+def item_tables(result: Result) -> Iterator[Table]:
+    """What the labels say about the items."""
+    shares = result.shown(Measure.SHARE, Measure.MEAN)
+    for by in CHART_NAMES:
+        own = (each for each in shares if each.subject.by == by)
+        yield from grids(f"For each {by}, with 95% intervals and counts", "Criterion", own, quantity, group)
+        if by == "system":
+            caption = "Paired differences in points, with 95% intervals and contexts"
+            yield from grids(caption, "Criterion", result.shown(Measure.DIFFERENCE), quantity, subtraction)
+    for source, rates in by_source(result.figures.of(Measure.WIN_RATE)).items():
+        yield Table(
+            f"Win rates, with a tie as half a win, {labelled_by(source)}",
+            [
+                "Systems",
+                "Criterion",
+                "Win rate (95% interval)",
+                *["Wins", "Ties", "Losses"][: len(rates[0].tally)],
+            ],
+            [
+                [rivals(each.subject), each.subject.criterion, cell_of(each), *map(str, each.tally)]
+                for each in rates
+            ],
+        )
+    kappas = (each for each in result.figures.of(Measure.COHEN_KAPPA) if each.subject.by == "system")
+    yield from grids("Cohen's kappa against the original reply", "Criterion", kappas, quantity, group)
+
+
+def labeller_tables(result: Result) -> Iterator[Table]:
+    """How far the labellers agree, and where the systems are from."""
+    between_people = result.figures.of(Measure.FLEISS_KAPPA, Measure.ALPHA)
+    yield from grids("Agreement between raters", "Criterion", between_people, quantity, statistic)
+    for name in result.found.models:
+        own = (each for each in result.figures if each.subject[1:3] == ("model", name))
+        yield from grids("Agreement with the people's majority", "Criterion", own, quantity, statistic)
+        for key, each in result.model_agreement(name).items():
+            rows = [
+                [label, *map(str, row.values()), coefficient(each["f1"][label])]
+                for label, row in each["confusion"].items()
+            ]
+            caption = f"{key}: people's labels in rows, and the model {name}'s in columns"
+            yield from [Table(caption, ["People", *each["confusion"], "F1"], rows)] * bool(each["items"])
+    yield Table("Systems", ["System", "Source"], [list(each) for each in result.origins.items()])
+
+
+def charts(result: Result) -> dict[str, Chart]:
+    wanted: dict[str, list[Figure]] = defaultdict(list)
+    for each in result.shown(Measure.SHARE, Measure.MEAN):
+        wanted[CHART_NAMES[each.subject.by] + "-means" * (each.subject.option == MEAN)].append(each)
+    title = f"Round {result.round.number}, {result.round.rubric}"
+    return {
+        name: chart_of(f"{title}: {name.replace('-', ', ')}", figures, group, quantity)
+        for name, figures in wanted.items()
+    } | {"wins": chart_of(f"{title}: wins", result.figures.of(Measure.WIN_RATE), rivals, quantity)}
+
+
+def notes(result: Result) -> list[str]:
+    tasks, finished, left_out = result.progress.values()
+    done = f" {finished} of {tasks} tasks have all {result.round.raters} of their raters."
+    counted = {
+        "Contexts left out, because an item was dropped, excluded or erased after the round opened": left_out,
+        "Items left out, because a system learned from their dialogue": result.found.learned,
+        "Items left out of comparisons, because another system has nothing in their context": unshared(
+            result
+        ),
+    }
+    return [
+        f"It has {count_of(len(result.found.items), 'item')}.{done * bool(tasks)}",
+        *(f"{text}: {count:,}." for text, count in counted.items() if count),
+        *notes_on_systems(result),
+        *notes_on_people(result),
+        *notes_on_models(result),
+    ]
+
+
+def unshared(result: Result) -> int:
+    estimator = result.estimator
+    return max(
+        (
+            int((estimator.has_labelled[name] & ~compared_items(estimator, Source(name))).sum())
+            for name in estimator.labels
+        ),
+        default=0,
+    )
+
+
+def notes_on_systems(result: Result) -> Iterator[str]:
+    """A system's figures are about the replies that it finished, so its other attempts are counted."""
+    outputs = Output.objects.filter(system__study=result.round.study, system__name__in=result.round.systems)
+    by_system: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, state, count in (
+        outputs.exclude(state=Output.State.DONE)
+        .values_list("system__name", "state")
+        .annotate(Count("pk"))
+        .order_by("state")
+    ):
+        by_system[name][Output.State(state).label.lower()] = count
+    for name, states in by_system.items():
+        counts = ", ".join(f"{count:,} {state}" for state, count in states.items())
+        yield f"Replies of {name} that are not rated: {counts}."
+
+
+def notes_on_people(result: Result) -> Iterator[str]:
+    estimator, design = result.estimator, result.estimator.design
+    if PEOPLE not in estimator.labels:
+        return
+    if any(each.counts.undecided for each in result.figures):
+        yield "An item is undecided while its votes give no majority. Shares leave it out, and count it."
+    if len(set(design.weight.tolist())) > 1:
+        yield "As in the round's draw, each context counts once, however many replies a system has in it."
+    outside = int((estimator.has_labelled[PEOPLE] & ~design.is_checked).sum())
+    if outside and (design.is_checked.any() or len(estimator.labels) > 1):
+        yield (
+            f"People's labels on {count_of(outside, 'item')} are in no random sample. They count for "
+            "agreement, correct no model, and give way to a sample's. If their file was drawn at random, "
+            "load it again as a random sample."
+        )
+
+
+def notes_on_models(result: Result) -> Iterator[str]:
+    for name, rater in result.found.model_raters.items():
+        if missing := rater.calls.filter(answers={}).values("item").distinct().count():
+            yield f"{name} gave no usable answer on {count_of(missing, 'item')}."
+        if rater.kind == Rater.Kind.CLASSIFIER:
+            yield f"Each of {name}'s labels comes from a copy that never saw that dialogue."

@@ -1,0 +1,113 @@
+"""What each system has that could become an item of a round."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from collection.loading.layouts import MISSING
+from collection.loading.records import BadRecord
+from collection.models import Dialogue, Question, Study
+from evaluation.draws import lot
+from evaluation.models import ORIGINAL, REFLECT, Output, Target
+from quality.verdicts import exported_responses, kept_inferences
+
+Place = tuple[int, int]  # A dialogue's key, and a turn's number.
+
+
+class Candidate(NamedTuple):
+    dimension: str
+    text: str
+    source: dict[str, int]  # The item's field that points at it. Empty for a dialogue's own turn.
+    copy: int = 0  # How many before it have the same dimension and text.
+
+
+class Rows(NamedTuple):
+    """Where a system's texts are stored."""
+
+    rows: QuerySet[Any]
+    field: str
+    dialogue: str = "dialogue"
+    dimension: str = "question__dimension"
+
+
+def rows_of(study: Study, target: str, system: str) -> Rows:
+    if system != REFLECT:
+        outputs = Output.objects.filter(system__study=study, system__name=system, state=Output.State.DONE)
+        if target == Target.INFERENCE:
+            outputs = outputs.filter(turn=None).exclude(question=None)
+        return Rows(outputs, "output_id")
+    if target == Target.INFERENCE:
+        return Rows(kept_inferences(study), "inference_id")
+    return Rows(
+        exported_responses(study), "response_id", "inference__dialogue", "inference__question__dimension"
+    )
+
+
+def candidates_by_turn(
+    study: Study, target: str, system: str, dialogues: list[Dialogue]
+) -> dict[Place, list[Candidate]]:
+    """What the system has at each turn of these dialogues."""
+    if system == ORIGINAL:
+        return {
+            (each.pk, number): [Candidate("", text, {})]
+            for each in dialogues
+            for number, text in enumerate(each.turns, start=1)
+        }
+    stored = rows_of(study, target, system)
+    rows = stored.rows.filter(**{f"{stored.dialogue}__in": dialogues}).values_list(
+        "pk", stored.dialogue, stored.dimension, "text", *["turn"] * (system != REFLECT)
+    )
+    replies_at, copies = {each.pk: each.last_shown + 1 for each in dialogues}, Counter[object]()
+    found: dict[Place, list[Candidate]] = defaultdict(list)
+    for pk, dialogue_id, dimension, text, *turn in sorted(rows):
+        place = dialogue_id, next(filter(None, turn), replies_at[dialogue_id])
+        found[place].append(
+            Candidate(dimension or "", text, {stored.field: pk}, copies[place, dimension, text])
+        )
+        copies[place, dimension, text] += 1
+    return dict(found)
+
+
+def dialogues_of_all(study: Study, target: str, systems: Iterable[str], ids: Iterable[int]) -> list[int]:
+    """Those of these dialogues in which every system has something, in the order given."""
+    stored = (rows_of(study, target, name) for name in systems if name != ORIGINAL)
+    having = [set(each.rows.values_list(each.dialogue, flat=True).distinct()) for each in stored]
+    return [pk for pk in ids if all(pk in own for own in having)]
+
+
+def questions_of_all(study: Study, systems: Iterable[str]) -> set[tuple[int, str]]:
+    """Each dialogue and dimension for which every system has an inference."""
+    stored = (rows_of(study, Target.INFERENCE, name) for name in systems)
+    return set.intersection(*(set(each.rows.values_list(each.dialogue, each.dimension)) for each in stored))
+
+
+def questions_by_name(study: Study) -> dict[str, Question]:
+    """A file may name a dimension by its number or its name."""
+    return {
+        name: each
+        for each in study.questions.all()
+        for name in (str(each.position), each.dimension.casefold())
+    }
+
+
+def question_in(cell: object, questions: dict[str, Question]) -> Question | None:
+    """In a column with blanks, pandas writes 1 as 1.0, and R writes a blank as NA."""
+    given = "" if cell is None else str(cell).strip()
+    name = "" if given in MISSING else given.removesuffix(".0").casefold()
+    if name and name not in questions:
+        raise BadRecord(f"`dimension` is “{name[:40]}”, which is not one of the study's")
+    return questions.get(name)
+
+
+def shuffled(study: Study, dialogue: Dialogue, among: list[Candidate]) -> list[Candidate]:
+    """The dimension is drawn first, so that systems with dimensions meet on the same."""
+
+    def lots(each: Candidate) -> tuple[bytes, bytes]:
+        return (
+            lot(study, dialogue.fingerprint, each.dimension),
+            lot(study, dialogue.fingerprint, each.text, *[each.copy] * bool(each.copy)),
+        )
+
+    return among if len(among) == 1 else sorted(among, key=lots)

@@ -1,0 +1,146 @@
+"""Making people's tasks from a round's items. Tasks are served in the order in which they are made."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from collection.lib.errors import ReflectError
+from collection.lib.text import count_of
+from collection.models import Batch, Task, Wording
+from collection.tasks.offering import waiting_tasks
+from evaluation.draws import drawn_ids, lot
+from evaluation.models import Item, Round, Sample, Target
+from evaluation.ratings.candidates import dialogues_of_all
+from evaluation.ratings.items import drawn_inferences, drawn_items, side_of, store_items, unlearned_ids
+from evaluation.ratings.labels import context_of
+from evaluation.ratings.qualification import review_candidates
+from evaluation.ratings.rounds import is_labelled_in_place, nothing_to_label
+from evaluation.ratings.samples import drawn_sample, record_sample
+
+USUAL_CONTEXTS = 300  # As in the paper.
+MOST_TURNS_IN_A_TASK, MOST_ANSWERS_IN_A_TASK = 20, 40
+SECONDS_PER_ITEM, SECONDS_PER_ANSWER = 8, 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    """People's tasks that aren't stored yet, and the sample that they are. Their round may be new too."""
+
+    round: Round
+    tasks: list[Task]
+    items: list[Item]
+    kind: str = Sample.Kind.ITEMS
+    drawn_from: list[int] = field(default_factory=list)
+    learned: int = 0  # The contexts that are left out because a system learned from them.
+
+    @property
+    def instructions(self) -> Wording:
+        return self.round.instructions
+
+    def earlier_twin(self) -> Round | None:
+        alike = self.round.study.rounds.filter(
+            rubric=self.round.rubric, speaker=self.round.speaker, pass_mark=None
+        )
+        twins = (each for each in alike if set(each.systems) == set(self.round.systems))
+        return None if self.round.pk else next(twins, None)
+
+    def warnings(self) -> list[str]:
+        note = f"Left out, because a system learned from them: {count_of(self.learned, 'dialogue')}."
+        return [note] * bool(self.learned)
+
+    def store(self) -> None:
+        """Call it in the launch's transaction, which has stored the tasks and instructions."""
+        known = [item for item in self.items if item.pk]
+        if self.round.pk and Item.objects.filter(
+            round=self.round, task__isnull=False, pk__in=[each.pk for each in known[:10_000]]
+        ):
+            raise ReflectError(
+                "Some of these items were launched meanwhile. Nothing was opened; please try again."
+            )
+        self.round.save()
+        Item.objects.bulk_update(known, ["task", "position"], batch_size=500)
+        store_items(self.round, self.items)
+        record_sample(self.round, self.kind, (item.pk for item in self.items), self.drawn_from)
+        review_candidates(self.round)
+
+
+def plan_round(draft: Batch, rated: Round, *, every_item: bool = False) -> Plan:
+    """Draws a new round's contexts. It also makes the unsaved batch one of this round."""
+    ids = drawn_ids(rated.study, split=rated.split, needs_base_turn=not rated.is_by_turn)
+    ids = dialogues_of_all(rated.study, rated.target, rated.systems, ids)
+    unlearned = unlearned_ids(rated, ids)
+    limit = draft.limit or (None if every_item else min(USUAL_CONTEXTS, len(unlearned)))
+    if rated.target == Target.INFERENCE:
+        items = drawn_inferences(rated, unlearned, every_item=every_item, limit=limit)
+    else:
+        pages = drawn_items(rated, unlearned, every_item=every_item, shared=True, limit=limit)
+        items = [item for page in pages for item in page]
+    if not items:
+        raise nothing_to_label(rated)
+    kind = Sample.Kind.DIALOGUES if every_item else Sample.Kind.CONTEXTS
+    tasks = plan_tasks(draft, rated, items, is_uneven=every_item or rated.is_by_turn)
+    return Plan(rated, tasks, items, kind, unlearned, len(ids) - len(unlearned))
+
+
+def plan_sample(draft: Batch, rated: Round, *, speaker: str = "", systems: Sequence[str] = ()) -> Plan | None:
+    """Tasks for a random `limit` of the items that workers haven't been asked about, if there are any.
+
+    Without a limit, a sample that was left unfinished is finished first.
+    """
+    draft.round, draft.instructions = rated.number, rated.instructions
+    if not draft.limit and waiting_tasks(draft).exists():
+        return None
+    items = drawn_sample(rated, draft.limit, speaker=speaker, systems=systems or rated.systems)
+    return Plan(rated, plan_tasks(draft, rated, items, is_uneven=True), items) if items else None
+
+
+def plan_tasks(draft: Batch, rated: Round, items: list[Item], *, is_uneven: bool) -> list[Task]:
+    """`is_uneven` says that a task isn't simply one context, with an item from each system."""
+    study, tasks = draft.study, []
+    parts = Counter(study.tasks.filter(round=rated.number).values_list("dialogue", flat=True))
+    for group in task_groups(rated, items):
+        dialogue = group[0].dialogue
+        task = Task(
+            study=study,
+            dialogue=dialogue,
+            stage=draft.stage,
+            round=rated.number,
+            part=parts[dialogue.pk],
+            places=rated.raters,
+            free_places=rated.raters,
+        )
+        parts[dialogue.pk] += 1
+        tasks.append(task)
+        for position, item in enumerate(group, start=1):
+            item.task, item.position = task, position
+    draft.round, draft.instructions = rated.number, rated.instructions
+    if is_uneven:
+        draft.limit = None  # It has counted dialogues or items, and a batch would take it for tasks.
+        seconds = len(items) * (SECONDS_PER_ITEM + SECONDS_PER_ANSWER * len(rated.asked)) / len(tasks)
+        draft.minutes_per_task = draft.minutes_per_task or max(1, round(seconds / 60))
+    return tasks
+
+
+def task_groups(rated: Round, items: list[Item]) -> Iterator[list[Item]]:
+    """A long dialogue's turns, and a context's many replies, go into tasks of about one size."""
+    most = max(1, min(MOST_TURNS_IN_A_TASK, MOST_ANSWERS_IN_A_TASK // len(rated.asked)))
+    if is_labelled_in_place(rated):
+        for _, turns in groupby(items, key=lambda item: item.dialogue_id):
+            yield from in_even_parts(list(turns), most)
+        return
+    for _, together in groupby(items, key=lambda item: context_of(rated, item)):
+        group = in_blind_order(rated, list(together))
+        yield from in_even_parts(group, max(most, len(set(map(side_of, group)))))
+
+
+def in_blind_order(rated: Round, items: list[Item]) -> list[Item]:
+    """One context's items, in an order that says nothing about their systems."""
+    about = ("order", rated.number, items[0].dialogue.fingerprint, *context_of(rated, items[0])[1:])
+    numbered = sorted(enumerate(items), key=lambda each: lot(rated.study, *about, each[0]))
+    return [item for _, item in numbered]
+
+
+def in_even_parts(items: list[Item], most: int) -> Iterator[list[Item]]:
+    parts = -(-len(items) // most)
+    return (items[n * len(items) // parts : (n + 1) * len(items) // parts] for n in range(parts))
