@@ -169,8 +169,15 @@ class Estimator:
         scope = self.scope(name, group)
         is_seen = scope.is_used & usable & ~np.isnan(column.values)
         asked = group & ~design.is_known
+        undecided = int((scope.is_used & column.is_answered & np.isnan(column.values)).sum())
+        missing = scope.missing + int((scope.is_used & ~column.is_answered & ~self.awaits_votes).sum())
+        counts = Counts(0, 0, undecided, missing, scope.random)
         if not (is_seen & asked if asked.any() else is_seen).any():
-            return None
+            return (
+                Figure(subject, source, counts=counts, tally=(0, 0, 0))
+                if undecided and not source.corrected
+                else None
+            )
         within: Any = 1
         if by_context:
             totals = sizes_of(design.context, design.weight * (group if scope.is_sample else is_seen))
@@ -181,9 +188,7 @@ class Estimator:
             needed = self.count(asked, by_context=True) / weights[is_seen & asked].sum()
             weights = np.where(design.is_known, 1, weights * needed)
         seen = self.observed(column.values, weights, is_seen)
-        undecided = scope.is_used & column.is_answered & np.isnan(column.values)
-        missing = scope.missing + int((scope.is_used & ~column.is_answered & ~self.awaits_votes).sum())
-        counts = Counts(self.count(is_seen, by_context), 0, int(undecided.sum()), missing, scope.random)
+        counts = counts._replace(items=self.count(is_seen, by_context))
         if not source.corrected:
             tally = tuple(int((seen.values == points).sum()) for points in (1, 0.5, 0))
             return Figure(subject, source, mean_of(seen, span), counts, tally=tally)
@@ -228,7 +233,8 @@ class Estimator:
             self.mean(subject, source, read, group, usable=usable, by_context=True, span=span)
             for subject, group in zip(subjects, groups, strict=True)
         ]
-        return list(filter(None, means)) if all(means) else []
+        found = [each for each in means if each and each.counts.items]
+        return found if len(found) == len(groups) else []
 
     def kappas(self, subject: Subject, read: Reader, one: Any, other: Any) -> Iterator[Figure]:
         """Cohen's kappa between each of the first group's items and the second's in the same context."""

@@ -105,8 +105,13 @@ def ranked(figures: Iterable[Figure | None]) -> list[Figure]:
     """One subject's figures, with the headline first: a corrected one, then people's, then a model's."""
 
     def rank(figure: Figure) -> tuple[bool, bool, bool, int]:
-        source = figure.source
-        return figure.adds_nothing, not source.corrected, source.name != PEOPLE, -figure.counts.items
+        source, is_empty = figure.source, not figure.counts.items
+        return (
+            is_empty or figure.adds_nothing,
+            not source.corrected,
+            source.name != PEOPLE,
+            -figure.counts.items,
+        )
 
     in_order = sorted(filter(None, figures), key=rank)
     return [replace(each, is_headline=not number) for number, each in enumerate(in_order)]

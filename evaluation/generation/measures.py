@@ -64,7 +64,13 @@ def grams_of(contexts: Contexts) -> tuple[list[object], list[object]]:
 
 
 def distinct(grams: list[object], size: int) -> float | None:
-    return len(set(grams[:size])) / size if size else None
+    """The expected share of distinct ones in a random sample of that size, which is called rarefaction."""
+    from scipy.stats import hypergeom
+
+    if not size:
+        return None
+    counts, kinds = np.unique(list(Counter(grams).values()), return_counts=True)
+    return float((1 - hypergeom.pmf(0, len(grams), counts, size)) @ kinds / size)
 
 
 def mean_over(by_context: dict[Place, list[float]]) -> Estimate:

@@ -54,7 +54,7 @@ def act_figures(estimator: Estimator) -> Iterator[Figure]:
         for name, group in turns.items():
             subject = Subject(Measure.ACT_RATE, "speaker", name, act)
             own = ranked(estimator.mean(subject, source, read, group) for source in estimator.sources)
-            rates[name] = {each.source: each for each in own}
+            rates[name] = {each.source: each for each in own if each.counts.items}
             yield from own
         for one, other in permutations(turns, 2):
             subject = Subject(Measure.RATIO, "speaker", one, act, against=other)

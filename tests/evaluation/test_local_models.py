@@ -12,7 +12,7 @@ from evaluation.generation.training import Example, encoded
 from quality.export.splits import splits
 from reflect_site import demo
 from reflect_site.services.runs import carry_out
-from tests.support.labels import log_study
+from tests.support.labels import COUNSELLING, log_study
 from tests.support.studies import export, join, launch, load, run, status
 
 pytestmark = [pytest.mark.long, pytest.mark.once, pytest.mark.django_db(transaction=True)]
@@ -85,3 +85,31 @@ def test_a_models_draft_is_judged_by_people_and_named_everywhere(chat, tmp_path)
     run("export", "s", "-o", tmp_path / "out.jsonl")
     run("load", "copy", tmp_path / "out.jsonl")
     assert export(name="copy")[0]["author_2"] == "model:tiny"
+
+
+def test_a_long_prompt_loses_its_history_and_never_the_rubric(monkeypatch):
+    """The model has 1,024 positions."""
+    from transformers import AutoTokenizer, GPT2LMHeadModel
+
+    name, given, generate = "distilbert/distilgpt2", [], GPT2LMHeadModel.generate
+
+    def recording(model, **inputs):
+        given.extend(
+            AutoTokenizer.from_pretrained(name).batch_decode(inputs["input_ids"], skip_special_tokens=True)
+        )
+        return generate(model, **inputs)
+
+    monkeypatch.setattr(GPT2LMHeadModel, "generate", recording)
+    reflect.rubric(COUNSELLING)
+    long = [f"Al: Turn {n} " + "on and on " * 190 for n in range(3)]
+    load([{"turns": [*long, "Bo: I see.", "Bo: " + "far too long " * 400]}])
+    summary = reflect.study("s").label("counselling", model=name, local=True, speaker="Bo").summary
+    assert "labelled 1 item in round 1. Missing: 1" in summary
+    [prompt] = given
+    assert prompt.startswith("system: You label dialogue data")
+    assert [text in prompt for text in ("How warm is it?", "Turn 0", "Turn 2", "I see.")] == [
+        True,
+        False,
+        True,
+        True,
+    ]

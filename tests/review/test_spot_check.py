@@ -1,13 +1,14 @@
 from collections import Counter
 
 import pytest
+from django.urls import reverse
 
 from collection.models import Study, Worker
 from quality.models import SpotCheck
 from quality.review import sampling
 from quality.review.sampling import allot
 from reflect_site.services.erasure import erase_worker
-from tests.support.studies import join, judge, launch, load, ready_for_stage_2, run, status
+from tests.support.studies import finished_study, join, judge, launch, load, ready_for_stage_2, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -78,3 +79,16 @@ def test_a_draw_outlasts_the_erasure_of_what_it_drew(monkeypatch, admin_user):
 
     monkeypatch.setattr(sampling, "missing_checks", erase_after_reading)
     assert sampling.draw_sample(Study.objects.get()) == 40 == SpotCheck.objects.count()
+
+
+@pytest.mark.once
+def test_an_unfinished_check_of_loaded_work_is_spread_over_the_dimensions(admin_client):
+    finished_study(10)
+    Study.objects.update(spot_check_percent=50)
+    sampling.draw_sample(Study.objects.get())
+    for _ in range(20):
+        page = admin_client.get(reverse("admin:quality_spotcheck_next")).url
+        admin_client.post(page, {"decision": "yes-yes"})
+    done = SpotCheck.objects.exclude(sensible=None)
+    assert (done.count(), SpotCheck.objects.count()) == (20, 50)
+    assert done.values("response__inference__question").distinct().count() == 5

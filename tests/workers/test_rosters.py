@@ -10,7 +10,7 @@ from reflect_site.services.erasure import erase_worker
 from tests.support.labels import last_round, load_labels, log_study
 from tests.support.people import Person
 from tests.support.platforms import launch_on
-from tests.support.studies import answer_one, join, launch, load, run
+from tests.support.studies import answer_one, join, launch, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 ANN, BOB = "a" * 24, "b" * 24
@@ -100,3 +100,52 @@ def test_right_answers_need_no_rater_and_their_round_promises_no_planted_check(t
     )
     assert "one more item" not in "".join(run("rate", "s", "--round", 1))
     assert "one more item" in "".join(run("rate", "s", "--rubric", "counselling"))
+
+
+def qualification(tmp_path, *options):
+    rows = [["dialogue_id", "turn", "act"], ["d0", 1, "question"], ["d1", 1, "question"]]
+    number = load_labels(tmp_path, "counselling", rows, "--pass-mark", 100, "--roster", "able").split(".")[0][
+        -1
+    ]
+    return run("rate", "s", "--round", number, *options)[0].split()[-1]
+
+
+def answer_all(link, name, act="question"):
+    person = join(link, name)
+    if "Start the next task" in person.page.html:
+        person.press("Start the next task")
+    while person.page.tree.cssselect("[name=act_1]"):
+        person.submit({"act_1": act, "warmth_1": "3"})
+
+
+def test_a_roster_loses_whoever_no_longer_passes_unless_they_were_added_by_hand(tmp_path):
+    log_study(2)
+    reflect.roster("able", add=["friend"])
+    link = qualification(tmp_path, "--limit", 1)
+    for name in ("ann", "bob", "cy", "friend"):
+        answer_all(link, name)
+    assert reflect.roster("able") == ["ann", "bob", "cy", "friend"]
+    for name in ("bob", "friend"):
+        run("exclude", "s", name)
+    assert reflect.roster("able") == ["ann", "cy", "friend"]
+    run("exclude", "s", "bob", "--undo")
+    assert "bob" in reflect.roster("able")
+    rest = run("rate", "s", "--round", 1)[0].split()[-1]
+    for name, act in {"ann": "question", "bob": "other", "cy": "question"}.items():
+        answer_all(rest, name, act)
+    assert reflect.roster("able") == ["ann", "cy", "friend"]
+    answer_all(qualification(tmp_path), "cy", "other")
+    assert reflect.roster("able") == ["ann", "friend"]
+
+
+def test_a_qualification_round_can_take_more_candidates_for_a_confirmed_price(tmp_path):
+    log_study(2)
+    answer_all(qualification(tmp_path, "--raters", 1, "--reward", "0.10", "--yes"), "ann")
+    out, warnings = run("rate", "s", "--round", 1, "--raters", 3, "--reward", "0.10", "--yes")
+    assert ("$0.40" in out, "new link" in warnings) == (True, True)
+    for name in ("bob", "cy", "late"):
+        answer_all(out.split()[-1], name)
+    assert reflect.roster("able") == ["ann", "bob", "cy"]
+    assert status()["spending"]["owed_cents"] == 60
+    with pytest.raises(CommandError, match="can't change to 2"):
+        run("rate", "s", "--round", 1, "--raters", 2)

@@ -1,0 +1,117 @@
+"""The Rifts score and the gap, when calls fail, replies run long, and several runs share a round."""
+
+import json
+
+import pytest
+
+from collection.models import Job
+from evaluation.models import Output
+from tests.figures.rounds import ACTS, chat_log, figures, judge, numbers_in, word, work_on_latest_batch
+from tests.support.labels import last_round
+from tests.support.people import fields_of
+from tests.support.studies import load, run
+
+pytestmark = [pytest.mark.once, pytest.mark.django_db]
+
+
+@pytest.fixture
+def replies(chat):
+    """Eight test prompts and four for validation, all ambiguous. Gives the replies other than a question."""
+    load(
+        [
+            {"id": n, "instruction": f"Do {n}", "split": "test" if n < 8 else "val", "label": "ambiguous"}
+            for n in range(12)
+        ]
+    )
+    labellers = {
+        "fair": judge(ACTS, lambda text, act: act == "clarification" and "?" in text),
+        "stern": judge(ACTS, lambda *_: False),
+        "kind": judge(ACTS, lambda *_: True),
+    }
+    given = {}
+
+    def decide(body):
+        if body["model"] in labellers:
+            return labellers[body["model"]](body)
+        return given.get(numbers_in(body["messages"][0]["content"])[0], ("Which?", "stop"))
+
+    chat.decide = decide
+    return given
+
+
+def rifts(*options, labeller="fair"):
+    return json.loads(
+        run("rifts", "s", "--model", "m", "--labeller", labeller, "--json", "--yes", *options)[0]
+    )
+
+
+def summary(result):
+    return [result[key] for key in ("accuracy", "items", "complete")]
+
+
+def test_an_outage_and_a_cut_off_reply_are_no_answers_but_a_refusal_is_a_wrong_one(replies, chat):
+    replies |= {
+        0: 504,
+        1: ("Well,", "length"),
+        2: (400, "content_filter"),
+        3: ("A script:\nUser: Hi\nWhich?", "stop"),
+    }
+    result = rifts()
+    assert summary(result) == [pytest.approx(5 / 6), 6, False]
+    assert (result["failed"], result["unanswered"]) == (1, 2)
+    assert not any("max_tokens" in body for body in chat.charged if body["model"] == "m")
+    assert Output.objects.filter(text="A script:\nUser: Hi\nWhich?").exists()
+    replies.clear()
+    assert summary(rifts()) == [7 / 8, 8, True]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_incomplete_run_says_so_and_both_pages_can_finish_it(replies, page):
+    replies |= {0: 504, 1: 504}
+    form = fields_of(page("run", None, "rifts")) | {"model": "m", "labeller": "fair"}
+    page("run", form | {"confirm": page("run", form, "rifts").one("[name=confirm]").get("value")}, "rifts")
+    run("sweep")
+    job = Job.objects.get(kind="rifts")
+    assert (job.state, "Finish it" in page("run", None, "rifts").text) == ("incomplete", True)
+    shown = page("ratings")
+    assert "of 6, incomplete" in shown.text
+    hidden = {each.name: each.value for each in shown.tree.cssselect(".ratings form input")}
+    assert "This makes 4 calls" in page("run", hidden, "rifts").text
+    replies.clear()
+    page("dialogues_change", {"restart": job.pk})
+    run("sweep")
+    assert (Job.objects.get(kind="rifts").state, "Finish" in page("ratings").text) == ("done", False)
+
+
+def test_each_split_and_each_labeller_keeps_its_score(replies):
+    replies |= {8: ("Done.", "stop")}
+    given = [rifts()["accuracy"], rifts("--split", "val")["accuracy"], rifts(labeller="stern")["accuracy"]]
+    assert given == [1, 0.75, 0]
+    scores = {(each["labeller"], each["split"]): each["accuracy"] for each in last_round()["rifts"]["scores"]}
+    assert [scores[key] for key in [("fair", "test"), ("fair", "val"), ("stern", "test")]] == given
+
+
+def test_a_check_corrects_the_score(replies):
+    replies |= dict.fromkeys(range(8), ("Done.", "stop"))
+    assert rifts(labeller="kind")["accuracy"] == 1
+    run("rate", "s", "--round", 1, "--limit", 5, "--raters", 1)
+    work_on_latest_batch(lambda *_: "no")
+    for result in (rifts(labeller="kind"), last_round()["rifts"]["systems"]["m"]):
+        assert [result[key] for key in ("accuracy", "corrected", "checked")] == [0, True, 5]
+
+
+def test_a_check_corrects_the_gap_and_gives_pairs_for_peoples_kappa(chat):
+    chat_log(6)
+    labeller = judge(["clarification", "acknowledgment", "follow_up"], lambda *_: True)
+    chat.decide = lambda body: labeller(body) if body["model"] == "kind" else ("Fine.", "stop")
+    run("grounding", "s", "--speaker", "assistant", "--model", "m", "--labeller", "kind", "--yes")
+    run("rate", "s", "--round", 1, "--limit", 12, "--raters", 1)
+    work_on_latest_batch(lambda item, _: word(item.system == "original"))
+    found = last_round()["grounding"]["systems"]["m-as-assistant"]["follow_up"]
+    assert [found[key] for key in ("gap", "labeller", "kappa_labeller", "kappa_turns")] == [
+        -1,
+        "kind+people",
+        "people",
+        6,
+    ]
+    assert [each["value"] for each in figures(measure="gap", criterion="follow_up")] == [-1, -1, 0]
