@@ -240,6 +240,11 @@ class Sample(models.Model):
     dialogues = models.ManyToManyField(
         Dialogue, blank=True, related_name="+", help_text="What it was drawn from, unless that is the round."
     )
+    newest = models.JSONField(
+        default=dict,
+        blank=True,
+        help_text="The keys of the newest response, inference and output at its draw.",
+    )
 
     class Meta:
         ordering = ["number"]

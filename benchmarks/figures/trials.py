@@ -1,6 +1,6 @@
 """Labels a made-up world untidily, and has the product's own layer work out its figures."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -139,7 +139,7 @@ def rifts_scorer(found: RoundLabels, world: World) -> score.Scorer:
         if each.system == SYSTEM and each.is_reply and each.dialogue not in refused
     }
     prompts = {pk: score.Prompt(CLASSES[each], "test", 2) for pk, each in enumerate(world.classes)}
-    answers = score.Replies(set(prompts) - refused, refused, set())
+    answers = score.Replies(Counter(set(prompts) - refused), Counter(refused), set())
     return score.Scorer(part_of(found, ACTS[:2], replies), prompts, {SYSTEM: answers})
 
 

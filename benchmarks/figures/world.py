@@ -4,6 +4,7 @@ Each dialogue has one to four exchanges between a user and an assistant, and a b
 assistant's turns. The truth is what a full panel of raters would give on endless dialogues.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,6 +70,7 @@ def kappa_of(one: Any, other: Any) -> float:
     return float(((one == other).mean() - by_chance) / (1 - by_chance))
 
 
+@cache
 def true_figures(raters: int, *, rare: bool) -> dict[str, float]:
     from scipy.stats import rankdata
     from sklearn.metrics import f1_score, roc_auc_score

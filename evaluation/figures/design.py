@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from evaluation.models import Sample
+from evaluation.models import Sample, Target
 from evaluation.ratings.labels import Draw, RoundLabels, context_of
 
-MOST_SPEAKERS = 12
 Kind = Sample.Kind
+# A file's mix of speakers, dimensions or splits is no chance one if it is this many standard errors off,
+# or if it lacks a kind that it should have in this many dialogues.
+FAR_OFF, SURELY_SEEN = 3.3, 3
 
 
 def numbered(keys: Iterable[object]) -> Any:
@@ -40,6 +42,9 @@ class Design:
         self.is_reply = np.array([each.is_reply for each in facts], dtype=bool)
         self.sample = np.array([each.sample for each in facts], dtype=int)
         self.samples_before = np.array([each.samples_before for each in facts], dtype=int)
+        self.samples_before_text = np.array([each.samples_before_text for each in facts], dtype=int)
+        self.split = numbered(each.split for each in facts)
+        self.has_many_contexts = found.round.is_by_turn or found.round.target == Target.INFERENCE
         self.is_known = self.among(known)
         self.weight = np.ones(len(facts))
         if any(each.kind == Kind.CONTEXTS for each in found.samples):
@@ -66,10 +71,12 @@ class Design:
                 self.is_checked |= is_drawn
             elif draw.kind != Kind.UNSHUFFLED:  # A file may have picked among its items. Workers can't.
                 self.is_checked |= is_drawn & by_workers
-            odds = left * self.frame_of(draw, is_drawn) * (self.weight if draw.kind == Kind.CONTEXTS else 1)
-            odds = odds / np.maximum(sizes_of(self.side, odds), 1e-12)
-            self.chance += odds * sizes_of(self.side, is_drawn & self.is_checked)
-            left = np.maximum(left - odds * sizes_of(self.side, is_drawn), 1e-9)
+            frame = self.frame_of(draw, is_drawn)
+            strata = self.strata_of(frame, is_drawn) if draw.kind == Kind.FILE else self.side
+            odds = left * frame * (self.weight if draw.kind == Kind.CONTEXTS else 1)
+            odds = odds / np.maximum(sizes_of(strata, odds), 1e-12)
+            self.chance += odds * sizes_of(strata, is_drawn & self.is_checked)
+            left = np.maximum(left - odds * sizes_of(strata, is_drawn), 1e-9)
 
     def frame_of(self, draw: Draw, is_drawn: Any) -> Any:
         """The items that the sample could have drawn.
@@ -79,12 +86,30 @@ class Design:
         if draw.kind in {Kind.ITEMS, Kind.UNSHUFFLED}:
             frame = self.samples_before < draw.number
         else:
-            frame = np.isin(self.dialogue_keys, list(draw.dialogues))
-        traits = [self.is_reply] * bool(self.is_reply[is_drawn].all())
-        if len(set(self.speaker[is_drawn])) == 1:
-            traits.append(self.speaker)
-        if draw.kind == Kind.FILE:  # Nothing else says what its items were drawn from.
-            traits += [self.dimension, *[self.speaker] * int(self.speaker.max(initial=0) < MOST_SPEAKERS)]
-        for trait in traits:
-            frame &= np.isin(trait, trait[is_drawn])
+            frame = np.isin(self.dialogue_keys, list(draw.dialogues)) & (
+                self.samples_before_text < draw.number
+            )
+        if draw.kind in {Kind.CONTEXTS, Kind.DIALOGUES} and self.has_many_contexts:
+            for side in np.unique(self.side[is_drawn]):  # It drew only contexts that all its systems had.
+                frame &= sizes_of(self.context, self.side == side) > 0
+        if self.is_reply[is_drawn].all():
+            frame &= self.is_reply
+        if len(speakers := set(self.speaker[is_drawn].tolist())) == 1:
+            frame &= self.speaker == speakers.pop()
         return (frame | is_drawn) & ~self.is_known
+
+    def strata_of(self, frame: Any, is_drawn: Any) -> Any:
+        """Nothing says what a file was drawn from. Where its mix is far off, each kind speaks for itself."""
+        strata, dialogues = self.side, len(set(self.dialogue[is_drawn].tolist()))
+        for trait in (self.speaker, self.dimension, self.split):
+            cells = numbered(zip(self.side.tolist(), trait.tolist(), strict=True))
+            share = sizes_of(cells, frame) / np.maximum(sizes_of(self.side, frame), 1)
+            drawn, seen = sizes_of(self.side, is_drawn), sizes_of(cells, is_drawn)
+            is_lacking = (seen == 0) & (drawn > 0) & (np.minimum(drawn, dialogues) * share >= SURELY_SEEN)
+            is_off = (seen > 0) & (
+                np.abs(seen - drawn * share) > 1 + FAR_OFF * np.sqrt(drawn * share * (1 - share))
+            )
+            if (is_lacking | is_off)[frame].any():
+                kinds = np.where(is_lacking | is_off, trait, -1)
+                strata = numbered(zip(strata.tolist(), kinds.tolist(), strict=True))
+        return strata

@@ -1,6 +1,6 @@
 """Estimates with 95% intervals, in which dialogues, and not their turns, are the independent units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from math import sqrt
 from typing import Any, NamedTuple
@@ -11,8 +11,9 @@ from quality.reports.pass_rates import Z_95, wilson_interval
 
 Interval = tuple[float, float]
 SHARE = (0.0, 1.0)
-# A sample may miss a model's rare errors, so a correction allows for this many more than it saw.
-UNSEEN_ERRORS = 2
+# A sample may miss what is rare, and then shows too little variance. So a variance allows for this many
+# unseen errors of a model, and extreme votes on a scale. It is never less than this many odd dialogues give.
+UNSEEN_ERRORS, UNSEEN_EXTREMES, UNSEEN_DIALOGUES = 2, 0.5, 0.5
 NO_VARIANCE = 1e-15
 
 
@@ -28,11 +29,13 @@ class Observed(NamedTuple):
     def mean(self) -> float:
         return float(self.values @ self.weights / self.weights.sum())
 
+    def by_dialogue(self, values: Any) -> Any:
+        """What each dialogue adds to the mean of these values."""
+        return np.bincount(self.dialogues, self.weights * values, self.size) / self.weights.sum()
+
     @property
     def errors(self) -> Any:
-        """What each dialogue adds to the error of the mean."""
-        parts = self.weights * (self.values - self.mean) / self.weights.sum()
-        return np.bincount(self.dialogues, parts, self.size)
+        return self.by_dialogue(self.values - self.mean)
 
     @property
     def units(self) -> int:
@@ -40,8 +43,26 @@ class Observed(NamedTuple):
 
     @property
     def effective_items(self) -> float:
-        """Kish's effective number of items, which unequal weights make smaller."""
-        return float(self.weights.sum() ** 2 / (self.weights**2).sum())
+        """Kish's effective number, which unequal weights make smaller."""
+        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+
+    @property
+    def effective_dialogues(self) -> float:
+        return float(1 / (self.by_dialogue(1) ** 2).sum())
+
+    @property
+    def clustering(self) -> float:
+        """The share of all pairs of items that are within one dialogue."""
+        return max(0.0, 1 / self.effective_dialogues - 1 / self.effective_items)
+
+    @property
+    def likeness(self) -> float:
+        """The covariance of two items of one dialogue."""
+        alone = ((self.weights * (self.values - self.mean) / self.weights.sum()) ** 2).sum()
+        return float((self.errors**2).sum() - alone) / self.clustering if self.clustering > 1e-12 else 0.0
+
+    def as_shares(self, span: Interval) -> "Observed":
+        return self._replace(values=(self.values - span[0]) / width(span))
 
 
 @dataclass(frozen=True)
@@ -59,31 +80,38 @@ def t_95(degrees: int) -> float:
     return float(stdtrit(degrees, 0.975))
 
 
-def mean_of(seen: Observed, span: Interval = SHARE) -> Estimate:
-    """A share has Wilson's interval, and a mean on a scale a t interval."""
-    value, errors, units = seen.mean, seen.errors, seen.units
-    variance = float(errors @ errors) * units / (units - 1) if units > 1 else 0
-    if span == SHARE:
-        interval: Interval | None = wilson_interval(value, items_worth(seen, variance))
-    else:
-        interval = t_interval(value, variance, units - 1, span)
-    return Estimate(value, interval, errors, (span[1] - span[0]) / seen.effective_items)
-
-
-def items_worth(seen: Observed, variance: float) -> float:
-    """How many independent items would give a share this variance."""
-    if seen.units == len(seen.values) or variance < NO_VARIANCE:
-        return min(seen.effective_items, seen.units)
+def items_worth(share: float, variance: float, seen: Observed, degrees: int) -> float:
+    """How many independent items would give a share this variance. They are no fewer than its dialogues."""
+    variance = max(variance, UNSEEN_DIALOGUES * seen.clustering / seen.units, NO_VARIANCE)
     # The variance is itself estimated from few dialogues, which Korn and Graubard's factor allows for.
-    allowance = (Z_95 / t_95(seen.units - 1)) ** 2
-    return min(seen.effective_items, seen.mean * (1 - seen.mean) / variance * allowance)
+    allowance = (Z_95 / t_95(degrees)) ** 2 if degrees else 0
+    return max(seen.effective_dialogues, share * (1 - share) / variance * allowance)
 
 
-def t_interval(value: float, variance: float, degrees: int, span: Interval) -> Interval | None:
-    if degrees < 1 or variance < NO_VARIANCE:
-        return None
-    margin = t_95(degrees) * sqrt(variance)
-    return max(span[0], value - margin), min(span[1], value + margin)
+def on_scale(share: float, worth: float, errors: Any, seen: Observed, span: Interval) -> Estimate:
+    """Wilson's interval leans away from the ends, as a mean near the end of a scale needs too."""
+    value, low, high = (span[0] + width(span) * each for each in (share, *wilson_interval(share, worth)))
+    return Estimate(value, (low, high), errors, 1 / seen.effective_items)
+
+
+def mean_of(given: Observed, span: Interval = SHARE) -> Estimate:
+    seen = given.as_shares(span)
+    share, errors, units = min(1.0, seen.mean), seen.errors, seen.units
+    variance = float(errors @ errors) * units / max(1, units - 1)
+    if span == SHARE:
+        worth = min(seen.effective_items, items_worth(share, variance, seen, units - 1))
+    else:
+        worth = items_worth(share, variance + UNSEEN_EXTREMES / seen.effective_items**2, seen, units - 1)
+    return replace(on_scale(share, worth, errors, seen, span), value=given.mean)
+
+
+def unbounded_mean_of(seen: Observed) -> Estimate:
+    """A t interval, for a quantity without a top, such as a length."""
+    errors, units = seen.errors, seen.units
+    if units < 2 or errors @ errors < NO_VARIANCE:
+        return Estimate(seen.mean, None)
+    margin = t_95(units - 1) * sqrt(errors @ errors * units / (units - 1))
+    return Estimate(seen.mean, (max(0.0, seen.mean - margin), seen.mean + margin))
 
 
 def corrected_mean(people: Observed, model_on_checked: Any, model: Observed, span: Interval) -> Estimate:
@@ -92,24 +120,21 @@ def corrected_mean(people: Observed, model_on_checked: Any, model: Observed, spa
     It moves the people's mean by how far their sample is from all items in the model's eyes, times the
     slope of their labels on the model's. A useless model has no slope, and so does no harm.
     """
-    alone, guessed = mean_of(people, span), people._replace(values=model_on_checked)
-    slope = slope_of(people, guessed)
-    if not slope or people.units < 3 or not alone.interval:
+    alone, guessed = mean_of(people, span), people._replace(values=model_on_checked).as_shares(span)
+    people, model = people.as_shares(span), model.as_shares(span)
+    slope, unchecked = slope_of(people, guessed), 1 - len(people.values) / len(model.values)
+    if not (slope and unchecked and people.units > 2):
         return alone
     residuals = people._replace(values=people.values - slope * guessed.values)
-    value = min(span[1], max(span[0], residuals.mean + slope * model.mean))
+    share = min(1.0, max(0.0, residuals.mean + slope * model.mean))
     # A checked dialogue is in both terms, so its two errors are added before they are squared.
     errors, degrees = residuals.errors + slope * model.errors, people.units - 2
-    unchecked = max(0.0, 1 - len(people.values) / len(model.values))
-    variance = float(errors @ errors) * people.units / degrees + unchecked * UNSEEN_ERRORS * alone.step**2
-    if span == SHARE:
-        worth = value * (1 - value) / variance * (Z_95 / t_95(degrees)) ** 2
-        interval: Interval | None = wilson_interval(value, worth) if worth else None
-    else:
-        interval = t_interval(value, variance, degrees, span)
-    if not interval or width(interval) > width(alone.interval):
-        return alone
-    return Estimate(value, interval, errors, alone.step)
+    # Where the model's labels cluster otherwise outside the sample, it may err on whole dialogues there.
+    unlike = slope**2 * abs(model.likeness - guessed.likeness) * people.clustering
+    unseen = unchecked * (UNSEEN_ERRORS / people.effective_items**2 + unlike)
+    worth = items_worth(share, float(errors @ errors) * people.units / degrees + unseen, people, degrees)
+    found = on_scale(share, worth, errors, people, span)
+    return found if width(found.interval or span) <= width(alone.interval or span) else alone
 
 
 def slope_of(people: Observed, guessed: Observed) -> float:

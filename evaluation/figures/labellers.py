@@ -46,17 +46,18 @@ def how_to_check(result: Result) -> str:
 
 
 def trust_notes(result: Result) -> list[str]:
-    """A note for each model whose own figures may be all that a reader has."""
+    """Says, for each model, which figures to quote."""
     notes, figures = [], [each for own in result.figures.by_subject.values() for each in own]
     for name in (name for name in result.estimator.labels if name != PEOPLE):
-        own = {
-            each.subject for each in figures if each.source == Source(name) and each.subject.by == "system"
-        }
-        corrected = {each.subject for each in figures if each.source == Source(name, corrected=True)}
+        corrected = [each for each in figures if each.source == Source(name, corrected=True)]
         if not any(each["items"] for each in result.model_agreement(name).values()):
             notes.append(f"{name} is unchecked. {how_to_check(result)}")
-        elif own & corrected:
-            notes.append(f"Quote the corrected figures. {name}'s own carry its bias.")
-        else:
+        elif not corrected:
             notes.append(f"No random sample covers all that {name} labelled. {how_to_check(result)}")
+        elif all(each.adds_nothing for each in corrected):
+            notes.append(f"Quote people's figures, since {name}'s own carry its bias.")
+        else:
+            notes.append(
+                f"Quote the corrected figures where there are any, since {name}'s own carry its bias."
+            )
     return notes

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+import numpy as np
 from django.db.models import Count
 
 from collection.lib.text import count_of
@@ -11,7 +12,7 @@ from evaluation.figures.records import Figure, Measure, Source, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import MEAN, compared_items
 from evaluation.figures.tables import Table, by_source, cell_of, coefficient, grids, labelled_by
-from evaluation.models import YES, Output, Rater
+from evaluation.models import YES, Output, Rater, Target
 from evaluation.ratings.labels import PEOPLE
 
 CHART_NAMES = {"system": "criteria", "speaker": "speakers", "dimension": "dimensions"}
@@ -50,7 +51,7 @@ def item_tables(result: Result) -> Iterator[Table]:
         own = (each for each in shares if each.subject.by == by)
         yield from grids(f"For each {by}, with 95% intervals and counts", "Criterion", own, quantity, group)
         if by == "system":
-            caption = "Paired differences in points, with 95% intervals and contexts"
+            caption = "Paired differences in points, with 95% intervals and each context counting once"
             yield from grids(caption, "Criterion", result.shown(Measure.DIFFERENCE), quantity, subtraction)
     for source, rates in by_source(result.figures.of(Measure.WIN_RATE)).items():
         yield Table(
@@ -112,13 +113,17 @@ def notes(result: Result) -> list[str]:
         f"It has {count_of(len(result.found.items), 'item')}.{done * bool(tasks)}",
         *(f"{text}: {count:,}." for text, count in counted.items() if count),
         *notes_on_systems(result),
+        *notes_on_weights(result),
         *notes_on_people(result),
         *notes_on_models(result),
     ]
 
 
 def unshared(result: Result) -> int:
+    """A pair holds both of its systems, and needs no other."""
     estimator = result.estimator
+    if result.round.target == Target.PAIR:
+        return 0
     return max(
         (
             int((estimator.has_labelled[name] & ~compared_items(estimator, Source(name))).sum())
@@ -144,19 +149,34 @@ def notes_on_systems(result: Result) -> Iterator[str]:
         yield f"Replies of {name} that are not rated: {counts}."
 
 
+def notes_on_weights(result: Result) -> Iterator[str]:
+    design = result.estimator.design
+    sizes = [
+        set(np.bincount(design.context[design.side == each]).tolist()) - {0}
+        for each in set(design.side.tolist())
+    ]
+    if all(len(each) < 2 for each in sizes):
+        return
+    if (design.weight < 1).any():
+        yield "As in the round's draw, each context counts once, however many replies a system has in it."
+    elif result.figures.of(Measure.DIFFERENCE):
+        yield (
+            "Some contexts have more replies than others. A share counts every reply, and a difference every "
+            "context once, so compare systems by their difference."
+        )
+
+
 def notes_on_people(result: Result) -> Iterator[str]:
     estimator, design = result.estimator, result.estimator.design
     if PEOPLE not in estimator.labels:
         return
     if any(each.counts.undecided for each in result.figures):
         yield "An item is undecided while its votes give no majority. Shares leave it out, and count it."
-    if len(set(design.weight.tolist())) > 1:
-        yield "As in the round's draw, each context counts once, however many replies a system has in it."
     outside = int((estimator.has_labelled[PEOPLE] & ~design.is_checked).sum())
     if outside and (design.is_checked.any() or len(estimator.labels) > 1):
         yield (
             f"People's labels on {count_of(outside, 'item')} are in no random sample. They count for "
-            "agreement, correct no model, and give way to a sample's. If their file was drawn at random, "
+            "agreement, correct no model, and give way to a sample's. If their file is one random draw, "
             "load it again as a random sample."
         )
 

@@ -1,7 +1,7 @@
 """A figure: what is measured, by whose labels, and how far it can be trusted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -70,6 +70,7 @@ class Figure:
     counts: Counts = NO_ITEMS
     is_headline: bool = False  # It is the one to quote, of those about its subject.
     tally: tuple[int, ...] = ()  # A win rate's wins, ties and losses.
+    adds_nothing: bool = False  # People have checked every item, so this corrected figure is their own.
 
     @property
     def value(self) -> float | None:
@@ -84,11 +85,6 @@ class Figure:
         return bool(self.counts.items) and not self.counts.missing
 
     @property
-    def adds_nothing(self) -> bool:
-        """Where people have checked every item, a corrected figure is their own."""
-        return self.source.corrected and self.counts.checked + self.counts.undecided >= self.counts.items
-
-    @property
     def basis(self) -> dict[str, Any]:
         """The keys that go with every figure in JSON, beside its value, count and interval."""
         counts = {name: value for name, value in self.counts._asdict().items() if name != "items"}
@@ -101,16 +97,19 @@ class Figure:
         return self.subject._asdict() | own | self.basis
 
 
-def ranked(figures: Iterable[Figure | None]) -> list[Figure]:
+def ranked(figures: Iterable[Figure | None], last: Collection[Source] = ()) -> list[Figure]:
     """One subject's figures, with the headline first: a corrected one, then people's, then a model's."""
 
-    def rank(figure: Figure) -> tuple[bool, bool, bool, int]:
-        source, is_empty = figure.source, not figure.counts.items
+    def rank(figure: Figure) -> tuple[int, ...]:
+        source, counts = figure.source, figure.counts
+        is_last = not counts.items or figure.adds_nothing
         return (
-            is_empty or figure.adds_nothing,
+            is_last,
+            source in last,
             not source.corrected,
             source.name != PEOPLE,
-            -figure.counts.items,
+            -counts.items,
+            counts.missing,
         )
 
     in_order = sorted(filter(None, figures), key=rank)

@@ -10,6 +10,7 @@ from evaluation.figures import agreement, shares
 from evaluation.figures.estimator import Estimator
 from evaluation.figures.records import BY_PEOPLE, Figure, Figures, Measure, Source, Subject
 from evaluation.figures.shares import ALL, MEAN, yes_or_no_keys
+from evaluation.figures.tables import by_source
 from evaluation.models import ORIGINAL, YES, Criterion, Target
 from evaluation.ratings.labels import PEOPLE, RoundLabels
 from evaluation.ratings.systems import origins
@@ -199,7 +200,11 @@ class Result:
                 }
                 for asked in rated.asked
             },
-            "figures": [each.data for each in self.shown(Measure.SHARE, Measure.MEAN)],
+            "figures": [
+                each.data
+                for own in by_source(self.shown(Measure.SHARE, Measure.MEAN)).values()
+                for each in own
+            ],
             "differences": self.differences(),
             "win_rates": self.win_rates(),
             "fleiss_kappa": self.coefficients(Measure.FLEISS_KAPPA),

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evaluation.figures.design import MOST_SPEAKERS
-from evaluation.figures.estimator import Estimator, Reader, combined, passing_all
+from evaluation.figures.estimator import Estimator, combined, passing_all
 from evaluation.figures.intervals import SHARE, Interval, difference
 from evaluation.figures.records import Figure, Measure, Source, Subject, ranked
+from evaluation.figures.scopes import Reader
 from evaluation.models import FIRST, ORIGINAL, TIE, YES, Criterion, Round, Target
 
 Type = Criterion.Type
 ALL, MEAN = "all", "mean"
+MOST_SPEAKERS = 12
 Groups = dict[tuple[str, str], Any]  # By the kind of group, and its name.
 
 
@@ -93,6 +94,9 @@ def share_figures(estimator: Estimator) -> Iterator[Figure]:
     rated, groups = estimator.found.round, groups_of(estimator)
     compared = {source: compared_items(estimator, source) for source in estimator.sources}
     sides = {source: [each & own for each in sides_of(estimator, source)] for source, own in compared.items()}
+    # Whoever labelled fewer systems may have other contexts, so their figures can't stand beside the rest.
+    most = max(map(len, sides.values()), default=0)
+    partial = [source for source, own in sides.items() if len(own) < most]
     for quantity in quantities(estimator):
         criterion, option, read, is_shown, span = quantity
         usable = {
@@ -101,10 +105,11 @@ def share_figures(estimator: Estimator) -> Iterator[Figure]:
         for (by, name), group in groups.items():
             if is_shown or by in {"round", "system"}:
                 subject = Subject(quantity.measure, by, name, criterion, option)
-                yield from ranked(
+                figures = (
                     estimator.mean(subject, source, read, group & own, usable=usable[source], span=span)
                     for source, own in compared.items()
                 )
+                yield from ranked(figures, last=partial)
         for earlier, later in combinations(rated.systems, 2) if is_shown else []:
             subject = Subject(Measure.DIFFERENCE, "system", later, criterion, option, earlier)
             both = [groups["system", later], groups["system", earlier]]

@@ -67,11 +67,19 @@ def labelled_by(source: Source) -> str:
 
 
 def by_source(figures: Iterable[Figure]) -> dict[Source, list[Figure]]:
-    """Corrected figures come first, then people's, and then each model's own."""
+    """Sources with headlines come first. Corrected figures precede people's, and those a model's own."""
     found = defaultdict(list)
     for figure in figures:
         found[figure.source].append(figure)
-    return {each: found[each] for each in sorted(found, key=lambda s: (not s.corrected, s.name != PEOPLE))}
+
+    def rank(source: Source) -> tuple[bool, ...]:
+        return (
+            not any(each.is_headline for each in found[source]),
+            not source.corrected,
+            source.name != PEOPLE,
+        )
+
+    return {each: found[each] for each in sorted(found, key=rank)}
 
 
 def grids(caption: str, corner: str, figures: Iterable[Figure], row: Namer, column: Namer) -> Iterator[Table]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
-from math import hypot, inf
+from math import hypot
 from statistics import fmean
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from collection.lib.text import word_count, words
 from collection.models import Study
 from evaluation.draws import drawn_ids, in_drawn_pages
-from evaluation.figures.intervals import Estimate, Interval, Observed, mean_of
+from evaluation.figures.intervals import Estimate, Interval, Observed, unbounded_mean_of
 from evaluation.figures.tables import Table, coefficient, with_interval
 from evaluation.models import ORIGINAL, Target
 from evaluation.ratings.candidates import Place, candidates_by_turn, dialogues_of_all, shuffled
@@ -79,7 +79,7 @@ def mean_over(by_context: dict[Place, list[float]]) -> Estimate:
         return Estimate(None, None)
     dialogues = np.unique([pk for pk, _ in rows], return_inverse=True)[1]
     values = np.array([value for _, value in rows], dtype=float)
-    return mean_of(Observed(values, np.ones(len(rows)), dialogues, dialogues.max() + 1), (0, inf))
+    return unbounded_mean_of(Observed(values, np.ones(len(rows)), dialogues, dialogues.max() + 1))
 
 
 def measures_of(contexts: Contexts, sizes: list[int]) -> Measures:

@@ -1,15 +1,16 @@
 """The eight acts of the `rifts` rubric, and what they say about a log."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from itertools import permutations
 
 import numpy as np
 
-from collection.models import Dialogue
 from evaluation.draws import turns_of
 from evaluation.figures.estimator import Estimator, combined
 from evaluation.figures.intervals import Observed, mean_of, ratio
 from evaluation.figures.records import Counts, Figure, Measure, Source, Subject, ranked
+from evaluation.figures.scopes import Column
 from evaluation.figures.shares import main_speakers
 from evaluation.models import ORIGINAL, YES, Round
 from evaluation.ratings.candidates import Place
@@ -72,8 +73,10 @@ def fails(acts: Acts) -> bool:
 
 
 def later_turns(rated: Round) -> LaterTurns:
-    dialogues = Dialogue.objects.filter(pk__in=rated.items.filter(system=ORIGINAL).values("dialogue"))
-    return {each.pk: turns_of(each, each.names[0])[1:] for each in dialogues.iterator(100)}
+    return {
+        each.pk: turns_of(each, each.names[0])[1:]
+        for each in rated.study.dialogues.filter(withdrawn=False).iterator(100)
+    }
 
 
 def cascade_subject(k: int, outcome: str) -> Subject:
@@ -90,19 +93,34 @@ def cascade_figures(estimator: Estimator, later: LaterTurns) -> Iterator[Figure]
         yield Figure(each.subject, each.source, each.estimate, each.counts, each.source == order[0])
 
 
+def whole_dialogues(
+    estimator: Estimator, name: str, acts: Collection[Place], later: LaterTurns
+) -> tuple[list[int], bool]:
+    """The dialogues that the labeller labelled from their start, and whether a random draw chose them."""
+    by_sample = defaultdict(set)
+    for each in estimator.facts:
+        if (each.dialogue, each.turn) in acts and each.dialogue in later:
+            by_sample[each.sample if name == PEOPLE else 0].add(each.dialogue)
+
+    def is_whole(dialogues: set[int]) -> bool:
+        is_labelled = [(pk, later[pk][0]) in acts for pk in dialogues if later[pk]]
+        return sum(is_labelled) >= LEAST_SHARE_OF_TURNS * len(is_labelled) > 0
+
+    whole = {number: own for number, own in by_sample.items() if is_whole(own)}
+    drawn = set[int]().union(*(own for number, own in whole.items() if number))
+    found = sorted(drawn or whole.get(0, set()))
+    if found and min(turn for _, turn in acts) > 2:
+        # Labels on later turns alone can't reach a dialogue that has none, so those are added in proportion.
+        ending = [pk for pk, turns in later.items() if not turns and pk not in found]
+        found += ending[: round(len(ending) * len(found) / sum(map(bool, later.values())))]
+    return found, bool(drawn)
+
+
 def cascade_by(estimator: Estimator, name: str, later: LaterTurns) -> Iterator[Figure]:
-    """Over the dialogues that the labeller has labelled."""
-    scope = estimator.scope(name, estimator.having(system=ORIGINAL))
-    used = {
-        (each.dialogue, each.turn)
-        for each, is_used in zip(estimator.facts, scope.is_used, strict=True)
-        if is_used
-    }
-    acts = {place: own for place, own in acts_by_turn(estimator.found, name).items() if place in used}
-    left = sorted({dialogue for dialogue, _ in acts})
-    is_labelled = [(pk, later[pk][0]) in acts for pk in left if later[pk]]
-    if sum(is_labelled) < LEAST_SHARE_OF_TURNS * len(is_labelled):
-        return
+    acts, labelled = acts_by_turn(estimator.found, name), estimator.has_labelled[name]
+    scope = estimator.scope(name, estimator.having(system=ORIGINAL), Column(None, labelled))
+    left, is_drawn = whole_dialogues(estimator, name, acts, later)
+    random = is_drawn or (scope.random and not scope.is_sample)
     for k in range(DEEPEST_CASCADE + 1):
         coming = [(pk, later[pk][k]) for pk in left if len(later[pk]) > k]
         failed = {place[0]: fails(own) for place in coming if (own := acts.get(place)) is not None}
@@ -114,7 +132,7 @@ def cascade_by(estimator: Estimator, name: str, later: LaterTurns) -> Iterator[F
         weights = np.where(outcomes == ENDS, 1, len(coming) / max(1, len(failed)))
         unlabelled = sum(place not in acts for place in coming)
         undecided = len(coming) - len(failed) - unlabelled
-        counts = Counts(len(outcomes), 0, undecided, max(unlabelled, scope.missing), scope.random)
+        counts = Counts(len(outcomes), 0, undecided, max(unlabelled, scope.missing), random)
         for outcome in OUTCOMES:
             seen = Observed(1.0 * (outcomes == outcome), weights, np.arange(len(outcomes)), len(outcomes))
             yield Figure(cascade_subject(k, outcome), Source(name), mean_of(seen), counts)

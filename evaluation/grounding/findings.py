@@ -230,9 +230,9 @@ def score_data(found: Figures, scorer: score.Scorer, accuracy: Figure) -> dict[s
             label: {"accuracy": each.value, "items": each.counts.items, "interval": each.interval}
             for label, each in by_class.items()
         },
-        "failed": len(replies.declined & prompts),
+        "failed": len(replies.declined.keys() & prompts),
         "unanswered": len(replies.unanswered & prompts),
-        "unlabelled": len((replies.answered | replies.declined) & prompts) - accuracy.counts.items,
+        "unlabelled": len(replies.settled & prompts) - accuracy.counts.items,
         "baseline": score.BASELINE,
         # For a grounded system, its gain over the same model without the requests.
         "difference": {

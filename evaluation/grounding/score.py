@@ -1,6 +1,6 @@
 """The Rifts score: whether a reply clarifies, or follows up, where its prompt calls for that."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -11,9 +11,10 @@ import numpy as np
 
 from collection.lib.errors import ReflectError
 from collection.models import Study
-from evaluation.figures.estimator import Column, Estimator, Reader, combined
+from evaluation.figures.estimator import Estimator, combined
 from evaluation.figures.intervals import difference
 from evaluation.figures.records import Figure, Measure, Source, Subject, ranked
+from evaluation.figures.scopes import Column, Reader
 from evaluation.models import NO, ORIGINAL, REFLECT, YES, Output, Round
 from evaluation.ratings.labels import Facts, RoundLabels
 from quality.export.splits import ALL
@@ -69,22 +70,25 @@ def required_benchmark(study: Study, split: str) -> dict[int, Prompt]:
 class Replies(NamedTuple):
     """What became of the prompts that a system was given, by their dialogues' keys."""
 
-    answered: set[int]
-    declined: set[int]  # It refused these, or said nothing, which is a wrong answer.
+    answered: Counter[int]  # A file may have several replies to one prompt.
+    declined: Counter[int]  # It refused these, or said nothing, which is a wrong answer.
     unanswered: set[int]  # The call failed, was cut off or is still to make, which is no answer at all.
+
+    @property
+    def settled(self) -> set[int]:
+        return {*self.answered, *self.declined}
 
 
 def replies_of(study: Study, system: str, prompts: Mapping[int, Prompt]) -> Replies:
     outputs = Output.objects.filter(system__study=study, system__name=system, turn=None)
-    by_state: dict[str, set[int]] = defaultdict(set)
-    for pk, state in outputs.values_list("dialogue", "state"):
-        by_state[state] |= {pk} & prompts.keys()
-    answered, given = by_state[Output.State.DONE], set[int]().union(*by_state.values())
-    declined = (by_state[Output.State.REFUSED] | by_state[Output.State.EMPTY]) - answered
+    rows = [(pk, state) for pk, state in outputs.values_list("dialogue", "state") if pk in prompts]
+    answered = Counter(pk for pk, state in rows if state == Output.State.DONE)
+    declined = Counter(pk for pk, state in rows if state in {Output.State.REFUSED, Output.State.EMPTY})
+    given = {pk for pk, _ in rows}
     if outputs.filter(system__style="").exists():  # A file is held to every split that it has begun.
         splits = {prompts[pk].split for pk in given}
         given = {pk for pk, each in prompts.items() if each.split in splits}
-    return Replies(answered, declined, given - answered - declined)
+    return Replies(answered, declined, given - {*answered, *declined})
 
 
 def split_order(split: str) -> tuple[bool, bool, str]:
@@ -100,22 +104,26 @@ def gain_subject(system: str, against: str, split: str) -> Subject:
 
 
 class Scorer:
-    """Scores systems on these prompts. A prompt that has no item in the round gets a stand-in."""
+    """Scores systems on these prompts. A reply that is no item in the round gets a stand-in."""
 
     def __init__(
         self, found: RoundLabels, prompts: Mapping[int, Prompt], replies: dict[str, Replies]
     ) -> None:
-        self.prompts, self.replies, items, declined = prompts, replies, dict(found.items), []
+        self.prompts, self.replies, declined, keys = prompts, replies, [], count(-1, -1)
+        items = {
+            pk: each._replace(split=prompts[each.dialogue].split) if each.dialogue in prompts else each
+            for pk, each in found.items.items()
+        }
         speaker = next((each.speaker for each in items.values() if each.is_reply), "")
-        keys, in_round = (
-            count(-1, -1),
-            {(each.system, each.dialogue) for each in items.values() if each.is_reply},
-        )
         for system, own in replies.items():
-            for pk in sorted(pk for pk in own.answered | own.declined if (system, pk) not in in_round):
-                key, turn = next(keys), prompts[pk].turn
-                items[key] = Facts(pk, turn, system, speaker=speaker, samples_before=len(found.samples))
-                declined += [key] * (pk in own.declined)
+            in_round = Counter(
+                each.dialogue for each in items.values() if each.is_reply and each.system == system
+            )
+            for lacking, is_declined in [(own.answered - in_round, False), (own.declined, True)]:
+                for pk, key in zip(sorted(lacking.elements()), keys, strict=False):
+                    facts = Facts(pk, prompts[pk].turn, system, speaker=speaker, split=prompts[pk].split)
+                    items[key] = facts._replace(samples_before=len(found.samples))
+                    declined += [key] * is_declined
         self.estimator = Estimator(replace(found, items=items), known=declined)
         self.read = self.verdict_reader()
 

@@ -22,6 +22,14 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveSmallIntegerField()),
                 (
+                    "newest",
+                    models.JSONField(
+                        blank=True,
+                        default=dict,
+                        help_text="The keys of the newest response, inference and output at its draw.",
+                    ),
+                ),
+                (
                     "kind",
                     models.CharField(
                         choices=[

@@ -58,8 +58,9 @@ def shown_value(item: Item, value: str) -> str:
 
 def label_columns(study: Study) -> list[str]:
     keys = dict.fromkeys(key for rated in study.rounds.all() for key, _ in rated.criteria)
+    qualification = ["qualification"] * study.rounds.exclude(pass_mark=None).exists()
     about = ["dialogue_id", "turn", "system", "other_system", "rater", "model", "round", "rubric"]
-    return list(dict.fromkeys([*about, *keys, "dimension", "text", "other_text"]))
+    return list(dict.fromkeys([*about, *keys, "dimension", "text", "other_text", *qualification]))
 
 
 def label_rows(study: Study) -> Iterator[Record]:
@@ -94,6 +95,7 @@ def label_rows(study: Study) -> Iterator[Record]:
                     "round": rated.number,
                     "rubric": rated.rubric,
                 } | {name: text or None for name, text in texts.items() if name not in dict(rated.criteria)}
+                about |= {"qualification": bool(rated.pass_mark)} if "qualification" in columns else {}
                 for (name, is_model), values in answers[item.pk].items():
                     shown = {key: shown_value(item, value) for key, value in values.items()}
                     yield columns | about | {"rater": name, "model": is_model} | shown

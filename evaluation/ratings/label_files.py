@@ -47,6 +47,7 @@ from evaluation.ratings.systems import check_systems, system_names
 
 NO_LABEL = {"", "na", "n/a", "nan", "none", "null"}
 YES_OR_NO = dict.fromkeys(["true", "y", "1"], YES) | dict.fromkeys(["false", "n", "0"], NO)
+TRUE = {"true", "yes", "1"}
 RIGHT_ANSWERS = "right answers"  # Their rater, where a qualification round's file names none.
 IDS = ["dialogue_id", "id", *usual_names.DIALOGUE_IDS]
 
@@ -119,6 +120,9 @@ class LabelReader:
         is_own = rater in self.workers or (cell(fields, "round"), rater) in self.models
         if is_own or cell(fields, "rubric") not in {"", self.rubric.name}:
             return
+        # Right answers and candidates' attempts are nobody's votes.
+        if not self.usual_rater and cell(fields, "qualification").casefold() in TRUE:
+            return
         public_id = parse_id(fields.get(usual_names.first_of(IDS, fields)))
         if public_id not in self.dialogues:  # A spreadsheet may have saved the id 7 as 7.0.
             public_id = public_id.removesuffix(".0")
@@ -142,7 +146,7 @@ class LabelReader:
         given = {
             each.key: value_of(each, cell(fields, field_name(each.key)), system, other) for each in self.asked
         }
-        is_model = bool(self.as_model) or cell(fields, "model").casefold() in {"true", "yes", "1"}
+        is_model = bool(self.as_model) or cell(fields, "model").casefold() in TRUE
         usual = REFLECT if self.rubric.target == Target.INFERENCE else ORIGINAL
         if values := {key: value for key, value in given.items() if value}:
             sides = self.sides_in(fields, system or usual, other)
@@ -224,7 +228,8 @@ def load_labels(
             raise ReflectError("A qualification round's right answers must be those of one person.")
         make_qualification(rated := new_round(study, rubric, systems), pass_mark, roster)
     else:
-        rated = next(latest_rounds(study, rubric), None) or new_round(study, rubric, systems)
+        rated = round_to_join(study, rubric, systems)
+    is_joined = bool(rated.pk and set(systems) - set(rated.systems))
     rated.systems = list(dict.fromkeys([*rated.systems, *systems]))
     check_systems(study, rubric, rated.systems)
     save_round(rated)
@@ -245,7 +250,16 @@ def load_labels(
     by = "a model" if as_model else count_of(len(raters), "rater")
     summary = f"Stored {count_of(count, 'label')} by {by} in round {rated.number}."
     summary += f" Their {count_of(len(checked), 'item')} count as a random sample." * random_sample
+    summary += " Its systems are compared on the contexts that all of them have." * is_joined
     return LoadedLabels(rated.number, count, f"{summary} {terms_of(rated)}" if is_qualification else summary)
+
+
+def round_to_join(study: Study, rubric: Rubric, systems: list[str]) -> Round:
+    """A round that workers rate takes no other system, which would shrink the contexts that all have."""
+    for rated in latest_rounds(study, rubric):
+        if set(systems) <= set(rated.systems) or not study.tasks.filter(round=rated.number).exists():
+            return rated
+    return new_round(study, rubric, systems)
 
 
 def dialogues_sampled(rated: Round, in_file: Set[int]) -> list[int]:

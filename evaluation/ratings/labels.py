@@ -5,15 +5,30 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median_low
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from collection.lib.errors import ReflectError
 from collection.models import Dialogue
-from evaluation.models import TIE, Asked, Criterion, Item, Label, Rater, Rating, Round, Target, answer_of
+from evaluation.models import (
+    ORIGINAL,
+    TIE,
+    Asked,
+    Criterion,
+    Item,
+    Label,
+    Rater,
+    Rating,
+    Round,
+    Sample,
+    Target,
+    answer_of,
+)
 from evaluation.ratings.systems import learned_dialogues
 from quality.verdicts import COUNTED
 
 PEOPLE = "people"
+SOURCES = ["response", "inference", "output", "other_response", "other_output"]
+TURNS_TO_COMPARE_SPEAKERS, THIN_SHARE = 30, 2 / 3
 Labels = dict[str, dict[int, str]]  # By criterion, each item's label.
 Votes = dict[str, dict[int, list[str]]]
 
@@ -29,7 +44,9 @@ class Facts(NamedTuple):
     speaker: str = ""  # In small letters.
     is_reply: bool = True  # It follows the base turn.
     sample: int = 0  # The number of the sample that drew it.
-    samples_before: int = 0
+    samples_before: int = 0  # How many were drawn before it joined the round.
+    samples_before_text: int = 0  # How many were drawn before its text was stored.
+    split: str = ""
 
 
 class Draw(NamedTuple):
@@ -51,6 +68,8 @@ class RoundLabels:
     by_workers: set[int] = field(default_factory=set)  # The items that have workers' votes.
     model_raters: dict[str, Rater] = field(default_factory=dict)
     learned: int = 0  # The items that are left out because a system learned from their dialogue.
+    # Where a round holds far fewer of some speakers' turns than of others', those speakers.
+    thin_speakers: set[str] = field(default_factory=set)
 
     @cached_property
     def people(self) -> Labels:
@@ -95,7 +114,7 @@ def context_of(rated: Round, item: Facts | Item) -> tuple[object, ...]:
 
 
 def read_labels(rated: Round) -> RoundLabels:
-    everything, learned = facts_of(rated), learned_dialogues(rated.study, rated.systems)
+    (everything, turns), learned = facts_of(rated), learned_dialogues(rated.study, rated.systems)
     others = rated.other_raters.order_by("pk")
     if rated.pass_mark:  # Its right answers are nobody's votes.
         others = others.exclude(kind=Rater.Kind.PERSON)
@@ -111,6 +130,7 @@ def read_labels(rated: Round) -> RoundLabels:
         model_raters={each.name: each for each in raters.values() if each.kind != Rater.Kind.PERSON},
     )
     found.learned = len(everything) - len(found.items)
+    found.thin_speakers = thin_speakers(found.items.values(), turns) if rated.is_by_turn else set()
     found.models = {name: {key: {} for key in found.votes} for name in found.model_raters}
     ratings = Rating.objects.filter(COUNTED, item__round=rated)
     for item, key, passed, value in ratings.values_list("item", "criterion", "passed", "value").iterator():
@@ -132,26 +152,45 @@ def has_peoples_labels(rated: Round) -> bool:
     return loaded.exists() or Rating.objects.filter(COUNTED, item__round=rated).exists()
 
 
-def facts_of(rated: Round) -> dict[int, Facts]:
-    items = rated.items.filter(state=Item.State.IN)
-    rows = items.order_by("dimension", "pk").values_list(
-        "pk", "dialogue", "turn", "system", "other_system", "dimension", "sample__number", "samples_before"
-    )
-    by_dialogue = defaultdict(set)
+def facts_of(rated: Round) -> tuple[dict[int, Facts], Counter[str]]:
+    """Also returns how many turns each speaker has in the round's dialogues."""
+    items, samples = rated.items.filter(state=Item.State.IN), list(rated.samples.all())
+    own = ["dialogue", "turn", "system", "other_system", "dimension"]
+    rows = items.order_by("dimension", "pk").values("pk", *own, "sample__number", "samples_before", *SOURCES)
+    by_dialogue, about, turns = defaultdict(set), {}, Counter[str]()
     for row in rows:
-        by_dialogue[row[1]].add(row[2])
-    turns = {
-        (dialogue.pk, turn): (dialogue.speaker_at(turn).casefold(), turn == dialogue.last_shown + 1)
-        for dialogue in Dialogue.objects.filter(pk__in=items.values("dialogue"))
-        .defer("metadata")
-        .iterator(100)
-        for turn in by_dialogue[dialogue.pk]
+        by_dialogue[row["dialogue"]].add(row["turn"])
+    for each in Dialogue.objects.filter(pk__in=items.values("dialogue")).defer("metadata").iterator(100):
+        turns.update(name.casefold() for name in each.names)
+        for turn in by_dialogue[each.pk]:
+            about[each.pk, turn] = {
+                "speaker": each.speaker_at(turn).casefold(),
+                "is_reply": turn == each.last_shown + 1,
+                "split": each.split,
+            }
+
+    def is_older(sample: Sample, row: dict[str, Any]) -> bool:
+        newest = {name: sample.newest.get(name.removeprefix("other_")) for name in SOURCES if row[name]}
+        return any(pk is not None and row[name] > pk for name, pk in newest.items())
+
+    facts = {
+        row["pk"]: Facts(
+            **{name: row[name] for name in own},
+            sample=row["sample__number"] or 0,
+            samples_before=row["samples_before"],
+            samples_before_text=sum(is_older(each, row) for each in samples),
+            **about[row["dialogue"], row["turn"]],
+        )
+        for row in rows
+        if (row["dialogue"], row["turn"]) in about
     }
-    return {
-        pk: Facts(dialogue, turn, system, other, dimension, *turns[dialogue, turn], sample or 0, before)
-        for pk, dialogue, turn, system, other, dimension, sample, before in rows
-        if (dialogue, turn) in turns
-    }
+    return facts, turns
+
+
+def thin_speakers(items: Iterable[Facts], turns: Counter[str]) -> set[str]:
+    held = Counter(each.speaker for each in items if each.system == ORIGINAL)
+    shares = {name: held[name] / turns[name] for name in held if turns[name] >= TURNS_TO_COMPARE_SPEAKERS}
+    return {name for name, share in shares.items() if share < THIN_SHARE * max(shares.values())}
 
 
 def rater_named(rated: Round, name: str, kind: str) -> Rater:

@@ -39,6 +39,7 @@ RESERVED_KEYS = {
     "round",
     "rubric",
     "simulated",
+    "qualification",
 }
 
 

@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from itertools import chain, islice, zip_longest
+from typing import Any
+
+from django.db.models import Max
 
 from collection.lib.chunks import in_chunks
-from collection.models import Dialogue
+from collection.models import Dialogue, Inference, Response
 from collection.models.dialogues import same_name
 from evaluation.draws import lot
-from evaluation.models import Item, Round, Sample
+from evaluation.models import Item, Output, Round, Sample
 from evaluation.ratings.labels import context_of, facts_of
 from evaluation.ratings.systems import learned_dialogues
 
@@ -24,7 +27,7 @@ def drawn_sample(rated: Round, size: int | None, *, speaker: str, systems: Colle
     unasked = rated.items.filter(task=None, dialogue__withdrawn=False)
     fingerprints = dict(unasked.values_list("pk", "dialogue__fingerprint"))
     learned, earlier, by_side = learned_dialogues(study, rated.systems), Counter[object](), defaultdict(list)
-    for pk, each in facts_of(rated).items():
+    for pk, each in facts_of(rated)[0].items():
         side, context = (each.system, each.other_system), context_of(rated, each)
         earlier[side, context] += 1
         is_wanted = (not speaker or same_name(each.speaker, speaker)) and set(side) <= {"", *systems}
@@ -44,7 +47,9 @@ def drawn_sample(rated: Round, size: int | None, *, speaker: str, systems: Colle
 
 def record_sample(rated: Round, kind: str, item_ids: Iterable[int], drawn_from: Collection[int] = ()) -> None:
     """An item that an earlier sample drew stays in that one. `drawn_from` has the dialogues' keys."""
-    sample = rated.samples.create(number=rated.samples.count() + 1, kind=kind)
+    tables: list[Any] = [Response, Inference, Output]
+    newest = {each._meta.model_name: each.objects.aggregate(pk=Max("pk", default=0))["pk"] for each in tables}
+    sample = rated.samples.create(number=rated.samples.count() + 1, kind=kind, newest=newest)
     joined = sum(
         Item.objects.filter(pk__in=some, sample=None).update(sample=sample)
         for some in in_chunks(item_ids, IDS_PER_QUERY)

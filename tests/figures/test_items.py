@@ -141,3 +141,51 @@ def test_distinct_shares_do_not_depend_on_the_number_of_replies(tmp_path):
     found = reflect.study("s").ratings()["measures"]
     assert len({each["sampled_words"] for each in found.values()}) == 1
     assert np.ptp([found[f"n{count}"]["distinct_1"] for count in (1, 5, 15)]) < 0.04
+
+
+def test_a_rounds_draw_does_not_speak_for_replies_that_came_later(chat, tmp_path):
+    load(4)
+    load_system(tmp_path, "bot", [{"id": f"d{n}", "response": "Early"} for n in range(1, 5)])
+    run("rate", "s", "--systems", "bot", "--raters", 1)
+    work_on_latest_batch(lambda *_: "no")
+    load_system(tmp_path, "bot", [{"id": f"d{n}", "response": "Late"} for n in range(1, 5)])
+    chat.decide = judge(SSI, lambda text, _: text == "Late")
+    label("ssi", "--systems", "bot")
+    shares = figures(by="system", criterion="all")
+    assert [(each["labeller"], each["random"], each["complete"]) for each in shares] == [
+        ("people", False, True),
+        ("m", True, True),
+    ]
+
+
+@pytest.mark.once
+def test_a_draw_of_shared_questions_does_not_speak_for_the_others(chat, tmp_path):
+    finished_study(4)
+    load_system(tmp_path, "comet", [{"id": f"d{n}", "dimension": 2, "inference": "So"} for n in range(4)])
+    run("rate", "s", "--rubric", "inference", "--systems", "reflect,comet", "--raters", 1)
+    work_on_latest_batch(lambda *_: "yes")
+    chat.decide = judge(["makes_sense", "relevant"], lambda text, _: text.endswith(".2"))
+    label("inference", "--systems", "reflect")
+    assert last_round()["corrected"] == {}
+
+
+@pytest.mark.once
+def test_a_check_of_one_system_keeps_the_headlines_on_the_shared_contexts(chat, tmp_path):
+    load(12)
+    load_system(tmp_path, "bot", [{"id": f"d{n}", "response": "Fine"} for n in range(1, 7)])
+    chat.decide = judge(SSI, lambda *_: True)
+    label("ssi", "--systems", "original,bot")
+    run("rate", "s", "--round", 1, "--limit", 10, "--systems", "original", "--raters", 1)
+    work_on_latest_batch(lambda item, _: word(int(item.dialogue.public_id[1:]) < 7))
+    headlines = figures(measure="share", by="system", criterion="all", headline=True)
+    assert [(each["value"], each["items"]) for each in headlines] == [(1, 6), (1, 6)]
+
+
+@pytest.mark.once
+def test_a_file_about_another_system_leaves_the_workers_round_alone(tmp_path):
+    load(2)
+    run("rate", "s", "--systems", "original")
+    load_system(tmp_path, "bot", [{"id": "d1", "response": "Fine"}])
+    assert "in round 2" in load_labels(
+        tmp_path, "ssi", [["id", "system", "rater", "sensible"], ["d1", "bot", "x", "yes"]]
+    )

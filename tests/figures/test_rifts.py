@@ -7,9 +7,9 @@ import pytest
 from collection.models import Job
 from evaluation.models import Output
 from tests.figures.rounds import ACTS, chat_log, figures, judge, numbers_in, word, work_on_latest_batch
-from tests.support.labels import last_round
+from tests.support.labels import last_round, load_labels
 from tests.support.people import fields_of
-from tests.support.studies import load, run
+from tests.support.studies import load, run, write_jsonl
 
 pytestmark = [pytest.mark.once, pytest.mark.django_db]
 
@@ -115,3 +115,41 @@ def test_a_check_corrects_the_gap_and_gives_pairs_for_peoples_kappa(chat):
         6,
     ]
     assert [each["value"] for each in figures(measure="gap", criterion="follow_up")] == [-1, -1, 0]
+
+
+def test_refusals_do_not_weigh_more_where_labels_are_missing(replies, chat):
+    """The model `quiet` is right on half of the prompts, and says nothing on the rest."""
+
+    def decide(body):
+        text = body["messages"][-1]["content"]
+        if body["model"] == "fair":
+            return (
+                ("No idea", "stop")
+                if "Do 1" in text or "Do 3" in text
+                else judge(ACTS, lambda *_: True)(body)
+            )
+        return "" if body["model"] == "quiet" and numbers_in(text)[0] % 2 == 0 else "Which?", "stop"
+
+    chat.decide = decide
+    run("rifts", "s", "--model", "quiet,m", "--labeller", "fair", "--yes")
+    [gain] = figures(measure="difference", criterion="accuracy")
+    assert (gain["value"], gain["complete"]) == (0.5, False)
+
+
+def test_an_empty_reply_beside_a_right_one_is_half_right(replies, tmp_path):
+    rows = [{"id": n, "response": text} for n in range(8) for text in ("", "Which?")]
+    run("load_system", "s", "bot", write_jsonl(tmp_path / "bot.jsonl", rows))
+    load_labels(
+        tmp_path,
+        "rifts",
+        [["id", "system", "rater", "clarification"], *([n, "bot", "x", "yes"] for n in range(8))],
+    )
+    assert summary(json.loads(run("rifts", "s", "--system", "bot", "--json")[0])) == [0.5, 8, True]
+
+
+def test_a_vouched_file_of_one_split_corrects_no_other(replies, tmp_path):
+    load([{"id": n, "instruction": f"Do {n}", "split": "val", "label": "ambiguous"} for n in range(12, 24)])
+    rifts("--split", "all")
+    rows = [["id", "system", "rater", "clarification"], *([n, "m", "x", "no"] for n in range(6))]
+    load_labels(tmp_path, "rifts", rows, "--random-sample")
+    assert {each["split"] for each in figures(measure="accuracy", corrected=True)} == {"test"}

@@ -146,3 +146,48 @@ def test_a_farewell_does_not_make_a_forecaster_of_acts_better_than_chance(tmp_pa
     written = {each.turns[0]: each.metadata["label"] for each in Dialogue.objects.filter(study__name="bench")}
     assert 0 < len(written) < 60
     assert written.items() <= {f"Topic {n}": classes[acts[n, 3]] for n in range(80)}.items()
+
+
+def test_a_sample_on_one_criterion_does_not_vouch_for_chosen_labels_on_another(tmp_path):
+    chat_log(10)
+    by_model(tmp_path, range(10), lambda n, *_: n < 2)
+    head = ["dialogue_id", "turn", "rater"]
+    drawn = [[f"d{n}", turn, "x", "no"] for n in (1, 4, 7, 8) for turn in range(1, 5)]
+    load_labels(tmp_path, "rifts", [[*head, "restart"], *drawn], "--random-sample")
+    load_labels(tmp_path, "rifts", [[*head, "repair"], *([f"d{n}", 3, "y", "yes"] for n in range(2))])
+    assert list(last_round()["corrected"]["m"]) == ["restart"]
+    assert [repair_rates()["user"][key] for key in ("corrected", "random")] == [False, False]
+
+
+def test_a_vouched_file_with_far_more_of_one_speaker_is_weighted_back(tmp_path):
+    chat_log(30)
+    by_model(tmp_path, range(30), lambda *_: True)
+    rows = rows_for(range(30), lambda *_: True, (1, 3)) + rows_for(range(3), lambda *_: False, (2, 4))
+    load_labels(tmp_path, "rifts", [HEAD, *rows], "--random-sample")
+    assert last_round()["corrected"]["m"]["repair"]["yes"]["estimate"] == pytest.approx(0.5)
+
+
+def test_a_round_with_far_more_of_one_speakers_turns_says_so(tmp_path):
+    chat_log(20)
+    rows = rows_for(range(20), lambda *_: True, (1, 3)) + rows_for(range(2), lambda *_: False, (2, 4))
+    load_labels(tmp_path, "rifts", [HEAD, *rows], "--as-model", "m")
+    found = figures(measure="share", criterion="repair", option="yes")
+    assert {each["group"]: each["random"] for each in found} == {
+        "": False,
+        "original": False,
+        "user": True,
+        "assistant": True,
+    }
+
+
+def test_peoples_cascade_outlasts_a_check_of_scattered_turns_and_counts_the_endings(tmp_path):
+    turns = ["user: Line {} 1", "assistant: Line {} 2", "user: Line {} 3"]
+    load([{"id": f"d{n}", "turns": [each.format(n) for each in turns[: 2 + n % 2]]} for n in range(20)])
+    load_labels(tmp_path, "rifts", [HEAD, *rows_for(range(1, 10, 2), lambda *_: False, [3])])
+    assert [last_round()["cascade"][0][key] for key in ("dialogues", "ends")] == [10, 0.5]
+    rows = [row for n in range(20) for row in rows_for([n], lambda *_: False, range(1, 3 + n % 2))]
+    load_labels(tmp_path, "rifts", [HEAD, *rows], "--as-model", "m")
+    load_labels(
+        tmp_path, "rifts", [HEAD, *rows_for(range(11, 20, 2), lambda *_: False, [1])], "--random-sample"
+    )
+    assert last_round()["cascade"][0]["labeller"] == "people"

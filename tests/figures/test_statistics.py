@@ -100,3 +100,34 @@ def test_every_estimator_is_unbiased_and_its_intervals_cover(scenario):
     } == {}
     assert {name: each for name, each in cells.items() if each.coverage < 0.8} == {}
     assert np.mean([each.coverage for each in cells.values()]) >= 0.92
+
+
+def test_the_corrected_interval_covers_where_a_model_errs_on_whole_dialogues():
+    chance, dialogues, covered = np.random.default_rng(1), np.repeat(np.arange(300), 10), []
+    for _ in range(300):
+        truth = chance.random(3000) < 0.3
+        model = Observed(
+            1.0 * (truth | (chance.random(300) < 0.07)[dialogues]), np.ones(3000), dialogues, 300
+        )
+        people = Observed(1.0 * truth[:300], np.ones(300), dialogues[:300], 300)
+        low, high = corrected_mean(people, model.values[:300], model, SHARE).interval
+        covered.append(low <= 0.3 <= high)
+    assert np.mean(covered) >= 0.93
+
+
+def test_intervals_cover_a_scale_piled_at_its_top_and_an_act_of_few_dialogues():
+    chance, scale, act = np.random.default_rng(1), [], []
+    for _ in range(600):
+        low, high = mean_of(
+            observed(chance.choice(5, 30, p=[0.03, 0.02, 0.03, 0.07, 0.85]) + 1), (1, 5)
+        ).interval
+        scale.append(low <= 4.69 <= high)
+        hits = chance.random((30, 20)) < np.where(chance.random((30, 1)) < 0.07, 0.9, 0.03)
+        low, high = mean_of(Observed(1.0 * hits.ravel(), np.ones(600), np.arange(600) // 20, 30)).interval
+        act.append(low <= 0.07 * 0.9 + 0.93 * 0.03 <= high)
+    assert min(np.mean(scale), np.mean(act)) >= 0.93
+
+
+def test_a_perfect_model_on_items_that_are_all_checked_gives_peoples_figure():
+    people = Observed(np.array([1.0, 0] * 4), np.ones(8), np.arange(8) // 2, 4)
+    assert corrected_mean(people, people.values, people, SHARE).interval == mean_of(people).interval

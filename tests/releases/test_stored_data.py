@@ -18,9 +18,11 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.models import Count
 
 from collection.models import Assignment, Feedback, Job, Notice, PlantedCheck, Task, Visit, Worker
 from collection.work.identity import erased_id
+from evaluation.models import Criterion, Sample
 from quality.models import Flag
 from reflect_site.services.erasure import erase_worker
 from tests.support.site import Site
@@ -72,10 +74,26 @@ CORRECTIONS = {
 }
 
 
+def without_corrected_statistics(command, result):
+    """Keeps the values and counts of ratings. Intervals and distinct shares have new methods."""
+    if not (command.startswith("ratings") and command.endswith("--json")):
+        return result
+    dropped = {"interval", "people_interval", "distinct_1", "distinct_2", "notes"}
+
+    def kept(pairs):
+        found = {key: value for key, value in pairs if key not in dropped}
+        if "figures" in found:
+            names = ["labeller", "by", "group", "criterion", "option"]
+            found["figures"] = {str([each[name] for name in names]): each for each in found["figures"]}
+        return found
+
+    return json.loads(json.dumps(result), object_pairs_hook=kept)
+
+
 def corrected(name, command, result):
     for correction in CORRECTIONS.get((name, command), []):
         result = correction(result)
-    return result
+    return without_corrected_statistics(command, result)
 
 
 def result_of(command):
@@ -103,7 +121,8 @@ def opened(name, folder):
         site.run("restore", stored / "backup.zip")
         results, state = site.call(f"{__name__}:results_and_state", name, list(old))
     expected = {command: corrected(name, command, result) for command, result in old.items()}
-    assert cut_to(expected, dict(zip(old, results, strict=True))) == expected
+    found = dict(zip(old, map(without_corrected_statistics, old, results), strict=True))
+    assert cut_to(expected, found) == expected
     return state
 
 
@@ -135,6 +154,8 @@ def state_of_format_2():
         "writers": sorted(Worker.objects.filter(cohort=1).values_list("platform_id", flat=True)),
         "unsubmitted": list(Assignment.objects.filter(submitted_at=None).values_list("status", "draft")),
         "checks": [PlantedCheck.objects.count(), Assignment.objects.filter(passed_check=True).count()],
+        "samples": list(Sample.objects.order_by("pk").values_list("round__rubric").annotate(Count("items"))),
+        "points": dict(Criterion.objects.exclude(points=None).values_list("key", "points")),
         "erased and owed": Worker.objects.get(erased_at__isnull=False).platform_id,
     }
     for name in ("careless", "hasty", "forgiven"):
@@ -171,6 +192,8 @@ def test_a_backup_of_format_2_gives_the_same_exports_and_keeps_its_state(tmp_pat
         "writers": ["Ann", "ann"],
         "unsubmitted": [["expired", {"response_1": "Half a thought"}]],
         "checks": [12, 13],
+        "samples": [["ssi", 8], ["counselling", 16]],
+        "points": {"warmth": 5},
         "erased and owed": "leaver",
         "still blocked": ["careless"],
         "files with the erased": [],

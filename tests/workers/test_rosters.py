@@ -149,3 +149,12 @@ def test_a_qualification_round_can_take_more_candidates_for_a_confirmed_price(tm
     assert status()["spending"]["owed_cents"] == 60
     with pytest.raises(CommandError, match="can't change to 2"):
         run("rate", "s", "--round", 1, "--raters", 2)
+
+
+@pytest.mark.once
+def test_a_qualification_rounds_export_does_not_load_as_votes(tmp_path):
+    log_study(2)
+    answer_all(qualification(tmp_path), "ann")
+    run("export", "s", "--format", "labels", "-o", tmp_path / "out.csv")
+    with pytest.raises(CommandError, match="no labels that the study lacks"):
+        run("load_labels", "s", tmp_path / "out.csv", "--rubric", "counselling")
