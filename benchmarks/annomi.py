@@ -4,6 +4,7 @@ import argparse
 import csv
 import io
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
@@ -17,8 +18,8 @@ import reflect
 from collection.lib.watching import Watcher
 from collection.loading.options import ReadOptions
 from collection.models import Study
-from evaluation.figures.intervals import SHARE, Observed, corrected_mean, mean_of
-from evaluation.labelling.classifier import probabilities
+from evaluation.figures.intervals import SHARE, Observed, corrected_mean, mean_of, width
+from evaluation.labelling.classifier import out_of_fold
 from evaluation.labelling.learning import item_features
 from evaluation.ratings.label_files import load_labels
 from evaluation.ratings.labels import read_labels
@@ -37,7 +38,7 @@ RUBRIC = {
         },
     ],
 }
-SAMPLES, SAMPLED_DIALOGUES, TRAINING_DIALOGUES = 500, 20, 30
+SAMPLES, SAMPLED_TURNS = 300, 200
 
 
 def labels_file(path: Path) -> bytes:
@@ -51,43 +52,47 @@ def labels_file(path: Path) -> bytes:
     return content.getvalue().encode()
 
 
-def measure_coverage(study: Study) -> None:
-    """The classifier learns from some dialogues.
-
-    The rest are the corpus, and samples are drawn from those.
-    """
+def measure_coverage(study: Study, path: Path) -> None:
+    """The classifier learns from each sample of turns, and that same sample corrects it."""
     rated, chance = study.rounds.get(), np.random.default_rng(study.seed)
     people = read_labels(rated).people["behaviour"]
     items = [item for item in rated.items.prefetch_related("dialogue").order_by("pk") if item.pk in people]
-    features, truth = item_features(study, items, Watcher()), np.array([people[item.pk] for item in items])
-    dialogues = np.array([item.dialogue_id for item in items])
-    trains = np.isin(dialogues, chance.choice(np.unique(dialogues), TRAINING_DIALOGUES, replace=False))
-    scores = probabilities(features[trains], truth[trains], BEHAVIOURS, features[~trains])
-    model, truth, dialogues = np.array(BEHAVIOURS)[scores.argmax(axis=1)], truth[~trains], dialogues[~trains]
-    samples = [
-        np.isin(dialogues, chance.choice(np.unique(dialogues), SAMPLED_DIALOGUES, replace=False))
-        for _ in range(SAMPLES)
+    features, dialogues = (
+        item_features(study, items, Watcher()),
+        np.array([item.dialogue_id for item in items]),
+    )
+    with path.open(newline="", encoding="utf-8") as file:
+        subtypes = {
+            (row["transcript_id"], int(row["utterance_id"]) + 1): row["therapist_input_subtype"]
+            for row in csv.DictReader(file)
+        }
+    is_advice = np.array([subtypes[item.dialogue.public_id, item.turn] == "advice" for item in items])
+    criteria = [
+        (np.array([people[item.pk] for item in items]), BEHAVIOURS, BEHAVIOURS),
+        (np.where(is_advice, "advice", "no"), ["advice", "no"], ["advice"]),
     ]
-    for option in BEHAVIOURS:
-        hits, share, covered, widths, alone = (
-            (model == option).astype(float),
-            fmean(truth == option),
-            [],
-            [],
-            [],
-        )
-        for checked in samples:
-            size, weights = dialogues.max() + 1, np.ones(len(hits))
-            seen = Observed(1.0 * (truth[checked] == option), weights[checked], dialogues[checked], size)
-            corrected = corrected_mean(seen, hits[checked], Observed(hits, weights, dialogues, size), SHARE)
-            (low, high), (lowest, highest) = corrected.interval or SHARE, mean_of(seen).interval or SHARE
-            covered.append(low <= share <= high)
-            widths.append(high - low)
-            alone.append(highest - lowest)
-        print(
-            f"{option:<16} true {share:.3f}, model {hits.mean():.3f}, covered {fmean(covered):.1%}, "
-            f"{1 - fmean(widths) / fmean(alone):.0%} narrower than people alone"
-        )
+    for truth, options, shown in criteria:
+        found, size = defaultdict(list), dialogues.max() + 1
+        for order in (chance.permutation(len(items)) for _ in range(SAMPLES)):
+            checked = order[:SAMPLED_TURNS]
+            scores = out_of_fold(features[order], truth[checked], options, dialogues[order], Watcher())
+            for option in shown:
+                hits = 1.0 * (scores.argmax(axis=1) == options.index(option))
+                model = Observed(hits, np.ones(len(items)), dialogues[order], size)
+                seen = Observed(
+                    1.0 * (truth[checked] == option), np.ones(len(checked)), dialogues[checked], size
+                )
+                corrected = corrected_mean(seen, hits[:SAMPLED_TURNS], model, SHARE)
+                found[option].append(
+                    (corrected.value, *(corrected.interval or SHARE), width(mean_of(seen).interval or SHARE))
+                )
+        for option, rows in found.items():
+            share, (values, lows, highs, alone) = fmean(truth == option), np.array(rows).T
+            print(
+                f"{option:<16} true {share:.3f}, bias {values.mean() - share:+.3f}, "
+                f"covered {fmean((lows <= share) & (share <= highs)):.1%}, "
+                f"{1 - (highs - lows).mean() / alone.mean():.0%} narrower than people alone"
+            )
 
 
 def main() -> None:
@@ -101,7 +106,7 @@ def main() -> None:
     print(
         study.label("annomi", learn=True, speaker="therapist").summary, f"{time.perf_counter() - began:.0f} s"
     )
-    measure_coverage(Study.objects.get())
+    measure_coverage(Study.objects.get(), path)
     print(study.forecast(round=1, speaker="client").summary)
 
 

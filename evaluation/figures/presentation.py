@@ -51,7 +51,7 @@ def item_tables(result: Result) -> Iterator[Table]:
         own = (each for each in shares if each.subject.by == by)
         yield from grids(f"For each {by}, with 95% intervals and counts", "Criterion", own, quantity, group)
         if by == "system":
-            caption = "Paired differences in points, with 95% intervals and each context counting once"
+            caption = "Differences in points on the same contexts, each counting once, with 95% intervals"
             yield from grids(caption, "Criterion", result.shown(Measure.DIFFERENCE), quantity, subtraction)
     for source, rates in by_source(result.figures.of(Measure.WIN_RATE)).items():
         yield Table(

@@ -14,7 +14,7 @@ from collection.models import Study
 from evaluation.draws import drawn_ids, in_drawn_pages
 from evaluation.figures.intervals import Estimate, Interval, Observed, unbounded_mean_of
 from evaluation.figures.tables import Table, coefficient, with_interval
-from evaluation.models import ORIGINAL, Target
+from evaluation.models import ORIGINAL, REFLECT, Target
 from evaluation.ratings.candidates import Place, candidates_by_turn, dialogues_of_all, shuffled
 from evaluation.ratings.systems import origins, system_names
 
@@ -36,17 +36,21 @@ class Measures:
     self_similarity_interval: Interval | None
 
 
-def shared_contexts(study: Study, systems: Sequence[str], ids: list[int]) -> dict[str, Contexts]:
+def shared_contexts(
+    study: Study, systems: Sequence[str], ids: list[int], most: int = MOST_CONTEXTS
+) -> dict[str, Contexts]:
     """Each system's responses in the first contexts drawn that all of them have."""
     found: dict[str, Contexts] = {name: {} for name in systems}
-    for page in in_drawn_pages(dialogues_of_all(study, Target.RESPONSE, systems, ids)[: MOST_CONTEXTS * 10]):
+    # Asking which dialogues have collected responses would read the whole study.
+    answered = dialogues_of_all(study, Target.RESPONSE, set(systems) - {REFLECT}, ids)
+    for page in in_drawn_pages(answered[: MOST_CONTEXTS * 10]):
         own = {name: candidates_by_turn(study, Target.RESPONSE, name, page) for name in systems}
         for dialogue in page:
             turns = range(1, len(dialogue.turns) + 2) if systems != [ORIGINAL] else [dialogue.last_shown + 1]
             for place in ((dialogue.pk, turn) for turn in turns):
                 for name in systems if all(place in each for each in own.values()) else []:
                     found[name][place] = [each.text for each in shuffled(study, dialogue, own[name][place])]
-                if len(found[systems[0]]) == MOST_CONTEXTS:
+                if len(found[systems[0]]) == most:
                     return found
     return found
 
@@ -112,12 +116,14 @@ def measures(study: Study) -> dict[str, Measures]:
     """The share of distinct words falls as a text grows, so every system's is of a sample of one size."""
     ids = drawn_ids(study, needs_base_turn=False)
     of_inferences = set(study.systems.filter(holds_inferences=True).values_list("name", flat=True))
-    names = [name for name in system_names(study) if name not in of_inferences]
-    alone = {name: shared_contexts(study, [name], ids)[name] for name in names}
-    if not (alone := {name: own for name, own in alone.items() if own}):
-        return {}
-    together = shared_contexts(study, list(alone), ids)
-    found = together if all(together.values()) else alone
+    names = [
+        name
+        for name in system_names(study)
+        if name not in of_inferences and shared_contexts(study, [name], ids, most=1)[name]
+    ]
+    found = shared_contexts(study, names, ids) if names else {}
+    if not all(found.values()):
+        found = {name: shared_contexts(study, [name], ids)[name] for name in names}
     sizes = [min(map(len, own)) for own in zip(*map(grams_of, found.values()), strict=True)]
     return {name: measures_of(contexts, sizes) for name, contexts in found.items()}
 
