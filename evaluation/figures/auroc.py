@@ -11,10 +11,10 @@ from quality.reports.pass_rates import Z_95, wilson_interval
 VARIANCE_OF_A_RANK = 1 / 12
 
 
-def auroc(truth: Any, scores: Any, dialogues: Any) -> Estimate:
+def auroc(truth: Any, scores: Any, dialogues: Any, *, in_folds: bool = False) -> Estimate:
     """The mean over the classes, each against the rest. `truth` has a column of booleans for each.
 
-    A class that never occurs, or always does, is left out.
+    A class that never occurs, or always does, is left out. With `in_folds`, the scores are cross-validated.
     """
     from scipy.stats import rankdata
 
@@ -38,5 +38,7 @@ def auroc(truth: Any, scores: Any, dialogues: Any) -> Estimate:
     if (units := len(by_dialogue)) < 2:
         return Estimate(value, None)
     variance = (by_dialogue @ by_dialogue * units / (units - 1) + unseen) / len(columns) ** 2
+    if in_folds:  # Two folds that agree by chance do so twice, as each one's model scores the other.
+        variance *= 2
     worth = value * (1 - value) / variance or truth[:, columns].sum(axis=0).min()
     return Estimate(value, wilson_interval(value, float(worth) * (Z_95 / t_95(units - 1)) ** 2))

@@ -26,7 +26,7 @@ def measured(
     of_acts = scores / np.maximum(scores[:, list(columns.values())].sum(axis=1, keepdims=True), 1e-12)
 
     def figure(rows: Any, own: list[int], values: Any) -> Figure:
-        estimate = auroc(truth[rows][:, own], values[rows][:, own], dialogues[rows])
+        estimate = auroc(truth[rows][:, own], values[rows][:, own], dialogues[rows], in_folds=True)
         return Figure(Subject(Measure.AUROC), source, estimate, Counts(int(rows.sum())), is_headline=True)
 
     acts, by_class = figure(comes, list(columns.values()), of_acts), {}

@@ -45,7 +45,7 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
 
 
 def positions_of(model: Any) -> int:
-    return int(getattr(model.config, "max_position_embeddings", None) or USUAL_POSITIONS)
+    return int(getattr(model.config.get_text_config(), "max_position_embeddings", None) or USUAL_POSITIONS)
 
 
 class LocalModel(Model):
@@ -90,6 +90,10 @@ class LocalModel(Model):
         )
         room = positions_of(model) - reserved
         fitted = [self.fitting(each, room) for each in batch]
+        if not all(fitted):
+            self.notices = [
+                f"Some prompts don't fit the model's {room:,} tokens, even without their history."
+            ]
         written = iter(
             self.written(list(filter(None, fitted)), room, most, form, settings) if any(fitted) else []
         )

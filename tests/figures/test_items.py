@@ -119,12 +119,12 @@ def test_repeated_replies_are_kept_drawn_alike_and_survive_an_export(tmp_path):
 @pytest.mark.once
 def test_of_an_export_of_several_systems_only_the_named_one_is_loaded(tmp_path):
     study = load(1)
-    rows = [{"id": "d1", "system": name, "response": f"By {name}"} for name in "ab"]
-    with pytest.raises(CommandError, match=r"none is called “c”\. There are: a, b"):
+    rows = [{"id": "d1", "system": name, "response": f"By {name}"} for name in "aB"]
+    with pytest.raises(CommandError, match=r"none is called “c”\. There are: a, B"):
         load_system(tmp_path, "c", rows)
     assert "other systems': 1 row" in load_system(tmp_path, "b", rows)[1]
     load_system(tmp_path, "renamed", rows[:1])
-    assert sorted(study.systems.values_list("name", "outputs__text")) == [("b", "By b"), ("renamed", "By a")]
+    assert sorted(study.systems.values_list("name", "outputs__text")) == [("b", "By B"), ("renamed", "By a")]
 
 
 @pytest.mark.once

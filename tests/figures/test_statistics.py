@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.figures.trials import RATIOS, SCENARIOS, measured
+from collection.lib.watching import Watcher
 from evaluation.figures import coefficients
 from evaluation.figures.auroc import auroc
 from evaluation.figures.intervals import SHARE, Observed, corrected_mean, difference, mean_of, ratio, width
+from evaluation.labelling.classifier import out_of_fold
 
 pytestmark = pytest.mark.once
 
@@ -131,3 +133,16 @@ def test_intervals_cover_a_scale_piled_at_its_top_and_an_act_of_few_dialogues():
 def test_a_perfect_model_on_items_that_are_all_checked_gives_peoples_figure():
     people = Observed(np.array([1.0, 0] * 4), np.ones(8), np.arange(8) // 2, 4)
     assert corrected_mean(people, people.values, people, SHARE).interval == mean_of(people).interval
+
+
+@pytest.mark.long
+def test_a_cross_validated_auroc_of_noise_covers_one_half():
+    chance, dialogues, covered = np.random.default_rng(1), np.arange(150) // 3, []
+    for _ in range(200):
+        labels = chance.choice(["a", "b"], 150)
+        scores = out_of_fold(
+            chance.normal(size=(150, 40)) / 8, labels, "ab", dialogues, Watcher(), penalty=20
+        )
+        low, high = auroc(np.equal.outer(labels, ["a", "b"]), scores, dialogues, in_folds=True).interval
+        covered.append(low <= 0.5 <= high)
+    assert np.mean(covered) >= 0.93
