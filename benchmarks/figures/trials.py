@@ -187,8 +187,18 @@ class Cell(NamedTuple):
     coverage: float
 
 
+def mix_of(scenario: Scenario) -> tuple[float, ...]:
+    """The share of the user's turns that people get, of the assistant's, and of the bot's."""
+    chance = np.random.default_rng(0)
+    worlds = [make_world(chance, DIALOGUES, rare=False) for _ in range(100)]
+    drawn = np.concatenate([drawn_samples(each, scenario, chance) > 0 for each in worlds])
+    who = np.concatenate([each.who for each in worlds])
+    return tuple((np.bincount(who, drawn) / np.bincount(who)).tolist())
+
+
 def measured(scenario: Scenario, trials: int) -> dict[str, Cell]:
-    truth, estimates = true_figures(scenario.raters, rare=scenario.rare), defaultdict(list)
+    truth = true_figures(scenario.raters, rare=scenario.rare, mix=mix_of(scenario))
+    estimates = defaultdict(list)
     for seed in range(1, trials + 1):
         for name, estimate in trial(scenario, seed).items():
             estimates[name].append(estimate)

@@ -71,7 +71,8 @@ def kappa_of(one: Any, other: Any) -> float:
 
 
 @cache
-def true_figures(raters: int, *, rare: bool) -> dict[str, float]:
+def true_figures(raters: int, *, rare: bool, mix: tuple[float, ...]) -> dict[str, float]:
+    """Agreement is about the labelled items, so `mix` gives the relative chances of the three speakers'."""
     from scipy.stats import rankdata
     from sklearn.metrics import f1_score, roc_auc_score
 
@@ -91,7 +92,8 @@ def true_figures(raters: int, *, rare: bool) -> dict[str, float]:
     is_right[np.isnan(replies[:, :2].sum(axis=1))] = np.nan
     second = acts[user & (world.turn == 3)]
     fails = np.where(np.isnan(second.sum(axis=1)), np.nan, second[:, 0] > second[:, 1:].sum(axis=1))
-    ranks, is_decided = rankdata(world.warmth[:, :2]).reshape(-1, 2), ~np.isnan(first)
+    mixed = np.random.default_rng(1).random(len(first)) < np.array(mix)[world.who] / max(mix)
+    ranks, is_decided = rankdata(world.warmth[mixed, :2]).reshape(-1, 2), mixed & ~np.isnan(first)
     figures = {
         "share": np.nanmean(first[bot]),
         "all": np.nanmean(acts[bot].prod(axis=1)),
@@ -104,10 +106,10 @@ def true_figures(raters: int, *, rare: bool) -> dict[str, float]:
         "gap": first[bot][both].mean() / first[assistant][both].mean() - 1,
         "cascade": np.nanmean(fails) * len(second) / DIALOGUES_FOR_THE_TRUTH,
         "Rifts accuracy": np.nanmean(is_right[~world.is_refused]) * (1 - world.is_refused.mean()),
-        "Fleiss' kappa": kappa_of(*world.acts[:, 0, :2].T.astype(float)),
+        "Fleiss' kappa": kappa_of(*world.acts[mixed, 0, :2].T.astype(float)),
         "ordinal alpha": np.corrcoef(ranks.T)[0, 1],
         "kappa with the person": kappa_of(first[bot], first[assistant]),
-        "a model's kappa": kappa_of(first, model),
+        "a model's kappa": kappa_of(first[mixed], model[mixed]),
         "macro-F1": f1_score(first[is_decided], model[is_decided], average="macro"),
         "AUROC": roc_auc_score(first[is_decided], world.scores[is_decided]),
     }

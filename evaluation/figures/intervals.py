@@ -134,7 +134,11 @@ def corrected_mean(people: Observed, model_on_checked: Any, model: Observed, spa
     unseen = unchecked * (UNSEEN_ERRORS / people.effective_items**2 + unlike)
     worth = items_worth(share, float(errors @ errors) * people.units / degrees + unseen, people, degrees)
     found = on_scale(share, worth, errors, people, span)
-    return found if width(found.interval or span) <= width(alone.interval or span) else alone
+    low, high = alone.interval or span
+    if width(found.interval or span) <= high - low:
+        return found
+    # People's interval holds too. Taking their value with it would favour the samples that came out low.
+    return replace(alone, value=min(high, max(low, found.value or 0)))
 
 
 def slope_of(people: Observed, guessed: Observed) -> float:
