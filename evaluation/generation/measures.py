@@ -14,7 +14,7 @@ from collection.models import Study
 from evaluation.draws import drawn_ids, in_drawn_pages
 from evaluation.figures.intervals import Estimate, Interval, Observed, unbounded_mean_of
 from evaluation.figures.tables import Table, coefficient, with_interval
-from evaluation.models import ORIGINAL, REFLECT, Target
+from evaluation.models import ORIGINAL, Target
 from evaluation.ratings.candidates import Place, candidates_by_turn, dialogues_of_all, shuffled
 from evaluation.ratings.systems import origins, system_names
 
@@ -41,8 +41,7 @@ def shared_contexts(
 ) -> dict[str, Contexts]:
     """Each system's responses in the first contexts drawn that all of them have."""
     found: dict[str, Contexts] = {name: {} for name in systems}
-    # Asking which dialogues have collected responses would read the whole study.
-    answered = dialogues_of_all(study, Target.RESPONSE, set(systems) - {REFLECT}, ids)
+    answered = dialogues_of_all(study, Target.RESPONSE, systems, ids)
     for page in in_drawn_pages(answered[: MOST_CONTEXTS * 10]):
         own = {name: candidates_by_turn(study, Target.RESPONSE, name, page) for name in systems}
         for dialogue in page:

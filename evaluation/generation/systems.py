@@ -11,7 +11,7 @@ from django.db import transaction
 
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
-from collection.lib.text import comparable, count_of, first_few, short_hash, words
+from collection.lib.text import comparable, count_of, first_few, short_hash
 from collection.loading import usual_names
 from collection.loading.cells import list_in
 from collection.loading.containers import bytes_of, records_of, refusal
@@ -162,7 +162,7 @@ class SystemReader:
 def rows_of_system(records: list[tuple[str, Fields]], name: str) -> list[tuple[str, Fields]]:
     """All of them, unless their `system` column names several. It may also hold a system prompt."""
     named = [str(fields.get("system") or "").strip() for _, fields in records]
-    systems, wanted = {tuple(words(each)): each for each in named if each}, tuple(words(name))
+    systems, wanted = {each.casefold(): each for each in named if each}, name.casefold()
     if len(systems) < 2 or all(len(each) > LONGEST_NAME for each in systems.values()):
         return records
     if wanted not in systems:
@@ -170,7 +170,7 @@ def rows_of_system(records: list[tuple[str, Fields]], name: str) -> list[tuple[s
         raise ReflectError(
             f"The file holds several systems, and none is called “{name}”. There are: {listed}."
         )
-    return [record for record, system in zip(records, named, strict=True) if tuple(words(system)) == wanted]
+    return [record for record, system in zip(records, named, strict=True) if system.casefold() == wanted]
 
 
 def load_system(study: Study, name: str, path: Path, options: ReadOptions) -> LoadedSystem:

@@ -128,6 +128,22 @@ def test_of_an_export_of_several_systems_only_the_named_one_is_loaded(tmp_path):
 
 
 @pytest.mark.once
+def test_systems_whose_names_differ_by_a_sign_stay_apart(tmp_path):
+    study = load(1)
+    load_system(tmp_path, "t5+", [{"id": "d1", "system": name, "response": name} for name in ("t5", "t5+")])
+    assert list(study.systems.values_list("outputs__text", flat=True)) == ["t5+"]
+
+
+@pytest.mark.once
+def test_measures_find_the_few_collected_contexts_of_a_large_study(monkeypatch):
+    finished_study(2)
+    load([{"id": f"late{n}", "turns": [f"Hi {n}.", "Dull."], "base_turn": 1} for n in range(200)])
+    monkeypatch.setattr("evaluation.generation.measures.MOST_CONTEXTS", 2)
+    found = reflect.study("s").ratings()["measures"]
+    assert {name: each["contexts"] for name, each in found.items()} == {"original": 2, "reflect": 2}
+
+
+@pytest.mark.once
 def test_distinct_shares_do_not_depend_on_the_number_of_replies(tmp_path):
     load(60)
     chance = np.random.default_rng(1)
