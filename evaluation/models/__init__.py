@@ -1,0 +1,46 @@
+from evaluation.models.forecasts import Forecast, Forecaster
+from evaluation.models.labels import Call, Label, Rater, Rating, answer_of
+from evaluation.models.rounds import MOST_CANDIDATES, USUAL_CANDIDATES, Asked, Item, Round, Sample
+from evaluation.models.rubrics import (
+    FIRST,
+    MOST_RATERS,
+    NO,
+    RATERS,
+    SECOND,
+    TIE,
+    YES,
+    Criterion,
+    Rubric,
+    Target,
+)
+from evaluation.models.systems import ORIGINAL, REFLECT, Output, System
+
+__all__ = [
+    "FIRST",
+    "MOST_CANDIDATES",
+    "MOST_RATERS",
+    "NO",
+    "ORIGINAL",
+    "RATERS",
+    "REFLECT",
+    "SECOND",
+    "TIE",
+    "USUAL_CANDIDATES",
+    "YES",
+    "Asked",
+    "Call",
+    "Criterion",
+    "Forecast",
+    "Forecaster",
+    "Item",
+    "Label",
+    "Output",
+    "Rater",
+    "Rating",
+    "Round",
+    "Rubric",
+    "Sample",
+    "System",
+    "Target",
+    "answer_of",
+]

@@ -1,0 +1,88 @@
+from django.db import models
+
+from collection.models import Assignment
+from evaluation.models.rounds import Item, Round
+from evaluation.models.rubrics import NO, YES
+
+
+def answer_of(passed: bool | None, value: str) -> str:
+    """A rating's two columns as one label."""
+    return value or (YES if passed else NO)
+
+
+class Rating(models.Model):
+    """A worker's answer on one criterion."""
+
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="ratings", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="ratings")
+    criterion = models.CharField(max_length=30)
+    passed = models.BooleanField(null=True, help_text="The answer, if it is yes or no.")
+    value = models.CharField(max_length=100, blank=True, help_text="Any other answer.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["assignment", "item", "criterion"], name="one_rating_per_criterion"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.criterion}: {self.answer}"
+
+    @property
+    def answer(self) -> str:
+        return answer_of(self.passed, self.value)
+
+
+class Rater(models.Model):
+    """Someone or something that labels a round's items outside the workers' pages."""
+
+    class Kind(models.TextChoices):
+        PERSON = "person", "a person, from a file"
+        LOADED_MODEL = "loaded_model", "a model, from a file"
+        MODEL = "model", "a language model"
+        CLASSIFIER = "classifier", "a classifier that learned from people's labels"
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="other_raters", db_index=False)
+    name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=12, choices=Kind)
+    settings = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["round", "name"], name="rater_name_is_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Label(models.Model):
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="labels", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="labels")
+    criterion = models.CharField(max_length=30)
+    value = models.CharField(max_length=100)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["rater", "item", "criterion"], name="one_label_per_criterion")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.criterion}: {self.value}"
+
+
+class Call(models.Model):
+    """What a model was asked about an item, and what it said. Without answers, its label is missing."""
+
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="calls", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="calls")
+    swapped = models.BooleanField(default=False, help_text="It showed a pair in the other order.")
+    prompt = models.TextField(help_text="It followed the system message in its rater's settings.")
+    raw_reply = models.TextField(blank=True)
+    answers = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        verbose_name = "labelling call"
+        constraints = [models.UniqueConstraint(fields=["rater", "item", "swapped"], name="call_is_made_once")]
+
+    def __str__(self) -> str:
+        return f"Call {self.pk}"

@@ -1,0 +1,188 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.db.models.functions import Coalesce
+
+from collection.models import Dialogue, Inference, Question, Response, Roster, Study, Task, Wording
+from evaluation.models.rubrics import MOST_RATERS, NO, RATERS, YES, Criterion, Target
+from evaluation.models.systems import Output
+
+USUAL_CANDIDATES, MOST_CANDIDATES = 50, 1000
+
+
+class Round(models.Model):
+    """One comparison. It keeps its own copy of the rubric, which can then be edited freely."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
+    number = models.PositiveSmallIntegerField()
+    rubric = models.CharField(max_length=50)
+    criteria = models.JSONField(help_text="Pairs of a key and a question.")
+    compares_with_original = models.BooleanField(default=False)
+    systems = models.JSONField()
+    definitions = models.JSONField(default=list, help_text="Each criterion's type and options, by its key.")
+    target = models.CharField(max_length=10, choices=Target, default=Target.RESPONSE)
+    speaker = models.CharField(max_length=100, blank=True, help_text="It is about each turn of theirs.")
+    split = models.CharField(max_length=10, blank=True)
+    raters = models.PositiveSmallIntegerField(default=RATERS)
+    shows_all = models.BooleanField(default=True)
+    pass_mark = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        help_text="In a qualification round, the percentage of answers that must be right.",
+    )
+    roster = models.ForeignKey(
+        Roster, models.SET_NULL, null=True, blank=True, related_name="+", help_text="Whoever passes joins it."
+    )
+    instructions = models.ForeignKey(Wording, models.RESTRICT, related_name="+")
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="round_number_is_unique")]
+
+    def __str__(self) -> str:
+        return f"Round {self.number} ({self.rubric})"
+
+    @property
+    def is_by_turn(self) -> bool:
+        return self.target == Target.TURN or bool(self.speaker)
+
+    @property
+    def most_raters(self) -> int:
+        return MOST_CANDIDATES if self.pass_mark else MOST_RATERS
+
+    @cached_property
+    def asked(self) -> list["Asked"]:
+        kinds = dict(self.definitions)
+        return [Asked(key, question, **kinds.get(key, {})) for key, question in self.criteria]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A criterion as a round keeps it."""
+
+    key: str
+    question: str
+    type: str = Criterion.Type.YES_NO
+    options: Sequence[str] = (YES, NO)
+
+
+class Sample(models.Model):
+    """A random draw of items for people to label. Only such labels can correct a model's figures."""
+
+    class Kind(models.TextChoices):
+        CONTEXTS = "contexts", "Contexts, with one item of each system"
+        DIALOGUES = "dialogues", "Dialogues, with all of their items"
+        ITEMS = "items", "Items of the round"
+        UNSHUFFLED = "unshuffled", "Items that were served in the dialogues' order"
+        FILE = "file", "A file that its loader vouched for"
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="samples", db_index=False)
+    number = models.PositiveSmallIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    dialogues = models.ManyToManyField(
+        Dialogue, blank=True, related_name="+", help_text="What it was drawn from, unless that is the round."
+    )
+    newest = models.JSONField(
+        default=dict,
+        blank=True,
+        help_text="The keys of the newest response, inference and output at its draw.",
+    )
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["round", "number"], name="sample_number_is_unique")]
+
+    def __str__(self) -> str:
+        return f"Sample {self.number}"
+
+
+class Item(models.Model):
+    """One particular reply, inference, pair or turn.
+
+    It points at workers' text and doesn't copy it, so that erasing reaches it.
+    """
+
+    class State(models.TextChoices):
+        IN = ""
+        OUT = "out", "It, or another of its task, has left the data set"
+        ERASED = "erased", "Another of its task was erased"
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="items", db_index=False)
+    dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="+")
+    turn = models.PositiveSmallIntegerField(default=0, help_text="The turn that it is, or stands in for.")
+    task = models.ForeignKey(
+        Task,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="items",
+        db_index=False,
+        help_text="Empty until people are asked.",
+    )
+    position = models.PositiveSmallIntegerField(default=0)
+    state = models.CharField(max_length=10, choices=State, default=State.IN, blank=True)
+    system = models.CharField(max_length=60)
+    dimension = models.CharField(max_length=100, blank=True)
+    response = models.ForeignKey(Response, models.CASCADE, null=True, blank=True, related_name="+")
+    inference = models.ForeignKey(Inference, models.CASCADE, null=True, blank=True, related_name="+")
+    output = models.ForeignKey(Output, models.RESTRICT, null=True, blank=True, related_name="+")
+    other_system = models.CharField(max_length=60, blank=True, help_text="The second of a pair.")
+    other_response = models.ForeignKey(Response, models.CASCADE, null=True, blank=True, related_name="+")
+    other_output = models.ForeignKey(Output, models.RESTRICT, null=True, blank=True, related_name="+")
+
+    sample = models.ForeignKey(Sample, models.SET_NULL, null=True, blank=True, related_name="items")
+    samples_before = models.PositiveSmallIntegerField(
+        default=0, help_text="How many samples the round had when it joined. They could not draw it."
+    )
+
+    SOURCES = ["response", "inference__question", "output__question", "other_response", "other_output"]
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["task", "position"], name="one_item_per_position"),
+            models.UniqueConstraint(
+                "round",
+                "dialogue",
+                "turn",
+                "system",
+                "other_system",
+                Coalesce("response", "inference", "output", 0, output_field=models.BigIntegerField()),
+                Coalesce("other_response", "other_output", 0, output_field=models.BigIntegerField()),
+                name="item_is_in_a_round_once",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.text
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.task and not self.turn:
+            self.dialogue, self.turn = self.task.dialogue, self.task.dialogue.last_shown + 1
+        super().save(*args, **kwargs)
+
+    @property
+    def original_text(self) -> str:
+        return str(self.dialogue.turns[self.turn - 1]) if self.turn <= len(self.dialogue.turns) else ""
+
+    @property
+    def text(self) -> str:
+        source = self.response or self.inference or self.output
+        return source.text if source else self.original_text
+
+    @property
+    def other_text(self) -> str:
+        source = self.other_response or self.other_output
+        return source.text if source else self.original_text if self.other_system else ""
+
+    @property
+    def speaker(self) -> str:
+        return self.dialogue.speaker_at(self.turn)
+
+    @property
+    def question(self) -> Question | None:
+        """The question that it answers, if it is an inference."""
+        source = self.inference or self.output
+        return source.question if source else None

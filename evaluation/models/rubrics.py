@@ -1,0 +1,90 @@
+from typing import Any
+
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+
+RATERS = 3
+MOST_RATERS = 20
+YES, NO = "yes", "no"
+# A preference is for an item's own system, or for its other one.
+FIRST, SECOND, TIE = "first", "second", "tie"
+
+
+class Target(models.TextChoices):
+    RESPONSE = "response", "A reply to the base turn"
+    INFERENCE = "inference", "A kept inference"
+    TURN = "turn", "Every turn of a dialogue"
+    PAIR = "pair", "Two replies side by side"
+
+
+class Rubric(models.Model):
+    name = models.SlugField(unique=True, help_text="What `reflect rate --rubric` calls it.")
+    target = models.CharField(max_length=10, choices=Target, default=Target.RESPONSE, blank=True)
+    introduction = models.TextField(blank=True, help_text="What raters read first, in Markdown.")
+    raters = models.PositiveSmallIntegerField(
+        default=RATERS,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MOST_RATERS)],
+        help_text="How many people label each item, unless a round says otherwise.",
+    )
+    rates_inferences = models.BooleanField(default=False, editable=False, help_text="It follows the target.")
+    compares_with_original = models.BooleanField(
+        default=False, help_text="Also gives Cohen's kappa between each system and the original reply."
+    )
+    shows_all = models.BooleanField(
+        "show the share that passes all", default=True, help_text="Only where every yes is a good thing."
+    )
+
+    def __str__(self) -> str:
+        return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.rates_inferences and self.pk is None:
+            self.target = Target.INFERENCE
+        self.target, self.raters = self.target or Target.RESPONSE, self.raters or RATERS
+        self.rates_inferences = self.target == Target.INFERENCE
+        super().save(*args, **kwargs)
+
+
+class Criterion(models.Model):
+    class Type(models.TextChoices):
+        YES_NO = "yes_no", "Yes or no"
+        CHOICE = "choice", "One of several options"
+        SCALE = "scale", "A scale from 1"
+        PREFERENCE = "preference", "Which of two replies"
+
+    rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="criteria")
+    key = models.CharField(
+        max_length=30,
+        validators=[
+            RegexValidator(r"^(?!all\Z)[a-z][a-z0-9_]*\Z", "Use small letters, digits and _, but not “all”.")
+        ],
+        help_text="Its name in the results, such as makes_sense.",
+    )
+    question = models.CharField(max_length=200)
+    type = models.CharField(
+        max_length=10,
+        choices=Type,
+        blank=True,
+        help_text="Left empty, it is a choice if it has options, a scale if it has points, or yes or no.",
+    )
+    options = models.TextField(
+        blank=True, help_text="For a choice: one on each line, as `name` or `name: meaning`."
+    )
+    points = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(2), MaxValueValidator(10)],
+        help_text="For a scale. It has 5 unless you say otherwise.",
+    )
+    definition = models.TextField(blank=True)
+    yes_example = models.CharField(max_length=300, blank=True)
+    no_example = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = "criteria"
+        constraints = [models.UniqueConstraint(fields=["rubric", "key"], name="criterion_key_is_unique")]
+
+    def __str__(self) -> str:
+        return self.key
