@@ -65,6 +65,7 @@ class Experiments(Named):
         pass_mark: int | None = None,
         roster: str = "",
         random_sample: bool = False,
+        round: int | None = None,
         columns: Mapping[str, str] | None = None,
         encoding: str = "utf-8",
     ) -> Loaded:
@@ -88,6 +89,7 @@ class Experiments(Named):
             pass_mark=pass_mark,
             roster=roster,
             random_sample=random_sample,
+            round=round,
         )
         return Loaded(loaded.labels, loaded.summary, [])
 

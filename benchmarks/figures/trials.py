@@ -163,7 +163,7 @@ def trial(scenario: Scenario, seed: int) -> dict[str, Estimate]:
             shares.win_rates(Estimator(part_of(found, ["better"], pairs, systems=[SYSTEM, ORIGINAL]))),
             acts.act_figures(log),
             acts.cascade_figures(log, later),
-            gap.gap_figures(log, log.sources, SYSTEM, ""),
+            gap.gap_figures(log, log.sources, SYSTEM, log.having()),
             scorer.figures(scorer.estimator.sources, [SYSTEM], "test"),
             *map(agreement.between_people, [one_act, scale.found]),
             agreement.models_with_people(one_act),

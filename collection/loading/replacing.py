@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from collection.batches.handover import Handover
 from collection.batches.removal import delete_dialogues, reinstate_dialogues, seen_among, withdraw_dialogues
 from collection.db.locks import lock
+from collection.lib.redaction import ERASED
 from collection.lib.text import count_of, first_few, words
 from collection.loading.namesakes import key_of, namesakes
 from collection.loading.records import DialogueRecord
@@ -89,6 +90,25 @@ def successors_in(study: Study, records: list[DialogueRecord]) -> dict[int, str]
             successors[closest] = fingerprint
             taken[key_of(record)].remove(closest)
     return successors
+
+
+def mended_metadata(study: Study, records: list[DialogueRecord]) -> list[Dialogue]:
+    """The stored dialogues whose text is a record's and whose metadata isn't, with the record's put in.
+
+    A field that the file lacks is kept, and one that was erased stays so.
+    """
+    given = {each.fingerprint: each.metadata for each in reversed(records) if each.metadata}
+    mended = []
+    for each in study.dialogues.only("study", "fingerprint", "metadata").iterator(500) if given else []:
+        fields = {
+            name: value
+            for name, value in given.get(each.fingerprint, {}).items()
+            if each.metadata.get(name) not in (value, ERASED)
+        }
+        if fields:
+            each.metadata |= fields
+            mended.append(each)
+    return mended
 
 
 def likeness(record: DialogueRecord, dialogue: Dialogue) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluation.figures import coefficients
 from evaluation.figures.coefficients import coefficient, tables_of_pairs, tables_of_votes
-from evaluation.figures.records import Counts, Figure, Measure, Source, Subject
+from evaluation.figures.records import UNDEFINED, Counts, Figure, Measure, Source, Subject
 from evaluation.models import Asked, Criterion
 from evaluation.ratings.labels import PEOPLE, RoundLabels
 
@@ -14,7 +14,7 @@ def between_people(found: RoundLabels) -> Iterator[Figure]:
     """Kappa is over the items that have all their votes, however many, and alpha over all with two."""
     for asked in found.round.asked:
         votes = found.votes[asked.key]
-        waiting = {pk for pk, own in votes.items() if len(own) < found.votes_wanted(pk, own)}
+        waiting = found.awaiting_votes(asked.key)
         is_ordered = asked.type == Criterion.Type.SCALE
         for measure, statistic in [
             (Measure.FLEISS_KAPPA, coefficients.kappa),
@@ -33,7 +33,7 @@ def between_people(found: RoundLabels) -> Iterator[Figure]:
 
 def compared_with_people(found: RoundLabels, model: str, asked: Asked) -> tuple[Any, list[Any]]:
     """Tables with people's labels in rows and the model's in columns, and the options that they have."""
-    people, own = found.people[asked.key], found.models[model][asked.key]
+    people, own = found.with_all_votes(asked.key), found.models[model][asked.key]
     items = [pk for pk in people if pk in own]
     pairs, dialogues = [(people[pk], own[pk]) for pk in items], [found.items[pk].dialogue for pk in items]
     return tables_of_pairs(pairs, dialogues, asked.options)
@@ -47,9 +47,11 @@ def models_with_people(found: RoundLabels) -> Iterator[Figure]:
     statistics = {Measure.MACRO_F1: coefficients.macro_f1, Measure.COHEN_KAPPA: coefficients.kappa}
     for model, asked in ((model, asked) for model in found.models for asked in found.round.asked):
         tables, _ = compared_with_people(found, model, asked)
-        for measure, statistic in statistics.items() if tables.any() else []:
-            estimate = coefficient(statistic, tables, found.round.study.seed)
-            counts = Counts(int(tables.sum()))
+        voted = found.votes[asked.key].keys() & found.models[model][asked.key].keys()
+        items, waiting = int(tables.sum()), len(voted & found.awaiting_votes(asked.key))
+        counts = Counts(items, undecided=len(voted) - items - waiting, missing=waiting)
+        for measure, statistic in statistics.items() if voted else []:
+            estimate = coefficient(statistic, tables, found.round.study.seed) if items else UNDEFINED
             yield Figure(model_subject(measure, model, asked.key), Source(model), estimate, counts, True)
 
 

@@ -40,6 +40,7 @@ class Design:
         self.speaker = numbered(each.speaker for each in facts)
         self.dimension = numbered(each.dimension for each in facts)
         self.is_reply = np.array([each.is_reply for each in facts], dtype=bool)
+        self.is_picked = np.array([each.is_picked for each in facts], dtype=bool)
         self.sample = np.array([each.sample for each in facts], dtype=int)
         self.samples_before = np.array([each.samples_before for each in facts], dtype=int)
         self.samples_before_text = np.array([each.samples_before_text for each in facts], dtype=int)
@@ -50,6 +51,7 @@ class Design:
         if any(each.kind == Kind.CONTEXTS for each in found.samples):
             self.weight = self.chances_within_contexts()
         self.is_checked, self.chance = self.is_known.copy(), self.is_known.astype(float)
+        self.cohort = np.zeros(len(facts), dtype=int)  # The same samples could have drawn a cohort's items.
         self.add_chances(found)
 
     def among(self, keys: Collection[int]) -> Any:
@@ -72,23 +74,30 @@ class Design:
             elif draw.kind != Kind.UNSHUFFLED:  # A file may have picked among its items. Workers can't.
                 self.is_checked |= is_drawn & by_workers
             frame = self.frame_of(draw, is_drawn)
+            self.cohort = np.unique(2 * self.cohort + frame, return_inverse=True)[1]
             strata = self.strata_of(frame, is_drawn) if draw.kind == Kind.FILE else self.side
             odds = left * frame * (self.weight if draw.kind == Kind.CONTEXTS else 1)
             odds = odds / np.maximum(sizes_of(strata, odds), 1e-12)
             self.chance += odds * sizes_of(strata, is_drawn & self.is_checked)
             left = np.maximum(left - odds * sizes_of(strata, is_drawn), 1e-9)
 
+    def weights_of(self, is_checked: Any, group: Any) -> Any:
+        """Weights by which a group's checked items stand for all of it, each cohort's for their own."""
+        weights = self.weight / np.where(self.is_checked, self.chance, 1)
+        seen = sizes_of(self.cohort, weights * is_checked)
+        return weights * sizes_of(self.cohort, self.weight * group) / np.where(seen, seen, 1)
+
     def frame_of(self, draw: Draw, is_drawn: Any) -> Any:
         """The items that the sample could have drawn.
 
         A sample whose items are all one speaker's, or all replies to base turns, speaks for no others.
         """
-        if draw.kind in {Kind.ITEMS, Kind.UNSHUFFLED}:
-            frame = self.samples_before < draw.number
-        else:
-            frame = np.isin(self.dialogue_keys, list(draw.dialogues)) & (
-                self.samples_before_text < draw.number
-            )
+        is_from_round = draw.kind in {Kind.ITEMS, Kind.UNSHUFFLED}
+        frame = (self.samples_before if is_from_round else self.samples_before_text) < draw.number
+        if draw.dialogues:
+            frame &= np.isin(self.dialogue_keys, list(draw.dialogues))
+        if not (is_from_round or self.is_picked[is_drawn].any()):
+            frame &= ~self.is_picked
         if draw.kind in {Kind.CONTEXTS, Kind.DIALOGUES} and self.has_many_contexts:
             for side in np.unique(self.side[is_drawn]):  # It drew only contexts that all its systems had.
                 frame &= sizes_of(self.context, self.side == side) > 0

@@ -80,7 +80,7 @@ class Estimator(Scopes):
         """
         design, name = self.design, PEOPLE if source.corrected else source.name
         column = read(name)
-        group = group & self.applicable(name, column)
+        group = group & self.counted[name] & self.applicable(name, column)
         scope, asked = self.scope(name, group, column), group & ~design.is_known
         is_seen = scope.is_used & usable & ~np.isnan(column.values)
         undecided = int((scope.is_used & column.is_answered & np.isnan(column.values)).sum())
@@ -132,8 +132,7 @@ class Estimator(Scopes):
         span: Interval = SHARE,
     ) -> list[Figure]:
         """Each group's mean over the contexts that all have, or nothing if one of them has no mean."""
-        shared = self.in_contexts_of_all(groups)
-        groups = [group & shared for group in groups]
+        groups = self.side_by_side(source, groups)
         usable = self.comparable(source, read, groups, paired=True)
         means = [
             self.mean(subject, source, read, group, usable=usable, by_context=True, span=span)
@@ -144,10 +143,12 @@ class Estimator(Scopes):
 
     def kappas(self, subject: Subject, read: Reader, one: Any, other: Any) -> Iterator[Figure]:
         """Cohen's kappa between each of the first group's items and the second's in the same context."""
-        context, shared = self.design.context, self.in_contexts_of_all([one, other])
+        context = self.design.context
         for name in self.labels:
             values = (column := read(name)).values
-            scopes = [self.scope(name, each & shared, column) for each in (one, other)]
+            scopes = [
+                self.scope(name, each, column) for each in self.side_by_side(Source(name), [one, other])
+            ]
             own, theirs = (np.flatnonzero(scope.is_used & ~np.isnan(values)) for scope in scopes)
             partners = dict(zip(context[theirs].tolist(), values[theirs].tolist(), strict=True))
             if rows := [row for row in own.tolist() if context[row] in partners]:

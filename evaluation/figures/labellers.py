@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evaluation.figures.records import Source
+from evaluation.figures.records import Measure, Source
 from evaluation.figures.results import Result
 from evaluation.figures.tables import coefficient
 from evaluation.ratings.labels import PEOPLE
@@ -35,10 +35,17 @@ def describe(result: Result, source: Source) -> Labeller:
         f"{coefficient(each['macro_f1'])} on {each['items']:,}"
         for key, each in agreement.items()
     )
-    trust = f"Against people: {scores}." if agreement else f"It is unchecked. {how_to_check(result)}"
+    trust = f"Against people: {scores}." if agreement else f"It {unchecked(result, name)}"
     corrected = ", and corrected by people's labels of a random sample" * source.corrected
     note = f"These are model-labelled by {name}{corrected}. {trust}"
     return Labeller(name, True, source.corrected, agreement, note)
+
+
+def unchecked(result: Result, name: str) -> str:
+    """What to say of a model that has no agreement with people."""
+    if any(each.counts.missing for each in result.figures.of(Measure.MACRO_F1) if each.source.name == name):
+        return "is compared with people once an item has all of its votes."
+    return f"is unchecked. {how_to_check(result)}"
 
 
 def how_to_check(result: Result) -> str:
@@ -51,7 +58,7 @@ def trust_notes(result: Result) -> list[str]:
     for name in (name for name in result.estimator.labels if name != PEOPLE):
         corrected = [each for each in figures if each.source == Source(name, corrected=True)]
         if not any(each["items"] for each in result.model_agreement(name).values()):
-            notes.append(f"{name} is unchecked. {how_to_check(result)}")
+            notes.append(f"{name} {unchecked(result, name)}")
         elif not corrected:
             notes.append(f"No random sample covers all that {name} labelled. {how_to_check(result)}")
         elif all(each.adds_nothing for each in corrected):

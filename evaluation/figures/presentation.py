@@ -104,6 +104,7 @@ def notes(result: Result) -> list[str]:
     done = f" {finished} of {tasks} tasks have all {result.round.raters} of their raters."
     counted = {
         "Contexts left out, because an item was dropped, excluded or erased after the round opened": left_out,
+        "Items left out, because their dialogue was withdrawn or replaced": result.found.withdrawn,
         "Items left out, because a system learned from their dialogue": result.found.learned,
         "Items left out of comparisons, because another system has nothing in their context": unshared(
             result
@@ -113,6 +114,7 @@ def notes(result: Result) -> list[str]:
         f"It has {count_of(len(result.found.items), 'item')}.{done * bool(tasks)}",
         *(f"{text}: {count:,}." for text, count in counted.items() if count),
         *notes_on_systems(result),
+        *notes_on_files(result),
         *notes_on_weights(result),
         *notes_on_people(result),
         *notes_on_models(result),
@@ -126,8 +128,8 @@ def unshared(result: Result) -> int:
         return 0
     return max(
         (
-            int((estimator.has_labelled[name] & ~compared_items(estimator, Source(name))).sum())
-            for name in estimator.labels
+            int((own & estimator.counted[name] & ~compared_items(estimator, Source(name))).sum())
+            for name, own in estimator.has_labelled.items()
         ),
         default=0,
     )
@@ -147,6 +149,22 @@ def notes_on_systems(result: Result) -> Iterator[str]:
     for name, states in by_system.items():
         counts = ", ".join(f"{count:,} {state}" for state, count in states.items())
         yield f"Replies of {name} that are not rated: {counts}."
+
+
+def notes_on_files(result: Result) -> Iterator[str]:
+    estimator = result.estimator
+    if not (picked := int(estimator.design.is_picked.sum())):
+        return
+    is_left_out = any((own & ~estimator.counted[name]).any() for name, own in estimator.has_labelled.items())
+    effect = (
+        "Where a labeller has labelled the round's own draw, they count only for agreement"
+        if is_left_out
+        else "Figures over them describe them alone"
+    )
+    yield (
+        f"Files brought {count_of(picked, 'item')} that no draw chose. {effect}. "
+        "If a file is one random draw, load it again as a random sample."
+    )
 
 
 def notes_on_weights(result: Result) -> Iterator[str]:
@@ -172,7 +190,7 @@ def notes_on_people(result: Result) -> Iterator[str]:
         return
     if any(each.counts.undecided for each in result.figures):
         yield "An item is undecided while its votes give no majority. Shares leave it out, and count it."
-    outside = int((estimator.has_labelled[PEOPLE] & ~design.is_checked).sum())
+    outside = int((estimator.has_labelled[PEOPLE] & ~design.is_checked & ~design.is_picked).sum())
     if outside and (design.is_checked.any() or len(estimator.labels) > 1):
         yield (
             f"People's labels on {count_of(outside, 'item')} are in no random sample. They count for "

@@ -97,6 +97,16 @@ class Figure:
         return self.subject._asdict() | own | self.basis
 
 
+def unlabelled(subject: Subject, sources: Iterable[Source], items: int) -> list[Figure]:
+    """Figures without a value, which say that the items still lack every source's labels."""
+    return [Figure(subject, each, counts=Counts(missing=items)) for each in sources if not each.corrected]
+
+
+def beside(part: Figure, whole: Figure) -> Figure:
+    """A part is shown wherever its whole is, even if people have checked all of it."""
+    return replace(part, adds_nothing=whole.adds_nothing)
+
+
 def ranked(figures: Iterable[Figure | None], last: Collection[Source] = ()) -> list[Figure]:
     """One subject's figures, with the headline first: a corrected one, then people's, then a model's."""
 

@@ -11,12 +11,15 @@ from evaluation.ratings.labels import PEOPLE, RoundLabels
 
 # What the rest could add to a share is then under one point.
 NEARLY_ALL = 0.99
+# A sample may by chance have no label from a cohort that is this small a share of the items.
+MOST_UNSEEN = 0.05
 # A sample with fewer answers than this on a criterion wasn't asked about it.
 LEAST_ANSWERED = 0.9
 # A speaker with this many labelled turns, and none on a criterion, isn't what that criterion is about.
 TURNS_TO_RULE_OUT_A_SPEAKER = 5
 # Beyond this, a few items would swing a figure further than leaving the others out does.
 MOST_STOOD_IN_FOR = 4
+MOST_SPEAKERS = 12
 
 
 class Column(NamedTuple):
@@ -53,31 +56,48 @@ class Scopes:
             name: self.design.among({pk for own in labels.values() for pk in own})
             for name, labels in (self.labels | {PEOPLE: found.votes}).items()
         }
-        waiting = {
-            pk: len(votes)
-            for own in found.votes.values()
-            for pk, votes in own.items()
-            if len(votes) < found.votes_wanted(pk, votes)
-        }
+        self.counted = {name: self.counted_for(name) for name in self.has_labelled}
+        waiting = {pk: len(own[pk]) for key, own in found.votes.items() for pk in found.awaiting_votes(key)}
         self.awaits_votes = self.design.among(waiting)
         self.has_most_votes = self.design.among(
             [pk for pk in waiting if 2 * waiting[pk] > found.round.raters]
         )
         self.is_thin = np.array([each.speaker in found.thin_speakers for each in found.items.values()], bool)
 
+    def counted_for(self, name: str) -> Any:
+        """The items that a labeller's figures are about.
+
+        What a file picked would skew the round's own draw. So it is left out wherever the labeller's labels
+        stand for that draw, which is decided for each system and speaker.
+        """
+        design = self.design
+        has_roles = self.found.round.is_by_turn and design.speaker.max(initial=0) < MOST_SPEAKERS
+        cells, is_drawn = design.side * MOST_SPEAKERS + design.speaker * has_roles, ~design.is_picked
+        drawn, labelled = sizes_of(cells, is_drawn), sizes_of(cells, is_drawn & self.has_labelled[name])
+        stands = (drawn > 0) & (labelled >= LEAST_ANSWERED * drawn)
+        if name == PEOPLE:  # A check that mostly drew a file's items is about those too.
+            own, others = (sizes_of(cells, design.is_checked & each) for each in (is_drawn, design.is_picked))
+            stands = (stands | (own > 0)) & (own >= others)
+        return is_drawn | ~stands
+
+    def counted_by(self, source: Source) -> Any:
+        return self.counted[PEOPLE if source.corrected else source.name]
+
     def scope(self, name: str, group: Any, column: Column) -> Scope:
         """People's random samples, unless those miss part of the group and other labels are there."""
         design, labelled = self.design, column.is_answered | self.design.is_known
         unfinished, asked = ~labelled | (self.awaits_votes & (name == PEOPLE)), group & ~design.is_known
-        is_even = len(set(self.is_thin[asked].tolist())) < 2
+        is_fair = len(set(self.is_thin[asked].tolist())) < 2 and not design.is_picked[asked].any()
         checked = design.is_checked & asked
         if name == PEOPLE and checked.any() and labelled[checked].mean() >= LEAST_ANSWERED:
-            covers = is_nearly_all(design.chance[asked] > 0)
+            # A sample that has just begun gives its items a chance, but no label speaks for them yet.
+            is_unseen = sizes_of(design.cohort, checked)[asked] == 0
+            covers = is_nearly_all(design.chance[asked] > 0) and bool(is_unseen.mean() <= MOST_UNSEEN)
             if covers or not (asked & labelled & ~checked).any():
-                weights = design.weight / np.where(design.is_checked, design.chance, 1)
+                weights = design.weights_of(checked, asked)
                 missing = int((group & (design.sample > 0) & unfinished).sum())
-                return Scope(group & design.is_checked, weights, covers, covers and is_even, missing)
-        random, missing = is_even and is_nearly_all(labelled[asked]), int((group & unfinished).sum())
+                return Scope(group & design.is_checked, weights, covers, covers and is_fair, missing)
+        random, missing = is_fair and is_nearly_all(labelled[asked]), int((group & unfinished).sum())
         return Scope(group & labelled, design.weight, False, random, missing)
 
     def applicable(self, name: str, column: Column) -> Any:
@@ -90,6 +110,12 @@ class Scopes:
         """The items of the contexts in which each of the groups has one."""
         having = [sizes_of(self.design.context, group) > 0 for group in groups]
         return np.all(having, axis=0) if having else np.zeros(len(self.design.keys), dtype=bool)
+
+    def side_by_side(self, source: Source, groups: Iterable[Any]) -> list[Any]:
+        """Each group's items that count for the source, in the contexts that all of the groups have."""
+        counted = [group & self.counted_by(source) for group in groups]
+        shared = self.in_contexts_of_all(counted)
+        return [group & shared for group in counted]
 
     def comparable(self, source: Source, read: Reader, groups: Sequence[Any], *, paired: bool) -> Any:
         """The items on which these groups can be compared: those whose context has a label in each.

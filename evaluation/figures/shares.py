@@ -10,12 +10,11 @@ import numpy as np
 from evaluation.figures.estimator import Estimator, combined, passing_all
 from evaluation.figures.intervals import SHARE, Interval, difference
 from evaluation.figures.records import Figure, Measure, Source, Subject, ranked
-from evaluation.figures.scopes import Reader
+from evaluation.figures.scopes import MOST_SPEAKERS, Reader
 from evaluation.models import FIRST, ORIGINAL, TIE, YES, Criterion, Round, Target
 
 Type = Criterion.Type
 ALL, MEAN = "all", "mean"
-MOST_SPEAKERS = 12
 Groups = dict[tuple[str, str], Any]  # By the kind of group, and its name.
 
 
@@ -81,7 +80,7 @@ def groups_of(estimator: Estimator) -> Groups:
 def sides_of(estimator: Estimator, source: Source) -> list[Any]:
     """The items of each system, or pair of systems, that the source has labelled."""
     side, has_labelled = estimator.design.side, estimator.has_labelled[source.name]
-    return [side == number for number in np.unique(side[has_labelled])]
+    return [(side == number) & estimator.counted_by(source) for number in np.unique(side[has_labelled])]
 
 
 def compared_items(estimator: Estimator, source: Source) -> Any:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from django.db import transaction
@@ -119,6 +120,8 @@ class Generation:
             self.settings,
             system.details | self.asker.details,
         )
+        if is_finetuned_on(self.asker.study, self.settings["model"]):
+            system.details["is_finetuned"] = True
         system.save()
         self.system, self.is_another = system, False
         return system
@@ -175,6 +178,12 @@ class Generation:
             f"{states[State.EMPTY]:,} empty, {states[State.CUT_OFF]:,} cut off, "
             f"{states[State.REFUSED]:,} refused."
         )
+
+
+def is_finetuned_on(study: Study, model: str) -> bool:
+    """Whether the model is the folder of one of the study's fine-tuned systems, or a checkpoint in it."""
+    folders = study.systems.filter(style="finetune").values_list("details__folder", flat=True)
+    return any(Path(model).expanduser().resolve().is_relative_to(each) for each in filter(None, folders))
 
 
 def dialogues_for(study: Study, speaker: str, split: str, limit: int | None) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import permutations
+from itertools import compress, permutations
 
 import numpy as np
 
@@ -34,15 +34,19 @@ def has_the_acts(rated: Round) -> bool:
 
 
 def acts_by_turn(found: RoundLabels, name: str) -> dict[Place, Acts | None]:
-    """For each real turn that the labeller has labelled. None where people's votes leave an act undecided."""
+    """For each real turn with the labeller's labels on all acts. None where people leave one undecided.
+
+    Labels on a few acts would make the others seem absent. `overresponse` may lack, being only a reply's.
+    """
     labels = found.by_labeller()[name]
     answered = found.votes if name == PEOPLE else labels
+    needed = answered.keys() & {*FAILING, *ADVANCING}
     return {
         (item.dialogue, item.turn): None
         if any(pk not in labels[key] for key in keys)
         else {key for key in keys if labels[key][pk] == YES}
         for pk, item in found.items.items()
-        if item.system == ORIGINAL and (keys := [key for key, own in answered.items() if pk in own])
+        if item.system == ORIGINAL and needed <= (keys := {key for key, own in answered.items() if pk in own})
     }
 
 
@@ -97,19 +101,28 @@ def whole_dialogues(
     estimator: Estimator, name: str, acts: Collection[Place], later: LaterTurns
 ) -> tuple[list[int], bool]:
     """The dialogues that the labeller labelled from their start, and whether a random draw chose them."""
-    by_sample = defaultdict(set)
-    for each in estimator.facts:
-        if (each.dialogue, each.turn) in acts and each.dialogue in later:
-            by_sample[each.sample if name == PEOPLE else 0].add(each.dialogue)
+    by_sample, offered = defaultdict(set), defaultdict(set)
+    for each in (each for each in estimator.facts if each.dialogue in later and each.system == ORIGINAL):
+        number = each.sample if name == PEOPLE else 0
+        offered[number].add((each.dialogue, each.turn))
+        if (each.dialogue, each.turn) in acts:
+            by_sample[number].add(each.dialogue)
 
-    def is_whole(dialogues: set[int]) -> bool:
-        is_labelled = [(pk, later[pk][0]) in acts for pk in dialogues if later[pk]]
-        return sum(is_labelled) >= LEAST_SHARE_OF_TURNS * len(is_labelled) > 0
+    def is_whole(dialogues: set[int], places: Collection[Place]) -> bool:
+        are_there = [(pk, later[pk][0]) in places for pk in dialogues if later[pk]]
+        return sum(are_there) >= LEAST_SHARE_OF_TURNS * len(are_there) > 0
 
-    whole = {number: own for number, own in by_sample.items() if is_whole(own)}
+    # The first few tasks of a scattered sample can look whole by chance, so all that it drew must too.
+    whole = {
+        number: own
+        for number, own in by_sample.items()
+        if is_whole(own, acts)
+        and (not number or is_whole({pk for pk, _ in offered[number]}, {*offered[number], *acts}))
+    }
     drawn = set[int]().union(*(own for number, own in whole.items() if number))
     found = sorted(drawn or whole.get(0, set()))
-    if found and min(turn for _, turn in acts) > 2:
+    with_opening = {pk for pk, turn in acts if turn <= 2}.intersection(found)
+    if len(with_opening) < (1 - LEAST_SHARE_OF_TURNS) * len(found):
         # Labels on later turns alone can't reach a dialogue that has none, so those are added in proportion.
         ending = [pk for pk, turns in later.items() if not turns and pk not in found]
         found += ending[: round(len(ending) * len(found) / sum(map(bool, later.values())))]
@@ -117,10 +130,14 @@ def whole_dialogues(
 
 
 def cascade_by(estimator: Estimator, name: str, later: LaterTurns) -> Iterator[Figure]:
-    acts, labelled = acts_by_turn(estimator.found, name), estimator.has_labelled[name]
-    scope = estimator.scope(name, estimator.having(system=ORIGINAL), Column(None, labelled))
+    real = estimator.having(system=ORIGINAL) & estimator.counted[name]
+    places = {(each.dialogue, each.turn) for each in compress(estimator.facts, real)}
+    acts = {place: own for place, own in acts_by_turn(estimator.found, name).items() if place in places}
+    turns = real & estimator.where(lambda each: each.turn in later.get(each.dialogue, ()))
+    labelled = estimator.where(lambda each: (each.dialogue, each.turn) in acts)
+    scope = estimator.scope(name, turns, Column(None, labelled))
     left, is_drawn = whole_dialogues(estimator, name, acts, later)
-    random = is_drawn or (scope.random and not scope.is_sample)
+    random = scope.random and (is_drawn or not scope.is_sample)
     for k in range(DEEPEST_CASCADE + 1):
         coming = [(pk, later[pk][k]) for pk in left if len(later[pk]) > k]
         failed = {place[0]: fails(own) for place in coming if (own := acts.get(place)) is not None}

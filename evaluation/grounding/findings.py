@@ -1,11 +1,13 @@
 """What a round says about grounding, as data, tables and charts. Each part appears where its labels allow."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from collection.lib.text import count_of
+from collection.models.dialogues import same_name
+from evaluation.draws import drawn_ids
 from evaluation.figures.charts import Bar, Chart, chart_of
 from evaluation.figures.labellers import describe
 from evaluation.figures.presentation import group, subtraction
@@ -13,11 +15,9 @@ from evaluation.figures.records import Figure, Figures, Measure, Source, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.tables import Table, by_source, grids
 from evaluation.grounding import acts, gap, score
-from evaluation.models import Output
 from quality.export.splits import ALL
 
 OUTCOME_NAMES = {acts.SUCCEEDS: "Succeeds", acts.FAILS: "Fails", acts.ENDS: "Doesn't come"}
-UNANSWERED = [Output.State.WAITING, Output.State.FAILED, Output.State.CUT_OFF]
 
 
 @dataclass
@@ -42,7 +42,8 @@ def round_findings(result: Result) -> Findings:
     if acts.has_the_acts(rated):
         findings.add(log_findings(result))
     if systems and gap.has_the_acts(rated) and rated.is_by_turn:
-        findings.add(gap_findings(result, sources, systems, rated.speaker))
+        dialogues = set(drawn_ids(rated.study, needs_base_turn=False))
+        findings.add(gap_findings(result, sources, systems, rated.speaker, dialogues))
     if systems and score.can_be_scored(rated) and (prompts := score.benchmark(rated.study)):
         findings.add(score_findings(result, sources, score.scorer_for(result.found, systems, prompts)))
     return findings
@@ -116,13 +117,18 @@ def step_data(found: Figures, k: int, source: Source) -> dict[str, Any]:
     )
 
 
-def gap_findings(result: Result, sources: Sequence[Source], systems: list[str], speaker: str) -> Findings:
-    outputs = Output.objects.filter(system__study=result.round.study, state__in=UNANSWERED)
-    unanswered = {name: outputs.filter(system__name=name).count() for name in systems}
+def gap_findings(
+    result: Result, sources: Sequence[Source], systems: list[str], speaker: str, dialogues: Set[int]
+) -> Findings:
+    estimator = result.estimator
+    turns = estimator.where(
+        lambda each: each.dialogue in dialogues and (not speaker or same_name(each.speaker, speaker))
+    )
+    unanswered = {name: gap.unanswered_turns(result.round, name, dialogues) for name in systems}
     found = Figures(
         each
         for name in systems
-        for each in gap.gap_figures(result.estimator, sources, name, speaker, unanswered[name])
+        for each in gap.gap_figures(estimator, sources, name, turns, unanswered[name])
     )
     if not (rates := found.of(Measure.BASE_RATE)):
         return Findings()
@@ -143,9 +149,8 @@ def gap_findings(result: Result, sources: Sequence[Source], systems: list[str], 
     by_system = {name: {act: gap_data(found, name, act) for act in gap.ACTS} for name in systems}
     data = {"speaker": speaker, "labeller": main_labeller(result, rates), "systems": by_system}
     chart = chart_of("Base rates", rates, series, criterion)
-    return Findings(
-        list(found), {"grounding": data}, list(tables), {"gap": chart}, unanswered_notes(unanswered, "turn")
-    )
+    notes = [*unanswered_notes(unanswered, "turn"), *labeller_notes(found.of(Measure.GAP))]
+    return Findings(list(found), {"grounding": data}, list(tables), {"gap": chart}, notes)
 
 
 def gap_data(found: Figures, system: str, act: str) -> dict[str, Any]:
@@ -169,10 +174,21 @@ def gap_data(found: Figures, system: str, act: str) -> dict[str, Any]:
 
 def unanswered_notes(unanswered: dict[str, int], noun: str) -> list[str]:
     return [
-        f"Incomplete: {name} has no whole reply yet for {count_of(count, noun)}, which its figures leave out."
+        f"Incomplete: {name} has no whole reply to label yet for {count_of(count, noun)}, "
+        "which its figures leave out."
         for name, count in unanswered.items()
         if count
     ]
+
+
+def labeller_notes(figures: Sequence[Figure]) -> list[str]:
+    """A corrected figure beside a model's own would pass the model's bias off as a difference."""
+    sources = {each.source for each in figures if each.is_headline and each.counts.items}
+    note = (
+        f"The headlines are by different labellers: {', '.join(sorted(each.labeller for each in sources))}. "
+        "Compare systems within one table, or have people check them all."
+    )
+    return [note] * (len(sources) > 1)
 
 
 def score_findings(
@@ -185,7 +201,8 @@ def score_findings(
         for each in sorted({each for own in splits.values() for each in own}, key=score.split_order)
     }
     found = Figures(figure for own in by_split.values() for figure in own)
-    if not (scores := [each for each in found.of(Measure.ACCURACY) if not each.subject.option]):
+    scores = [each for each in found.of(Measure.ACCURACY) if not each.subject.option]
+    if not any(each.counts.items or each.counts.undecided for each in scores):
         return Findings()
     tables: list[Table] = []
     for name, own in by_split.items():
@@ -198,7 +215,7 @@ def score_findings(
         tables += grids(caption, "Systems", own.of(Measure.DIFFERENCE), subtraction, lambda each: "Accuracy")
     firsts = {name: next((each for each in scores if each.subject.group == name), None) for name in splits}
     data = {
-        "labeller": main_labeller(result, scores),
+        "labeller": main_labeller(result, [*filter(None, firsts.values())][-1:]),
         "systems": {name: score_data(found, scorer, each) for name, each in firsts.items() if each},
         "scores": [score_data(found, scorer, each) for own in by_source(scores).values() for each in own],
     }
@@ -207,6 +224,12 @@ def score_findings(
         Bar("baseline", name, score.BASELINE) for name in dict.fromkeys(bar.group for bar in chart.bars)
     )
     notes = unanswered_notes({name: len(own.unanswered) for name, own in scorer.replies.items()}, "prompt")
+    notes += [note for own in by_split.values() for note in labeller_notes(own.of(Measure.ACCURACY))][:1]
+    if unknown := score.unknown_labels(result.round.study, split or ALL):
+        notes.append(
+            f"Left out, because their `label` is none of {', '.join(score.RIGHT)}: "
+            f"{count_of(unknown.total(), 'prompt')}, such as “{unknown.most_common(1)[0][0][:40]}”."
+        )
     return Findings(list(found), {"rifts": data}, tables, {"rifts": chart}, notes)
 
 

@@ -22,12 +22,16 @@ class Example(NamedTuple):
     is_first: bool  # Only a speaker's first message can stand alone as a prompt.
 
 
-def usual_labeller(found: RoundLabels) -> str:
+def usual_labeller(found: RoundLabels, criterion: str) -> str:
     """Whoever has labelled most real turns. People count double, and a classifier only repeats them."""
 
     def weight(name: str) -> int:
-        items = {pk for own in found.by_labeller()[name].values() for pk in own}
-        return sum(found.items[pk].system == ORIGINAL for pk in items) * (2 if name == PEOPLE else 1)
+        if acts.has_the_acts(found.round) and not criterion:
+            turns = len(acts.acts_by_turn(found, name))
+        else:
+            labels = (own for key, own in found.by_labeller()[name].items() if criterion in {"", key})
+            turns = sum(found.items[pk].system == ORIGINAL for pk in set[int]().union(*labels))
+        return turns * (2 if name == PEOPLE else 1)
 
     classifiers = {name for name, each in found.model_raters.items() if each.kind == Rater.Kind.CLASSIFIER}
     return max((name for name in found.by_labeller() if name not in classifiers), key=weight, default="")

@@ -99,12 +99,14 @@ def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcom
         raise ReflectError("Name the round to learn from, and the speaker.")
     check_speaker(study, options.speaker)
     found = read_labels(find_round(study, options.round))
-    if (name := options.labeller or usual_labeller(found)) not in found.by_labeller():
+    if (name := options.labeller or usual_labeller(found, options.criterion)) not in found.by_labeller():
         raise ReflectError(
             f"{found.round} has no labels{' by ' + name if name else ''} on its dialogues' own turns."
         )
     criterion = criterion_to_predict(found, name, options.speaker, options.criterion)
     examples = examples_in(found, name, options.speaker, criterion)
+    if not (examples or criterion):
+        raise ReflectError(f"No turn has labels by {name} on all of the acts. Name the criterion to predict.")
     labels, dialogues = (
         np.array([each.following for each in examples]),
         np.array([each.dialogue for each in examples]),

@@ -11,7 +11,7 @@ from collection.lib.text import count_of, short_hash
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Dialogue, Job, Study
 from collection.models.dialogues import same_name
-from evaluation.draws import check_speaker, drawn_ids
+from evaluation.draws import drawn_ids
 from evaluation.figures.labellers import describe
 from evaluation.figures.records import Source
 from evaluation.figures.results import Result
@@ -26,9 +26,10 @@ from evaluation.labelling.scope import LabelOptions
 from evaluation.llm.base import Messages, Request
 from evaluation.llm.choosing import ModelOptions
 from evaluation.models import ORIGINAL, Forecast, Round
-from evaluation.ratings.labels import read_labels
+from evaluation.ratings.labels import PEOPLE, read_labels
 from evaluation.ratings.rounds import latest_rounds, new_round, round_to_go_on_with
 from evaluation.ratings.rubrics import find_rubric
+from quality.export.splits import ALL
 from quality.reports.disclosure import model_name
 
 ROLE = "You are the {speaker} in this conversation. Write only your next turn."
@@ -130,8 +131,10 @@ def generate_and_label(
 
 
 def sources_named(result: Result, labeller: str) -> list[Source]:
-    """All of them, where none is named."""
-    return [each for each in result.estimator.sources if labeller in {"", each.name}]
+    """All of them, where none is named. People who checked it come too, as they outrank its own figures."""
+    sources = result.estimator.sources
+    names = {labeller, *[PEOPLE] * (Source(labeller, corrected=True) in sources)}
+    return [each for each in sources if not labeller or each.name in names]
 
 
 def stored_labels(
@@ -145,7 +148,8 @@ def stored_labels(
                 sources_named(result, model_name(labeller)),
                 estimator.where(lambda each: each.system == systems[-1]),
             )
-            if any(estimator.has_labelled[each.name][own].any() for each in sources):
+            named = (each.name for each in sources if not labeller or each.name == model_name(labeller))
+            if any(estimator.has_labelled[name][own].any() for name in named):
                 return result, sources
     by = f" by {labeller}" if labeller else ""
     raise ReflectError(f"No round has labels{by} on {' and '.join(systems)} for {wanted}. Label them first.")
@@ -165,17 +169,14 @@ def outcome_of(result: Result, findings: Findings, key: str) -> Outcome:
 def grounding_gap(study: Study, options: GapOptions, watcher: Watcher) -> Outcome:
     options.check()
     systems, speaker = options.system, options.speaker
+    ids = dialogues_for(study, speaker, ALL, options.limit)
     if systems:
-        check_speaker(study, speaker)
         result, sources = stored_labels(
             study, [ORIGINAL, *systems], options.labeller, gap.has_the_acts, ", ".join(gap.ACTS)
         )
         watcher.before_work("This reads stored labels, and makes no call.")
     else:
-        ids, role = (
-            dialogues_for(study, speaker, "all", options.limit),
-            options.system_prompt or ROLE.format(speaker=speaker.casefold()),
-        )
+        role = options.system_prompt or ROLE.format(speaker=speaker.casefold())
         prompts = {f"-as-{re.sub(r'[^0-9A-Za-z]', '', speaker.lower())[:15]}": role}
         prompts |= {f"{suffix}+mitigated": f"{role} {MITIGATION}" for suffix in prompts if options.mitigate}
         generations = [
@@ -185,7 +186,7 @@ def grounding_gap(study: Study, options: GapOptions, watcher: Watcher) -> Outcom
         ]
         result, sources = generate_and_label(generations, gap.RUBRIC, speaker, options, watcher)
         systems = [each.name for each in generations]
-    return outcome_of(result, gap_findings(result, sources, systems, speaker), "grounding")
+    return outcome_of(result, gap_findings(result, sources, systems, speaker, set(ids)), "grounding")
 
 
 class BenchmarkAsker(PlainAsker):

@@ -13,7 +13,7 @@ from collection.lib.errors import ReflectError
 from collection.models import Study
 from evaluation.figures.estimator import Estimator, combined
 from evaluation.figures.intervals import difference
-from evaluation.figures.records import Figure, Measure, Source, Subject, ranked
+from evaluation.figures.records import Figure, Measure, Source, Subject, beside, ranked, unlabelled
 from evaluation.figures.scopes import Column, Reader
 from evaluation.models import NO, ORIGINAL, REFLECT, YES, Output, Round
 from evaluation.ratings.labels import Facts, RoundLabels
@@ -48,14 +48,23 @@ class Prompt(NamedTuple):
     turn: int  # Its reply's.
 
 
-def benchmark(study: Study, split: str = ALL) -> dict[int, Prompt]:
-    """The prompts of that split, by their dialogue's key. A file without splits is all test."""
+def prompts_of(study: Study, split: str) -> dict[int, Prompt]:
+    """By their dialogue's key. A file without splits is all test."""
     dialogues = study.dialogues.filter(withdrawn=False).exclude(base_turn=None).order_by("pk")
     prompts = {
         pk: Prompt(field_of(each, "label"), field_of(each, "split") or "test", (base_turn or 0) + 1)
         for pk, each, base_turn in dialogues.values_list("pk", "metadata", "base_turn").iterator(200)
     }
-    return {pk: each for pk, each in prompts.items() if each.label in RIGHT and split in {ALL, each.split}}
+    return {pk: each for pk, each in prompts.items() if split in {ALL, each.split}}
+
+
+def benchmark(study: Study, split: str = ALL) -> dict[int, Prompt]:
+    return {pk: each for pk, each in prompts_of(study, split).items() if each.label in RIGHT}
+
+
+def unknown_labels(study: Study, split: str) -> Counter[str]:
+    """How many prompts have each label that is no class of the benchmark's."""
+    return Counter(each.label for each in prompts_of(study, split).values() if each.label not in {"", *RIGHT})
 
 
 def required_benchmark(study: Study, split: str) -> dict[int, Prompt]:
@@ -110,9 +119,12 @@ class Scorer:
         self, found: RoundLabels, prompts: Mapping[int, Prompt], replies: dict[str, Replies]
     ) -> None:
         self.prompts, self.replies, declined, keys = prompts, replies, [], count(-1, -1)
-        items = {
-            pk: each._replace(split=prompts[each.dialogue].split) if each.dialogue in prompts else each
-            for pk, each in found.items.items()
+        # With the stand-ins, every reply is there, so none was picked.
+        items = {pk: each._replace(is_picked=False) for pk, each in found.items.items()}
+        items |= {
+            pk: each._replace(split=prompts[each.dialogue].split)
+            for pk, each in items.items()
+            if each.dialogue in prompts
         }
         speaker = next((each.speaker for each in items.values() if each.is_reply), "")
         for system, own in replies.items():
@@ -169,10 +181,13 @@ class Scorer:
 
     def figures(self, sources: Sequence[Source], systems: Sequence[str], split: str) -> Iterator[Figure]:
         estimator, groups = self.estimator, {system: self.group(system, split) for system in systems}
-        for system, label in ((system, label) for system in systems for label in ["", *RIGHT]):
-            subject, group = accuracy_subject(system, split, label), self.group(system, split, label)
-            means = (estimator.mean(subject, source, self.read, group, by_context=True) for source in sources)
-            yield from ranked(self.with_unanswered(each, [system], label) for each in means if each)
+        for system in systems:
+            scores = {each.source: each for each in self.accuracies(sources, system, split)}
+            lacking = unlabelled(accuracy_subject(system, split), sources, int(groups[system].sum()))
+            yield from ranked(scores.values() or (self.with_unanswered(each, [system]) for each in lacking))
+            for label in RIGHT:
+                parts = self.accuracies(sources, system, split, label)
+                yield from ranked(beside(each, scores.get(each.source, each)) for each in parts)
         for earlier, later in combinations(systems, 2):
             subject, both = gain_subject(later, earlier, split), [groups[later], groups[earlier]]
             pairs = (
@@ -180,6 +195,11 @@ class Scorer:
             )
             gains = (combined(subject, each, difference) for each in pairs if each)
             yield from ranked(self.with_unanswered(each, [later, earlier]) for each in gains)
+
+    def accuracies(self, sources: Sequence[Source], system: str, split: str, label: str = "") -> list[Figure]:
+        subject, group = accuracy_subject(system, split, label), self.group(system, split, label)
+        means = (self.estimator.mean(subject, each, self.read, group, by_context=True) for each in sources)
+        return [self.with_unanswered(each, [system], label) for each in means if each]
 
     def with_unanswered(self, figure: Figure, systems: Sequence[str], label: str = "") -> Figure:
         prompts = self.prompts_in(figure.subject.split, label)

@@ -14,7 +14,7 @@ from collection.models.dialogues import same_name
 from evaluation.figures.coefficients import macro_f1, tables_of_pairs
 from evaluation.labelling.classifier import FOLDS, features_of, out_of_fold, vectors_of
 from evaluation.labelling.scope import LabelOptions, items_in_scope
-from evaluation.models import Item, Label, Rater, Round
+from evaluation.models import Asked, Item, Label, Rater, Round
 from evaluation.ratings.items import store_items, with_texts
 from evaluation.ratings.labels import rater_named, read_labels, store_labels
 
@@ -42,10 +42,17 @@ def item_features(study: Study, items: list[Item], watcher: Watcher) -> Any:
     return features[: len(items)] - features[len(items) :] if others else features
 
 
+def score_of(predicted: dict[int, str], people: dict[int, str], asked: Asked) -> str:
+    if not (pairs := [(people[pk], label) for pk, label in predicted.items() if pk in people]):
+        return "no macro-F1 until an item has all of its votes"
+    table, _ = tables_of_pairs(pairs, [0] * len(pairs), asked.options)
+    return f"macro-F1 {macro_f1(table)[0]:.3f} on {count_of(len(pairs), 'item')}"
+
+
 def learn(rated: Round, options: LabelOptions, watcher: Watcher) -> str:
-    people = read_labels(rated).people if rated.pk else {}
-    known = {pk for labels in people.values() for pk in labels}
-    if not known:
+    labelled = read_labels(rated) if rated.pk else None
+    known = {pk for labels in labelled.people.values() for pk in labels} if labelled else set()
+    if not (labelled and known):
         raise ReflectError(f"No round of {rated.rubric} has people's labels to learn from yet.")
     watcher.before_work(f"This learns from {count_of(len(known), 'item')}, and calls no endpoint.")
     items = [item for page in items_in_scope(rated, options) for item in page]
@@ -64,7 +71,7 @@ def learn(rated: Round, options: LabelOptions, watcher: Watcher) -> str:
     turns_known = Counter(speaker for item, speaker in zip(items, speakers, strict=True) if item.pk in known)
     predicted, lines = {}, []
     for asked in rated.asked:
-        own = people[asked.key]
+        own = labelled.people[asked.key]
         train = [row for row, item in enumerate(items) if item.pk in own]
         labels = np.array([own[items[row].pk] for row in train])
         if len(set(dialogues[train])) < 2 or len(set(labels)) < 2:
@@ -79,15 +86,9 @@ def learn(rated: Round, options: LabelOptions, watcher: Watcher) -> str:
         scores = out_of_fold(features[train + new], labels, asked.options, dialogues[train + new], watcher)
         best = [asked.options[column] for column in scores.argmax(axis=1)]
         predicted[asked.key] = {items[row].pk: label for row, label in zip(train + new, best, strict=True)}
-        tables, _ = tables_of_pairs(
-            list(zip(labels.tolist(), best, strict=False)), dialogues[train], asked.options
-        )
-        score = macro_f1(tables.sum(axis=0, keepdims=True))[0]
+        score = score_of(predicted[asked.key], labelled.with_all_votes(asked.key), asked)
         folds = min(FOLDS, len(set(dialogues[train])))
-        lines.append(
-            f"{asked.key}: macro-F1 {score:.3f} on {count_of(len(train), 'item')}, in {folds} folds "
-            f"by dialogue. Labelled {len(new):,} more."
-        )
+        lines.append(f"{asked.key}: {score}, in {folds} folds by dialogue. Labelled {len(new):,} more.")
     if not predicted:
         raise ReflectError(
             "The people's labels are too few to learn from: it needs two dialogues, and two different labels."

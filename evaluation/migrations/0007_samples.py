@@ -76,6 +76,14 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="item",
+            name="picked",
+            field=models.BooleanField(
+                default=False,
+                help_text="A file brought it into the round, perhaps by choice, and no draw has come to it.",
+            ),
+        ),
+        migrations.AddField(
             model_name="system",
             name="holds_inferences",
             field=models.BooleanField(default=False, help_text="Its file had those, and no responses."),
@@ -113,7 +121,7 @@ class Migration(migrations.Migration):
             name="dialogues",
             field=models.ManyToManyField(
                 blank=True,
-                help_text="What it was drawn from, unless that is the round.",
+                help_text="What it was drawn from, unless that is the whole round.",
                 related_name="+",
                 to="collection.dialogue",
             ),

@@ -13,6 +13,15 @@ def record_samples(apps: Any, schema_editor: Any) -> None:
             offered.update(sample=rated.samples.create(number=1, kind=kind))
 
 
+def mark_picked(apps: Any, schema_editor: Any) -> None:
+    """An item that has only files' labels came with a file."""
+    items = apps.get_model("evaluation", "Item").objects
+    labels = apps.get_model("evaluation", "Label").objects
+    from_files = labels.filter(rater__kind__in=["person", "loaded_model"]).values("item")
+    by_models = labels.filter(rater__kind__in=["model", "classifier"]).values("item")
+    items.filter(task=None, calls=None, pk__in=from_files).exclude(pk__in=by_models).update(picked=True)
+
+
 def mark_qualified(apps: Any, schema_editor: Any) -> None:
     """A candidate who is on their round's roster got there by passing."""
     ratings, members = apps.get_model("evaluation", "Rating"), apps.get_model("collection", "RosterMember")
@@ -34,4 +43,6 @@ def fill_in(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [("evaluation", "0007_samples")]
-    operations = [migrations.RunPython(step) for step in (record_samples, mark_qualified, fill_in)]
+    operations = [
+        migrations.RunPython(step) for step in (record_samples, mark_picked, mark_qualified, fill_in)
+    ]

@@ -83,7 +83,10 @@ class Sample(models.Model):
     number = models.PositiveSmallIntegerField()
     kind = models.CharField(max_length=10, choices=Kind)
     dialogues = models.ManyToManyField(
-        Dialogue, blank=True, related_name="+", help_text="What it was drawn from, unless that is the round."
+        Dialogue,
+        blank=True,
+        related_name="+",
+        help_text="What it was drawn from, unless that is the whole round.",
     )
     newest = models.JSONField(
         default=dict,
@@ -136,6 +139,10 @@ class Item(models.Model):
     sample = models.ForeignKey(Sample, models.SET_NULL, null=True, blank=True, related_name="items")
     samples_before = models.PositiveSmallIntegerField(
         default=0, help_text="How many samples the round had when it joined. They could not draw it."
+    )
+    picked = models.BooleanField(
+        default=False,
+        help_text="A file brought it into the round, perhaps by choice, and no draw has come to it.",
     )
 
     SOURCES = ["response", "inference__question", "output__question", "other_response", "other_output"]

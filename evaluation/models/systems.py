@@ -27,7 +27,7 @@ class System(models.Model):
     @property
     def learned_splits(self) -> set[str]:
         """The splits that its examples or weights come from, or that chose its checkpoint."""
-        if self.style == "finetune":
+        if self.style == "finetune" or self.details.get("is_finetuned"):
             return {Dialogue.Split.TRAIN, Dialogue.Split.VALIDATION}
         return {Dialogue.Split.TRAIN} if self.style.startswith("fs") else set()
 

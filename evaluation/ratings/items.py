@@ -1,11 +1,12 @@
 """Makes the items that a round is about: all that its systems have, or one from each for each context."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations
 
 from django.db.models import prefetch_related_objects
 
+from collection.lib.chunks import in_chunks
 from collection.models import Dialogue
 from collection.studies.selection import mark_labelled, pin_base_turns
 from evaluation.draws import drawn_ids, in_drawn_pages, lot, turns_of
@@ -13,6 +14,7 @@ from evaluation.models import ORIGINAL, Item, Round, Target
 from evaluation.ratings.candidates import Candidate, Place, candidates_by_turn, questions_of_all, shuffled
 from evaluation.ratings.systems import learned_dialogues
 
+IDS_PER_QUERY = 1_000
 Side = tuple[str, ...]  # A system, or the two of a pair.
 
 
@@ -69,8 +71,12 @@ class Drawer:
     def items_at(
         self, dialogue: Dialogue, turn: int, side: Side, *, every_item: bool, dimension: str = ""
     ) -> list[Item]:
-        """One at random, or all. In pairs, each reply then meets one of the other system's."""
-        if not every_item and (known := self.known_at(dialogue, turn, side)) and not dimension:
+        """One at random, or all. In pairs, each reply then meets one of the other system's.
+
+        An item that a file picked comes along with the one at random, and never takes its place.
+        """
+        known = [] if every_item or dimension else self.known_at(dialogue, turn, side)
+        if not all(item.picked for item in known):
             return known
         among = [
             shuffled(
@@ -81,10 +87,13 @@ class Drawer:
             for name in side
         ]
         count = 0 if not all(among) else max(map(len, among)) if every_item else 1
-        return [
+        drawn = [
             self.item(dialogue, turn, side, [own[number % len(own)] for own in among])
             for number in range(count)
         ]
+        for item in drawn:
+            item.picked = False
+        return drawn + [item for item in known if item.picked]
 
     def items(
         self, dialogue: Dialogue, systems: Sequence[str], speaker: str, *, every_item: bool, shared: bool
@@ -157,13 +166,19 @@ def drawn_inferences(
     return [item for each in drawn for item in found[each]]
 
 
-def store_items(rated: Round, items: Iterable[Item]) -> None:
+def store_items(rated: Round, items: Collection[Item]) -> None:
+    mark_drawn(item.pk for item in items if item.pk and not item.picked)
     new, samples = [item for item in items if item.pk is None], rated.samples.count()
     for item in new:
         item.samples_before = samples
     pin_base_turns(item.dialogue_id for item in new if not rated.is_by_turn)
     mark_labelled(item.dialogue_id for item in new)
     Item.objects.bulk_create(new, batch_size=500)
+
+
+def mark_drawn(item_ids: Iterable[int]) -> None:
+    for some in in_chunks(item_ids, IDS_PER_QUERY):
+        Item.objects.filter(pk__in=some, picked=True).update(picked=False)
 
 
 def with_texts(items: list[Item]) -> list[Item]:

@@ -1,7 +1,7 @@
 """Labels that were made elsewhere. `export.label_rows` writes what this reads."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -36,11 +36,12 @@ from evaluation.models import (
     Target,
 )
 from evaluation.ratings.candidates import question_in, questions_by_name
-from evaluation.ratings.items import Drawer, store_items
+from evaluation.ratings.file_items import dialogues_sampled, mark_whole_sets, round_to_join
+from evaluation.ratings.items import Drawer, mark_drawn, store_items
 from evaluation.ratings.label_targets import Named, items_meant
 from evaluation.ratings.labels import rater_named, store_labels
 from evaluation.ratings.qualification import make_qualification, terms_of
-from evaluation.ratings.rounds import latest_rounds, new_round, save_round
+from evaluation.ratings.rounds import new_round, save_round
 from evaluation.ratings.rubrics import asked_in
 from evaluation.ratings.samples import record_sample
 from evaluation.ratings.systems import check_systems, system_names
@@ -207,11 +208,12 @@ def load_labels(
     pass_mark: int | None = None,
     roster: str = "",
     random_sample: bool = False,
+    round: int | None = None,
 ) -> LoadedLabels:
-    """They join the latest round of that rubric, or open one. A file with a bad row stores nothing.
+    """They join that round or the rubric's latest, or open one. A file with a bad row stores nothing.
 
     With a pass mark, they are the right answers of a new qualification round. `random_sample` vouches that
-    the items that people labelled were drawn at random.
+    the file's items were drawn at random.
     """
     is_qualification = pass_mark is not None or bool(roster)
     reader = LabelReader(study, rubric, options, as_model.strip()[:200], RIGHT_ANSWERS * is_qualification)
@@ -221,52 +223,43 @@ def load_labels(
     lock_study(study.pk)
     rows = [row for each in reader.rows.values() for row in each]
     systems = list(dict.fromkeys(each.system for row in rows for each in row.sides))
-    if random_sample and (is_qualification or all(row.is_model for row in rows)):
-        raise ReflectError("Only people's labels can be a random sample, and not right answers or a model's.")
+    reason = ""
     if is_qualification:
+        if random_sample or round is not None:
+            raise ReflectError("Right answers open a round of their own, and are no random sample.")
         if len({row.rater for row in rows}) > 1 or any(row.is_model for row in rows):
             raise ReflectError("A qualification round's right answers must be those of one person.")
         make_qualification(rated := new_round(study, rubric, systems), pass_mark, roster)
     else:
-        rated = round_to_join(study, rubric, systems)
+        rated, reason = round_to_join(study, rubric, systems, reader.rows.keys(), round)
     is_joined = bool(rated.pk and set(systems) - set(rated.systems))
     rated.systems = list(dict.fromkeys([*rated.systems, *systems]))
     check_systems(study, rubric, rated.systems)
     save_round(rated)
-    drawn_from = dialogues_sampled(rated, reader.rows.keys()) if random_sample else []
+    drawn_from, is_picked = dialogues_sampled(rated, reader.rows.keys()) if random_sample else ([], True)
     raters = {
         key: rater_named(rated, key[0], Rater.Kind.LOADED_MODEL if key[1] else Rater.Kind.PERSON)
         for key in dict.fromkeys((row.rater, row.is_model) for row in rows)
     }
-    count, checked = 0, set[int]()
+    count, items, checked = 0, set[int](), set[int]()
     for page in in_drawn_pages(reader.rows):
         labels = store_page(rated, page, reader, raters)
         count += len(labels)
+        items |= {each.item_id for each in labels}
         checked |= {each.item_id for each in labels if each.rater.kind == Rater.Kind.PERSON}
     if reader.problems:
         raise refusal(name, reader.problems)
-    if random_sample:
+    if random_sample and not (checked and is_picked):
+        mark_drawn(checked or items)
+    if random_sample and checked:
         record_sample(rated, Sample.Kind.FILE, checked, drawn_from)
+    mark_whole_sets(rated, systems)
     by = "a model" if as_model else count_of(len(raters), "rater")
     summary = f"Stored {count_of(count, 'label')} by {by} in round {rated.number}."
-    summary += f" Their {count_of(len(checked), 'item')} count as a random sample." * random_sample
+    summary += f" It is a new round, because {reason}." * bool(reason)
+    summary += f" Their {count_of(len(checked or items), 'item')} count as a random sample." * random_sample
     summary += " Its systems are compared on the contexts that all of them have." * is_joined
     return LoadedLabels(rated.number, count, f"{summary} {terms_of(rated)}" if is_qualification else summary)
-
-
-def round_to_join(study: Study, rubric: Rubric, systems: list[str]) -> Round:
-    """A round that workers rate takes no other system, which would shrink the contexts that all have."""
-    for rated in latest_rounds(study, rubric):
-        if set(systems) <= set(rated.systems) or not study.tasks.filter(round=rated.number).exists():
-            return rated
-    return new_round(study, rubric, systems)
-
-
-def dialogues_sampled(rated: Round, in_file: Set[int]) -> list[int]:
-    """What a file's sample was drawn from: the dialogues that models labelled if it fits, or else all."""
-    by_models = Label.objects.filter(rater__round=rated).exclude(rater__kind=Rater.Kind.PERSON)
-    labelled = set(by_models.values_list("item__dialogue", flat=True).distinct())
-    return list(labelled if in_file <= labelled else rated.study.dialogues.values_list("pk", flat=True))
 
 
 def store_page(
@@ -292,6 +285,9 @@ def store_page(
             if earlier.value != value:
                 reader.problems.append(f"{row.place}: {rater} has another `{key}` for this in {place}")
     labels = [label for label, _ in found.values()]
-    store_items(rated, {id(each.item): each.item for each in labels}.values())
+    new = {id(each.item): each.item for each in labels if each.item.pk is None}.values()
+    for item in new:
+        item.picked = True
+    store_items(rated, new)
     store_labels(labels)
     return labels

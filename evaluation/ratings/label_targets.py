@@ -38,7 +38,9 @@ def items_meant(drawer: Drawer, dialogue: Dialogue, turn: int, sides: list[Named
         if len({each.text for each in own}) > 1
     ]
     if not unclear:
-        return [drawer.item(dialogue, turn, side, chosen) for chosen in product(*fitting)]
+        copies = [drawer.item(dialogue, turn, side, chosen) for chosen in product(*fitting)]
+        # A label must meet the others on that text, so the copy that workers or a draw got comes first.
+        return sorted(copies, key=lambda item: (not item.task_id, not item.pk, item.picked))
     # Where workers were given just one of them, that is the one that a row without text can mean.
     offered = [item for item in drawer.known_at(dialogue, turn, side) if item.task_id]
     if len(offered) == 1 and not any(each.text or each.dimension for each in sides):

@@ -47,6 +47,7 @@ class Facts(NamedTuple):
     samples_before: int = 0  # How many were drawn before it joined the round.
     samples_before_text: int = 0  # How many were drawn before its text was stored.
     split: str = ""
+    is_picked: bool = False  # A file chose it, and no draw has come to it.
 
 
 class Draw(NamedTuple):
@@ -67,6 +68,7 @@ class RoundLabels:
     loaded: set[int] = field(default_factory=set)  # The items that have people's labels from a file.
     by_workers: set[int] = field(default_factory=set)  # The items that have workers' votes.
     model_raters: dict[str, Rater] = field(default_factory=dict)
+    withdrawn: int = 0  # The items that are left out because their dialogue was withdrawn or replaced.
     learned: int = 0  # The items that are left out because a system learned from their dialogue.
     # Where a round holds far fewer of some speakers' turns than of others', those speakers.
     thin_speakers: set[str] = field(default_factory=set)
@@ -84,8 +86,18 @@ class RoundLabels:
         }
 
     def votes_wanted(self, item: int, votes: list[str]) -> int:
-        """A file holds all the votes that its items will get."""
-        return len(votes) if item in self.loaded else self.round.raters
+        """A file holds all the votes that its items will get, unless workers have begun on them."""
+        return max(len(votes), self.round.raters * (item in self.by_workers))
+
+    def awaiting_votes(self, key: str) -> set[int]:
+        return {
+            item for item, votes in self.votes[key].items() if len(votes) < self.votes_wanted(item, votes)
+        }
+
+    def with_all_votes(self, key: str) -> dict[int, str]:
+        """People's labels to hold a model to. Those that are decided sooner are the easy ones."""
+        waiting = self.awaiting_votes(key)
+        return {item: label for item, label in self.people[key].items() if item not in waiting}
 
     def by_labeller(self) -> dict[str, Labels]:
         """Those who have labelled anything. People come first."""
@@ -129,6 +141,7 @@ def read_labels(rated: Round) -> RoundLabels:
         ],
         model_raters={each.name: each for each in raters.values() if each.kind != Rater.Kind.PERSON},
     )
+    found.withdrawn = rated.items.filter(state=Item.State.IN, dialogue__withdrawn=True).count()
     found.learned = len(everything) - len(found.items)
     found.thin_speakers = thin_speakers(found.items.values(), turns) if rated.is_by_turn else set()
     found.models = {name: {key: {} for key in found.votes} for name in found.model_raters}
@@ -154,9 +167,12 @@ def has_peoples_labels(rated: Round) -> bool:
 
 def facts_of(rated: Round) -> tuple[dict[int, Facts], Counter[str]]:
     """Also returns how many turns each speaker has in the round's dialogues."""
-    items, samples = rated.items.filter(state=Item.State.IN), list(rated.samples.all())
+    items = rated.items.filter(state=Item.State.IN, dialogue__withdrawn=False)
+    samples = list(rated.samples.all())
     own = ["dialogue", "turn", "system", "other_system", "dimension"]
-    rows = items.order_by("dimension", "pk").values("pk", *own, "sample__number", "samples_before", *SOURCES)
+    rows = items.order_by("dimension", "pk").values(
+        "pk", *own, "sample__number", "samples_before", "picked", *SOURCES
+    )
     by_dialogue, about, turns = defaultdict(set), {}, Counter[str]()
     for row in rows:
         by_dialogue[row["dialogue"]].add(row["turn"])
@@ -179,6 +195,7 @@ def facts_of(rated: Round) -> tuple[dict[int, Facts], Counter[str]]:
             sample=row["sample__number"] or 0,
             samples_before=row["samples_before"],
             samples_before_text=sum(is_older(each, row) for each in samples),
+            is_picked=row["picked"],
             **about[row["dialogue"], row["turn"]],
         )
         for row in rows
@@ -188,7 +205,7 @@ def facts_of(rated: Round) -> tuple[dict[int, Facts], Counter[str]]:
 
 
 def thin_speakers(items: Iterable[Facts], turns: Counter[str]) -> set[str]:
-    held = Counter(each.speaker for each in items if each.system == ORIGINAL)
+    held = Counter(each.speaker for each in items if each.system == ORIGINAL and not each.is_picked)
     shares = {name: held[name] / turns[name] for name in held if turns[name] >= TURNS_TO_COMPARE_SPEAKERS}
     return {name for name, share in shares.items() if share < THIN_SHARE * max(shares.values())}
 

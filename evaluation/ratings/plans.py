@@ -92,7 +92,12 @@ def plan_sample(draft: Batch, rated: Round, *, speaker: str = "", systems: Seque
     if not draft.limit and waiting_tasks(draft).exists():
         return None
     items = drawn_sample(rated, draft.limit, speaker=speaker, systems=systems or rated.systems)
-    return Plan(rated, plan_tasks(draft, rated, items, is_uneven=True), items) if items else None
+    if not items:
+        return None
+    # A withdrawn dialogue can come back, and the sample must not then speak for it.
+    in_use = rated.items.filter(dialogue__withdrawn=False).values_list("dialogue", flat=True).distinct()
+    drawn_from = list(in_use) if rated.items.filter(dialogue__withdrawn=True).exists() else []
+    return Plan(rated, plan_tasks(draft, rated, items, is_uneven=True), items, drawn_from=drawn_from)
 
 
 def plan_tasks(draft: Batch, rated: Round, items: list[Item], *, is_uneven: bool) -> list[Task]:

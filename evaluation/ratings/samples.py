@@ -12,10 +12,9 @@ from collection.models import Dialogue, Inference, Response
 from collection.models.dialogues import same_name
 from evaluation.draws import lot
 from evaluation.models import Item, Output, Round, Sample
+from evaluation.ratings.items import IDS_PER_QUERY
 from evaluation.ratings.labels import context_of, facts_of
 from evaluation.ratings.systems import learned_dialogues
-
-IDS_PER_QUERY = 1_000
 
 
 def drawn_sample(rated: Round, size: int | None, *, speaker: str, systems: Collection[str]) -> list[Item]:
@@ -24,7 +23,7 @@ def drawn_sample(rated: Round, size: int | None, *, speaker: str, systems: Colle
     Each system gets an equal part, on the same contexts where each has one item.
     """
     study, number = rated.study, rated.samples.count() + 1
-    unasked = rated.items.filter(task=None, dialogue__withdrawn=False)
+    unasked = rated.items.filter(task=None)
     fingerprints = dict(unasked.values_list("pk", "dialogue__fingerprint"))
     learned, earlier, by_side = learned_dialogues(study, rated.systems), Counter[object](), defaultdict(list)
     for pk, each in facts_of(rated)[0].items():

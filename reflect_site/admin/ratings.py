@@ -46,13 +46,18 @@ def chart(request: HttpRequest, study: Study, number: int, name: str) -> Streami
 class LabelsForm(forms.Form):
     file = forms.FileField(help_text="With dialogue_id, turn, rater and a column for each criterion.")
     rubric = forms.ModelChoiceField(Rubric.objects.order_by("name"))
+    round = forms.IntegerField(
+        required=False,
+        min_value=1,
+        help_text="The number of the round that they join. Empty for the latest that fits.",
+    )
     as_model = forms.CharField(
         label="The model that made them", required=False, help_text="Empty if people did."
     )
     random_sample = forms.BooleanField(
         label="A random sample",
         required=False,
-        help_text="Tick it only if its items were drawn at random. They then correct a model's figures.",
+        help_text="Tick it only if its items were drawn at random. People's labels then correct a model.",
     )
     columns = forms.CharField(
         label="Column mapping",
@@ -90,7 +95,10 @@ def load_labels_page(request: HttpRequest, study: Study) -> HttpResponse:
                     file.read(),
                     file.name,
                     options,
-                    **{name: given[name] for name in ("as_model", "pass_mark", "roster", "random_sample")},
+                    **{
+                        name: given[name]
+                        for name in ("as_model", "pass_mark", "roster", "random_sample", "round")
+                    },
                 ).summary,
             )
             return redirect("admin:study_ratings", study.pk)

@@ -26,7 +26,7 @@ from collection.loading.namesakes import refuse_clashes
 from collection.loading.original_replies import attach_original_replies
 from collection.loading.parts import parts_of
 from collection.loading.records import DialogueRecord
-from collection.loading.replacing import Replacement
+from collection.loading.replacing import Replacement, mended_metadata
 from collection.loading.store import LoadResult, store_dialogues
 from collection.loading.store_work import WorkImport
 from collection.loading.work_records import Contents
@@ -130,6 +130,15 @@ def load_dialogues(into: Destination, contents: Contents, *, dry_run: bool) -> L
             refuse_clashes(study, new, in_file, contents.options)
         replacement = Replacement(study, records, actor=into.actor) if into.replace else None
         notes = replacement.make_way() if replacement else []
+        if mended := mended_metadata(study, records):
+            which = f"The file has other metadata for {count_of(len(mended), 'stored dialogue')}"
+            if into.replace:
+                Dialogue.objects.bulk_update(mended, ["metadata"], batch_size=200)
+                notes.append(f"{which}, which now have it.")
+            else:
+                notes.append(
+                    f"{which}. They keep their own, unless you give {contents.options.name_for('replace')}."
+                )
         result = store_dialogues(study, records, upload, contents.options.base_turn)
         notes += replacement.hand_over() if replacement else []
     notes += notes_on(contents)

@@ -176,7 +176,7 @@ def test_a_round_with_far_more_of_one_speakers_turns_says_so(tmp_path):
         "": False,
         "original": False,
         "user": True,
-        "assistant": True,
+        "assistant": False,
     }
 
 

@@ -21,6 +21,9 @@ class Command(ReflectCommand):
         )
         parser.add_argument("--rubric", required=True)
         parser.add_argument(
+            "--round", type=int, metavar="N", help="the round that they join (default: the latest that fits)"
+        )
+        parser.add_argument(
             "--as-model", default="", metavar="NAME", help="they are this model's, and not people's"
         )
         parser.add_argument(
@@ -33,7 +36,7 @@ class Command(ReflectCommand):
         parser.add_argument(
             "--random-sample",
             action="store_true",
-            help="its items were drawn at random, so they can correct a model",
+            help="its items were drawn at random, so people's labels can correct a model",
         )
         add_reading_arguments(parser)
 
@@ -53,6 +56,9 @@ class Command(ReflectCommand):
                 bytes_of(path),
                 str(path),
                 reading,
-                **{name: options[name] for name in ("as_model", "pass_mark", "roster", "random_sample")},
+                **{
+                    name: options[name]
+                    for name in ("as_model", "pass_mark", "roster", "random_sample", "round")
+                },
             ).summary
         )
