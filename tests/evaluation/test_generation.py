@@ -142,6 +142,17 @@ def test_contexts_are_the_test_splits_and_a_round_leaves_out_what_a_system_learn
         run("rate", "s", "--systems", "fs-infq", "--split", "train")
 
 
+def test_a_fine_tuned_folder_has_learned_from_the_study_under_any_name(chat, study, tmp_path):
+    splits(study)
+    study.systems.create(
+        name="tuned", style="finetune", settings={"model": "t5"}, details={"folder": str(tmp_path)}
+    )
+    for name, model in {"again": tmp_path / "x" / "..", "other": "tiny"}.items():
+        run("generate", "s", "--yes", "--style", "plain", "--model", model, "--name", name)
+    assert "learned from them: 7 dialogues" in run("rate", "s", "--systems", "again")[1]
+    assert "learned" not in run("rate", "s", "--systems", "other")[1]
+
+
 def test_labels_on_what_a_system_learned_from_are_in_no_figure(chat, study, tmp_path):
     generate("fs-infq")
     rows = [[each.dialogue.public_id, "fs-infq", each.text, "x", "yes"] for each in Output.objects.all()]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from collection.models import Job
-from evaluation.models import Output
+from evaluation.models import Item, Output
 from tests.figures.rounds import ACTS, chat_log, figures, judge, numbers_in, word, work_on_latest_batch
 from tests.support.labels import last_round, load_labels
 from tests.support.people import fields_of
@@ -153,3 +153,74 @@ def test_a_vouched_file_of_one_split_corrects_no_other(replies, tmp_path):
     rows = [["id", "system", "rater", "clarification"], *([n, "m", "x", "no"] for n in range(6))]
     load_labels(tmp_path, "rifts", rows, "--random-sample")
     assert {each["split"] for each in figures(measure="accuracy", corrected=True)} == {"test"}
+
+
+def test_a_run_gives_peoples_score_once_they_have_checked_every_reply(replies):
+    replies |= dict.fromkeys(range(8), ("Done.", "stop"))
+    rifts(labeller="kind")
+    run("rate", "s", "--round", 1, "--raters", 1)
+    work_on_latest_batch(lambda *_: "no")
+    result = rifts(labeller="kind")
+    assert (result["accuracy"], result["labeller"]["name"]) == (0, "people")
+
+
+def test_a_model_that_joins_after_the_check_is_said_to_be_uncorrected(replies):
+    rifts()
+    run("rate", "s", "--round", 1, "--limit", 5, "--raters", 1)
+    work_on_latest_batch(lambda *_: "no")
+    result = rifts("--model", "late")
+    assert (result["system"], result["corrected"], result["labeller"]["corrected"]) == ("late", False, False)
+    assert "The headlines are by different labellers: fair, fair+people." in run("ratings", "s")[0]
+
+
+def test_a_model_whose_replies_have_no_labels_leaves_the_run_incomplete(replies, chat, page):
+    usual = chat.decide
+
+    def decide(body):
+        if body["model"] == "odd":
+            return "Unreadable", "stop"
+        return ("No idea", "stop") if "Unreadable" in body["messages"][-1]["content"] else usual(body)
+
+    rifts()
+    chat.decide = decide
+    result = rifts("--model", "odd", "--limit", 2)
+    assert (result["complete"], summary(result["systems"]["odd"])) == (False, [None, 0, False])
+    assert "Finish" in page("ratings").text
+
+
+def test_a_class_that_people_checked_in_full_stays_in_the_corrected_score(replies):
+    load([{"id": "only", "instruction": "Do 99", "split": "test", "label": "none"}])
+    rifts()
+    while not Item.objects.filter(dialogue__public_id="only").exclude(task=None):
+        run("rate", "s", "--round", 1, "--limit", 2, "--raters", 1)
+        work_on_latest_batch(lambda *_: "no")
+        run("close", "s")
+    result = last_round()["rifts"]["systems"]["m"]
+    assert (result["corrected"], result["by_class"]["none"]["accuracy"]) == (True, 1)
+
+
+def test_a_benchmark_with_mended_labels_is_scored_by_them_once_it_replaces_the_old(replies, tmp_path):
+    assert rifts()["accuracy"] == 1
+    labels = ["none"] * 3 + ["ambigous"] * 2
+    rows = [{"id": n, "instruction": f"Do {n}", "label": each} for n, each in enumerate(labels)]
+    path = write_jsonl(tmp_path / "mended.jsonl", rows)
+    assert "other metadata for 5 stored dialogues. They keep their own" in run("load", "s", path)[1]
+    assert rifts()["accuracy"] == 1
+    run("load", "s", path, "--replace")
+    assert summary(rifts()) == [0.5, 6, True]
+    assert "2 prompts, such as “ambigous”" in run("ratings", "s")[0]
+
+
+def test_the_gap_keeps_to_its_limit_and_counts_replies_that_a_stopped_run_left(chat):
+    chat_log(6)
+    labeller = judge(["clarification", "acknowledgment", "follow_up"], lambda *_: True)
+    chat.decide = lambda body: labeller(body) if body["model"] == "kind" else ("Fine.", "stop")
+
+    def gap(*options):
+        given = json.loads(run("grounding", "s", "--speaker", "assistant", "--json", "--yes", *options)[0])
+        return given["systems"]["m-as-assistant"]["follow_up"]["turns"], given["complete"]
+
+    assert gap("--model", "m", "--labeller", "kind") == (12, True)
+    assert gap("--system", "m-as-assistant", "--limit", 2) == (4, True)
+    Item.objects.filter(dialogue__public_id="d0").delete()
+    assert gap("--system", "m-as-assistant") == (10, False)

@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+from django.core.management import CommandError
 
 import reflect
-from collection.models import Dialogue
-from evaluation.models import Item
+from collection.batches.removal import reinstate_dialogues
+from collection.models import Dialogue, Task
+from evaluation.grounding.forecast_examples import usual_labeller
+from evaluation.models import Item, Round
+from evaluation.ratings.labels import read_labels
 from tests.figures.rounds import ACTS, chat_log, figures, numbers_in, word, work_on_latest_batch
 from tests.support.labels import last_round, load_labels
 from tests.support.studies import load, run
@@ -191,3 +195,62 @@ def test_peoples_cascade_outlasts_a_check_of_scattered_turns_and_counts_the_endi
         tmp_path, "rifts", [HEAD, *rows_for(range(11, 20, 2), lambda *_: False, [1])], "--random-sample"
     )
     assert last_round()["cascade"][0]["labeller"] == "people"
+
+
+def test_a_top_up_covers_the_later_dialogues_once_it_has_a_label_from_them(tmp_path):
+    """Only the later half have repairs, and the model sees none."""
+    chat_log(20)
+    by_model(tmp_path, range(10), lambda *_: False)
+    check(lambda *_: False, "--limit", 16)
+    by_model(tmp_path, range(10, 20), lambda *_: False)
+    run("rate", "s", "--round", 1, "--raters", 1, "--limit", 30)
+    covered = []
+    while seen := work_on_latest_batch(lambda item, _: word(numbers_in(item.text)[0] >= 10), tasks=1):
+        covered.append(any(covered) or numbers_in(seen[0].text)[0] >= 10)
+        corrected = last_round()["corrected"].get("m", {}).get("repair", {}).get("yes", {})
+        assert corrected.get("estimate") == (pytest.approx(0.5) if covered[-1] else None)
+        if covered[-2:] == [True, True] and len(covered) > 3:
+            break
+    assert any(covered)
+
+
+def test_withdrawn_dialogues_are_in_no_figure_and_a_check_does_not_cover_them_if_they_return(tmp_path):
+    study = chat_log(10)
+    by_model(tmp_path, range(10), lambda n, *_: n < 4)
+    run("withdraw", "s", *(each for n in range(4) for each in ("--dialogue", f"d{n}")))
+    assert [repair_rates()["assistant"][key] for key in ("rate", "turns")] == [0, 12]
+    assert "their dialogue was withdrawn or replaced: 16." in run("ratings", "s")[0]
+    check(lambda *_: False, "--limit", 12)
+    assert last_round()["corrected"]
+    reinstate_dialogues(study, study.dialogues.all(), actor=None)
+    assert last_round()["corrected"] == {}
+
+
+def test_labels_on_a_few_acts_give_no_cascade_and_teach_no_forecaster(tmp_path):
+    chat_log(10)
+    by_model(tmp_path, range(10), lambda n, _, act: act == ("repair" if n < 4 else "next_turn"))
+    rows = [[f"d{n}", turn, "x", "no"] for n in range(10) for turn in range(1, 5)]
+    load_labels(tmp_path, "rifts", [["dialogue_id", "turn", "rater", "clarification"], *rows])
+    assert [last_round()["cascade"][0][key] for key in ("labeller", "fails")] == ["m", 0.4]
+    assert usual_labeller(read_labels(Round.objects.get()), "") == "m"
+    with pytest.raises(CommandError, match="No turn has labels by people on all of the acts"):
+        run("forecast", "s", "--round", 1, "--speaker", "user", "--labeller", "people")
+
+
+def test_peoples_cascade_is_no_random_sample_of_dialogues_that_came_later(tmp_path):
+    chat_log(5)
+    run("rate", "s", "--rubric", "rifts", "--raters", 1)
+    work_on_latest_batch(lambda *_: "no")
+    assert last_round()["cascade"][0]["random"]
+    chat_log(10)
+    by_model(tmp_path, range(10), lambda *_: True)
+    assert [last_round()["cascade"][0][key] for key in ("labeller", "random")] == ["people", False]
+
+
+def test_the_first_tasks_of_a_scattered_check_do_not_displace_the_models_cascade(tmp_path):
+    chat_log(20)
+    by_model(tmp_path, range(20), lambda *_: True)
+    run("rate", "s", "--round", 1, "--raters", 1, "--limit", 30)
+    Task.objects.exclude(items__turn=3).update(withdrawn=True)
+    assert work_on_latest_batch(lambda *_: "no", tasks=2)
+    assert last_round()["cascade"][0]["labeller"] == "m"

@@ -104,3 +104,24 @@ def test_a_criterion_saved_without_its_type_has_the_one_that_it_implies(admin_cl
     form |= {f"criteria-0-{name}": value for name, value in ({"key": "k", "question": "Q?"} | given).items()}
     admin_client.post(reverse("admin:evaluation_rubric_add"), form)
     assert list(Criterion.objects.filter(key="k").values_list("type", "points")) == stored
+
+
+def test_a_model_is_held_only_to_items_that_have_all_their_votes(tmp_path):
+    """Two raters agree on the items that the model gets right. The third decides the rest against it."""
+    load(8)
+    run("rate", "s", "--systems", "original")
+    rows = [["id", "sensible"], *([f"d{n}", word(n % 2)] for n in range(1, 9))]
+    load_labels(tmp_path, "ssi", rows, "--as-model", "m")
+    for name in "abc":
+        if name == "c":
+            [kappa] = figures(measure="cohen_kappa", group="m")
+            assert (kappa["value"], kappa["missing"], kappa["complete"]) == (None, 8, False)
+            assert "m is compared with people once an item has all of its votes" in run("ratings", "s")[0]
+
+        def answer(item, _, name=name):
+            number = int(item.dialogue.public_id[1:])
+            return word(number % 2 != (number > 4 and name != "a"))
+
+        work_on_latest_batch(answer, name=name)
+    [kappa] = figures(measure="cohen_kappa", group="m")
+    assert (kappa["value"], kappa["items"], kappa["complete"]) == (0, 8, True)

@@ -22,7 +22,7 @@ from django.db.models import Count
 
 from collection.models import Assignment, Feedback, Job, Notice, PlantedCheck, Task, Visit, Worker
 from collection.work.identity import erased_id
-from evaluation.models import Criterion, Sample
+from evaluation.models import Criterion, Item, Sample
 from quality.models import Flag
 from reflect_site.services.erasure import erase_worker
 from tests.support.site import Site
@@ -155,6 +155,7 @@ def state_of_format_2():
         "unsubmitted": list(Assignment.objects.filter(submitted_at=None).values_list("status", "draft")),
         "checks": [PlantedCheck.objects.count(), Assignment.objects.filter(passed_check=True).count()],
         "samples": list(Sample.objects.order_by("pk").values_list("round__rubric").annotate(Count("items"))),
+        "picked": Item.objects.filter(picked=True).count(),
         "points": dict(Criterion.objects.exclude(points=None).values_list("key", "points")),
         "erased and owed": Worker.objects.get(erased_at__isnull=False).platform_id,
     }
@@ -193,6 +194,7 @@ def test_a_backup_of_format_2_gives_the_same_exports_and_keeps_its_state(tmp_pat
         "unsubmitted": [["expired", {"response_1": "Half a thought"}]],
         "checks": [12, 13],
         "samples": [["ssi", 8], ["counselling", 16]],
+        "picked": 0,
         "points": {"warmth": 5},
         "erased and owed": "leaver",
         "still blocked": ["careless"],
