@@ -56,6 +56,7 @@ class Scenario:
     rare: bool = False
     # A model labels everything. Each check draws this many items of each system, or only the user's.
     checks: tuple[tuple[int, bool], ...] = ()
+    late: bool = False  # The first check was finished before the late dialogues came.
 
 
 SCENARIOS = {
@@ -70,6 +71,7 @@ SCENARIOS = {
     "Model": Scenario(checks=((150, False),)),
     "Model, half checked": Scenario(checks=((200, False),), done=0.5),
     "Model, two checks": Scenario(checks=((100, True), (100, False))),
+    "Model, topped up": Scenario(checks=((100, False), (200, False)), done=0.25, late=True),
     "Model, rare": Scenario(checks=((150, False),), rare=True),
 }
 
@@ -80,16 +82,22 @@ def drawn_samples(world: World, scenario: Scenario, chance: np.random.Generator)
     for number, (size, only_user) in enumerate(scenario.checks, start=1):
         lots = chance.random((DIALOGUES, 9))[world.dialogue, world.turn]
         for pool in [world.who == USER] if only_user else [world.who != BOT, world.who == BOT]:
-            rows = np.flatnonzero(pool & (samples == 0))
+            rows = np.flatnonzero(pool & (samples == 0) & ~(world.is_late & (scenario.late and number == 1)))
             samples[rows[np.argsort(lots[rows])[:size]]] = number
     return samples
+
+
+def reached(world: World, scenario: Scenario, samples: Any) -> Any:
+    """The items that workers have come to."""
+    is_finished = (samples == 1) & scenario.late
+    return (samples > 0) & (is_finished | (world.dialogue < scenario.done * DIALOGUES))
 
 
 def labelled(world: World, scenario: Scenario, chance: np.random.Generator) -> RoundLabels:
     samples, size = drawn_samples(world, scenario, chance), len(world.who)
     is_extra = chance.random(size) < scenario.extra
     counts = chance.binomial(scenario.raters, 1 - scenario.missing, size) + 2 * is_extra
-    counts *= (samples > 0) & (world.dialogue < scenario.done * DIALOGUES)
+    counts *= reached(world, scenario, samples)
     words = {key: np.where(world.acts[:, number], YES, NO).tolist() for number, key in enumerate(ACTS)}
     words["warmth"] = world.warmth.astype(str).tolist()
     words["better"] = np.array([SECOND, TIE, FIRST])[(2 * world.preference).astype(int)].tolist()
@@ -97,12 +105,16 @@ def labelled(world: World, scenario: Scenario, chance: np.random.Generator) -> R
     rows = zip(
         world.dialogue.tolist(), world.turn.tolist(), world.who.tolist(), samples.tolist(), strict=True
     )
+    samples_before = (world.is_late * int(scenario.late)).tolist()
     kind = Sample.Kind.ITEMS if scenario.checks else Sample.Kind.CONTEXTS
     return RoundLabels(
         Round(study=Study(), raters=scenario.raters, systems=[ORIGINAL, SYSTEM]),
         {
             pk: Facts(dialogue, turn, SYSTEM if who == BOT else ORIGINAL)._replace(
-                speaker="user" if who == USER else "assistant", is_reply=turn == 2, sample=sample
+                speaker="user" if who == USER else "assistant",
+                is_reply=turn == 2,
+                sample=sample,
+                samples_before=samples_before[pk],
             )
             for pk, (dialogue, turn, who, sample) in enumerate(rows)
         },
@@ -144,7 +156,7 @@ def rifts_scorer(found: RoundLabels, world: World) -> score.Scorer:
 
 
 def trial(scenario: Scenario, seed: int) -> dict[str, Estimate]:
-    """The headlines. A model's own figure is marked as uncorrected, and is not held to the truth."""
+    """The headlines, without those that are marked as a model's own or as no random sample."""
     chance = np.random.default_rng(seed)
     world = make_world(chance, DIALOGUES, rare=scenario.rare)
     found = labelled(world, scenario, chance)
@@ -175,7 +187,9 @@ def trial(scenario: Scenario, seed: int) -> dict[str, Estimate]:
     return {
         name: each.estimate
         for name, each in headlines.items()
-        if each.value is not None and (each.source != (MODEL, False) or each.subject.by == MODEL)
+        if each.value is not None
+        and each.counts.random
+        and (each.source != (MODEL, False) or each.subject.by == MODEL)
     } | {"AUROC": auroc(is_one, world.scores[rows, None], world.dialogue[rows])}
 
 
@@ -191,8 +205,11 @@ def mix_of(scenario: Scenario) -> tuple[float, ...]:
     """The share of the user's turns that people get, of the assistant's, and of the bot's."""
     chance = np.random.default_rng(0)
     worlds = [make_world(chance, DIALOGUES, rare=False) for _ in range(100)]
-    drawn = np.concatenate([drawn_samples(each, scenario, chance) > 0 for each in worlds])
-    who = np.concatenate([each.who for each in worlds])
+    samples = [drawn_samples(each, scenario, chance) for each in worlds]
+    if scenario.late:  # Its unfinished check weighs less than its finished one.
+        samples = [reached(world, scenario, each) for world, each in zip(worlds, samples, strict=True)]
+    drawn = np.concatenate(samples) > 0
+    who = np.concatenate([each.who + 3 * each.is_late * scenario.late for each in worlds])
     return tuple((np.bincount(who, drawn) / np.bincount(who)).tolist())
 
 

@@ -20,11 +20,12 @@ DIALOGUES_FOR_THE_TRUTH = 200_000
 
 
 class World(NamedTuple):
-    """The first three arrays have an entry for each item, and the labels a row."""
+    """The first four arrays have an entry for each item, and the labels a row."""
 
     dialogue: Any
     turn: Any
     who: Any
+    is_late: Any  # Its dialogue is of the third that have the first act most often, which may be loaded last.
     acts: Any  # By item, act and labeller. The last labeller is the model.
     warmth: Any  # From 1 to 5.
     preference: Any  # For the bot's reply over the assistant's: 1, 0.5 or 0.
@@ -54,6 +55,7 @@ def make_world(chance: np.random.Generator, dialogues: int, *, rare: bool) -> Wo
         dialogue,
         2 * (place // 3) + 1 + (who != USER),
         who,
+        shared[:, 0] < 1 / 3,
         has_act ^ slips,
         np.clip(np.rint((1.5 + 3 * traits[:, 3] + 0.3 * who)[:, None] + noise[0]), 1, 5).astype(int),
         np.digitize((4 * traits[:, 4] - 1.6)[:, None] + noise[1], [-0.3, 0.3]) / 2,
@@ -72,7 +74,10 @@ def kappa_of(one: Any, other: Any) -> float:
 
 @cache
 def true_figures(raters: int, *, rare: bool, mix: tuple[float, ...]) -> dict[str, float]:
-    """Agreement is about the labelled items, so `mix` gives the relative chances of the three speakers'."""
+    """Agreement is about the labelled items, so `mix` gives the relative chances of the three speakers'.
+
+    Three more may follow, for their items in the late dialogues.
+    """
     from scipy.stats import rankdata
     from sklearn.metrics import f1_score, roc_auc_score
 
@@ -92,7 +97,8 @@ def true_figures(raters: int, *, rare: bool, mix: tuple[float, ...]) -> dict[str
     is_right[np.isnan(replies[:, :2].sum(axis=1))] = np.nan
     second = acts[user & (world.turn == 3)]
     fails = np.where(np.isnan(second.sum(axis=1)), np.nan, second[:, 0] > second[:, 1:].sum(axis=1))
-    mixed = np.random.default_rng(1).random(len(first)) < np.array(mix)[world.who] / max(mix)
+    chances = np.array(mix)[(world.who + 3 * world.is_late) % len(mix)]
+    mixed = np.random.default_rng(1).random(len(first)) < chances / max(mix)
     ranks, is_decided = rankdata(world.warmth[mixed, :2]).reshape(-1, 2), mixed & ~np.isnan(first)
     figures = {
         "share": np.nanmean(first[bot]),

@@ -56,7 +56,7 @@ def groups_of(dialogues: Any) -> Any:
 
 
 def tables_of_pairs(
-    pairs: Sequence[tuple[Hashable, Hashable]], dialogues: Any, options: Sequence[Hashable]
+    pairs: Sequence[tuple[Hashable, Hashable]], dialogues: Any, options: Sequence[Hashable], weights: Any = 1
 ) -> tuple[Any, list[Hashable]]:
     """A table for each group of dialogues, and its options, which are those that either side used."""
     chosen = {label for pair in pairs for label in pair}
@@ -64,7 +64,7 @@ def tables_of_pairs(
     tables = np.zeros((groups.max(initial=0) + 1, len(used), len(used)))
     if pairs:
         rows, columns = np.array([[used.index(label) for label in pair] for pair in pairs]).T
-        np.add.at(tables, (groups, rows, columns), 1)
+        np.add.at(tables, (groups, rows, columns), weights)
     return tables, used
 
 

@@ -153,7 +153,10 @@ class Estimator(Scopes):
             partners = dict(zip(context[theirs].tolist(), values[theirs].tolist(), strict=True))
             if rows := [row for row in own.tolist() if context[row] in partners]:
                 pairs = [(values[row], partners[context[row]]) for row in rows]
-                tables, _ = tables_of_pairs(pairs, self.design.dialogue[rows], (1, 0))
+                weights = scopes[0].weights[rows]
+                tables, _ = tables_of_pairs(
+                    pairs, self.design.dialogue[rows], (1, 0), weights / weights.mean()
+                )
                 missing, random = sum(each.missing for each in scopes), all(each.random for each in scopes)
                 counts = Counts(len(rows), missing=missing, random=random)
                 yield Figure(subject, Source(name), coefficient(kappa, tables, self.seed), counts)
