@@ -78,7 +78,7 @@ class Estimator(Scopes):
 
         Only the labels of `usable` items count. With `by_context`, each context counts once.
         """
-        design, name = self.design, PEOPLE if source.corrected else source.name
+        design, name = self.design, source.rests_on
         column = read(name)
         group = group & self.counted[name] & self.applicable(name, column)
         scope, asked = self.scope(name, group, column), group & ~design.is_known

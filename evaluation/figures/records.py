@@ -47,6 +47,11 @@ class Source(NamedTuple):
     corrected: bool = False
 
     @property
+    def rests_on(self) -> str:
+        """The labeller whose labels decide which items its figures are about."""
+        return PEOPLE if self.corrected else self.name
+
+    @property
     def labeller(self) -> str:
         return f"{self.name}+{PEOPLE}" if self.corrected else self.name
 

@@ -80,9 +80,6 @@ class Scopes:
             stands = (stands | (own > 0)) & (own >= others)
         return is_drawn | ~stands
 
-    def counted_by(self, source: Source) -> Any:
-        return self.counted[PEOPLE if source.corrected else source.name]
-
     def scope(self, name: str, group: Any, column: Column) -> Scope:
         """People's random samples, unless those miss part of the group and other labels are there."""
         design, labelled = self.design, column.is_answered | self.design.is_known
@@ -113,7 +110,7 @@ class Scopes:
 
     def side_by_side(self, source: Source, groups: Iterable[Any]) -> list[Any]:
         """Each group's items that count for the source, in the contexts that all of the groups have."""
-        counted = [group & self.counted_by(source) for group in groups]
+        counted = [group & self.counted[source.rests_on] for group in groups]
         shared = self.in_contexts_of_all(counted)
         return [group & shared for group in counted]
 
@@ -122,7 +119,7 @@ class Scopes:
 
         With `paired`, that label must be decided. A random sample of single items is comparable as it is.
         """
-        name = PEOPLE if source.corrected else source.name
+        name = source.rests_on
         column = read(name)
         scopes = [self.scope(name, group & self.applicable(name, column), column) for group in groups]
         answered = [scope.is_used & column.is_answered for scope in scopes]

@@ -80,7 +80,7 @@ def groups_of(estimator: Estimator) -> Groups:
 def sides_of(estimator: Estimator, source: Source) -> list[Any]:
     """The items of each system, or pair of systems, that the source has labelled."""
     side, has_labelled = estimator.design.side, estimator.has_labelled[source.name]
-    return [(side == number) & estimator.counted_by(source) for number in np.unique(side[has_labelled])]
+    return [(side == number) & estimator.counted[source.rests_on] for number in np.unique(side[has_labelled])]
 
 
 def compared_items(estimator: Estimator, source: Source) -> Any:
