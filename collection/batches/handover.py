@@ -6,15 +6,13 @@ from collections.abc import Collection, Mapping
 from django.db.models import F, QuerySet
 
 from collection.batches.removal import shrink_batches
-from collection.lib.chunks import in_chunks
+from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.models import Batch, StageNumber, Study, Task
 from collection.models.dialogues import KeptRoom
 from collection.pay.budget import pays_by_the_task, spare_cents
 from collection.stages import STAGES
 from collection.studies.awaited import offer_awaited
 from collection.tasks.offering import offer_waiting_tasks
-
-IDS_PER_QUERY = 1_000
 
 
 class Handover:

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from django.db.models import prefetch_related_objects
 
-from collection.lib.chunks import in_chunks
+from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.models import Dialogue
 from collection.studies.selection import mark_labelled, pin_base_turns
 from evaluation.draws import drawn_ids, in_drawn_pages, lot, turns_of
@@ -14,7 +14,6 @@ from evaluation.models import ORIGINAL, Item, Round, Target
 from evaluation.ratings.candidates import Candidate, Place, candidates_by_turn, questions_of_all, shuffled
 from evaluation.ratings.systems import learned_dialogues
 
-IDS_PER_QUERY = 1_000
 Side = tuple[str, ...]  # A system, or the two of a pair.
 
 

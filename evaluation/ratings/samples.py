@@ -7,12 +7,11 @@ from typing import Any
 
 from django.db.models import Max
 
-from collection.lib.chunks import in_chunks
+from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.models import Dialogue, Inference, Response
 from collection.models.dialogues import same_name
 from evaluation.draws import lot
 from evaluation.models import Item, Output, Round, Sample
-from evaluation.ratings.items import IDS_PER_QUERY
 from evaluation.ratings.labels import context_of, facts_of
 from evaluation.ratings.systems import learned_dialogues
 

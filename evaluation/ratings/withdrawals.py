@@ -5,14 +5,12 @@ from django.db.models import F, Q, QuerySet
 
 from collection.batches.removal import take_from_batches
 from collection.db.locks import lock
-from collection.lib.chunks import in_chunks
+from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.models import Batch, Task
 from collection.models.tasks import UNFINISHED
 from collection.tasks.offering import offer_waiting_tasks
 from evaluation.models import REFLECT, Item, Round
 from quality.verdicts import exported_responses, kept_inferences
-
-IDS_PER_QUERY = 1_000
 
 
 def items_out_of_the_data_set(rated: Round) -> list[int]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from django.db import transaction
 
 from collection.db.locks import lock_study
-from collection.lib.chunks import in_chunks
+from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.text import comparable
 from collection.models import Dialogue, Study
 from quality.verdicts import answered_dialogues
@@ -22,7 +22,6 @@ PERCENT_IN_SPLIT = {"train": 60, "validation": 10, "test": 30}
 ORDER = list(PERCENT_IN_SPLIT)
 ALL = "all"
 SPLIT_CHOICES = [*ORDER, ALL]
-IDS_PER_QUERY = 1_000
 
 
 class Member(NamedTuple):
