@@ -1,12 +1,14 @@
 """Puts a mended file's dialogues in place of the stored ones that it gives other text for."""
 
 from collections.abc import Collection
+from itertools import chain
 
 from django.contrib.auth.models import User
 
 from collection.batches.handover import Handover
 from collection.batches.removal import delete_dialogues, reinstate_dialogues, seen_among, withdraw_dialogues
 from collection.db.locks import lock
+from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.redaction import ERASED
 from collection.lib.text import count_of, first_few, words
 from collection.loading.namesakes import key_of, namesakes
@@ -98,11 +100,12 @@ def mended_metadata(study: Study, records: list[DialogueRecord]) -> list[Dialogu
     A field that the file lacks is kept, and one that was erased stays so.
     """
     given = {each.fingerprint: each.metadata for each in reversed(records) if each.metadata}
-    mended = []
-    for each in study.dialogues.only("study", "fingerprint", "metadata").iterator(500) if given else []:
+    stored, mended = study.dialogues.only("study", "fingerprint", "metadata"), []
+    pages = (stored.filter(fingerprint__in=some) for some in in_chunks(given, IDS_PER_QUERY))
+    for each in chain.from_iterable(pages):
         fields = {
             name: value
-            for name, value in given.get(each.fingerprint, {}).items()
+            for name, value in given[each.fingerprint].items()
             if each.metadata.get(name) not in (value, ERASED)
         }
         if fields:
