@@ -7,7 +7,8 @@ from pathlib import Path
 
 from collection.lib.atomic_files import whole_file, write_whole
 from collection.lib.errors import ReflectError
-from collection.lib.spreadsheets import csv_lines
+from collection.lib.spreadsheets import as_text, csv_lines
+from collection.lib.text import count_of
 from collection.loading.containers import bytes_of, records_of, refusal
 from collection.loading.options import ReadOptions
 from collection.loading.records import BadRecord, parse_text
@@ -53,22 +54,37 @@ def load_forecasts(study: Study, path: Path) -> int:
     return store_forecasts(Forecast(dialogue_id=pk, label=label) for pk, label in found.items())
 
 
-def export_surest(forecasts: list[tuple[str, str, float]], per_class: int, path: Path) -> list[str]:
-    """Returns the prompts written. Each forecast is a prompt, its true class and that class's probability."""
+def export_surest(
+    forecasts: list[tuple[str, str, float]], per_class: int, path: Path
+) -> tuple[list[str], str]:
+    """Each forecast is a prompt, its true class and that class's probability.
+
+    Returns the prompts written, and a note on those that a CSV file would have changed.
+    """
     if not forecasts:
         raise ReflectError("No prompt's forecast matches its true label, so there is nothing to export.")
-    taken, rows = Counter[str](), {}
+    taken, rows, passed_over, is_csv = Counter[str](), {}, set(), path.suffix.lower() == ".csv"
     for prompt, label, _ in sorted(forecasts, key=lambda each: -each[2]):
-        if taken[label] < per_class and prompt not in rows:
+        if taken[label] >= per_class or prompt in rows:
+            continue
+        if is_csv and as_text(prompt) != prompt:
+            passed_over.add(prompt)
+        else:
             taken[label] += 1
             rows[prompt] = dict(zip(COLUMNS, [prompt, "test", label], strict=True))
+    note = (
+        f"Passed over {count_of(len(passed_over), 'prompt')} that a spreadsheet would run as a formula. "
+        "Export to .jsonl or .parquet, which hold every prompt."
+    ) * bool(passed_over)
+    if passed_over and not rows:
+        raise ReflectError(note)
     if path.suffix.lower() == ".parquet":
         from pyarrow import Table, parquet
 
         with whole_file(path) as file:
             parquet.write_table(Table.from_pylist(list(rows.values())), file)
-    elif path.suffix.lower() == ".csv":
+    elif is_csv:
         write_whole(path, csv_lines([COLUMNS, *(row.values() for row in rows.values())]))
     else:
         write_whole(path, (json.dumps(row) + "\n" for row in rows.values()))
-    return list(rows)
+    return list(rows), note

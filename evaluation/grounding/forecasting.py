@@ -153,8 +153,8 @@ def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcom
         right = [
             (text, label, float(row.max())) for text, label, row in judged if names[row.argmax()] == label
         ]
-        written = export_surest(right, options.per_class, Path(options.export))
+        written, note = export_surest(right, options.per_class, Path(options.export))
         forecaster.exported = sorted({*forecaster.exported, *map(prompt_key, written)})
         forecaster.save(update_fields=["exported"])
-        lines.append(f"Wrote {count_of(len(written), 'prompt')} to {options.export}.")
+        lines.append(f"Wrote {count_of(len(written), 'prompt')} to {options.export}. {note}".rstrip())
     return Outcome("\n".join(lines), result)

@@ -8,8 +8,10 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 import reflect
+from collection.lib.errors import ReflectError
 from collection.models import Study
 from evaluation.figures.tables import with_interval
+from evaluation.grounding.forecast_files import export_surest
 from reflect_site import demo
 from tests.support.labels import last_round, load_labels, log_study, to_label
 from tests.support.studies import load, run, write_jsonl
@@ -191,6 +193,17 @@ def test_a_forecaster_learns_what_can_be_learned_and_makes_a_benchmark(tmp_path)
         "no better than chance"
         in run("forecast", "s", "--round", 1, "--speaker", "user", "--criterion", "restart")[0]
     )
+
+
+@pytest.mark.parametrize(("name", "surest"), [("b.csv", "Fix it"), ("b.jsonl", "- Fix this")])
+def test_an_exported_benchmark_loads_with_its_prompts_unchanged(tmp_path, name, surest):
+    forecasts = [("Fix it", "addressing", 0.8), ("- Fix this", "addressing", 0.9)]
+    written, note = export_surest(forecasts, 1, tmp_path / name)
+    run("load", "benchmark", tmp_path / name)
+    assert [each.turns[0] for each in Study.objects.get().dialogues.all()] == written == [surest]
+    assert note.startswith("Passed over 1 prompt") == (name == "b.csv")
+    with pytest.raises(ReflectError, match="which hold every prompt"):
+        export_surest(forecasts[1:], 1, tmp_path / "none.csv")
 
 
 def test_a_run_with_other_settings_gets_a_name_of_its_own(chat):
