@@ -11,7 +11,7 @@ from django.db.models import F
 
 from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
-from collection.lib.chunks import in_chunks
+from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Batch, Dialogue, StageNumber, Study, Task
 from collection.models.tasks import SEEN
@@ -161,14 +161,13 @@ def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:
 
 def pin_base_turns(dialogue_ids: Iterable[int]) -> None:
     """For responses made elsewhere, which another base turn would leave answering the wrong line."""
-    ids = sorted(set(dialogue_ids))
-    for start in range(0, len(ids), 1000):
-        Dialogue.objects.filter(pk__in=ids[start : start + 1000]).update(pinned=True)
+    for some in in_chunks(sorted(set(dialogue_ids)), IDS_PER_QUERY):
+        Dialogue.objects.filter(pk__in=some).update(pinned=True)
 
 
 def mark_labelled(dialogue_ids: Iterable[int]) -> None:
     """Such a dialogue can't be deleted as unseen, though its base turn can still be chosen."""
-    for some in in_chunks(sorted(set(dialogue_ids)), 1000):
+    for some in in_chunks(sorted(set(dialogue_ids)), IDS_PER_QUERY):
         Dialogue.objects.filter(pk__in=some, labelled=False).update(labelled=True)
 
 
