@@ -1,0 +1,121 @@
+"""What a researcher asks of a batch. Each class is a group of terms that a channel takes or refuses."""
+
+import re
+from typing import Annotated
+
+from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
+
+from collection.lib.errors import ReflectError
+from collection.lib.inputs import Amount, Commas, Ids, Input, Lines, checked, option
+from collection.lib.money import parse_cents
+
+DEVICES = ("desktop", "tablet", "mobile")
+
+
+def parameter_name(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]+", name):
+        raise ReflectError("Use only letters, digits, dots, hyphens and _.")
+    return name
+
+
+def web_address(url: str) -> str:
+    try:
+        if url:
+            URLValidator(["http", "https"])(url)
+    except ValidationError as error:
+        raise ReflectError("Enter a valid URL.") from error
+    return url
+
+
+def known_devices(given: tuple[str, ...]) -> tuple[str, ...]:
+    if not set(names := tuple(map(str.lower, given))) <= set(DEVICES):
+        raise ReflectError(f"Give any of {', '.join(DEVICES)}.")
+    return names
+
+
+def country_names(given: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.upper() if len(name) == 2 else name for name in given)
+
+
+class CommonTerms(Input):
+    channel: str = option("link", "how workers arrive and are paid", max_length=20)
+    reward: Amount = option("0.00", "the pay for one task, such as 0.50", placeholder="0.50")
+    limit: int | None = option(None, "offer at most this many dialogues, as for a pilot", ge=1, le=10**9)
+    hold_minutes: int = option(30, "the time allowed for a task", ge=1, le=7 * 24 * 60, heading="Time")
+    minutes_per_task: int | None = option(
+        None, "the usual time for a task, for the hourly rate", ge=1, le=240, heading="Time"
+    )
+    tasks_per_visit: int | None = option(
+        None, "end a visit after this many tasks; on Prolific, 5 if not given", ge=1, le=1000, heading="Time"
+    )
+    admit_roster: str = option("", "only the people on this roster may take part", heading="Rosters")
+    bar_roster: str = option("", "the people on this roster may not", heading="Rosters")
+
+    @property
+    def reward_cents(self) -> int:
+        return parse_cents(self.reward)
+
+
+class StageTerms(Input):
+    fill_gaps: bool = option(False, "ask only for what filtering left missing", label="Fill the gaps")
+    judgments_only: bool = option(False, "in Stage 2, ask for votes and no replies")
+
+
+class LinkTerms(Input):
+    heading = "Links: invites, pay and panels"
+
+    invite_only: bool = option(False, "only personal links work")
+    ask_payment: str = option(
+        "", "what workers must give to be paid, such as “Your PayPal address”",
+        label="Ask how to pay", max_length=200,
+    )  # fmt: skip
+    id_parameter: Annotated[str, checked(parameter_name)] = option(
+        "worker", "the query parameter that carries the worker's id", max_length=50
+    )
+    completion_code: str = option("", "shown when a visit ends", max_length=100)
+    return_url: Annotated[str, checked(web_address)] = option(
+        "", "offered when a visit ends; {worker} stands for the id", label="Return URL", max_length=1000
+    )
+
+
+class PlatformTerms(Input):
+    heading = "Prolific and MTurk"
+
+    approve_after_hours: int = option(48, "approve unflagged work after this delay", ge=0, le=20 * 24)
+    countries: Annotated[Commas, checked(country_names)] = option(
+        (), "where workers must live, such as US,GB; on MTurk, US if not given", max_length=200
+    )
+    min_approval_rate: int = option(95, "the percentage of a worker's past work approved", ge=0, le=100)
+    min_approved: int = option(100, "a worker's past submissions approved", ge=0, le=10**9)
+
+
+class ProlificTerms(Input):
+    heading = "Prolific: the listing, and whom to recruit"
+
+    title: str = option("", "what participants see in their list", max_length=200)
+    description: str = option("", "what they read before they start", max_length=5000)
+    content_warning: str = option("", "what may upset them", max_length=1000)
+    devices: Annotated[Commas, checked(known_devices)] = option(
+        (), "any of desktop,tablet,mobile; all if not given"
+    )
+    visits_per_person: int = option(1, "how often one person may take part", ge=1, le=1000)
+    filters: Lines = option(
+        (),
+        "by Prolific's names, such as Age=18-40",
+        flag="--filter",
+        placeholder="NAME=VALUES",
+        max_length=100,
+    )
+    allowlist: Ids = option((), "the ids of the only people who may take part", max_length=12_000)
+    exclude_studies: Lines = option(
+        (), "leave out the participants of an earlier study, by its name or id on Prolific",
+        flag="--exclude-study", placeholder="STUDY", max_length=100,
+    )  # fmt: skip
+    draft: bool = option(
+        False, "create it unpublished, to preview it on Prolific", label="Keep it as a draft"
+    )
+
+
+class Terms(ProlificTerms, PlatformTerms, LinkTerms, StageTerms, CommonTerms):
+    """All that a launch asks for. Two launches are the same if their terms are equal."""
