@@ -11,6 +11,7 @@ from django.utils import timezone
 from collection.models import (
     Assignment,
     Batch,
+    Decided,
     Decision,
     Dialogue,
     Inference,
@@ -131,7 +132,7 @@ def write_block(study: Study, size: int, judged_share: float) -> None:
             )
         Inference.objects.bulk_update(inferences, ["yes_votes", "no_votes"])
         Decision.objects.bulk_create(
-            Decision(study=study, subject=work, action="Released") for work in written
+            Decision(study=study, subject=work, action=Decided.RELEASED) for work in written
         )
 
 

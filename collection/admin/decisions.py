@@ -6,9 +6,14 @@ from collection.models import Decision
 
 @admin.register(Decision)
 class DecisionAdmin(ReadOnlyAdmin):
-    list_display = ["made_at", "study", "actor", "action", "about", "reason"]
+    list_display = ["made_at", "study", "actor", "decision", "about", "reason"]
+    fields = ["made_at", "study", "actor", "decision", "about", "reason"]
     list_filter = ["study"]
     list_select_related = ["study", "actor", "subject_type"]
+
+    @admin.display(ordering="action")
+    def decision(self, decision: Decision) -> str:
+        return str(decision)
 
     def about(self, decision: Decision) -> str:
         return f"{decision.subject_type.name} {decision.subject_id}"

@@ -18,7 +18,7 @@ from collection.batches.quotes import (
 from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.models import Batch, Notice, Payment, Study, Task
+from collection.models import Batch, Decided, Notice, Payment, Study, Task
 from collection.models.tasks import UNFINISHED
 from collection.pay.budget import commitments, fund_withheld_places
 from collection.stages import STAGES
@@ -78,8 +78,15 @@ def launch(quote: Quote, *, actor: User | None = None) -> Batch:
     if not batch.fills_gaps:
         STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch).count()))
     offer_waiting_tasks(study.pk, batch.stage)
-    action = f"Launched for {count_of(quote.tasks, 'task')} and {quote.money(quote.total_cents)}"
-    audit.record(study, batch, action, actor=actor)
+    audit.record(
+        study,
+        batch,
+        Decided.LAUNCHED,
+        actor=actor,
+        tasks=quote.tasks,
+        cents=quote.total_cents,
+        currency=batch.currency,
+    )
     wake(batch)
     batch.refresh_from_db()
     return batch
@@ -100,7 +107,9 @@ def reopen_places(study: Study, quote: Quote, actor: User | None) -> Batch:
     batch.save(update_fields=["committed_cents", "lacks_cents", "capacity", "room"])
     offer_waiting_tasks(study.pk, batch.stage)
     fund_withheld_places(study.pk)
-    audit.record(study, batch, f"Reopened places for {quote.money(quote.total_cents)}", actor=actor)
+    audit.record(
+        study, batch, Decided.PLACES_REOPENED, actor=actor, cents=quote.total_cents, currency=batch.currency
+    )
     wake(batch)
     return batch
 
@@ -135,8 +144,8 @@ def take_on_rosters(batch: Batch, draft: Batch, actor: User | None) -> None:
         if (roster := getattr(draft, name)) != getattr(batch, name):
             setattr(batch, name, roster)
             batch.save(update_fields=[name])
-            verb = "Admits only" if name == "admit_roster" else "Keeps out"
-            audit.record(batch.study, batch, f"{verb} a roster", actor=actor, reason=roster.name)
+            action = Decided.ROSTER_ADMITTED if name == "admit_roster" else Decided.ROSTER_BARRED
+            audit.record(batch.study, batch, action, actor=actor, reason=roster.name)
 
 
 def open_twin(draft: Batch) -> Batch | None:
@@ -148,7 +157,7 @@ def open_twin(draft: Batch) -> Batch | None:
     return draft.study.batches.filter(*rosters, stage=draft.stage, status=Batch.Status.OPEN, **terms).first()
 
 
-def change_status(batch: Batch, status: str, action: str, actor: User | None) -> None:
+def change_status(batch: Batch, status: str, action: Decided, actor: User | None) -> None:
     study = lock_study(batch.study_id)
     batch.refresh_from_db()
     if batch.status == Batch.Status.CLOSED != status:
@@ -162,7 +171,7 @@ def change_status(batch: Batch, status: str, action: str, actor: User | None) ->
 
 @transaction.atomic
 def pause_batch(batch: Batch, *, actor: User | None = None) -> None:
-    change_status(batch, Batch.Status.PAUSED, "Paused", actor)
+    change_status(batch, Batch.Status.PAUSED, Decided.PAUSED, actor)
 
 
 @transaction.atomic
@@ -170,9 +179,9 @@ def resume_batch(batch: Batch, *, actor: User | None = None) -> None:
     """Ends a pause or a stop. A closed batch that had stopped stays closed, and goes on paying."""
     was_stopped = Batch.objects.filter(pk=batch.pk).exclude(stop_reason="").exists()
     stays_closed = was_stopped and batch.status == Batch.Status.CLOSED
-    change_status(batch, Batch.Status.CLOSED if stays_closed else Batch.Status.OPEN, "Resumed", actor)
+    change_status(batch, Batch.Status.CLOSED if stays_closed else Batch.Status.OPEN, Decided.RESUMED, actor)
     if was_stopped:
-        audit.record(batch.study, batch, "Restarted", actor=actor, reason=batch.stop_reason)
+        audit.record(batch.study, batch, Decided.RESTARTED, actor=actor, reason=batch.stop_reason)
         batch.stop_reason = ""
         batch.save(update_fields=["stop_reason"])
 
@@ -188,7 +197,7 @@ def publish_batch(batch: Batch, *, actor: User | None = None) -> None:
     ):
         raise ReflectError(f"{batch} is not a draft.")
     batch.refresh_from_db()
-    audit.record(study, batch, "Published", actor=actor)
+    audit.record(study, batch, Decided.PUBLISHED, actor=actor)
     wake(batch)
 
 
@@ -196,7 +205,7 @@ def publish_batch(batch: Batch, *, actor: User | None = None) -> None:
 def close_batch(batch: Batch, *, actor: User | None = None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
     lock(study=batch.study_id, tasks=batch.tasks.all())
-    change_status(batch, Batch.Status.CLOSED, "Closed", actor)
+    change_status(batch, Batch.Status.CLOSED, Decided.CLOSED, actor)
     free = batch.tasks.aggregate(places=Sum(F("free_places") + F("withheld"), default=0))["places"]
     unfilled = F("unfilled_places") + free + batch.room * STAGES[batch.stage].places(batch.study)
     Batch.objects.filter(pk=batch.pk).update(room=0, stop_reason="", unfilled_places=unfilled)

@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few
-from collection.models import Batch, Dialogue, Study, Task, Upload
+from collection.models import Batch, Decided, Dialogue, Study, Task, Upload
 from collection.models.tasks import SEEN, UNFINISHED
 from collection.stages import STAGES
 from collection.studies import audit
@@ -47,7 +47,7 @@ def delete_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User
     count = dialogues.delete()[1].get(Dialogue._meta.label, 0)
     shrink_batches(study)
     if count:
-        audit.record(study, study, f"Deleted {count_of(count, 'dialogue')}", actor=actor)
+        audit.record(study, study, Decided.DIALOGUES_DELETED, actor=actor, dialogues=count)
     return count
 
 
@@ -73,7 +73,7 @@ def reinstate_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: U
 def mark_withdrawn(study: Study, dialogues: QuerySet[Dialogue], withdrawn: bool, actor: User | None) -> int:
     changing = dialogues.exclude(withdrawn=withdrawn)
     for dialogue in changing:
-        audit.record(study, dialogue, "Withdrawn" if withdrawn else "Reinstated", actor=actor)
+        audit.record(study, dialogue, Decided.WITHDRAWN if withdrawn else Decided.REINSTATED, actor=actor)
     return changing.update(withdrawn=withdrawn)
 
 

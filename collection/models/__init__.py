@@ -1,6 +1,6 @@
 from collection.models.answers import Feedback, Inference, Response
 from collection.models.checks import PlantedCheck
-from collection.models.decisions import Decision, Receipt, Scrub
+from collection.models.decisions import Decided, Decision, Receipt, Scrub
 from collection.models.dialogues import Dialogue, Embedding, Upload
 from collection.models.jobs import Job
 from collection.models.pay import Notice, Payment, Payout
@@ -15,6 +15,7 @@ __all__ = [
     "Batch",
     "CheckQuestion",
     "CohortList",
+    "Decided",
     "Decision",
     "Dialogue",
     "Embedding",

@@ -1,9 +1,80 @@
+from collections.abc import Callable
+from typing import Any
+
 from django.conf import settings
 from django.contrib.contenttypes.fields import GenericForeignKey
 from django.contrib.contenttypes.models import ContentType
 from django.db import models
 
+from collection.lib.money import format_money
+from collection.lib.text import count_of
+from collection.models.pay import Payment
 from collection.models.studies import Study
+
+
+class Decided(models.TextChoices):
+    """What a decision did. A label is the sentence for showing it, filled in from the decision's details."""
+
+    LAUNCHED = "launched", "Launched for {tasks} and {amount}"
+    PLACES_REOPENED = "places_reopened", "Reopened places for {amount}"
+    ROSTER_ADMITTED = "roster_admitted", "Admits only a roster"
+    ROSTER_BARRED = "roster_barred", "Keeps out a roster"
+    PUBLISHED = "published"
+    PAUSED = "paused"
+    PAUSED_ON_PLATFORM = "paused_on_platform", "Paused on {platform}"
+    RESUMED = "resumed"
+    RESTARTED = "restarted"
+    CLOSED = "closed"
+    REWARD_CHANGED = "reward_changed", "The reward became {amount} a visit on {platform}"
+    SETTINGS_CHANGED = "settings_changed", "Changed settings"
+    ARCHIVED = "archived"
+    UNARCHIVED = "unarchived", "Brought back"
+    DIALOGUES_DELETED = "dialogues_deleted", "Deleted {dialogues}"
+    WITHDRAWN = "withdrawn"
+    REINSTATED = "reinstated"
+    BASE_TURN_SET = "base_turn_set", "Set base turn {turn}"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    RETURN_REQUESTED = "return_requested", "Asked for a return"
+    BONUS_GRANTED = "bonus_granted", "Granted: Bonus of {amount}"
+    PAYMENT_RESOLVED = "payment_resolved", "{kind} of {amount} set to {state}"
+    PAYOUT_MADE = "payout_made", "Made Payout {payout} of {amount}"
+    PAYOUT_DISCARDED = "payout_discarded", "Discarded Payout {payout}"
+    PAYOUT_PAID = "payout_paid", "Marked Payout {payout} as paid"
+    PAYOUT_UNPAID = "payout_unpaid", "Unmarked Payout {payout}"
+    BLOCKED = "blocked"
+    UNBLOCKED = "unblocked"
+    EXCLUDED = "excluded"
+    EXCLUSION_UNDONE = "exclusion_undone", "Exclusion undone"
+    ERASED = "erased", "Erased, as consent was withdrawn"
+    LEFT_OUT = "left_out", "Left out"
+    LEFT_OUT_WITH_WORKER = "left_out_with_worker", "Left out only while its worker is excluded"
+    TAKEN_BACK = "taken_back", "Taken back in"
+    TAKEN_BACK_AS_SURPLUS = "taken_back_as_surplus", "Taken back in as surplus"
+    RELEASED = "released", "Released to Stage 2"
+    RELEASE_UNDONE = "release_undone", "Release undone"
+    KEPT = "kept"
+    DROPPED = "dropped"
+    RESTORED = "restored"
+    LEFT_TO_VOTES = "left_to_votes", "Left to the votes"
+    CHECKED = "checked", "Checked: {sensible}, {based_on_inference}"
+    CHECK_UNDONE = "check_undone", "Check undone"
+    REOPENED = "reopened"
+    DISMISSED = "dismissed"
+    UPHELD = "upheld"
+    UPHELD_AND_DROPPED = "upheld_and_dropped", "Upheld, and the work dropped"
+    WORK_DROPPED_AGAIN = "work_dropped_again", "Its work was dropped again"
+    WORK_RESTORED = "work_restored", "Its work was restored"
+    OTHER = "other", "{words}"  # A sentence that an earlier release stored, and that has no code.
+
+
+WORDS_FOR_DETAILS: dict[str, Callable[[Any], str]] = {
+    "tasks": lambda count: count_of(count, "task"),
+    "dialogues": lambda count: count_of(count, "dialogue"),
+    "kind": lambda kind: Payment.Kind(kind).label,
+    "sensible": lambda yes: "sensible" if yes else "not sensible",
+    "based_on_inference": lambda yes: "based on the inference" if yes else "not based on the inference",
+}
 
 
 class Decision(models.Model):
@@ -13,7 +84,10 @@ class Decision(models.Model):
     actor = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, help_text="Empty for a command."
     )
-    action = models.CharField(max_length=100)
+    action = models.CharField(
+        max_length=100
+    )  # One of `Decided`. Without choices, a new one needs no migration.
+    details = models.JSONField(default=dict, blank=True)
     reason = models.TextField(blank=True)
     subject_type = models.ForeignKey(ContentType, models.PROTECT, db_index=False)
     subject_id = models.BigIntegerField()
@@ -24,7 +98,10 @@ class Decision(models.Model):
         indexes = [models.Index(fields=["subject_type", "subject_id"], name="decisions_by_subject")]
 
     def __str__(self) -> str:
-        return self.action
+        words = {name: WORDS_FOR_DETAILS.get(name, str)(value) for name, value in self.details.items()}
+        if "cents" in words:
+            words["amount"] = format_money(self.details["cents"], self.details["currency"])
+        return Decided(self.action).label.format(**words)
 
 
 class Receipt(models.Model):

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from collection.db.locks import lock, lock_study, lock_worker
 from collection.lib.errors import ReflectError
 from collection.lib.languages import speaking
-from collection.models import Batch, Feedback, Job, Notice, Payment, Payout, Study, Visit
+from collection.models import Batch, Decided, Feedback, Job, Notice, Payment, Payout, Study, Visit
 from collection.pay.budget import require_within_budget
 from collection.pay.terms import TERMS, PayTerms
 from collection.studies import audit
@@ -31,7 +31,7 @@ def lock_visit(visit: Visit) -> None:
     visit.refresh_from_db()
 
 
-def conclude(visit: Visit, action: str, actor: User | None, reason: str = "") -> None:
+def conclude(visit: Visit, action: Decided, actor: User | None, reason: str = "") -> None:
     Visit.objects.filter(pk=visit.pk).update(attention_code="")
     audit.record(visit.batch.study, visit, action, actor=actor, reason=reason)
     wake(visit.batch)
@@ -60,7 +60,7 @@ def approve(visit: Visit, *, actor: User | None, reason: str = "") -> None:
         visit.batch.committed_cents += visit.batch.unit_cost_cents
         visit.batch.save(update_fields=["committed_cents"])
     Payment.objects.filter(pk=new_reward(visit).pk).update(state=State.DUE, actor=actor, error="")
-    conclude(visit, "Approved", actor, reason)
+    conclude(visit, Decided.APPROVED, actor, reason)
 
 
 def time_out_token(visit: Visit) -> str:
@@ -107,7 +107,7 @@ def approve_when_due(batch: Batch) -> None:
             lock_worker(visit.worker_id)
             if due.filter(pk=visit.pk).exists():
                 new_reward(visit)
-                audit.record(batch.study, visit, "Approved", actor=None, reason="Its delay had passed.")
+                audit.record(batch.study, visit, Decided.APPROVED, actor=None, reason="Its delay had passed.")
 
 
 @transaction.atomic
@@ -117,7 +117,7 @@ def refuse_pay(visit: Visit, *, actor: User, feedback: str, category: str = "") 
     if is_decided(visit) or visit.state != Visit.State.SUBMITTED:
         raise ReflectError("Only submitted work that awaits a decision can be rejected.")
     visit.notices.create(kind=Notice.Kind.REJECTION, text=feedback, category=category, actor=actor)
-    conclude(visit, "Rejected", actor, feedback)
+    conclude(visit, Decided.REJECTED, actor, feedback)
 
 
 @transaction.atomic
@@ -127,7 +127,7 @@ def request_return(visit: Visit, *, actor: User, reason: str) -> None:
     if is_decided(visit) or visit.state not in {Visit.State.WORKING, Visit.State.SUBMITTED}:
         raise ReflectError("Only an undecided submission can be returned.")
     visit.notices.create(kind=Notice.Kind.RETURN_REQUEST, text=reason, actor=actor)
-    conclude(visit, "Asked for a return", actor, reason)
+    conclude(visit, Decided.RETURN_REQUESTED, actor, reason)
     Visit.objects.filter(pk=visit.pk).update(attention_code=Visit.Attention.RETURN_REQUESTED)
 
 
@@ -183,16 +183,15 @@ def grant_bonuses(
     Payment.objects.bulk_create(payments, batch_size=500)
     unpaid = [each.visit_id for each in payments if each.visit.state in Visit.ENDED_UNPAID]
     Visit.objects.filter(pk__in=unpaid).update(attention_code="")
-    audit.record_all(
-        study, ((each.visit, f"Granted: {each}") for each in payments), actor=actor, reason=reason
-    )
+    granted = ((each.visit, {"cents": each.cents, "currency": each.currency}) for each in payments)
+    audit.record_all(study, granted, Decided.BONUS_GRANTED, actor=actor, reason=reason)
     for batch in {each.visit.batch for each in payments}:
         wake(batch)
 
 
 @transaction.atomic
 def resolve_payment(payment: Payment, new_state: str, *, actor: User) -> None:
-    """A person's word on a payment: that it was paid, is to be sent again, or is called off."""
+    """Records a person's word on a payment: that it was paid, is to be sent again, or is called off."""
     study = lock_study(payment.visit.batch.study_id)
     payment.refresh_from_db()
     allowed = [*Payment.IN_DOUBT, State.DUE] if new_state == State.CANCELLED else Payment.IN_DOUBT
@@ -208,7 +207,8 @@ def resolve_payment(payment: Payment, new_state: str, *, actor: User) -> None:
     row = Payment.objects.filter(pk=payment.pk, state__in=allowed)
     if not row.update(state=new_state, error=""):
         raise ReflectError(f"{payment} is {payment.get_state_display().lower()}, so it stays as it is.")
-    audit.record(study, payment.visit, f"{payment} set to {new_state}", actor=actor)
+    details = {"kind": payment.kind, "cents": payment.cents, "currency": payment.currency, "state": new_state}
+    audit.record_all(study, [(payment.visit, details)], Decided.PAYMENT_RESOLVED, actor=actor)
     wake(payment.visit.batch)
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
-from collection.models import Payment, Payout, Study
+from collection.models import Decided, Payment, Payout, Study
 from collection.pay.owed import by_worker, link_visits, visits_with_pay
 from collection.pay.sheets import owed_on
 from collection.studies import audit
@@ -49,7 +49,15 @@ def make_payout(study: Study, *, actor: User | None) -> Payout | None:
         rewards=list((+unpaid).items()),
         bonuses=sorted(bonuses),
     )
-    audit.record(study, payout, f"Made {payout} of {payout.total}", actor=actor)
+    audit.record(
+        study,
+        payout,
+        Decided.PAYOUT_MADE,
+        actor=actor,
+        payout=payout.number,
+        cents=payout.cents,
+        currency=study.currency,
+    )
     return payout
 
 
@@ -74,7 +82,7 @@ def discard_payout(payout: Payout, *, actor: User | None) -> None:
     require_open(payout)
     payout.state = State.REPLACED
     payout.save(update_fields=["state"])
-    audit.record(study, payout, f"Discarded {payout}", actor=actor)
+    audit.record(study, payout, Decided.PAYOUT_DISCARDED, actor=actor, payout=payout.number)
 
 
 @transaction.atomic
@@ -93,7 +101,7 @@ def mark_paid(payout: Payout, *, actor: User | None) -> None:
     Payment.objects.filter(pk__in=payout.bonuses).update(**paid)
     payout.state, payout.paid_at = State.PAID, timezone.now()
     payout.save(update_fields=["state", "paid_at"])
-    audit.record(study, payout, f"Marked {payout} as paid", actor=actor)
+    audit.record(study, payout, Decided.PAYOUT_PAID, actor=actor, payout=payout.number)
 
 
 @transaction.atomic
@@ -103,4 +111,4 @@ def unmark_paid(payout: Payout, *, actor: User | None) -> None:
         raise ReflectError(f"{payout} is not marked as paid.")
     payout.payments.filter(kind=Payment.Kind.PAYOUT).update(state=Payment.State.CANCELLED)
     payout.payments.filter(kind=Payment.Kind.BONUS).update(state=Payment.State.DUE, payout=None)
-    audit.record(study, payout, f"Unmarked {payout}", actor=actor)
+    audit.record(study, payout, Decided.PAYOUT_UNPAID, actor=actor, payout=payout.number)

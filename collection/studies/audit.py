@@ -1,25 +1,37 @@
 """The audit trail. Call `record` inside the transaction that makes the change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model, QuerySet
 
 from collection.lib.errors import ReflectError
-from collection.models import Decision, Study
+from collection.models import Decided, Decision, Study
+
+Details = Mapping[str, object]
 
 
-def record(study: Study, subject: Model, action: str, *, actor: User | None, reason: str = "") -> None:
-    Decision.objects.create(study=study, subject=subject, action=action, actor=actor, reason=reason.strip())
+def record(
+    study: Study, subject: Model, action: Decided, *, actor: User | None, reason: str = "", **details: object
+) -> None:
+    """Adds a decision. `details` are the numbers and names that its sentence shows."""
+    record_all(study, [(subject, details)], action, actor=actor, reason=reason)
 
 
 def record_all(
-    study: Study, actions: Iterable[tuple[Model, str]], *, actor: User | None, reason: str = ""
+    study: Study,
+    subjects: Iterable[tuple[Model, Details]],
+    action: Decided,
+    *,
+    actor: User | None,
+    reason: str = "",
 ) -> None:
     Decision.objects.bulk_create(
-        Decision(study=study, subject=subject, action=action, actor=actor, reason=reason.strip())
-        for subject, action in actions
+        Decision(
+            study=study, subject=each, action=action, details=details, actor=actor, reason=reason.strip()
+        )
+        for each, details in subjects
     )
 
 

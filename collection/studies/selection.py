@@ -13,7 +13,7 @@ from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Dialogue, StageNumber, Study, Task
+from collection.models import Batch, Decided, Dialogue, StageNumber, Study, Task
 from collection.models.tasks import SEEN
 from collection.studies import audit
 from collection.studies.awaited import offer_awaited, stop_awaiting
@@ -182,4 +182,4 @@ def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None
     dialogue.origin, dialogue.awaits_selection, dialogue.skip_reason = Dialogue.Origin.RESEARCHER, False, ""
     dialogue.save()
     offer_awaited([dialogue.pk])
-    audit.record(dialogue.study, dialogue, f"Set base turn {base_turn}", actor=actor, reason=reason)
+    audit.record(dialogue.study, dialogue, Decided.BASE_TURN_SET, actor=actor, reason=reason, turn=base_turn)

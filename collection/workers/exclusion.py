@@ -6,7 +6,7 @@ from django.db.models import F
 
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Task, Visit, Worker
+from collection.models import Assignment, Decided, Task, Visit, Worker
 from collection.pay.decisions import lock_visit, refuse_pay
 from collection.stages import STAGES, note_data_set_changed
 from collection.studies import audit
@@ -52,7 +52,9 @@ def leave_out_together(
         STAGES[stage].stopped_counting([counted[task.pk] for task in tasks if task.stage == stage])
     if withhold_places(list(counted), was_paid=True):
         refill_after_commit(worker.study_id)
-    audit.record_all(worker.study, ((each, "Left out") for each in work), actor=actor, reason=reason)
+    audit.record_all(
+        worker.study, ((each, {}) for each in work), Decided.LEFT_OUT, actor=actor, reason=reason
+    )
 
 
 @transaction.atomic
@@ -73,7 +75,7 @@ def count_left_out_work(assignment: Assignment, *, actor: User | None) -> None:
     assignment.left_out_with_worker = False
     if not count_again(assignment):
         raise PlaceTaken("Another worker has taken its place, so the decision can't be undone.")
-    audit.record(assignment.task.study, assignment, "Taken back in", actor=actor)
+    audit.record(assignment.task.study, assignment, Decided.TAKEN_BACK, actor=actor)
 
 
 def reopen_withheld_places() -> None:

@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, StageNumber, Task
+from collection.models import Assignment, Decided, StageNumber, Task
 from collection.models.tasks import SEEN
 from collection.studies import audit
 from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
@@ -27,7 +27,7 @@ def release(assignment: Assignment, *, actor: User, reason: str = "") -> None:
         raise ReflectError("This work is no longer waiting for review.")
     Assignment.objects.filter(pk=assignment.pk).update(released=True)
     pass_to_stage_2(assignment)
-    audit.record(assignment.task.study, assignment, "Released to Stage 2", actor=actor, reason=reason)
+    audit.record(assignment.task.study, assignment, Decided.RELEASED, actor=actor, reason=reason)
 
 
 @transaction.atomic
@@ -40,4 +40,4 @@ def undo_release(assignment: Assignment, *, actor: User, reason: str = "") -> No
         raise ReflectError("A Stage 2 worker has seen this work, so it can't be taken back.")
     Assignment.objects.filter(pk=assignment.pk).update(released=False)
     withdraw_from_stage_2(assignment)
-    audit.record(assignment.task.study, assignment, "Release undone", actor=actor, reason=reason)
+    audit.record(assignment.task.study, assignment, Decided.RELEASE_UNDONE, actor=actor, reason=reason)

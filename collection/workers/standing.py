@@ -10,7 +10,7 @@ from collection.db.process_locks import exclusive
 from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.text import storable
-from collection.models import Assignment, Worker
+from collection.models import Assignment, Decided, Worker
 from collection.stages import note_data_set_changed
 from collection.studies import audit
 from collection.workers.exclusion import count_left_out_work, leave_out_together
@@ -25,7 +25,7 @@ def require_unerased(worker: Worker) -> None:
         raise ReflectError("This worker has been erased.")
 
 
-def decide(worker: Worker, action: str, actor: User | None, reason: str = "", **changes: object) -> None:
+def decide(worker: Worker, action: Decided, actor: User | None, reason: str = "", **changes: object) -> None:
     [locked] = lock(study=worker.study_id, workers=worker.pk).workers
     require_unerased(locked)
     Worker.objects.filter(pk=worker.pk).update(**changes)
@@ -37,23 +37,23 @@ def decide(worker: Worker, action: str, actor: User | None, reason: str = "", **
 def block(worker: Worker, *, actor: User | None, reason: str) -> None:
     """Gives the worker no new task. They can finish the one that they hold."""
     audit.require_reason(reason)
-    decide(worker, "Blocked", actor, reason, blocked=True)
+    decide(worker, Decided.BLOCKED, actor, reason, blocked=True)
 
 
 @transaction.atomic
 def unblock(worker: Worker, *, actor: User | None, reason: str = "") -> None:
-    decide(worker, "Unblocked", actor, reason, blocked=False)
+    decide(worker, Decided.UNBLOCKED, actor, reason, blocked=False)
 
 
 def exclude(worker: Worker, *, actor: User | None, reason: str) -> None:
     """Leaves out all their work, and gives them no new task. A block is a decision of its own."""
     audit.require_reason(reason)
-    change_standing(worker, "Excluded", actor, reason, excluded=True)
+    change_standing(worker, Decided.EXCLUDED, actor, reason, excluded=True)
 
 
 def include(worker: Worker, *, actor: User | None, reason: str = "") -> int:
     """Undoes an exclusion where the places are still free. Returns how many tasks stay left out."""
-    change_standing(worker, "Exclusion undone", actor, reason, excluded=False)
+    change_standing(worker, Decided.EXCLUSION_UNDONE, actor, reason, excluded=False)
     return worker.assignments.filter(status=Status.EXCLUDED).count()
 
 
@@ -62,7 +62,9 @@ def decision_lock(worker: Worker) -> str:
     return f"worker-decisions-{worker.study_id}"
 
 
-def change_standing(worker: Worker, action: str, actor: User | None, reason: str, *, excluded: bool) -> None:
+def change_standing(
+    worker: Worker, action: Decided, actor: User | None, reason: str, *, excluded: bool
+) -> None:
     with exclusive(decision_lock(worker), wait=True):
         with transaction.atomic():
             decide(worker, action, actor, reason, excluded=excluded, decision_under_way=True)

@@ -11,7 +11,7 @@ from collection.lib.errors import ReflectError
 from collection.studies import audit
 from quality.concerns.raising import hold_back
 from quality.models import Concern, Step
-from quality.review.steps import add_step
+from quality.review.steps import DECIDED_BY_STATE, add_step
 
 # Later tasks can raise a dismissed concern again, with other evidence.
 RESTORED_FIELDS = ["state", "dismissed_up_to", "evidence", "work", "priority"]
@@ -34,5 +34,4 @@ def set_concern(concern: Concern, fields: dict[str, Any], *, actor: User, reason
     Concern.objects.filter(pk=concern.pk).update(**fields)
     concern.refresh_from_db()
     hold_back(concern.study)
-    action = "Reopened" if concern.state == Concern.State.OPEN else concern.get_state_display()
-    audit.record(concern.study, concern, action, actor=actor, reason=reason)
+    audit.record(concern.study, concern, DECIDED_BY_STATE[concern.state], actor=actor, reason=reason)

@@ -9,13 +9,13 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection.db.locks import lock_study
-from collection.models import Assignment, Inference, Response
+from collection.models import Assignment, Decided, Inference, Response
 from collection.stages import note_data_set_changed
 from collection.studies import audit
 from quality.models import Flag, Removal, Ruling, SpotCheck, Step
 from quality.review.steps import add_step, update_dropping_flags
 
-RULINGS = {True: "Kept", False: "Dropped", None: "Left to the votes"}
+RULINGS = {True: Decided.KEPT, False: Decided.DROPPED, None: Decided.LEFT_TO_VOTES}
 
 
 class CheckAnswers(TypedDict):
@@ -73,7 +73,9 @@ def set_removal(response: Response, dropped: bool, *, actor: User, reason: str) 
     else:
         Removal.objects.filter(response=response).delete()
     study = response.inference.dialogue.study
-    audit.record(study, response, "Dropped" if dropped else "Restored", actor=actor, reason=reason)
+    audit.record(
+        study, response, Decided.DROPPED if dropped else Decided.RESTORED, actor=actor, reason=reason
+    )
     update_dropping_flags(response, Step.Kind.REMOVAL, is_out=dropped, actor=actor)
     note_data_set_changed(study.pk)
 
@@ -91,10 +93,7 @@ def answer_spot_check(
 def set_check(check: SpotCheck, answers: CheckAnswers, *, actor: User, reason: str) -> None:
     SpotCheck.objects.filter(pk=check.pk).update(**answers)
     if answers["sensible"] is None:
-        audit.record(check.study, check.response, "Check undone", actor=actor)
+        audit.record(check.study, check.response, Decided.CHECK_UNDONE, actor=actor)
         return
-    action = (
-        f"Checked: {'' if answers['sensible'] else 'not '}sensible, "
-        f"{'' if answers['based_on_inference'] else 'not '}based on the inference"
-    )
-    audit.record(check.study, check.response, action, actor=actor, reason=reason)
+    found = {"sensible": answers["sensible"], "based_on_inference": answers["based_on_inference"]}
+    audit.record(check.study, check.response, Decided.CHECKED, actor=actor, reason=reason, **found)

@@ -10,7 +10,7 @@ from collection.studies import audit
 from quality.flags.new_work import note_open_flags
 from quality.models import Flag, Step
 from quality.review.decisions import drop_response, rule_on_inference, set_removal, set_ruling
-from quality.review.steps import UNDONE, add_step
+from quality.review.steps import DECIDED_BY_STATE, UNDONE, add_step
 from quality.review.work_decisions import drop_work, set_work
 
 
@@ -33,8 +33,7 @@ def set_flag(flag: Flag, state: str, *, actor: User, reason: str) -> None:
     flag.save(update_fields=["state"])
     note_open_flags(Assignment.objects.filter(pk=flag.assignment_id))
     note_upheld_flags(flag.assignment.visit_id)
-    action = "Reopened" if state == Flag.State.OPEN else flag.get_state_display()
-    audit.record(flag.study, flag, action, actor=actor, reason=reason)
+    audit.record(flag.study, flag, DECIDED_BY_STATE[state], actor=actor, reason=reason)
 
 
 def note_upheld_flags(visit_id: int) -> None:

@@ -3,10 +3,18 @@
 from django.contrib.auth.models import User
 from django.db.models import Model, QuerySet
 
+from collection.models import Decided
 from collection.studies import audit
 from quality.models import Flag, Step
 
 UNDONE = "This undoes a decision."
+# A concern's states are among a flag's.
+DECIDED_BY_STATE: dict[str, Decided] = {
+    Flag.State.OPEN: Decided.REOPENED,
+    Flag.State.DISMISSED: Decided.DISMISSED,
+    Flag.State.UPHELD: Decided.UPHELD,
+    Flag.State.DROPPED: Decided.UPHELD_AND_DROPPED,
+}
 
 
 def steps_on(item: Model, *kinds: str) -> QuerySet[Step]:
@@ -24,5 +32,5 @@ def update_dropping_flags(item: Model, kind: str, *, is_out: bool, actor: User) 
     for flag in Flag.objects.filter(drop__in=steps_on(item, kind)).exclude(state=state):
         flag.state = state
         flag.save(update_fields=["state"])
-        action = "Its work was dropped again" if is_out else "Its work was restored"
+        action = Decided.WORK_DROPPED_AGAIN if is_out else Decided.WORK_RESTORED
         audit.record(flag.study, flag, action, actor=actor)

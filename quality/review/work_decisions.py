@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Task
+from collection.models import Assignment, Decided, Task
 from collection.studies import audit
 from collection.work.assignments import lock_for_decision, move
 from collection.workers.exclusion import MAY_COUNT, PlaceTaken, leave_out, take_back_in
@@ -63,7 +63,7 @@ def set_work(work: Assignment, state: WorkState, *, actor: User, reason: str) ->
     elif is_out or work.worker.excluded:
         # The work is out either way. This settles whether it comes back with its worker.
         Assignment.objects.filter(pk=work.pk).update(left_out_with_worker=not is_out)
-        action = "Left out" if is_out else "Left out only while its worker is excluded"
+        action = Decided.LEFT_OUT if is_out else Decided.LEFT_OUT_WITH_WORKER
         audit.record(work.task.study, work, action, actor=actor, reason=reason)
     else:
         bring_back(work, state, actor=actor, reason=reason)
@@ -77,6 +77,6 @@ def bring_back(work: Assignment, state: WorkState, *, actor: User, reason: str) 
         if state["status"] != Status.SURPLUS:
             raise
         move(work, Status.SURPLUS)
-        audit.record(work.task.study, work, "Taken back in as surplus", actor=actor, reason=reason)
+        audit.record(work.task.study, work, Decided.TAKEN_BACK_AS_SURPLUS, actor=actor, reason=reason)
     if state["in_stage_2"] and Assignment.objects.filter(AWAITS_REVIEW, pk=work.pk).exists():
         release(work, actor=actor, reason=reason)

@@ -21,6 +21,7 @@ from collection.lib.money import format_money
 from collection.models import (
     Assignment,
     Batch,
+    Decided,
     Hit,
     Inference,
     Job,
@@ -55,7 +56,7 @@ def archive_study(study: Study, *, archived: bool = True, actor: User | None = N
         raise ReflectError(f"{study.name} was not archived. {debt}")
     study.archived = archived
     study.save(update_fields=["archived"])
-    audit.record(study, study, "Archived" if archived else "Brought back", actor=actor)
+    audit.record(study, study, Decided.ARCHIVED if archived else Decided.UNARCHIVED, actor=actor)
 
 
 def delete_study(study: Study, *, typed_name: str) -> None:

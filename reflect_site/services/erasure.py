@@ -11,7 +11,17 @@ from django.utils import timezone
 from collection.db.locks import lock
 from collection.db.process_locks import exclusive
 from collection.db.steps import delete_in_steps
-from collection.models import Assignment, Inference, Message, Notice, Payment, Response, Visit, Worker
+from collection.models import (
+    Assignment,
+    Decided,
+    Inference,
+    Message,
+    Notice,
+    Payment,
+    Response,
+    Visit,
+    Worker,
+)
 from collection.pay.owed import by_worker, visits_with_pay
 from collection.stages import STAGES
 from collection.studies.embeddings import drop_vectors
@@ -38,7 +48,7 @@ def erase_rows(worker: Worker, actor: User | None, *, at: datetime) -> None:
         with locked(worker):
             if not worker.erased_at:
                 changes = {"blocked": True, "excluded": True, "decision_under_way": True}
-                decide(worker, "Erased, as consent was withdrawn", actor, "", erased_at=at, **changes)
+                decide(worker, Decided.ERASED, actor, "", erased_at=at, **changes)
         if worker.decision_under_way:
             erase_text(worker, actor)
         erase_id_if_paid(worker)

@@ -30,7 +30,18 @@ from collection.loading.replacing import Replacement, mended_metadata
 from collection.loading.store import LoadResult, store_dialogues
 from collection.loading.store_work import WorkImport
 from collection.loading.work_records import Contents
-from collection.models import Assignment, Dialogue, Inference, Job, Response, StageNumber, Study, Task, Upload
+from collection.models import (
+    Assignment,
+    Decided,
+    Dialogue,
+    Inference,
+    Job,
+    Response,
+    StageNumber,
+    Study,
+    Task,
+    Upload,
+)
 from collection.models.dialogues import RESPONDER, UNNAMED_SPEAKER
 from collection.studies import audit
 from collection.studies.catalog import ensure_study
@@ -218,8 +229,13 @@ def store_part(study: Study, part: Contents, upload: Upload, loaded: WorkLoaded)
     by_votes = set(kept_inferences(study).filter(dialogue__in=dialogue_ids).values_list("pk", flat=True))
     by_the_file = [each for each in stored.kept_inferences if each.pk not in by_votes]
     Ruling.objects.bulk_create(Ruling(inference=each, keep=True) for each in by_the_file)
-    kept = ((each, "Kept") for each in by_the_file)
-    audit.record_all(study, kept, actor=None, reason="The loaded export had kept it.")
+    audit.record_all(
+        study,
+        ((each, {}) for each in by_the_file),
+        Decided.KEPT,
+        actor=None,
+        reason="The loaded export had kept it.",
+    )
     loaded.statuses += stored.statuses
     loaded.warnings += stored.warnings
 

@@ -11,7 +11,7 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount, parse_cents
 from collection.lib.shapes import BadSetting
 from collection.lib.yaml_files import as_yaml, reading_yaml
-from collection.models import CheckQuestion, Job, Question, Study, Wording
+from collection.models import CheckQuestion, Decided, Job, Question, Study, Wording
 from collection.pay.budget import set_budget
 from collection.studies import audit
 from collection.studies.base_turns import name_responder
@@ -73,7 +73,7 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
         except ReflectError as error:
             raise BadSetting((key,), str(error)) from error
     if changes:
-        audit.record(study, study, "Changed settings", actor=actor, reason=", ".join(changes))
+        audit.record(study, study, Decided.SETTINGS_CHANGED, actor=actor, reason=", ".join(changes))
     if "model" in changes:
         restart(study.jobs.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED))
     if "hold_back_on_concern" in changes:

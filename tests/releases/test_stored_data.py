@@ -20,7 +20,18 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Count
 
-from collection.models import Assignment, Feedback, Job, Notice, PlantedCheck, Task, Visit, Worker
+from collection.models import (
+    Assignment,
+    Decided,
+    Decision,
+    Feedback,
+    Job,
+    Notice,
+    PlantedCheck,
+    Task,
+    Visit,
+    Worker,
+)
 from collection.work.identity import erased_id
 from evaluation.models import Criterion, Item, Sample
 from quality.models import Flag
@@ -30,6 +41,8 @@ from tests.support.studies import run
 from tests.workers.leaver import files_holding
 
 pytestmark = pytest.mark.once
+
+KNOWN_DECISIONS = set(Decided) - {Decided.OTHER}
 
 
 def cut_to(old, new):
@@ -110,6 +123,8 @@ def result_of(command):
 
 def results_and_state(name, commands):
     """Runs inside the restored installation, so that all the commands share one process."""
+    assert Decision.objects.exists()
+    assert [str(each) for each in Decision.objects.all() if each.action not in KNOWN_DECISIONS] == []
     return [result_of(each) for each in commands], STATES[name]()
 
 

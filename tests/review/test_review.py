@@ -6,7 +6,7 @@ from django.db.models.functions import Concat
 from django.urls import reverse
 from lxml import html
 
-from collection.models import Assignment, Decision, Dialogue, Inference, Response, Study, Worker
+from collection.models import Assignment, Decided, Decision, Dialogue, Inference, Response, Study, Worker
 from quality.models import Concern, Flag, Ruling, SpotCheck
 from tests.review.pages import flag_on, page_of
 from tests.support.people import answers
@@ -43,7 +43,7 @@ def test_a_ruling_outranks_the_votes_is_recorded_and_can_be_undone(judged, decid
     [record] = export()
     assert (record["reaction_1"], len(record["responses_1"])) == ("kind and patient", 1)
     assert (record["reaction_2"], record["responses_2"]) == (None, [])
-    assert Decision.objects.get(action="Dropped", reason="A general fact").actor == admin_user
+    assert Decision.objects.get(action=Decided.DROPPED, reason="A general fact").actor == admin_user
     decide("reviewedinference", judged[1], "undo")
     assert len(export()[0]["responses_2"]) == 2
 
@@ -200,7 +200,7 @@ def test_start_reviewing_keeps_to_the_chosen_study(judged, admin_client):
 def test_feedback_typed_with_a_decision_is_sent_and_shown_to_the_next_reviewer(judged, decide):
     next_page = decide("reviewedinference", judged[0], "drop: Odd", feedback="Stay closer to the text")
     assert "Stay closer to the text" in next_page.text.partition("for this worker so far")[2]
-    assert Decision.objects.get(action="Dropped").reason == "Odd"
+    assert Decision.objects.get(action=Decided.DROPPED).reason == "Odd"
 
 
 def test_an_item_says_that_it_has_left_the_data_set_or_is_gone(judged, decide, admin_client):

@@ -80,7 +80,9 @@ def test_a_repeated_decision_changes_nothing_and_says_so(link):
     assert "aren't blocked" in run("block", "s", "ann", "--undo")[0]
     run("block", "s", "ann", "--reason", "Rude")
     assert "Already blocked" in run("block", "s", "ann")[0]
-    assert list(Decision.objects.filter(action__endswith="locked").values_list("reason")) == [("Rude",)]
+    assert list(Decision.objects.filter(action__in=["blocked", "unblocked"]).values_list("reason")) == [
+        ("Rude",)
+    ]
 
 
 def test_an_unknown_worker_is_refused(link):

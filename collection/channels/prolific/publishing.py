@@ -19,7 +19,7 @@ from collection.channels.prolific.places import people_needed
 from collection.channels.prolific.replies import Place, Study
 from collection.lib.languages import speaking
 from collection.lib.text import listed
-from collection.models import Assignment, Batch, Visit
+from collection.models import Assignment, Batch, Decided, Visit
 from collection.pay.budget import note_shortfall, reserve
 from collection.stages import STAGES
 from collection.studies import audit
@@ -185,7 +185,7 @@ def adopt_pause(batch: Batch) -> None:
     """Someone paused the study on Prolific's own site. Only a person may start it again."""
     batch.remember(paused_on_platform=True)
     if Batch.objects.filter(pk=batch.pk, status=Batch.Status.OPEN).update(status=Batch.Status.PAUSED):
-        audit.record(batch.study, batch, "Paused on Prolific", actor=None)
+        audit.record(batch.study, batch, Decided.PAUSED_ON_PLATFORM, actor=None, platform="Prolific")
     batch.refresh_from_db()
 
 

@@ -5,8 +5,7 @@ from django.db import transaction
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.replies import Cost, Study, StudyReward
 from collection.db.locks import lock_study
-from collection.lib.money import format_money
-from collection.models import Batch, Payment, Visit
+from collection.models import Batch, Decided, Payment, Visit
 from collection.studies import audit
 
 
@@ -39,5 +38,12 @@ def adopt_reward(batch: Batch, cents: int, fee_cents: int, places: int) -> None:
     )
     rewards = Payment.objects.filter(visit__batch=batch, kind=Payment.Kind.REWARD)
     rewards.update(cents=cents, fee_cents=fee_cents)
-    action = f"The reward became {format_money(cents, batch.currency)} a visit on Prolific"
-    audit.record(study, batch, action, actor=None)
+    audit.record(
+        study,
+        batch,
+        Decided.REWARD_CHANGED,
+        actor=None,
+        cents=cents,
+        currency=batch.currency,
+        platform="Prolific",
+    )
