@@ -155,7 +155,7 @@ STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 
 TIME_ZONE = "UTC"
-LOCALE_PATHS = [REFLECT_HOME / "locale", FIXTURES_DIR / "locale"]
+LOCALE_PATHS = [REFLECT_HOME / "locale", PACKAGE_DIR.parent / "collection" / "locale"]
 LANGUAGES = [
     (code, code)
     for code in [

@@ -9,7 +9,7 @@ import yaml
 from babel.messages import Catalog, extract, mofile, pofile
 
 ROOT = Path(__file__).resolve().parents[1]
-LOCALES = ROOT / "fixtures" / "locale"
+LOCALES = ROOT / "collection" / "locale"
 METHODS = [
     ("collection/**.py", "python"),
     ("evaluation/**.py", "python"),
@@ -25,7 +25,7 @@ def messages() -> Iterator[str | tuple[str, ...]]:
         for path in sorted(ROOT.glob(pattern.replace("**", "**/*"))):
             yield from (found[1] for found in extract.extract_from_file(method, path, KEYWORDS))
 
-    for path in sorted((ROOT / "fixtures" / "rubrics").glob("*.yaml")):
+    for path in sorted((ROOT / "evaluation" / "ratings" / "shipped_rubrics").glob("*.yaml")):
         rubric = yaml.safe_load(path.read_text(encoding="utf-8"))
         yield rubric["introduction"].strip()
         yield from (each[key].strip() for each in rubric["criteria"] for key in RUBRIC_TEXTS if key in each)

@@ -32,7 +32,7 @@ def find_study(name: str) -> Study:
 
 
 def listed_studies(*, archived: bool = False) -> QuerySet[Study]:
-    """Newest first. With `archived`, those studies are listed too."""
+    """Lists the studies, newest first. With `archived`, archived ones are listed too."""
     return (Study.objects.all() if archived else Study.objects.filter(archived=False)).order_by("-pk")
 
 
@@ -63,12 +63,12 @@ def add_defaults(study: Study) -> None:
 
 def default_wording(kind: str, language: str = "en") -> str:
     own = (Path(folder) / to_locale(django_code(language)) / f"{kind}.md" for folder in settings.LOCALE_PATHS)
-    path = next(filter(Path.exists, own), settings.FIXTURES_DIR / "wording" / f"{kind}.md")
+    path = next(filter(Path.exists, own), Path(__file__).with_name("wording") / f"{kind}.md")
     return path.read_text(encoding="utf-8").strip()
 
 
 def default_questions(language: str) -> list[dict[str, str]]:
-    """Their dimensions stay English, since only researchers read those."""
+    """Translates the default questions. Their dimensions stay English, since only researchers read those."""
     with speaking(language):
         return [{"dimension": dimension, "text": _(text)} for dimension, text in DEFAULT_QUESTIONS]
 

@@ -1,9 +1,9 @@
 """Rubrics: reading and storing them, and the words in which raters and models get them."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext
 
@@ -46,7 +46,7 @@ RESERVED_KEYS = {
 def ensure_shipped_rubrics(**signal_arguments: Any) -> None:
     """Adds those that are missing, and leaves a researcher's edits alone."""
     stored = set(Rubric.objects.values_list("name", flat=True))
-    for path in sorted((settings.FIXTURES_DIR / "rubrics").glob("*.yaml")):
+    for path in sorted(Path(__file__).with_name("shipped_rubrics").glob("*.yaml")):
         if path.stem not in stored:
             store_rubric_file(path.read_bytes(), path.name)
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-
-from django.conf import settings
+from pathlib import Path
 
 from collection.lib.text import words
 from collection.models import Study
@@ -12,14 +11,14 @@ from quality.models import Flag
 
 
 def spaced(text: str) -> str:
-    """With a space on both sides of every word, a substring can only match whole words."""
+    """Puts a space on both sides of every word, so that a substring can only match whole words."""
     return f" {' '.join(words(text))} "
 
 
 @cache
 def listed_terms(file_name: str) -> dict[str, str]:
-    """Each term by the form in which it is compared."""
-    lines = (settings.FIXTURES_DIR / file_name).read_text(encoding="utf-8").splitlines()
+    """Reads a word list, keyed by the form in which each term is compared."""
+    lines = Path(__file__).with_name(file_name).read_text(encoding="utf-8").splitlines()
     return {
         spaced(term): term for line in lines if not line.startswith("#") for term in line.split(",") if term
     }

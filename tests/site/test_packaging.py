@@ -73,6 +73,9 @@ def test_the_built_wheel_runs_the_demo_outside_the_checkout(installed):
     [rated] = json.loads(site.run("ratings", "demo-finished", "--json").stdout)["rounds"]
     assert rated["contexts"] == rated["contexts_finished"] == 8
 
+    site.run("load", "german", ROOT / "fixtures" / "dialogues.jsonl", "--language", "de")
+    assert "Was könnte" in site.run("settings", "german").stdout
+
     stop(site.server)
     assert re.search(r"Password: (\w+)", printed)[1] in site.serve("demo")
     assert site.status("demo-finished")["votes"] == 120
