@@ -216,6 +216,8 @@ class ReviewedResponse(Response):
 
 
 class HeldWork(Assignment):
+    """Stage 1 work that `hold_for_review` keeps from Stage 2. Stored permissions carry the class's name."""
+
     class Meta:
         proxy = True
-        verbose_name = verbose_name_plural = "held Stage 1 work"
+        verbose_name = verbose_name_plural = "unreviewed Stage 1 work"

@@ -71,7 +71,7 @@ SCENARIOS = {
     "Model": Scenario(checks=((150, False),)),
     "Model, half checked": Scenario(checks=((200, False),), done=0.5),
     "Model, two checks": Scenario(checks=((100, True), (100, False))),
-    "Model, topped up": Scenario(checks=((100, False), (200, False)), done=0.25, late=True),
+    "Model, late items": Scenario(checks=((100, False), (200, False)), done=0.25, late=True),
     "Model, rare": Scenario(checks=((150, False),), rare=True),
 }
 

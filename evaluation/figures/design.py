@@ -51,7 +51,8 @@ class Design:
         if any(each.kind == Kind.CONTEXTS for each in found.samples):
             self.weight = self.chances_within_contexts()
         self.is_checked, self.chance = self.is_known.copy(), self.is_known.astype(float)
-        self.cohort = np.zeros(len(facts), dtype=int)  # The same samples could have drawn a cohort's items.
+        # Items have the same number here if the same samples could have drawn them.
+        self.frame_group = np.zeros(len(facts), dtype=int)
         self.add_chances(found)
 
     def among(self, keys: Collection[int]) -> Any:
@@ -74,7 +75,7 @@ class Design:
             elif draw.kind != Kind.UNSHUFFLED:  # A file may have picked among its items. Workers can't.
                 self.is_checked |= is_drawn & by_workers
             frame = self.frame_of(draw, is_drawn)
-            self.cohort = np.unique(2 * self.cohort + frame, return_inverse=True)[1]
+            self.frame_group = np.unique(2 * self.frame_group + frame, return_inverse=True)[1]
             strata = self.strata_of(frame, is_drawn) if draw.kind == Kind.FILE else self.side
             odds = left * frame * (self.weight if draw.kind == Kind.CONTEXTS else 1)
             odds = odds / np.maximum(sizes_of(strata, odds), 1e-12)
@@ -82,10 +83,10 @@ class Design:
             left = np.maximum(left - odds * sizes_of(strata, is_drawn), 1e-9)
 
     def weights_of(self, is_checked: Any, group: Any) -> Any:
-        """Weights by which a group's checked items stand for all of it, each cohort's for their own."""
+        """Weights by which a group's checked items stand for all of it, within each frame group."""
         weights = self.weight / np.where(self.is_checked, self.chance, 1)
-        seen = sizes_of(self.cohort, weights * is_checked)
-        return weights * sizes_of(self.cohort, self.weight * group) / np.where(seen, seen, 1)
+        seen = sizes_of(self.frame_group, weights * is_checked)
+        return weights * sizes_of(self.frame_group, self.weight * group) / np.where(seen, seen, 1)
 
     def frame_of(self, draw: Draw, is_drawn: Any) -> Any:
         """The items that the sample could have drawn.

@@ -11,7 +11,7 @@ from evaluation.ratings.labels import PEOPLE, RoundLabels
 
 # What the rest could add to a share is then under one point.
 NEARLY_ALL = 0.99
-# A sample may by chance have no label from a cohort that is this small a share of the items.
+# A sample may by chance have no label from a frame group that is this small a share of the items.
 MOST_UNSEEN = 0.05
 # A sample with fewer answers than this on a criterion wasn't asked about it.
 LEAST_ANSWERED = 0.9
@@ -88,7 +88,7 @@ class Scopes:
         checked = design.is_checked & asked
         if name == PEOPLE and checked.any() and labelled[checked].mean() >= LEAST_ANSWERED:
             # A sample that has just begun gives its items a chance, but no label speaks for them yet.
-            is_unseen = sizes_of(design.cohort, checked)[asked] == 0
+            is_unseen = sizes_of(design.frame_group, checked)[asked] == 0
             covers = is_nearly_all(design.chance[asked] > 0) and bool(is_unseen.mean() <= MOST_UNSEEN)
             if covers or not (asked & labelled & ~checked).any():
                 weights = design.weights_of(checked, asked)

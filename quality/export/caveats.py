@@ -10,7 +10,7 @@ def caveats(status: Status, format_name: str) -> list[str]:
             "Dialogues left out because they have no inferences yet": (
                 status.base_turns.selected - status.dialogues_answered
             ),
-            "Dialogues held for review": status.held_for_review,
+            "Dialogues whose inferences await review": status.held_for_review,
             "Inferences still undecided, exported as null": status.inferences.undecided,
             "Disputed inferences that no reviewer has ruled on": status.inferences.awaiting_review,
             "Flags that no reviewer has looked at": status.open_flags,

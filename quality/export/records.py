@@ -7,7 +7,7 @@ from html import escape
 from django.db.models import QuerySet
 
 from collection.models import Dialogue, Study
-from quality.reports.authors import author_named, has_drafts
+from quality.reports.authors import author_named, has_model_authors
 from quality.verdicts import answered_dialogues, exported_responses, kept_inferences
 
 Record = dict[str, object]
@@ -39,7 +39,7 @@ def dialogue_records(study: Study) -> Iterator[Record]:
 
 def reflect_records(study: Study) -> Iterator[Record]:
     positions = list(study.questions.values_list("position", flat=True))
-    exported, names_authors = exported_responses(study).order_by("pk"), has_drafts(study)
+    exported, names_authors = exported_responses(study).order_by("pk"), has_model_authors(study)
     for page in in_pages(answered_dialogues(study)):
         kept = kept_inferences(study).filter(dialogue__in=page).order_by("-pk")  # The oldest wins.
         reactions = {

@@ -20,7 +20,7 @@ from quality.export.card import updated_card
 from quality.export.json_lines import json_line
 from quality.export.records import Record, reflect_records
 from quality.export.splits import PERCENT_IN_SPLIT, splits
-from quality.reports.authors import has_drafts
+from quality.reports.authors import has_model_authors
 from quality.reports.disclosure import disclosure
 
 CARD, CROISSANT = "README.md", "croissant.json"
@@ -103,7 +103,7 @@ def columns(study: Study) -> list[tuple[str, str, str]]:
                     "Who wrote that answer: a person, or the model named",
                 )
             ]
-            * has_drafts(study),
+            * has_model_authors(study),
         ]
     return found + ([("simulated", "bool", "The record is not people's work")] if study.simulated else [])
 
@@ -158,7 +158,7 @@ def write_release(study: Study, folder: Path, edited_card: str, described: dict[
         "facts": disclosure(study),
         "title": json.dumps(study.name),
         "columns": columns(study),
-        "has_drafts": has_drafts(study),
+        "has_model_authors": has_model_authors(study),
         "splits": [(name, sizes[name]) for name in paths],
         "set_aside": len(stored.set_aside),
     }

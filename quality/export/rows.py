@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from collection.models import Assignment, Dialogue, Inference, Question, Response, Study, Visit
 from quality.export.records import Record, in_pages
 from quality.models import Flag
-from quality.reports.authors import author_named, has_drafts
+from quality.reports.authors import author_named, has_model_authors
 from quality.verdicts import Verdict, exported_responses, verdict_of
 
 FLAT_COLUMNS = [
@@ -104,7 +104,7 @@ class PageFlags:
 
 
 def flat_rows(study: Study) -> Iterator[Record]:
-    exported, names_authors = exported_responses(study), has_drafts(study)
+    exported, names_authors = exported_responses(study), has_model_authors(study)
     for page in in_pages(study.dialogues.all()):
         flags = PageFlags(page)
         for dialogue, inference, rows in by_inference(
@@ -129,7 +129,7 @@ def flat_rows(study: Study) -> Iterator[Record]:
 
 def raw_rows(study: Study) -> Iterator[Record]:
     """Each inference, followed by every vote on it. Work that its worker withdrew is not there."""
-    names_authors = has_drafts(study)
+    names_authors = has_model_authors(study)
     standing = Response.objects.exclude(assignment__visit__state=Visit.State.RETURNED)
     own = ["assignment", verdict_of(study), "ruling"]
     votes = ["pk", "assignment", "plausible", "replacement", "text", "removal", *CHECK_FIELDS]
@@ -204,8 +204,8 @@ def provenance(page: list[Dialogue]) -> tuple[dict[int, Record], set[int], set[i
 
 
 def flat_columns(study: Study) -> list[str]:
-    return FLAT_COLUMNS + ["author"] * has_drafts(study)
+    return FLAT_COLUMNS + ["author"] * has_model_authors(study)
 
 
 def raw_columns(study: Study) -> list[str]:
-    return RAW_COLUMNS + ["author"] * has_drafts(study)
+    return RAW_COLUMNS + ["author"] * has_model_authors(study)

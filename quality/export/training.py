@@ -8,7 +8,7 @@ from collection.models.dialogues import Turn
 from quality.export.records import Record, in_pages
 from quality.export.rows import by_inference
 from quality.export.splits import ALL, Splits
-from quality.reports.authors import has_drafts
+from quality.reports.authors import has_model_authors
 from quality.verdicts import answered_dialogues, exported_responses
 
 # Each format, with whether it has the inferences.
@@ -41,7 +41,7 @@ def model_input(dialogue: Dialogue, question: str = "") -> str:
 
 def training_examples(study: Study, splits: Splits, split: str, *, inferences: bool) -> Iterator[Record]:
     """The examples that one split offers, or all that there are."""
-    exported, names_authors = exported_responses(study), has_drafts(study)
+    exported, names_authors = exported_responses(study), has_model_authors(study)
     wanted = splits.stored if split == ALL else {name for name, own in splits.offered.items() if own == split}
     marks_set_aside = split == ALL and bool(splits.set_aside)
     for page in in_pages(answered_dialogues(study)):

@@ -9,7 +9,7 @@ from quality.verdicts import Verdict, inferences_of
 PERSON = "person"
 
 
-def has_drafts(study: Study) -> bool:
+def has_model_authors(study: Study) -> bool:
     return study.workers.exclude(model="").exists()
 
 

@@ -12,7 +12,7 @@ from collection.lib.text import count_of
 from collection.models import Assignment, Batch, StageNumber, Study, Visit, Wording
 from collection.models.studies import TASK_STAGES
 from collection.pay.fair import earnings
-from quality.reports.authors import has_drafts, pass_rates_by_author
+from quality.reports.authors import has_model_authors, pass_rates_by_author
 from quality.reports.checks import checks_and_outcomes
 from quality.reports.figures import Bar, funnel, objections
 from quality.reports.status import Status, study_status
@@ -86,7 +86,7 @@ def results(status: Status) -> Rows:
 
 
 def authors(study: Study) -> Rows:
-    rates = pass_rates_by_author(study) if has_drafts(study) else {}
+    rates = pass_rates_by_author(study) if has_model_authors(study) else {}
     return [
         (f"Inferences by {author}", f"{written:,}; kept: {rate}") for author, (written, rate) in rates.items()
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Q
 
 from collection.models import Assignment, Study
-from collection.workers.held_work import AWAITS_REVIEW
+from collection.workers.unreviewed_work import AWAITS_REVIEW
 from quality.models import Flag, Removal
 from quality.reports.agreement import gate_kappa
 from quality.reports.pass_rates import PassRate, pass_rate

@@ -11,7 +11,7 @@ from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Inference, Response
 from collection.workers.feedback import take_back_feedback
-from collection.workers.held_work import undo_release
+from collection.workers.unreviewed_work import undo_release
 from quality.models import Concern, Flag, SpotCheck, Step
 from quality.review.concern_decisions import set_concern
 from quality.review.decisions import set_check, set_removal, set_ruling

@@ -10,7 +10,7 @@ from collection.models import Assignment, Decided, Task
 from collection.studies import audit
 from collection.work.assignments import lock_for_decision, move
 from collection.workers.exclusion import MAY_COUNT, PlaceTaken, leave_out, take_back_in
-from collection.workers.held_work import AWAITS_REVIEW, release
+from collection.workers.unreviewed_work import AWAITS_REVIEW, release
 from quality.models import Flag, Step
 from quality.review.steps import add_step, update_dropping_flags
 

@@ -14,7 +14,7 @@ from quality.reports.status import Status
 
 Need = tuple[str, str, str]  # The amount is empty where nothing waits.
 QUEUES = {
-    "Held Stage 1 work": HeldWork,
+    "Unreviewed Stage 1 work": HeldWork,
     "Concerns about workers": Concern,
     "Flags": Flag,
     "Disputed inferences": ReviewedInference,

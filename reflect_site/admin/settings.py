@@ -54,7 +54,7 @@ def settings_page(request: HttpRequest, study: Study) -> HttpResponse:
             tell_changes(request, ["name"] * renamed + changed)
             if "hold_for_review" in changed:
                 for stall in work_still_held(study):
-                    messages.warning(request, f"{stall.problem} Release it under Held Stage 1 work.")
+                    messages.warning(request, f"{stall.problem} Release it under Unreviewed Stage 1 work.")
             return to_settings(study)
     return study_page(request, study, "settings", form=form)
 

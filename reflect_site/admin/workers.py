@@ -115,7 +115,7 @@ class WorkerAdmin(RecordAdmin):
             "Excluded and blocked": worker.excluded and worker.blocked,
             "Excluded": worker.excluded,
             "Blocked": worker.blocked,
-            "Held back": worker.held_back,
+            "Suspended": worker.held_back,
         }
         return next((name for name, holds in standings.items() if holds), "Active")
 

@@ -18,7 +18,7 @@ def attempt(step: Callable[[], object]) -> None:
     try:
         step()
     except Exception:
-        logger.exception("A step of the sweep failed; it will run again.")
+        logger.exception("A step of the background work failed; it will run again.")
 
 
 def hand_off(function: Callable[..., None], *arguments: int) -> None:

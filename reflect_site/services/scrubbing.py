@@ -35,11 +35,11 @@ def scrub(*, wait: bool = True) -> None:
                     latest.steps_done.append(name)
                     latest.save()
         except (OperationalError, OSError, ReflectError, sqlite3.Error) as error:
-            logger.warning("Erased text is still in a file, and the sweep will try again. %s", error)
+            logger.warning("Erased text is still in a file, and background work will try again. %s", error)
         else:
             Scrub.objects.filter(pk__in=served).delete()
 
 
 def scrub_note() -> str:
     """Returns a sentence to add to a result while a scrub is due."""
-    return " The sweep will finish clearing the database's files." if Scrub.objects.exists() else ""
+    return " Background work will finish clearing the database's files." if Scrub.objects.exists() else ""

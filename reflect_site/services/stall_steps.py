@@ -19,6 +19,6 @@ STEPS = {
     "unlaunched": "Run `reflect launch {study} --stage {stage}`, with a --reward.",
     "unlaunched_gaps": "Run `reflect launch {study} --stage {stage} --fill-gaps`, with a --reward.",
     "unlaunched_round": "Run `reflect rate {study} --round {round}`, with a --reward.",
-    "held_work": "Release it in the admin, under Held Stage 1 work.",
+    "held_work": "Release it in the admin, under Unreviewed Stage 1 work.",
     "job": "Mend that, then run `reflect sweep`, or start it again from the dashboard.",
 }

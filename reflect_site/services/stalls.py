@@ -10,7 +10,7 @@ from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Job, Study
 from collection.models.tasks import UNFINISHED
-from collection.workers.held_work import AWAITS_REVIEW
+from collection.workers.unreviewed_work import AWAITS_REVIEW
 from reflect_site.services.late_sweep import held_up_by_silence, how_to_start, is_late, last_sweep, silence
 from reflect_site.services.stall_steps import STEPS
 

@@ -76,7 +76,7 @@ def test_a_harmful_response_leaves_the_export_but_not_the_database(judged, decid
     assert check.response.text in run("export", "s")[0]
 
 
-def test_held_work_moves_on_only_when_released(decide):
+def test_unreviewed_work_moves_on_only_when_released(decide):
     load(1)
     stage_2 = launch(2)
     answer_one(launch(1, "--hold-for-review"), "ann")
@@ -91,7 +91,7 @@ def test_held_work_moves_on_only_when_released(decide):
     assert "has seen this work" in decide("heldwork", work, "undo").text
 
 
-def test_held_work_that_is_left_out_reopens_its_dialogue(decide):
+def test_unreviewed_work_that_is_left_out_reopens_its_dialogue(decide):
     load(1)
     link = launch(1, "--hold-for-review")
     answer_one(link, "ann")

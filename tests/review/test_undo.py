@@ -7,9 +7,9 @@ import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
 
-from collection.models import Assignment, Feedback, Response, Task, Worker
+from collection.models import Assignment, Decision, Feedback, Response, Task, Worker
 from collection.workers import standing
-from collection.workers.held_work import release
+from collection.workers.unreviewed_work import release
 from quality.models import Concern, Flag, Removal, Ruling, SpotCheck, Step
 from quality.review.decisions import answer_spot_check
 from tests.review.pages import flag_on, page_of
@@ -174,6 +174,14 @@ def test_dropped_surplus_work_can_take_no_place_and_is_surplus_again_after_an_un
     assert state() == before
 
 
+def migrate_from_sentences():
+    """Stores the decisions as the release without steps did, and runs the two migrations that read them."""
+    for decision in Decision.objects.all():
+        Decision.objects.filter(pk=decision.pk).update(action=str(decision), details={})
+    import_module("quality.migrations.0007_steps_of_stored_decisions").add_steps(apps, None)
+    import_module("collection.migrations.0026_decisions_to_codes").to_codes(apps, None)
+
+
 def test_decisions_stored_without_steps_can_be_undone_after_the_migration(judged, decide):
     response, restored = Response.objects.filter(assignment__worker__platform_id="c")[:2]
     other_work = Assignment.objects.get(worker__platform_id="b")
@@ -191,7 +199,7 @@ def test_decisions_stored_without_steps_can_be_undone_after_the_migration(judged
     Step.objects.all().delete()
     Flag.objects.filter(pk=stale.pk).update(state="dropped")
 
-    import_module("quality.migrations.0007_steps_of_stored_decisions").add_steps(apps, None)
+    migrate_from_sentences()
     assert state_of(stale) == "upheld"
     for queue, item, _ in [*decided, ("flag", stale, "")]:
         decide(queue, item, "undo")
@@ -202,7 +210,7 @@ def test_a_release_stored_without_a_step_can_be_undone_after_the_migration(held,
     before = state()
     decide("heldwork", held, "release")
     Step.objects.all().delete()
-    import_module("quality.migrations.0007_steps_of_stored_decisions").add_steps(apps, None)
+    migrate_from_sentences()
     decide("heldwork", held, "undo")
     assert state() == before
 

@@ -62,7 +62,7 @@ def test_erasing_while_serving_clears_every_file_once_a_reader_has_gone(site):
     with closing(sqlite3.connect(site.home / "reflect.sqlite3")) as reader:
         reader.execute("BEGIN")
         [(key,)] = reader.execute("SELECT key FROM collection_batch WHERE stage = 1")
-        assert "sweep will finish" in site.run("erase", "s", ID, "--yes").stdout
+        assert "Background work will finish" in site.run("erase", "s", ID, "--yes").stdout
         newcomer = Person(over_http())
         newcomer.open(f"{site.url}/work/{key}/?worker=cy")
         assert newcomer.press("Start the (first )?task", {"consent": "on", "pay_to": "cy@example.org"}).stage

@@ -224,7 +224,7 @@ def test_postgresql_keeps_no_dead_row_once_an_older_reader_has_gone(command, tmp
     with psycopg.connect(database_address()) as reader:
         reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         reader.execute("SELECT 1")
-        assert "sweep will finish" in run(*command, "--yes")[0]
+        assert "Background work will finish" in run(*command, "--yes")[0]
         assert "collection_inference" in postgresql_files_holding(SECRETS)
     wait_until(is_scrubbed, "the scrub")
     assert postgresql_files_holding(SECRETS) == set()

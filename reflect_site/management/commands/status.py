@@ -41,7 +41,7 @@ def rows(status: Status) -> list[tuple[str, str]]:
     turns, inferences, checks = status.base_turns, status.inferences, status.spot_checks
     return [
         ("Dialogues", f"{status.dialogues:,} ({turns.waiting:,} await selection, {turns.skipped:,} skipped)"),
-        ("Through Stage 1", f"{status.dialogues_answered:,} ({status.held_for_review:,} held for review)"),
+        ("Through Stage 1", f"{status.dialogues_answered:,} ({status.held_for_review:,} await review)"),
         (
             "Inferences",
             f"{inferences.total:,} ({inferences.kept:,} kept, {inferences.filtered:,} filtered, "

@@ -8,14 +8,14 @@ from django.http import HttpRequest
 
 from collection.admin.base import ShowFilter, actor, for_each
 from collection.models import Assignment, Dialogue, Inference, StageNumber
-from collection.workers.held_work import AWAITS_REVIEW
+from collection.workers.unreviewed_work import AWAITS_REVIEW
 from quality.admin.deciding import Outcome, unknown_decision
 from quality.admin.queue import QueueAdmin
 from quality.models import Step
 from quality.review.work_decisions import drop_work, release_work, restore_work
 
 
-class HeldWorkFilter(ShowFilter):
+class UnreviewedWorkFilter(ShowFilter):
     views = {
         "waiting": ("Waiting", AWAITS_REVIEW),
         "released": ("In Stage 2", Q(next_task__isnull=False)),
@@ -23,11 +23,11 @@ class HeldWorkFilter(ShowFilter):
     }
 
 
-class HeldWorkAdmin(QueueAdmin):
+class UnreviewedWorkAdmin(QueueAdmin):
     list_display = ["dialogue_of", "answers", "worker", "submitted_at"]
-    list_filter = [HeldWorkFilter, "task__study"]
+    list_filter = [UnreviewedWorkFilter, "task__study"]
     actions = ["release_selected"]
-    review_template = "admin/review/held_work.html"
+    review_template = "admin/review/unreviewed_work.html"
     step_kinds = [Step.Kind.RELEASE, Step.Kind.WORK]
     study_path = "task__study"
     waiting = AWAITS_REVIEW

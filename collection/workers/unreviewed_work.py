@@ -1,4 +1,4 @@
-"""Stage 1 work that a study holds for review before it becomes a Stage 2 task."""
+"""Stage 1 work that waits for a reviewer before it becomes a Stage 2 task."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
