@@ -22,6 +22,7 @@ from collection.models import (
     Visit,
     Worker,
 )
+from collection.models.terms import Terms
 from collection.studies.catalog import ensure_study
 from collection.tasks.planted import stock_checks
 from quality.models import Flag
@@ -63,7 +64,11 @@ def analyse() -> None:
 def write_block(study: Study, size: int, judged_share: float) -> None:
     chance, now = random.Random(1), timezone.now()
     questions, wording = list(study.questions.all()), study.wording("stage_1")
-    batches = {stage: study.batches.create(stage=stage, reward_cents=50) for stage in (1, 2)}
+    paid = Terms(reward="0.50")
+    batches = {
+        stage: study.batches.create(stage=stage, terms=paid, reward_cents=paid.reward_cents)
+        for stage in (1, 2)
+    }
     dialogues = Dialogue.objects.bulk_create(
         Dialogue(study=study, public_id=str(n), fingerprint=str(n), speaker="Sam", turns=TURNS, base_turn=3)
         for n in range(size)

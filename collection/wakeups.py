@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from collection.models import Batch
+from collection.models import Batch, PlatformState
 
 logger = logging.getLogger(__name__)
 # The sweep enqueues again whatever is still due, so an old job is worth nothing.
@@ -48,5 +48,5 @@ def is_unattended(queue_name: str) -> bool:
 def wake(batch: Batch) -> None:
     """Makes the batch's platform job due now."""
     if batch.on_platform:
-        Batch.objects.filter(pk=batch.pk).update(due_at=timezone.now())
+        PlatformState.objects.filter(batch=batch).update(due_at=timezone.now())
         transaction.on_commit(partial(enqueue, "collection.sync.batch_job.sync_if_due", batch.pk))

@@ -171,15 +171,14 @@ class Study(Experiments, Workers):
         A paid launch needs `yes=True`. Without it, the error gives the cost.
         """
         from collection.models import StageNumber
-        from reflect.launching import check_channel, open_plan
-        from reflect_site.services.launching import draft_batch, plan_launch
+        from reflect.launching import checked_request, open_plan
+        from reflect_site.services.launching import plan_launch
 
         if stage not in StageNumber.values:
             raise ReflectError("The stage must be 1 or 2.")
-        terms |= {"fills_gaps": fill_gaps, "invite_only": bool(invite), "screeners": as_list(filters)}
-        draft = draft_batch(self._row(), stage, reward, **terms)
-        check_channel(draft, yes=yes)
-        plan = plan_launch([draft], budget=budget, hold_for_review=hold_for_review)
+        terms |= {"reward": reward, "fill_gaps": fill_gaps, "filters": filters}
+        request = checked_request(self._row(), stage, terms, invited=bool(invite), yes=yes)
+        plan = plan_launch([request], budget=budget, hold_for_review=hold_for_review)
         return open_plan(plan, as_list(invite), yes=yes)
 
     @api
@@ -202,18 +201,12 @@ class Study(Experiments, Workers):
     ) -> Launch:
         """Opens a rating round, or offers what round number `round` still lacks. The rest is as `launch`."""
         from collection.models.studies import RATING_STAGE
-        from reflect.launching import check_channel, open_plan
-        from reflect_site.services.launching import draft_batch, plan_rating
+        from reflect.launching import checked_request, open_plan
+        from reflect_site.services.launching import plan_rating
 
-        draft = draft_batch(
-            self._row(),
-            RATING_STAGE,
-            reward,
-            **terms | {"invite_only": bool(invite), "screeners": as_list(filters)},
-        )
-        check_channel(draft, yes=yes)
+        terms |= {"reward": reward, "filters": filters}
         plan = plan_rating(
-            draft,
+            checked_request(self._row(), RATING_STAGE, terms, invited=bool(invite), yes=yes),
             rubric=rubric,
             systems=as_list(systems),
             round_number=round,
@@ -253,12 +246,12 @@ class Study(Experiments, Workers):
 
         return self._change(publish_batch, stage=stage, batch_id=batch, drafts=True)
 
-    def _change(self, change: Callable[["models.Batch"], None], **which: Any) -> list[int]:
+    def _change(self, change: Callable[..., None], **which: Any) -> list[int]:
         from collection.batches.lifecycle import running_batches
 
         batches = running_batches(self._row(), **which)
         for batch in batches:
-            change(batch)
+            change(batch, actor=None)
         return [batch.pk for batch in batches]
 
     @api

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from collection.batches.requests import request_batch
 from collection.lib.errors import ReflectError
 from collection.loading.files import read_file
 from collection.loading.options import ReadOptions
@@ -17,6 +18,7 @@ from collection.loading.records import DialogueRecord
 from collection.loading.store import store_dialogues
 from collection.models import Assignment, Batch, StageNumber, Study, Visit
 from collection.models.studies import RATING_STAGE
+from collection.models.terms import Terms
 from collection.stages import STAGES
 from collection.studies.catalog import ensure_study
 from collection.tasks.offering import offer_waiting_tasks
@@ -29,7 +31,7 @@ from evaluation.ratings.label_files import load_labels
 from evaluation.ratings.rubrics import find_rubric
 from evaluation.ratings.stage import RatingForm
 from quality.review.sampling import draw_sample
-from reflect_site.services.launching import draft_batch, launch_plan, plan_launch, plan_rating
+from reflect_site.services.launching import launch_plan, plan_launch, plan_rating
 
 OPEN_STUDY = "demo"
 FINISHED_STUDY = "demo-finished"
@@ -96,8 +98,10 @@ def make_log_study() -> None:
 
 def write_inferences(study: Study, count: int) -> Batch:
     """Launches both stages, scripts the first dialogues' Stage 1, and returns the Stage 2 batch."""
-    plan = plan_launch([draft_batch(study, stage, REWARDS[stage]) for stage in StageNumber.values])
-    stage_1, stage_2 = (each.batch for each in launch_plan(plan))
+    plan = plan_launch(
+        [request_batch(study, stage, Terms(reward=REWARDS[stage])) for stage in StageNumber.values]
+    )
+    stage_1, stage_2 = (each.batch for each in launch_plan(plan, actor=None))
     forms = {
         key: {f"answer_{number}": item["inference"] for number, item in enumerate(each["items"], start=1)}
         for key, each in scripted_answers().items()
@@ -141,7 +145,8 @@ def give_plausible_times(assignment: Assignment) -> None:
 
 def rate_by_script(study: Study) -> None:
     """A finished round whose votes are coin flips, alike for both systems."""
-    [launched] = launch_plan(plan_rating(draft_batch(study, RATING_STAGE, REWARDS[RATING_STAGE])))
+    request = request_batch(study, RATING_STAGE, Terms(reward=REWARDS[RATING_STAGE]))
+    [launched] = launch_plan(plan_rating(request), actor=None)
     batch = launched.batch
     coin = random.Random(study.seed)
     for number in range(RATERS):

@@ -18,7 +18,7 @@ from collection.channels.base import Platform
 from collection.channels.errors import PlatformError
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
-from collection.models import Batch, Heartbeat
+from collection.models import Heartbeat, PlatformState
 from reflect_site.database import ready_database
 from reflect_site.environment import REFUSES_OTHERS_FILE
 from reflect_site.proxies import HTTPS_DETOUR, SENDERS
@@ -120,17 +120,21 @@ def check_worker() -> str:
 
 def check_platform(platform: Platform) -> str:
     variables = CREDENTIALS[platform.name]
+    states = PlatformState.objects.filter(batch__channel=platform.name)
     if not platform.is_configured():
-        if Batch.objects.filter(channel=platform.name).exclude(due_at=None).exists():
+        if states.exclude(due_at=None).exists():
             raise ReflectError(f"A batch uses it, but it isn't set up.\nSet {variables}.")
         return "not set up"
     try:
         balance = format_money(*platform.balance())
     except PlatformError as error:
         raise ReflectError(f"{error}\nCheck {variables}.") from error
-    batches = Batch.objects.filter(channel=platform.name, study__archived=False)
-    if batch := batches.exclude(unread_reply="", follow_up_problem="").first():
-        raise ReflectError(f"{batch.unread_reply or batch.follow_up_problem}\n{UNREAD_REPLY_STEP}")
+    if (
+        state := states.filter(batch__study__archived=False)
+        .exclude(unread_reply="", follow_up_problem="")
+        .first()
+    ):
+        raise ReflectError(f"{state.unread_reply or state.follow_up_problem}\n{UNREAD_REPLY_STEP}")
     return f"the balance is {balance}"
 
 

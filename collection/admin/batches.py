@@ -26,14 +26,18 @@ def facts_of(batch: Batch) -> list[tuple[str, str]]:
     ]
     if batch.on_platform:
         facts.append(("Platform's fee", f"{format_money(batch.unit_fee_cents, batch.currency)} a visit"))
-    return facts + terms_of(batch)
+    if batch.platform_reward_cents:
+        facts.append(
+            ("Raised reward", f"{format_money(batch.platform_reward_cents, batch.currency)} a visit")
+        )
+    return facts if batch.imported else facts + terms_of(batch.terms)
 
 
 @admin.register(Batch)
 class BatchAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "study", "state", "capacity", "reward", "link", "problem"]
     list_filter = ["study", "stage", "status"]
-    list_select_related = ["study"]
+    list_select_related = ["study", "platform_state"]
     actions = ["pause", "resume", "close"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Batch]:
@@ -45,7 +49,7 @@ class BatchAdmin(ReadOnlyAdmin):
     def link(self, batch: Batch) -> str:
         if url := shared_url(batch):
             return format_html('<a href="{0}">{0}</a>', url)
-        return "By invitation" if batch.invite_only else batch.platform_id
+        return "By invitation" if batch.terms.invite_only else batch.platform_id
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         if request.method == "POST":
@@ -62,9 +66,6 @@ class BatchAdmin(ReadOnlyAdmin):
             committed=format_money(commitments(batch.study).get(batch.pk, 0), batch.currency),
             history=audit.history(batch),
         )
-
-    def problem(self, batch: Batch) -> str:
-        return batch.stop_reason or batch.warning
 
     @admin.action(description="Pause the selected batches", permissions=["change"])
     def pause(self, request: HttpRequest, batches: QuerySet[Batch]) -> None:

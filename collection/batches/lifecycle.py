@@ -15,68 +15,54 @@ from collection.batches.quotes import (
     unoffered_places,
     why_nothing_to_launch,
 )
+from collection.channels.base import BatchRequest, Price
 from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.models import Batch, Decided, Notice, Payment, Study, Task
+from collection.models import Batch, Decided, Notice, Payment, PlatformState, Study, Task
 from collection.models.tasks import UNFINISHED
-from collection.pay.budget import commitments, fund_withheld_places
+from collection.models.terms import Terms
+from collection.pay.budget import commitments, fund_withheld_places, require_within_budget
 from collection.stages import STAGES
 from collection.studies import audit
 from collection.tasks.offering import of_kind, offer_waiting_tasks, waiting_tasks
 from collection.wakeups import wake
 
-LINK_TERMS = [
-    "channel",
-    "limit",
-    "fills_gaps",
-    "round",
-    "invite_only",
-    "reward_cents",
-    "hold_minutes",
-    "tasks_per_visit",
-    "id_parameter",
-    "completion_code",
-    "return_url",
-    "ask_payment",
-    "judgments_only",
-]
-ROSTERS = ["admit_roster", "bar_roster"]
-
 
 @transaction.atomic
-def launch(quote: Quote, *, actor: User | None = None) -> Batch:
+def launch(quote: Quote, *, actor: User | None) -> Batch:
     """Opens the batch that was quoted, for no more tasks or money than the quote names.
 
     An open link batch with the same terms and no limit grows instead, so that its link stays the same.
     It takes on any roster that it lacked.
     """
-    draft = quote.batch
-    study = lock_study(draft.study_id)
+    request = quote.request
+    study = lock_study(request.study.pk)
     if quote.reopens:
-        return reopen_places(study, quote, actor)
-    batch = open_twin(draft) or draft
+        return reopen_places(study, quote, quote.reopens.pk, actor)
     if quote.tasks and is_overtaken(quote):
         raise ReflectError(
             "Some of these tasks were launched meanwhile. Nothing was opened; please try again."
         )
     quote = without_finished_tasks(quote)
-    if batch is not draft:
-        take_on_rosters(batch, draft, actor)
+    if twin := open_twin(request):
+        take_on_rosters(twin, request, actor)
     if not quote.tasks:
-        if batch is draft:
-            raise ReflectError(why_nothing_to_launch(draft))
-        return batch
+        if not twin:
+            raise ReflectError(why_nothing_to_launch(request))
+        return twin
     check_money(study, quote)
-    study.currency = draft.currency
+    require_within_budget(study, quote.total_cents)
+    study.currency = quote.price.currency
     study.save(update_fields=["currency"])
+    batch = twin or new_batch(request, quote.price)
     batch.capacity += quote.tasks
     batch.room += quote.tasks
     batch.committed_cents += quote.total_cents
     batch.save()
     Task.objects.bulk_create(quote.new_tasks, batch_size=1000)
     if not batch.fills_gaps:
-        STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch).count()))
+        STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch.kind).count()))
     offer_waiting_tasks(study.pk, batch.stage)
     audit.record(
         study,
@@ -92,15 +78,31 @@ def launch(quote: Quote, *, actor: User | None = None) -> Batch:
     return batch
 
 
-def reopen_places(study: Study, quote: Quote, actor: User | None) -> Batch:
-    batch = Batch.objects.get(pk=quote.batch.pk)
-    if [now.total_cents for now in reopening_quotes(study, batch.stage) if now.batch == batch] != [
+def new_batch(request: BatchRequest, price: Price) -> Batch:
+    batch = request.study.batches.create(
+        stage=request.stage,
+        round=request.round,
+        instructions=request.instructions,
+        key=request.key,
+        currency=price.currency,
+        unit_fee_cents=price.unit_fee_cents,
+        **replace(request, terms=price.terms).columns(),
+    )
+    if batch.on_platform:
+        PlatformState.objects.create(batch=batch, **price.platform_settings)
+    return batch
+
+
+def reopen_places(study: Study, quote: Quote, batch_id: int, actor: User | None) -> Batch:
+    batch = Batch.objects.get(pk=batch_id)
+    if [now.total_cents for now in reopening_quotes(study, batch.stage) if now.reopens == batch] != [
         quote.total_cents
     ]:
         raise ReflectError(
             "The reopened places have changed meanwhile. Nothing was opened; please try again."
         )
     check_money(study, quote)
+    require_within_budget(study, quote.total_cents)
     batch.committed_cents, batch.lacks_cents = commitments(study)[batch.pk] + quote.total_cents, 0
     batch.capacity += quote.more_room
     batch.room += quote.more_room
@@ -116,45 +118,62 @@ def reopen_places(study: Study, quote: Quote, actor: User | None) -> Batch:
 
 def is_overtaken(quote: Quote) -> bool:
     """Whether another launch has taken any of the quoted tasks."""
-    draft = quote.batch
-    under_way = draft.study.tasks.filter(UNFINISHED, of_kind(draft), stage=draft.stage)
+    kind = quote.request.kind
+    under_way = Task.objects.filter(UNFINISHED, of_kind(kind), stage=kind.stage)
     taken = set(under_way.values_list("dialogue", "tops_up", "part"))
     too_few = (
-        tasks_launched(draft) > quote.launched_before and len(unoffered_places(draft, 1)) < quote.from_pool
+        tasks_launched(kind) > quote.launched_before and len(unoffered_places(kind, 1)) < quote.from_pool
     )
     return too_few or any((task.dialogue_id, task.tops_up_id, task.part) in taken for task in quote.new_tasks)
 
 
 def without_finished_tasks(quote: Quote) -> Quote:
     """Shrinks the quote by the tasks that a closed batch's last workers have finished since it was made."""
-    draft = quote.batch
-    pool = unoffered_places(draft, STAGES[draft.stage].places(draft.study))[: quote.from_pool]
+    request = quote.request
+    pool = unoffered_places(request.kind, STAGES[request.stage].places(request.study))[: quote.from_pool]
     places = pool + quote.places[quote.from_pool :]
     if len(pool) == quote.from_pool:
         return quote
     # A platform's batch keeps the total that was confirmed, and gives back what it doesn't use.
     price = (
-        quote.price if draft.on_platform else replace(quote.price, units=min(quote.price.units, sum(places)))
+        quote.price
+        if request.terms.channel != "link"
+        else replace(quote.price, units=min(quote.price.units, sum(places)))
     )
     return replace(quote, places=places, price=price, from_pool=len(pool))
 
 
-def take_on_rosters(batch: Batch, draft: Batch, actor: User | None) -> None:
-    for name in ROSTERS:
-        if (roster := getattr(draft, name)) != getattr(batch, name):
-            setattr(batch, name, roster)
-            batch.save(update_fields=[name])
-            action = Decided.ROSTER_ADMITTED if name == "admit_roster" else Decided.ROSTER_BARRED
+def take_on_rosters(batch: Batch, request: BatchRequest, actor: User | None) -> None:
+    for action, had, roster in [
+        (Decided.ROSTER_ADMITTED, batch.admit_roster, request.admit_roster),
+        (Decided.ROSTER_BARRED, batch.bar_roster, request.bar_roster),
+    ]:
+        if roster and not had:
             audit.record(batch.study, batch, action, actor=actor, reason=roster.name)
+    columns = replace(request, terms=with_estimate(request.terms, batch)).columns()
+    Batch.objects.filter(pk=batch.pk).update(**columns)
+    batch.refresh_from_db()
 
 
-def open_twin(draft: Batch) -> Batch | None:
-    if draft.limit or draft.on_platform:
+def with_estimate(asked: Terms, batch: Batch) -> Terms:
+    """Fills in the time for a task as the batch's own launch did, since a study's timings move on."""
+    return asked.but(minutes_per_task=asked.minutes_per_task or batch.terms.minutes_per_task)
+
+
+def open_twin(request: BatchRequest) -> Batch | None:
+    """Finds the open link batch that has the terms asked for, or lacks only a roster."""
+    asked = request.terms
+    if asked.limit or asked.channel != "link":
         return None
-    terms = {name: getattr(draft, name) for name in LINK_TERMS}
-    # A roster can be added to a running batch. Changing or dropping one could let the wrong people in.
-    rosters = [Q(**{name: None}) | Q(**{name: getattr(draft, name)}) for name in ROSTERS]
-    return draft.study.batches.filter(*rosters, stage=draft.stage, status=Batch.Status.OPEN, **terms).first()
+    for batch in Batch.objects.filter(**request.kind._asdict(), status=Batch.Status.OPEN).order_by("pk"):
+        # A roster can be added to a running batch. Changing or dropping one could let the wrong people in.
+        with_rosters = batch.terms.but(
+            admit_roster=batch.terms.admit_roster or asked.admit_roster,
+            bar_roster=batch.terms.bar_roster or asked.bar_roster,
+        )
+        if with_rosters == with_estimate(asked, batch):
+            return batch
+    return None
 
 
 def change_status(batch: Batch, status: str, action: Decided, actor: User | None) -> None:
@@ -170,31 +189,27 @@ def change_status(batch: Batch, status: str, action: Decided, actor: User | None
 
 
 @transaction.atomic
-def pause_batch(batch: Batch, *, actor: User | None = None) -> None:
+def pause_batch(batch: Batch, *, actor: User | None) -> None:
     change_status(batch, Batch.Status.PAUSED, Decided.PAUSED, actor)
 
 
 @transaction.atomic
-def resume_batch(batch: Batch, *, actor: User | None = None) -> None:
+def resume_batch(batch: Batch, *, actor: User | None) -> None:
     """Ends a pause or a stop. A closed batch that had stopped stays closed, and goes on paying."""
-    was_stopped = Batch.objects.filter(pk=batch.pk).exclude(stop_reason="").exists()
+    was_stopped = PlatformState.objects.filter(batch=batch).exclude(stop_reason="").exists()
     stays_closed = was_stopped and batch.status == Batch.Status.CLOSED
     change_status(batch, Batch.Status.CLOSED if stays_closed else Batch.Status.OPEN, Decided.RESUMED, actor)
     if was_stopped:
         audit.record(batch.study, batch, Decided.RESTARTED, actor=actor, reason=batch.stop_reason)
-        batch.stop_reason = ""
-        batch.save(update_fields=["stop_reason"])
+        batch.platform_state.remember(stop_reason="")
 
 
 @transaction.atomic
-def publish_batch(batch: Batch, *, actor: User | None = None) -> None:
+def publish_batch(batch: Batch, *, actor: User | None) -> None:
     """Lets a draft go out. Its cost was confirmed when it was made."""
     study = lock_study(batch.study_id)
-    if (
-        not Batch.objects.filter(pk=batch.pk, draft=True)
-        .exclude(status=Batch.Status.CLOSED)
-        .update(draft=False)
-    ):
+    running = PlatformState.objects.exclude(batch__status=Batch.Status.CLOSED)
+    if not running.filter(batch=batch, is_draft=True).update(is_draft=False):
         raise ReflectError(f"{batch} is not a draft.")
     batch.refresh_from_db()
     audit.record(study, batch, Decided.PUBLISHED, actor=actor)
@@ -202,25 +217,29 @@ def publish_batch(batch: Batch, *, actor: User | None = None) -> None:
 
 
 @transaction.atomic
-def close_batch(batch: Batch, *, actor: User | None = None) -> None:
+def close_batch(batch: Batch, *, actor: User | None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
     lock(study=batch.study_id, tasks=batch.tasks.all())
     change_status(batch, Batch.Status.CLOSED, Decided.CLOSED, actor)
     free = batch.tasks.aggregate(places=Sum(F("free_places") + F("withheld"), default=0))["places"]
     unfilled = F("unfilled_places") + free + batch.room * STAGES[batch.stage].places(batch.study)
-    Batch.objects.filter(pk=batch.pk).update(room=0, stop_reason="", unfilled_places=unfilled)
-    batch.stop_reason = ""  # If it still can't pay, its job says so again.
+    Batch.objects.filter(pk=batch.pk).update(room=0, unfilled_places=unfilled)
+    if batch.stop_reason:
+        batch.platform_state.remember(stop_reason="")  # If it still can't pay, its job says so again.
     batch.tasks.update(batch=None, free_places=F("free_places") + F("withheld"), withheld=0)
     offer_waiting_tasks(batch.study_id, batch.stage)
 
 
 @transaction.atomic
 def hold_everything_outgoing() -> str:
-    """A backup doesn't know what was sent after it. Says how many batches and rows now wait."""
+    """Holds all that would go to a platform, since a backup doesn't know what was sent after it.
+
+    Says how many batches and rows now wait.
+    """
     running = list(Batch.objects.filter(status=Batch.Status.OPEN).exclude(channel="link"))
     for batch in running:
-        pause_batch(batch)
-    published = Batch.objects.exclude(channel="link").exclude(platform_id="")
+        pause_batch(batch, actor=None)
+    published = PlatformState.objects.exclude(platform_id="")
     published.update(needs_reconciling=True, due_at=timezone.now())
     doubt = {"state": Payment.State.UNKNOWN, "error": "It may have been sent after the backup was made."}
     bonuses = Payment.objects.filter(kind=Payment.Kind.BONUS).exclude(visit__batch__channel="link")
@@ -241,12 +260,14 @@ def running_batches(
     also_stopped: bool = False,
     drafts: bool = False,
 ) -> list[Batch]:
-    """All that aren't closed, or those named. A closed batch that has stopped can still be resumed."""
+    """Finds the batches that aren't closed, or those named. A closed one that has stopped can be resumed."""
     running = ~Q(status=Batch.Status.CLOSED)
-    batches = study.batches.filter(running | ~Q(stop_reason="") if also_stopped else running).order_by("pk")
+    batches = study.batches.filter(
+        running | Q(platform_state__stop_reason__gt="") if also_stopped else running
+    ).order_by("pk")
     for field, value in {"stage": stage, "pk": batch_id}.items():
         batches = batches.filter(**{field: value}) if value else batches
-    batches = batches.filter(draft=True) if drafts else batches
+    batches = batches.filter(platform_state__is_draft=True) if drafts else batches
     if not batches:
         raise ReflectError(
             f"No such batch of {study.name} is {'a draft' if drafts else 'running'}.", code="no_batch"

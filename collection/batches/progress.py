@@ -36,12 +36,11 @@ def is_finished() -> Q:
     work = Assignment.objects.filter(visit__batch=OuterRef("pk"))
     return Q(
         ~Q(status=Batch.Status.CLOSED),
-        Q(channel="link") | Q(settled=True),
+        Q(channel="link") | Q(settled=True, platform_state__stop_reason=""),
         ~Exists(Task.objects.filter(UNFINISHED, batch=OuterRef("pk"))),
         ~Exists(work.filter(status=Assignment.Status.HELD)),
         ~Exists(work.filter(PAY_WITHOUT_A_PLACE)),
         room=0,
-        stop_reason="",
     )
 
 
@@ -60,7 +59,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
     upcoming = stage_2_tasks_to_come(study)
     finished = set(finished_batches(study).values_list("pk", flat=True))
     progress = []
-    for batch in study.batches.order_by("pk"):
+    for batch in study.batches.select_related("platform_state").order_by("pk"):
         counted = counts.get((batch.pk, Assignment.Status.COUNTED), 0)
         held = counts.get((batch.pk, Assignment.Status.HELD), 0)
         places, on_offer = STAGES[batch.stage].places(study), free.get(batch.pk, 0)
@@ -81,8 +80,8 @@ def batch_progress(study: Study) -> list[BatchProgress]:
                 url=shared_url(batch),
                 platform_id=batch.platform_id,
                 to_go=held + on_offer + fed * places if batch.state == Batch.Status.OPEN else 0,
-                invite_only=batch.invite_only,
-                problem=batch.stop_reason or (OVER_BUDGET if batch.pk in lack_money else batch.warning),
+                invite_only=batch.terms.invite_only,
+                problem=OVER_BUDGET if batch.pk in lack_money and not batch.stop_reason else batch.problem,
             )
         )
     return progress

@@ -87,8 +87,8 @@ def shrink_batches(study: Study) -> None:
     """A batch stops waiting for tasks that can no longer come."""
     promised: Counter[tuple[object, ...]] = Counter()
     for batch in batches_with_room().filter(study=study):
-        kind = (batch.stage, batch.fills_gaps, batch.round)
-        to_come = waiting_tasks(batch).count() + STAGES[batch.stage].tasks_to_come(batch)
+        kind = batch.kind
+        to_come = waiting_tasks(kind).count() + STAGES[batch.stage].sources_of_tasks_to_come(kind).count()
         awaited = batch.kept_rooms.count()
         room = min(batch.room, awaited + max(0, to_come - promised[kind]))
         promised[kind] += max(0, room - awaited)

@@ -1,63 +1,54 @@
-"""A batch's terms in words, for its quote and its page: those that apply to its channel."""
+"""A batch's terms in words, for its quote and its page."""
 
-from collection.lib.money import format_money
-from collection.lib.text import count_of, listed
+from collection.channels import CHANNELS
+from collection.lib.text import count_of
 from collection.models import Batch, StageNumber
+from collection.models.terms import Terms
 from collection.models.work import GRACE
-from collection.pay.budget import pays_by_the_task
-
-Terms = dict[str, object]
 
 
-def terms_of(batch: Batch) -> list[tuple[str, str]]:
-    if batch.imported:
-        return []
-    grace = f", and {GRACE.seconds // 60} min of grace" if pays_by_the_task(batch) else ""
-    terms: Terms = {
-        "Time allowed": f"{batch.hold_minutes} min a task{grace}",
-        "Asks for": batch.judgments_only and "votes, and no replies",
-        "Visit length": batch.channel != "mturk"
-        and batch.tasks_per_visit
-        and count_of(batch.tasks_per_visit, "task"),
-        "Admits only": batch.admit_roster and f"the roster {batch.admit_roster}",
-        "Keeps out": batch.bar_roster and f"the roster {batch.bar_roster}",
+def terms_of(terms: Terms) -> list[tuple[str, str]]:
+    """Lists the terms that the channel takes. One without words of its own is shown as it is declared."""
+    plain = {
+        name: (field.title or name.replace("_", " ").capitalize(), in_words(getattr(terms, name)))
+        for name, field in Terms.model_fields.items()
+        if name in terms.chosen()
     }
-    terms |= platform_terms(batch) if batch.on_platform else link_terms(batch)
-    return [(label, str(value)) for label, value in terms.items() if value]
+    rows, channel = plain | own_words(terms), CHANNELS[terms.channel]
+    shown = (rows[name] for name in Terms.model_fields if name in rows and channel.takes(name))
+    return [(label, str(value)) for label, value in shown if label and value]
 
 
-def link_terms(batch: Batch) -> Terms:
-    return {
-        "Open to": batch.invite_only and "personal links only",
-        "Asks how to pay": batch.ask_payment,
-        "Id parameter": batch.id_parameter != "worker" and batch.id_parameter,
-        "Completion code": batch.completion_code,
-        "Return URL": batch.return_url,
-    }
+def in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "; ".join(value) if isinstance(value, tuple) else str(value)
 
 
-def platform_terms(batch: Batch) -> Terms:
-    # Prolific asks no record of the people on a list.
-    is_by_list = batch.channel == "prolific" and (batch.allowlist or batch.admit_roster)
+def own_words(terms: Terms) -> dict[str, tuple[str, object]]:
+    """The label and text of the terms that need more than their value. An empty text hides a term."""
+    has_grace = terms.reward_cents and terms.channel == "link"
+    grace = f", and {GRACE.seconds // 60} min of grace" if has_grace else ""
     record = [
-        f"{batch.min_approval_rate}% approval" if batch.min_approval_rate else "",
-        f"{batch.min_approved:,} approved" if batch.min_approved else "",
+        f"{terms.min_approval_rate}% approval" if terms.min_approval_rate else "",
+        f"{terms.min_approved:,} approved" if terms.min_approved else "",
     ]
-    raised = batch.platform_reward_cents
-    return {
-        "Raised reward": raised and f"{format_money(raised, batch.currency)} a visit",
-        "Approved after": f"{batch.approve_after_hours} hours, unless flagged",
-        "Workers need": not is_by_list and ", and ".join(filter(None, record)),
-        "Countries": batch.countries,
-        "Filters": "; ".join(listed(batch.screeners, "\n")),
-        "Allowlist": batch.allowlist and count_of(len(listed(batch.allowlist, r",;\s")), "id"),
-        "Not in studies": "; ".join(listed(batch.exclude_studies, "\n")),
-        "Devices": batch.devices,
-        "Visits a person": batch.visits_per_person > 1 and batch.visits_per_person,
-        "Title": batch.title,
-        "Description": batch.description,
-        "Content warning": batch.content_warning,
-        "Published": batch.draft and "not until you say so",
+    return dict.fromkeys(["channel", "reward", "min_approved"], ("", "")) | {  # Other rows give these.
+        "hold_minutes": ("Time allowed", f"{terms.hold_minutes} min a task{grace}"),
+        "minutes_per_task": ("Usual time", terms.minutes_per_task and f"{terms.minutes_per_task} min a task"),
+        "tasks_per_visit": (
+            "Visit length",
+            terms.tasks_per_visit and count_of(terms.tasks_per_visit, "task"),
+        ),
+        "admit_roster": ("Admits only", terms.admit_roster and f"the roster {terms.admit_roster}"),
+        "bar_roster": ("Keeps out", terms.bar_roster and f"the roster {terms.bar_roster}"),
+        "fill_gaps": ("Asks for", terms.fill_gaps and "only what filtering left missing"),
+        "judgments_only": ("Asks for", terms.judgments_only and "votes, and no replies"),
+        "invite_only": ("Open to", terms.invite_only and "personal links only"),
+        "approve_after_hours": ("Approved after", f"{terms.approve_after_hours} hours, unless flagged"),
+        "min_approval_rate": ("Workers need", ", and ".join(filter(None, record))),
+        "allowlist": ("Allowlist", terms.allowlist and count_of(len(terms.allowlist), "id")),
+        "draft": ("Starts as", terms.draft and "a draft, which goes out when you publish it"),
     }
 
 

@@ -1,7 +1,7 @@
 """The channel seam: who arrived, how they leave, and how work is published and paid."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -11,16 +11,15 @@ from django.conf import settings
 from django.http import QueryDict
 
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Notice, Payment, Visit
+from collection.lib.inputs import BadInput, Input
+from collection.models import Batch, Notice, Payment, Roster, Study, Visit, Wording
+from collection.models.studies import new_key
+from collection.models.tasks import TaskKind
+from collection.models.terms import CommonTerms, PlatformTerms, StageTerms, Terms
 from collection.pay.terms import PayTerms
 from collection.work.identity import Arrival
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
-# The batch's fields that only Prolific has a use for.
-PROLIFIC_TERMS = [
-    "title", "description", "screeners", "allowlist", "exclude_studies", "devices", "content_warning",
-    "visits_per_person", "draft",
-]  # fmt: skip
 
 
 class BadArrival(ReflectError):
@@ -37,15 +36,48 @@ class HandBack:
 
 
 @dataclass(frozen=True)
-class Price:
-    """What a batch can cost: this many paid units, each with this fee."""
+class BatchRequest:
+    """A batch that a researcher asks for. `request_batch` makes one, and refuses terms that don't apply."""
 
+    study: Study
+    stage: int
+    terms: Terms
+    admit_roster: Roster | None = None
+    bar_roster: Roster | None = None
+    round: int | None = None
+    instructions: Wording | None = None  # A round's own, in place of the study's.
+    key: str = field(default_factory=new_key)  # Unique among batches, so a request is launched once.
+
+    @property
+    def kind(self) -> TaskKind:
+        return TaskKind(self.study.pk, self.stage, self.terms.fill_gaps, self.round)
+
+    def columns(self) -> dict[str, object]:
+        """The fields of a batch that hold its terms: all of them, and the copies that queries need."""
+        return {
+            "terms": self.terms,
+            "channel": self.terms.channel,
+            "reward_cents": self.terms.reward_cents,
+            "fills_gaps": self.terms.fill_gaps,
+            "admit_roster": self.admit_roster,
+            "bar_roster": self.bar_roster,
+        }
+
+
+@dataclass(frozen=True)
+class Price:
+    """What a channel worked out for a request: this many paid units, each with this reward and fee."""
+
+    terms: Terms  # With the values that the channel fills in.
+    currency: str
     units: int
-    spare_units: int = 0
+    unit_reward_cents: int
+    unit_minutes: int
     unit_fee_cents: int = 0
-    currency: str = ""
+    spare_units: int = 0
     balance_cents: int | None = None
     eligible: int | None = None
+    platform_settings: Mapping[str, object] = field(default_factory=dict)  # Fields of `PlatformState`.
 
 
 class Incoming(NamedTuple):
@@ -62,6 +94,7 @@ class Channel(PayTerms, ABC):
     name: str
     label: str
     unit = "assignment"
+    term_groups: tuple[type[Input], ...] = (CommonTerms, StageTerms)  # Any other term is refused.
 
     @abstractmethod
     def arrival(self, batch: Batch, query: QueryDict) -> Arrival: ...
@@ -70,18 +103,24 @@ class Channel(PayTerms, ABC):
     def hand_back(self, visit: Visit) -> HandBack: ...
 
     @abstractmethod
-    def price(self, draft: Batch, places: list[int]) -> Price:
-        """Checks the unsaved batch's terms, fills in those that the channel fixes, and prices it.
+    def price(self, request: BatchRequest, places: list[int]) -> Price:
+        """Prices a request whose `minutes_per_task` is filled in. It stores and changes nothing.
 
         `places` has, for each task, the workers that it wants.
         """
+
+    def takes(self, term: str) -> bool:
+        return any(term in group.model_fields for group in self.term_groups)
+
+    def check_terms(self, terms: Terms) -> None:
+        """Refuses terms that the channel takes, but couldn't honour together or with these values."""
 
     def units_for(self, batch: Batch, places: list[int]) -> int:
         """The paid units that fill these further places of a running batch."""
         if not batch.on_platform:
             return sum(places)
         # One visit holds several tasks, and none of them twice.
-        return max([-(-sum(places) // (batch.tasks_per_visit or 1)), *places])
+        return max([-(-sum(places) // (batch.terms.tasks_per_visit or 1)), *places])
 
     def decline_url(self, batch: Batch) -> str:
         """Where someone goes who won't or can't take part."""
@@ -98,6 +137,7 @@ class Channel(PayTerms, ABC):
 class Platform(Channel):
     """A channel that recruits and pays. Every method is safe to call again after any failure."""
 
+    term_groups = (*Channel.term_groups, PlatformTerms)
     has_messages = False
 
     @abstractmethod
@@ -146,13 +186,13 @@ class Platform(Channel):
         return []
 
 
-def check_platform_terms(draft: Batch, label: str, api_url: str) -> None:
-    if not draft.reward_cents:
+def does_not_apply(term: str, problem: str) -> BadInput:
+    return BadInput((term,), problem, code="does_not_apply")
+
+
+def check_platform_terms(terms: Terms, label: str, api_url: str) -> None:
+    if not terms.reward_cents:
         raise ReflectError(f"{label} needs a reward for each task, such as 0.50.")
-    if draft.is_for_a_panel or draft.invite_only or draft.ask_payment:
-        raise ReflectError(
-            "Invites, id parameters, completion codes, return URLs and asking how to pay apply only to links."
-        )
     if not settings.PUBLIC_URL.startswith("https:") and urlsplit(api_url).hostname not in LOOPBACK:
         raise ReflectError(
             f"{label} sends workers only to HTTPS. Set REFLECT_PUBLIC_URL to this site's address."

@@ -11,10 +11,11 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from collection.addresses import batch_url
-from collection.channels.base import BadArrival, Channel, HandBack, Price
+from collection.channels.base import BadArrival, BatchRequest, Channel, HandBack, Price, does_not_apply
 from collection.db.queries import invitations_of
 from collection.lib.errors import ReflectError
 from collection.models import Batch, Invitation, Visit, Worker
+from collection.models.terms import LinkTerms, Terms
 from collection.models.work import GUEST_ID
 from collection.work.identity import Arrival, erased_id, find_worker, namesakes_of
 
@@ -89,19 +90,20 @@ def unusable_id() -> BadArrival:
 class LinkChannel(Channel):
     name = "link"
     label = "a link"
+    term_groups = (*Channel.term_groups, LinkTerms)
 
     def arrival(self, batch: Batch, query: QueryDict) -> Arrival:
-        if batch.invite_only or "invite" in query:
+        if batch.terms.invite_only or "invite" in query:
             return invited(batch, query.get("invite", ""))
         given = [
             value.strip()
-            for name in (batch.id_parameter, "worker")
+            for name in (batch.terms.id_parameter, "worker")
             for value in reversed(query.getlist(name))
             # A guest's id is shown on their pages and sent to researchers, so it proves nothing.
             if value.strip() and not GUEST_ID.fullmatch(tidied(value).lower())
         ]
         # A panel can't credit an id that we made up.
-        if not (given or batch.id_parameter != "worker" or "{worker}" in batch.return_url):
+        if not (given or batch.terms.id_parameter != "worker" or "{worker}" in batch.terms.return_url):
             return Arrival(f"guest-{secrets.token_hex(10)}", minted=True)
         if not all(len(each) <= 1000 and each.isprintable() for each in given):
             raise unusable_id()
@@ -114,15 +116,22 @@ class LinkChannel(Channel):
             raise unusable_id()
         stored = as_stored(batch, filled[0])
         namesakes = namesakes_of(batch.study, stored)
-        if not batch.is_for_a_panel:
+        if not batch.terms.is_for_a_panel:
             stored = in_stored_case(stored, namesakes)
         if any(invitations_of(batch.study_id, erased_id(each)) for each in {worker_id, stored}):
             raise BadArrival(_("This study needs the personal link from your invitation."))
         return Arrival(stored, namesakes=namesakes)
 
     def hand_back(self, visit: Visit) -> HandBack:
-        url = visit.batch.return_url.replace("{worker}", quote(visit.worker.platform_id, safe=""))
-        return HandBack(code=visit.batch.completion_code, url=url)
+        url = visit.batch.terms.return_url.replace("{worker}", quote(visit.worker.platform_id, safe=""))
+        return HandBack(code=visit.batch.terms.completion_code, url=url)
 
-    def price(self, draft: Batch, places: list[int]) -> Price:
-        return Price(units=sum(places))
+    def check_terms(self, terms: Terms) -> None:
+        if terms.invite_only and "id_parameter" in terms.chosen():
+            raise does_not_apply("id_parameter", "A personal link names its worker, so no parameter is read.")
+
+    def price(self, request: BatchRequest, places: list[int]) -> Price:
+        terms = request.terms
+        return Price(
+            terms, request.study.currency, sum(places), terms.reward_cents, terms.minutes_per_task or 1
+        )

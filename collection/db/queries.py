@@ -61,7 +61,7 @@ def latest_wording(study_id: int, kind: str) -> QuerySet[Wording]:
 
 @prepared
 def batch_with_key(key: str) -> QuerySet[Batch]:
-    return Batch.objects.select_related("study").filter(key=key)
+    return Batch.objects.select_related("study", "platform_state").filter(key=key)
 
 
 @prepared
@@ -87,12 +87,18 @@ def visits_under(batch_id: int, worker_id: int, platform_id: str) -> QuerySet[Vi
 
 @prepared
 def visit_with_worker(pk: int) -> QuerySet[Visit]:
-    return Visit.objects.select_related("batch__study", "worker").filter(pk=pk)
+    return Visit.objects.select_related("batch__study", "batch__platform_state", "worker").filter(pk=pk)
 
 
 @prepared
 def assignment_with_page(pk: int) -> QuerySet[Assignment]:
-    related = ["task__dialogue", "worker", "visit__batch__study", "instructions"]
+    related = [
+        "task__dialogue",
+        "worker",
+        "visit__batch__study",
+        "visit__batch__platform_state",
+        "instructions",
+    ]
     check = ["planted__question", "planted__inference__question", "planted__inference__dialogue"]
     return Assignment.objects.select_related(*related, *check).filter(pk=pk)
 

@@ -4,7 +4,7 @@ from collection.models.decisions import Decided, Decision, Receipt, Scrub
 from collection.models.dialogues import Dialogue, Embedding, Upload
 from collection.models.jobs import Job
 from collection.models.pay import Notice, Payment, Payout
-from collection.models.platforms import CohortList, Heartbeat, Hit, Message
+from collection.models.platforms import CohortList, Heartbeat, Hit, Message, PlatformState
 from collection.models.rosters import Roster, RosterMember
 from collection.models.studies import CheckQuestion, Question, StageNumber, Study, Wording
 from collection.models.tasks import Batch, Task
@@ -30,6 +30,7 @@ __all__ = [
     "Payment",
     "Payout",
     "PlantedCheck",
+    "PlatformState",
     "Question",
     "Receipt",
     "Response",

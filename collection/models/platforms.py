@@ -4,7 +4,55 @@ from django.db import models
 from django.db.models import F, Q
 
 from collection.models.studies import StageNumber, Study, new_key
-from collection.models.tasks import Batch, Task
+from collection.models.tasks import Batch, Remembering, Task
+
+
+class PlatformState(Remembering, models.Model):
+    """A batch's settings on its platform, and how far the two are in step. A link batch has none."""
+
+    batch = models.OneToOneField(Batch, models.CASCADE, primary_key=True, related_name="platform_state")
+    filters = models.JSONField(
+        default=list, blank=True, help_text="Whom it recruits, in the platform's terms."
+    )
+    reading_minutes = models.PositiveSmallIntegerField(
+        default=0, help_text="For consent and instructions, where the platform counts them."
+    )
+    completion_code = models.CharField(max_length=100, blank=True)
+    no_consent_code = models.CharField(max_length=20, blank=True)
+
+    platform_id = models.CharField(max_length=64, blank=True, help_text="Its HIT type or Prolific study.")
+    is_draft = models.BooleanField(default=False, help_text="It stays unpublished until a person says.")
+    paused_on_platform = models.BooleanField(default=False)
+    stopped_on_platform = models.BooleanField(default=False)
+    places_refilled = models.PositiveIntegerField(
+        default=0, help_text="How many submissions had freed a place when its study was last seen recruiting."
+    )
+    admit_group = models.CharField(
+        max_length=64, blank=True, help_text="The platform's group that follows the admitting roster."
+    )
+    bar_group = models.CharField(
+        max_length=64, blank=True, help_text="The platform's group that follows the barring roster."
+    )
+    groups_hash = models.CharField(
+        max_length=64, blank=True, help_text="Of the ids that those two groups were last given."
+    )
+    needs_reconciling = models.BooleanField(
+        default=False, help_text="It was restored, and its platform may have paid more than the ledger shows."
+    )
+
+    messages_read_at = models.DateTimeField(null=True, blank=True)
+    followed_up_at = models.DateTimeField(
+        null=True, blank=True, help_text="When its messages were last asked for, even if in vain."
+    )
+    follow_up_problem = models.TextField(blank=True, help_text="What went wrong then.")
+    due_at = models.DateTimeField(null=True, blank=True, db_index=True, help_text="Its next platform job.")
+    failures = models.PositiveSmallIntegerField(default=0, help_text="Passing failures in a row.")
+    warning = models.TextField(blank=True, help_text="What held up its last job.")
+    unread_reply = models.TextField(blank=True, help_text="What its last job couldn't read.")
+    stop_reason = models.TextField(blank=True, help_text="A lasting failure, which a person must mend.")
+
+    def __str__(self) -> str:
+        return str(self.batch)
 
 
 class Hit(models.Model):

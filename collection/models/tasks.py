@@ -1,4 +1,5 @@
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, URLValidator
+from typing import Any, NamedTuple
+
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Coalesce
@@ -14,12 +15,40 @@ from collection.models.studies import (
     Wording,
     new_key,
 )
+from collection.models.terms import Terms, TermsField
 
 UNFINISHED = Q(counted__lt=F("places"), withdrawn=False)
 SEEN = Q(assignments__isnull=False) | Q(hits__isnull=False)  # Anyone can preview a published HIT.
 
 
-class Batch(models.Model):
+class TaskKind(NamedTuple):
+    """What one batch can offer: a stage's first tasks, its smaller gap tasks, or one rating round's."""
+
+    study_id: int
+    stage: int
+    fills_gaps: bool = False
+    round: int | None = None
+
+    @property
+    def stage_label(self) -> str:
+        return str(dict(TASK_STAGES)[self.stage])
+
+    @property
+    def label(self) -> str:
+        if self.round:
+            return f"Rating round {self.round}"
+        return f"{self.stage_label} gaps" if self.fills_gaps else self.stage_label
+
+
+class Remembering:
+    def remember(self: Any, **changes: object) -> None:
+        """Stores these fields alone, and only if one has changed."""
+        if any(getattr(self, name) != value for name, value in changes.items()):
+            vars(self).update(changes)
+            self.save(update_fields=list(changes))
+
+
+class Batch(Remembering, models.Model):
     """One stage of a study, offered through one channel at one price."""
 
     class Status(models.TextChoices):
@@ -29,28 +58,6 @@ class Batch(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="batches")
     stage = models.PositiveSmallIntegerField(choices=TASK_STAGES)
-    channel = models.CharField(max_length=20, default="link")
-    key = models.CharField(max_length=24, unique=True, default=new_key, editable=False)
-    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
-
-    limit = models.PositiveIntegerField(
-        null=True,
-        blank=True,
-        validators=[MinValueValidator(1)],
-        help_text="Offer at most this many dialogues, as for a pilot.",
-    )
-    fills_gaps = models.BooleanField(default=False, help_text="Ask only for what filtering left missing.")
-    judgments_only = models.BooleanField(default=False, help_text="In Stage 2, ask for votes and no replies.")
-    imported = models.BooleanField(
-        default=False, help_text="Its work was done elsewhere, and loaded from a file."
-    )
-    invite_only = models.BooleanField(default=False, help_text="Only personal invite links work.")
-    admit_roster = models.ForeignKey(
-        Roster, models.PROTECT, null=True, blank=True, related_name="+", help_text="Only they may take part."
-    )
-    bar_roster = models.ForeignKey(
-        Roster, models.PROTECT, null=True, blank=True, related_name="+", help_text="They may not take part."
-    )
     round = models.PositiveSmallIntegerField(
         null=True, blank=True, help_text="The rating round that it offers."
     )
@@ -62,101 +69,31 @@ class Batch(models.Model):
         related_name="+",
         help_text="In place of the study's.",
     )
-    capacity = models.PositiveIntegerField(default=0, help_text="The tasks that it was launched for.")
-    room = models.PositiveIntegerField(default=0, help_text="The tasks that it still waits for.")
-
-    reward_cents = models.PositiveIntegerField(default=0, help_text="For one task.")
-    currency = models.CharField(max_length=3, default="USD")
-    hold_minutes = models.PositiveSmallIntegerField(
-        default=30,
-        validators=[MinValueValidator(1), MaxValueValidator(7 * 24 * 60)],
-        help_text="How long a task is kept for the worker who took it.",
-    )
-    tasks_per_visit = models.PositiveSmallIntegerField(
-        null=True,
-        blank=True,
-        validators=[MinValueValidator(1), MaxValueValidator(1000)],
-        help_text="End a worker's visit after this many tasks.",
-    )
-    id_parameter = models.CharField(
-        max_length=50,
-        default="worker",
-        validators=[RegexValidator(r"^[\w.-]+\Z", "Use only letters, digits, dots, hyphens and _.")],
-        help_text="The query parameter that carries the worker's id.",
-    )
-    completion_code = models.CharField(max_length=100, blank=True, help_text="Shown when a visit ends.")
-    return_url = models.CharField(
-        "return URL",
-        max_length=1000,
-        blank=True,
-        validators=[URLValidator(["http", "https"])],
-        help_text="Where workers go when a visit ends; {worker} stands for their id.",
-    )
-    ask_payment = models.CharField(
-        "ask how to pay",
-        max_length=200,
-        blank=True,
-        help_text="What workers must give to be paid, such as “Your PayPal address”.",
+    key = models.CharField(max_length=24, unique=True, default=new_key, editable=False)
+    imported = models.BooleanField(
+        default=False, help_text="Its work was done elsewhere, and loaded from a file."
     )
     created_at = models.DateTimeField(auto_now_add=True)
+
+    # What was asked, with the blanks filled in as the quote showed them.
+    terms: Terms = TermsField(default=Terms.model_construct)  # type: ignore[assignment]
+    # Copies of the terms that queries need. `BatchRequest.columns` gives them their values.
+    channel = models.CharField(max_length=20, default="link")
+    reward_cents = models.PositiveIntegerField(default=0, help_text="For one task.")
+    fills_gaps = models.BooleanField(default=False, help_text="Ask only for what filtering left missing.")
+    admit_roster = models.ForeignKey(
+        Roster, models.PROTECT, null=True, blank=True, related_name="+", help_text="Only they may take part."
+    )
+    bar_roster = models.ForeignKey(
+        Roster, models.PROTECT, null=True, blank=True, related_name="+", help_text="They may not take part."
+    )
+
+    # What has happened to its work and its money.
+    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    capacity = models.PositiveIntegerField(default=0, help_text="The tasks that it was launched for.")
+    room = models.PositiveIntegerField(default=0, help_text="The tasks that it still waits for.")
     unfilled_places = models.PositiveIntegerField(default=0, help_text="Those on offer when it was closed.")
-
-    minutes_per_task = models.PositiveSmallIntegerField(
-        null=True,
-        blank=True,
-        validators=[MinValueValidator(1), MaxValueValidator(240)],
-        help_text="How long a task usually takes.",
-    )
-    approve_after_hours = models.PositiveSmallIntegerField(
-        default=48,
-        validators=[MaxValueValidator(20 * 24)],
-        help_text="Work that needs no one's attention is then approved by itself.",
-    )
-    countries = models.CharField(
-        max_length=500,
-        blank=True,
-        help_text="Where workers must live, such as US,GB.",
-    )
-    min_approval_rate = models.PositiveSmallIntegerField(
-        default=95,
-        validators=[MaxValueValidator(100)],
-        help_text="The percentage of their past work approved.",
-    )
-    min_approved = models.PositiveIntegerField(default=100, help_text="Their past submissions approved.")
-
-    screeners = models.TextField(
-        "filters",
-        blank=True,
-        max_length=5000,
-        help_text="One on each line, by Prolific's names, such as Age=18-40 or Student Status=Yes.",
-    )
-    allowlist = models.TextField(
-        blank=True, max_length=300_000, help_text="The ids of the only people who may take part."
-    )
-    exclude_studies = models.TextField(
-        blank=True,
-        max_length=5000,
-        help_text="Earlier studies whose participants are left out, one on each line.",
-    )
-    devices = models.CharField(
-        max_length=50, blank=True, help_text="Any of desktop,tablet,mobile. Empty for all."
-    )
-    content_warning = models.CharField(max_length=1000, blank=True, help_text="What may upset a participant.")
-    title = models.CharField(max_length=200, blank=True, help_text="What participants see in their list.")
-    description = models.TextField(blank=True, max_length=5000)
-    visits_per_person = models.PositiveSmallIntegerField(
-        default=1, validators=[MinValueValidator(1), MaxValueValidator(1000)]
-    )
-    draft = models.BooleanField(
-        "keep it as a draft", default=False, help_text="Preview it on Prolific, and publish it later."
-    )
-    filters = models.JSONField(
-        default=list, blank=True, help_text="Whom it recruits, in the platform's terms."
-    )
-    reading_minutes = models.PositiveSmallIntegerField(
-        default=0, help_text="For consent and instructions, where the platform counts them."
-    )
-
+    currency = models.CharField(max_length=3, default="USD")
     platform_reward_cents = models.PositiveIntegerField(
         default=0, help_text="For one visit, if the reward was changed on the platform. Otherwise 0."
     )
@@ -171,36 +108,6 @@ class Batch(models.Model):
     settled = models.BooleanField(
         default=False, help_text="All of its work is in and decided, and its platform offers none."
     )
-    needs_reconciling = models.BooleanField(
-        default=False, help_text="It was restored, and its platform may have paid more than the ledger shows."
-    )
-
-    platform_id = models.CharField(max_length=64, blank=True, help_text="Its HIT type or Prolific study.")
-    paused_on_platform = models.BooleanField(default=False)
-    stopped_on_platform = models.BooleanField(default=False)
-    places_refilled = models.PositiveIntegerField(
-        default=0, help_text="How many submissions had freed a place when its study was last seen recruiting."
-    )
-    admit_group = models.CharField(
-        max_length=64, blank=True, help_text="The platform's group that follows the admitting roster."
-    )
-    bar_group = models.CharField(
-        max_length=64, blank=True, help_text="The platform's group that follows the barring roster."
-    )
-    groups_hash = models.CharField(
-        max_length=64, blank=True, help_text="Of the ids that those two groups were last given."
-    )
-    messages_read_at = models.DateTimeField(null=True, blank=True)
-    followed_up_at = models.DateTimeField(
-        null=True, blank=True, help_text="When its messages were last asked for, even if in vain."
-    )
-    follow_up_problem = models.TextField(blank=True, help_text="What went wrong then.")
-    no_consent_code = models.CharField(max_length=20, blank=True)
-    due_at = models.DateTimeField(null=True, blank=True, db_index=True, help_text="Its next platform job.")
-    failures = models.PositiveSmallIntegerField(default=0, help_text="Passing failures in a row.")
-    warning = models.TextField(blank=True, help_text="What held up its last job.")
-    unread_reply = models.TextField(blank=True, help_text="What its last job couldn't read.")
-    stop_reason = models.TextField(blank=True, help_text="A lasting failure, which a person must mend.")
 
     class Meta:
         verbose_name_plural = "batches"
@@ -212,27 +119,21 @@ class Batch(models.Model):
         return f"Batch {self.pk} ({self.label}, {self.source})"
 
     @property
+    def kind(self) -> TaskKind:
+        return TaskKind(self.study_id, self.stage, self.fills_gaps, self.round)
+
+    @property
     def label(self) -> str:
-        if self.round:
-            return f"Rating round {self.round}"
-        if self.judgments_only:
-            return "Stage 2 judgments"
-        return f"{self.get_stage_display()} gaps" if self.fills_gaps else self.get_stage_display()
+        return f"{self.kind.label} judgments" if self.terms.judgments_only else self.kind.label
 
     @property
     def source(self) -> str:
         return "loaded" if self.imported else self.channel
 
-    def remember(self, **changes: object) -> None:
-        """Stores these fields alone, and only if one has changed."""
-        if any(getattr(self, name) != value for name, value in changes.items()):
-            vars(self).update(changes)
-            self.save(update_fields=list(changes))
-
     def reward_for(self, tasks: int) -> int:
         """The cents that this many tasks earn. A share of a visit's changed reward is rounded up."""
         if self.platform_reward_cents:
-            return -(-self.platform_reward_cents * tasks // (self.tasks_per_visit or 1))
+            return -(-self.platform_reward_cents * tasks // self.tasks_per_unit)
         return self.reward_cents * tasks
 
     @property
@@ -244,24 +145,37 @@ class Batch(models.Model):
         return self.channel != "link"
 
     @property
-    def is_for_a_panel(self) -> bool:
-        """Whether another site sends its workers by link, and credits them."""
-        return bool(self.completion_code or self.return_url or self.id_parameter != "worker")
-
-    @property
     def is_for_ratings(self) -> bool:
         return self.stage == RATING_STAGE
+
+    @property
+    def stop_reason(self) -> str:
+        return self.platform_state.stop_reason if self.on_platform else ""
+
+    @property
+    def problem(self) -> str:
+        """What has stopped the batch's platform job, or else what last held it up."""
+        return (self.stop_reason or self.platform_state.warning) if self.on_platform else ""
+
+    @property
+    def platform_id(self) -> str:
+        return self.platform_state.platform_id if self.on_platform else ""
 
     @property
     def state(self) -> str:
         if self.stop_reason and self.status != self.Status.CLOSED:
             return "stopped"
-        return "draft" if self.draft and self.status == self.Status.OPEN else self.status
+        is_draft = self.on_platform and self.platform_state.is_draft
+        return "draft" if is_draft and self.status == self.Status.OPEN else self.status
+
+    @property
+    def tasks_per_unit(self) -> int:
+        """A platform pays by the visit, and a link by the task."""
+        return (self.terms.tasks_per_visit or 1) if self.on_platform else 1
 
     @property
     def unit_reward_cents(self) -> int:
-        """A platform pays by the visit, and a link by the task."""
-        return self.reward_for((self.tasks_per_visit or 1) if self.on_platform else 1)
+        return self.reward_for(self.tasks_per_unit)
 
     @property
     def unit_cost_cents(self) -> int:
@@ -269,13 +183,13 @@ class Batch(models.Model):
 
     @property
     def unit_minutes(self) -> int:
-        tasks = (self.tasks_per_visit or 1) if self.on_platform else 1
-        return tasks * (self.minutes_per_task or 1) + self.reading_minutes
+        reading = self.platform_state.reading_minutes if self.on_platform else 0
+        return self.tasks_per_unit * (self.terms.minutes_per_task or 1) + reading
 
     @property
     def ends_visits(self) -> bool:
         """Whether a visit has a last page. Otherwise a worker can always come back for more."""
-        return bool(self.tasks_per_visit or self.completion_code or self.return_url)
+        return bool(self.terms.tasks_per_visit or self.terms.completion_code or self.terms.return_url)
 
 
 class Task(models.Model):

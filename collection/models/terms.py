@@ -1,10 +1,13 @@
 """What a researcher asks of a batch. Each class is a group of terms that a channel takes or refuses."""
 
+import json
 import re
-from typing import Annotated
+from functools import lru_cache
+from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
+from django.db import models
 
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import Amount, Commas, Ids, Input, Lines, checked, option
@@ -119,3 +122,46 @@ class ProlificTerms(Input):
 
 class Terms(ProlificTerms, PlatformTerms, LinkTerms, StageTerms, CommonTerms):
     """All that a launch asks for. Two launches are the same if their terms are equal."""
+
+    def but(self, **changes: object) -> "Terms":
+        """Returns these terms with some changed, and without the fields of a subclass. It checks nothing."""
+        return unchecked_terms(vars(self) | changes)
+
+    @property
+    def is_for_a_panel(self) -> bool:
+        """Whether another site sends its workers by link, and credits them."""
+        return bool(self.completion_code or self.return_url or self.id_parameter != "worker")
+
+
+def unchecked_terms(values: dict[str, Any]) -> Terms:
+    """Makes terms of values that were checked when they were given, so that a new limit can't refuse them."""
+    known: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in values.items()
+    }
+    return Terms.model_construct(**known)  # This drops the names that are no terms.
+
+
+@lru_cache(maxsize=128)
+def stored_terms(text: str) -> Terms:
+    """Parses a batch's column. Every request of a worker reads one, so the result is kept."""
+    return unchecked_terms(json.loads(text))
+
+
+class TermsField(models.JSONField):
+    """Stores every term as JSON, so that a change of a default never changes a batch that was launched."""
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return value and stored_terms(value)
+
+    def to_python(self, value: Any) -> Any:
+        return unchecked_terms(value) if isinstance(value, dict) else value
+
+    def get_prep_value(self, value: Any) -> Any:
+        return vars(value) if isinstance(value, Terms) else value
+
+    def value_to_string(self, obj: models.Model) -> Any:
+        return self.get_prep_value(self.value_from_object(obj))
+
+    def deconstruct(self) -> Any:
+        """Migrations see plain JSON, so that they don't depend on today's terms."""
+        return self.name, "django.db.models.JSONField", [], {"default": dict}

@@ -182,7 +182,10 @@ class Visit(models.Model):
 
     @property
     def has_met_quota(self) -> bool:
-        return self.batch.tasks_per_visit is not None and self.tasks_done >= self.batch.tasks_per_visit
+        return (
+            self.batch.terms.tasks_per_visit is not None
+            and self.tasks_done >= self.batch.terms.tasks_per_visit
+        )
 
 
 class Assignment(models.Model):

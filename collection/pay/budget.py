@@ -83,12 +83,14 @@ def spare_cents(study: Study, batch: Batch) -> int:
     return study.budget_cents - committed_cents(study)
 
 
-def require_within_budget(study: Study, cents: int) -> None:
-    if study.budget_cents is None or not cents:
+def require_within_budget(study: Study, cents: int, *, new_budget_cents: int | None = None) -> None:
+    """Refuses a cost that the study's budget doesn't cover, or the budget that is about to replace it."""
+    budget_cents = study.budget_cents if new_budget_cents is None else new_budget_cents
+    if budget_cents is None or not cents:
         return
-    left = max(0, study.budget_cents - committed_cents(study))
+    left = max(0, budget_cents - committed_cents(study))
     if cents > left:
-        cost, left_over, budget = (format_money(n, study.currency) for n in (cents, left, study.budget_cents))
+        cost, left_over, budget = (format_money(n, study.currency) for n in (cents, left, budget_cents))
         raise ReflectError(f"This would cost {cost}, but only {left_over} of the {budget} budget is left.")
 
 

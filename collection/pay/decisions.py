@@ -87,7 +87,7 @@ def pay_after_time_out(visit: Visit, actor: User | None) -> None:
 
 
 def require_reconciled(study_id: int) -> None:
-    if Batch.objects.filter(study=study_id, needs_reconciling=True).exists():
+    if Batch.objects.filter(study=study_id, platform_state__needs_reconciling=True).exists():
         raise ReflectError(
             "This study was restored from a backup, so the platform may have paid this already. "
             "Try again once background work has checked with it."
@@ -95,7 +95,7 @@ def require_reconciled(study_id: int) -> None:
 
 
 def approve_when_due(batch: Batch) -> None:
-    cutoff = timezone.now() - timedelta(hours=batch.approve_after_hours)
+    cutoff = timezone.now() - timedelta(hours=batch.terms.approve_after_hours)
     due = batch.visits.filter(state=Visit.State.SUBMITTED, attention_code="", submitted_at__lte=cutoff)
     due = due.exclude(payments__kind=Payment.Kind.REWARD).exclude(notices__kind=Notice.Kind.REJECTION)
     due = due.exclude(assignments__has_open_flags=True)

@@ -51,7 +51,7 @@ def sheet_table(study: Study, *payouts: Payout) -> list[list[str]]:
                 "on_other_sheets": decimal_amount(each.on_other_sheets) if each.on_other_sheets else "",
             }
         )
-    asks_how_to_pay = study.batches.exclude(ask_payment="").exists()
+    asks_how_to_pay = any(batch.terms.ask_payment for batch in study.batches.all())
     used = [name for name in ("pay_to_changed_from", "on_other_sheets") if any(row[name] for row in rows)]
     names = [*COLUMNS, *["pay_to"] * asks_how_to_pay, *used]
     return [names, *([row[name] for name in names] for row in rows)]

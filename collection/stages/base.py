@@ -27,6 +27,7 @@ from collection.models import (
     Wording,
     Worker,
 )
+from collection.models.tasks import TaskKind
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 from collection.stages.writing import writing_counts
 from collection.tasks.offering import dialogues_without_task
@@ -181,6 +182,7 @@ class Stage(ABC):
     has_cohort = True
     # The share of choices that differ from a worker's usual one, where nobody else made the same choices.
     usual_variety = 0.2
+    own_terms: tuple[str, ...] = ()  # Those of `StageTerms` that a launch of this stage may give.
 
     def instructions_for(self, batch: Batch) -> Wording:
         return batch.instructions or latest_wording(batch.study_id, self.instructions)[0]
@@ -196,8 +198,8 @@ class Stage(ABC):
             form.plant(assignment.planted, zlib.crc32(str(assignment.pk).encode()))
         return form
 
-    def planted_percent(self, batch: Batch) -> int:
-        """How many of the batch's tasks in a hundred may show a planted check."""
+    def planted_percent(self, study: Study, round_number: int | None) -> int:
+        """How many tasks in a hundred may show a planted check."""
         return 0
 
     def check_for(self, task: Task, visit: Visit) -> int | None:
@@ -227,13 +229,10 @@ class Stage(ABC):
         """Runs after a decision has taken answers out of the data set, or put them back."""
         return
 
-    def tasks_to_come(self, draft: Batch) -> int:
-        return self.sources_of_tasks_to_come(draft).count()
-
-    def sources_of_tasks_to_come(self, draft: Batch) -> QuerySet[Any]:
-        """A row for each task of the batch's kind that is sure to exist later, and doesn't yet."""
-        if not draft.fills_gaps:
-            return dialogues_without_task(draft.study, self.number)
+    def sources_of_tasks_to_come(self, kind: TaskKind) -> QuerySet[Any]:
+        """A row for each task of this kind that is sure to exist later, and doesn't yet."""
+        if not kind.fills_gaps:
+            return dialogues_without_task(kind.study_id, self.number)
         follower = Task.objects.filter(
             dialogue=OuterRef("dialogue"),
             gap_number=OuterRef("gap_number"),
@@ -241,7 +240,7 @@ class Stage(ABC):
             tops_up=None,
             withdrawn=False,
         )
-        gap_tasks = draft.study.tasks.filter(stage=StageNumber.INFERENCES, gap_number__gt=0)
+        gap_tasks = Task.objects.filter(study=kind.study_id, stage=StageNumber.INFERENCES, gap_number__gt=0)
         return gap_tasks.filter(~Exists(follower), dialogue__withdrawn=False)
 
     @abstractmethod

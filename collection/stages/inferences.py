@@ -48,6 +48,7 @@ class InferenceStage(Stage):
     template = "work/inferences.jinja"
     form_class = InferenceForm
     usual_minutes = 2
+    own_terms = ("fill_gaps",)
     box_labels = {"answer": gettext_lazy("Answer")}
 
     def example_form(self, task: Task) -> TaskForm:
@@ -57,7 +58,9 @@ class InferenceStage(Stage):
         return 1
 
     def prepare_tasks(self, study: Study, count: int) -> None:
-        ids = dialogues_without_task(study, self.number).order_by("pk").values_list("pk", flat=True)[:count]
+        ids = (
+            dialogues_without_task(study.pk, self.number).order_by("pk").values_list("pk", flat=True)[:count]
+        )
         Task.objects.bulk_create(
             (Task(study=study, dialogue_id=pk, stage=self.number, places=1, free_places=1) for pk in ids),
             batch_size=1000,

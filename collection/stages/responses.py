@@ -158,6 +158,7 @@ class ResponseStage(Stage):
     template = "work/responses.jinja"
     form_class = ResponseForm
     usual_minutes = 3
+    own_terms = ("fill_gaps", "judgments_only")
     usual_variety = 0.02  # Of the released votes, 3% are objections.
     box_labels = {
         "reaction": gettext_lazy("Your own answer to question"),
@@ -165,10 +166,10 @@ class ResponseStage(Stage):
     }
 
     def form_in(self, batch: Batch) -> type[TaskForm]:
-        return JudgmentForm if batch.judgments_only else ResponseForm
+        return JudgmentForm if batch.terms.judgments_only else ResponseForm
 
-    def planted_percent(self, batch: Batch) -> int:
-        return batch.study.planted_percent
+    def planted_percent(self, study: Study, round_number: int | None) -> int:
+        return study.planted_percent
 
     def check_for(self, task: Task, visit: Visit) -> int | None:
         return unfitting_inference(task, visit) if is_due(visit) else None

@@ -12,7 +12,7 @@ from collection.channels.cohort_lists import update_cohort_list
 from collection.channels.errors import AccountProblem, Refused, Unavailable, UnreadReplies
 from collection.channels.reconciling import record_bonuses
 from collection.db.process_locks import exclusive
-from collection.models import Batch, Visit
+from collection.models import Batch, PlatformState, Visit
 from collection.pay.decisions import approve_when_due
 from collection.sync.sending import send_everything_due
 from collection.sync.settling import wind_down
@@ -21,7 +21,7 @@ LONGEST_BACKOFF_SECONDS = 600
 
 
 def due_batches() -> QuerySet[Batch]:
-    return Batch.objects.filter(due_at__lte=timezone.now()).order_by("stage", "pk")
+    return Batch.objects.filter(platform_state__due_at__lte=timezone.now()).order_by("stage", "pk")
 
 
 def sync_if_due(batch_id: int) -> None:
@@ -37,7 +37,7 @@ def sync_now(batch_id: int) -> Batch:
 
 
 def sync_batch(batch: Batch) -> None:
-    row, was_due_at = Batch.objects.filter(pk=batch.pk), batch.due_at
+    row, before = PlatformState.objects.filter(batch=batch), batch.platform_state
     platform = PLATFORMS[batch.channel]
     delay: float = settings.POLL_SECONDS
     needs_no_more_jobs, unread = False, UnreadReplies()
@@ -47,24 +47,24 @@ def sync_batch(batch: Batch) -> None:
             with unread:
                 needs_no_more_jobs = wind_down(batch, platform)
     except Unavailable as error:
-        row.update(warning=f"{error} It will be tried again.", failures=min(batch.failures + 1, 100))
-        delay = max(error.retry_after, min(delay * 2**batch.failures, LONGEST_BACKOFF_SECONDS))
+        row.update(warning=f"{error} It will be tried again.", failures=min(before.failures + 1, 100))
+        delay = max(error.retry_after, min(delay * 2**before.failures, LONGEST_BACKOFF_SECONDS))
     except (AccountProblem, Refused) as error:
         row.update(stop_reason=str(error), warning="", failures=0)
     row.update(unread_reply=str(unread))
     # A wake-up that came meanwhile has changed due_at, and stands.
-    row.filter(due_at=was_due_at).update(
+    row.filter(due_at=before.due_at).update(
         due_at=None if needs_no_more_jobs else timezone.now() + timedelta(seconds=delay)
     )
 
 
 def do_due_work(batch: Batch, platform: Platform, unread: UnreadReplies) -> str:
-    """Returns what held it up. A stopped batch publishes nothing more, but its workers are still paid."""
+    """Syncs, pays and publishes, and returns what held that up. A stopped batch only syncs and pays."""
     warnings = []
     with unread:
         platform.sync(batch)
     batch.refresh_from_db()
-    if batch.needs_reconciling:
+    if batch.platform_state.needs_reconciling:
         with unread:
             reconcile(batch, platform)
     is_open = batch.status == Batch.Status.OPEN
@@ -86,11 +86,11 @@ def do_due_work(batch: Batch, platform: Platform, unread: UnreadReplies) -> str:
 
 
 def reconcile(batch: Batch, platform: Platform) -> None:
-    """After a restore, the platform may know of bonuses and roster edits that the backup doesn't."""
-    batch.remember(groups_hash="")
+    """Catches up on the bonuses and roster edits that the platform knows and a restored backup doesn't."""
+    batch.platform_state.remember(groups_hash="")
     unread = UnreadReplies()
     for visit in batch.visits.exclude(state__in=[Visit.State.UNVERIFIED, Visit.State.UNCONFIRMED]):
         with unread:
             record_bonuses(visit, platform.bonuses_paid(visit))
     unread.raise_any()
-    Batch.objects.filter(pk=batch.pk).update(needs_reconciling=False)
+    batch.platform_state.remember(needs_reconciling=False)

@@ -11,14 +11,15 @@ from collection.channels.base import Incoming, Platform
 from collection.channels.errors import AccountProblem, Refused, Unavailable, Unreadable, UnreadReplies
 from collection.db.process_locks import exclusive
 from collection.lib.text import storable
-from collection.models import Batch, Message, Visit
+from collection.models import Batch, Message, PlatformState, Visit
 
 EVERY = timedelta(minutes=5)
 
 
-def followed_batches() -> QuerySet[Batch]:
+def followed_batches() -> QuerySet[PlatformState]:
     names = [name for name, each in PLATFORMS.items() if each.has_messages and each.is_configured()]
-    return Batch.objects.filter(channel__in=names, study__archived=False).exclude(platform_id="")
+    published = PlatformState.objects.exclude(platform_id="")
+    return published.filter(batch__channel__in=names, batch__study__archived=False)
 
 
 def follow_up_is_due() -> bool:
@@ -29,45 +30,45 @@ def follow_up_is_due() -> bool:
 def follow_up() -> None:
     for name, platform in PLATFORMS.items():
         # A batch that is published meanwhile must not have its messages marked as read.
-        ids = list(followed_batches().filter(channel=name).values_list("pk", flat=True))
-        batches = Batch.objects.filter(pk__in=ids)
-        if batches.update(followed_up_at=timezone.now()):
-            fetch_messages(platform, batches)
-            for batch in batches.filter(due_at=None, visits__state=Visit.State.APPROVED).distinct():
-                sync_ended(platform, batch)
+        ids = list(followed_batches().filter(batch__channel=name).values_list("pk", flat=True))
+        states = PlatformState.objects.filter(pk__in=ids)
+        if states.update(followed_up_at=timezone.now()):
+            fetch_messages(platform, states)
+            for state in states.filter(due_at=None, batch__visits__state=Visit.State.APPROVED).distinct():
+                sync_ended(platform, state.batch)
 
 
-def fetch_messages(platform: Platform, batches: QuerySet[Batch]) -> None:
-    """Until all of them have been read, each try starts from the same moment."""
+def fetch_messages(platform: Platform, states: QuerySet[PlatformState]) -> None:
+    """Stores the new messages. Until all of them have been read, each try starts from the same moment."""
     began = timezone.now()
-    since = min((batch.messages_read_at or batch.created_at for batch in batches), default=began)
+    since = min((state.messages_read_at or state.batch.created_at for state in states), default=began)
     try:
         for each in platform.messages_since(since - EVERY):  # The two clocks may differ.
-            store(each, batches)
+            store(each, states)
     except (Unreadable, Refused, AccountProblem) as error:
-        batches.update(follow_up_problem=str(error))
+        states.update(follow_up_problem=str(error))
     except Unavailable:
         pass
     else:
-        batches.update(messages_read_at=began, follow_up_problem="")
+        states.update(messages_read_at=began, follow_up_problem="")
 
 
 def sync_ended(platform: Platform, batch: Batch) -> None:
-    """A batch that has no more jobs doesn't stop for a refusal: its study may have been deleted there."""
+    """Syncs a batch that has no more jobs. A refusal doesn't stop it: its study may have been deleted."""
     unread = UnreadReplies()
     with exclusive(f"batch-{batch.pk}", wait=False) as had, suppress(Unavailable, Refused, AccountProblem):
         if had:
             with unread:
                 platform.sync(batch)
-            batch.remember(unread_reply=str(unread))
+            batch.platform_state.remember(unread_reply=str(unread))
 
 
-def store(incoming: Incoming, batches: QuerySet[Batch]) -> None:
+def store(incoming: Incoming, states: QuerySet[PlatformState]) -> None:
     visits = Visit.objects.filter(
-        batch__in=batches, worker__platform_id=incoming.sender_id, worker__erased_at=None
+        batch__platform_state__in=states, worker__platform_id=incoming.sender_id, worker__erased_at=None
     )
     if incoming.batch_id:
-        visits = visits.filter(batch__platform_id=incoming.batch_id)
+        visits = visits.filter(batch__platform_state__platform_id=incoming.batch_id)
     if (visit := visits.last()) and not Message.objects.filter(visit__in=visits, platform_id=incoming.id):
         message = Message(
             visit=visit, platform_id=incoming.id, text=storable(incoming.text), sent_at=incoming.sent_at

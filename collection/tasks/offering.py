@@ -4,24 +4,25 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.db.locks import lock_study
-from collection.models import Assignment, Batch, Dialogue, StageNumber, Study, Task
-from collection.models.tasks import UNFINISHED
+from collection.models import Assignment, Batch, Dialogue, StageNumber, Task
+from collection.models.tasks import UNFINISHED, TaskKind
 
 
-def of_kind(batch: Batch) -> Q:
-    """A batch offers first tasks, or the smaller gap tasks, or one rating round's: each is priced apart."""
-    return Q(gap_number__gt=0) if batch.fills_gaps else Q(gap_number=0, round=batch.round)
+def of_kind(kind: TaskKind) -> Q:
+    """Selects the tasks of this kind in any stage of its study."""
+    size = Q(gap_number__gt=0) if kind.fills_gaps else Q(gap_number=0, round=kind.round)
+    return Q(size, study=kind.study_id)
 
 
-def waiting_tasks(batch: Batch) -> QuerySet[Task]:
-    """The tasks that this batch could take, started ones first."""
-    tasks = Task.objects.filter(UNFINISHED, of_kind(batch), study=batch.study_id, stage=batch.stage)
+def waiting_tasks(kind: TaskKind) -> QuerySet[Task]:
+    """The tasks that a batch of this kind could take, started ones first."""
+    tasks = Task.objects.filter(UNFINISHED, of_kind(kind), stage=kind.stage)
     return tasks.filter(batch=None, dialogue__withdrawn=False).order_by("-counted", "pk")
 
 
-def dialogues_without_task(study: Study, stage: int) -> QuerySet[Dialogue]:
+def dialogues_without_task(study_id: int, stage: int) -> QuerySet[Dialogue]:
     tasks = Task.objects.filter(dialogue=OuterRef("pk"), stage=stage, gap_number=0, withdrawn=False)
-    return study.dialogues.filter(~Exists(tasks), base_turn__isnull=False, withdrawn=False)
+    return Dialogue.objects.filter(~Exists(tasks), study=study_id, base_turn__isnull=False, withdrawn=False)
 
 
 def batches_with_room() -> QuerySet[Batch]:
@@ -32,7 +33,7 @@ def more_to_come(batch: Batch) -> bool:
     """Whether Stage 1 work that is under way, or held for review, may still give this batch a task."""
     if not batch.room:
         return False
-    earlier = Task.objects.filter(of_kind(batch), study=batch.study_id, stage=StageNumber.INFERENCES)
+    earlier = Task.objects.filter(of_kind(batch.kind), stage=StageNumber.INFERENCES)
     under_way = earlier.filter(UNFINISHED, batch__isnull=False)
     waits = Q() if batch.study.hold_for_review else Q(assignments__visit__awaits_end=True)
     written = earlier.filter(
@@ -46,12 +47,12 @@ def offer_waiting_tasks(study_id: int, stage: int) -> None:
     """Gives waiting tasks to the batches that have room, oldest batch and started tasks first."""
     lock_study(study_id)
     for batch in batches_with_room().filter(study=study_id, stage=stage):
-        chosen = waiting_tasks(batch).values("pk")[: batch.room]
+        chosen = waiting_tasks(batch.kind).values("pk")[: batch.room]
         batch.room -= Task.objects.filter(pk__in=chosen).update(batch=batch)
         batch.save(update_fields=["room"])
 
 
 def offer_all_waiting_tasks() -> None:
     for batch in batches_with_room():
-        if waiting_tasks(batch).exists():
+        if waiting_tasks(batch.kind).exists():
             offer_waiting_tasks(batch.study_id, batch.stage)

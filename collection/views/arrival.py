@@ -128,7 +128,7 @@ def admit(request: HttpRequest, batch: Batch, arrival: Arrival, worker: Worker |
     form = ConsentForm(
         request.POST if posted else None,
         check_questions(batch) if worker is None or worker.cohort is None else [],
-        ask_payment="" if worker and worker.pay_to else batch.ask_payment,
+        ask_payment="" if worker and worker.pay_to else batch.terms.ask_payment,
     )
     if form.is_valid():
         return to_next_task(start_visit(batch, arrival, network, pay_to=form.cleaned_data.get("pay_to", "")))

@@ -42,12 +42,15 @@ def task_preview(batch: Batch, task: Task | None = None, dialogue: Dialogue | No
 
 def welcome_preview(batch: Batch, address: str) -> HttpResponse:
     return welcome_page(
-        batch, ConsentForm(None, check_questions(batch), ask_payment=batch.ask_payment), address, preview=True
+        batch,
+        ConsentForm(None, check_questions(batch), ask_payment=batch.terms.ask_payment),
+        address,
+        preview=True,
     )
 
 
 def closing_preview(batch: Batch) -> HttpResponse:
-    visit = Visit(batch=batch, tasks_done=batch.tasks_per_visit or 1)
+    visit = Visit(batch=batch, tasks_done=batch.terms.tasks_per_visit or 1)
     return page(
         "work/finished.jinja",
         batch,

@@ -106,7 +106,7 @@ def restart_the_clock(assignment: Assignment) -> None:
         stopped_at = min(timezone.now(), assignment.expires_at + GRACE)
         assignment.seconds += max(0, round((stopped_at - assignment.started_at).total_seconds()))
     assignment.started_at = timezone.now()
-    assignment.expires_at = assignment.started_at + timedelta(minutes=batch.hold_minutes)
+    assignment.expires_at = assignment.started_at + timedelta(minutes=batch.terms.hold_minutes)
     assignment.keeps_pay = pays_by_the_task(batch)
 
 

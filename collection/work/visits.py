@@ -106,7 +106,7 @@ def is_paid_without_work(batch: Batch, refusal: Refusal | None, worker: Worker |
     # Where one person may come several times, empty visits could otherwise be repeated for pay.
     if (
         refusal
-        and batch.visits_per_person > 1
+        and batch.terms.visits_per_person > 1
         and batch.visits.filter(worker=worker).exclude(finished_at=None)
     ):
         return False
@@ -129,7 +129,9 @@ def may_finish(visit: Visit) -> bool:
         return False
     # On a platform, a visit that ends short goes to a researcher. Nobody sees one on a panel's link.
     refusal = refusal_in(visit, also_returned=not visit.batch.on_platform)
-    is_done = not visit.batch.tasks_per_visit or (refusal and not is_worth_waiting(visit.batch, refusal))
+    is_done = not visit.batch.terms.tasks_per_visit or (
+        refusal and not is_worth_waiting(visit.batch, refusal)
+    )
     return bool(visit.tasks_done and is_done) or is_paid_without_work(visit.batch, refusal, visit.worker)
 
 

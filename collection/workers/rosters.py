@@ -30,6 +30,13 @@ def ensure_roster(name: str) -> Roster:
     return Roster.objects.get_or_create(name=name.strip())[0]
 
 
+def follow_new_name(roster: Roster) -> None:
+    """Renames the roster in the terms of the batches that use it, so that a relaunch still finds them."""
+    for term in ("admit_roster", "bar_roster"):
+        for batch in Batch.objects.filter(**{term: roster}):
+            batch.remember(terms=batch.terms.but(**{term: roster.name}))
+
+
 def checked_ids(given: Iterable[str]) -> list[str]:
     """As a link's id is read, so that the two match."""
     ids = list(dict.fromkeys(filter(None, (unicodedata.normalize("NFC", each.strip()) for each in given))))
@@ -64,5 +71,5 @@ def take_off_rosters(platform_id: str) -> None:
 def tell_platforms(roster_ids: list[int]) -> None:
     """Wakes the batches that recruit by these rosters, so that an edit doesn't wait for their next turn."""
     batches = Batch.objects.filter(Q(admit_roster__in=roster_ids) | Q(bar_roster__in=roster_ids))
-    for batch in batches.exclude(due_at=None):
+    for batch in batches.filter(platform_state__due_at__isnull=False):
         transaction.on_commit(partial(wake, batch))

@@ -7,7 +7,9 @@ from itertools import groupby
 
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.models import Batch, Task, Wording
+from collection.models import Task, Wording
+from collection.models.studies import RATING_STAGE
+from collection.models.tasks import TaskKind
 from collection.tasks.offering import waiting_tasks
 from evaluation.draws import drawn_ids, lot
 from evaluation.models import Item, Round, Sample, Target
@@ -33,10 +35,17 @@ class Plan:
     kind: str = Sample.Kind.ITEMS
     drawn_from: list[int] = field(default_factory=list)
     learned: int = 0  # The contexts that are left out because a system learned from them.
+    is_uneven: bool = True  # A task isn't simply one context, with an item from each system.
 
     @property
     def instructions(self) -> Wording:
         return self.round.instructions
+
+    @property
+    def minutes_per_task(self) -> int | None:
+        """Estimates an uneven task's time from its answers. The study's timings do for the others."""
+        seconds = len(self.items) * (SECONDS_PER_ITEM + SECONDS_PER_ANSWER * len(self.round.asked))
+        return max(1, round(seconds / len(self.tasks) / 60)) if self.is_uneven else None
 
     def earlier_twin(self) -> Round | None:
         alike = self.round.study.rounds.filter(
@@ -65,12 +74,12 @@ class Plan:
         review_candidates(self.round)
 
 
-def plan_round(draft: Batch, rated: Round, *, every_item: bool = False) -> Plan:
-    """Draws a new round's contexts. It also makes the unsaved batch one of this round."""
+def plan_round(rated: Round, limit: int | None, *, every_item: bool = False) -> Plan:
+    """Draws a new round's contexts."""
     ids = drawn_ids(rated.study, split=rated.split, needs_base_turn=not rated.is_by_turn)
     ids = dialogues_of_all(rated.study, rated.target, rated.systems, ids)
     unlearned = unlearned_ids(rated, ids)
-    limit = draft.limit or (None if every_item else min(USUAL_CONTEXTS, len(unlearned)))
+    limit = limit or (None if every_item else min(USUAL_CONTEXTS, len(unlearned)))
     if rated.target == Target.INFERENCE:
         items = drawn_inferences(rated, unlearned, every_item=every_item, limit=limit)
     else:
@@ -79,37 +88,37 @@ def plan_round(draft: Batch, rated: Round, *, every_item: bool = False) -> Plan:
     if not items:
         raise nothing_to_label(rated)
     kind = Sample.Kind.DIALOGUES if every_item else Sample.Kind.CONTEXTS
-    tasks = plan_tasks(draft, rated, items, is_uneven=every_item or rated.is_by_turn)
-    return Plan(rated, tasks, items, kind, unlearned, len(ids) - len(unlearned))
+    tasks, is_uneven = plan_tasks(rated, items), every_item or rated.is_by_turn
+    return Plan(rated, tasks, items, kind, unlearned, len(ids) - len(unlearned), is_uneven)
 
 
-def plan_sample(draft: Batch, rated: Round, *, speaker: str = "", systems: Sequence[str] = ()) -> Plan | None:
+def plan_sample(
+    rated: Round, limit: int | None, *, speaker: str = "", systems: Sequence[str] = ()
+) -> Plan | None:
     """Tasks for a random `limit` of the items that workers haven't been asked about, if there are any.
 
     Without a limit, a sample that was left unfinished is finished first.
     """
-    draft.round, draft.instructions = rated.number, rated.instructions
-    if not draft.limit and waiting_tasks(draft).exists():
+    if not limit and waiting_tasks(TaskKind(rated.study_id, RATING_STAGE, round=rated.number)).exists():
         return None
-    items = drawn_sample(rated, draft.limit, speaker=speaker, systems=systems or rated.systems)
+    items = drawn_sample(rated, limit, speaker=speaker, systems=systems or rated.systems)
     if not items:
         return None
     # A withdrawn dialogue can come back, and the sample must not then speak for it.
     in_use = rated.items.filter(dialogue__withdrawn=False).values_list("dialogue", flat=True).distinct()
     drawn_from = list(in_use) if rated.items.filter(dialogue__withdrawn=True).exists() else []
-    return Plan(rated, plan_tasks(draft, rated, items, is_uneven=True), items, drawn_from=drawn_from)
+    return Plan(rated, plan_tasks(rated, items), items, drawn_from=drawn_from)
 
 
-def plan_tasks(draft: Batch, rated: Round, items: list[Item], *, is_uneven: bool) -> list[Task]:
-    """`is_uneven` says that a task isn't simply one context, with an item from each system."""
-    study, tasks = draft.study, []
+def plan_tasks(rated: Round, items: list[Item]) -> list[Task]:
+    study, tasks = rated.study, []
     parts = Counter(study.tasks.filter(round=rated.number).values_list("dialogue", flat=True))
     for group in task_groups(rated, items):
         dialogue = group[0].dialogue
         task = Task(
             study=study,
             dialogue=dialogue,
-            stage=draft.stage,
+            stage=RATING_STAGE,
             round=rated.number,
             part=parts[dialogue.pk],
             places=rated.raters,
@@ -119,11 +128,6 @@ def plan_tasks(draft: Batch, rated: Round, items: list[Item], *, is_uneven: bool
         tasks.append(task)
         for position, item in enumerate(group, start=1):
             item.task, item.position = task, position
-    draft.round, draft.instructions = rated.number, rated.instructions
-    if is_uneven:
-        draft.limit = None  # It has counted dialogues or items, and a batch would take it for tasks.
-        seconds = len(items) * (SECONDS_PER_ITEM + SECONDS_PER_ANSWER * len(rated.asked)) / len(tasks)
-        draft.minutes_per_task = draft.minutes_per_task or max(1, round(seconds / 60))
     return tasks
 
 

@@ -123,5 +123,5 @@ def take_more_candidates(rated: Round) -> None:
     if not Round.objects.filter(pk=rated.pk, raters__lt=rated.raters).update(raters=rated.raters):
         raise ReflectError("The round has changed meanwhile. Nothing was opened; please try again.")
     for batch in rated.study.batches.filter(round=rated.number).exclude(status=Batch.Status.CLOSED):
-        close_batch(batch)
+        close_batch(batch, actor=None)
     tasks.update(batch=None, places=rated.raters, free_places=F("free_places") + rated.raters - F("places"))

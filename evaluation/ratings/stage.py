@@ -11,7 +11,6 @@ from django.utils.translation import gettext_lazy
 from collection.db.queries import checks_new_to
 from collection.models import (
     Assignment,
-    Batch,
     Dialogue,
     PlantedCheck,
     Study,
@@ -22,6 +21,7 @@ from collection.models import (
 )
 from collection.models.dialogues import Turn, folded, shown_name
 from collection.models.studies import RATING_STAGE
+from collection.models.tasks import TaskKind
 from collection.stages.base import Choice, OptionField, Stage, TaskForm, YesNoField
 from collection.tasks.planted import is_due
 from evaluation.draws import lot
@@ -189,7 +189,7 @@ class RatingStage(Stage):
     usual_minutes = 1
     has_cohort = False
 
-    def sources_of_tasks_to_come(self, draft: Batch) -> QuerySet[Any]:
+    def sources_of_tasks_to_come(self, kind: TaskKind) -> QuerySet[Any]:
         return Task.objects.none()
 
     def example_form(self, task: Task) -> TaskForm:
@@ -204,12 +204,12 @@ class RatingStage(Stage):
     def count_changed(self, assignment: Assignment) -> None:
         follow_attempt(assignment)
 
-    def planted_percent(self, batch: Batch) -> int:
-        known = batch.study.planted_checks.filter(retired=False, removed=False).exclude(rubric="")
+    def planted_percent(self, study: Study, round_number: int | None) -> int:
+        known = study.planted_checks.filter(retired=False, removed=False).exclude(rubric="")
         # A new round is quoted before it is stored, and then any rubric's checks count.
-        if rated := batch.study.rounds.filter(number=batch.round or 0).first():
+        if rated := study.rounds.filter(number=round_number or 0).first():
             known = known.none() if rated.pass_mark else known.filter(rubric=rated.rubric)
-        return batch.study.planted_percent if known.exists() else 0
+        return study.planted_percent if known.exists() else 0
 
     def check_for(self, task: Task, visit: Visit) -> int | None:
         if not is_due(visit):

@@ -158,13 +158,13 @@ def recruitment(batch: Batch, done: int) -> str:
     start = f"{batch.get_stage_display()}, {count_of(done, 'assignment')}"
     if batch.imported:
         return f"{start}: loaded from a file, which doesn't say how they were recruited or paid."
-    terms = [f"{batch.reward} a task" if batch.reward_cents else "no reward set"]
+    asked, terms = batch.terms, [f"{batch.reward} a task" if batch.reward_cents else "no reward set"]
     if batch.on_platform:
         terms.append(
-            f"at least {batch.min_approval_rate}% approval and {batch.min_approved} approved submissions"
+            f"at least {asked.min_approval_rate}% approval and {asked.min_approved} approved submissions"
         )
-        terms.append(f"living in {batch.countries}" if batch.countries else "any country")
-    route = "personal invitation" if batch.invite_only else CHANNELS[batch.channel].label
+        terms.append(f"living in {','.join(asked.countries)}" if asked.countries else "any country")
+    route = "personal invitation" if asked.invite_only else CHANNELS[batch.channel].label
     return f"{start}: through {route}; {'; '.join(terms)}."
 
 

@@ -44,7 +44,7 @@ def fair_pay_page(request: HttpRequest, study: Study) -> HttpResponse:
         on_no_sheet=money.owed_cents - sum(each.cents for each in payouts if each.state == Payout.State.OPEN),
         payouts=payouts,
         changed_pay_details=study.workers.exclude(earlier_pay_to="").count(),
-        needs_reconciling=study.batches.filter(needs_reconciling=True).exists(),
+        needs_reconciling=study.batches.filter(platform_state__needs_reconciling=True).exists(),
         has_links=study.batches.filter(channel="link").exists(),
     )
 

@@ -14,37 +14,50 @@ from collection.admin.base import CentsField, actor, telling_refusals
 from collection.admin.forms import form_for
 from collection.batches.lifecycle import close_batch, pause_batch, publish_batch, resume_batch
 from collection.batches.quotes import Quote
+from collection.batches.requests import request_batch
 from collection.channels import CHANNELS
-from collection.channels.base import PROLIFIC_TERMS
+from collection.channels.base import BatchRequest
 from collection.channels.link import invite
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount
 from collection.lib.text import listed
-from collection.models import Batch, StageNumber, Study
+from collection.models import Batch, Roster, StageNumber, Study
 from collection.models.studies import RATING_STAGE, new_key
+from collection.models.terms import LinkTerms, PlatformTerms, ProlificTerms, Terms
 from evaluation.draws import SPLITS
 from evaluation.models import Rubric
 from reflect_site.admin.pages import study_page, study_view
-from reflect_site.services.launching import LaunchPlan, draft_batch, launch_plan, plan_launch, plan_rating
+from reflect_site.services.launching import LaunchPlan, launch_plan, plan_launch, plan_rating
 
 GROUPS = {
-    "": ["stages", "channel", "reward_1", "reward_2", "limit", "fills_gaps", "judgments_only"],
+    "": ["stages", "channel", "reward_1", "reward_2", "limit", "fill_gaps", "judgments_only"],
     "Time": ["hold_minutes", "minutes_per_task", "tasks_per_visit"],
     "Rosters": ["admit_roster", "bar_roster"],
-    "Links: invites, pay and panels": [
-        "invite_only",
-        "ask_payment",
-        "id_parameter",
-        "completion_code",
-        "return_url",
-    ],
-    "Prolific and MTurk": ["approve_after_hours", "countries", "min_approval_rate", "min_approved"],
-    "Prolific: the listing, and whom to recruit": PROLIFIC_TERMS,
+    **{group.heading: list(group.model_fields) for group in (LinkTerms, PlatformTerms, ProlificTerms)},
 }
-OWN_FIELDS = {"stages", "reward_1", "reward_2"}
 
 
-class LaunchForm(forms.ModelForm[Batch]):
+def term_field(name: str) -> forms.Field:
+    """Makes the form's field for a term. `Terms` checks what is typed."""
+    term = Terms.model_fields[name]
+    text = term.description or ""
+    shown: dict[str, Any] = {
+        "label": term.title,
+        "help_text": f"{text[0].upper()}{text[1:]}.",
+        "required": False,
+    }
+    if name.endswith("_roster"):
+        return forms.ModelChoiceField(Roster.objects.all(), to_field_name="name", **shown)
+    if term.annotation is bool:
+        return forms.BooleanField(**shown)
+    if term.annotation in (int, int | None):
+        return forms.IntegerField(initial=term.default, **shown)
+    is_long = name in {"description", "filters", "allowlist", "exclude_studies"}
+    widget = forms.Textarea({"rows": 3}) if is_long else None
+    return forms.CharField(initial=term.default or "", widget=widget, **shown)
+
+
+class LaunchForm(forms.Form):
     GROUPS = GROUPS
     stages = forms.ChoiceField(
         choices=[("12", "Both stages"), *((str(n), label) for n, label in StageNumber.choices)]
@@ -56,18 +69,9 @@ class LaunchForm(forms.ModelForm[Batch]):
     reward_2 = CentsField(label="Reward for a Stage 2 task", required=False)
     token = forms.CharField(initial=new_key, widget=forms.HiddenInput)
 
-    class Meta:
-        model = Batch
-        fields = [name for names in GROUPS.values() for name in names if name not in OWN_FIELDS]
-        labels = {"fills_gaps": "Fill the gaps"}
-        widgets = {
-            name: forms.Textarea({"rows": 3})
-            for name in ("description", "screeners", "allowlist", "exclude_studies")
-        }
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["visits_per_person"].required = False
+        self.fields |= {name: term_field(name) for name in Terms.model_fields.keys() - {"channel", "reward"}}
 
     def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
         fields = {
@@ -76,22 +80,23 @@ class LaunchForm(forms.ModelForm[Batch]):
         }
         return [(title, each, any(field.errors for field in each)) for title, each in fields.items()]
 
-    def draft(self, study: Study, stage: int, cents: int | None) -> Batch:
-        terms = {name: self.cleaned_data.get(name) for name in self.Meta.fields}
-        terms["judgments_only"] = terms["judgments_only"] and stage == StageNumber.RESPONSES
-        draft = draft_batch(study, stage, decimal_amount(cents or 0), **terms)
+    def request(self, study: Study, stage: int, cents: int | None) -> BatchRequest:
+        typed = self.cleaned_data | {"reward": decimal_amount(cents or 0)}
+        given = {name: str(typed[name]) for name in Terms.model_fields if typed.get(name) not in (None, "")}
+        if typed.get("stages") == "12" and stage == StageNumber.INFERENCES:
+            given.pop("judgments_only")
         # The key is unique, so a confirmation that is posted twice launches once.
-        draft.key = salted_hmac(str(stage), self.cleaned_data["token"], algorithm="sha1").hexdigest()[:24]
-        return draft
+        key = salted_hmac(str(stage), self.cleaned_data["token"], algorithm="sha1").hexdigest()[:24]
+        return request_batch(study, stage, Terms.read(given), key=key)
 
-    def drafts(self, study: Study) -> list[Batch]:
+    def requests(self, study: Study) -> list[BatchRequest]:
         return [
-            self.draft(study, int(stage), self.cleaned_data[f"reward_{stage}"])
+            self.request(study, int(stage), self.cleaned_data[f"reward_{stage}"])
             for stage in self.cleaned_data["stages"]
         ]
 
-    def plan(self, drafts: list[Batch]) -> LaunchPlan:
-        return plan_launch(drafts)
+    def plan(self, requests: list[BatchRequest]) -> LaunchPlan:
+        return plan_launch(requests)
 
 
 class RateForm(LaunchForm):
@@ -143,13 +148,13 @@ class RateForm(LaunchForm):
             "Dialogues or inferences for a new round. For an earlier one, a random sample of this many items."
         )
 
-    def drafts(self, study: Study) -> list[Batch]:
-        return [self.draft(study, RATING_STAGE, self.cleaned_data["reward"])]
+    def requests(self, study: Study) -> list[BatchRequest]:
+        return [self.request(study, RATING_STAGE, self.cleaned_data["reward"])]
 
-    def plan(self, drafts: list[Batch]) -> LaunchPlan:
+    def plan(self, requests: list[BatchRequest]) -> LaunchPlan:
         given = self.cleaned_data
         return plan_rating(
-            drafts[0],
+            requests[0],
             rubric=given["rubric"].name,
             systems=listed(given["systems"]),
             round_number=given["round"],
@@ -160,7 +165,7 @@ class RateForm(LaunchForm):
 def summary(quotes: list[Quote]) -> str:
     """What a person confirms: the batches with their prices, and then their tasks and cents in all."""
     batches = ";".join(
-        f"{each.batch.channel},{each.batch.stage},{each.batch.reward_cents}" for each in quotes
+        f"{each.price.terms.channel},{each.request.stage},{each.price.terms.reward_cents}" for each in quotes
     )
     return f"{batches}/{sum(each.tasks for each in quotes)}/{sum(each.total_cents for each in quotes)}"
 
@@ -175,7 +180,7 @@ def covers(confirmed: str, quotes: list[Quote]) -> bool:
 
 @study_view("add_batch")
 def launch_page(request: HttpRequest, study: Study) -> HttpResponse:
-    initial = {"fills_gaps": "gaps" in request.GET, "stages": request.GET.get("stage")}
+    initial = {"fill_gaps": "gaps" in request.GET, "stages": request.GET.get("stage")}
     return quote_and_launch(request, study, form_for(request, LaunchForm, initial=initial))
 
 
@@ -194,15 +199,15 @@ def quote_and_launch(request: HttpRequest, study: Study, form: LaunchForm) -> Ht
     if form.is_valid():
         warning = CHANNELS[form.cleaned_data["channel"]].launch_warning()
         try:
-            drafts = form.drafts(study)
-            if study.batches.filter(key__in=[draft.key for draft in drafts]).exists():
+            requests = form.requests(study)
+            if study.batches.filter(key__in=[each.key for each in requests]).exists():
                 messages.warning(
                     request, "That form has been launched already. Use this new one to launch more."
                 )
                 return redirect(request.path)
             if warning and "anyway" not in request.POST:
                 raise ReflectError(warning)
-            plan = form.plan(drafts)
+            plan = form.plan(requests)
             cautions = plan.warnings() + (plan.round.warnings() if plan.round else [])
             quotes, currency_change = plan.quotes, plan.currency_change
             accepts = "accept_currency" in request.POST

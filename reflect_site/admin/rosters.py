@@ -10,7 +10,7 @@ from collection.lib.errors import ReflectError
 from collection.loading.containers import check_size
 from collection.loading.id_files import ids_in
 from collection.models import Roster, Study
-from collection.workers.rosters import checked_ids
+from collection.workers.rosters import checked_ids, follow_new_name
 from reflect_site.services.workers import change_roster
 
 IDS_SHOWN = 500
@@ -58,6 +58,7 @@ class RosterAdmin(RecordAdmin):
 
     def save_model(self, request: HttpRequest, obj: Roster, form: Any, change: bool) -> None:
         obj.save()
+        follow_new_name(obj)
         given = form.cleaned_data
         with telling_refusals(request, "Nobody was added or removed. "):
             change_roster(

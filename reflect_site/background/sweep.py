@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from collection.db.process_locks import exclusive
 from collection.db.table_statistics import analyse_outgrown_tables
-from collection.models import Batch, Heartbeat, Job
+from collection.models import Batch, Heartbeat, Job, PlatformState
 from collection.studies.jobs import restart
 from collection.sync.batch_job import due_batches, sync_if_due, sync_now
 from collection.sync.follow_up import follow_up, follow_up_is_due
@@ -44,7 +44,9 @@ def sweep() -> SweepResult:
     restart(Job.objects.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED))
     run_due_jobs(wait=True)
     # Stage 1 goes first, so that the work it confirms is published in the same pass.
-    active = Batch.objects.exclude(due_at=None).order_by("stage", "pk").values_list("pk", flat=True)
+    active = (
+        PlatformState.objects.exclude(due_at=None).order_by("batch__stage", "pk").values_list("pk", flat=True)
+    )
     batches = [sync_now(batch_id) for batch_id in active]
     follow_up()
     return SweepResult(holds_expired, sample_new_work(may_wait=False), batches)

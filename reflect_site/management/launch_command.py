@@ -6,13 +6,16 @@ from typing import Any
 from django.conf import settings
 
 from collection.addresses import batch_url
+from collection.batches.requests import request_batch
 from collection.batches.terms import terms_of, what_room_waits_for
 from collection.channels import CHANNELS
+from collection.channels.base import BatchRequest
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Batch, StageNumber, Study
+from collection.models.terms import Terms
 from reflect_site.management.base import ReflectCommand
-from reflect_site.services.launching import LaunchPlan, draft_batch, launch_plan
+from reflect_site.services.launching import LaunchPlan, launch_plan
 
 # Options that set the batch's field of the same name: their type, placeholder and help.
 TERMS: dict[str, dict[str, tuple[type, str, str]]] = {
@@ -91,29 +94,24 @@ class LaunchCommand(ReflectCommand):
             "--draft", action="store_true", help="create it unpublished, for `reflect publish`"
         )
 
-    def draft(self, study: Study, options: dict[str, Any], **fields: Any) -> Batch:
-        terms = {name: options[name] for group in TERMS.values() for name in group}
-        draft = draft_batch(
-            study,
-            reward=options["reward"],
-            channel=options["channel"],
-            invite_only=bool(options["invite"]),
-            screeners=options["filter"],
-            allowlist=file_or_text(options["allowlist"] or ""),
-            exclude_studies=options["exclude_study"],
-            draft=options["draft"],
-            **terms,
-            **fields,
-        )
-        if warning := CHANNELS[draft.channel].launch_warning():
+    def request(self, study: Study, stage: int, options: dict[str, Any]) -> BatchRequest:
+        given = options | {
+            "invite_only": bool(options["invite"]),
+            "filters": options["filter"],
+            "allowlist": file_or_text(options["allowlist"] or ""),
+            "exclude_studies": options["exclude_study"],
+        }
+        terms = Terms.read({name: given[name] for name in Terms.model_fields if given.get(name) is not None})
+        request = request_batch(study, stage, terms)
+        if warning := CHANNELS[terms.channel].launch_warning():
             self.warn(warning)
             self.confirm("Go on anyway?", assume_yes=options["yes"])
-        return draft
+        return request
 
     def open_plan(self, plan: LaunchPlan, options: dict[str, Any]) -> None:
         """Shows the cost, asks where money is at stake, and launches."""
         for quote in plan.quotes:
-            rows = quote.rows() if quote.tasks else terms_of(quote.batch)
+            rows = quote.rows() if quote.tasks else terms_of(quote.request.terms)
             width = max(len(label) for label, _value in rows)
             for label, value in rows:
                 self.stdout.write(f"{label:<{width}} {value}")
@@ -129,7 +127,7 @@ class LaunchCommand(ReflectCommand):
             raise ReflectError("Nothing was launched. Give the budget in that currency with --budget.")
         if plan.total_cents:
             self.confirm(f"Publish for up to {plan.total}?", assume_yes=options["yes"], cost=plan.total)
-        for launched in launch_plan(plan, invite=options["invite"], accept_currency=accepts):
+        for launched in launch_plan(plan, actor=None, invite=options["invite"], accept_currency=accepts):
             self.announce(launched.batch, [f"{name}: {link}" for name, link in launched.invites.items()])
 
     def confirm(self, question: str, *, assume_yes: bool, cost: str = "") -> None:
@@ -138,12 +136,12 @@ class LaunchCommand(ReflectCommand):
             raise ReflectError(f"Nothing was launched. To {going_on} without being asked, add --yes.")
 
     def announce(self, batch: Batch, invites: list[str]) -> None:
-        state = "a draft" if batch.draft else "open"
+        state = "a draft" if batch.state == "draft" else "open"
         later = f" {batch.room:,} of them wait for {what_room_waits_for(batch)}." if batch.room else ""
         self.stdout.write(f"{batch} is {state} for {count_of(batch.capacity, 'task')}.{later}")
         if batch.fills_gaps and batch.stage == StageNumber.INFERENCES:
             self.note("To have the new inferences judged, launch Stage 2 with --fill-gaps too.")
-        if batch.draft:
+        if batch.state == "draft":
             self.note("Background work creates it on Prolific as a draft. `reflect publish` lets it go out.")
             return
         if batch.on_platform:
@@ -151,8 +149,6 @@ class LaunchCommand(ReflectCommand):
             return
         if not settings.PUBLIC_URL:
             self.note("The link works while `reflect serve` runs. Set REFLECT_PUBLIC_URL to reach others.")
-        if batch.id_parameter != "worker":
-            self.note(
-                f"The panel must add each person's id to the link, in the parameter {batch.id_parameter}."
-            )
+        if (name := batch.terms.id_parameter) != "worker":
+            self.note(f"The panel must add each person's id to the link, in the parameter {name}.")
         self.stdout.write("\n".join(invites) or batch_url(batch))

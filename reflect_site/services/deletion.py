@@ -132,7 +132,7 @@ def forget_edits_of_deleted_rows() -> None:
 
 
 def obstacle_to_deleting(study: Study) -> str:
-    if live := study.batches.exclude(channel="link").exclude(due_at=None).first():
+    if live := study.batches.filter(platform_state__due_at__isnull=False).first():
         return f"{live} is still live. Close it, and let its work be decided and paid."
     if Payment.objects.filter(visit__batch__study=study, state=Payment.State.UNKNOWN).exists():
         return "A payment's outcome is unknown. Settle it under Payments first."

@@ -51,9 +51,9 @@ def held_up_by_silence(study: Study, swept_at: datetime | None) -> list[str]:
 
 
 def waiting_platform_batches(study: Study, swept_at: datetime | None) -> QuerySet[Batch]:
-    is_overdue = Q(due_at__lte=timezone.now(), created_at__lt=late_before())
+    is_overdue = Q(platform_state__due_at__lte=timezone.now(), created_at__lt=late_before())
     if swept_at:
-        is_overdue |= Q(due_at__isnull=False) & ~Q(platform_id="")
+        is_overdue |= Q(platform_state__due_at__isnull=False) & ~Q(platform_state__platform_id="")
     has_payments_due = Exists(Payment.objects.filter(visit__batch=OuterRef("pk"), state__in=ON_ITS_WAY))
     has_business = Q(settled=False) | Q(HAS_UNFINISHED_TASKS) | Q(has_payments_due)
     return study.batches.filter(is_overdue, has_business).order_by("pk")

@@ -1,7 +1,7 @@
 """Launching a batch or a rating round: first a plan with its cost, then the launch of exactly that plan."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -16,17 +16,15 @@ from collection.batches.quotes import (
     unoffered_places,
     why_nothing_to_launch,
 )
-from collection.channels import CHANNELS, link
-from collection.channels.base import PROLIFIC_TERMS
+from collection.channels import link
+from collection.channels.base import BatchRequest
 from collection.db.locks import lock_study
-from collection.lib import shapes
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money, parse_cents
 from collection.lib.text import count_of
 from collection.models import Batch, StageNumber, Study
 from collection.pay.budget import require_within_budget
 from collection.tasks.planted import stock_checks
-from collection.workers.rosters import find_roster
 from evaluation.models import Round
 from evaluation.ratings.plans import Plan, plan_round, plan_sample
 from evaluation.ratings.qualification import places_lacking, take_more_candidates
@@ -35,13 +33,6 @@ from evaluation.ratings.rubrics import find_rubric
 from quality.gaps import missing_inferences, missing_responses
 from reflect_site.services.settings import apply_settings
 from reflect_site.services.settings_schema import cleaned
-
-# The batch's fields that a researcher may set.
-TERMS = [
-    "channel", "limit", "fills_gaps", "invite_only", "hold_minutes", "minutes_per_task", "tasks_per_visit",
-    "id_parameter", "completion_code", "return_url", "approve_after_hours", "countries", "min_approval_rate",
-    "min_approved", "ask_payment", "judgments_only", "admit_roster", "bar_roster", *PROLIFIC_TERMS,
-]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -60,14 +51,18 @@ class LaunchPlan:
     def total(self) -> str:
         return self.quotes[0].money(self.total_cents)
 
+    @property
+    def budget_cents(self) -> int | None:
+        """The budget that holds once the plan's settings are stored."""
+        return parse_cents(new) if (new := self.settings.get("budget")) else self.study.budget_cents
+
     def warnings(self) -> list[str]:
         """Says what else the launch does, and names the work on gaps that its total doesn't cover."""
         if self.enlarged:
             return [f"This closes the running batches of {self.enlarged}. Send candidates the new link."]
-        if not any(quote.reopens or quote.batch.fills_gaps for quote in self.quotes):
+        if not any(quote.reopens or quote.request.terms.fill_gaps for quote in self.quotes):
             return []
-        whole_tasks = Batch(study=self.study, stage=StageNumber.RESPONSES)
-        if count := len(places_to_judge_again(whole_tasks)) - sum(quote.more_room for quote in self.quotes):
+        if count := len(places_to_judge_again(self.study)) - sum(quote.more_room for quote in self.quotes):
             return [
                 f"Not in this total: Stage 2 for {count_of(count, 'dialogue')} whose inferences were "
                 "left out. Fill Stage 2's gaps for that or, if its batch is closed, launch it again."
@@ -78,10 +73,10 @@ class LaunchPlan:
     def currency_change(self) -> str:
         """What would become of the budget, if the platform's account pays in another currency."""
         study, quote = self.study, self.quotes[-1]
-        if study.budget_cents is None or quote.batch.currency == study.currency:
+        if self.budget_cents is None or quote.price.currency == study.currency:
             return ""
-        before, after = format_money(study.budget_cents, study.currency), quote.money(study.budget_cents)
-        return f"This account pays in {quote.batch.currency}, so the budget of {before} would become {after}."
+        before, after = format_money(self.budget_cents, study.currency), quote.money(self.budget_cents)
+        return f"This account pays in {quote.price.currency}, so the budget of {before} would become {after}."
 
 
 @dataclass(frozen=True)
@@ -90,41 +85,16 @@ class Launched:
     invites: dict[str, str]  # Each invited person's own link.
 
 
-def draft_batch(study: Study, stage: int, reward: object = None, **terms: Any) -> Batch:
-    """An unsaved batch. A term that is None keeps its default."""
-    shapes.mapping(terms, (), TERMS)
-    if study.archived:
-        raise ReflectError(f"{study.name} is archived. Bring it back before you launch it.")
-    given = {
-        name: ("," if name in {"countries", "devices"} else "\n").join(map(str, value))
-        if isinstance(value, list | tuple)
-        else value
-        for name, value in terms.items()
-        if value is not None
-    }
-    for name in given.keys() & {"admit_roster", "bar_roster"}:
-        given[name] = find_roster(str(given[name]))
-    draft = Batch(study=study, stage=stage, reward_cents=parse_cents(str(reward or 0)), **given)
-    if draft.channel not in CHANNELS:
-        raise ReflectError(f"There is no channel named “{draft.channel}”. There are: {', '.join(CHANNELS)}.")
-    if draft.judgments_only and (stage != StageNumber.RESPONSES or draft.fills_gaps):
-        raise ReflectError("Only a Stage 2 batch that fills no gaps can ask for judgments alone.")
-    if draft.channel != "prolific":
-        for name in PROLIFIC_TERMS:
-            if getattr(draft, name) != getattr(Batch(), name):
-                raise ReflectError(f"“{name.replace('_', ' ')}” applies only to Prolific.")
-    return draft
-
-
-def plan_launch(drafts: list[Batch], **settings: Any) -> LaunchPlan:
-    """Prices one stage, or both in order. Nothing is stored."""
-    study = drafts[0].study
-    settings = with_new_budget(study, settings)
-    return LaunchPlan(study, priced(study, drafts), settings)
+def plan_launch(requests: list[BatchRequest], **settings: Any) -> LaunchPlan:
+    """Prices one stage, or both in order. Nothing is stored or changed."""
+    settings, quotes = given_settings(settings), quotes_for(requests)
+    if not quotes[0].tasks and not open_twin(quotes[0].request):
+        raise ReflectError(why_nothing_to_launch(quotes[0].request))
+    return within_budget(LaunchPlan(requests[0].study, quotes, settings))
 
 
 def plan_rating(
-    draft: Batch,
+    request: BatchRequest,
     *,
     rubric: str = "ssi",
     systems: Sequence[str] = (),
@@ -136,12 +106,11 @@ def plan_rating(
     **settings: Any,
 ) -> LaunchPlan:
     """Prices a new round, or what an earlier one still lacks."""
-    study = draft.study
-    settings = with_new_budget(study, settings)
+    study, limit, settings = request.study, request.terms.limit, given_settings(settings)
     if not round_number:
         rated = new_round(study, find_rubric(rubric), systems, speaker=speaker, split=split, raters=raters)
-        drawn = plan_round(draft, rated, every_item=every_item)
-        return LaunchPlan(study, [quote_for(draft, drawn.tasks)], settings, drawn)
+        drawn = plan_round(rated, limit, every_item=every_item)
+        return within_budget(LaunchPlan(study, [quote_round(request, rated, drawn)], settings, drawn))
     rated = find_round(study, round_number)
     if every_item or split not in {"", rated.split}:
         raise ReflectError(f"{rated} keeps its own items. Open a new round for other ones.")
@@ -154,46 +123,49 @@ def plan_rating(
             raise ReflectError(f"{rated} has {rated.raters} raters, and that can't change to {raters}.")
         rated.raters = raters
         if is_raised:
-            draft.round, draft.instructions = rated.number, rated.instructions
-            return LaunchPlan(study, [quote_for(draft, pool=places_lacking(rated))], settings, enlarged=rated)
-    planned = plan_sample(draft, rated, speaker=speaker, systems=systems)
-    return LaunchPlan(study, [quote_for(draft, planned.tasks if planned else ())], settings, planned)
+            quote = quote_round(request, rated, None, pool=places_lacking(rated))
+            return within_budget(LaunchPlan(study, [quote], settings, enlarged=rated))
+    planned = plan_sample(rated, limit, speaker=speaker, systems=systems)
+    return within_budget(LaunchPlan(study, [quote_round(request, rated, planned)], settings, planned))
 
 
-def with_new_budget(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the settings that were given. A new budget counts for the quote, but isn't stored yet."""
-    given = cleaned({key: value for key, value in settings.items() if value is not None})
-    if given.get("budget"):
-        study.budget_cents = parse_cents(given["budget"])
-    return given
+def quote_round(request: BatchRequest, rated: Round, planned: Plan | None, pool: Sequence[int] = ()) -> Quote:
+    """Prices the round's waiting tasks, and those that are planned."""
+    request = replace(request, round=rated.number, instructions=rated.instructions)
+    if not planned:
+        return quote_for(request, pool=pool)
+    if planned.is_uneven:  # The limit has counted dialogues or items, and a batch would take it for tasks.
+        request = replace(request, terms=request.terms.but(limit=None))
+    return quote_for(request, planned.tasks, minutes=planned.minutes_per_task)
 
 
-def priced(study: Study, drafts: list[Batch]) -> list[Quote]:
-    quotes = quotes_for(drafts)
-    if not quotes[0].tasks and not open_twin(quotes[0].batch):
-        raise ReflectError(why_nothing_to_launch(quotes[0].batch))
-    require_within_budget(study, sum(quote.total_cents for quote in quotes))
-    return quotes
+def given_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return cleaned({key: value for key, value in settings.items() if value is not None})
 
 
-def quotes_for(drafts: list[Batch]) -> list[Quote]:
+def within_budget(plan: LaunchPlan) -> LaunchPlan:
+    require_within_budget(plan.study, plan.total_cents, new_budget_cents=plan.budget_cents)
+    return plan
+
+
+def quotes_for(requests: list[BatchRequest]) -> list[Quote]:
     """Prices batches that are launched together, in stage order, with the gap tasks that they ask for."""
     quotes: list[Quote] = []
-    for draft in drafts:
-        find = missing_inferences if draft.stage == StageNumber.INFERENCES else missing_responses
-        new_tasks = find(draft.study) if draft.fills_gaps else []
+    for request in requests:
+        find = missing_inferences if request.stage == StageNumber.INFERENCES else missing_responses
+        new_tasks = find(request.study) if request.terms.fill_gaps else []
         upcoming = sum(len(each.new_tasks) for each in quotes)
-        quotes += reopening_quotes(draft.study, draft.stage) if draft.fills_gaps else []
-        if new_tasks or upcoming or unoffered_places(draft, 1) or (len(drafts) == 1 and not quotes):
-            quotes.append(quote_for(draft, new_tasks, upcoming=upcoming, alone=False))
+        quotes += reopening_quotes(request.study, request.stage) if request.terms.fill_gaps else []
+        if new_tasks or upcoming or unoffered_places(request.kind, 1) or (len(requests) == 1 and not quotes):
+            quotes.append(quote_for(request, new_tasks, upcoming=upcoming))
     if not quotes:
-        raise ReflectError(why_nothing_to_launch(drafts[0]))
+        raise ReflectError(why_nothing_to_launch(requests[0]))
     return quotes
 
 
 @transaction.atomic
 def launch_plan(
-    plan: LaunchPlan, *, actor: User | None = None, invite: Sequence[str] = (), accept_currency: bool = False
+    plan: LaunchPlan, *, actor: User | None, invite: Sequence[str] = (), accept_currency: bool = False
 ) -> list[Launched]:
     """Opens all of the plan's batches or none. A plan whose batches' keys are stored has been launched."""
     if plan.currency_change and not (accept_currency or "budget" in plan.settings):
@@ -202,7 +174,7 @@ def launch_plan(
             code="currency",
         )
     lock_study(plan.study.pk)
-    keys = [quote.batch.key for quote in plan.quotes if not quote.reopens]
+    keys = [quote.request.key for quote in plan.quotes if not quote.reopens]
     batches = list(plan.study.batches.filter(key__in=keys))
     if not batches:
         apply_settings(plan.study, plan.settings, actor=actor)

@@ -4,7 +4,7 @@ from django.db.models import Max
 
 from collection.batches.lifecycle import hold_everything_outgoing
 from collection.db.process_locks import exclusive
-from collection.lib.text import count_of, listed
+from collection.lib.text import count_of
 from collection.models import Batch, Decision, RosterMember, Study, Worker
 from collection.workers.standing import decision_lock
 from reflect_site.services import traces
@@ -77,8 +77,7 @@ def erase_from_before_they_came(erasures: list[Erasure]) -> None:
     """A backup without the worker's row may still list their id, or keep a file with their work."""
     hashes = {each.id_hash for each in erasures}
     ids = set(RosterMember.objects.values_list("platform_id", flat=True))
-    for allowlist in Batch.objects.exclude(allowlist="").values_list("allowlist", flat=True):
-        ids.update(listed(allowlist, traces.ID_SEPARATORS))
+    ids.update(each for batch in Batch.objects.all() for each in batch.terms.allowlist)
     for key in {each.study_key for each in erasures}:
         for platform_id in ids:
             if id_hash(key, platform_id) in hashes:

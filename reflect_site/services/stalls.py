@@ -8,8 +8,8 @@ from django.db.models import Count, Sum
 from collection.channels.prolific.audience import admitted_now
 from collection.lib.money import format_money
 from collection.lib.text import count_of
-from collection.models import Assignment, Batch, Job, Study
-from collection.models.tasks import UNFINISHED
+from collection.models import Assignment, Batch, Job, PlatformState, Study
+from collection.models.tasks import UNFINISHED, TaskKind
 from collection.workers.unreviewed_work import AWAITS_REVIEW
 from reflect_site.services.late_sweep import held_up_by_silence, how_to_start, is_late, last_sweep, silence
 from reflect_site.services.stall_steps import STEPS
@@ -46,13 +46,16 @@ def late_sweep(study: Study) -> list[Stall]:
 
 
 def unread_replies(study: Study) -> list[Stall]:
-    batches = list(study.batches.exclude(unread_reply="", follow_up_problem="").order_by("pk"))
+    states = PlatformState.objects.filter(batch__study=study).order_by("pk")
+    troubled = list(states.exclude(unread_reply="", follow_up_problem=""))
     # All batches share the account's messages. A batch that has stopped already names the account's trouble.
-    problems = {batch.follow_up_problem for batch in batches if batch.follow_up_problem != batch.stop_reason}
+    problems = {each.follow_up_problem for each in troubled if each.follow_up_problem != each.stop_reason}
     return [
-        Stall("unread_reply", f"{batch}: {batch.unread_reply} Its other work goes on.", batch.pk, batch.stage)
-        for batch in batches
-        if batch.unread_reply
+        Stall(
+            "unread_reply", f"{each}: {each.unread_reply} Its other work goes on.", each.pk, each.batch.stage
+        )
+        for each in troubled
+        if each.unread_reply
     ] + [
         Stall("unread_messages", f"Participants' messages, such as withdrawals, may be missing. {problem}")
         for problem in sorted(problems - {""})
@@ -62,15 +65,16 @@ def unread_replies(study: Study) -> list[Stall]:
 def stalled_batches(study: Study) -> list[Stall]:
     withheld = dict(study.tasks.filter(withheld__gt=0).values_list("batch").annotate(Sum("withheld")))
     found = []
-    for batch in study.batches.order_by("pk"):
+    for batch in study.batches.select_related("platform_state").order_by("pk"):
+        state = getattr(batch, "platform_state", None)
         is_closed, problems = batch.status == Batch.Status.CLOSED, {}
-        if batch.stopped_on_platform and not is_closed:
+        if state and state.stopped_on_platform and not is_closed:
             problems["stopped_on_platform"] = "was stopped on its platform."
         elif batch.stop_reason:
             problems["stopped"] = f"has stopped. {batch.stop_reason}"
         elif batch.state == "draft":
             problems["draft"] = "is a draft."
-        if batch.needs_reconciling:
+        if state and state.needs_reconciling:
             problems["restored"] = (
                 "was restored, and pays no bonus until it has been checked with its platform."
             )
@@ -84,7 +88,7 @@ def stalled_batches(study: Study) -> list[Stall]:
             )
             problems[code] = f"needs {format_money(cents, batch.currency)} more for {places}."
         recruits = batch.state == Batch.Status.OPEN and not batch.settled
-        if batch.admit_group and recruits and not admitted_now(batch):
+        if state and state.admit_group and recruits and not admitted_now(batch):
             problems["empty_roster"] = f"is on hold: the roster {batch.admit_roster} admits no Prolific id."
         found += [
             Stall(code, f"{batch} {text}", batch.pk, batch.stage, batch.round)
@@ -103,7 +107,7 @@ def unlaunched_tasks(study: Study) -> list[Stall]:
     return [
         Stall(
             "unlaunched_round" if number else "unlaunched_gaps" if is_gap else "unlaunched",
-            f"{Batch(stage=stage, round=number, fills_gaps=is_gap).label}: "
+            f"{TaskKind(study.pk, stage, is_gap, number).label}: "
             f"{count_of(count, 'task waits', 'tasks wait')} for a launch.",
             stage=stage,
             round=number,

@@ -20,7 +20,6 @@ from django.db.models import Q, QuerySet
 from collection.db.locks import lock_study
 from collection.db.steps import in_steps
 from collection.lib.redaction import ERASED, Redactor, without_names, without_quotations
-from collection.lib.text import listed
 from collection.models import (
     Batch,
     Feedback,
@@ -29,6 +28,7 @@ from collection.models import (
     Message,
     Notice,
     Payment,
+    PlatformState,
     Receipt,
     Response,
     RosterMember,
@@ -46,7 +46,6 @@ from quality.models import ERASED_QUOTATION, Flag
 ROWS_IN_A_STEP = 500
 # These count characters. A model repeats everyday phrases by itself, so only a longer run is a quotation.
 QUOTED_RUN, SHORTEST_QUOTED, RUN_QUOTED_BY_A_MODEL = 20, 12, 40
-ID_SEPARATORS = r",;\s"
 UPLOAD_DROPPED = "An erasure removed the file, which may have held that worker's text. Upload it again."
 
 
@@ -96,7 +95,10 @@ def redact_notes(study: Study, redactor: Redactor) -> None:
     for rows, fields in (
         (study.decisions.all(), ["reason"]),
         (study.jobs.all(), ["outcome", "error"]),
-        (study.batches.all(), ["warning", "stop_reason", "unread_reply", "follow_up_problem"]),
+        (
+            PlatformState.objects.filter(batch__study=study),
+            ["warning", "stop_reason", "unread_reply", "follow_up_problem"],
+        ),
         (study.uploads.all(), ["name"]),
         (Feedback.objects.filter(worker__study=study), ["text"]),
         (Payment.objects.filter(visit__batch__study=study), ["reason", "error"]),
@@ -164,18 +166,22 @@ def take_worker_off_lists(worker: Worker) -> None:
 def take_off_lists(platform_id: str) -> None:
     """Takes the id off every roster and allowlist, in any study."""
     take_off_rosters(platform_id)
-    naming = Batch.objects.filter(Q(allowlist__contains=platform_id) | Q(filters__icontains=platform_id))
+    naming = Batch.objects.filter(
+        Q(terms__icontains=platform_id) | Q(platform_state__filters__icontains=platform_id)
+    )
     for pk, study_id in naming.values_list("pk", "study"):
         with transaction.atomic():
             lock_study(study_id)
             batch = Batch.objects.get(pk=pk)
-            if platform_id in (people := listed(batch.allowlist, ID_SEPARATORS)):
+            if platform_id in batch.terms.allowlist:
+                others = tuple(each for each in batch.terms.allowlist if each != platform_id)
                 # An empty allowlist would admit everyone.
-                batch.allowlist = "\n".join(each for each in people if each != platform_id) or ERASED
-            for each in batch.filters:
-                if platform_id in each.get("selected_values", []):
-                    each["selected_values"].remove(platform_id)
-            batch.save(update_fields=["allowlist", "filters"])
+                batch.remember(terms=batch.terms.but(allowlist=others or (ERASED,)))
+            for state in PlatformState.objects.filter(batch=batch):
+                for each in state.filters:
+                    if platform_id in each.get("selected_values", []):
+                        each["selected_values"].remove(platform_id)
+                state.save(update_fields=["filters"])
 
 
 @transaction.atomic

@@ -86,7 +86,7 @@ class World:
         return Payment.objects.get()
 
     def paused(self):
-        pause_batch(self.batch)
+        pause_batch(self.batch, actor=None)
         return self.batch
 
     @cached_property

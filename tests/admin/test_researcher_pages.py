@@ -2,8 +2,9 @@ import pytest
 from django.contrib.auth.models import Group
 from django.urls import reverse
 
-from collection.models import Batch, Dialogue
+from collection.models import Batch, Dialogue, PlatformState
 from tests.support.people import fields_of
+from tests.support.platforms import do_hit, launch_on
 from tests.support.studies import answer_one, join, launch, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -36,10 +37,11 @@ def test_time_left_counts_only_what_can_come(page):
     assert "4 assignments to go" in page("overview").text
 
 
-def test_a_closed_batch_keeps_what_it_wanted(page):
+def test_a_closed_batch_keeps_what_it_wanted(page, mturk):
     load(3)
-    answer_one(launch(1), "ann")
-    Batch.objects.update(stop_reason="Out of money.")
+    launch_on("mturk", 1)
+    do_hit(mturk, "AANN")
+    PlatformState.objects.update(stop_reason="Out of money.")
     shown = page("batch", {"change": "Closed"}, Batch.objects.get().pk).text
     assert "is closed." in shown
     assert "1 of 3" in shown

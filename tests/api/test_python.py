@@ -52,7 +52,7 @@ def test_calls_and_exports_work_inside_an_event_loop():
         (lambda study: study.load(7), "Give a path, or a list"),
         (lambda study: study.launch(stage=3), "must be 1 or 2"),
         (lambda study: study.launch(stage=1, limt=3), "Did you mean `limit`"),
-        (lambda study: study.launch(stage=1, limit="many"), "must be an integer"),
+        (lambda study: study.launch(stage=1, limit="many"), "Give a whole number"),
         (lambda study: study.launch(stage=1, reward=-1), "is not an amount"),
         (lambda study: study.launch(stage=1, channel="post"), "no channel named"),
         (lambda study: study.settings(min_turns=0), "greater than or equal to 1"),

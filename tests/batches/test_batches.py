@@ -75,7 +75,7 @@ def test_a_new_batch_takes_over_what_a_closed_one_left():
     judge(link, "a")
     with pytest.raises(CommandError, match="close it and launch again"):
         launch(2, "--reward", "1")
-    close_batch(Batch.objects.get(stage=2))
+    close_batch(Batch.objects.get(stage=2), actor=None)
     link = launch(2, "--reward", "1")
     assert [join(link, name).work_to_the_end() for name in "abcd"] == [0, 1, 1, 0]
     assert [(each["counted"], each["wanted"]) for each in status()["batches"]] == [(1, 1), (1, 3), (2, 2)]
@@ -112,7 +112,7 @@ def test_a_reward_is_stored_as_exact_cents():
         (["--limit", 0], "limit"),
         (["--limit", 10**30], "limit"),
         (["--return-url", "javascript:alert(1)"], "valid URL"),
-        (["--id-parameter", "a b"], "id parameter"),
+        (["--id-parameter", "a b"], "id_parameter"),
     ],
 )
 def test_bad_terms_open_nothing(options, message):

@@ -6,9 +6,11 @@ import pytest
 from django.core.management import CommandError
 
 import reflect
+from collection.batches.requests import request_batch
 from collection.lib.errors import ReflectError
 from collection.models import Batch
-from reflect_site.services.launching import draft_batch, launch_plan, plan_launch
+from collection.models.terms import Terms
+from reflect_site.services.launching import launch_plan, plan_launch
 from tests.support.people import answers, fields_of
 from tests.support.rules import check_rules
 from tests.support.studies import answer_one, finished_study, join, launch, load, run, status
@@ -77,9 +79,9 @@ def test_work_that_comes_in_during_a_relaunch_only_makes_it_smaller(page):
     link = launch(1, "--reward", "1")
     ann, bob = join(link, "ann"), join(link, "bob")
     run("close", "s")
-    plan = plan_launch([draft_batch(study, 1, "2")])
+    plan = plan_launch([request_batch(study, 1, Terms(reward="2"))])
     ann.submit(answers())
-    [launched] = launch_plan(plan)
+    [launched] = launch_plan(plan, actor=None)
     assert (plan.total_cents, launched.batch.capacity, launched.batch.committed_cents) == (600, 2, 400)
 
     run("close", "s")

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Batch, Inference, Notice, Payment, Study, Worker
+from collection.models import Assignment, Batch, Inference, Notice, Payment, PlatformState, Study, Worker
 from collection.pay.decisions import grant_bonus, resolve_payment
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
 from collection.sync.batch_job import sync_if_due
@@ -26,7 +26,7 @@ from tests.support.platforms import (
     participant,
     pass_time,
 )
-from tests.support.studies import load, run, status
+from tests.support.studies import change_terms, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 FEEDBACK = "Your answers were unrelated to the conversation, and the same few words were in most boxes. " * 2
@@ -95,7 +95,7 @@ def test_unflagged_work_is_approved_after_the_delay_and_paid_once(on):
     on.launch(1)
     on.work(1)
     assert on.platform.paid == []
-    Batch.objects.update(approve_after_hours=0)
+    change_terms(approve_after_hours=0)
     on.platform.fail_next(on.calls("ApproveAssignment", "POST submissions/{id}/transition/"), "lose")
     run("sweep")
     run("sweep")
@@ -215,14 +215,14 @@ def test_an_outage_backs_off_and_passes(on):
     waits = []
     for _ in range(2):
         run("sweep")
-        waits.append((Batch.objects.get().due_at - timezone.now()).total_seconds())
+        waits.append((PlatformState.objects.get().due_at - timezone.now()).total_seconds())
     assert waits[1] > 1.5 * waits[0]
     calls = len(on.platform.calls)
     sync_if_due(Batch.objects.get().pk)
     assert len(on.platform.calls) == calls
     on.platform.down = False
     run("sweep")
-    assert Batch.objects.values_list("failures", "warning", "stop_reason").get() == (0, "", "")
+    assert PlatformState.objects.values_list("failures", "warning", "stop_reason").get() == (0, "", "")
 
 
 def test_a_closed_batch_settles_and_frees_its_unspent_money(on, monkeypatch):
@@ -232,7 +232,7 @@ def test_a_closed_batch_settles_and_frees_its_unspent_money(on, monkeypatch):
     run("sweep")
     pass_time(monkeypatch, on.platform, hours=1)
     run("sweep")
-    assert Batch.objects.get().due_at is None
+    assert PlatformState.objects.get().due_at is None
     assert status()["spending"]["committed_cents"] == on.calls(60, 67)
 
 
@@ -260,7 +260,7 @@ def test_a_close_does_not_wait_for_a_failing_payment(on):
 def test_a_stopped_and_closed_batch_does_not_get_in_the_way_of_a_pause(on):
     on.launch(1)
     run("close", "s")
-    Batch.objects.update(stop_reason="No funds")
+    PlatformState.objects.update(stop_reason="No funds")
     on.launch(1)
     run("pause", "s")
     run("sweep")

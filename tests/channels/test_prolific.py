@@ -8,7 +8,7 @@ from django.urls import reverse
 from collection.channels.prolific.channel import ProlificChannel
 from collection.channels.prolific.places import people_needed
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Batch, Payment, Study, Task, Visit, Worker
+from collection.models import Assignment, Payment, Study, Task, Visit, Worker
 from collection.pay import decisions as pay
 from collection.workers.exclusion import leave_out_visit, reject
 from tests.support.people import Person, answers, fields_of
@@ -21,7 +21,7 @@ from tests.support.platforms import (
     pass_time,
     start_submission,
 )
-from tests.support.studies import export, load, run, status
+from tests.support.studies import change_terms, export, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 ANN, BOB = participant(1), participant(2)
@@ -161,7 +161,7 @@ def test_returning_withdraws_the_work_and_reopens_its_places(prolific, study, ha
     if has_finished:
         person.submit(answers("zebra"))
         prolific.complete(submission_id, "NOCODE")
-        Batch.objects.update(approve_after_hours=48)
+        change_terms(approve_after_hours=48)
         run("sweep")
         assert Task.objects.filter(stage=2).count() == 2
     prolific.give_back(submission_id)

@@ -53,7 +53,7 @@ def test_a_researcher_recruits_whom_they_need(prolific, page, way):
         reflect.study("s").launch(1, filters=screeners, yes=True, **terms)
     else:
         form = fields_of(page("launch")) | terms | {"stages": "1", "channel": "prolific", "reward_1": "1"}
-        form |= {"screeners": "\r\n".join(screeners), "exclude_studies": "pilot"}
+        form |= {"filters": "\r\n".join(screeners), "exclude_studies": "pilot"}
         page("launch", form | {"confirm": page("launch", form).one("[name=confirm]").get("value")})
     run("sweep")
     assert filters_of(prolific) == {
@@ -89,7 +89,7 @@ def test_an_allowlist_from_a_file_admits_only_its_people(prolific, tmp_path):
         (["--filter", "Age"], "is not a filter"),
         (["--countries", "KR"], "Korea, South"),
         (["--allowlist", "missing.csv"], "is not a Prolific id"),
-        (["--devices", "watch"], "The devices can be"),
+        (["--devices", "watch"], "devices: Give any of desktop"),
         (["--channel", "link", "--draft"], "applies only to Prolific"),
     ],
 )

@@ -2,13 +2,13 @@
 
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
-from django.apps import apps
 
 import collection.migrations
 import reflect
-from collection.models import Batch, Study
+from collection.models import Batch, PlatformState, Study
 from reflect_site.services.erasure import erase_worker
 from tests.support.people import Person
 from tests.support.platforms import do_submission, launch_on, newest_study, participant
@@ -129,13 +129,20 @@ def test_a_draft_that_was_stored_with_a_copy_of_its_roster_goes_out_with_the_pre
 ):
     launch_on("prolific", 1, option, "r", "--draft", "--countries", "US")
     kind = "custom_allowlist" if option == "--admit-roster" else "custom_blocklist"
-    own = Batch.objects.get().filters
+    own = PlatformState.objects.get().filters
     with_copy = [{"filter_id": kind, "selected_values": [ANN]}, *own]
-    Batch.objects.update(filters=with_copy, admit_group="", bar_group="", groups_hash="")
+    PlatformState.objects.update(filters=with_copy, admit_group="", bar_group="", groups_hash="")
     newest_study(prolific)["filters"] = with_copy
     [migration] = Path(collection.migrations.__file__).parent.glob("*_rosters_out_of_filters.py")
+    # The migration reads the columns that a batch had then.
+    old = Mock(
+        filters=with_copy, allowlist="", **Batch.objects.values("admit_roster_id", "bar_roster_id").get()
+    )
+    apps = Mock(**{"get_model.return_value.objects.exclude.return_value": [old]})
     import_module(f"collection.migrations.{migration.stem}").drop_copies(apps, None)
-    assert Batch.objects.get().filters == own
+    old.save.assert_called_once_with(update_fields=["filters"])
+    PlatformState.objects.update(filters=old.filters)
+    assert old.filters == own
     swap_ann_for_bob()
     run("publish", "s")
     run("sweep")

@@ -3,7 +3,7 @@
 import pytest
 from django.core.management import CommandError
 
-from collection.models import Batch, Message, Notice, Visit
+from collection.models import Batch, Message, Notice, PlatformState, Visit
 from collection.pay.decisions import grant_bonus, send_message
 from collection.sync.follow_up import follow_up_is_due
 from tests.support.platforms import (
@@ -18,7 +18,7 @@ from tests.support.platforms import (
     pass_time,
     start_submission,
 )
-from tests.support.studies import load, run, status
+from tests.support.studies import change_terms, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 ANN, BOB = participant(1), participant(2)
@@ -102,7 +102,7 @@ def test_messages_that_prolific_refuses_to_list_are_a_stall_even_after_the_batch
 def test_prolific_still_pays_pauses_and_closes(prolific, study, admin_user, operation, garble):
     grant_bonus(do_submission(prolific, ANN), 75, actor=admin_user, reason="Thanks", token="t")
     prolific.garble[operation] = garble
-    Batch.objects.update(approve_after_hours=0)
+    change_terms(approve_after_hours=0)
     run("sweep")
     assert [each.cents for each in prolific.paid] == [50, 75]
     assert stall_codes() == ["unread_messages" if "messages" in operation else "unread_reply"]
@@ -112,14 +112,14 @@ def test_prolific_still_pays_pauses_and_closes(prolific, study, admin_user, oper
         assert study["status"] == expected
     prolific.garble.clear()
     run("sweep")
-    assert (stall_codes(), Batch.objects.get().due_at) == ([], None)
+    assert (stall_codes(), PlatformState.objects.get().due_at) == ([], None)
     assert_ledger_matches(prolific)
 
 
 @pytest.mark.parametrize("change", [without("participant_id"), without("status"), lambda item: "text"])
 def test_one_unreadable_submission_holds_up_no_other(prolific, study, change):
     start_submission(prolific, ANN)
-    Batch.objects.update(approve_after_hours=0)
+    change_terms(approve_after_hours=0)
     prolific.garble["GET submissions/"] = with_first("results", change)
     do_submission(prolific, BOB)
     assert ([each.worker_id for each in prolific.paid], stall_codes()) == ([BOB], ["unread_reply"])
@@ -144,7 +144,7 @@ def test_unreadable_answers_to_payments_hold_up_no_other_and_nothing_goes_twice(
         grant_bonus(visit, 75, actor=admin_user, reason="Thanks", token=str(number))
         prolific.bonus_delay = 60
     send_message(visit, actor=admin_user, text="Hello")
-    Batch.objects.update(approve_after_hours=0)
+    change_terms(approve_after_hours=0)
     for operation in (
         "POST submissions/{id}/transition/",
         "POST bulk-bonus-payments/{id}/pay/",
@@ -192,7 +192,7 @@ def test_mturk_still_pays_and_closes_and_writes_off_no_work(mturk, monkeypatch, 
     do_hit(mturk, "AANN")
     mturk.garble["ListHITs"] = garble
     unseen = do_hit(mturk, "ABOB")
-    Batch.objects.update(approve_after_hours=0)
+    change_terms(approve_after_hours=0)
     pass_time(monkeypatch, mturk, hours=2)
     run("close", "s")
     run("sweep")

@@ -34,7 +34,7 @@ def test_a_batch_closes_while_work_is_being_left_out(monkeypatch):
 
     def close():
         try:
-            close_batch(Batch.objects.get())
+            close_batch(Batch.objects.get(), actor=None)
         finally:
             connections.close_all()
 

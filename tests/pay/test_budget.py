@@ -117,7 +117,7 @@ def test_reopened_places_head_every_overview_and_filling_the_gaps_quotes_them(pa
     assert problem in admin_client.get("/admin/").text
     assert problem in page("overview").one(".overview > *").text_content()
 
-    form = fields_of(page("launch")) | {"stages": "1", "fills_gaps": "on"}
+    form = fields_of(page("launch")) | {"stages": "1", "fill_gaps": "on"}
     quoted = page("launch", form)
     assert "Reopens 2 assignments of Batch" in quoted.text
     assert (join(link, "bob").page.stage, launch(1, "--fill-gaps", "--yes")) == (None, link)
@@ -152,7 +152,7 @@ def test_filling_the_gaps_quotes_both_stages_of_left_out_inferences(page, admin_
     with pytest.raises(reflect.ReflectError, match=r"\$1\.50(?s:.*)Not in this total: Stage 2 for 3"):
         reflect.study("s").launch(1, fill_gaps=True)
 
-    form = fields_of(page("launch")) | {"fills_gaps": "on"}
+    form = fields_of(page("launch")) | {"fill_gaps": "on"}
     button = page("launch", form).one("[name=confirm]")
     assert button.text == "Launch for up to $8.25"
     page("launch", form | {"confirm": button.get("value")})

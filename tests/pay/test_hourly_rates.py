@@ -3,7 +3,7 @@ import pytest
 from collection.models import Assignment, Batch, Visit
 from collection.pay.fair import earnings, top_ups
 from tests.support.people import Page
-from tests.support.studies import answer_one, join, launch, load, run
+from tests.support.studies import answer_one, change_terms, join, launch, load, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -33,7 +33,8 @@ def test_rejected_work_counts_in_the_lowest_rate_and_gets_no_top_up():
     for name in ("ann", "bob"):
         answer_one(link, name)
     Assignment.objects.update(seconds=60)
-    Batch.objects.update(channel="prolific", tasks_per_visit=1)
+    Batch.objects.update(channel="prolific")
+    change_terms(channel="prolific", tasks_per_visit=1)
     Visit.objects.update(state="approved")
     Visit.objects.filter(worker__platform_id="bob").update(state="rejected")
     assert sorted(each.hourly_cents for each in earnings(list(study.batches.all())).values()) == [0, 6000]

@@ -95,7 +95,7 @@ class StudyMachine(RuleBasedStateMachine):
 
     def close_stage(self, stage, again):
         for batch in self.study.batches.filter(stage=stage):
-            close_batch(batch)
+            close_batch(batch, actor=None)
         with suppress(CommandError):  # The budget may refuse it, or there may be nothing left.
             self.links[stage] = self.launch(stage) if again else self.links[stage]
 

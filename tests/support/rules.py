@@ -57,7 +57,9 @@ def check_money(study, work):
     ):
         paid[payment.visit_id] += payment.cents
     for visit in Visit.objects.filter(batch__study=study).select_related("batch"):
-        assert visit.tasks_done == submitted[visit.pk] <= (visit.batch.tasks_per_visit or len(work)), visit
+        assert visit.tasks_done == submitted[visit.pk] <= (visit.batch.terms.tasks_per_visit or len(work)), (
+            visit
+        )
         units = 1 if visit.batch.on_platform else visit.tasks_done
         assert paid[visit.pk] <= units * visit.batch.unit_reward_cents, visit
     assert study.budget_cents is None or committed_cents(study) <= study.budget_cents

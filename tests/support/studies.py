@@ -11,7 +11,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
-from collection.models import Assignment, Study
+from collection.models import Assignment, Batch, Study
 from collection.models.work import GRACE
 from tests.support.people import Person, answers, responses
 
@@ -96,3 +96,9 @@ def finished_study(count):
             for n in range(count)
         ]
     )
+
+
+def change_terms(**changes):
+    """Changes every stored batch's terms, as no researcher can."""
+    for batch in Batch.objects.all():
+        batch.remember(terms=batch.terms.but(**changes))

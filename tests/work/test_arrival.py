@@ -57,7 +57,7 @@ def test_the_true_reason_comes_before_consent(link):
         person.submit(answers())
     assert "No tasks are left" in join(link, "new").page.text
     assert "other half" in join(stage_2, "ann").page.text
-    close_batch(Batch.objects.get(stage=2))
+    close_batch(Batch.objects.get(stage=2), actor=None)
     assert "has closed" in join(stage_2, "new").page.text
     assert not Worker.objects.filter(platform_id="new").exists()
 
@@ -130,6 +130,6 @@ def test_a_visit_waits_for_tasks_that_are_still_coming():
 
 def test_a_hold_in_a_closed_batch_does_not_block_the_next_link(link):
     join(link, "ann")
-    close_batch(Batch.objects.get())
+    close_batch(Batch.objects.get(), actor=None)
     ann = join(launch(1, "--reward", "0.50"), "ann")
     assert "earned $0.50" in ann.submit_and_stop(answers()).text

@@ -107,7 +107,7 @@ def test_a_draft_outlives_a_reload_and_an_expired_hold(link):
 
 def test_a_hold_can_be_submitted_after_its_batch_closes(link):
     ann = join(link, "ann")
-    close_batch(Batch.objects.get())
+    close_batch(Batch.objects.get(), actor=None)
     assert "has closed" in ann.submit(answers()).text
     assert statuses() == {"ann": "counted"}
 

@@ -15,7 +15,7 @@ from django.db import connection
 from django.test.utils import setup_test_environment
 
 from collection.loading.options import ReadOptions
-from collection.models import Inference, Receipt, Response, Worker
+from collection.models import Inference, PlatformState, Receipt, Response, Worker
 from collection.pay.decisions import grant_bonus
 from collection.workers import standing
 from collection.workers.feedback import send_feedback
@@ -69,7 +69,9 @@ def spread_the_leaver():
     Worker.objects.filter(pk=worker.pk).update(earlier_pay_to=f"old-{PAY_TO}")
     run("roster", "good", "--add", ID.upper(), "--add", "ann")
     filters = [{"filter_id": "custom_allowlist", "selected_values": [ID, "ann"]}]
-    study.batches.filter(stage=1).update(allowlist=f"{ID},ann", filters=filters, warning=f"No such id: {ID}.")
+    batch = study.batches.get(stage=1)
+    batch.remember(terms=batch.terms.but(allowlist=(ID, "ann")))
+    PlatformState.objects.create(batch=batch, filters=filters, warning=f"No such id: {ID}.")
     results = f"WorkerId,Answer\n{ID},{theirs.text}\n".encode()
     accept_upload(study, SimpleUploadedFile(f"by {ID}.csv", results), ReadOptions(), dry_run=False)
     study.jobs.update(state="failed", error=f"Row 2, by {ID}: “{theirs.text}” is no dialogue.")

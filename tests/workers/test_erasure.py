@@ -25,6 +25,7 @@ from tests.support.processes import wait_until
 from tests.support.rules import check_rules
 from tests.support.studies import (
     answer_one,
+    change_terms,
     export,
     join,
     launch,
@@ -76,7 +77,7 @@ def test_what_others_wrote_stays():
     assert {"It ignores “[erased]”, sadly", "A friend of [erased]"} <= reasons
     assert [record["id"] for record in export()] == ["d4"]
     assert list(others.parent.iterdir()) == [others]
-    assert (reflect.roster("good"), Batch.objects.get(stage=1).allowlist) == (["ann"], "ann")
+    assert (reflect.roster("good"), Batch.objects.get(stage=1).terms.allowlist) == (["ann"], ("ann",))
     assert Dialogue.objects.exclude(metadata={}).get().metadata["n"] == 1
     assert Session.objects.get().get_decoded() == {"kept": "yes"}
 
@@ -104,9 +105,9 @@ def test_an_upgrade_scrubs_what_an_earlier_version_deleted():
 def test_an_allowlist_of_one_does_not_become_open_to_all():
     load(1)
     answer_one(launch(1), ID)
-    Batch.objects.update(allowlist=ID)
+    change_terms(allowlist=(ID,))
     run("erase", "s", ID, "--yes")
-    assert Batch.objects.get().allowlist == "[erased]"
+    assert Batch.objects.get().terms.allowlist == ("[erased]",)
 
 
 def test_a_lapsed_hold_is_closed_too():
@@ -138,7 +139,7 @@ def test_an_erased_turker_is_paid_and_is_not_enrolled_anew(mturk):
     launch_on("mturk", 1)
     do_hit(mturk, "AZELDA")
     run("erase", "s", "AZELDA", "--yes")
-    Batch.objects.update(approve_after_hours=0)
+    change_terms(approve_after_hours=0)
     for _ in range(3):
         run("sweep")
     assert (len(mturk.paid), Worker.objects.count(), columns_holding(["AZELDA"])) == (1, 1, set())

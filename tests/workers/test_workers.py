@@ -3,7 +3,7 @@ from django.apps import apps
 from django.core import serializers
 from django.urls import reverse
 
-from collection.models import Assignment, Batch, CheckQuestion, Inference, Payment, Study, Worker
+from collection.models import Assignment, CheckQuestion, Inference, Payment, Study, Worker
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
 from collection.workers.exclusion import reject
 from quality.models import Flag
@@ -11,6 +11,7 @@ from tests.support.people import Person, answers, responses
 from tests.support.platforms import do_hit, do_submission, launch_on, participant
 from tests.support.studies import (
     answer_one,
+    change_terms,
     export,
     join,
     judge,
@@ -141,7 +142,7 @@ def test_an_erased_participant_is_still_paid_and_is_not_enrolled_anew(decide, pr
     launch_on("prolific", 1)
     do_submission(prolific, participant(1))
     assert "id stays" in erase(decide, participant(1))
-    Batch.objects.update(approve_after_hours=0)
+    change_terms(approve_after_hours=0)
     run("sweep")
     run("sweep")
     run("sweep")

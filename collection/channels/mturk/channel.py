@@ -9,14 +9,24 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from collection.channels.base import BadArrival, HandBack, Platform, Price, check_platform_terms
+from collection.channels.base import (
+    BadArrival,
+    BatchRequest,
+    HandBack,
+    Platform,
+    Price,
+    check_platform_terms,
+    does_not_apply,
+)
 from collection.channels.cohort_lists import barred_list_id
 from collection.channels.errors import Refused
 from collection.channels.mturk import publishing, replies, syncing
 from collection.channels.mturk.client import MTurkClient
 from collection.lib.errors import ReflectError
+from collection.lib.inputs import BadInput
 from collection.lib.money import decimal_amount
 from collection.models import Batch, Notice, Payment, Visit
+from collection.models.terms import Terms
 from collection.pay.attempts import mark_sending, paid_alike
 from collection.work.identity import Arrival
 
@@ -34,6 +44,10 @@ def stand_in_origins() -> list[str]:
     return (
         [f"{parts.scheme}://{parts.netloc}"] if parts.netloc and ".amazonaws.com" not in parts.netloc else []
     )
+
+
+def fee_on(cents: int) -> int:
+    return -(-cents // 5)
 
 
 class MTurkChannel(Platform):
@@ -79,19 +93,21 @@ class MTurkChannel(Platform):
     def balance(self) -> tuple[int, str]:
         return int(self.client.ask(replies.Balance, "get_account_balance").AvailableBalance * 100), "USD"
 
-    def price(self, draft: Batch, places: list[int]) -> Price:
-        check_platform_terms(draft, self.label, settings.MTURK_ENDPOINT)
-        if draft.tasks_per_visit not in {None, 1}:
-            raise ReflectError("An MTurk assignment always holds one task.")
-        draft.tasks_per_visit, draft.countries = 1, draft.countries or "US"
-        if not re.fullmatch("[A-Z]{2}(,[A-Z]{2})*", draft.countries):
-            raise ReflectError("MTurk needs countries as two-letter codes, such as US,GB.")
-        balance, currency = self.balance()
-        fee = self.bonus_fee(draft, draft.reward_cents)
-        return Price(sum(places), unit_fee_cents=fee, currency=currency, balance_cents=balance)
+    def check_terms(self, terms: Terms) -> None:
+        if terms.tasks_per_visit not in {None, 1}:
+            raise does_not_apply("tasks_per_visit", "An MTurk assignment always holds one task.")
+        if not all(re.fullmatch("[A-Z]{2}", each) for each in terms.countries):
+            raise BadInput(("countries",), "MTurk needs countries as two-letter codes, such as US,GB.")
+
+    def price(self, request: BatchRequest, places: list[int]) -> Price:
+        terms = request.terms.but(tasks_per_visit=1, countries=request.terms.countries or ("US",))
+        check_platform_terms(terms, self.label, settings.MTURK_ENDPOINT)
+        (balance, currency), cents = self.balance(), terms.reward_cents
+        minutes = terms.minutes_per_task or 1
+        return Price(terms, currency, sum(places), cents, minutes, fee_on(cents), balance_cents=balance)
 
     def bonus_fee(self, batch: Batch, cents: int) -> int:
-        return -(-cents // 5)
+        return fee_on(cents)
 
     def sync(self, batch: Batch) -> None:
         syncing.sync(self.client, batch)
@@ -100,17 +116,15 @@ class MTurkChannel(Platform):
         held_up = ""
         if batch.status == Batch.Status.OPEN:
             if not batch.platform_id:
-                batch.platform_id = publishing.create_hit_type(
-                    self.client, batch, barred_list_id(batch, self)
-                )
-                batch.save(update_fields=["platform_id"])
+                hit_type = publishing.create_hit_type(self.client, batch, barred_list_id(batch, self))
+                batch.platform_state.remember(platform_id=hit_type)
             held_up = publishing.plan_hits(batch)
         publishing.update_hits(self.client, batch)
         return held_up
 
     def has_ended(self, batch: Batch) -> bool:
         # Whoever accepted a HIT before it expired has the assignment's whole duration.
-        last_accepted = timezone.now() - timedelta(minutes=batch.hold_minutes) - syncing.HAND_BACK_GRACE
+        last_accepted = timezone.now() - timedelta(minutes=batch.terms.hold_minutes) - syncing.HAND_BACK_GRACE
         return not any(
             hit.submitted < hit.published for hit in batch.hits.filter(expires_at__gt=last_accepted)
         )

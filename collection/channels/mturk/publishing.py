@@ -33,15 +33,15 @@ def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> s
         *(
             {"QualificationTypeId": kind, "Comparator": "GreaterThanOrEqualTo", "IntegerValues": [least]}
             for kind, least in [
-                (PERCENT_APPROVED, batch.min_approval_rate),
-                (NUMBER_APPROVED, batch.min_approved),
+                (PERCENT_APPROVED, batch.terms.min_approval_rate),
+                (NUMBER_APPROVED, batch.terms.min_approved),
             ]
             if least
         ),
         {
             "QualificationTypeId": LOCALE,
             "Comparator": "In",
-            "LocaleValues": [{"Country": country} for country in batch.countries.split(",")],
+            "LocaleValues": [{"Country": country} for country in batch.terms.countries],
         },
     ]
     title, summary = STAGES[batch.stage].listing(batch.study)
@@ -52,9 +52,9 @@ def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> s
         Description=summary,
         Keywords="writing,dialogue,conversation,research",
         Reward=decimal_amount(batch.reward_cents),
-        AssignmentDurationInSeconds=batch.hold_minutes * 60,
+        AssignmentDurationInSeconds=batch.terms.hold_minutes * 60,
         # Only a backstop: we approve sooner, except what waits for a person.
-        AutoApprovalDelayInSeconds=(batch.approve_after_hours + 7 * 24) * 3600,
+        AutoApprovalDelayInSeconds=(batch.terms.approve_after_hours + 7 * 24) * 3600,
         QualificationRequirements=[
             each | {"ActionsGuarded": "DiscoverPreviewAndAccept"} for each in requirements
         ],

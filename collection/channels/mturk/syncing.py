@@ -41,7 +41,7 @@ def sync(client: MTurkClient, batch: Batch) -> None:
                     hit.lapsed = not hit.lapsed
                     hit.save(update_fields=["lapsed"])
     unread.raise_any()  # What couldn't be read may be the hand-back of a visit that seems overdue.
-    overdue = began - timedelta(minutes=batch.hold_minutes) - HAND_BACK_GRACE
+    overdue = began - timedelta(minutes=batch.terms.hold_minutes) - HAND_BACK_GRACE
     for visit in batch.visits.filter(state=State.UNVERIFIED, started_at__lt=overdue):
         mark_unconfirmed(visit)
 

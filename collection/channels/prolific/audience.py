@@ -6,12 +6,14 @@ from typing import Any
 
 from babel import Locale
 
+from collection.channels.base import BatchRequest, does_not_apply
 from collection.channels.errors import Refused, Unreadable, UnreadReplies
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.replies import Eligible, KnownFilter
 from collection.lib.errors import ReflectError
 from collection.lib.text import comparable, first_few, listed
 from collection.models import Batch, Roster
+from collection.models.terms import Terms
 
 Filter = dict[str, Any]
 
@@ -20,6 +22,14 @@ FLUENCY, RESIDENCE, EARLIER_STUDIES = (
     "current-country-of-residence",
     "previous_studies_blocklist",
 )
+# The terms that each become one filter, and that filter's id.
+FILTER_OF = {
+    "min_approval_rate": "approval_rate",
+    "min_approved": "approval_numbers",
+    "countries": RESIDENCE,
+    "allowlist": "custom_allowlist",
+    "exclude_studies": EARLIER_STUDIES,
+}
 PROLIFIC_ID = re.compile("[0-9a-f]{24}")
 RANGE = re.compile(
     r"(\d+(?:\.\d+)?|\d{4}-\d\d-\d\d)?\s*(?:-|\N{EN DASH}|to|\.\.)\s*(\d+(?:\.\d+)?|\d{4}-\d\d-\d\d)?"
@@ -70,68 +80,87 @@ def known_filters(client: ProlificClient, workspace: str) -> dict[str, KnownFilt
     return known
 
 
-def audience(client: ProlificClient, workspace: str, draft: Batch) -> list[Filter]:
-    """The filters that are fixed at the launch. Rosters can change, so they go as groups instead."""
-    known = known_filters(client, workspace)
+def audience(client: ProlificClient, workspace: str, request: BatchRequest) -> tuple[list[Filter], Terms]:
+    """Returns the filters that are fixed at the launch, and the terms without the defaults that gave way.
+
+    Rosters can change, so they go as groups instead.
+    """
+    known, terms = known_filters(client, workspace), request.terms
     titles = {key: each.title for key, each in known.items()}
-    chosen = {each["filter_id"]: each for each in usual_filters(draft, known)}
-    for line in listed(draft.screeners, "\n"):
+    own = {}
+    for line in terms.filters:
         name, _, text = map(str.strip, line.partition("="))
         if not text:
             raise ReflectError(f"“{line}” is not a filter. Write its name first, as in Age=18-40.")
-        key = named(name, titles, "filter")
-        chosen.pop(key, None)
-        if text.lower() != "any":
-            chosen[key] = screener(known[key], text)
-    return list(chosen.values())
+        own[named(name, titles, "filter")] = text
+    for term, key in FILTER_OF.items():
+        if key in own:
+            terms = without(terms, term, f"The filter {titles[key]} would replace this. Give one of them.")
+    if terms.allowlist or terms.admit_roster:
+        for term in ("min_approval_rate", "min_approved"):
+            terms = without(terms, term, "Prolific asks no record of the people on a roster or an allowlist.")
+    if request.admit_roster and not admitted_now(request):
+        raise ReflectError(f"The roster {request.admit_roster} holds no Prolific id that can be recruited.")
+    usual = [
+        each for each in usual_filters(terms, request.study.language, known) if each["filter_id"] not in own
+    ]
+    return usual + [screener(known[key], text) for key, text in own.items() if text.lower() != "any"], terms
+
+
+def without(terms: Terms, term: str, why: str) -> Terms:
+    """Turns off a term that can have no effect, or refuses it if the researcher chose its value."""
+    if not getattr(terms, term):
+        return terms
+    if term in terms.chosen():
+        raise does_not_apply(term, why)
+    return terms.but(**{term: 0})
 
 
 def participants_on(roster: Roster | None) -> list[str]:
-    """A roster may also hold people from other channels."""
+    """Returns the roster's Prolific ids. It may also hold people from other channels."""
     ids = dict.fromkeys(map(str.lower, roster.ids() if roster else []))
     return [each for each in ids if PROLIFIC_ID.fullmatch(each)]
 
 
-def admitted_now(batch: Batch) -> list[str]:
+def admitted_now(batch: Batch | BatchRequest) -> list[str]:
     """Those on the admitting roster whom neither the allowlist nor the barring roster keeps out."""
     people = set(participants_on(batch.admit_roster)) - set(participants_on(batch.bar_roster))
-    allowed = listed(batch.allowlist, r",;\s")
+    allowed = batch.terms.allowlist
     return sorted(people.intersection(allowed) if allowed else people)
 
 
-def usual_filters(draft: Batch, known: dict[str, KnownFilter]) -> list[Filter]:
-    """Those that have options of their own. People who are listed by id need no record and no fluency."""
+def usual_filters(terms: Terms, language: str, known: dict[str, KnownFilter]) -> list[Filter]:
+    """Makes the filters that have terms of their own. People who are listed by id need no fluency."""
     chosen: list[Filter] = []
-    people = listed(draft.allowlist, r",;\s")
-    if draft.admit_roster and not admitted_now(draft):
-        raise ReflectError(f"The roster {draft.admit_roster} holds no Prolific id that can be recruited.")
-    if people:
+    if people := terms.allowlist:
         if wrong := next((each for each in people if not PROLIFIC_ID.fullmatch(each)), None):
             raise ReflectError(f"“{wrong[:40]}” in the allowlist is not a Prolific id.")
         chosen.append({"filter_id": "custom_allowlist", "selected_values": list(dict.fromkeys(people))})
-    elif not draft.admit_roster:
-        chosen.append(choose(known[FLUENCY], [ENGLISH.languages[draft.study.language.partition("-")[0]]]))
-        if draft.min_approval_rate:
-            rate = {"lower": draft.min_approval_rate, "upper": 100}
-            chosen.append({"filter_id": "approval_rate", "selected_range": rate})
-        if draft.min_approved:
-            chosen.append({"filter_id": "approval_numbers", "selected_range": {"lower": draft.min_approved}})
-    if countries := listed(draft.countries):
+    elif not terms.admit_roster:
+        chosen.append(choose(known[FLUENCY], [ENGLISH.languages[language.partition("-")[0]]]))
+    if terms.min_approval_rate:
+        rate = {"lower": terms.min_approval_rate, "upper": 100}
+        chosen.append({"filter_id": "approval_rate", "selected_range": rate})
+    if terms.min_approved:
+        chosen.append({"filter_id": "approval_numbers", "selected_range": {"lower": terms.min_approved}})
+    if countries := terms.countries:
         names = [ENGLISH.territories.get("GB" if each == "UK" else each, each) for each in countries]
         chosen.append(choose(known[RESIDENCE], names))
-    if studies := listed(draft.exclude_studies, "\n"):
+    if studies := terms.exclude_studies:
         earlier = (known[EARLIER_STUDIES].choices or {}) if EARLIER_STUDIES in known else {}
         ids = [each if PROLIFIC_ID.fullmatch(each) else named(each, earlier, "study") for each in studies]
         chosen.append({"filter_id": EARLIER_STUDIES, "selected_values": ids})
     return chosen
 
 
-def eligible_count(client: ProlificClient, workspace: str, draft: Batch) -> int | None:
-    """A quote creates no group, so here the rosters count as lists of ids."""
-    filters = {each["filter_id"]: each for each in draft.filters}
+def eligible_count(
+    client: ProlificClient, workspace: str, request: BatchRequest, fixed: list[Filter]
+) -> int | None:
+    """Asks how many people can take part. A quote creates no group, so the rosters go as lists of ids."""
+    filters = {each["filter_id"]: each for each in fixed}
     for kind, ids in [
-        ("custom_allowlist", admitted_now(draft)),
-        ("custom_blocklist", participants_on(draft.bar_roster)),
+        ("custom_allowlist", admitted_now(request)),
+        ("custom_blocklist", participants_on(request.bar_roster)),
     ]:
         if ids:
             filters[kind] = {"filter_id": kind, "selected_values": ids}

@@ -10,7 +10,15 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from collection.channels.base import BadArrival, HandBack, Incoming, Platform, Price, check_platform_terms
+from collection.channels.base import (
+    BadArrival,
+    BatchRequest,
+    HandBack,
+    Incoming,
+    Platform,
+    Price,
+    check_platform_terms,
+)
 from collection.channels.cohort_lists import barred_list_id
 from collection.channels.errors import (
     AccountProblem,
@@ -29,8 +37,8 @@ from collection.channels.prolific.rewards import fee_for
 from collection.channels.replies import read
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount, format_money
-from collection.lib.text import listed
 from collection.models import Batch, Notice, Payment, Visit, Wording
+from collection.models.terms import ProlificTerms
 from collection.pay.attempts import mark, mark_sending, paid_alike
 from collection.stages import STAGES
 from collection.work.identity import Arrival
@@ -41,15 +49,16 @@ DEFAULT_TASKS_PER_VISIT = 5
 LONGEST_VISIT_MINUTES = 600
 LEAST_HOURLY_CENTS = {"USD": 800, "GBP": 600}
 SHORTEST_REJECTION = 100
-DEVICES = ["desktop", "tablet", "mobile"]
 OLDEST_MESSAGES = timedelta(days=29)  # Prolific's limit is 30.
 CHARACTERS_READ_A_MINUTE = 1_400  # About 240 words.
 
 
-def reading_minutes(draft: Batch) -> int:
-    """Prolific judges pay by the whole visit, which begins with instructions, a check and consent."""
-    texts = [STAGES[draft.stage].instructions_for(draft).text, draft.study.wording(Wording.Kind.CONSENT).text]
-    for question in draft.study.check_questions.filter(stage=draft.stage):
+def reading_minutes(request: BatchRequest) -> int:
+    """Estimates the time for instructions, a check and consent. Prolific judges pay by the whole visit."""
+    study = request.study
+    instructions = request.instructions or study.wording(STAGES[request.stage].instructions)
+    texts = [instructions.text, study.wording(Wording.Kind.CONSENT).text]
+    for question in study.check_questions.filter(stage=request.stage):
         texts += [question.text, *question.options]
     return -(-sum(map(len, texts)) // CHARACTERS_READ_A_MINUTE)
 
@@ -58,6 +67,7 @@ class ProlificChannel(Platform):
     name = "prolific"
     label = "Prolific"
     unit = "visit"
+    term_groups = (*Platform.term_groups, ProlificTerms)
     pays_without_work = True
     # The API has more, but Prolific's policy accepts no others for a study without attention checks.
     rejection_categories = ("LOW_EFFORT", "NO_DATA", "FAILED_INSTRUCTIONS", "TOO_QUICKLY")
@@ -89,11 +99,11 @@ class ProlificChannel(Platform):
         return Arrival(worker_id, visit_id, vouched_for=True)
 
     def hand_back(self, visit: Visit) -> HandBack:
-        code = visit.batch.completion_code
+        code = visit.batch.platform_state.completion_code
         return HandBack(code=code, url=COMPLETION_URL + code)
 
     def decline_url(self, batch: Batch) -> str:
-        return COMPLETION_URL + batch.no_consent_code
+        return COMPLETION_URL + batch.platform_state.no_consent_code
 
     def is_configured(self) -> bool:
         return bool(settings.PROLIFIC_TOKEN)
@@ -102,36 +112,42 @@ class ProlificChannel(Platform):
         balance = self.client.get(Balance, f"workspaces/{account.workspace_id(self.client)}/balance/")
         return int(balance.available_balance), balance.currency_code
 
-    def price(self, draft: Batch, places: list[int]) -> Price:
-        check_platform_terms(draft, self.label, settings.PROLIFIC_URL)
-        draft.devices = ",".join(listed(draft.devices.lower()))
-        if not set(listed(draft.devices)) <= set(DEVICES):
-            raise ReflectError(f"The devices can be {', '.join(DEVICES)}.")
-        quota = draft.tasks_per_visit = min(len(places), draft.tasks_per_visit or DEFAULT_TASKS_PER_VISIT)
-        draft.visits_per_person = min(draft.visits_per_person, -(-len(places) // quota))
-        draft.reading_minutes = reading_minutes(draft)
-        minutes = draft.unit_minutes
+    def price(self, request: BatchRequest, places: list[int]) -> Price:
+        terms = request.terms
+        check_platform_terms(terms, self.label, settings.PROLIFIC_URL)
+        quota = min(len(places), terms.tasks_per_visit or DEFAULT_TASKS_PER_VISIT)
+        visits, reading = min(terms.visits_per_person, -(-len(places) // quota)), reading_minutes(request)
+        reward, minutes = quota * terms.reward_cents, quota * (terms.minutes_per_task or 1) + reading
         if minutes > LONGEST_VISIT_MINUTES:
             raise ReflectError(f"A Prolific visit can take at most {LONGEST_VISIT_MINUTES} minutes.")
         balance, currency = self.balance()
-        if draft.unit_reward_cents * 60 < (least := LEAST_HOURLY_CENTS.get(currency, 0)) * minutes:
+        if reward * 60 < (least := LEAST_HOURLY_CENTS.get(currency, 0)) * minutes:
             raise ReflectError(
                 f"Prolific's minimum is {format_money(least, currency)} an hour. "
-                f"A visit takes {minutes} min, {draft.reading_minutes} of them for consent and instructions, "
+                f"A visit takes {minutes} min, {reading} of them for consent and instructions, "
                 f"so a task needs a reward of {decimal_amount(-(-least * minutes // (60 * quota)))}."
             )
         workspace = account.workspace_id(self.client)
-        draft.filters = audience(self.client, workspace, draft)
-        draft.completion_code, draft.no_consent_code = (secrets.token_hex(4).upper() for _ in range(2))
+        filters, in_effect = audience(self.client, workspace, request)
         # Near the end, someone can find only tasks that they have done. The last places then need others.
         spare = max(places) - 1 if len(places) > quota > 1 else 0
         return Price(
+            in_effect.but(tasks_per_visit=quota, visits_per_person=visits),
             units=people_needed(places, quota, at_work=[], only_full=False) + spare,
             spare_units=spare,
-            unit_fee_cents=fee_for(self.client, draft.unit_reward_cents),
+            unit_reward_cents=reward,
+            unit_minutes=minutes,
+            unit_fee_cents=fee_for(self.client, reward),
             currency=currency,
             balance_cents=balance,
-            eligible=eligible_count(self.client, workspace, draft),
+            eligible=eligible_count(self.client, workspace, request, filters),
+            platform_settings={
+                "filters": filters,
+                "reading_minutes": reading,
+                "completion_code": secrets.token_hex(4).upper(),
+                "no_consent_code": secrets.token_hex(4).upper(),
+                "is_draft": terms.draft,
+            },
         )
 
     def bonus_fee(self, batch: Batch, cents: int) -> int:

@@ -17,6 +17,7 @@ from collection.channels.prolific.audience import admitted_now
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.places import people_needed
 from collection.channels.prolific.replies import Place, Study
+from collection.db.locks import lock_study
 from collection.lib.languages import speaking
 from collection.lib.text import listed
 from collection.models import Assignment, Batch, Decided, Visit
@@ -32,7 +33,7 @@ STOPPED = "The study was stopped on Prolific."
 
 
 def publish(client: ProlificClient, batch: Batch, barred_list_id: str) -> str:
-    """Returns what held it up."""
+    """Makes the study recruit as many people as the batch needs now. Returns what held that up."""
     try:
         study, submissions = read_state(client, batch)
     except Unreadable:
@@ -46,23 +47,25 @@ def publish(client: ProlificClient, batch: Batch, barred_list_id: str) -> str:
         with suppress(Refused):  # Nobody is being recruited, and payments must go on.
             roster_groups.update_groups(client, batch)
         return ""
-    if batch.stopped_on_platform:
+    if batch.platform_state.stopped_on_platform:
         raise Refused(STOPPED)
     unread = UnreadReplies()
     with unread:
         follow_rosters(client, batch, study)
     on_offer = study.total_available_places if study else 0
     occupied, places, warning = plan_places(batch, submissions, on_offer)
-    if not batch.draft and places <= occupied:
+    if not batch.platform_state.is_draft and places <= occupied:
         if study and on_offer > occupied:
             # A pause keeps people from a place with no work or no money behind it.
             stop_recruiting(client, batch, study.status)
     elif not unread:  # An out-of-date list must not go out.
         if not study:
             find_or_create_study(client, batch, max(1, places), barred_list_id)
-        if not batch.draft:
+        if not batch.platform_state.is_draft:
             recruit(client, batch, study or read_study(client, batch), places)
-            batch.remember(paused_on_platform=False, places_refilled=count_in(submissions, FREES_A_PLACE))
+            batch.platform_state.remember(
+                paused_on_platform=False, places_refilled=count_in(submissions, FREES_A_PLACE)
+            )
     unread.raise_any()
     return warning
 
@@ -93,7 +96,7 @@ def plan_places(batch: Batch, submissions: list[Place], on_offer: int) -> tuple[
     """The places in use, those that the study should have and can pay for, and what held it up."""
     occupied, needed = count_places(batch, submissions)
     warnings = [unreturned_refusals(batch, submissions)]
-    if batch.admit_group and not admitted_now(batch):
+    if batch.platform_state.admit_group and not admitted_now(batch):
         needed = 0
     # A study's places can't be lowered, so recruiting one person opens all that are free.
     places = max(occupied + needed, on_offer) if needed else occupied
@@ -127,14 +130,14 @@ def follow_prolific(batch: Batch, study: Study, submissions: list[Place]) -> Non
     them apart is whether its finished and newly freed submissions add up to its places.
     """
     not_at_work = len(submissions) - count_in(submissions, [Visit.State.WORKING])
-    has_filled = not_at_work - batch.places_refilled >= study.total_available_places
+    has_filled = not_at_work - batch.platform_state.places_refilled >= study.total_available_places
     if study.status == "ACTIVE":
         refilled = count_in(submissions, FREES_A_PLACE)
-        batch.remember(draft=False, stopped_on_platform=False, places_refilled=refilled)
-    elif study.status == "PAUSED" and not (has_filled or batch.paused_on_platform):
+        batch.platform_state.remember(is_draft=False, stopped_on_platform=False, places_refilled=refilled)
+    elif study.status == "PAUSED" and not (has_filled or batch.platform_state.paused_on_platform):
         adopt_pause(batch)
     elif study.status in FULL_OR_STOPPED and not has_filled and batch.status != Batch.Status.CLOSED:
-        batch.remember(stopped_on_platform=True)
+        batch.platform_state.remember(stopped_on_platform=True)
 
 
 def recruit(client: ProlificClient, batch: Batch, study: Study, places: int) -> None:
@@ -149,7 +152,7 @@ def unreturned_refusals(batch: Batch, submissions: list[Place]) -> str:
     ids = [
         each.id
         for each in submissions
-        if each.study_code == batch.no_consent_code and each.status == "AWAITING REVIEW"
+        if each.study_code == batch.platform_state.no_consent_code and each.status == "AWAITING REVIEW"
     ]
     advice = "They keep their places, and Prolific pays them after 21 days unless you settle them there."
     return f"Some who didn't take part have not returned the study: {', '.join(ids)}. {advice}" if ids else ""
@@ -157,7 +160,7 @@ def unreturned_refusals(batch: Batch, submissions: list[Place]) -> str:
 
 def count_places(batch: Batch, submissions: list[Place]) -> tuple[int, int]:
     """The study's places that are in use, and how many more people there is work for."""
-    quota = batch.tasks_per_visit or 1
+    quota = batch.terms.tasks_per_visit or 1
     states = {each.id: syncing.STATES.get(each.status) for each in submissions}
     at_work = {visit_id: quota for visit_id, state in states.items() if state in {Visit.State.WORKING, None}}
     holding = Count("assignments", filter=Q(assignments__status=Assignment.Status.HELD))
@@ -176,14 +179,15 @@ def stop_recruiting(client: ProlificClient, batch: Batch, status: str) -> None:
         if status in {"ACTIVE", "PAUSED"}:
             transition(client, batch, status, "STOP")
     elif status == "ACTIVE":
-        batch.remember(paused_on_platform=True)
+        batch.platform_state.remember(paused_on_platform=True)
         transition(client, batch, status, "PAUSE")
 
 
 @transaction.atomic
 def adopt_pause(batch: Batch) -> None:
-    """Someone paused the study on Prolific's own site. Only a person may start it again."""
-    batch.remember(paused_on_platform=True)
+    """Takes over a pause that was made on Prolific's own site. Only a person may start the study again."""
+    lock_study(batch.study_id)
+    batch.platform_state.remember(paused_on_platform=True)
     if Batch.objects.filter(pk=batch.pk, status=Batch.Status.OPEN).update(status=Batch.Status.PAUSED):
         audit.record(batch.study, batch, Decided.PAUSED_ON_PLATFORM, actor=None, platform="Prolific")
     batch.refresh_from_db()
@@ -202,38 +206,38 @@ def find_or_create_study(client: ProlificClient, batch: Batch, places: int, barr
     project, name = account.project_id(client), f"reflect-{batch.key}"
     own = {"project": project, "internal_name": name, "total_available_places": places}
     found = account.find(client, name, f"projects/{project}/studies/")
-    batch.remember(
+    batch.platform_state.remember(
         platform_id=found or account.create(client, "studies/", study_body(batch, barred_list_id) | own)
     )
 
 
 def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
-    (title, summary), quota = STAGES[batch.stage].listing(batch.study), batch.tasks_per_visit or 1
+    (title, summary), quota = STAGES[batch.stage].listing(batch.study), batch.terms.tasks_per_visit or 1
     minutes = batch.unit_minutes
     with speaking(batch.study.language):
         length = ngettext("There is %(num)s short task.", "There are up to %(num)s short tasks.", quota)
-    description = batch.description or f"{summary} {length % {'num': quota}}"
-    warning = {"content_warnings": ["sensitive"], "content_warning_details": batch.content_warning}
+    description = batch.terms.description or f"{summary} {length % {'num': quota}}"
+    warning = {"content_warnings": ["sensitive"], "content_warning_details": batch.terms.content_warning}
     least_allowed = math.ceil(2 + 2 * minutes + 2 * math.sqrt(minutes))
     declined = {"action": "REQUEST_RETURN", "return_reason": "Did not take part"}
     return {
-        "name": batch.title or title,
+        "name": batch.terms.title or title,
         "description": "".join(f"<p>{escape(line, quote=False)}</p>" for line in listed(description, "\n")),
         "external_study_url": batch_url(batch) + ARRIVAL_QUERY,
         "prolific_id_option": "url_parameters",
         "estimated_completion_time": minutes,
-        "maximum_allowed_time": min(23 * 60, max(least_allowed, batch.hold_minutes + minutes)),
+        "maximum_allowed_time": min(23 * 60, max(least_allowed, batch.terms.hold_minutes + minutes)),
         "reward": batch.unit_reward_cents,
         "completion_codes": [
             {
-                "code": batch.completion_code,
+                "code": batch.platform_state.completion_code,
                 "code_type": "COMPLETED",
                 "actions": [{"action": "MANUALLY_REVIEW"}],
             },
-            {"code": batch.no_consent_code, "code_type": "NO_CONSENT", "actions": [declined]},
+            {"code": batch.platform_state.no_consent_code, "code_type": "NO_CONSENT", "actions": [declined]},
         ],
-        "filters": roster_groups.with_groups(batch.filters, batch, barred_list_id),
-        "device_compatibility": listed(batch.devices),
-        "submissions_config": {"max_submissions_per_participant": batch.visits_per_person},
-        **(warning if batch.content_warning else {}),
+        "filters": roster_groups.with_groups(batch.platform_state.filters, batch, barred_list_id),
+        "device_compatibility": list(batch.terms.devices),
+        "submissions_config": {"max_submissions_per_participant": batch.terms.visits_per_person},
+        **(warning if batch.terms.content_warning else {}),
     }

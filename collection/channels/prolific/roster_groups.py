@@ -18,25 +18,27 @@ IDS_IN_A_CALL = 1_000
 
 
 def create_groups(client: ProlificClient, batch: Batch) -> None:
-    if batch.admit_roster_id and not batch.admit_group:
-        batch.remember(admit_group=account.group_id(client, f"Reflect {batch.key} admitted"), groups_hash="")
-    if batch.bar_roster_id and not batch.bar_group:
-        batch.remember(bar_group=account.group_id(client, f"Reflect {batch.key} barred"), groups_hash="")
+    state = batch.platform_state
+    if batch.admit_roster_id and not state.admit_group:
+        state.remember(admit_group=account.group_id(client, f"Reflect {batch.key} admitted"), groups_hash="")
+    if batch.bar_roster_id and not state.bar_group:
+        state.remember(bar_group=account.group_id(client, f"Reflect {batch.key} barred"), groups_hash="")
 
 
 def update_groups(client: ProlificClient, batch: Batch) -> None:
     """Gives each group its roster's present ids. A closed batch's groups are emptied, so no id lingers."""
-    rosters = {batch.admit_group: batch.admit_roster, batch.bar_group: batch.bar_roster}
+    state = batch.platform_state
+    rosters = {state.admit_group: batch.admit_roster, state.bar_group: batch.bar_roster}
     is_closed = batch.status == Batch.Status.CLOSED
     wanted = {
         group: [] if is_closed else participants_on(roster) for group, roster in rosters.items() if group
     }
     wanted_hash = hashlib.sha256(json.dumps(wanted).encode()).hexdigest()
-    if wanted and wanted_hash != batch.groups_hash:
-        batch.remember(groups_hash="")  # If this breaks off, the groups match no list.
+    if wanted and wanted_hash != state.groups_hash:
+        state.remember(groups_hash="")  # If this breaks off, the groups match no list.
         for group, ids in wanted.items():
             set_members(client, group, set(ids))
-        batch.remember(groups_hash=wanted_hash)
+        state.remember(groups_hash=wanted_hash)
 
 
 def set_members(client: ProlificClient, group: str, ids: set[str]) -> None:
@@ -52,8 +54,8 @@ def with_groups(filters: list[Filter], batch: Batch, cohort_group: str = "") -> 
     by_kind = {each.get("filter_id"): each for each in filters}
     for kind, group in [
         (BLOCKED_GROUPS, cohort_group),
-        (BLOCKED_GROUPS, batch.bar_group),
-        (ALLOWED_GROUPS, batch.admit_group),
+        (BLOCKED_GROUPS, batch.platform_state.bar_group),
+        (ALLOWED_GROUPS, batch.platform_state.admit_group),
     ]:
         groups = by_kind.get(kind, {}).get("selected_values") or []
         if group and group not in groups:
@@ -63,12 +65,13 @@ def with_groups(filters: list[Filter], batch: Batch, cohort_group: str = "") -> 
 
 def attach_to_draft(client: ProlificClient, batch: Batch) -> None:
     """Makes an unpublished study recruit by the groups, in place of any fixed copy of a roster."""
-    if not (batch.admit_group or batch.bar_group):
+    state = batch.platform_state
+    if not (state.admit_group or state.bar_group):
         return
     path = f"studies/{batch.platform_id}/"
     present = client.get(StudyFilters, path).filters
     if with_groups(present, batch) != present:
-        copies = {"custom_allowlist": batch.admit_group, "custom_blocklist": batch.bar_group}
+        copies = {"custom_allowlist": state.admit_group, "custom_blocklist": state.bar_group}
         kept = [each for each in present if not copies.get(each.get("filter_id", ""))]
-        own = [each for each in batch.filters if copies.get(each["filter_id"])]
+        own = [each for each in state.filters if copies.get(each["filter_id"])]
         client.send("PATCH", path, json={"filters": with_groups([*kept, *own], batch)})

@@ -89,7 +89,7 @@ def record_listed(client: ProlificClient, batch: Batch) -> None:
     }
     for each in client.each(ListedSubmission, "submissions/", **listing(batch)):
         key, state = (each.participant_id, each.id), STATES.get(each.status)
-        declined = key not in known and each.study_code == batch.no_consent_code
+        declined = key not in known and each.study_code == batch.platform_state.no_consent_code
         came_or_wants_pay = key in known or state in {State.SUBMITTED, State.APPROVED}
         if (
             state

@@ -7,4 +7,4 @@ class Command(BatchCommand):
     help = "Stop recruiting for good. Work under way is still taken and paid."
 
     def change(self, batch: Batch) -> None:
-        close_batch(batch)
+        close_batch(batch, actor=None)

@@ -26,12 +26,6 @@ class Command(LaunchCommand):
         super().add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        draft = self.draft(
-            find_study(options["study"]),
-            options,
-            stage=options["stage"],
-            fills_gaps=options["fill_gaps"],
-            judgments_only=options["judgments_only"],
-        )
-        plan = plan_launch([draft], budget=options["budget"], hold_for_review=options["hold_for_review"])
+        request = self.request(find_study(options["study"]), options["stage"], options)
+        plan = plan_launch([request], budget=options["budget"], hold_for_review=options["hold_for_review"])
         self.open_plan(plan, options)

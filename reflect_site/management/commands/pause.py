@@ -7,4 +7,4 @@ class Command(BatchCommand):
     help = "Stop recruiting for a while."
 
     def change(self, batch: Batch) -> None:
-        pause_batch(batch)
+        pause_batch(batch, actor=None)

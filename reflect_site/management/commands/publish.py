@@ -8,4 +8,4 @@ class Command(BatchCommand):
     drafts = True
 
     def change(self, batch: Batch) -> None:
-        publish_batch(batch)
+        publish_batch(batch, actor=None)

@@ -40,7 +40,7 @@ class Command(LaunchCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         plan = plan_rating(
-            self.draft(find_study(options["study"]), options, stage=RATING_STAGE),
+            self.request(find_study(options["study"]), RATING_STAGE, options),
             rubric=options["rubric"] or "ssi",
             systems=[name.strip() for name in options["systems"].split(",")] if options["systems"] else [],
             round_number=options["round"],

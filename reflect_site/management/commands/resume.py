@@ -8,4 +8,4 @@ class Command(BatchCommand):
     also_stopped = True
 
     def change(self, batch: Batch) -> None:
-        resume_batch(batch)
+        resume_batch(batch, actor=None)

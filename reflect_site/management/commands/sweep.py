@@ -1,7 +1,7 @@
 from typing import Any
 
 from collection.lib.text import count_of
-from collection.models import Batch, Job
+from collection.models import Job, PlatformState
 from reflect_site.background.sweep import sweep
 from reflect_site.management.base import ReflectCommand
 
@@ -16,11 +16,10 @@ class Command(ReflectCommand):
             f"and drew {count_of(result.spot_checks_drawn, 'spot check')}."
         )
         for batch in result.batches:
-            if problem := batch.stop_reason or batch.warning:
-                self.warn(f"{batch} of {batch.study.name} is {batch.state}. {problem}")
-        for batch in Batch.objects.filter(study__archived=False).exclude(
-            unread_reply="", follow_up_problem=""
-        ):
-            self.warn(f"{batch} of {batch.study.name}: {batch.unread_reply or batch.follow_up_problem}")
+            if batch.problem:
+                self.warn(f"{batch} of {batch.study.name} is {batch.state}. {batch.problem}")
+        states = PlatformState.objects.filter(batch__study__archived=False)
+        for state in states.exclude(unread_reply="", follow_up_problem=""):
+            self.warn(f"{state} of {state.batch.study.name}: {state.unread_reply or state.follow_up_problem}")
         for job in Job.objects.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED):
             self.warn(f"{job.study.name}: {job.error}")

@@ -1,0 +1,37 @@
+"""Checks what a researcher asks of a batch. A term that can have no effect is refused, never ignored."""
+
+from collection.channels import CHANNELS
+from collection.channels.base import BatchRequest, does_not_apply
+from collection.lib.errors import ReflectError
+from collection.models import Study
+from collection.models.studies import new_key
+from collection.models.terms import StageTerms, Terms
+from collection.stages import STAGES
+from collection.workers.rosters import find_roster
+
+
+def request_batch(study: Study, stage: int, terms: Terms, *, key: str = "") -> BatchRequest:
+    """Checks the terms against the study, the stage and the channel. Requests with one `key` launch once."""
+    if study.archived:
+        raise ReflectError(f"{study.name} is archived. Bring it back before you launch it.")
+    terms = terms.but()
+    refuse_what_does_not_apply(terms, stage)
+    admitted, barred = (
+        find_roster(name) if name else None for name in (terms.admit_roster, terms.bar_roster)
+    )
+    return BatchRequest(study, stage, terms, admitted, barred, key=key or new_key())
+
+
+def refuse_what_does_not_apply(terms: Terms, stage: int) -> None:
+    if not (channel := CHANNELS.get(terms.channel)):
+        problem = f"There is no channel named “{terms.channel}”. There are: {', '.join(CHANNELS)}."
+        raise does_not_apply("channel", problem)
+    for term in terms.chosen():
+        if not channel.takes(term):
+            takers = " and ".join(each.label for each in CHANNELS.values() if each.takes(term))
+            raise does_not_apply(term, f"This applies only to {takers}, and not to {channel.label}.")
+        if term in StageTerms.model_fields and term not in STAGES[stage].own_terms:
+            raise does_not_apply(term, "This doesn't apply to the tasks of this stage.")
+    if terms.judgments_only and terms.fill_gaps:
+        raise does_not_apply("judgments_only", "A batch that fills gaps can't ask for judgments alone.")
+    channel.check_terms(terms)
