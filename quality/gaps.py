@@ -6,6 +6,7 @@ from django.db.models import Count, Max
 
 from collection.models import StageNumber, Study, Task
 from collection.models.tasks import UNFINISHED
+from collection.places import new_task
 from quality.verdicts import Verdict, exported_responses, inferences_of, kept_inferences, superseded_ids
 
 
@@ -30,7 +31,14 @@ def missing_inferences(study: Study) -> list[Task]:
                 positions[dialogue_id].append(position)
     filled = dict(stage_1.filter(gap_number__gt=0).values_list("dialogue").annotate(Max("gap_number")))
     return [
-        gap_task(study, pk, StageNumber.INFERENCES, asked, places=1, gap_number=filled.get(pk, 0) + 1)
+        new_task(
+            study=study,
+            dialogue_id=pk,
+            stage=StageNumber.INFERENCES,
+            positions=asked,
+            places=1,
+            gap_number=filled.get(pk, 0) + 1,
+        )
         for pk, asked in positions.items()
     ]
 
@@ -53,11 +61,11 @@ def missing_responses(study: Study) -> list[Task]:
         if task_id and task_id not in busy and (count := study.votes_required - responses.get(pk, 0)) > 0:
             lacking[dialogue_id, task_id][position] = count
     return [
-        gap_task(
-            study,
-            dialogue_id,
-            StageNumber.RESPONSES,
-            list(asked),
+        new_task(
+            study=study,
+            dialogue_id=dialogue_id,
+            stage=StageNumber.RESPONSES,
+            positions=list(asked),
             places=places,
             gap_number=1,
             tops_up_id=task_id,
@@ -72,18 +80,4 @@ def layers(lacking: dict[int, int]) -> Counter[tuple[int, ...]]:
     depths = range(max(lacking.values()))
     return Counter(
         tuple(position for position, count in lacking.items() if count > depth) for depth in depths
-    )
-
-
-def gap_task(
-    study: Study, dialogue_id: int, stage: int, asked: list[int], *, places: int, **fields: int
-) -> Task:
-    return Task(
-        study=study,
-        dialogue_id=dialogue_id,
-        stage=stage,
-        positions=asked,
-        places=places,
-        free_places=places,
-        **fields,
     )

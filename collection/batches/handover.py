@@ -3,22 +3,25 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from collection.batches.removal import shrink_batches
+from collection.db.locks import require_lock
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.models import Batch, StageNumber, Study, Task
 from collection.models.dialogues import KeptRoom
 from collection.pay.budget import pays_by_the_task, spare_cents
+from collection.places import make_room
 from collection.stages import STAGES
 from collection.studies.awaited import offer_awaited
 from collection.tasks.offering import offer_waiting_tasks
 
 
 class Handover:
-    """Make it under the study's lock, before the outdated dialogues leave their batches."""
+    """Notes the batches of outdated dialogues before they leave, to give their successors the room."""
 
     def __init__(self, study: Study, outdated: Collection[int]) -> None:
+        require_lock(study=study.pk)
         self.study = study
         tasks = Task.objects.filter(dialogue__in=outdated, gap_number=0, withdrawn=False)
         judging = self.running(StageNumber.RESPONSES)
@@ -77,7 +80,7 @@ class Handover:
         """Returns for how many of the dialogues the batch has the money."""
         paid_for = dialogue_ids[: self.tasks_affordable(batch)]
         count = len(paid_for)
-        Batch.objects.filter(pk=batch.pk).update(capacity=F("capacity") + count, room=F("room") + count)
+        make_room(batch.pk, count)
         KeptRoom.objects.bulk_create(
             (KeptRoom(dialogue_id=pk, batch=batch) for pk in paid_for), ignore_conflicts=True
         )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, Q, Sum
+from django.db.models import Q
 from django.utils import timezone
 
 from collection.batches.quotes import (
@@ -23,6 +23,7 @@ from collection.models import Batch, Decided, Notice, Payment, PlatformState, St
 from collection.models.tasks import UNFINISHED
 from collection.models.terms import Terms
 from collection.pay.budget import commitments, fund_withheld_places, require_within_budget
+from collection.places import close_places, make_room
 from collection.stages import STAGES
 from collection.studies import audit
 from collection.tasks.offering import of_kind, offer_waiting_tasks, waiting_tasks
@@ -56,10 +57,9 @@ def launch(quote: Quote, *, actor: User | None) -> Batch:
     study.currency = quote.price.currency
     study.save(update_fields=["currency"])
     batch = twin or new_batch(request, quote.price)
-    batch.capacity += quote.tasks
-    batch.room += quote.tasks
     batch.committed_cents += quote.total_cents
     batch.save()
+    make_room(batch.pk, quote.tasks)
     Task.objects.bulk_create(quote.new_tasks, batch_size=1000)
     if not batch.fills_gaps:
         STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch.kind).count()))
@@ -104,15 +104,15 @@ def reopen_places(study: Study, quote: Quote, batch_id: int, actor: User | None)
     check_money(study, quote)
     require_within_budget(study, quote.total_cents)
     batch.committed_cents, batch.lacks_cents = commitments(study)[batch.pk] + quote.total_cents, 0
-    batch.capacity += quote.more_room
-    batch.room += quote.more_room
-    batch.save(update_fields=["committed_cents", "lacks_cents", "capacity", "room"])
+    batch.save(update_fields=["committed_cents", "lacks_cents"])
+    make_room(batch.pk, quote.more_room)
     offer_waiting_tasks(study.pk, batch.stage)
     fund_withheld_places(study.pk)
     audit.record(
         study, batch, Decided.PLACES_REOPENED, actor=actor, cents=quote.total_cents, currency=batch.currency
     )
     wake(batch)
+    batch.refresh_from_db()
     return batch
 
 
@@ -221,12 +221,9 @@ def close_batch(batch: Batch, *, actor: User | None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
     lock(study=batch.study_id, tasks=batch.tasks.all())
     change_status(batch, Batch.Status.CLOSED, Decided.CLOSED, actor)
-    free = batch.tasks.aggregate(places=Sum(F("free_places") + F("withheld"), default=0))["places"]
-    unfilled = F("unfilled_places") + free + batch.room * STAGES[batch.stage].places(batch.study)
-    Batch.objects.filter(pk=batch.pk).update(room=0, unfilled_places=unfilled)
+    close_places(batch, STAGES[batch.stage].places(batch.study))
     if batch.stop_reason:
         batch.platform_state.remember(stop_reason="")  # If it still can't pay, its job says so again.
-    batch.tasks.update(batch=None, free_places=F("free_places") + F("withheld"), withheld=0)
     offer_waiting_tasks(batch.study_id, batch.stage)
 
 

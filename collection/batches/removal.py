@@ -4,13 +4,14 @@ from collections import Counter
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few
 from collection.models import Batch, Decided, Dialogue, Study, Task, Upload
 from collection.models.tasks import SEEN, UNFINISHED
+from collection.places import give_up_room, take_from_batches
 from collection.stages import STAGES
 from collection.studies import audit
 from collection.studies.awaited import stop_awaiting
@@ -26,7 +27,7 @@ def find_dialogues(study: Study, ids: list[str]) -> QuerySet[Dialogue]:
 
 
 def seen_among(dialogues: QuerySet[Dialogue]) -> QuerySet[Dialogue]:
-    """Those that a worker has seen, or that have a system's responses or labels."""
+    """Finds those that a worker has seen, or that have a system's responses or labels."""
     shown = Task.objects.filter(SEEN, dialogue__in=dialogues).values("dialogue")
     return dialogues.filter(pk__in=shown) | dialogues.filter(Q(pinned=True) | Q(labelled=True))
 
@@ -53,7 +54,7 @@ def delete_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User
 
 @transaction.atomic
 def withdraw_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User | None) -> int:
-    """They get no further work. What they have stays, and a task that is held can still be submitted."""
+    """Gives the dialogues no further work. What they have stays, and a held task can still be submitted."""
     tasks = Task.objects.filter(UNFINISHED, dialogue__in=dialogues)
     lock(study=study.pk, tasks=tasks)
     take_from_batches(tasks)
@@ -65,7 +66,7 @@ def withdraw_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: Us
 
 @transaction.atomic
 def reinstate_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User | None) -> int:
-    """Their tasks wait for the next launch."""
+    """Undoes a withdrawal. The dialogues' tasks wait for the next launch."""
     lock(study=study.pk)
     return mark_withdrawn(study, dialogues, False, actor)
 
@@ -77,14 +78,8 @@ def mark_withdrawn(study: Study, dialogues: QuerySet[Dialogue], withdrawn: bool,
     return changing.update(withdrawn=withdrawn)
 
 
-def take_from_batches(tasks: QuerySet[Task]) -> None:
-    for batch_id, count in Counter(tasks.exclude(batch=None).values_list("batch", flat=True)).items():
-        Batch.objects.filter(pk=batch_id).update(capacity=F("capacity") - count)
-    tasks.update(batch=None, free_places=F("free_places") + F("withheld"), withheld=0)
-
-
 def shrink_batches(study: Study) -> None:
-    """A batch stops waiting for tasks that can no longer come."""
+    """Stops each batch waiting for tasks that can no longer come."""
     promised: Counter[tuple[object, ...]] = Counter()
     for batch in batches_with_room().filter(study=study):
         kind = batch.kind
@@ -92,7 +87,7 @@ def shrink_batches(study: Study) -> None:
         awaited = batch.kept_rooms.count()
         room = min(batch.room, awaited + max(0, to_come - promised[kind]))
         promised[kind] += max(0, room - awaited)
-        Batch.objects.filter(pk=batch.pk).update(room=room, capacity=F("capacity") - (batch.room - room))
+        give_up_room(batch.pk, batch.room - room)
     for batch in study.batches.exclude(status=Batch.Status.CLOSED):
         wake(batch)
 

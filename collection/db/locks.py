@@ -6,6 +6,7 @@ never locks the study: it locks its worker, and then the task that it changes.
 
 from typing import NamedTuple
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from collection.db.prepared import prepared
@@ -20,6 +21,20 @@ class Locked(NamedTuple):
     tasks: list[Task]
 
 
+class LockNote(NamedTuple):
+    """Says which rows a transaction has locked.
+
+    It waits among the commit callbacks, which Django drops just when the database drops the locks: at the
+    end of the transaction, or on a rollback to an earlier savepoint.
+    """
+
+    study: int | None
+    workers: set[int]
+
+    def __call__(self) -> None:
+        pass
+
+
 @prepared
 def locked_worker(pk: int) -> QuerySet[Worker]:
     return Worker.objects.select_for_update(no_key=True).filter(pk=pk)
@@ -31,7 +46,9 @@ def lock(
     workers: int | QuerySet[Worker] | None = None,
     tasks: QuerySet[Task] | None = None,
 ) -> Locked:
-    """Call it at the start of a transaction, with all that is known to need a lock."""
+    """Locks the rows, in the fixed order. One call for all that a transaction needs keeps to that order."""
+    if not transaction.get_connection().in_atomic_block:
+        raise RuntimeError("A row lock needs a transaction.")
     locked = Locked([], [], [])
     if study is not None:
         locked.studies.append(Study.objects.select_for_update(no_key=True).get(pk=study))
@@ -42,7 +59,19 @@ def lock(
     if tasks is not None:
         # This stronger lock also holds up a new assignment, so a task that is unseen stays so.
         locked.tasks.extend(tasks.select_for_update(of=["self"]).order_by("pk"))
+    transaction.on_commit(LockNote(study, {each.pk for each in locked.workers}))
     return locked
+
+
+def require_lock(*, study: int | None = None, worker: int | None = None) -> None:
+    """Raises unless this transaction has locked the rows. It makes no query."""
+    waiting = transaction.get_connection().run_on_commit
+    for _savepoints, note, *_ in reversed(waiting):
+        if isinstance(note, LockNote):
+            study, worker = None if study == note.study else study, None if worker in note.workers else worker
+            if study is None and worker is None:
+                return
+    raise RuntimeError(f"{f'Study {study}' if study else f'Worker {worker}'} must be locked first.")
 
 
 def lock_study(study_id: int) -> Study:
@@ -54,5 +83,5 @@ def lock_worker(worker_id: int) -> Worker:
 
 
 def lock_all_workers(study_id: int) -> Study:
-    """Locks the study too, and holds up every submission in it."""
+    """Locks the study and its workers, which holds up every submission in it."""
     return lock(study=study_id, workers=Worker.objects.filter(study=study_id)).studies[0]

@@ -3,19 +3,33 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from django.conf import settings
 from django.db import connection
 from filelock import FileLock, Timeout
+
+NAMES_HELD: ContextVar[frozenset[str]] = ContextVar("names_held", default=frozenset())
 
 
 @contextmanager
 def exclusive(name: str, *, wait: bool) -> Iterator[bool]:
     """Yields whether the lock was had, which with `wait` it always is."""
     lock = advisory_lock if connection.vendor == "postgresql" else file_lock
-    yield from lock(name, wait)
+    with lock(name, wait) as had:
+        before = NAMES_HELD.set(NAMES_HELD.get() | {name} if had else NAMES_HELD.get())
+        try:
+            yield had
+        finally:
+            NAMES_HELD.reset(before)
 
 
+def require_exclusive(name: str) -> None:
+    if name not in NAMES_HELD.get():
+        raise RuntimeError(f"The lock {name} must be taken first.")
+
+
+@contextmanager
 def advisory_lock(name: str, wait: bool) -> Iterator[bool]:
     key = zlib.crc32(name.encode())
     with connection.cursor() as cursor:
@@ -28,6 +42,7 @@ def advisory_lock(name: str, wait: bool) -> Iterator[bool]:
                 cursor.execute("SELECT pg_advisory_unlock(%s)", [key])
 
 
+@contextmanager
 def file_lock(name: str, wait: bool) -> Iterator[bool]:
     try:
         held = FileLock(settings.REFLECT_HOME / f"{name}.lock").acquire(blocking=wait)

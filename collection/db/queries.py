@@ -143,17 +143,6 @@ def state_of(assignment_id: int) -> QuerySet[Assignment, tuple[object, ...]]:
 
 
 @prepared_update
-def shift_places(
-    task_id: int, worker_id: int, first_task_id: int, *, places_taken: int, newly_counted: int
-) -> Update:
-    task = Task.objects.filter(pk=task_id, free_places__gte=places_taken)
-    if newly_counted > 0:
-        counts = Assignment.objects.filter(worker=worker_id, first_task=first_task_id, status=Status.COUNTED)
-        task = task.filter(~Exists(counts))
-    return task, {"free_places": F("free_places") - places_taken, "counted": F("counted") + newly_counted}
-
-
-@prepared_update
 def add_task_done(visit_id: int) -> Update:
     return Visit.objects.filter(pk=visit_id), {"tasks_done": F("tasks_done") + 1}
 

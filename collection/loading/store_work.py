@@ -1,13 +1,13 @@
 """Stores work that was done elsewhere, in bulk, under the rules that hold for work done here."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
 from django.conf import settings
 from django.utils import timezone
 
-from collection.db.locks import lock
+from collection.db.locks import lock, lock_all_workers
 from collection.db.queries import tallies
 from collection.db.table_statistics import analyse_outgrown_tables
 from collection.lib.errors import ReflectError
@@ -26,6 +26,7 @@ from collection.models import (
     Worker,
 )
 from collection.models.studies import new_key
+from collection.places import add_loaded_tasks, count_work, new_task
 from collection.stages import STAGES
 from collection.stages.responses import draw_lot
 from collection.tasks.offering import offer_waiting_tasks
@@ -37,13 +38,14 @@ ROWS_PER_QUERY = 500
 
 
 class WorkImport:
-    """One file's worth. Use it inside a transaction that has locked the study and its workers."""
+    """Stores one file's work, or one part of it, in one transaction."""
 
     def __init__(self, study: Study, dialogue_ids: Collection[int] | None = None, source: int = 0) -> None:
-        """Given the dialogues that the work is about, it reads and locks nothing of the others.
+        """Locks the study, its workers, and the tasks of the dialogues named, or else of all.
 
         Imports with the same `source`, such as the parts of one upload, share their batches and visits.
         """
+        lock_all_workers(study.pk)
         self.study, self.source = study, source or new_key()
         self.dialogues = study.dialogues.all() if dialogue_ids is None else dialogue_ids
         self.questions = {question.position: question for question in study.questions.all()}
@@ -56,6 +58,7 @@ class WorkImport:
         self.counted = set(
             stored.filter(status=Status.COUNTED).values_list("worker", "task__dialogue", "task__stage")
         )
+        self.newly_counted: Counter[int] = Counter()
         self.workers: dict[str, Worker] = {}
         self.statuses: Counter[str] = Counter()
         self.kept_inferences: list[Inference] = []
@@ -66,15 +69,11 @@ class WorkImport:
         written = [(dialogue, each) for dialogue, each in work if each.stage == StageNumber.INFERENCES]
         self.store_inferences(written + self.implied_by(judged, {dialogue.pk for dialogue, _ in written}))
         self.store_responses(judged)
-        alike = defaultdict(list)
-        for task in self.tasks.values():
-            alike[task.free_places, task.counted].append(task.pk)
-        for (free_places, counted), ids in alike.items():
-            Task.objects.filter(pk__in=ids).update(free_places=free_places, counted=counted)
+        count_work(self.newly_counted)
         offer_waiting_tasks(self.study.pk, StageNumber.RESPONSES)
 
     def implied_by(self, judged: Work, written: set[int]) -> Work:
-        """Stage 2 results name the inferences shown. Where their Stage 1 is lost, those stand in."""
+        """Makes Stage 1 work from the inferences that Stage 2 results name, where their own is lost."""
         implied: dict[int, tuple[Dialogue, WorkRecord]] = {}
         for dialogue, each in judged:
             task = self.tasks.get((dialogue.pk, StageNumber.INFERENCES))
@@ -146,14 +145,7 @@ class WorkImport:
         Inference.objects.filter(dialogue__in=self.dialogues).update(**tallies())
 
     def new_task(self, dialogue_id: int, stage: int, places: int, source: Assignment | None = None) -> Task:
-        return Task(
-            study=self.study,
-            dialogue_id=dialogue_id,
-            stage=stage,
-            places=places,
-            free_places=places,
-            source=source,
-        )
+        return new_task(study=self.study, dialogue_id=dialogue_id, stage=stage, places=places, source=source)
 
     def add_tasks(self, tasks: list[Task]) -> None:
         Task.objects.bulk_create(tasks, batch_size=ROWS_PER_QUERY)
@@ -206,8 +198,8 @@ class WorkImport:
             )
             stored.append((assignment, dialogue, each))
         if stored:
-            batch.capacity += len({dialogue.pk for _, dialogue, _ in stored})
             batch.save()
+            add_loaded_tasks(batch.pk, len({dialogue.pk for _, dialogue, _ in stored}))
             Visit.objects.bulk_update([each for each in visits.values() if each.pk], ["tasks_done"])
             Visit.objects.bulk_create(
                 [each for each in visits.values() if not each.pk], batch_size=ROWS_PER_QUERY
@@ -227,16 +219,16 @@ class WorkImport:
         return self.workers[work.worker_id]
 
     def settle(self, task: Task, worker: Worker, work: WorkRecord) -> str:
-        """The work's status. If it counts, it takes one of the task's places."""
-        status = Status.COUNTED
+        """Returns the work's status. If it counts, it takes one of the task's places."""
+        status, is_full = Status.COUNTED, self.newly_counted[task.pk] >= task.free_places
         if worker.cohort != work.stage:
             self.warnings.append(f"{work.place}: its worker also did the other stage, so it is left out.")
         if work.rejected or worker.excluded or worker.cohort != work.stage:
             status = Status.EXCLUDED
-        elif not task.free_places or (worker.pk, task.dialogue_id, task.stage) in self.counted:
+        elif is_full or (worker.pk, task.dialogue_id, task.stage) in self.counted:
             status = Status.SURPLUS
         else:
-            task.free_places, task.counted = task.free_places - 1, task.counted + 1
+            self.newly_counted[task.pk] += 1
             self.counted.add((worker.pk, task.dialogue_id, task.stage))
         self.statuses[status] += 1
         return status

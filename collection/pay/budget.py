@@ -4,7 +4,7 @@ A link batch commits what it owes and what it offers. A platform's offers are no
 commits all that it is allowed until it has ended, and then what it owes.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, Sum
@@ -15,6 +15,7 @@ from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Task, Visit
 from collection.models.tasks import UNFINISHED
 from collection.models.work import PAY_WITHOUT_A_PLACE
+from collection.places import grouped_by_count, offer_withheld
 from collection.stages import STAGES
 
 NOT_SPENT = [Payment.State.CANCELLED, Payment.State.REFUSED]
@@ -138,20 +139,10 @@ def fund_withheld_places(study_id: int) -> None:
     """Offers as many withheld places as the budget covers or, without one, their batch's confirmed total."""
     withheld = Task.objects.filter(study=study_id, withheld__gt=0)
     [study], _, tasks = lock(study=study_id, tasks=withheld)
-    withheld.exclude(PAID_BY_THE_TASK).update(free_places=F("free_places") + F("withheld"), withheld=0)
+    offer_withheld(withheld.exclude(PAID_BY_THE_TASK))
     paid = study.batches.filter(channel="link", reward_cents__gt=0, pk__in={task.batch_id for task in tasks})
     for batch in paid.order_by("pk"):
         affordable = spare_cents(study, batch) // batch.reward_cents
-        offer_places([task for task in tasks if task.batch_id == batch.pk], affordable)
-
-
-def offer_places(locked_tasks: list[Task], count: int) -> None:
-    by_places = defaultdict(list)
-    for task in locked_tasks:
-        if (places := min(count, task.withheld)) > 0:
-            by_places[places].append(task.pk)
-            count -= places
-    for places, ids in by_places.items():
-        Task.objects.filter(pk__in=ids).update(
-            withheld=F("withheld") - places, free_places=F("free_places") + places
-        )
+        waiting = [task.pk for task in tasks if task.batch_id == batch.pk for _ in range(task.withheld)]
+        for count, funded in grouped_by_count(Counter(waiting[: max(0, affordable)])):
+            offer_withheld(funded, count)

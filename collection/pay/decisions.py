@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from collection.db.locks import lock, lock_study, lock_worker
+from collection.db.locks import lock, lock_study, lock_worker, require_lock
 from collection.lib.errors import ReflectError
 from collection.lib.languages import speaking
 from collection.models import Batch, Decided, Feedback, Job, Notice, Payment, Payout, Study, Visit
@@ -73,7 +73,7 @@ def is_unpaid_after_time_out(visit: Visit) -> bool:
 
 
 def pay_after_time_out(visit: Visit, actor: User | None) -> None:
-    """The platform's API may not approve such a visit, so its reward goes as a bonus."""
+    """Pays a timed-out visit's reward as a bonus, since the platform's API may not approve it."""
     batch = Batch.objects.get(pk=visit.batch_id)
     cents = batch.unit_reward_cents if visit.finished_at else batch.reward_for(visit.tasks_done)
     # The money that the batch was allowed for this place pays for it, unless someone else has taken it.
@@ -156,9 +156,10 @@ def grant_bonus(visit: Visit, cents: int, *, actor: User | None, reason: str, to
 def grant_bonuses(
     study: Study, bonuses: list[tuple[Visit, int, str]], *, actor: User | None, reason: str, is_top_up: bool
 ) -> None:
-    """Each is a visit, its cents and a new token. The caller has locked the study and the workers."""
+    """Grants bonuses, each given as a visit, its cents and a new token."""
     audit.require_reason(reason)
     for visit, cents, _token in bonuses:
+        require_lock(study=study.pk, worker=visit.worker_id)
         require_verified(visit)
         if cents <= 0:
             raise ReflectError("A bonus must be more than zero.")

@@ -8,8 +8,9 @@ from django.utils.translation import gettext_lazy
 from collection.db.prepared import insert
 from collection.db.queries import questions_of
 from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
+from collection.places import new_task
 from collection.stages.base import AnswerField, Stage, TaskForm
-from collection.tasks.chaining import pass_to_stage_2, withdraw_all_from_stage_2
+from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
 from collection.tasks.offering import dialogues_without_task
 
 
@@ -62,12 +63,12 @@ class InferenceStage(Stage):
             dialogues_without_task(study.pk, self.number).order_by("pk").values_list("pk", flat=True)[:count]
         )
         Task.objects.bulk_create(
-            (Task(study=study, dialogue_id=pk, stage=self.number, places=1, free_places=1) for pk in ids),
+            (new_task(study=study, dialogue_id=pk, stage=self.number, places=1) for pk in ids),
             batch_size=1000,
         )
 
     def stopped_counting(self, work_ids: Collection[int]) -> None:
-        withdraw_all_from_stage_2(work_ids)
+        withdraw_from_stage_2(work_ids)
 
     def count_changed(self, assignment: Assignment) -> None:
         if assignment.status != Assignment.Status.COUNTED:

@@ -1,9 +1,10 @@
-"""The audit trail. Call `record` inside the transaction that makes the change."""
+"""The audit trail. A decision is stored in the transaction that makes its change."""
 
 from collections.abc import Iterable, Mapping
 
 from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
+from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from collection.lib.errors import ReflectError
@@ -27,6 +28,8 @@ def record_all(
     actor: User | None,
     reason: str = "",
 ) -> None:
+    if not transaction.get_connection().in_atomic_block:
+        raise RuntimeError("A decision must be recorded in the transaction that makes its change.")
     Decision.objects.bulk_create(
         Decision(
             study=study, subject=each, action=action, details=details, actor=actor, reason=reason.strip()

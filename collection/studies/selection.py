@@ -7,14 +7,14 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F
 
 from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Decided, Dialogue, StageNumber, Study, Task
+from collection.models import Decided, Dialogue, StageNumber, Study, Task
 from collection.models.tasks import SEEN
+from collection.places import take_from_batches
 from collection.studies import audit
 from collection.studies.awaited import offer_awaited, stop_awaiting
 from collection.studies.embeddings import Vector, embed, load_model
@@ -142,17 +142,16 @@ def store_picks(study: Study, dialogues: list[Dialogue]) -> list[Dialogue]:
 
 
 def drop_tasks_without_a_base_turn(dialogue_ids: list[int]) -> None:
-    """A round that labels turns needs none, so its tasks stay."""
+    """Deletes the Stage 1 tasks of dialogues that have lost their base turn. A round's tasks need none."""
     tasks = Task.objects.filter(
         dialogue__in=dialogue_ids, dialogue__base_turn=None, stage=StageNumber.INFERENCES
     )
-    for task in tasks:
-        Batch.objects.filter(pk=task.batch_id or 0).update(capacity=F("capacity") - 1)
-        task.delete()
+    take_from_batches(tasks)
+    tasks.delete()
 
 
 def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:
-    """Which dialogues a worker has seen. The lock keeps the others unseen until the transaction ends."""
+    """Finds the dialogues that a worker has seen, and keeps the others unseen until the transaction ends."""
     tasks = Task.objects.filter(dialogue__in=dialogue_ids)
     lock(tasks=tasks)
     pinned = Dialogue.objects.filter(pk__in=dialogue_ids, pinned=True).values_list("pk", flat=True)
@@ -160,13 +159,13 @@ def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:
 
 
 def pin_base_turns(dialogue_ids: Iterable[int]) -> None:
-    """For responses made elsewhere, which another base turn would leave answering the wrong line."""
+    """Fixes base turns that responses from elsewhere answer, since another turn would be the wrong line."""
     for some in in_chunks(sorted(set(dialogue_ids)), IDS_PER_QUERY):
         Dialogue.objects.filter(pk__in=some).update(pinned=True)
 
 
 def mark_labelled(dialogue_ids: Iterable[int]) -> None:
-    """Such a dialogue can't be deleted as unseen, though its base turn can still be chosen."""
+    """Keeps labelled dialogues from being deleted as unseen. Their base turns can still be chosen."""
     for some in in_chunks(sorted(set(dialogue_ids)), IDS_PER_QUERY):
         Dialogue.objects.filter(pk__in=some, labelled=False).update(labelled=True)
 

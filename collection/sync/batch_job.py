@@ -14,7 +14,7 @@ from collection.channels.reconciling import record_bonuses
 from collection.db.process_locks import exclusive
 from collection.models import Batch, PlatformState, Visit
 from collection.pay.decisions import approve_when_due
-from collection.sync.sending import send_everything_due
+from collection.sync.sending import job_lock, send_everything_due
 from collection.sync.settling import wind_down
 
 LONGEST_BACKOFF_SECONDS = 600
@@ -25,13 +25,13 @@ def due_batches() -> QuerySet[Batch]:
 
 
 def sync_if_due(batch_id: int) -> None:
-    with exclusive(f"batch-{batch_id}", wait=False) as had:
+    with exclusive(job_lock(batch_id), wait=False) as had:
         if had and (batch := due_batches().filter(pk=batch_id).first()):
             sync_batch(batch)
 
 
 def sync_now(batch_id: int) -> Batch:
-    with exclusive(f"batch-{batch_id}", wait=True):
+    with exclusive(job_lock(batch_id), wait=True):
         sync_batch(Batch.objects.get(pk=batch_id))
     return Batch.objects.get(pk=batch_id)
 

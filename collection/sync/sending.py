@@ -1,4 +1,4 @@
-"""Tells the platform of due payments and notices. It runs under the batch's job lock."""
+"""Tells the platform of due payments and notices."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -21,6 +21,7 @@ from collection.channels.errors import (
     UnreadReplies,
 )
 from collection.channels.reconciling import record_bonuses, record_state
+from collection.db.process_locks import require_exclusive
 from collection.lib.money import format_money
 from collection.models import Batch, Notice, Payment, Visit
 from collection.pay.attempts import CalledOff, mark, mark_sending
@@ -44,8 +45,14 @@ def has_open_business(batch: Batch) -> bool:
     return undecided.exists() or unsent_payments(batch).exists() or unsent_notices(batch).exists()
 
 
+def job_lock(batch_id: int) -> str:
+    """Names the lock that keeps two jobs from calling the platform for one batch at once."""
+    return f"batch-{batch_id}"
+
+
 def send_everything_due(batch: Batch, platform: Platform, unread: UnreadReplies) -> bool:
-    """Returns whether anything was due."""
+    """Sends the batch's due payments and notices. Returns whether there were any."""
+    require_exclusive(job_lock(batch.pk))
     related = ["visit__worker", "visit__batch"]
     # Rewards go first. Notices are read last, since a bonus may add one.
     rows: Iterable[Payment | Notice] = chain(

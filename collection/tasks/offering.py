@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from collection.db.locks import lock_study
 from collection.models import Assignment, Batch, Dialogue, StageNumber, Task
 from collection.models.tasks import UNFINISHED, TaskKind
+from collection.places import fill_room
 
 
 def of_kind(kind: TaskKind) -> Q:
@@ -47,9 +48,7 @@ def offer_waiting_tasks(study_id: int, stage: int) -> None:
     """Gives waiting tasks to the batches that have room, oldest batch and started tasks first."""
     lock_study(study_id)
     for batch in batches_with_room().filter(study=study_id, stage=stage):
-        chosen = waiting_tasks(batch.kind).values("pk")[: batch.room]
-        batch.room -= Task.objects.filter(pk__in=chosen).update(batch=batch)
-        batch.save(update_fields=["room"])
+        fill_room(batch, waiting_tasks(batch.kind))
 
 
 def offer_all_waiting_tasks() -> None:

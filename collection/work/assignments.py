@@ -1,11 +1,11 @@
-"""An assignment's life after the claim, and the task counters that follow it, under the worker's lock."""
+"""An assignment's life after the claim: holding, submitting, counting and lapsing."""
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from collection.db.locks import lock, lock_study, lock_worker
+from collection.db.locks import lock, lock_study, lock_worker, require_lock
 from collection.db.prepared import save
 from collection.db.queries import (
     ASSIGNMENT_STATE,
@@ -13,12 +13,12 @@ from collection.db.queries import (
     add_task_done,
     overdue_holds,
     progress_of,
-    shift_places,
     state_of,
 )
 from collection.models import Assignment, StageNumber, Task, Visit
 from collection.models.work import GRACE, PAY_WITHOUT_A_PLACE
 from collection.pay.budget import PAID_BY_THE_TASK, fund_withheld_places, pays_by_the_task
+from collection.places import offer_withheld, shift_places, withhold_place
 from collection.stages import STAGES
 from collection.stages.base import TaskForm
 
@@ -31,7 +31,7 @@ def lock_progress(visit: Visit) -> None:
 
 
 def lock_assignment(assignment: Assignment) -> None:
-    """Also brings its visit's progress up to date."""
+    """Locks the assignment's worker, and reads its state and its visit's progress again."""
     assignment.worker = assignment.visit.worker = lock_worker(assignment.worker_id)
     [values] = state_of(assignment.pk)
     vars(assignment).update(zip(ASSIGNMENT_STATE, values[: len(ASSIGNMENT_STATE)], strict=True))
@@ -39,7 +39,7 @@ def lock_assignment(assignment: Assignment) -> None:
 
 
 def lock_for_decision(assignment: Assignment) -> None:
-    """For a researcher's action, which may move money and tasks as well."""
+    """Locks the study as well as the assignment, since a researcher's decision may move money and tasks."""
     lock_study(assignment.task.study_id)
     lock_assignment(assignment)
 
@@ -54,6 +54,7 @@ def move(assignment: Assignment, status: str) -> bool:
 
     Returns False if that needs a place and none is free, or would count its worker twice on the task.
     """
+    require_lock(worker=assignment.worker_id)
     places_taken = takes_a_place(assignment, status) - takes_a_place(assignment, assignment.status)
     newly_counted = (status == Status.COUNTED) - (assignment.status == Status.COUNTED)
     ids = (assignment.task_id, assignment.worker_id, assignment.first_task_id)
@@ -73,12 +74,12 @@ def move(assignment: Assignment, status: str) -> bool:
 
 
 def refill_after_commit(study_id: int) -> None:
-    """That needs the study's lock, which comes before a worker's. If it fails, the sweep does it."""
+    """Refills places later, as the study can't be locked after a worker. If that fails, the sweep does it."""
     transaction.on_commit(lambda: refill_places(study_id), robust=True)
 
 
 def usable_surplus() -> QuerySet[Assignment]:
-    """Work that lacks nothing but a place."""
+    """Finds the work that lacks nothing but a place."""
     twin = Assignment.objects.filter(
         worker=OuterRef("worker"), first_task=OuterRef("first_task"), status=Status.COUNTED
     )
@@ -96,14 +97,13 @@ def withhold_places(task_ids: list[int], *, was_paid: bool) -> bool:
     """Keeps a freed place back if surplus work can take it, or if its money went to the work that left."""
     waits = Q(Exists(usable_surplus().filter(task=OuterRef("pk"))))
     tasks = Task.objects.filter(waits | PAID_BY_THE_TASK if was_paid else waits, pk__in=task_ids)
-    return bool(tasks.update(free_places=F("free_places") - 1, withheld=F("withheld") + 1))
+    return bool(withhold_place(tasks))
 
 
 def count_again(assignment: Assignment) -> bool:
-    """For work that is already paid for, and so may take a withheld place."""
+    """Counts work that is already paid for, and so may take a withheld place. Returns whether it had one."""
     with transaction.atomic():
-        task = Task.objects.filter(pk=assignment.task_id, withheld__gt=0)
-        task.update(free_places=F("free_places") + 1, withheld=F("withheld") - 1)
+        offer_withheld(Task.objects.filter(pk=assignment.task_id), 1)
         transaction.set_rollback(not (counted := move(assignment, Status.COUNTED)))
     return counted
 
@@ -142,10 +142,8 @@ def may_be_submitted(assignment: Assignment) -> bool:
 
 
 def submit(assignment: Assignment, form: TaskForm) -> bool:
-    """Stores a valid form. Returns False if the task may no longer be submitted.
-
-    The caller has locked the assignment.
-    """
+    """Stores a valid form. Returns False if the task may no longer be submitted."""
+    require_lock(worker=assignment.worker_id)
     if not may_be_submitted(assignment):
         return False
     form.store(assignment)
@@ -173,7 +171,7 @@ def stop_the_clock(assignment: Assignment) -> None:
 
 @transaction.atomic
 def pay_for_withdrawn_task(assignment: Assignment) -> None:
-    """What the task showed has been erased. That is no fault of its holder's, so it counts as done."""
+    """Pays for a task whose text was erased while it was held, since that is no fault of its holder's."""
     lock_assignment(assignment)
     if may_be_submitted(assignment):
         stop_the_clock(assignment)

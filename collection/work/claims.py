@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from collection.db.locks import require_lock
 from collection.db.prepared import first, save
 from collection.db.queries import earlier_hold, holds_of
 from collection.models import Assignment, Task, Visit, Worker
@@ -58,7 +59,8 @@ def try_claim(visit: Visit, *, wait: bool, also_returned: bool) -> Assignment | 
 
 
 def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False) -> Assignment | None:
-    """Holds every rule on who gets a task. The caller has locked the worker and read the visit's progress."""
+    """Gives the visit its next hold, by every rule on who gets a task."""
+    require_lock(worker=visit.worker_id)
     if not may_take_more(visit):
         return None
     if visit.hit:

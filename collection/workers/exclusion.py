@@ -1,13 +1,15 @@
 """Leaving work out of the data set. The text stays stored, and the worker is still owed for it."""
 
+from collections import Counter
+
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F
 
-from collection.db.locks import lock
+from collection.db.locks import lock, require_lock
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Decided, Task, Visit, Worker
 from collection.pay.decisions import lock_visit, refuse_pay
+from collection.places import count_work
 from collection.stages import STAGES, note_data_set_changed
 from collection.studies import audit
 from collection.work.assignments import (
@@ -28,7 +30,7 @@ class PlaceTaken(ReflectError):
 
 @transaction.atomic
 def leave_out(assignment: Assignment, *, actor: User | None, reason: str) -> None:
-    """Reopens the work's place. Verdicts follow by themselves."""
+    """Leaves the work out and reopens its place. Verdicts follow by themselves."""
     audit.require_reason(reason)
     lock_for_decision(assignment)
     if assignment.status not in MAY_COUNT:
@@ -41,13 +43,14 @@ def leave_out(assignment: Assignment, *, actor: User | None, reason: str) -> Non
 def leave_out_together(
     worker: Worker, ids: list[int], *, actor: User | None, reason: str, with_worker: bool = False
 ) -> None:
-    """One worker's assignments, in a fixed number of queries. The caller has locked the study and worker."""
+    """Leaves out one worker's assignments, in a fixed number of queries."""
+    require_lock(study=worker.study_id, worker=worker.pk)
     rows = Assignment.objects.filter(pk__in=ids, status__in=MAY_COUNT)
     work = list(rows.only("status", "task"))
     counted = {each.task_id: each.pk for each in work if each.status == Assignment.Status.COUNTED}
     tasks = lock(tasks=Task.objects.filter(pk__in=counted)).tasks
     rows.update(status=Assignment.Status.EXCLUDED, left_out_with_worker=with_worker, awaits_sweep=True)
-    Task.objects.filter(pk__in=counted).update(free_places=F("free_places") + 1, counted=F("counted") - 1)
+    count_work(Counter(dict.fromkeys(counted, -1)))
     for stage in {task.stage for task in tasks}:
         STAGES[stage].stopped_counting([counted[task.pk] for task in tasks if task.stage == stage])
     if withhold_places(list(counted), was_paid=True):
@@ -99,7 +102,7 @@ def leave_out_visit(visit: Visit, *, actor: User, reason: str) -> None:
 
 @transaction.atomic
 def reject(visit: Visit, *, actor: User, feedback: str, category: str = "", also_leave_out: bool) -> None:
-    """Refusing pay and leaving work out are separate acts, which a researcher may take together."""
+    """Refuses pay and, if asked, leaves the work out too. The two are separate decisions."""
     refuse_pay(visit, actor=actor, feedback=feedback, category=category)
     if also_leave_out and visit.assignments.filter(status=Assignment.Status.COUNTED):
         leave_out_visit(visit, actor=actor, reason=feedback)

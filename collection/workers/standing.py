@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection.db.locks import lock
-from collection.db.process_locks import exclusive
+from collection.db.process_locks import exclusive, require_exclusive
 from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.text import storable
@@ -58,7 +58,7 @@ def include(worker: Worker, *, actor: User | None, reason: str = "") -> int:
 
 
 def decision_lock(worker: Worker) -> str:
-    """Held while a decision's steps run, so that the sweep can tell them from steps that broke off."""
+    """Names the lock by which the sweep tells a decision's running steps from steps that broke off."""
     return f"worker-decisions-{worker.study_id}"
 
 
@@ -74,6 +74,7 @@ def change_standing(
 
 def follow_standing(worker: Worker, actor: User | None) -> None:
     """Leaves the worker's tasks out, or takes them back in, in steps. After a crash the sweep goes on."""
+    require_exclusive(decision_lock(worker))
     if worker.excluded:
         ids = worker.assignments.filter(status=Status.COUNTED).order_by("task").values_list("pk", flat=True)
         for some in in_steps(list(ids), TASKS_LEFT_OUT_IN_A_STEP):

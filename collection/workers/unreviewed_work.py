@@ -39,5 +39,5 @@ def undo_release(assignment: Assignment, *, actor: User, reason: str = "") -> No
     if next_task.filter(SEEN).exists():
         raise ReflectError("A Stage 2 worker has seen this work, so it can't be taken back.")
     Assignment.objects.filter(pk=assignment.pk).update(released=False)
-    withdraw_from_stage_2(assignment)
+    withdraw_from_stage_2([assignment.pk])
     audit.record(assignment.task.study, assignment, Decided.RELEASE_UNDONE, actor=actor, reason=reason)

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from collection.db.locks import require_lock
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Task, Wording
 from collection.models.studies import RATING_STAGE
 from collection.models.tasks import TaskKind
+from collection.places import new_task
 from collection.tasks.offering import waiting_tasks
 from evaluation.draws import drawn_ids, lot
 from evaluation.models import Item, Round, Sample, Target
@@ -59,7 +61,8 @@ class Plan:
         return [note] * bool(self.learned)
 
     def store(self) -> None:
-        """Call it in the launch's transaction, which has stored the tasks and instructions."""
+        """Stores the round and its items, once the launch has stored their tasks and instructions."""
+        require_lock(study=self.round.study_id)
         known = [item for item in self.items if item.pk]
         if self.round.pk and Item.objects.filter(
             round=self.round, task__isnull=False, pk__in=[each.pk for each in known[:10_000]]
@@ -115,14 +118,13 @@ def plan_tasks(rated: Round, items: list[Item]) -> list[Task]:
     parts = Counter(study.tasks.filter(round=rated.number).values_list("dialogue", flat=True))
     for group in task_groups(rated, items):
         dialogue = group[0].dialogue
-        task = Task(
+        task = new_task(
             study=study,
             dialogue=dialogue,
             stage=RATING_STAGE,
             round=rated.number,
             part=parts[dialogue.pk],
             places=rated.raters,
-            free_places=rated.raters,
         )
         parts[dialogue.pk] += 1
         tasks.append(task)

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from django.db.models import F
-
 from collection.batches.lifecycle import close_batch
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Batch, Roster, Worker
+from collection.places import resize_tasks
 from collection.workers.rosters import add_members, ensure_roster, remove_members
 from evaluation.models import USUAL_CANDIDATES, Label, Rater, Rating, Round, answer_of
 from quality.verdicts import COUNTED
@@ -124,4 +123,4 @@ def take_more_candidates(rated: Round) -> None:
         raise ReflectError("The round has changed meanwhile. Nothing was opened; please try again.")
     for batch in rated.study.batches.filter(round=rated.number).exclude(status=Batch.Status.CLOSED):
         close_batch(batch, actor=None)
-    tasks.update(batch=None, places=rated.raters, free_places=F("free_places") + rated.raters - F("places"))
+    resize_tasks(tasks, rated.raters)

@@ -1,20 +1,21 @@
 """A round rates only what is in the data set. A context leaves it when one of its items does."""
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 
-from collection.batches.removal import take_from_batches
 from collection.db.locks import lock
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.models import Batch, Task
 from collection.models.tasks import UNFINISHED
+from collection.places import make_room, take_from_batches
 from collection.tasks.offering import offer_waiting_tasks
 from evaluation.models import REFLECT, Item, Round
 from quality.verdicts import exported_responses, kept_inferences
 
 
 def items_out_of_the_data_set(rated: Round) -> list[int]:
-    """It asks about the round's own answers by id. Given a subquery, PostgreSQL reads the whole data set."""
+    """Finds the items whose answer has left the data set."""
+    # The answers are named by id. Given a subquery, PostgreSQL reads the whole data set.
     responses, inferences = exported_responses(rated.study), kept_inferences(rated.study)
     out = []
     for name, rows in [("response", responses), ("other_response", responses), ("inference", inferences)]:
@@ -50,12 +51,12 @@ def follow_the_data_set(study_id: int) -> None:
 
 
 def reinstate(rated: Round, task_ids: list[int]) -> None:
-    """An unpaid batch offers them again. Paid ones wait for a launch, which asks for the money."""
+    """Brings tasks back into an unpaid batch. Paid ones wait for a launch, which asks for the money."""
     tasks = Task.objects.filter(pk__in=task_ids)
     tasks.update(withdrawn=False)
     running = rated.study.batches.filter(round=rated.number, reward_cents=0).exclude(
         status=Batch.Status.CLOSED
     )
     if (count := tasks.filter(UNFINISHED).count()) and (batch := running.last()):
-        running.filter(pk=batch.pk).update(capacity=F("capacity") + count, room=F("room") + count)
+        make_room(batch.pk, count)
         offer_waiting_tasks(rated.study_id, batch.stage)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from django.db import transaction
 from django.db.models import Q
 
-from collection.db.locks import lock_study
+from collection.db.locks import lock_study, require_lock
 from collection.lib.chunks import in_chunks
 from collection.models import Study, Worker
 from collection.tasks.planted import retire_unfair_checks
@@ -52,7 +52,7 @@ def supported_concerns(study: Study, people: set[int], known: Concerns) -> Itera
 
 @transaction.atomic
 def store_concerns(study: Study, worker_ids: list[int], found: list[Concern], known: Concerns) -> None:
-    """A reviewer may have decided, or a worker been erased, since `known` was read. That stands."""
+    """Stores the concerns found. A decision or an erasure made since `known` was read stands."""
     lock_study(study.pk)
     stored, people = stored_concerns(worker_ids), people_among(worker_ids)
     unchanged = {key for key in known.keys() & stored.keys() if known[key].state == stored[key].state}
@@ -70,7 +70,8 @@ def store_concerns(study: Study, worker_ids: list[int], found: list[Concern], kn
 
 
 def hold_back(study: Study) -> None:
-    """Holds back exactly the workers with an open concern, if the study asks for that. It needs its lock."""
+    """Holds back exactly the workers with an open concern, if the study asks for that."""
+    require_lock(study=study.pk)
     waiting = Concern.objects.filter(study=study, study__hold_back_on_concern=True, state=Concern.State.OPEN)
     is_waiting = Q(pk__in=waiting.values("worker"))
     study.workers.filter(is_waiting, held_back=False).update(held_back=True)

@@ -55,7 +55,7 @@ def flag_work(study: Study, assignments: list[Assignment]) -> int:
 
 
 def store(*found: Iterable[Flag]) -> None:
-    """Someone may have been erased since the texts were read. An erasure holds the study's lock."""
+    """Stores the flags, without the words of anyone who was erased since the texts were read."""
     if not (flags := [flag for each in found for flag in each]):
         return
     with transaction.atomic():

@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 from django.db.models import Model, QuerySet
 
+from collection.db.locks import require_lock
 from collection.models import Decided
 from collection.studies import audit
 from quality.models import Flag, Step
@@ -22,7 +23,8 @@ def steps_on(item: Model, *kinds: str) -> QuerySet[Step]:
 
 
 def add_step(study_id: int, item: Model, kind: str, before: object, flag: Flag | None = None) -> None:
-    """The caller has locked the study, and read `before` under that lock."""
+    """Stores the state that a decision replaces, so that it can be undone."""
+    require_lock(study=study_id)
     Step.objects.create(study_id=study_id, kind=kind, item_id=item.pk, before=before, flag=flag)
 
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from collection.db.locks import lock
-from collection.db.process_locks import exclusive
+from collection.db.process_locks import exclusive, require_exclusive
 from collection.db.steps import delete_in_steps
 from collection.models import (
     Assignment,
@@ -55,7 +55,7 @@ def erase_rows(worker: Worker, actor: User | None, *, at: datetime) -> None:
 
 
 def erase_text(worker: Worker, actor: User | None) -> None:
-    """Each step is safe to repeat. The worker can submit nothing meanwhile."""
+    """Erases the worker's text, in steps that are safe to repeat. They can submit nothing meanwhile."""
     add_to_log([erasure_of(worker)])
     follow_standing(worker, actor)
     traces.erase_quotations(worker)
@@ -117,7 +117,8 @@ def erase_own_text(worker: Worker) -> None:
 
 
 def erase_id_if_paid(worker: Worker, *, known_paid: bool = False) -> None:
-    """`known_paid` is for a restored database, which may not show the payment. Hold the decision's lock."""
+    """Erases the id of a worker who is owed nothing, or is `known_paid` though a backup doesn't show it."""
+    require_exclusive(decision_lock(worker))
 
     def may_go() -> bool:
         return not worker.id_erased and (known_paid or not is_still_to_be_paid(worker))
@@ -141,7 +142,7 @@ def erase_id_if_paid(worker: Worker, *, known_paid: bool = False) -> None:
 
 
 def unused_erased_id(worker: Worker) -> str:
-    """Two stored workers may differ only in case. The hash of the first to be erased keeps both out."""
+    """Hashes the worker's id. Of two that differ only in case, the first one's hash keeps both out."""
     hashed = erased_id(worker.platform_id.lower())
     return erased_id(worker.pseudonym) if worker.study.workers.filter(platform_id=hashed).exists() else hashed
 

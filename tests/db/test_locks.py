@@ -1,15 +1,19 @@
 """Row locks on PostgreSQL. SQLite has one lock for all writers."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection, connections, transaction
 
 from collection.batches.lifecycle import close_batch
+from collection.db.locks import lock
+from collection.db.process_locks import exclusive, require_exclusive
 from collection.models import Assignment, Batch
+from collection.studies.catalog import ensure_study
 from collection.workers import exclusion
 from tests.support.processes import wait_until
-from tests.support.site import ROOT
+from tests.support.source import source_files
 from tests.support.studies import answer_one, launch, load, needs_postgresql
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -53,12 +57,50 @@ def test_a_batch_closes_while_work_is_being_left_out(monkeypatch):
 
 
 def test_only_the_db_folder_locks_studies_workers_and_tasks():
-    sources = (
-        path
-        for app in ("collection", "quality", "evaluation", "reflect_site")
-        for path in (ROOT / app).rglob("*.py")
-    )
-    locking = {
-        path.relative_to(ROOT).as_posix() for path in sources if "select_for_update" in path.read_text()
-    }
+    locking = {path for path, source in source_files().items() if "select_for_update" in source}
     assert locking == {"collection/db/locks.py", "collection/db/open_tasks.py", "quality/review/leases.py"}
+
+
+def test_a_lock_outside_a_transaction_is_refused():
+    with pytest.raises(RuntimeError, match="needs a transaction"):
+        lock(study=ensure_study("s").pk)
+
+
+def test_work_is_not_changed_without_its_locks(django_assert_num_queries):
+    load(1)
+    answer_one(launch(1), "ann")
+    work = Assignment.objects.get()
+    study_id, worker = work.task.study_id, work.worker
+
+    def is_refused(what):
+        with pytest.raises(RuntimeError, match=f"{what} .* must be locked"), django_assert_num_queries(0):
+            exclusion.leave_out_together(worker, [work.pk], actor=None, reason="Careless")
+
+    with transaction.atomic():
+        lock(study=study_id, workers=worker.pk)
+    with transaction.atomic():
+        is_refused("Study")  # The locks ended with their transaction.
+        lock(study=study_id, workers=worker.pk + 1)
+        is_refused("Worker")
+        with transaction.atomic():
+            lock(workers=worker.pk)
+            transaction.set_rollback(True)
+        is_refused("Worker")  # A rollback to a savepoint gives up the locks taken since.
+        with transaction.atomic():
+            lock(workers=worker.pk)
+        exclusion.leave_out_together(worker, [work.pk], actor=None, reason="Careless")
+    assert Assignment.objects.get().status == "excluded"
+
+
+def test_a_jobs_lock_is_known_only_while_it_is_held():
+    with exclusive("one", wait=True):
+        require_exclusive("one")
+        with pytest.raises(RuntimeError):
+            require_exclusive("another")
+    with pytest.raises(RuntimeError):
+        require_exclusive("one")
+
+
+def test_no_function_leaves_locking_to_its_caller_by_a_comment():
+    plea = re.compile(r"caller (has|must|holds)[^.]* lock|\b(under|hold|needs) (the|its) [\w' ]*lock\b", re.I)
+    assert [path for path, source in source_files().items() if plea.search(source)] == []
