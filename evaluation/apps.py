@@ -6,7 +6,7 @@ class EvaluationConfig(AppConfig):
     name = "evaluation"
 
     def ready(self) -> None:
-        from collection.stages import STAGES
+        from collection.stages import register
         from evaluation.ratings import export
         from evaluation.ratings.rubrics import ensure_shipped_rubrics
         from evaluation.ratings.stage import RatingStage
@@ -14,5 +14,5 @@ class EvaluationConfig(AppConfig):
 
         add_table_format("labels", export.label_rows, export.label_columns)
         add_table_format("systems", export.system_rows, lambda study: export.SYSTEM_COLUMNS)
-        STAGES[RatingStage.number] = RatingStage()
+        register(RatingStage())
         post_migrate.connect(ensure_shipped_rubrics, sender=self)

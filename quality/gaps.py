@@ -1,6 +1,7 @@
 """Tasks for just what filtering left missing. A gap that is being filled is no gap, so nothing loops."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 
 from django.db.models import Count, Max
 
@@ -81,3 +82,9 @@ def layers(lacking: dict[int, int]) -> Counter[tuple[int, ...]]:
     return Counter(
         tuple(position for position, count in lacking.items() if count > depth) for depth in depths
     )
+
+
+GAP_FINDERS: dict[int, Callable[[Study], list[Task]]] = {
+    StageNumber.INFERENCES: missing_inferences,
+    StageNumber.RESPONSES: missing_responses,
+}

@@ -8,7 +8,8 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import GreaterThan
 
-from collection.models import Assignment, Dialogue, Inference, Response, StageNumber, Study, Task
+from collection.models import Assignment, Dialogue, Inference, Response, Study, Task
+from collection.models.stages import ASKS_FOR_INFERENCES
 from quality.models import Removal
 
 
@@ -29,7 +30,7 @@ CHECKS_COUNTED_WORK = Q(
 
 
 def half_the_votes(path: str, study: Study | None) -> Combinable:
-    """Naming the study saves the query a join."""
+    """Returns half of the votes that an inference needs. Naming the study saves the query a join."""
     return (Value(study.votes_required) if study else F(f"{path}question__study__votes_required")) / 2
 
 
@@ -73,7 +74,7 @@ def responses_to_kept(study: Study) -> QuerySet[Response]:
 
 def superseded_ids(study: Study) -> list[int]:
     """Gap inferences whose question has an older kept inference after all, as after a reviewer's ruling."""
-    refilled = study.tasks.filter(stage=StageNumber.INFERENCES, gap_number__gt=0).values("dialogue")
+    refilled = study.tasks.filter(ASKS_FOR_INFERENCES, gap_number__gt=0).values("dialogue")
     kept = kept_inferences(study).filter(dialogue__in=refilled).order_by("pk")
     first: dict[tuple[int, int], int] = {}
     rows = kept.values_list("pk", "dialogue", "question")
@@ -87,5 +88,5 @@ def exported_responses(study: Study) -> QuerySet[Response]:
 
 
 def answered_dialogues(study: Study) -> QuerySet[Dialogue]:
-    written = Task.objects.filter(dialogue=OuterRef("pk"), stage=StageNumber.INFERENCES, counted__gt=0)
+    written = Task.objects.filter(ASKS_FOR_INFERENCES, dialogue=OuterRef("pk"), counted__gt=0)
     return study.dialogues.filter(Exists(written))

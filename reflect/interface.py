@@ -200,7 +200,7 @@ class Study(Experiments, Workers):
         **terms: Any,
     ) -> Launch:
         """Opens a rating round, or offers what round number `round` still lacks. The rest is as `launch`."""
-        from collection.models.studies import RATING_STAGE
+        from evaluation.models.rounds import RATING_STAGE
         from reflect.launching import checked_request, open_plan
         from reflect_site.services.launching import plan_rating
 

@@ -16,8 +16,8 @@ from collection.loading.files import read_file
 from collection.loading.options import ReadOptions
 from collection.loading.records import DialogueRecord
 from collection.loading.store import store_dialogues
-from collection.models import Assignment, Batch, StageNumber, Study, Visit
-from collection.models.studies import RATING_STAGE
+from collection.models import Assignment, Batch, Study, Visit
+from collection.models.stages import stages_with
 from collection.models.terms import Terms
 from collection.stages import STAGES
 from collection.studies.catalog import ensure_study
@@ -27,6 +27,7 @@ from collection.work.claims import claim
 from collection.work.identity import Arrival
 from collection.work.visits import hand_in, start_visit
 from evaluation.models import RATERS
+from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings.label_files import load_labels
 from evaluation.ratings.rubrics import find_rubric
 from evaluation.ratings.stage import RatingForm
@@ -99,7 +100,7 @@ def make_log_study() -> None:
 def write_inferences(study: Study, count: int) -> Batch:
     """Launches both stages, scripts the first dialogues' Stage 1, and returns the Stage 2 batch."""
     plan = plan_launch(
-        [request_batch(study, stage, Terms(reward=REWARDS[stage])) for stage in StageNumber.values]
+        [request_batch(study, stage, Terms(reward=REWARDS[stage])) for stage in stages_with(has_cohort=True)]
     )
     stage_1, stage_2 = (each.batch for each in launch_plan(plan, actor=None))
     forms = {

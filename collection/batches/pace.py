@@ -1,13 +1,15 @@
 """Work over time, and when it will be done at this pace."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from django.db.models import Case, Count, Max, Min, QuerySet, When
 from django.utils import timezone
 
-from collection.models import Assignment, StageNumber, Study
+from collection.models import Assignment, Study
+from collection.models.stages import stage_choices, stages_with
 
 FEWEST_PERIODS, MOST_PERIODS = 12, 24
 STEPS = [timedelta(minutes=n) for n in (5, 15, 60, 180, 720)] + [timedelta(days=n) for n in (1, 7, 30, 365)]
@@ -17,20 +19,25 @@ EPOCH = datetime(2024, 1, 1, tzinfo=UTC)
 @dataclass(frozen=True)
 class Period:
     start: datetime
-    stage_1: int
-    stage_2: int
+    counts: dict[int, int]  # By stage.
 
     @property
     def total(self) -> int:
-        return self.stage_1 + self.stage_2
+        return sum(self.counts.values())
+
+
+def stages_in(study: Study) -> dict[int, str]:
+    """Returns the labels of the stages to report on: those with a cohort, and any other that was launched."""
+    shown = {*stages_with(has_cohort=True), *study.batches.values_list("stage", flat=True)}
+    return {number: label for number, label in stage_choices() if number in shown}
 
 
 def submitted(study: Study) -> QuerySet[Assignment]:
     return Assignment.objects.filter(task__study=study, worker__unidentified=False).exclude(submitted_at=None)
 
 
-def activity(study: Study) -> list[Period]:
-    """Submissions from the first on, in equal periods of a round length."""
+def activity(study: Study, stages: Collection[int]) -> list[Period]:
+    """Counts submissions from the first on, in equal periods of a round length."""
     span = submitted(study).aggregate(first=Min("submitted_at"), last=Max("submitted_at"))
     if span["first"] is None:
         return []
@@ -44,7 +51,7 @@ def activity(study: Study) -> list[Period]:
     rows = submitted(study).values_list(period, "task__stage").annotate(Count("pk"))
     counts = Counter({(number, stage): count for number, stage, count in rows})
     return [
-        Period(start, counts[number, StageNumber.INFERENCES], counts[number, StageNumber.RESPONSES])
+        Period(start, {stage: counts[number, stage] for stage in stages})
         for number, start in enumerate(starts)
     ]
 

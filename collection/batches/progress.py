@@ -5,7 +5,8 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from collection.addresses import shared_url
 from collection.lib.money import format_money
-from collection.models import Assignment, Batch, Payment, StageNumber, Study, Task, Visit
+from collection.models import Assignment, Batch, Payment, Study, Task, Visit
+from collection.models.stages import ASKS_FOR_INFERENCES
 from collection.models.tasks import UNFINISHED
 from collection.models.work import PAY_WITHOUT_A_PLACE
 from collection.pay.budget import OVER_BUDGET, committed_cents
@@ -64,7 +65,8 @@ def batch_progress(study: Study) -> list[BatchProgress]:
         held = counts.get((batch.pk, Assignment.Status.HELD), 0)
         places, on_offer = STAGES[batch.stage].places(study), free.get(batch.pk, 0)
         to_come = on_offer + batch.room * places + batch.unfilled_places
-        fed = min(batch.room, upcoming[batch.fills_gaps]) if batch.status == Batch.Status.OPEN else 0
+        is_fed = batch.traits.judges and batch.status == Batch.Status.OPEN
+        fed = min(batch.room, upcoming[batch.fills_gaps]) if is_fed else 0
         upcoming[batch.fills_gaps] -= fed
         progress.append(
             BatchProgress(
@@ -88,8 +90,8 @@ def batch_progress(study: Study) -> list[BatchProgress]:
 
 
 def stage_2_tasks_to_come(study: Study) -> Counter[bool]:
-    """From Stage 1 work that is on offer or being written, by whether it fills gaps."""
-    open_tasks = study.tasks.filter(UNFINISHED, stage=StageNumber.INFERENCES, batch__status=Batch.Status.OPEN)
+    """Counts them from the Stage 1 work that is on offer or being written, by whether it fills gaps."""
+    open_tasks = study.tasks.filter(UNFINISHED, ASKS_FOR_INFERENCES, batch__status=Batch.Status.OPEN)
     return Counter(dict(open_tasks.values_list("batch__fills_gaps").annotate(Count("pk"))))
 
 

@@ -12,7 +12,8 @@ from collection.channels.base import BatchRequest, Price
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.lib.text import count_of
-from collection.models import Assignment, Batch, StageNumber, Study, Task
+from collection.models import Assignment, Batch, Study, Task
+from collection.models.stages import stages_with
 from collection.models.tasks import UNFINISHED, TaskKind
 from collection.stages import STAGES
 from collection.tasks.offering import batches_with_room, waiting_tasks
@@ -138,9 +139,7 @@ def reopening_quotes(study: Study, stage: int) -> list[Quote]:
     for batch in running.filter(reward_cents__gt=0):
         places = list(batch.tasks.filter(withheld__gt=0).values_list("withheld", flat=True))
         units = -(-batch.lacks_cents // batch.unit_cost_cents) if batch.on_platform else sum(places)
-        again = (
-            places_to_judge_again(study) if stage == StageNumber.RESPONSES and batch == newest_whole else []
-        )
+        again = places_to_judge_again(study) if batch.traits.judges and batch == newest_whole else []
         units += CHANNELS[batch.channel].units_for(batch, again)
         if units:
             request = BatchRequest(study, stage, batch.terms, round=batch.round)
@@ -158,7 +157,7 @@ def price_of(batch: Batch, units: int) -> Price:
 
 def places_to_judge_again(study: Study) -> list[int]:
     """The places of the Stage 2 tasks that replace those of left-out work, and that no batch waits for."""
-    kind = TaskKind(study.pk, StageNumber.RESPONSES)
+    kind = TaskKind(study.pk, stages_with(judges=True)[0])
     tasks = study.tasks.filter(stage=kind.stage, gap_number=0)
     launched = tasks.filter(dialogue=OuterRef("dialogue"), withdrawn=False).exclude(UNFINISHED, batch=None)
     replaced = tasks.filter(~Exists(launched), withdrawn=True, dialogue__withdrawn=False)

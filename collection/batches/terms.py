@@ -2,7 +2,7 @@
 
 from collection.channels import CHANNELS
 from collection.lib.text import count_of
-from collection.models import Batch, StageNumber
+from collection.models import Batch
 from collection.models.terms import Terms
 from collection.models.work import GRACE
 
@@ -53,4 +53,4 @@ def own_words(terms: Terms) -> dict[str, tuple[str, object]]:
 
 
 def what_room_waits_for(batch: Batch) -> str:
-    return "a base turn" if batch.stage == StageNumber.INFERENCES else "Stage 1 work"
+    return "Stage 1 work" if batch.traits.judges else "a base turn"

@@ -5,7 +5,8 @@ from django.db.models import Exists, OuterRef
 from collection.channels.base import Platform
 from collection.channels.errors import UnreadReplies
 from collection.db.process_locks import exclusive
-from collection.models import Assignment, Batch, StageNumber, Study, Visit
+from collection.models import Assignment, Batch, Study, Visit
+from collection.models.stages import stages_with
 from collection.stages import STAGES
 
 
@@ -19,10 +20,10 @@ def cohort_list_id(study: Study, platform: Platform, stage: int) -> str:
 
 
 def barred_list_id(batch: Batch, platform: Platform) -> str:
-    """It is empty for a stage without a cohort, which anyone may do."""
+    """Returns the id of the other cohort's list, or nothing for a stage that anyone may do."""
     if not STAGES[batch.stage].has_cohort:
         return ""
-    other = StageNumber.RESPONSES if batch.stage == StageNumber.INFERENCES else StageNumber.INFERENCES
+    other = next(stage for stage in stages_with(has_cohort=True) if stage != batch.stage)
     return cohort_list_id(batch.study, platform, other)
 
 

@@ -4,6 +4,7 @@ A researcher's action and a platform's job lock the study first, so that they ta
 never locks the study: it locks its worker, and then the task that it changes.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.db import transaction
@@ -21,7 +22,8 @@ class Locked(NamedTuple):
     tasks: list[Task]
 
 
-class LockNote(NamedTuple):
+@dataclass(frozen=True)
+class LockNote:
     """Says which rows a transaction has locked.
 
     It waits among the commit callbacks, which Django drops just when the database drops the locks: at the

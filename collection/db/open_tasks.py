@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple, TypedDict
 
-from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet
+from django.db.models import BigIntegerField, Exists, OuterRef, QuerySet
 from django.db.models.functions import Coalesce
 from django_stubs_ext import WithAnnotations
 
 from collection.db.prepared import prepared
-from collection.models import Assignment, StageNumber, Task
+from collection.models import Assignment, Task
+from collection.models.stages import stages_with
 
 Status = Assignment.Status
 
@@ -26,11 +27,9 @@ class Rules(NamedTuple):
 
 
 def in_other_role(worker_id: int, dialogue: Any, *, rates: bool) -> QuerySet[Assignment]:
-    """Nobody rates a dialogue that they wrote for, or writes for one whose responses they have read."""
-    is_rating = ~Q(task__stage__in=StageNumber.values)
-    return Assignment.objects.filter(
-        ~is_rating if rates else is_rating, worker=worker_id, task__dialogue=dialogue
-    )
+    """Finds the work that bars a worker from a dialogue: nobody both writes for one and rates it."""
+    other = stages_with(has_cohort=True) if rates else stages_with(rates=True)
+    return Assignment.objects.filter(task__stage__in=other, worker=worker_id, task__dialogue=dialogue)
 
 
 def tasks_met_as_checks(worker_id: int) -> QuerySet[Assignment, Any]:
@@ -64,7 +63,7 @@ def open_tasks(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[WithAnno
 def fullest_task(
     batch_id: int, worker_id: int, *, rules: Rules, lock: bool
 ) -> QuerySet[WithAnnotations[Task, History]]:
-    """The fullest task goes first, so a study stopped early has whole records."""
+    """Finds the open task with the fewest free places, so that a study stopped early has whole records."""
     tasks = open_tasks(batch_id, worker_id, rules).order_by("free_places", "pk")
     return (tasks.select_for_update(no_key=True, skip_locked=True) if lock else tasks)[:1]
 

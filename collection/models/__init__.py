@@ -6,7 +6,8 @@ from collection.models.jobs import Job
 from collection.models.pay import Notice, Payment, Payout
 from collection.models.platforms import CohortList, Heartbeat, Hit, Message, PlatformState
 from collection.models.rosters import Roster, RosterMember
-from collection.models.studies import CheckQuestion, Question, StageNumber, Study, Wording
+from collection.models.stages import StageNumber
+from collection.models.studies import CheckQuestion, Question, Study, Wording
 from collection.models.tasks import Batch, Task
 from collection.models.work import Assignment, Invitation, Visit, Worker
 

@@ -3,7 +3,8 @@
 from django.db import models
 from django.db.models import F, Q
 
-from collection.models.studies import StageNumber, Study, new_key
+from collection.models.stages import cohort_choices
+from collection.models.studies import Study, new_key
 from collection.models.tasks import Batch, Remembering, Task
 
 
@@ -82,7 +83,7 @@ class CohortList(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="cohort_lists")
     channel = models.CharField(max_length=20)
-    stage = models.PositiveSmallIntegerField(choices=StageNumber)
+    stage = models.PositiveSmallIntegerField(choices=cohort_choices)
     platform_id = models.CharField(max_length=64)
 
     class Meta:

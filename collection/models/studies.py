@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from collection.lib.languages import language_choices
+from collection.models.stages import REGISTERED, cohort_choices
 
 if TYPE_CHECKING:
     from collection.models.dialogues import Dialogue
@@ -25,16 +26,6 @@ MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses scri
 @lru_cache
 def rendered(markdown: str) -> SafeString:
     return SafeString(MARKDOWN.render(markdown))
-
-
-class StageNumber(models.IntegerChoices):
-    INFERENCES = 1, "Stage 1"
-    RESPONSES = 2, "Stage 2"
-
-
-# Ratings are a third kind of task. They belong to no cohort, and nothing chains from them.
-RATING_STAGE = 3
-TASK_STAGES = [*StageNumber.choices, (RATING_STAGE, "Ratings")]
 
 
 def new_key() -> str:
@@ -144,18 +135,23 @@ class Question(models.Model):
         return self.asked_about(dialogue.speaker_name, dialogue.responder_name)
 
 
+def wording_kinds() -> list[tuple[str, str]]:
+    instructions = ((stage.instructions, f"{stage.label} instructions") for stage in REGISTERED.values())
+    return [(Wording.Kind.CONSENT, Wording.Kind.CONSENT.label), *instructions]
+
+
 class Wording(models.Model):
     """One version of a text that workers read. An edit adds a row, so work points at what was shown."""
 
     class Kind(models.TextChoices):
+        """The texts that are among a study's settings. A stage may add a kind of its own."""
+
         CONSENT = "consent", "Consent text"
         STAGE_1 = "stage_1", "Stage 1 instructions"
         STAGE_2 = "stage_2", "Stage 2 instructions"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="wordings")
-    RATING = "rating"  # Made from a rubric for one round, and not edited.
-
-    kind = models.CharField(max_length=20, choices=[*Kind.choices, (RATING, "Rating instructions")])
+    kind = models.CharField(max_length=20, choices=wording_kinds)
     text = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -171,7 +167,7 @@ class CheckQuestion(models.Model):
     """A question on the instructions, which a worker must get right before their first task."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="check_questions")
-    stage = models.PositiveSmallIntegerField(choices=StageNumber)
+    stage = models.PositiveSmallIntegerField(choices=cohort_choices)
     text = models.CharField("question", max_length=300)
     right_answer = models.CharField(max_length=300)
     wrong_answers = models.TextField(help_text="One on each line.")

@@ -7,9 +7,8 @@ from django.db.models.functions import Coalesce
 from collection.lib.money import format_money
 from collection.models.dialogues import Dialogue
 from collection.models.rosters import Roster
+from collection.models.stages import REGISTERED, StageTraits, stage_choices
 from collection.models.studies import (
-    RATING_STAGE,
-    TASK_STAGES,
     Question,
     Study,
     Wording,
@@ -31,7 +30,7 @@ class TaskKind(NamedTuple):
 
     @property
     def stage_label(self) -> str:
-        return str(dict(TASK_STAGES)[self.stage])
+        return REGISTERED[self.stage].label
 
     @property
     def label(self) -> str:
@@ -57,7 +56,7 @@ class Batch(Remembering, models.Model):
         CLOSED = "closed"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="batches")
-    stage = models.PositiveSmallIntegerField(choices=TASK_STAGES)
+    stage = models.PositiveSmallIntegerField(choices=stage_choices)
     round = models.PositiveSmallIntegerField(
         null=True, blank=True, help_text="The rating round that it offers."
     )
@@ -145,8 +144,8 @@ class Batch(Remembering, models.Model):
         return self.channel != "link"
 
     @property
-    def is_for_ratings(self) -> bool:
-        return self.stage == RATING_STAGE
+    def traits(self) -> StageTraits:
+        return REGISTERED[self.stage]
 
     @property
     def stop_reason(self) -> str:
@@ -197,7 +196,7 @@ class Task(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="tasks")
     dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="tasks")
-    stage = models.PositiveSmallIntegerField(choices=TASK_STAGES)
+    stage = models.PositiveSmallIntegerField(choices=stage_choices)
     batch = models.ForeignKey(Batch, models.SET_NULL, null=True, blank=True, related_name="tasks")
     source = models.OneToOneField(
         "Assignment",

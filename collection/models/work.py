@@ -1,5 +1,6 @@
 import re
 import secrets
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import models
@@ -9,7 +10,8 @@ from django.utils import timezone
 
 from collection.lib.text import count_of
 from collection.models.checks import PlantedCheck
-from collection.models.studies import StageNumber, Study, Wording
+from collection.models.stages import REGISTERED, cohort_choices
+from collection.models.studies import Study, Wording
 from collection.models.tasks import Batch, Task
 
 GUEST_ID = re.compile(r"guest-[0-9a-f]{20}")
@@ -30,7 +32,7 @@ class Worker(models.Model):
     platform_id = models.CharField(max_length=128)
     pseudonym = models.CharField(max_length=20, default=new_pseudonym, editable=False)
     cohort = models.PositiveSmallIntegerField(
-        choices=StageNumber, null=True, blank=True, help_text="The stage of the first task that they saw."
+        choices=cohort_choices, null=True, blank=True, help_text="The stage of the first task that they saw."
     )
     consent = models.ForeignKey(Wording, models.RESTRICT, null=True, blank=True, related_name="+")
     consented_at = models.DateTimeField(null=True, blank=True)
@@ -276,6 +278,10 @@ class Assignment(models.Model):
 
     def __str__(self) -> str:
         return f"Assignment {self.pk}"
+
+    @property
+    def other_answers(self) -> Iterable[tuple[str, str]]:
+        return REGISTERED[self.task.stage].answers_in(self)
 
     @property
     def is_open(self) -> bool:

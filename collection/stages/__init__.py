@@ -1,12 +1,24 @@
 from functools import partial
+from typing import cast
 
 from django.db import transaction
 
+from collection.models.stages import REGISTERED
 from collection.stages.base import Stage
 from collection.stages.inferences import InferenceStage
 from collection.stages.responses import ResponseStage
 
-STAGES: dict[int, Stage] = {stage.number: stage for stage in (InferenceStage(), ResponseStage())}
+STAGES = cast(dict[int, Stage], REGISTERED)
+
+
+def register(stage: Stage) -> None:
+    """Adds a stage. Another app calls this from its `ready`."""
+    if type(STAGES.setdefault(stage.number, stage)) is not type(stage):
+        raise ValueError(f"{STAGES[stage.number].label} already has the number {stage.number}.")
+
+
+register(InferenceStage())
+register(ResponseStage())
 
 
 def note_data_set_changed(study_id: int) -> None:

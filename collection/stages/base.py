@@ -1,7 +1,6 @@
 """The stage seam: what a task shows, its form, and what it stores."""
 
 import zlib
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
+from collection.db.prepared import first
 from collection.db.queries import latest_wording
 from collection.lib.languages import speaking
 from collection.lib.text import short_hash
@@ -20,14 +20,15 @@ from collection.models import (
     Assignment,
     Batch,
     PlantedCheck,
-    StageNumber,
     Study,
     Task,
     Visit,
     Wording,
     Worker,
 )
+from collection.models.stages import ASKS_FOR_INFERENCES, StageTraits
 from collection.models.tasks import TaskKind
+from collection.places import new_task
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 from collection.stages.writing import writing_counts
 from collection.tasks.offering import dialogues_without_task
@@ -122,14 +123,14 @@ class TaskForm(forms.Form):
 
     def problems(self) -> list[tuple[str, str]]:
         """Each faulty field's name and first message, in the page's order."""
-        places = self.places()
+        titles = self.titles()
         return [
-            (name, f"{places.get(name) or _('Your comment')}: {self.errors[name][0]}")
+            (name, f"{titles.get(name) or _('Your comment')}: {self.errors[name][0]}")
             for name in sorted(self.fields, key=lambda name: name == "comment")
             if name in self.errors
         ]
 
-    def places(self) -> dict[str, str]:
+    def titles(self) -> dict[str, str]:
         """What a message calls each field. Questions count as shown."""
         numbers = {name: name.rpartition("_")[2] for name in self.fields if "_" in name}
         order = list(dict.fromkeys(numbers.values()))
@@ -168,24 +169,27 @@ class TaskForm(forms.Form):
         raise NotImplementedError
 
 
-class Stage(ABC):
-    number: int
+class Stage(StageTraits):
+    """A kind of task. A subclass gives its traits, its texts, its template and its form."""
+
     title: StrOrPromise
     summary: StrOrPromise
-    instructions: str  # A kind of Wording.
+    default_instructions = ""  # In Markdown, for a study that has no wording of the stage's kind yet.
     template: str
     form_class: type[TaskForm]
     usual_minutes: int  # A guess at a task's length, until the study has timings of its own.
     # What to call each kind of numbered text box when the database, and so the question, is out of reach.
     box_labels: Mapping[str, StrOrPromise] = {}
-    # A worker who does a task of this stage joins its cohort, and is barred from the other cohort's stage.
-    has_cohort = True
     # The share of choices that differ from a worker's usual one, where nobody else made the same choices.
     usual_variety = 0.2
     own_terms: tuple[str, ...] = ()  # Those of `StageTerms` that a launch of this stage may give.
 
     def instructions_for(self, batch: Batch) -> Wording:
-        return batch.instructions or latest_wording(batch.study_id, self.instructions)[0]
+        """Returns the instructions to show. The default ones are unsaved until a task needs them."""
+        stored = batch.instructions or first(latest_wording(batch.study_id, self.instructions))
+        return stored or Wording(
+            study_id=batch.study_id, kind=self.instructions, text=self.default_instructions
+        )
 
     def listing(self, study: Study) -> tuple[str, str]:
         """The title and summary that a platform shows, in the study's language."""
@@ -215,7 +219,6 @@ class Stage(ABC):
 
     def erase(self, worker: Worker) -> None:
         """Deletes what the stage keeps of a worker outside this app's tables."""
-        return
 
     def is_blank(self, task: Task) -> bool:
         """Whether what this withdrawn task showed has been erased."""
@@ -223,11 +226,9 @@ class Stage(ABC):
 
     def stopped_counting(self, work_ids: Collection[int]) -> None:
         """Runs inside the transaction in which a decision left these assignments out."""
-        return
 
     def data_set_changed(self, study_id: int) -> None:
         """Runs after a decision has taken answers out of the data set, or put them back."""
-        return
 
     def sources_of_tasks_to_come(self, kind: TaskKind) -> QuerySet[Any]:
         """A row for each task of this kind that is sure to exist later, and doesn't yet."""
@@ -240,21 +241,26 @@ class Stage(ABC):
             tops_up=None,
             withdrawn=False,
         )
-        gap_tasks = Task.objects.filter(study=kind.study_id, stage=StageNumber.INFERENCES, gap_number__gt=0)
+        gap_tasks = Task.objects.filter(ASKS_FOR_INFERENCES, study=kind.study_id, gap_number__gt=0)
         return gap_tasks.filter(~Exists(follower), dialogue__withdrawn=False)
 
-    @abstractmethod
     def example_form(self, task: Task) -> TaskForm:
-        """The form for an unsaved example task, as previews show it."""
+        """Returns the form for an unsaved example task, as previews show it."""
+        return self.form_class(task)
 
-    @abstractmethod
     def places(self, study: Study) -> int:
         """How many different workers each task wants."""
+        return 1
 
-    @abstractmethod
     def prepare_tasks(self, study: Study, count: int) -> None:
-        """Makes up to `count` more tasks, where they don't come from another stage's work."""
+        """Makes up to `count` more tasks, one for each dialogue that has none."""
+        ids = (
+            dialogues_without_task(study.pk, self.number).order_by("pk").values_list("pk", flat=True)[:count]
+        )
+        fields = {"study": study, "stage": self.number}
+        Task.objects.bulk_create(
+            (new_task(dialogue_id=pk, places=self.places(study), **fields) for pk in ids), batch_size=1000
+        )
 
-    @abstractmethod
     def count_changed(self, assignment: Assignment) -> None:
         """Runs inside the transaction in which this work started or stopped counting."""

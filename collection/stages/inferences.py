@@ -7,11 +7,9 @@ from django.utils.translation import gettext_lazy
 
 from collection.db.prepared import insert
 from collection.db.queries import questions_of
-from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
-from collection.places import new_task
+from collection.models import Assignment, Inference, StageNumber, Task, Wording
 from collection.stages.base import AnswerField, Stage, TaskForm
 from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
-from collection.tasks.offering import dialogues_without_task
 
 
 class InferenceForm(TaskForm):
@@ -42,7 +40,8 @@ class InferenceForm(TaskForm):
 
 
 class InferenceStage(Stage):
-    number = StageNumber.INFERENCES
+    number, label = StageNumber.INFERENCES, "Stage 1"
+    has_cohort = True
     title = gettext_lazy("Read between the lines")
     summary = gettext_lazy("Read a short conversation and say what you can tell from it.")
     instructions = Wording.Kind.STAGE_1
@@ -51,21 +50,6 @@ class InferenceStage(Stage):
     usual_minutes = 2
     own_terms = ("fill_gaps",)
     box_labels = {"answer": gettext_lazy("Answer")}
-
-    def example_form(self, task: Task) -> TaskForm:
-        return InferenceForm(task)
-
-    def places(self, study: Study) -> int:
-        return 1
-
-    def prepare_tasks(self, study: Study, count: int) -> None:
-        ids = (
-            dialogues_without_task(study.pk, self.number).order_by("pk").values_list("pk", flat=True)[:count]
-        )
-        Task.objects.bulk_create(
-            (new_task(study=study, dialogue_id=pk, stage=self.number, places=1) for pk in ids),
-            batch_size=1000,
-        )
 
     def stopped_counting(self, work_ids: Collection[int]) -> None:
         withdraw_from_stage_2(work_ids)

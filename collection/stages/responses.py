@@ -151,7 +151,8 @@ def draw_lot(study: Study, dialogue: Dialogue, position: int, text: str) -> int:
 
 
 class ResponseStage(Stage):
-    number = StageNumber.RESPONSES
+    number, label = StageNumber.RESPONSES, "Stage 2"
+    has_cohort = judges = True
     title = gettext_lazy("Write the next line")
     summary = gettext_lazy("Judge what someone read into a conversation, and write replies that build on it.")
     instructions = Wording.Kind.STAGE_2

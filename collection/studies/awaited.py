@@ -5,8 +5,9 @@ from collections.abc import Collection
 
 from django.db.models import QuerySet
 
-from collection.models import Batch, Dialogue, StageNumber, Task
+from collection.models import Batch, Dialogue, Task
 from collection.models.dialogues import KeptRoom
+from collection.models.stages import ASKS_FOR_INFERENCES
 from collection.places import fill_room, give_up_room, new_task
 from collection.wakeups import wake
 
@@ -14,7 +15,7 @@ from collection.wakeups import wake
 def offer_awaited(dialogue_ids: Collection[int]) -> None:
     """Gives each of these dialogues that now has a base turn its Stage 1 task."""
     rooms = KeptRoom.objects.filter(dialogue__in=dialogue_ids, dialogue__base_turn__isnull=False)
-    for batch in Batch.objects.filter(pk__in=rooms.values("batch"), stage=StageNumber.INFERENCES):
+    for batch in Batch.objects.filter(ASKS_FOR_INFERENCES, pk__in=rooms.values("batch")):
         ready = rooms.filter(batch=batch).order_by("dialogue").values_list("dialogue", flat=True)
         tasks = Task.objects.bulk_create(
             new_task(study_id=batch.study_id, dialogue_id=pk, stage=batch.stage, places=1)

@@ -12,7 +12,7 @@ from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import ReflectError
-from collection.models import Decided, Dialogue, StageNumber, Study, Task
+from collection.models import Decided, Dialogue, Study, Task
 from collection.models.tasks import SEEN
 from collection.places import take_from_batches
 from collection.studies import audit
@@ -142,10 +142,8 @@ def store_picks(study: Study, dialogues: list[Dialogue]) -> list[Dialogue]:
 
 
 def drop_tasks_without_a_base_turn(dialogue_ids: list[int]) -> None:
-    """Deletes the Stage 1 tasks of dialogues that have lost their base turn. A round's tasks need none."""
-    tasks = Task.objects.filter(
-        dialogue__in=dialogue_ids, dialogue__base_turn=None, stage=StageNumber.INFERENCES
-    )
+    """Deletes the tasks of dialogues that have lost their base turn. A round's tasks need none."""
+    tasks = Task.objects.filter(dialogue__in=dialogue_ids, dialogue__base_turn=None, round=None)
     take_from_batches(tasks)
     tasks.delete()
 

@@ -6,7 +6,8 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model
 
 from collection.lib.shapes import BadSetting, SettingPath
-from collection.models import StageNumber, Study
+from collection.models import Study
+from collection.models.stages import ASKS_FOR_RESPONSES
 from collection.studies.catalog import has_work
 
 
@@ -27,7 +28,7 @@ def frozen_settings(study: Study) -> dict[str, str]:
         frozen["responder"] = "A worker has seen a task, so the responder is frozen."
     if study.batches.exists():
         frozen["currency"] = "A batch has been priced in this currency, so it is frozen."
-    if any(rows.filter(stage=StageNumber.RESPONSES).exists() for rows in (study.batches, study.tasks)):
+    if any(rows.filter(ASKS_FOR_RESPONSES).exists() for rows in (study.batches, study.tasks)):
         frozen["votes_required"] = "Stage 2 has been priced or begun with this number, so it is frozen."
         frozen["seed"] = "Stage 2's random draws rest on the seed, so it is frozen."
     return frozen

@@ -4,7 +4,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.db.locks import lock_study
-from collection.models import Assignment, Batch, Dialogue, StageNumber, Task
+from collection.models import Assignment, Batch, Dialogue, Task
+from collection.models.stages import ASKS_FOR_INFERENCES
 from collection.models.tasks import UNFINISHED, TaskKind
 from collection.places import fill_room
 
@@ -31,10 +32,10 @@ def batches_with_room() -> QuerySet[Batch]:
 
 
 def more_to_come(batch: Batch) -> bool:
-    """Whether Stage 1 work that is under way, or held for review, may still give this batch a task."""
+    """Whether Stage 1 work that is under way, or awaits review, may still give this batch a task."""
     if not batch.room:
         return False
-    earlier = Task.objects.filter(of_kind(batch.kind), stage=StageNumber.INFERENCES)
+    earlier = Task.objects.filter(of_kind(batch.kind), ASKS_FOR_INFERENCES)
     under_way = earlier.filter(UNFINISHED, batch__isnull=False)
     waits = Q() if batch.study.hold_for_review else Q(assignments__visit__awaits_end=True)
     written = earlier.filter(

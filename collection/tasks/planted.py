@@ -14,12 +14,12 @@ from collection.models import (
     Dialogue,
     Inference,
     PlantedCheck,
-    StageNumber,
     Study,
     Task,
     Visit,
 )
 from collection.models.dialogues import shown_name
+from collection.models.stages import ASKS_FOR_RESPONSES
 from collection.tasks.spare_checks import spare_checks
 
 CHECKS_IN_STOCK = 60
@@ -94,7 +94,7 @@ def stock_checks(study: Study) -> None:
     if not study.planted_percent or (lacking <= 0 and has_spares):
         return
     used = checks.values("inference__dialogue")
-    work = study.tasks.filter(stage=StageNumber.RESPONSES, withdrawn=False).exclude(dialogue__in=used)
+    work = study.tasks.filter(withdrawn=False).exclude(dialogue__in=used)
     sources = list(
         work.exclude(source=None).order_by("pk").values_list("source", flat=True)[: 2 * max(0, lacking)]
     )
@@ -112,9 +112,7 @@ def stock_checks(study: Study) -> None:
 
 
 def stock_all_checks() -> None:
-    running = Batch.objects.filter(
-        study=OuterRef("pk"), stage=StageNumber.RESPONSES, status=Batch.Status.OPEN
-    )
+    running = Batch.objects.filter(ASKS_FOR_RESPONSES, study=OuterRef("pk"), status=Batch.Status.OPEN)
     with_new_work = Assignment.objects.filter(awaits_sweep=True).values("visit__batch__study")
     for study in Study.objects.filter(Exists(running), pk__in=with_new_work, planted_percent__gt=0):
         stock_checks(study)

@@ -15,7 +15,8 @@ from collection.db.queries import (
     progress_of,
     state_of,
 )
-from collection.models import Assignment, StageNumber, Task, Visit
+from collection.models import Assignment, Task, Visit
+from collection.models.stages import stages_with
 from collection.models.work import GRACE, PAY_WITHOUT_A_PLACE
 from collection.pay.budget import PAID_BY_THE_TASK, fund_withheld_places, pays_by_the_task
 from collection.places import offer_withheld, shift_places, withhold_place
@@ -83,7 +84,7 @@ def usable_surplus() -> QuerySet[Assignment]:
     twin = Assignment.objects.filter(
         worker=OuterRef("worker"), first_task=OuterRef("first_task"), status=Status.COUNTED
     )
-    in_its_cohort = Q(worker__cohort=F("task__stage")) | ~Q(task__stage__in=StageNumber.values)
+    in_its_cohort = Q(worker__cohort=F("task__stage")) | Q(task__stage__in=stages_with(has_cohort=False))
     return Assignment.objects.filter(
         in_its_cohort, ~Exists(twin), status=Status.SURPLUS, worker__excluded=False, task__withdrawn=False
     ).exclude(visit__state__in=Visit.ENDED_UNPAID)

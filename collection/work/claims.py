@@ -96,7 +96,10 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
     if not assignment.pk:
         assignment.planted_id = STAGES[task.stage].check_for(task, visit)
     assignment.network = "" if visit.tasks_done else visit.network
-    assignment.instructions = STAGES[task.stage].instructions_for(batch)
+    instructions = STAGES[task.stage].instructions_for(batch)
+    if not instructions.pk:
+        instructions.save()
+    assignment.instructions = instructions
     restart_the_clock(assignment)
     move(assignment, Status.HELD)
     return assignment
@@ -116,6 +119,6 @@ def note_role(worker: Worker, stage: Stage) -> None:
     if stage.has_cohort and not worker.cohort:
         worker.cohort = stage.number
         save(worker, ("cohort",))
-    elif not stage.has_cohort and not worker.is_rater:
+    elif stage.rates and not worker.is_rater:
         worker.is_rater = True
         save(worker, ("is_rater",))

@@ -15,8 +15,7 @@ from collection.db.open_tasks import (
     tasks_new_to,
 )
 from collection.db.prepared import first
-from collection.models import Assignment, Batch, StageNumber, Task, Worker
-from collection.stages import STAGES
+from collection.models import Assignment, Batch, Task, Worker
 
 Status = Assignment.Status
 
@@ -30,9 +29,9 @@ class TaskSearch(NamedTuple):
 
     @classmethod
     def of(cls, batch: Batch, worker: Worker | None, *, also_returned: bool = False) -> "TaskSearch":
-        rates = not STAGES[batch.stage].has_cohort
-        has_other_role = bool(worker and (worker.cohort if rates else worker.is_rater))
-        rules = Rules(rates, has_other_role, also_returned, judges=batch.stage == StageNumber.RESPONSES)
+        stage = batch.traits
+        has_other_role = worker and (worker.cohort if stage.rates else stage.has_cohort and worker.is_rater)
+        rules = Rules(stage.rates, bool(has_other_role), also_returned, stage.judges)
         return cls(batch.pk, worker.pk if worker else 0, rules)
 
     def has_open_task(self) -> bool:

@@ -12,9 +12,10 @@ from collection.studies import audit
 from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
 from collection.work.assignments import lock_for_decision
 
+IS_STAGE_1_WORK = Q(task__stage=StageNumber.INFERENCES)
 AWAITS_REVIEW = Q(
+    IS_STAGE_1_WORK,
     ~Exists(Task.objects.filter(source=OuterRef("pk"))),
-    task__stage=StageNumber.INFERENCES,
     status=Assignment.Status.COUNTED,
     visit__awaits_end=False,
 )

@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import chain, combinations
 from typing import Any
 
-from collection.models.studies import RATING_STAGE
 from evaluation.figures import agreement, shares
 from evaluation.figures.estimator import Estimator
 from evaluation.figures.records import BY_PEOPLE, Figure, Figures, Measure, Source, Subject
@@ -43,7 +42,7 @@ class Result:
 
     @cached_property
     def progress(self) -> dict[str, int]:
-        tasks = self.round.study.tasks.filter(stage=RATING_STAGE, round=self.round.number)
+        tasks = self.round.study.tasks.filter(round=self.round.number)
         return {
             "contexts": tasks.filter(withdrawn=False).count(),
             "contexts_finished": tasks.filter(withdrawn=False, counted=self.round.raters).count(),

@@ -11,6 +11,8 @@ from evaluation.models.rubrics import MOST_RATERS, NO, RATERS, YES, Criterion, T
 from evaluation.models.systems import Output
 
 USUAL_CANDIDATES, MOST_CANDIDATES = 50, 1000
+RATING_STAGE = 3
+ROUND_INSTRUCTIONS = "rating"  # A kind of Wording, which is made from a rubric for one round.
 
 
 class Round(models.Model):

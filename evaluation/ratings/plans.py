@@ -9,12 +9,12 @@ from collection.db.locks import require_lock
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Task, Wording
-from collection.models.studies import RATING_STAGE
 from collection.models.tasks import TaskKind
 from collection.places import new_task
 from collection.tasks.offering import waiting_tasks
 from evaluation.draws import drawn_ids, lot
 from evaluation.models import Item, Round, Sample, Target
+from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings.candidates import dialogues_of_all
 from evaluation.ratings.items import drawn_inferences, drawn_items, side_of, store_items, unlearned_ids
 from evaluation.ratings.labels import context_of

@@ -11,6 +11,7 @@ from collection.lib.watching import Watcher
 from collection.models import Study, Wording
 from evaluation.draws import check_speaker, drawn_ids
 from evaluation.models import MOST_RATERS, ORIGINAL, Round, Rubric, Target
+from evaluation.models.rounds import ROUND_INSTRUCTIONS
 from evaluation.ratings.items import drawn_items, unlearned_ids
 from evaluation.ratings.rubrics import asked_in, instructions_of
 from evaluation.ratings.systems import check_systems, usual_systems
@@ -46,7 +47,7 @@ def new_round(
         compares_with_original=rubric.compares_with_original,
         shows_all=rubric.shows_all and not (rubric.compares_with_original or rubric.target == Target.TURN),
         systems=systems,
-        instructions=Wording(study=study, kind=Wording.RATING, text=text),
+        instructions=Wording(study=study, kind=ROUND_INSTRUCTIONS, text=text),
     )
 
 

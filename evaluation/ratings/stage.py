@@ -16,11 +16,9 @@ from collection.models import (
     Study,
     Task,
     Visit,
-    Wording,
     Worker,
 )
 from collection.models.dialogues import Turn, folded, shown_name
-from collection.models.studies import RATING_STAGE
 from collection.models.tasks import TaskKind
 from collection.stages.base import Choice, OptionField, Stage, TaskForm, YesNoField
 from collection.tasks.planted import is_due
@@ -38,6 +36,7 @@ from evaluation.models import (
     Round,
     Target,
 )
+from evaluation.models.rounds import RATING_STAGE, ROUND_INSTRUCTIONS
 from evaluation.ratings.items import side_of
 from evaluation.ratings.qualification import follow_attempt, review_candidates
 from evaluation.ratings.rounds import is_labelled_in_place
@@ -161,8 +160,8 @@ class RatingForm(TaskForm):
             for is_folded, stretch in groupby(turns, key=lambda turn: turn.number not in near)
         ]
 
-    def places(self) -> dict[str, str]:
-        return {name: f"{place} ({self.fields[name].label})" for name, place in super().places().items()}
+    def titles(self) -> dict[str, str]:
+        return {name: f"{title} ({self.fields[name].label})" for name, title in super().titles().items()}
 
     def answer(self, item: Item, asked: Asked) -> dict[str, Any]:
         given = self.cleaned_data[f"{asked.key}_{item.position}"]
@@ -180,20 +179,18 @@ class RatingForm(TaskForm):
 
 
 class RatingStage(Stage):
-    number = RATING_STAGE
+    number, label = RATING_STAGE, "Ratings"
+    rates = has_own_command = True
+    has_text_boxes = False
     title = gettext_lazy("Rate what was written")
     summary = gettext_lazy("Read a conversation, and answer questions about lines in it or written for it.")
-    instructions = Wording.RATING
+    instructions = ROUND_INSTRUCTIONS
     template = "work/ratings.jinja"
     form_class = RatingForm
     usual_minutes = 1
-    has_cohort = False
 
     def sources_of_tasks_to_come(self, kind: TaskKind) -> QuerySet[Any]:
         return Task.objects.none()
-
-    def example_form(self, task: Task) -> TaskForm:
-        return RatingForm(task)
 
     def places(self, study: Study) -> int:
         return RATERS

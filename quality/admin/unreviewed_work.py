@@ -7,8 +7,8 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from collection.admin.base import ShowFilter, actor, for_each
-from collection.models import Assignment, Dialogue, Inference, StageNumber
-from collection.workers.unreviewed_work import AWAITS_REVIEW
+from collection.models import Assignment, Dialogue, Inference
+from collection.workers.unreviewed_work import AWAITS_REVIEW, IS_STAGE_1_WORK
 from quality.admin.deciding import Outcome, unknown_decision
 from quality.admin.queue import QueueAdmin
 from quality.models import Step
@@ -33,12 +33,7 @@ class UnreviewedWorkAdmin(QueueAdmin):
     waiting = AWAITS_REVIEW
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        work = (
-            super()
-            .get_queryset(request)
-            .filter(task__stage=StageNumber.INFERENCES)
-            .exclude(submitted_at=None)
-        )
+        work = super().get_queryset(request).filter(IS_STAGE_1_WORK).exclude(submitted_at=None)
         return work.select_related("task__dialogue", "worker").prefetch_related("inferences")
 
     @admin.display(description="dialogue")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from django.db.models import Count, Max, Min, Q
 
+from collection.batches.pace import stages_in
 from collection.channels import CHANNELS
 from collection.lib.money import format_money
 from collection.lib.text import count_of
-from collection.models import Assignment, Batch, StageNumber, Study, Visit, Wording
-from collection.models.studies import TASK_STAGES
+from collection.models import Assignment, Batch, Study, Visit, Wording
 from collection.pay.fair import earnings
 from quality.reports.authors import has_model_authors, pass_rates_by_author
 from quality.reports.checks import checks_and_outcomes
@@ -95,9 +95,7 @@ def authors(study: Study) -> Rows:
 def people(study: Study, batches: list[Batch]) -> Rows:
     work = Assignment.objects.filter(task__study=study, worker__model="").exclude(submitted_at=None)
     rows: Rows = []
-    for stage, label in (
-        TASK_STAGES if any(batch.is_for_ratings for batch in batches) else StageNumber.choices
-    ):
+    for stage, label in stages_in(study).items():
         found = work.filter(task__stage=stage).aggregate(
             named=Count("worker", distinct=True, filter=Q(worker__unidentified=False)),
             unnamed=Count("pk", filter=Q(worker__unidentified=True)),
@@ -150,7 +148,7 @@ def method(study: Study) -> Rows:
 
 
 def model_name(model: str) -> str:
-    """A folder's path would give away a user name."""
+    """Names a model without its folder's path, which would give away a user name."""
     return f"a local model, {Path(model).name}" if Path(model).is_absolute() else model
 
 

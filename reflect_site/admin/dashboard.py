@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from collection.admin.base import admin_page
-from collection.batches.pace import activity, expected_end
+from collection.batches.pace import activity, expected_end, stages_in
 from collection.batches.progress import batch_progress, spending
 from collection.models import Assignment, Job, Study
 from collection.pay.fair import earnings
@@ -32,7 +32,8 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     rates = [rate for each in earned.values() if (rate := each.hourly_cents) is not None]
     excluded = set(study.workers.filter(excluded=True).values_list("pk", flat=True))
     remaining = sum(each.to_go for each in batches)
-    periods = activity(study)
+    stages = stages_in(study)
+    periods = activity(study, stages)
     comments = Assignment.objects.filter(task__study=study).exclude(comment="").select_related("worker")
     return study_page(
         request,
@@ -46,6 +47,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         spent=money.paid_cents + money.fees_cents,
         funnel=funnel(study, status),
         objections=objections(study, tallies),
+        stages=stages,
         periods=periods,
         busiest=max((period.total for period in periods), default=0),
         remaining=remaining,

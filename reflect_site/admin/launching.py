@@ -22,10 +22,11 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount
 from collection.lib.text import listed
 from collection.models import Batch, Roster, StageNumber, Study
-from collection.models.studies import RATING_STAGE, new_key
+from collection.models.studies import new_key
 from collection.models.terms import LinkTerms, PlatformTerms, ProlificTerms, Terms
 from evaluation.draws import SPLITS
 from evaluation.models import Rubric
+from evaluation.models.rounds import RATING_STAGE
 from reflect_site.admin.pages import study_page, study_view
 from reflect_site.services.launching import LaunchPlan, launch_plan, plan_launch, plan_rating
 

@@ -4,7 +4,8 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from collection.lib.languages import speaking
-from collection.models import Batch, StageNumber, Study
+from collection.models import Batch, Study
+from collection.models.stages import stage_choices, stages_with
 from collection.views.preview import closing_preview, task_preview, welcome_preview
 from reflect_site.admin.pages import study_page, study_view
 
@@ -12,13 +13,13 @@ from reflect_site.admin.pages import study_page, study_view
 @study_view("view_study")
 @require_safe
 def previews_page(request: HttpRequest, study: Study) -> HttpResponse:
-    return study_page(request, study, "previews", stages=StageNumber.choices)
+    return study_page(request, study, "previews", stages=stage_choices(has_own_command=False))
 
 
 @csrf_exempt  # The welcome page posts on to the task. It changes nothing.
 @study_view("view_study")
 def preview(request: HttpRequest, study: Study, stage: int, name: str) -> HttpResponse:
-    if stage not in StageNumber.values:
+    if stage not in stages_with(has_own_command=False):
         raise Http404
     batch = study.batches.filter(stage=stage).last() or Batch(study=study, stage=stage)
     with speaking(study.language):

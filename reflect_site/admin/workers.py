@@ -78,9 +78,9 @@ class WorkerAdmin(RecordAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Worker]:
         return Worker.objects.filter(model="").order_by(worst_first(), "-pk")
 
-    def role(self, worker: Worker) -> str:
+    def role(self, worker: Any) -> str:
         roles = [worker.get_cohort_display() if worker.cohort else "", "Rater" if worker.is_rater else ""]
-        return ", ".join(filter(None, roles)) or "No task yet"
+        return ", ".join(filter(None, roles)) or ("Other tasks" if worker.record.tasks else "No task yet")
 
     def concerns(self, worker: Any) -> str | None:
         return "; ".join(map(str, worker.record.concerns)) or None

@@ -22,7 +22,7 @@ from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money, parse_cents
 from collection.lib.text import count_of
-from collection.models import Batch, StageNumber, Study
+from collection.models import Batch, Study
 from collection.pay.budget import require_within_budget
 from collection.tasks.planted import stock_checks
 from evaluation.models import Round
@@ -30,7 +30,7 @@ from evaluation.ratings.plans import Plan, plan_round, plan_sample
 from evaluation.ratings.qualification import places_lacking, take_more_candidates
 from evaluation.ratings.rounds import find_round, new_round
 from evaluation.ratings.rubrics import find_rubric
-from quality.gaps import missing_inferences, missing_responses
+from quality.gaps import GAP_FINDERS
 from reflect_site.services.settings import apply_settings
 from reflect_site.services.settings_schema import cleaned
 
@@ -152,8 +152,7 @@ def quotes_for(requests: list[BatchRequest]) -> list[Quote]:
     """Prices batches that are launched together, in stage order, with the gap tasks that they ask for."""
     quotes: list[Quote] = []
     for request in requests:
-        find = missing_inferences if request.stage == StageNumber.INFERENCES else missing_responses
-        new_tasks = find(request.study) if request.terms.fill_gaps else []
+        new_tasks = GAP_FINDERS[request.stage](request.study) if request.terms.fill_gaps else []
         upcoming = sum(len(each.new_tasks) for each in quotes)
         quotes += reopening_quotes(request.study, request.stage) if request.terms.fill_gaps else []
         if new_tasks or upcoming or unoffered_places(request.kind, 1) or (len(requests) == 1 and not quotes):
@@ -185,6 +184,6 @@ def launch_plan(
         batches = [launch(quote, actor=actor) for quote in plan.quotes]
         if plan.round:
             plan.round.store()
-        if any(batch.stage == StageNumber.RESPONSES for batch in batches):
+        if any(batch.traits.judges for batch in batches):
             stock_checks(plan.study)
     return [Launched(batch, {name: link.invite(batch, name) for name in invite}) for batch in batches]

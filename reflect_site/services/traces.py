@@ -32,10 +32,10 @@ from collection.models import (
     Receipt,
     Response,
     RosterMember,
-    StageNumber,
     Study,
     Worker,
 )
+from collection.models.stages import stages_with
 from collection.work.identity import with_id_in_any_case
 from collection.workers.rosters import take_off_rosters
 from evaluation.generation.finetuning import models_of
@@ -215,7 +215,9 @@ def model_folders(study: Study) -> set[Path]:
 
 
 def delete_models_trained_on(worker: Worker, *, up_to: datetime) -> None:
-    written = worker.assignments.filter(task__stage__in=StageNumber.values).exclude(submitted_at=None)
+    written = worker.assignments.filter(task__stage__in=stages_with(has_cohort=True)).exclude(
+        submitted_at=None
+    )
     dialogues = set(written.values_list("task__dialogue__public_id", flat=True))
     for folder in model_folders(worker.study):
         record = folder / RECORD_FILE

@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from collection.models.studies import RATING_STAGE
 from collection.studies.catalog import find_study
 from evaluation.draws import SPLITS
 from evaluation.models import MOST_CANDIDATES
+from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings.rounds import find_round
 from reflect_site.management.base import whole_number
 from reflect_site.management.launch_command import LaunchCommand

@@ -1,0 +1,60 @@
+"""What the tables know of stages. `collection.stages` has the stages themselves, and registers each."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+
+class StageTraits:
+    """What code outside a stage's own module may ask about it."""
+
+    number: int
+    label: str
+    instructions: str  # The kind of its Wording.
+    # A worker who does a task of this stage joins its cohort, and is barred from any other cohort's stage.
+    has_cohort = False
+    # Its workers rate what others wrote, so nobody has one dialogue both here and in a cohort's stage.
+    rates = False
+    # Its tasks show the inferences of Stage 1 work, and so come only as that work does.
+    judges = False
+    # It has a command of its own, and `launch` doesn't open it.
+    has_own_command = False
+    has_text_boxes = True
+
+    def answers_in(self, assignment: Any) -> Iterable[tuple[str, str]]:
+        """Lists the questions and answers that the stage keeps in a table of its own, for a researcher."""
+        return ()
+
+
+REGISTERED: dict[int, StageTraits] = {}
+
+
+def stages_with(**traits: bool) -> list[int]:
+    """Returns the numbers of the stages that have these traits."""
+    return [
+        number
+        for number, stage in sorted(REGISTERED.items())
+        if all(getattr(stage, name) == value for name, value in traits.items())
+    ]
+
+
+def stage_choices(**traits: bool) -> list[tuple[int, str]]:
+    return [(number, REGISTERED[number].label) for number in stages_with(**traits)]
+
+
+def cohort_choices() -> list[tuple[int, str]]:
+    return stage_choices(has_cohort=True)
+
+
+class StageNumber(models.IntegerChoices):
+    """The two stages whose answers make the data set, for the code that is about those answers."""
+
+    INFERENCES = 1, "Stage 1"
+    RESPONSES = 2, "Stage 2"
+
+
+# Each selects tasks or batches.
+ASKS_FOR_INFERENCES = Q(stage=StageNumber.INFERENCES)
+ASKS_FOR_RESPONSES = Q(stage=StageNumber.RESPONSES)
