@@ -30,7 +30,7 @@ def enqueue(function: str, *arguments: int, queue: str = "default") -> None:
     try:
         django_rq.get_queue(queue).enqueue(function, *arguments, **JOB_OPTIONS)
     except RedisError as error:
-        logger.warning("Redis took no job (%s). The sweep will do the work.", error)
+        logger.warning("Redis took no job (%s). Background work will find it in the database.", error)
 
 
 def is_unattended(queue_name: str) -> bool:

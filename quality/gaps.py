@@ -47,7 +47,7 @@ def missing_inferences(study: Study) -> list[Task]:
 def missing_responses(study: Study) -> list[Task]:
     """Stage 2 tasks for kept inferences that have too few responses, once their earlier tasks are done."""
     unfinished = study.tasks.filter(UNFINISHED, stage=StageNumber.RESPONSES)
-    busy = {first or pk for pk, first in unfinished.values_list("pk", "tops_up")}
+    busy = {first or pk for pk, first in unfinished.values_list("pk", "adds_to")}
     responses = dict(exported_responses(study).values_list("inference").annotate(Count("pk")))
     kept = (
         kept_inferences(study)
@@ -69,7 +69,7 @@ def missing_responses(study: Study) -> list[Task]:
             positions=list(asked),
             places=places,
             gap_number=1,
-            tops_up_id=task_id,
+            adds_to_id=task_id,
         )
         for (dialogue_id, task_id), counts in lacking.items()
         for asked, places in layers(counts).items()

@@ -115,7 +115,7 @@ def check_worker() -> str:
     swept_at = last_sweep()
     if swept_at is None or is_late(swept_at):
         raise ReflectError(f"{silence(swept_at)}.\n{how_to_start()}")
-    return f"last swept {(timezone.now() - swept_at).seconds} s ago"
+    return f"last ran {(timezone.now() - swept_at).seconds} s ago"
 
 
 def check_platform(platform: Platform) -> str:

@@ -120,11 +120,11 @@ def is_overtaken(quote: Quote) -> bool:
     """Whether another launch has taken any of the quoted tasks."""
     kind = quote.request.kind
     under_way = Task.objects.filter(UNFINISHED, of_kind(kind), stage=kind.stage)
-    taken = set(under_way.values_list("dialogue", "tops_up", "part"))
+    taken = set(under_way.values_list("dialogue", "adds_to", "part"))
     too_few = (
         tasks_launched(kind) > quote.launched_before and len(unoffered_places(kind, 1)) < quote.from_pool
     )
-    return too_few or any((task.dialogue_id, task.tops_up_id, task.part) in taken for task in quote.new_tasks)
+    return too_few or any((task.dialogue_id, task.adds_to_id, task.part) in taken for task in quote.new_tasks)
 
 
 def without_finished_tasks(quote: Quote) -> Quote:
@@ -206,11 +206,11 @@ def resume_batch(batch: Batch, *, actor: User | None) -> None:
 
 @transaction.atomic
 def publish_batch(batch: Batch, *, actor: User | None) -> None:
-    """Lets a draft go out. Its cost was confirmed when it was made."""
+    """Lets an unpublished batch go out. Its cost was confirmed when it was made."""
     study = lock_study(batch.study_id)
     running = PlatformState.objects.exclude(batch__status=Batch.Status.CLOSED)
     if not running.filter(batch=batch, is_draft=True).update(is_draft=False):
-        raise ReflectError(f"{batch} is not a draft.")
+        raise ReflectError(f"{batch} is not waiting to be published.")
     batch.refresh_from_db()
     audit.record(study, batch, Decided.PUBLISHED, actor=actor)
     wake(batch)
@@ -228,8 +228,8 @@ def close_batch(batch: Batch, *, actor: User | None) -> None:
 
 
 @transaction.atomic
-def hold_everything_outgoing() -> str:
-    """Holds all that would go to a platform, since a backup doesn't know what was sent after it.
+def stop_everything_outgoing() -> str:
+    """Stops all that would go to a platform, since a backup doesn't know what was sent after it.
 
     Says how many batches and rows now wait.
     """
@@ -241,11 +241,11 @@ def hold_everything_outgoing() -> str:
     doubt = {"state": Payment.State.UNKNOWN, "error": "It may have been sent after the backup was made."}
     bonuses = Payment.objects.filter(kind=Payment.Kind.BONUS).exclude(visit__batch__channel="link")
     notices = Notice.objects.exclude(kind=Notice.Kind.REJECTION)
-    held = sum(rows.filter(state=Payment.State.DUE).update(**doubt) for rows in (bonuses, notices))
-    if not (running or held):
+    in_doubt = sum(rows.filter(state=Payment.State.DUE).update(**doubt) for rows in (bonuses, notices))
+    if not (running or in_doubt):
         return "Nothing was waiting to go to a platform."
     paused = count_of(len(running), "platform batch", "platform batches")
-    marked = count_of(held, "bonus or message", "bonuses and messages")
+    marked = count_of(in_doubt, "bonus or message", "bonuses and messages")
     return f"Paused {paused}, and marked {marked} as unknown. Check them on the platform."
 
 
@@ -267,6 +267,6 @@ def running_batches(
     batches = batches.filter(platform_state__is_draft=True) if drafts else batches
     if not batches:
         raise ReflectError(
-            f"No such batch of {study.name} is {'a draft' if drafts else 'running'}.", code="no_batch"
+            f"No such batch of {study.name} is {'unpublished' if drafts else 'running'}.", code="no_batch"
         )
     return list(batches)

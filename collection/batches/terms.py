@@ -48,7 +48,7 @@ def own_words(terms: Terms) -> dict[str, tuple[str, object]]:
         "approve_after_hours": ("Approved after", f"{terms.approve_after_hours} hours, unless flagged"),
         "min_approval_rate": ("Workers need", ", and ".join(filter(None, record))),
         "allowlist": ("Allowlist", terms.allowlist and count_of(len(terms.allowlist), "id")),
-        "draft": ("Starts as", terms.draft and "a draft, which goes out when you publish it"),
+        "draft": ("Starts", terms.draft and "unpublished, and goes out when you publish it"),
     }
 
 

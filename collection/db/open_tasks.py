@@ -42,7 +42,7 @@ def tasks_met_as_checks(worker_id: int) -> QuerySet[Assignment, Any]:
 def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
     may_retake = [Status.EXPIRED, Status.VOID, *([Status.RETURNED] if rules.also_returned else [])]
     had = Assignment.objects.filter(worker=worker_id).exclude(status__in=may_retake).values("first_task")
-    tasks = Task.objects.alias(first=Coalesce("tops_up", "pk", output_field=BigIntegerField()))
+    tasks = Task.objects.alias(first=Coalesce("adds_to", "pk", output_field=BigIntegerField()))
     # NOT IN is one pass over the worker's work. With NOT EXISTS, PostgreSQL may make a pass for each task.
     tasks = tasks.filter(batch=batch_id).exclude(first__in=had)
     if rules.judges:  # A task whose place has reopened may hold an inference that they met as a check.

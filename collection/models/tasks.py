@@ -215,12 +215,13 @@ class Task(models.Model):
         null=True, blank=True, help_text="The rating round that it is in."
     )
     part = models.PositiveIntegerField(default=0, help_text="Tells apart a round's tasks on one dialogue.")
-    tops_up = models.ForeignKey(
+    adds_to = models.ForeignKey(
         "self",
         models.RESTRICT,
         null=True,
         blank=True,
-        related_name="top_ups",
+        related_name="+",
+        db_column="tops_up_id",
         help_text="The Stage 2 task whose inferences it gets more responses for.",
     )
     places = models.PositiveSmallIntegerField()
@@ -239,7 +240,7 @@ class Task(models.Model):
                 "gap_number",
                 Coalesce("round", 0),
                 "part",
-                condition=Q(withdrawn=False, tops_up=None),
+                condition=Q(withdrawn=False, adds_to=None),
                 name="one_task_of_a_kind_per_dialogue",
             ),
             models.CheckConstraint(
@@ -260,13 +261,13 @@ class Task(models.Model):
 
     @property
     def first_task_id(self) -> int:
-        """A task and its top-ups are one task to a worker, who may do it once."""
-        return self.tops_up_id or self.pk
+        """A task and those that add to it are one task to a worker, who may do it once."""
+        return self.adds_to_id or self.pk
 
     @property
     def shown_work_id(self) -> int:
         """The Stage 1 assignment whose inferences it shows, or 0."""
-        return (self.tops_up or self).source_id or 0
+        return (self.adds_to or self).source_id or 0
 
     def asks(self, question: Question) -> bool:
         return not self.positions or question.position in self.positions

@@ -116,7 +116,7 @@ class ProlificTerms(Input):
         flag="--exclude-study", placeholder="STUDY", max_length=100,
     )  # fmt: skip
     draft: bool = option(
-        False, "create it unpublished, to preview it on Prolific", label="Keep it as a draft"
+        False, "create it unpublished, to preview it on Prolific", label="Keep it unpublished"
     )
 
 

@@ -217,7 +217,7 @@ class Assignment(models.Model):
     left_out_with_worker = models.BooleanField(
         default=False, help_text="It is excluded only because its worker is, and comes back if they do."
     )
-    released = models.BooleanField(default=False, help_text="A reviewer let this held work go on to Stage 2.")
+    released = models.BooleanField(default=False, help_text="A reviewer let this work go on to Stage 2.")
     draft = models.JSONField(default=dict, blank=True)
     draft_times = models.JSONField(
         default=dict, blank=True, help_text="When each box of the draft was last changed, in milliseconds."

@@ -238,7 +238,7 @@ class Stage(StageTraits):
             dialogue=OuterRef("dialogue"),
             gap_number=OuterRef("gap_number"),
             stage=self.number,
-            tops_up=None,
+            adds_to=None,
             withdrawn=False,
         )
         gap_tasks = Task.objects.filter(ASKS_FOR_INFERENCES, study=kind.study_id, gap_number__gt=0)

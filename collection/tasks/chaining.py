@@ -39,7 +39,7 @@ def withdraw_from_stage_2(work_ids: Collection[int]) -> None:
     if not locked:
         return
     tasks = Task.objects.filter(pk__in=[task.pk for task in locked])
-    take_off_offer(Task.objects.filter(tops_up__in=tasks), withdrawn=True)
+    take_off_offer(Task.objects.filter(adds_to__in=tasks), withdrawn=True)
     seen = set(tasks.filter(SEEN).values_list("pk", flat=True))
     replaced = tasks.filter(~Q(pk__in=seen) | Q(batch__reward_cents=0)).exclude(batch=None)
     for batch_id, count in Counter(replaced.values_list("batch", flat=True)).items():

@@ -57,7 +57,7 @@ class Refusal(Enum):
         gettext_lazy("This study has no more tasks for you"),
         gettext_lazy("Thank you. This does not change what you have earned."),
     )
-    HELD_BACK = (
+    SUSPENDED = (
         gettext_lazy("The researchers are looking at your work so far"),
         gettext_lazy("The work that you have submitted stands. Please check back later for more tasks."),
     )
@@ -101,7 +101,7 @@ class Refusal(Enum):
             Refusal.NOT_READY,
             Refusal.ALL_HELD,
             Refusal.CROWDED,
-            Refusal.HELD_BACK,
+            Refusal.SUSPENDED,
         }
 
 
@@ -129,7 +129,7 @@ def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
     in_other_cohort = STAGES[batch.stage].has_cohort and worker.cohort not in {None, batch.stage}
     if in_other_cohort:
         return Refusal.OTHER_COHORT
-    return Refusal.HELD_BACK if worker.held_back else None
+    return Refusal.SUSPENDED if worker.held_back else None
 
 
 def has_another_role(batch: Batch, workers: Iterable[Worker]) -> bool:

@@ -137,7 +137,7 @@ def may_finish(visit: Visit) -> bool:
 
 def is_worth_waiting(batch: Batch, refusal: Refusal | None) -> bool:
     """Whether more of a visit's tasks can come. On a platform, waiting is unpaid time against its clock."""
-    may_end = {Refusal.PAUSED, Refusal.NOT_READY, Refusal.HELD_BACK, Refusal.CROWDED}
+    may_end = {Refusal.PAUSED, Refusal.NOT_READY, Refusal.SUSPENDED, Refusal.CROWDED}
     return refusal in may_end and not batch.on_platform
 
 

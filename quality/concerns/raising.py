@@ -70,7 +70,7 @@ def store_concerns(study: Study, worker_ids: list[int], found: list[Concern], kn
 
 
 def hold_back(study: Study) -> None:
-    """Holds back exactly the workers with an open concern, if the study asks for that."""
+    """Suspends exactly the workers with an open concern, if the study asks for that."""
     require_lock(study=study.pk)
     waiting = Concern.objects.filter(study=study, study__hold_back_on_concern=True, state=Concern.State.OPEN)
     is_waiting = Q(pk__in=waiting.values("worker"))

@@ -2,7 +2,7 @@
 
 from django.db.models import Max
 
-from collection.batches.lifecycle import hold_everything_outgoing
+from collection.batches.lifecycle import stop_everything_outgoing
 from collection.db.process_locks import exclusive
 from collection.lib.text import count_of
 from collection.models import Batch, Decision, RosterMember, Study, Worker
@@ -24,7 +24,7 @@ def catch_up(*, with_deleted: bool) -> str:
     finish_erasures()
     if read_log():
         request_scrub()
-    return " ".join([hold_everything_outgoing(), *told])
+    return " ".join([stop_everything_outgoing(), *told])
 
 
 def deleted_studies() -> list[Study]:

@@ -73,7 +73,7 @@ def stalled_batches(study: Study) -> list[Stall]:
         elif batch.stop_reason:
             problems["stopped"] = f"has stopped. {batch.stop_reason}"
         elif batch.state == "draft":
-            problems["draft"] = "is a draft."
+            problems["draft"] = "is not published yet."
         if state and state.needs_reconciling:
             problems["restored"] = (
                 "was restored, and pays no bonus until it has been checked with its platform."
@@ -89,7 +89,9 @@ def stalled_batches(study: Study) -> list[Stall]:
             problems[code] = f"needs {format_money(cents, batch.currency)} more for {places}."
         recruits = batch.state == Batch.Status.OPEN and not batch.settled
         if state and state.admit_group and recruits and not admitted_now(batch):
-            problems["empty_roster"] = f"is on hold: the roster {batch.admit_roster} admits no Prolific id."
+            problems["empty_roster"] = (
+                f"can't recruit: the roster {batch.admit_roster} admits no Prolific id."
+            )
         found += [
             Stall(code, f"{batch} {text}", batch.pk, batch.stage, batch.round)
             for code, text in problems.items()
@@ -129,6 +131,6 @@ def work_still_held(study: Study) -> list[Stall]:
     return [
         Stall(
             "held_work",
-            f"New work is no longer held for review, but what was held before still waits: {tasks}.",
+            f"New work no longer waits for review, but earlier work still does: {tasks}.",
         )
     ] * bool(held)

@@ -46,7 +46,7 @@ from quality.models import ERASED_QUOTATION, Flag
 ROWS_IN_A_STEP = 500
 # These count characters. A model repeats everyday phrases by itself, so only a longer run is a quotation.
 QUOTED_RUN, SHORTEST_QUOTED, RUN_QUOTED_BY_A_MODEL = 20, 12, 40
-UPLOAD_DROPPED = "An erasure removed the file, which may have held that worker's text. Upload it again."
+UPLOAD_DROPPED = "An erasure removed the file, which may have contained that worker's text. Upload it again."
 
 
 def erase_quotations(worker: Worker) -> None:

@@ -70,7 +70,7 @@ def test_turning_off_the_hold_tells_of_work_that_is_still_held(page):
     answer_one(launch(1, "--hold-for-review"), "ann")
     form = fields_of(page("collection_study_change"))
     del form["hold_for_review"]
-    assert "still waits: 1 Stage 1 task" in page("collection_study_change", form).text
+    assert "earlier work still does: 1 Stage 1 task" in page("collection_study_change", form).text
     assert "still waits" in run("status", "s")[0]
 
 

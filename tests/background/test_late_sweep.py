@@ -104,7 +104,7 @@ def test_a_slow_schedule_is_not_late(settings):
     settings.SWEEP_SECONDS = 300
     background_sweep()
     last_swept(minutes=6)
-    assert "last swept" in run("doctor", "--only", "worker")[0]
+    assert "last ran" in run("doctor", "--only", "worker")[0]
 
 
 @pytest.mark.once

@@ -18,7 +18,7 @@ AWKWARD = "o'ne %s 100% é"
 
 def work_of(name, before):
     work = Assignment.objects.filter(worker__platform_id=name, started_at__lt=before).exclude(comment=AWKWARD)
-    return work.select_related("task__dialogue", "task__tops_up").annotate(answers=Count("inferences"))
+    return work.select_related("task__dialogue", "task__adds_to").annotate(answers=Count("inferences"))
 
 
 def test_rows_relations_and_annotations_match_for_each_new_argument():
@@ -28,7 +28,7 @@ def test_rows_relations_and_annotations_match_for_each_new_argument():
         answer_one(link, quote(name))
         [ours], [theirs] = find(name, timezone.now()), work_of(name, timezone.now())
         assert model_to_dict(ours) == model_to_dict(theirs)
-        assert (ours.answers, ours.task.tops_up) == (5, None)
+        assert (ours.answers, ours.task.adds_to) == (5, None)
         assert ours.task.dialogue.turns == theirs.task.dialogue.turns
         assert find(name, ours.started_at) == []
 

@@ -2,6 +2,7 @@
 
 import re
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from collection.models.terms import Terms
 from collection.stages import STAGES, register
 from tests.stages.titles import TitleStage
 from tests.support.source import source_files
-from tests.support.studies import answer_one, export, finished_study, join, launch, load, run, status
+from tests.support.studies import answer_one, export, join, launch, load, run, status
 
 # These make, load or chain the answers of one stage, or open its batches.
 MAY_NAME_A_STAGE = (
@@ -110,11 +111,13 @@ def test_a_new_stage_runs_from_launch_to_report_and_is_not_taken_for_rating(titl
     assert Worker.objects.get(platform_id="newcomer").cohort == 1
 
 
-def test_work_in_a_new_stage_and_rating_do_not_bar_each_other(titles):
-    finished_study(1)
-    link, round_link = open_link(titles), run("rate", "s", "--yes")[0].splitlines()[-1]
-    give_a_title(link, "ann")
-    assert "Return this task" in join(round_link, "ann").page.text
+@pytest.mark.parametrize("writes_first", [True, False])
+def test_a_writer_is_not_kept_from_a_dialogue_in_a_new_stage_as_a_rater_would_be(titles, writes_first):
+    load(1)
+    steps = [partial(answer_one, launch(1)), partial(give_a_title, open_link(titles))]
+    for step in steps if writes_first else reversed(steps):
+        step("ann")
+    assert [batch["counted"] for batch in status()["batches"]] == [1, 1]
 
 
 def test_two_stages_cannot_share_a_number(monkeypatch):

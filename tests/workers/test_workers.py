@@ -169,7 +169,7 @@ def test_the_comprehension_check_gives_two_tries():
     assert "isn't a match" in Person().open(f"{link}?worker=bob").text
 
 
-def test_fair_pay_tops_up_once_for_the_confirmed_total_and_within_the_budget(admin_client):
+def test_fair_pay_adds_to_once_for_the_confirmed_total_and_within_the_budget(admin_client):
     study = load(4)
     link = launch(1, "--reward", "0.50", "--budget", "2.50")
     answer_one(link, "quick")
