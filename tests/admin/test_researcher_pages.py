@@ -71,7 +71,7 @@ def test_turning_off_the_hold_tells_of_work_that_is_still_held(page):
     form = fields_of(page("collection_study_change"))
     del form["hold_for_review"]
     assert "earlier work still does: 1 Stage 1 task" in page("collection_study_change", form).text
-    assert "still waits" in run("status", "s")[0]
+    assert "earlier work still does" in run("status", "s")[0]
 
 
 def test_home_shows_each_study_and_a_batch_has_a_page_in_words(admin_client):
