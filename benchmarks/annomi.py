@@ -11,19 +11,17 @@ from statistics import fmean
 import numpy as np
 
 import benchmarks.scratch  # noqa: F401
+from collection.lib.sources import Source
 
 # isort: split
 
 import reflect
 from collection.lib.watching import Watcher
-from collection.loading.options import ReadOptions
 from collection.models import Study
 from evaluation.figures.intervals import SHARE, Observed, corrected_mean, mean_of, width
 from evaluation.labelling.classifier import out_of_fold
 from evaluation.labelling.learning import item_features
-from evaluation.ratings.label_files import load_labels
 from evaluation.ratings.labels import read_labels
-from evaluation.ratings.rubrics import store_rubric
 
 BEHAVIOURS = ["question", "reflection", "therapist_input", "other"]
 RUBRIC = {
@@ -100,7 +98,7 @@ def main() -> None:
     parser.add_argument("data_file", type=Path)
     path, study = parser.parse_args().data_file, reflect.study("annomi")
     study.load(path)
-    load_labels(Study.objects.get(), store_rubric(RUBRIC), labels_file(path), "labels.csv", ReadOptions())
+    study.load_labels(Source("labels.csv", labels_file(path)), reflect.rubric(RUBRIC))
     print("Fleiss' kappa:", study.ratings()["rounds"][0]["fleiss_kappa"])
     began = time.perf_counter()
     print(

@@ -3,7 +3,6 @@
 import random
 import statistics
 import time
-from pathlib import Path
 from timeit import timeit
 from urllib.parse import urlsplit
 
@@ -16,6 +15,7 @@ from django.utils import timezone
 from benchmarks.large_study import analyse, large_study
 from benchmarks.traffic import stage_2_answers
 from collection.addresses import batch_url, visit_path
+from collection.lib.sources import Source
 from collection.loading.files import read_file
 from collection.loading.store import store_dialogues
 from collection.models import Assignment, Batch, Dialogue, Response, Task
@@ -88,7 +88,7 @@ def idle_sweep() -> tuple[float, int]:
 def selection(path: str) -> dict[str, float]:
     """Times selection, storing included, against one call of the loaded model for each dialogue."""
     study = ensure_study("selection")
-    store_dialogues(study, read_file(Path(path)).dialogues)
+    store_dialogues(study, read_file(Source.at(path)).dialogues)
     model = load_model(study.model)
     model.encode(["The first call is slow, and neither side should pay for it."])
     dialogues = [each for each in study.dialogues.filter(awaits_selection=True) if candidates(study, each)]

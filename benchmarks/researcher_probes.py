@@ -72,7 +72,7 @@ def act(name: str, worker_id: int = 0) -> None:
         "erase": lambda: erase_worker(worker.get(), actor=user),
         "fair pay": lambda: pay_top_ups(study(), total_cents(top_ups(study())), actor=user),
         "payout": lambda: pay_all(user),
-        "delete": lambda: delete_study(study(), typed_name="s"),
+        "delete": lambda: delete_study(study()),
     }
     actions[name]()
 

@@ -2,33 +2,45 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import ValidationError
-from django.forms import BaseInlineFormSet
+from django.forms import BaseInlineFormSet, model_to_dict
 from django.http import HttpRequest
 
 from collection.admin.base import ReadOnlyAdmin
-from collection.lib.shapes import BadSetting
+from collection.lib.inputs import BadInput
+from collection.lib.text import listed
 from evaluation.models import Call, Criterion, Output, Rubric
-from evaluation.ratings.rubrics import check_criteria
+from evaluation.ratings.rubric_files import MOST_CRITERIA, CriterionEntry, RubricFile
 
 
 class CriteriaFormSet(BaseInlineFormSet[Criterion, Rubric, Any]):
     def clean(self) -> None:
+        """Holds the rubric to the rules of a rubric file, and fills in its criteria's types."""
         super().clean()
         kept = [
             form.instance
             for form in self.forms
             if form.is_valid() and form.cleaned_data and not form.cleaned_data.get("DELETE")
         ]
+        if not kept or any(self.errors) or not self.instance.name:
+            return
+        criteria = [
+            model_to_dict(each, CriterionEntry.model_fields) | {"options": listed(each.options, "\n")}
+            for each in kept
+        ]
         try:
-            check_criteria(self.instance.target, kept)
-        except BadSetting as error:
+            given = RubricFile.read(
+                model_to_dict(self.instance, RubricFile.model_fields) | {"criteria": criteria}
+            )
+        except BadInput as error:
             raise ValidationError(str(error)) from error
+        for criterion, entry in zip(kept, given.criteria, strict=True):
+            vars(criterion).update(entry.stored(given.rated))
 
 
 class CriterionInline(admin.StackedInline[Criterion, Rubric]):
     model = Criterion
     formset = CriteriaFormSet
-    extra, min_num, max_num = 0, 1, 10
+    extra, min_num, max_num = 0, 1, MOST_CRITERIA
 
     def get_formset(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
         return super().get_formset(request, obj, validate_min=True, **kwargs)

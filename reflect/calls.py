@@ -59,7 +59,7 @@ def run(work: Callable[[], Result]) -> Result:
 
 
 def api(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Such a function imports what it needs inside its body, since models need Django to have started."""
+    """Starts Django for the function, which must therefore import models inside its body."""
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:

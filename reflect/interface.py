@@ -1,24 +1,24 @@
-"""A study, as the Python API offers it. Each method is a thin call of the use case that its command calls."""
+"""A study, as the Python API offers it. What changes a study is an action, and the rest only reads."""
 
 import json
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
+from operator import attrgetter, itemgetter
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from collection.lib.errors import ReflectError
+from reflect.actions import Method, bound, perform, study_actions
 from reflect.calls import api, run
-from reflect.experiments import Experiments, FilePath, mappings
-from reflect.results import Launch, Loaded
-from reflect.workers import Workers
+from reflect.results import Launch, Loaded, Ran
 
 if TYPE_CHECKING:
     from collection import models
 
-Amount = str | int | float
+FilePath = str | PathLike[str]
 RECORDS_AT_ONCE = 500
 SPLIT_ADVICE = 'Give export_to a folder, or pass split="train", "validation", "test" or "all".'
 
@@ -39,42 +39,28 @@ def studies(*, archived: bool = False) -> list["Study"]:
     return [Study(each.name) for each in listed_studies(archived=archived)]
 
 
-@api
 def rubric(source: FilePath | Mapping[str, Any]) -> str:
     """Adds or updates a rubric, from a YAML file or a dict with the same keys. Returns its name."""
-    from collection.lib.yaml_files import read_limited
-    from evaluation.ratings.rubrics import store_rubric, store_rubric_file
-
-    if isinstance(source, Mapping):
-        return store_rubric(source).name
-    return store_rubric_file(read_limited(Path(source).expanduser()), str(source)).name
+    return str(perform("rubric", source=source)["rubric"])
 
 
-@api
-def roster(
-    name: str,
-    *,
-    add: str | Iterable[str] = (),
-    remove: str | Iterable[str] = (),
-    study: "str | Study" = "",
-    round: int | None = None,
-) -> list[str]:
-    """Returns a roster's ids, after adding and removing these. `study` adds that study's good workers."""
-    from collection.studies.catalog import find_study
-    from reflect_site.services.workers import change_roster
-
-    source = find_study(study.name if isinstance(study, Study) else study) if study else None
-    return change_roster(
-        name, add=as_list(add), remove=as_list(remove), study=source, round_number=round
-    ).ids()
+def roster(name: str, *, study: "str | Study" = "", **options: Any) -> list[str]:
+    """Returns a roster's ids, after `add`, `file` and `remove`. `study` adds that study's good workers."""
+    return list(
+        perform("roster", name=name, study=getattr(study, "name", study), **options).data.get("ids", [])
+    )
 
 
-def as_list(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-class Study(Experiments, Workers):
+class Study:
     """Get one from `reflect.study`. It holds only a name, so every call sees the study as it is now."""
+
+    # Each of these takes its command's options as keywords, which `help` lists.
+    load, load_labels = Method(Loaded.of), Method(Loaded.of)
+    load_system: Method[int] = Method(itemgetter("added"))
+    apply: Method[list[str]] = Method(itemgetter("changed"))
+    launch, rate = Method(Launch.of), Method(Launch.of)
+    pause, resume, close, publish = (Method[list[int]](itemgetter("batches")) for _ in range(4))
+    block, exclude, erase = (Method[str](attrgetter("summary")) for _ in range(3))
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -82,55 +68,19 @@ class Study(Experiments, Workers):
     def __repr__(self) -> str:
         return f"reflect.study({self.name!r})"
 
-    @api
-    def load(
-        self,
-        source: FilePath | Iterable[Mapping[str, Any]],
-        *,
-        columns: Mapping[str, str] | None = None,
-        encoding: str = "utf-8",
-        stage: int | None = None,
-        replace: bool = False,
-        keep_both: bool = False,
-        dry_run: bool = False,
-        base_turn: str | int | None = None,
-        turn_separator: str = "",
-        one_dialogue: bool = False,
-        skip_invalid: bool = False,
-        time_zone: str = "",
-    ) -> Loaded:
-        """Stores a file, a folder or a list of dialogue records, and picks the base turns that they lack.
+    def __getattr__(self, name: str) -> Callable[..., Ran]:
+        """Any other action on a study returns its whole outcome."""
+        if name.startswith("_") or name not in study_actions():
+            raise AttributeError(f"A study has no method {name!r}.")
+        return bound(name, self, lambda ran: ran)
 
-        `columns` maps our names to the file's, as in {"context": "Event"}. Where the study has other
-        text under a record's id, say which it is: mended (`replace`), or another dialogue (`keep_both`).
-        """
-        from collection.loading.files import read_file, read_records
-        from collection.loading.options import read_options
-        from collection.studies.selection import select_base_turns
-        from reflect_site.services.loading import load, sample
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *study_actions()})
 
-        options = read_options(
-            encoding,
-            mappings(columns),
-            stage,
-            base_turn=base_turn,
-            turn_separator=turn_separator,
-            one_dialogue=one_dialogue,
-            skip_invalid=skip_invalid,
-            time_zone=time_zone,
-            asker="python",
-        )
-        if isinstance(source, str | PathLike):
-            path = Path(source).expanduser()
-            name, contents = path.name, read_file(path, options)
-        else:
-            name, contents = "a list of records", read_records(source, options)
-        loaded = load(
-            self._row().name, contents, source=name, replace=replace, keep_both=keep_both, dry_run=dry_run
-        )
-        skipped = [] if dry_run else select_base_turns(self._row()).skipped
-        summary = "\n\n".join([loaded.summary, *map(sample, loaded.first if dry_run else [])])
-        return Loaded(loaded.added, summary, loaded.notes + skipped)
+    def _row(self) -> "models.Study":
+        from collection.studies.catalog import find_study
+
+        return find_study(self.name)
 
     @api
     def settings(self, **changes: Any) -> dict[str, Any]:
@@ -138,121 +88,22 @@ class Study(Experiments, Workers):
 
         The keys are those of the settings file, as in `study.settings(votes_required=5, budget="200")`.
         """
-        from reflect_site.services.settings import apply_settings, read_settings
+        from reflect_site.services.settings import read_settings
 
+        row = self._row()
         if changes:
-            apply_settings(self._row(), changes)
-        return read_settings(self._row())
+            self.apply(changes)
+            row.refresh_from_db()
+        return read_settings(row)
 
     @api
-    def apply(self, path: FilePath) -> list[str]:
-        """Applies a settings file, and returns the keys whose values changed."""
-        from collection.lib.yaml_files import read_limited
-        from reflect_site.services.settings import apply_settings_file
+    def workers(self, *, audit: bool = False) -> list[dict[str, Any]]:
+        """What `reflect workers --json` prints."""
+        from reflect_site.background.jobs import catch_up_on_flags
+        from reflect_site.services.workers import workers_data
 
-        return apply_settings_file(self._row().name, read_limited(Path(path).expanduser()), str(path))
-
-    @api
-    def launch(
-        self,
-        stage: int,
-        *,
-        reward: Amount | None = None,
-        budget: Amount | None = None,
-        fill_gaps: bool = False,
-        hold_for_review: bool | None = None,
-        invite: str | Sequence[str] = (),
-        filters: Sequence[str] = (),
-        yes: bool = False,
-        **terms: Any,
-    ) -> Launch:
-        """Opens a batch. `terms` are the command's other options, such as `channel` and `limit`.
-
-        A paid launch needs `yes=True`. Without it, the error gives the cost.
-        """
-        from collection.models import StageNumber
-        from reflect.launching import checked_request, open_plan
-        from reflect_site.services.launching import plan_launch
-
-        if stage not in StageNumber.values:
-            raise ReflectError("The stage must be 1 or 2.")
-        terms |= {"reward": reward, "fill_gaps": fill_gaps, "filters": filters}
-        request = checked_request(self._row(), stage, terms, invited=bool(invite), yes=yes)
-        plan = plan_launch([request], budget=budget, hold_for_review=hold_for_review)
-        return open_plan(plan, as_list(invite), yes=yes)
-
-    @api
-    def rate(
-        self,
-        rubric: str = "ssi",
-        *,
-        systems: str | Sequence[str] = (),
-        round: int | None = None,
-        raters: int | None = None,
-        speaker: str = "",
-        split: str = "",
-        every_item: bool = False,
-        reward: Amount | None = None,
-        budget: Amount | None = None,
-        invite: str | Sequence[str] = (),
-        filters: Sequence[str] = (),
-        yes: bool = False,
-        **terms: Any,
-    ) -> Launch:
-        """Opens a rating round, or offers what round number `round` still lacks. The rest is as `launch`."""
-        from evaluation.models.rounds import RATING_STAGE
-        from reflect.launching import checked_request, open_plan
-        from reflect_site.services.launching import plan_rating
-
-        terms |= {"reward": reward, "filters": filters}
-        plan = plan_rating(
-            checked_request(self._row(), RATING_STAGE, terms, invited=bool(invite), yes=yes),
-            rubric=rubric,
-            systems=as_list(systems),
-            round_number=round,
-            raters=raters,
-            speaker=speaker,
-            split=split,
-            every_item=every_item,
-            budget=budget,
-        )
-        return open_plan(plan, as_list(invite), yes=yes)
-
-    @api
-    def pause(self, *, stage: int | None = None, batch: int | None = None) -> list[int]:
-        """Pauses the running batches, or those named, and returns their numbers."""
-        from collection.batches.lifecycle import pause_batch
-
-        return self._change(pause_batch, stage=stage, batch_id=batch)
-
-    @api
-    def resume(self, *, stage: int | None = None, batch: int | None = None) -> list[int]:
-        """Goes on after a pause, or after what stopped a batch has been mended."""
-        from collection.batches.lifecycle import resume_batch
-
-        return self._change(resume_batch, stage=stage, batch_id=batch, also_stopped=True)
-
-    @api
-    def close(self, *, stage: int | None = None, batch: int | None = None) -> list[int]:
-        """Stops recruiting for good. Work under way is still taken and paid."""
-        from collection.batches.lifecycle import close_batch
-
-        return self._change(close_batch, stage=stage, batch_id=batch)
-
-    @api
-    def publish(self, *, stage: int | None = None, batch: int | None = None) -> list[int]:
-        """Lets the batches that were launched with `draft=True` go out."""
-        from collection.batches.lifecycle import publish_batch
-
-        return self._change(publish_batch, stage=stage, batch_id=batch, drafts=True)
-
-    def _change(self, change: Callable[..., None], **which: Any) -> list[int]:
-        from collection.batches.lifecycle import running_batches
-
-        batches = running_batches(self._row(), **which)
-        for batch in batches:
-            change(batch, actor=None)
-        return [batch.pk for batch in batches]
+        catch_up_on_flags(self._row(), audit=audit)
+        return workers_data(self._row())
 
     @api
     def status(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import time
+from difflib import get_close_matches
 from importlib.metadata import version
 
 import django
@@ -55,11 +56,22 @@ def run(argv: list[str]) -> None:
     if any(UNSTORABLE.search(argument) for argument in argv):
         raise ReflectError("An argument holds bytes that are not UTF-8 text.")
     set_up_django()
+    from reflect_site.actions import ACTIONS
+    from reflect_site.management.action_command import ActionCommand
+
+    if len(argv) == 3 and argv[1] == "help":
+        argv = [argv[0], argv[2], "--help"]
     command = argv[1] if len(argv) > 1 else "--help"
     if command in {"-h", "--help"}:
-        print(overview())
+        print(overview({name: action.__doc__ for name, action in ACTIONS.items()}))
     elif command == "--version":
         print(version("reflect-dialogues"))
+    elif command in ACTIONS:
+        ActionCommand(ACTIONS[command]).run_from_argv(argv)
+    elif command not in {*get_commands(), "help", "version"}:
+        close = get_close_matches(command, [*ACTIONS, *get_commands()], n=1)
+        hint = f"Did you mean {close[0]}?" if close else "`reflect --help` lists them."
+        raise ReflectError(f"There is no command “{command}”. {hint}")
     elif command == "rqcron":
         run_cron(argv)
     else:
@@ -82,7 +94,7 @@ def set_up_django() -> None:
 
 
 def run_cron(argv: list[str]) -> None:
-    """rq's cron quits when Redis goes away, which would end all background work."""
+    """Keeps rq's cron going. It quits when Redis goes away, which would end all background work."""
     from redis import exceptions
 
     while True:
@@ -94,8 +106,9 @@ def run_cron(argv: list[str]) -> None:
             time.sleep(2)
 
 
-def overview() -> str:
-    own = sorted(name for name, app in get_commands().items() if app == "reflect_site")
-    lines = [f"  {name:<15}{load_command_class('reflect_site', name).help}" for name in own]
-    footer = "`reflect COMMAND --help` gives a command's options. `reflect help` adds Django's commands."
+def overview(actions: dict[str, str | None]) -> str:
+    own = (name for name, app in get_commands().items() if app == "reflect_site")
+    helps = actions | {name: load_command_class("reflect_site", name).help for name in own}
+    lines = [f"  {name:<16}{text}" for name, text in sorted(helps.items())]
+    footer = "`reflect COMMAND --help` gives a command's options. `reflect help` lists Django's commands."
     return "\n".join(["usage: reflect COMMAND ...", "", *lines, "", footer])

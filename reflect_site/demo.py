@@ -10,15 +10,12 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from collection.batches.requests import request_batch
 from collection.lib.errors import ReflectError
+from collection.lib.sources import Source
 from collection.loading.files import read_file
-from collection.loading.options import ReadOptions
 from collection.loading.records import DialogueRecord
 from collection.loading.store import store_dialogues
 from collection.models import Assignment, Batch, Study, Visit
-from collection.models.stages import stages_with
-from collection.models.terms import Terms
 from collection.stages import STAGES
 from collection.studies.catalog import ensure_study
 from collection.tasks.offering import offer_waiting_tasks
@@ -28,11 +25,13 @@ from collection.work.identity import Arrival
 from collection.work.visits import hand_in, start_visit
 from evaluation.models import RATERS
 from evaluation.models.rounds import RATING_STAGE
-from evaluation.ratings.label_files import load_labels
-from evaluation.ratings.rubrics import find_rubric
 from evaluation.ratings.stage import RatingForm
 from quality.review.sampling import draw_sample
-from reflect_site.services.launching import launch_plan, plan_launch, plan_rating
+from reflect_site.actions.callers import Caller
+from reflect_site.actions.labels import LoadLabels
+from reflect_site.actions.launching import Launch
+from reflect_site.actions.opening import Opening
+from reflect_site.actions.rating import Rate
 
 OPEN_STUDY = "demo"
 FINISHED_STUDY = "demo-finished"
@@ -42,7 +41,7 @@ REWARDS = {1: "0.60", 2: "0.85", 3: "0.30"}
 
 
 def sample_dialogues() -> list[DialogueRecord]:
-    return read_file(settings.FIXTURES_DIR / "dialogues.jsonl").dialogues
+    return read_file(Source.at(settings.FIXTURES_DIR / "dialogues.jsonl")).dialogues
 
 
 def scripted_answers() -> dict[str, Any]:
@@ -90,19 +89,22 @@ def make_log_study() -> None:
     """A log of a person and an assistant, with its turns labelled by the eight acts. A model wrote both."""
     study = simulated_study(LOG_STUDY)
     if not study.rounds.exists():
-        store_dialogues(study, read_file(settings.FIXTURES_DIR / "assistant_log.jsonl").dialogues)
+        store_dialogues(study, read_file(Source.at(settings.FIXTURES_DIR / "assistant_log.jsonl")).dialogues)
         labels = settings.FIXTURES_DIR / "assistant_log_labels.csv"
-        load_labels(
-            study, find_rubric("rifts"), labels.read_bytes(), labels.name, ReadOptions(), as_model="the-demo"
-        )
+        action = LoadLabels(study=study.name, path=Source.at(labels), rubric="rifts", as_model="the-demo")
+        Caller(None).perform(action)
+
+
+def launched(action: Opening) -> list[Batch]:
+    opened = Caller(None, yes=True).perform(action).data["batches"]
+    return [Batch.objects.get(pk=each["batch"]) for each in opened]
 
 
 def write_inferences(study: Study, count: int) -> Batch:
     """Launches both stages, scripts the first dialogues' Stage 1, and returns the Stage 2 batch."""
-    plan = plan_launch(
-        [request_batch(study, stage, Terms(reward=REWARDS[stage])) for stage in stages_with(has_cohort=True)]
+    stage_1, stage_2 = launched(
+        Launch(study=study.name, stage="both", reward=REWARDS[1], reward_2=REWARDS[2])
     )
-    stage_1, stage_2 = (each.batch for each in launch_plan(plan, actor=None))
     forms = {
         key: {f"answer_{number}": item["inference"] for number, item in enumerate(each["items"], start=1)}
         for key, each in scripted_answers().items()
@@ -146,9 +148,7 @@ def give_plausible_times(assignment: Assignment) -> None:
 
 def rate_by_script(study: Study) -> None:
     """A finished round whose votes are coin flips, alike for both systems."""
-    request = request_batch(study, RATING_STAGE, Terms(reward=REWARDS[RATING_STAGE]))
-    [launched] = launch_plan(plan_rating(request), actor=None)
-    batch = launched.batch
+    [batch] = launched(Rate(study=study.name, reward=REWARDS[RATING_STAGE]))
     coin = random.Random(study.seed)
     for number in range(RATERS):
         forms = {

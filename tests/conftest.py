@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, settings
 from tenacity import wait_none
 
 from collection.models import Study
+from reflect_site.actions import ACTIONS
 from reflect_site.environment import DATABASE_FILE
 from tests.standins.chat import Chat
 from tests.standins.mturk import MTurk
@@ -132,6 +133,8 @@ def page(admin_client):
 
     def page(name, data=None, *args):
         pk = Study.objects.earliest("pk").pk
+        if name in ACTIONS.keys() - {"fair_pay"}:
+            name, args = "action", [name]
         url = reverse(
             f"admin:{name}" if name.startswith("collection_") else f"admin:study_{name}", args=[pk, *args]
         )

@@ -2,7 +2,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, cast
 
-from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -12,7 +11,6 @@ from django.template.response import TemplateResponse
 from django.utils.text import capfirst
 
 from collection.lib.errors import ReflectError
-from collection.lib.money import parse_cents
 
 
 def actor(request: HttpRequest) -> User:
@@ -75,16 +73,6 @@ def telling_refusals(request: HttpRequest, opening: str = "") -> Iterator[None]:
         yield
     except ReflectError as error:
         messages.error(request, f"{opening}{error}")
-
-
-class CentsField(forms.CharField):
-    """Takes an amount such as 0.50, and cleans it to cents."""
-
-    def clean(self, value: Any) -> int | None:
-        try:
-            return parse_cents(text) if (text := super().clean(value)) else None
-        except ReflectError as error:
-            raise forms.ValidationError(str(error)) from error
 
 
 class ShowFilter(admin.SimpleListFilter):

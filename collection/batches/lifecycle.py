@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from collection.batches.quotes import (
@@ -247,26 +246,3 @@ def stop_everything_outgoing() -> str:
     paused = count_of(len(running), "platform batch", "platform batches")
     marked = count_of(in_doubt, "bonus or message", "bonuses and messages")
     return f"Paused {paused}, and marked {marked} as unknown. Check them on the platform."
-
-
-def running_batches(
-    study: Study,
-    *,
-    stage: int | None = None,
-    batch_id: int | None = None,
-    also_stopped: bool = False,
-    drafts: bool = False,
-) -> list[Batch]:
-    """Finds the batches that aren't closed, or those named. A closed one that has stopped can be resumed."""
-    running = ~Q(status=Batch.Status.CLOSED)
-    batches = study.batches.filter(
-        running | Q(platform_state__stop_reason__gt="") if also_stopped else running
-    ).order_by("pk")
-    for field, value in {"stage": stage, "pk": batch_id}.items():
-        batches = batches.filter(**{field: value}) if value else batches
-    batches = batches.filter(platform_state__is_draft=True) if drafts else batches
-    if not batches:
-        raise ReflectError(
-            f"No such batch of {study.name} is {'unpublished' if drafts else 'running'}.", code="no_batch"
-        )
-    return list(batches)

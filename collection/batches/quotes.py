@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Sum, Value
 from collection.batches.terms import terms_of
 from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest, Price
-from collection.lib.errors import ReflectError
+from collection.lib.errors import Note, ReflectError, Remedy
 from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Study, Task
@@ -82,24 +82,24 @@ class Quote:
             rows.append(("Balance", self.money(price.balance_cents)))
         return rows + terms_of(terms)
 
-    def warnings(self) -> list[str]:
-        study, terms, warnings = self.request.study, self.price.terms, []
+    def warnings(self) -> list[Note]:
+        study, terms, balance = self.request.study, self.price.terms, self.price.balance_cents
+        notes = []
         if terms.reward_cents and self.hourly_cents < (target := study.target_hourly_cents):
-            warnings.append(f"That is less than the target of {self.money(target)} an hour.")
-        if self.price.balance_cents is not None and self.price.balance_cents < self.total_cents:
-            warnings.append("The balance is below the total. The batch will stop when it runs out.")
+            notes.append(Note(f"That is less than the target of {self.money(target)} an hour.", "low_pay"))
+        if balance is not None and balance < self.total_cents:
+            notes.append(
+                Note("The balance is below the total. The batch will stop when it runs out.", "low_balance")
+            )
         is_plain_link = terms.channel == "link" and not (terms.is_for_a_panel or terms.invite_only)
         if is_plain_link and terms.reward_cents and not terms.ask_payment:
-            warnings.append(
-                "A guest who opens this link without an id is told to send you their id to be paid. "
-                "The batch can ask how to pay them instead."
-            )
+            text = "A guest who opens this link without an id is told to send you their id to be paid."
+            notes.append(Note(text, "guests", (Remedy("To ask how to pay them instead", ask_payment=None),)))
         closed = study.batches.filter(stage=self.request.stage, status=Batch.Status.CLOSED)
         if closed.filter(visits__assignments__status__in=[Assignment.Status.HELD, Assignment.Status.PENDING]):
-            warnings.append(
-                "A closed batch still has work under way. Launching now may buy those tasks twice."
-            )
-        return warnings
+            text = "A closed batch still has work under way. Launching now may buy those tasks twice."
+            notes.append(Note(text, "work_under_way"))
+        return notes
 
 
 def quote_for(

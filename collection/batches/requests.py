@@ -10,8 +10,8 @@ from collection.stages import STAGES
 from collection.workers.rosters import find_roster
 
 
-def request_batch(study: Study, stage: int, terms: Terms, *, key: str = "") -> BatchRequest:
-    """Checks the terms against the study, the stage and the channel. Requests with one `key` launch once."""
+def request_batch(study: Study, stage: int, terms: Terms) -> BatchRequest:
+    """Checks the terms against the study, the stage and the channel."""
     if study.archived:
         raise ReflectError(f"{study.name} is archived. Bring it back before you launch it.")
     terms = terms.but()
@@ -19,7 +19,7 @@ def request_batch(study: Study, stage: int, terms: Terms, *, key: str = "") -> B
     admitted, barred = (
         find_roster(name) if name else None for name in (terms.admit_roster, terms.bar_roster)
     )
-    return BatchRequest(study, stage, terms, admitted, barred, key=key or new_key())
+    return BatchRequest(study, stage, terms, admitted, barred, key=new_key())
 
 
 def refuse_what_does_not_apply(terms: Terms, stage: int) -> None:

@@ -1,60 +1,53 @@
-"""How a long run tells of itself, whoever started it."""
+"""How long work reports its progress and its outcome, whoever started it."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from collection.lib.errors import ReflectError
-from collection.lib.text import count_of
+from collection.lib.atomic_files import write_whole
+from collection.lib.errors import Note
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What an action did: a summary for people, and a code and data for programs."""
+
     summary: str
     data: dict[str, Any] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    code: str = "done"
 
     @property
     def is_complete(self) -> bool:
         """False where some calls gave no answer, so that there is more to do."""
         return bool(self.data.get("complete", True))
 
-
-class OnlyEstimating(Exception):
-    """Ends a run once it has said what it would send."""
+    def as_data(self) -> dict[str, Any]:
+        """The outcome as `--json` prints it."""
+        notes = [{"code": each.code, "text": each.text} for each in self.notes if each.text]
+        return self.data | {"code": self.code if self.is_complete else "incomplete", "notes": notes}
 
 
 class Watcher:
-    """It keeps the notes. A command also prints them, and a job also stores its progress."""
+    """Keeps the notes of work under way. A command also prints them, and a job stores its progress."""
 
-    how_to_agree = "To go on, pass yes=True."
+    def __init__(self) -> None:
+        self.notes: list[Note] = []
 
-    def __init__(self, *, only_estimate: bool = False, confirmed: bool = True) -> None:
-        self.only_estimate, self.confirmed = only_estimate, confirmed
-        self.notes: list[str] = []
+    def note(self, text: str, code: str) -> None:
+        self.tell(Note(text, code))
 
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+    def tell(self, note: Note) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
-    def announce(self, calls: int, tokens: int) -> None:
-        """Gives a run's cost before any call is made, and asks whether to go on."""
-        cost = f"This makes {count_of(calls, 'call')}, and sends about {count_of(tokens, 'token')}."
-        self.note(cost)
-        if self.only_estimate:
-            raise OnlyEstimating
-        if calls and not self.agrees():
-            raise ReflectError(f"Nothing was sent. {cost} {self.how_to_agree}", code="unconfirmed")
-
-    def agrees(self) -> bool:
-        return self.confirmed
-
-    def before_work(self, what: str) -> None:
-        """As `announce`, for a run that calls nothing."""
-        if self.only_estimate:
-            self.note(what)
-            raise OnlyEstimating
+    def hand_over(self, text: str, path: str) -> None:
+        """Writes a result to the file that was named for it. Without one, a command prints it."""
+        if path:
+            write_whole(Path(path).expanduser(), [text])
 
     def start(self, title: str, total: int) -> None:
-        """A part with this many steps begins."""
+        """Begins a part that has this many steps."""
 
     def advance(self, steps: int) -> None:
-        """It raises if the run has been cancelled."""
+        """Counts finished steps, and raises if the work has been cancelled."""

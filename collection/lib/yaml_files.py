@@ -2,36 +2,38 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from collection.lib.errors import ReflectError
-from collection.lib.shapes import BadSetting, SettingPath
+from collection.lib.inputs import BadInput, KeyPath
+from collection.lib.sources import Source
 
-MAX_BYTES = 1_000_000
+MAX_MEGABYTES = 1
 MAX_VALUES = 10_000
 MAX_DEPTH = 20
 
 
 @contextmanager
-def reading_yaml(content: bytes, name: str) -> Iterator[Any]:
-    """Yields the file's data. A `BadSetting` raised in the block comes out with the file's name and line."""
-    if len(content) > MAX_BYTES:
-        raise ReflectError(f"{name} is larger than {MAX_BYTES // 1_000_000} MB.")
-    lines: dict[SettingPath, int] = {(): 1}
+def reading_yaml(source: Source) -> Iterator[Any]:
+    """Yields the source's data. A `BadInput` raised in the block comes out with the file's name and line."""
+    if not source.is_file:
+        yield source.content
+        return
+    content, name = source.read(MAX_MEGABYTES), source.name
+    lines: dict[KeyPath, int] = {(): 1}
     try:
         yield data_of(parsed(content, name), (), lines)
-    except BadSetting as error:
+    except BadInput as error:
         known = next(
             error.path[:length] for length in range(len(error.path), -1, -1) if error.path[:length] in lines
         )
-        raise ReflectError(f"{name}, line {lines[known]}: {error}") from error
+        raise ReflectError(f"{name}, line {lines[known]}: {error}", code=error.code) from error
 
 
 def parsed(content: bytes, name: str) -> yaml.Node | None:
-    """libyaml reads it, since PyYAML's own parser refuses a question mark inside braces."""
+    """Parses with libyaml, since PyYAML's own parser refuses a question mark inside braces."""
     try:
         depth = 0
         for event in yaml.parse(content, yaml.CSafeLoader):  # Composing deep nests would overflow C's stack.
@@ -46,9 +48,9 @@ def parsed(content: bytes, name: str) -> yaml.Node | None:
         raise ReflectError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def data_of(node: yaml.Node | None, path: SettingPath, lines: dict[SettingPath, int]) -> Any:
+def data_of(node: yaml.Node | None, path: KeyPath, lines: dict[KeyPath, int]) -> Any:
     if len(lines) > MAX_VALUES or len(path) > MAX_DEPTH:
-        raise BadSetting((), f"The limits are {MAX_VALUES:,} values and {MAX_DEPTH} levels.")
+        raise BadInput((), f"The limits are {MAX_VALUES:,} values and {MAX_DEPTH} levels.")
     if node is None or node.tag.endswith(":null"):
         return None
     if isinstance(node, yaml.ScalarNode):
@@ -60,7 +62,7 @@ def data_of(node: yaml.Node | None, path: SettingPath, lines: dict[SettingPath, 
         key = index if is_list else str(first.value).strip().lower()
         lines[*path, key] = first.start_mark.line + 1
         if key in data:
-            raise BadSetting((*path, key), "This key is given twice.")
+            raise BadInput((*path, key), "This key is given twice.")
         data[key] = data_of(value, (*path, key), lines)
     return list(data.values()) if is_list else data
 
@@ -76,12 +78,3 @@ class Dumper(yaml.SafeDumper):
 
 def as_yaml(data: object) -> str:
     return yaml.dump(data, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=110)
-
-
-def read_limited(path: Path) -> bytes:
-    """Reads no more than `reading_yaml` needs to refuse a file that is too large."""
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise ReflectError(f"{path} can't be read: {error.strerror}.") from error

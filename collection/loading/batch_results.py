@@ -6,7 +6,7 @@ from typing import Any
 
 from collection.loading import usual_names
 from collection.loading.layouts import NO_OPTIONS, from_cells
-from collection.loading.options import FIELD, ReadOptions
+from collection.loading.options import FIELD, ReadOptions, mapping_remedy
 from collection.loading.records import BadRecord, DialogueRecord, dialogue_record, parse_text
 from collection.loading.times import parse_time
 from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, Contents, Vote, WorkRecord
@@ -32,8 +32,8 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
     )
     if not numbers or not 1 <= numbers[0] <= numbers[-1] <= MOST_QUESTIONS:
         raise BadRecord(
-            f"no columns hold `{kind}_1` to at most `{kind}_{MOST_QUESTIONS}`; "
-            f"map them, as with {options.mapping_advice(f'{kind}_1', 'Answer.q1')}"
+            f"no columns hold `{kind}_1` to at most `{kind}_{MOST_QUESTIONS}`",
+            mapping_remedy("To map one, such as Answer.q1", **{f"{kind}_1": "Answer.q1"}),
         )
 
     if kind == "response" and not contents.work and not any(VOTE_FIELD.match(name) for name in cells):
@@ -91,8 +91,8 @@ def worker_of(
 
 def by_our_names(row: dict[str, str], options: ReadOptions) -> dict[str, str]:
     """`Input.speaker` and `Answer.answer_1` need no mapping. `Input.reaction_1` is what was shown."""
-    mapped = {name: row[name] for name in options.columns.values() if name in row}
-    for theirs, ours in options.columns.items():
+    mapped = {name: row[name] for name in options.renames.values() if name in row}
+    for theirs, ours in options.renames.items():
         # A form may leave out a replacement's box, which stays hidden after a yes.
         if ours not in mapped and not (ours.startswith("reaction_") and theirs.startswith("answer_")):
             raise BadRecord(f"it has no `{theirs}` to map to `{ours}`; an answer's name begins with Answer.")

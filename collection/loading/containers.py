@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from collection.lib.errors import ReflectError
+from collection.lib.errors import ReflectError, Remedy
+from collection.lib.sources import Source
 from collection.lib.text import first_few, storable
 from collection.loading.json_files import JsonObject, NotJson, json_records
 from collection.loading.options import ReadOptions
@@ -16,6 +16,8 @@ from collection.loading.sheets import csv_readings, xlsx_readings
 from collection.loading.tables import TOO_MANY_CELLS, Table, find_table
 
 MAX_FILE_MEGABYTES = 200
+SPLIT_IT = " Split it, and load each part."
+MOST_REMEDIES = 6
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
 STARTS_AS_JSON = re.compile(r"\s*(\[\s*)?\{")
 
@@ -27,37 +29,45 @@ class Record:
     headings: dict[str, str] = field(default_factory=dict)  # The file's name for each of those.
     is_row: bool = False  # Its values are cells, so all are text.
     problem: str = ""
+    remedies: tuple[Remedy, ...] = ()
     bare: Any = None  # What it is, if it isn't an object.
 
 
-def check_size(size: int, name: str) -> None:
-    if size > MAX_FILE_MEGABYTES * 1_000_000:
-        raise refusal(name, [f"it is larger than {MAX_FILE_MEGABYTES} MB; split it and load each part"])
+class Problems(list[str]):
+    """What is wrong with a file. Each remedy is kept once, however many records it would mend."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(problems)
+        self.remedies: dict[str, Remedy] = {}
+
+    def add(self, error: BadRecord | ReflectError, opening: str = "") -> None:
+        self.append(f"{opening}{error}")
+        for remedy in error.remedies:
+            self.remedies.setdefault(remedy.when, remedy)
+
+    def refusal(self, name: str, *remedies: Remedy) -> ReflectError:
+        message = storable("\n  ".join([f"Nothing was stored from {name}:", *first_few(self)]))
+        return ReflectError(
+            message, *list(self.remedies.values())[:MOST_REMEDIES], *remedies, code="bad_file"
+        )
 
 
-def refusal(name: str, problems: list[str]) -> ReflectError:
-    return ReflectError(storable("\n  ".join([f"Nothing was stored from {name}:", *first_few(problems)])))
+def bytes_of(source: Source) -> bytes:
+    return source.read(MAX_FILE_MEGABYTES, SPLIT_IT)
 
 
-def bytes_of(path: Path) -> bytes:
-    try:
-        check_size(path.stat().st_size, str(path))
-        return path.read_bytes()
-    except OSError as error:
-        raise refusal(str(path), [f"it can't be read ({error.strerror})"]) from error
-
-
-def decoded(content: bytes, encoding: str, options: ReadOptions | None = None) -> str:
-    option = (options or ReadOptions()).advice("encoding", "cp1252")
-    advice = f"save the file as UTF-8, or give its encoding, as with {option}"
+def decoded(content: bytes, encoding: str) -> str:
+    remedy = Remedy("To read a file of another encoding, such as Windows'", encoding="cp1252")
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise ReflectError(f"line {line}: not {encoding.upper()} text; {advice}") from error
+        raise ReflectError(
+            f"line {line}: not {encoding.upper()} text; save the file as UTF-8", remedy
+        ) from error
     if (nul := text.find("\x00")) >= 0:
         line = text.count("\n", 0, nul) + 1
-        raise ReflectError(f"line {line}: it holds a NUL byte, which is not text; {advice}")
+        raise ReflectError(f"line {line}: it holds a NUL byte, which is not text; save it as UTF-8", remedy)
     return text.removeprefix("\ufeff")
 
 
@@ -72,7 +82,7 @@ def records_of(
         return (record_of(f"row {number}", row, options) for number, row in rows)
     if suffix in {".xlsx", ".xlsm"}:
         return rows_of(find_table(xlsx_readings(content), options, is_header, expected), options)
-    text = decoded(content, options.encoding, options)
+    text = decoded(content, options.encoding)
     if suffix in TABLE_SUFFIXES and not STARTS_AS_JSON.match(text):
         return rows_of(find_table(csv_readings(text), options, is_header, expected), options)
     return (record_of(raw.place, raw.value, options, raw.key) for raw in json_records(text))

@@ -11,18 +11,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from collection.lib.errors import ReflectError
+from collection.lib.errors import ReflectError, Remedy
+from collection.lib.sources import Source
 from collection.loading.containers import (
+    MAX_FILE_MEGABYTES,
+    SPLIT_IT,
     STARTS_AS_JSON,
     TABLE_SUFFIXES,
+    Problems,
     Record,
     bytes_of,
-    check_size,
     decoded,
     records_of,
-    refusal,
 )
-from collection.loading.mapping import Step, steps_for, text_advice
+from collection.loading.mapping import Step, steps_for, text_remedies
 from collection.loading.options import ReadOptions
 from collection.loading.records import BadRecord
 from collection.loading.speaker_labels import label_of
@@ -36,14 +38,19 @@ NOT_DATA = re.compile(
 )
 
 
-def read_file(path: Path, options: ReadOptions | None = None) -> Contents:
-    options = options or ReadOptions()
-    if not path.is_dir():
-        return parse_file(bytes_of(path), str(path), options)
-    paths = files_in(path)
-    check_size(sum(each.stat().st_size for each in paths), str(path))
-    files = ((each.relative_to(path).as_posix(), bytes_of(each)) for each in paths)
-    return parse_files(files, str(path), Contents(options=options), in_folder=True)
+def read_file(source: Source, options: ReadOptions | None = None) -> Contents:
+    """Reads a file, a folder or a program's records."""
+    options, folder = options or ReadOptions(), source.content
+    if not source.is_file:
+        options.refuse(["encoding"], "Only a file has one.")
+        return parse_files([(source.name, as_json(source.content))], source.name, options)
+    if not (isinstance(folder, Path) and folder.is_dir()):
+        return parse_files([(source.name, bytes_of(source))], source.name, options)
+    paths = files_in(folder)
+    if sum(each.stat().st_size for each in paths) > MAX_FILE_MEGABYTES * 1_000_000:
+        raise ReflectError(f"{folder} is larger than {MAX_FILE_MEGABYTES} MB.{SPLIT_IT}", code="too_large")
+    files = ((each.relative_to(folder).as_posix(), bytes_of(Source.at(each))) for each in paths)
+    return parse_files(files, source.name, options, in_folder=True)
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -59,8 +66,8 @@ def files_in(folder: Path) -> list[Path]:
     ]
 
 
-def read_records(records: Iterable[Mapping[str, Any]], options: ReadOptions) -> Contents:
-    """Records from a program go by the same rules as those of a JSON file."""
+def as_json(records: Iterable[Mapping[str, Any]]) -> bytes:
+    """Writes a program's records as JSON, so that they go by the same rules as a file's."""
 
     def plain(value: Any) -> Any:
         return value.tolist()  # These are numpy's arrays and numbers, which pandas hands out.
@@ -69,18 +76,21 @@ def read_records(records: Iterable[Mapping[str, Any]], options: ReadOptions) -> 
         content = json.dumps([records] if isinstance(records, Mapping) else list(records), default=plain)
     except (TypeError, ValueError, AttributeError, RecursionError) as error:
         raise ReflectError("Give a path, or a list of dicts that hold texts, numbers and lists.") from error
-    return parse_file(content.encode(), "the records", replace(options, encoding="utf-8"))
+    return content.encode()
 
 
-def parse_file(content: bytes, name: str, options: ReadOptions) -> Contents:
-    return parse_files([(name, content)], name, Contents(options=options))
+class BadFile(ReflectError):
+    """Keeps the names of the file's fields, from which a page can offer menus."""
+
+    def __init__(self, refusal: ReflectError, fields: list[str]) -> None:
+        super().__init__(refusal, *refusal.remedies, code=refusal.code)
+        self.fields = fields
 
 
 def parse_files(
-    files: Iterable[tuple[str, bytes]], name: str, contents: Contents, *, in_folder: bool = False
+    files: Iterable[tuple[str, bytes]], name: str, options: ReadOptions, *, in_folder: bool = False
 ) -> Contents:
-    """Fills the contents. After a refusal, they still have the names of the file's fields."""
-    options, faults = contents.options, list[str]()
+    contents, problems, is_unreadable = Contents(options=options), Problems(), False
     for file_name, content in files:
         path, prefix = Path(file_name), f"{file_name}, " if in_folder else ""
         file_id = path.with_suffix("").as_posix() if in_folder else path.stem
@@ -89,18 +99,16 @@ def parse_files(
                 try:
                     add()
                 except BadRecord as problem:
-                    contents.skipped.append(f"{place}: {problem}")
+                    problems.add(problem, f"{place}: ")
         except ReflectError as problem:
-            (contents.skipped if in_folder else faults).append(f"{prefix}{problem}")
-    is_empty = not (contents.dialogues or contents.work)
-    if faults or is_empty or (contents.skipped and not options.skip_invalid):
-        error = refusal(name, contents.skipped + faults or ["it holds no dialogues"])
-        advice = (
-            ""
-            if faults or is_empty
-            else f"\nTo store the good records, load it with {options.advice('skip_invalid')}."
-        )
-        raise ReflectError(f"{error}{advice}")
+            problems.add(problem, prefix)
+            is_unreadable = not in_folder
+    if is_unreadable or not (contents.dialogues or contents.work):
+        raise BadFile((problems or Problems("it holds no dialogues")).refusal(name), contents.fields)
+    if problems and not options.skip_invalid:
+        remedy = Remedy("To store the good records", skip_invalid=True)
+        raise BadFile(problems.refusal(name, remedy), contents.fields)
+    contents.skipped += problems
     return contents
 
 
@@ -113,13 +121,12 @@ def steps(
     except NoHeader as error:
         contents.fields += error.headings
         names = [each for each in error.headings if len(each) <= LONGEST_HEADING]
-        advice = text_advice(names[-1] if names else "NAME", options)
+        remedies = text_remedies(names[-1] if names else "NAME")
         if suffix == ".txt":
-            advice = (
-                "If each line is a dialogue, name its separator, as with "
-                f"{options.advice('turn_separator', '__eou__')}. {advice}"
+            remedies.insert(
+                0, Remedy("If each line is a dialogue, with __eou__ between turns", turn_separator="__eou__")
             )
-        raise ReflectError(f"{error}. {advice}") from error
+        raise ReflectError(f"{error}.", *remedies) from error
     return steps_for(
         contents, (replace(each, place=prefix + each.place) for each in records), options, file_id
     )
@@ -127,7 +134,7 @@ def steps(
 
 def plain_text_records(content: bytes, options: ReadOptions, file_id: str) -> Iterator[Record] | None:
     """A dialogue a line, or one dialogue of labelled lines. Any other text is a table or JSON."""
-    text = decoded(content, options.encoding, options)
+    text = decoded(content, options.encoding)
     if STARTS_AS_JSON.match(text):
         return None
     lines = [

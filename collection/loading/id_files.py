@@ -4,12 +4,15 @@ import csv
 import io
 
 from collection.lib.errors import ReflectError
+from collection.lib.sources import Source
 from collection.lib.text import comparable
+from collection.loading.containers import bytes_of
 
 ID_COLUMNS = ["participantid", "prolificpid", "workerid", "worker", "id"]
 
 
-def ids_in(content: bytes, name: str) -> list[str]:
+def ids_in(source: Source) -> list[str]:
+    content, name = bytes_of(source), source.name
     try:
         text = content.decode("utf-8-sig")
         first_line = text.lstrip().partition("\n")[0]

@@ -11,7 +11,7 @@ from typing import Any
 from collection.loading import usual_names as usual
 from collection.loading.cells import list_in
 from collection.loading.json_files import JsonObject
-from collection.loading.options import ReadOptions
+from collection.loading.options import ReadOptions, mapping_remedy
 from collection.loading.records import MAX_TURNS, BadRecord, Fields, named_pairs, number_as_text, parse_number
 from collection.loading.speaker_labels import Said, lines_of, said_in
 from collection.loading.usual_names import first_of
@@ -144,8 +144,8 @@ def from_messages(fields: Fields, options: ReadOptions = NO_OPTIONS) -> Fields:
     ):
         ours, theirs = ("speaker", likely) if text else ("text", unknown[-1] if unknown else "NAME")
         raise BadRecord(
-            f"its messages have {', '.join(headings.values())}; say which is the {ours}, "
-            f"as with {options.mapping_advice(ours, theirs)}"
+            f"its messages have {', '.join(headings.values())}; say which is the {ours}",
+            mapping_remedy(f"If {theirs} is the {ours}", **{ours: theirs}),
         )
     said, spoken = [], []
     for message in messages:

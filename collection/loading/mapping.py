@@ -7,13 +7,13 @@ from functools import partial
 from itertools import chain, groupby, islice
 from typing import Any
 
-from collection.lib.errors import ReflectError
+from collection.lib.errors import Note, ReflectError, Remedy
 from collection.loading import layouts
 from collection.loading import usual_names as usual
 from collection.loading.batch_results import add_batch_result
 from collection.loading.containers import Record
 from collection.loading.finished import add_finished_record, is_finished_record
-from collection.loading.options import ReadOptions
+from collection.loading.options import ReadOptions, mapping_remedy
 from collection.loading.records import BadRecord, Fields, dialogue_record, parse_id, place_with_id
 from collection.loading.tables import BATCH_RESULT_COLUMNS
 from collection.loading.usual_names import first_of
@@ -56,11 +56,12 @@ def steps_for(
     has_turns = any(map(layouts.TURN_COLUMN.fullmatch, headings)) or any(
         layouts.turns_field(each.fields) for each in sound
     )
-    if not has_turns and first_of(usual.TEXT, headings) and "prompt" not in options.columns.values():
+    if not has_turns and first_of(usual.TEXT, headings) and "prompt" not in options.renames.values():
         return turn_steps(contents, list(records), headings, options, file_id)
     if sound and not (has_turns or first_of(usual.PROMPT, headings)):
         place = place_with_id(sound[0].place, str(sound[0].fields.get("id") or ""))
-        raise ReflectError(f"{place}: `turns` is missing. {mapping_help(sound[0], options)}")
+        fields, remedies = mapping_help(sound[0])
+        raise ReflectError(f"{place}: `turns` is missing. {fields}", *remedies)
     return dialogue_steps(contents, records, options, names_speakers="speaker" in headings)
 
 
@@ -73,33 +74,31 @@ def field_names(records: list[Record]) -> list[str]:
     )
 
 
-def mapping_help(record: Record, options: ReadOptions) -> str:
-    """Names the fields, and the options for the one with the most text."""
+def mapping_help(record: Record) -> tuple[str, list[Remedy]]:
+    """Names the record's fields, and the mappings for the one with the most text."""
     longest = max(record.headings, key=lambda name: len(str(record.fields[name])), default="")
     found = ", ".join(list(record.headings.values())[:30]) or "none"
-    return f"Its fields are: {found}. {text_advice(record.headings.get(longest, 'NAME'), options)}"
+    return f"Its fields are: {found}.", text_remedies(record.headings.get(longest, "NAME"))
 
 
-def text_advice(theirs: str, options: ReadOptions) -> str:
-    return (
-        f"If {theirs} holds a whole dialogue, load it with {options.mapping_advice('turns', theirs)}; "
-        f"if one prompt, {options.mapping_advice('prompt', theirs)}; if one turn, "
-        f"{options.mapping_advice('text', theirs)}"
-    )
+def text_remedies(theirs: str) -> list[Remedy]:
+    return [
+        mapping_remedy(f"If {theirs} holds a whole dialogue", turns=theirs),
+        mapping_remedy(f"If {theirs} holds one prompt", prompt=theirs),
+        mapping_remedy(f"If {theirs} holds one turn", text=theirs),
+    ]
 
 
 def step(record: Record, add: Callable[[], None]) -> Step:
-    return record.place, partial(fail, BadRecord(record.problem)) if record.problem else add
+    return record.place, partial(fail, BadRecord(record.problem, *record.remedies)) if record.problem else add
 
 
 def holds_work(headings: dict[str, str], options: ReadOptions, contents: Contents) -> bool:
-    advice = f"{options.advice('stage', 1)} or {options.advice('stage', 2)}"
+    remedies = tuple(Remedy(f"If it is Stage {stage}'s work", stage=stage) for stage in (1, 2))
     if options.stage is None and headings.keys() >= BATCH_RESULT_COLUMNS:
-        raise ReflectError(f"it holds MTurk results; say which stage they are with {advice}")
+        raise ReflectError("it holds MTurk results; say which stage they are", *remedies)
     if options.stage is None and "answer_1" in headings:
-        contents.warnings.append(
-            f"`answer_1` is kept as metadata. If it is work, load it with {options.advice('stage', 1)}."
-        )
+        contents.advice.append(Note("`answer_1` is kept as metadata.", "may_be_work", remedies[:1]))
     return options.stage is not None and not is_finished_record(headings)
 
 
@@ -127,7 +126,7 @@ def dialogue_steps(
                 record.place, parse_id(fields.get(first_of(["dialogue_id", "id"], fields)))
             )
         except BadRecord as problem:
-            record.problem = str(problem)
+            record.problem, record.remedies = str(problem), problem.remedies
         if is_finished_record(fields) and not record.is_row:
             fields["id"] = fields.get("dialogue_id", fields.get("id"))
             yield step(record, partial(add_finished_record, contents, record.place, fields))
@@ -163,7 +162,7 @@ def turn_steps(
     rows = [each for each in records if not each.problem]
     id_name = "" if options.one_dialogue else first_of(usual.IDS_IN_A_TURN_ROW, headings)
     if not options.one_dialogue:
-        check_turn_rows(rows, headings, id_name, options)
+        check_turn_rows(rows, headings, id_name)
     # A dialogue that has lost a row would have a turn missing, so it goes with that row.
     spoiled = {each.fields.get(id_name) for each in records if each.problem} if id_name else set()
     yield from (step(each, lambda: None) for each in records if each.problem)
@@ -180,17 +179,16 @@ def turn_steps(
                 yield step(record, partial(add_dialogue, contents, record, layout, False))
 
 
-def check_turn_rows(rows: list[Record], headings: dict[str, str], id_name: str, options: ReadOptions) -> None:
+def check_turn_rows(rows: list[Record], headings: dict[str, str], id_name: str) -> None:
     """Refuses rows that may not be turns, or whose dialogues can't be told apart."""
     if len(rows) < 2:
         return
-    one = f"If the file is one dialogue, load it with {options.advice('one_dialogue')}"
+    one = Remedy("If the file is one dialogue", one_dialogue=True)
     are_apart = id_name and len({str(each.fields.get(id_name)) for each in rows}) == len(rows)
     if (are_apart or not id_name) and not first_of(usual.SPEAKER, headings):
-        raise ReflectError(
-            f"its rows may be dialogues, turns or prompts. {mapping_help(rows[0], options)}, with "
-            f"{options.mapping_advice('id', 'NAME')}. {one}"
-        )
+        fields, remedies = mapping_help(rows[0])
+        apart = mapping_remedy("To say which field tells the turns' dialogues apart", id="NAME")
+        raise ReflectError(f"its rows may be dialogues, turns or prompts. {fields}", *remedies, apart, one)
     runs = (
         name
         for name in headings
@@ -199,8 +197,9 @@ def check_turn_rows(rows: list[Record], headings: dict[str, str], id_name: str, 
     likely = "" if id_name and not are_apart else next(runs, "")
     if likely or (are_apart and not {"context", "base_turn"} & headings.keys()):
         raise ReflectError(
-            f"no field tells its dialogues apart. Its fields are: {', '.join(headings.values())}. "
-            f"If one does, load it with {options.mapping_advice('id', headings.get(likely, 'NAME'))}. {one}"
+            f"no field tells its dialogues apart. Its fields are: {', '.join(headings.values())}.",
+            mapping_remedy("If one does", id=headings.get(likely, "NAME")),
+            one,
         )
 
 

@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
-from collection.lib.errors import ReflectError
+from collection.lib.errors import ReflectError, Remedy
 from collection.lib.text import comparable, count_of, first_few
-from collection.loading.options import ReadOptions
 from collection.loading.records import DialogueRecord
 from collection.models import Study
 
@@ -61,7 +60,6 @@ def refuse_clashes(
     study: Study,
     new: Sequence[DialogueRecord],
     in_file: Collection[str],
-    options: ReadOptions,
     *,
     can_replace: bool = True,
 ) -> None:
@@ -80,14 +78,12 @@ def refuse_clashes(
     else:
         names = [each.place for each in clashing]
         clash, others = f"another version of {count_of(len(names), 'record')}", "meant to be so alike"
-    mend = (
-        f"If the file mends what is stored, load it again with {options.advice('replace')}."
-        if can_replace
-        else f"The file holds finished work, which {options.name_for('replace')} can't put in their place."
-    )
+    mend = [Remedy("If the file mends what is stored", replace=True)] if can_replace else []
+    work = "" if can_replace else " The file holds finished work, which can't be put in their place."
     raise ReflectError(
         f"Nothing was stored, because {study.name} has {clash} "
-        f"of the file: {', '.join(first_few(names, 5))}.\n{mend}\n"
-        f"If they are {others}, load it with {options.advice('keep_both')}.",
+        f"of the file: {', '.join(first_few(names, 5))}.{work}",
+        *mend,
+        Remedy(f"If they are {others}", keep_both=True),
         code="same_ids",
     )

@@ -2,33 +2,23 @@
 
 import codecs
 import re
-import shlex
 import unicodedata
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+from collections.abc import Collection
+from functools import cached_property, lru_cache
+from typing import Annotated
 from zoneinfo import available_timezones
 
-from collection.lib.errors import ReflectError
-from collection.studies.base_turns import checked_rule
+from pydantic import StringConstraints
+
+from collection.lib.errors import ReflectError, Remedy
+from collection.lib.inputs import BadInput, Input, Lines, checked, option
+from collection.models import StageNumber
+from collection.studies.base_turns import BASE_TURN_HELP, BaseTurnRule
 
 FIELD = re.compile(
     "id|context|speaker|speakers|turns|base_turn|score|text|turn|messages|dialogue|prompt|response|dimension"
     r"|inference|worker|rater|system|(turn|answer|inference|plausible|reaction|response)_\d+"
 )
-# What the admin's upload form calls each option.
-PAGE_LABELS = {
-    "base_turn": "Base turn",
-    "encoding": "Encoding",
-    "one_dialogue": "Each file is one dialogue",
-    "skip_invalid": "Skip bad records",
-    "stage": "Stage",
-    "time_zone": "Time zone",
-    "turn_separator": "Turn separator",
-}
-# What it calls the two ways with a dialogue whose id is taken.
-CLASH_LABELS = {"replace": "Replace", "keep_both": "Keep both"}
 MTURK_HEADINGS = {"workerid", "assignmentid", "assignmentstatus", "accepttime", "submittime"}
 
 
@@ -40,70 +30,80 @@ def field_name(heading: str) -> str:
     return joined if (joined := name.replace("_", "")) in MTURK_HEADINGS else name
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    encoding: str = "utf-8"
-    columns: dict[str, str] = field(default_factory=dict)  # From the file's name for a field to ours.
-    stage: int | None = None
-    base_turn: str = ""
-    turn_separator: str = ""
-    skip_invalid: bool = False
-    one_dialogue: bool = False
-    time_zone: str = ""
-    asker: str = "command"  # Or "page" or "python". Advice is in the words of whoever is reading the file.
-
-    def name_for(self, option: str) -> str:
-        if self.asker == "page":
-            return f"“{(PAGE_LABELS | CLASH_LABELS)[option]}”"
-        return option if self.asker == "python" else f"--{option.replace('_', '-')}"
-
-    def advice(self, option: str, value: object = True) -> str:
-        """How to give the option."""
-        name = self.name_for(option)
-        if self.asker == "page":
-            return f"{name} " + ("ticked" if value is True else f"set to {value}")
-        if self.asker == "python":
-            return f"{name}={value!r}"
-        return name + ("" if value is True else f" {shlex.quote(str(value))}")
-
-    def mapping_advice(self, ours: str, theirs: str) -> str:
-        if self.asker == "page":
-            return f"“{ours}” set to {theirs}"
-        if self.asker == "python":
-            return f"columns={{{ours!r}: {theirs!r}}}"
-        return f"--column {shlex.quote(f'{ours}={theirs}')}"
-
-    def name_of(self, heading: str) -> str:
-        """A mapped column takes its field's name from any column that had it."""
-        name = field_name(heading)
-        is_taken = ("id" if name == "dialogue_id" else name) in self.columns.values()
-        return self.columns.get(name, f"unused_{name}" if is_taken else name)
-
-
-def read_options(
-    encoding: str,
-    mappings: Iterable[str],
-    stage: int | None,
-    *,
-    own_fields: Collection[str] = (),
-    **more: Any,
-) -> ReadOptions:
-    """`more` has the other fields of `ReadOptions`. `own_fields` can be mapped beside the usual ones."""
+def known_encoding(encoding: str) -> str:
     try:
         codecs.encode("", encoding).decode(encoding)
     except (LookupError, ValueError, TypeError, AttributeError):
         raise ReflectError(f"“{encoding}” is not an encoding. Try cp1252, latin-1 or utf-16.") from None
-    columns: dict[str, str] = {}
-    for mapping in filter(None, map(str.strip, mappings)):
-        ours, _, theirs = map(field_name, mapping.partition("="))
-        ours = "id" if ours == "dialogue_id" else ours
-        if not (theirs and (FIELD.fullmatch(ours) or ours in own_fields)):
-            raise ReflectError(f"“{mapping}” is not a column mapping. Write ours first, as in context=Event.")
-        if theirs in columns or ours in columns.values():
-            raise ReflectError(f"“{mapping}” repeats a name of another mapping.")
-        columns[theirs] = ours
-    given = {name: value for name, value in more.items() if value is not None}
-    if given.get("time_zone") and given["time_zone"] not in available_timezones():
-        raise ReflectError(f"“{given['time_zone']}” is not a time zone. Write it like Europe/Berlin or UTC.")
-    given["base_turn"] = checked_rule(given.get("base_turn"))
-    return ReadOptions(encoding, columns, stage, **given)
+    return encoding
+
+
+def known_time_zone(name: str) -> str:
+    if name and name not in available_timezones():
+        raise ReflectError(f"“{name}” is not a time zone. Write it like Europe/Berlin or UTC.")
+    return name
+
+
+class TableOptions(Input):
+    """The options that every reader of a file takes."""
+
+    heading = "More options"
+
+    encoding: Annotated[str, checked(known_encoding)] = option("utf-8", "of a text file, such as cp1252")
+    columns: Lines = option(
+        (),
+        "the file's name for a field, ours first, as in context=Event",
+        label="Column mapping",
+        flag="--column",
+        placeholder="FIELD=NAME",
+    )
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        """From the file's name for a field to ours."""
+        found: dict[str, str] = {}
+        for mapping in self.columns:
+            ours, _, theirs = map(field_name, mapping.partition("="))
+            ours = "id" if ours == "dialogue_id" else ours
+            if theirs in found or ours in found.values():
+                raise BadInput(("columns",), f"“{mapping}” repeats a name of another mapping.")
+            found[theirs] = ours
+        return found
+
+    def reading(self, own_fields: Collection[str] = ()) -> "ReadOptions":
+        """Checks the column mappings, and returns these options alone. `own_fields` can be mapped too."""
+        for mapping, (theirs, ours) in zip(self.columns, self.renames.items(), strict=True):
+            if not (theirs and (FIELD.fullmatch(ours) or ours in own_fields)):
+                problem = f"“{mapping}” is not a column mapping. Write ours first, as in context=Event."
+                raise BadInput(("columns",), problem)
+        return ReadOptions.read(self.model_dump(include=set(ReadOptions.model_fields)))
+
+
+class ReadOptions(TableOptions):
+    heading = TableOptions.heading
+
+    base_turn: BaseTurnRule = option("", BASE_TURN_HELP, placeholder="first|last|N|none")
+    skip_invalid: bool = option(False, "store the good records, and list the rest", label="Skip bad records")
+    turn_separator: Annotated[str, StringConstraints(strip_whitespace=False)] = option(
+        "", "what stands between turns, such as __eou__", max_length=100
+    )
+    one_dialogue: bool = option(False, "a file's rows or lines are turns", label="Each file is one dialogue")
+    stage: int | None = option(None, "of a table of finished work", choices=dict(StageNumber.choices))
+    time_zone: Annotated[str, checked(known_time_zone)] = option(
+        "", "of times that name none, such as Europe/Berlin"
+    )
+
+    def differs_from(self, other: "ReadOptions") -> bool:
+        """Compares options, whatever the order and spelling of their column mappings."""
+        ours, theirs = (each.model_dump() | {"columns": each.renames} for each in (self, other))
+        return ours != theirs
+
+    def name_of(self, heading: str) -> str:
+        """Our name for a column. A mapped column takes its field's name from any column that had it."""
+        name = field_name(heading)
+        is_taken = ("id" if name == "dialogue_id" else name) in self.renames.values()
+        return self.renames.get(name, f"unused_{name}" if is_taken else name)
+
+
+def mapping_remedy(when: str, /, **columns: str) -> Remedy:
+    return Remedy(when, columns=columns)

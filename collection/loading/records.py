@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from collection.lib.errors import Remedy
 from collection.lib.text import UNSTORABLE, comparable, storable
 from collection.loading.json_files import JsonObject
 from collection.loading.options import FIELD, ReadOptions
@@ -23,7 +24,11 @@ MAX_ID_LENGTH = 200
 
 
 class BadRecord(Exception):
-    pass
+    """A fault of one record. The rest of its file can still be read."""
+
+    def __init__(self, problem: str, *remedies: Remedy) -> None:
+        super().__init__(problem)
+        self.remedies = remedies
 
 
 @dataclass(frozen=True, slots=True)

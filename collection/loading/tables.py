@@ -101,7 +101,7 @@ def checked(table: Table, options: ReadOptions) -> Table:
             raise ReflectError(f"two columns are named `{name}`")
     # Messages in a cell have names of their own, and so have the answers of MTurk's Crowd HTML forms.
     inner = {"speaker", "text"} if set(table.names) & set(usual_names.TURNS) else set()
-    for theirs, ours in options.columns.items():
+    for theirs, ours in options.renames.items():
         if ours not in {*table.names, *inner} and "answer_taskanswers" not in table.names:
             raise ReflectError(
                 f"there is no column `{theirs}` to map to `{ours}` (found: {', '.join(table.headings[:30])})"

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser
 
+from collection.lib.errors import Remedy
 from collection.loading.options import ReadOptions
 from collection.loading.records import BadRecord
 
@@ -42,5 +43,5 @@ def parse_time(name: str, cell: str | None, options: ReadOptions) -> datetime | 
             return moment.astimezone(UTC)
     except (ValueError, OverflowError):
         raise BadRecord(f"`{name}` is “{cell[:40]}”, which is not a time") from None
-    advice = options.advice("time_zone", "Europe/Berlin")
-    raise BadRecord(f"`{name}` is “{cell[:40]}”, which names no time zone; give one, as with {advice}")
+    remedy = Remedy("To name the times' zone, such as Berlin's", time_zone="Europe/Berlin")
+    raise BadRecord(f"`{name}` is “{cell[:40]}”, which names no time zone", remedy)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from collection.lib.errors import Note
 from collection.loading.options import ReadOptions
 from collection.loading.records import DialogueRecord
 
@@ -48,6 +49,7 @@ class Contents:
     is_finished_study: bool = False
     simulated: bool = False
     warnings: list[str] = field(default_factory=list)
+    advice: list[Note] = field(default_factory=list)  # Warnings that an option would mend.
     fields: list[str] = field(default_factory=list)  # The file's own names.
     metadata_names: dict[str, None] = field(default_factory=dict)
     rows_by_dialogue: Counter[str] = field(default_factory=Counter)  # Of work that names no worker.

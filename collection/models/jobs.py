@@ -15,7 +15,7 @@ class Job(models.Model):
         LABEL = "label", "Labelling"
         GENERATE = "generate", "Generating replies"
         FINETUNE = "finetune", "Fine-tuning"
-        DRAFT = "draft", "Drafting Stage 1"
+        DRAFT = "draft", "Writing Stage 1"
         GROUNDING = "grounding", "Measuring the grounding gap"
         RIFTS = "rifts", "Scoring on Rifts"
         FORECAST = "forecast", "Forecasting"
@@ -31,6 +31,7 @@ class Job(models.Model):
     UNFINISHED = [State.WAITING, State.RUNNING]
     STOPPED = [State.FAILED, State.CANCELLED, State.INCOMPLETE]
     USE_THE_SENTENCE_MODEL = [Kind.SELECTION, Kind.FLAGS]
+    MOST_CALLS = "confirmed_calls"  # The key, among a run's arguments, of the calls that a person agreed to.
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=20, choices=Kind)

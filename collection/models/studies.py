@@ -3,7 +3,6 @@ import secrets
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q
 from django.utils.safestring import SafeString
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MOST_QUESTIONS = 10
+CURRENCIES = {"USD": "US dollars", "GBP": "Pounds", "EUR": "Euros"}
 # Questions that were written before speakers had names of their own call the responder Friend.
 NAME_IN_QUESTION = re.compile(r"\{speaker\}|\{responder\}|\bFriend\b")
 MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
@@ -37,58 +37,24 @@ class Study(models.Model):
 
     name = models.CharField(max_length=100, unique=True)
     key = models.CharField(max_length=24, default=new_key, editable=False, help_text="Its name on platforms.")
-    votes_required = models.PositiveSmallIntegerField(
-        "votes per inference", default=3, validators=[MinValueValidator(1), MaxValueValidator(9)]
-    )
-    language = models.CharField(
-        max_length=10, default="en", choices=language_choices, help_text="Of all that workers see."
-    )
-    responder = models.CharField(
-        max_length=100, blank=True, help_text="The role that workers reply as. Empty for whoever speaks next."
-    )
-    abusive_terms = models.TextField(
-        blank=True, help_text="Flagged beside the English list. One on each line."
-    )
-    hold_for_review = models.BooleanField(
-        "hold Stage 1 work for review",
-        default=False,
-        help_text="Inferences wait for a reviewer before they become a Stage 2 task.",
-    )
-    model = models.CharField("sentence model", max_length=500, default=DEFAULT_MODEL)
-    min_score = models.FloatField(
-        "minimum score",
-        null=True,
-        blank=True,
-        validators=[MinValueValidator(-1), MaxValueValidator(1)],
-        help_text="Dialogues whose best turn scores less are skipped.",
-    )
-    min_turns = models.PositiveSmallIntegerField(
-        "minimum turns",
-        default=1,
-        validators=[MinValueValidator(1), MaxValueValidator(2000)],
-        help_text="Workers see at least this many turns.",
-    )
-    spot_check_percent = models.PositiveSmallIntegerField(default=5, validators=[MaxValueValidator(100)])
-    seed = models.PositiveIntegerField(default=2022, help_text="Fixes every random draw.")
-    currency = models.CharField(
-        max_length=3, default="USD", choices=[("USD", "US dollars"), ("GBP", "Pounds"), ("EUR", "Euros")]
-    )
+    # The limits and help of these settings are declared in `reflect_site.services.study_settings`.
+    votes_required = models.PositiveSmallIntegerField(default=3)
+    language = models.CharField(max_length=10, default="en", choices=language_choices)
+    responder = models.CharField(max_length=100, blank=True)
+    abusive_terms = models.TextField(blank=True)
+    hold_for_review = models.BooleanField(default=False)
+    model = models.CharField(max_length=500, default=DEFAULT_MODEL)
+    min_score = models.FloatField(null=True, blank=True)
+    min_turns = models.PositiveSmallIntegerField(default=1)
+    spot_check_percent = models.PositiveSmallIntegerField(default=5)
+    seed = models.PositiveIntegerField(default=2022)
+    currency = models.CharField(max_length=3, default="USD", choices=CURRENCIES)
     budget_cents = models.PositiveIntegerField(null=True, blank=True)
     target_hourly_cents = models.PositiveIntegerField(default=1500)
-    block_paste = models.BooleanField(
-        "block pasting", default=False, help_text="It needs JavaScript to work."
-    )
-    planted_percent = models.PositiveSmallIntegerField(
-        "planted checks",
-        default=30,
-        validators=[MaxValueValidator(100)],
-        help_text="The percentage of Stage 2 and rating tasks that show one more item, with a known answer.",
-    )
-    hold_back_on_concern = models.BooleanField(
-        "hold back workers with a concern",
-        default=False,
-        help_text="They get no new task until someone has looked at it.",
-    )
+    block_paste = models.BooleanField(default=False)
+    planted_percent = models.PositiveSmallIntegerField(default=30)
+    hold_back_on_concern = models.BooleanField(default=False)
+
     simulated = models.BooleanField(default=False, help_text="Holds answers that people did not write.")
     archived = models.BooleanField(default=False, help_text="It is left out of lists, and can't be launched.")
     being_deleted = models.BooleanField(default=False, editable=False)

@@ -120,7 +120,11 @@ class ProlificTerms(Input):
     )
 
 
-class Terms(ProlificTerms, PlatformTerms, LinkTerms, StageTerms, CommonTerms):
+class ChannelTerms(ProlificTerms, PlatformTerms, LinkTerms, CommonTerms):
+    """The terms that a batch of any stage can have."""
+
+
+class Terms(StageTerms, ChannelTerms):
     """All that a launch asks for. Two launches are the same if their terms are equal."""
 
     def but(self, **changes: object) -> "Terms":

@@ -111,7 +111,7 @@ def approve_when_due(batch: Batch) -> None:
 
 
 @transaction.atomic
-def refuse_pay(visit: Visit, *, actor: User, feedback: str, category: str = "") -> None:
+def refuse_pay(visit: Visit, *, actor: User | None, feedback: str, category: str = "") -> None:
     platform_terms(visit).check_text(visit, Notice.Kind.REJECTION, feedback, category)
     lock_visit(visit)
     if is_decided(visit) or visit.state != Visit.State.SUBMITTED:
@@ -121,7 +121,7 @@ def refuse_pay(visit: Visit, *, actor: User, feedback: str, category: str = "") 
 
 
 @transaction.atomic
-def request_return(visit: Visit, *, actor: User, reason: str) -> None:
+def request_return(visit: Visit, *, actor: User | None, reason: str) -> None:
     platform_terms(visit).check_text(visit, Notice.Kind.RETURN_REQUEST, reason)
     lock_visit(visit)
     if is_decided(visit) or visit.state not in {Visit.State.WORKING, Visit.State.SUBMITTED}:
@@ -132,7 +132,7 @@ def request_return(visit: Visit, *, actor: User, reason: str) -> None:
 
 
 @transaction.atomic
-def send_message(visit: Visit, *, actor: User, text: str, feedback: Feedback | None = None) -> None:
+def send_message(visit: Visit, *, actor: User | None, text: str, feedback: Feedback | None = None) -> None:
     platform_terms(visit).check_text(visit, Notice.Kind.MESSAGE, text)
     require_verified(visit)
     visit.notices.create(kind=Notice.Kind.MESSAGE, text=text, actor=actor, feedback=feedback)
@@ -191,7 +191,7 @@ def grant_bonuses(
 
 
 @transaction.atomic
-def resolve_payment(payment: Payment, new_state: str, *, actor: User) -> None:
+def resolve_payment(payment: Payment, new_state: str, *, actor: User | None) -> None:
     """Records a person's word on a payment: that it was paid, is to be sent again, or is called off."""
     study = lock_study(payment.visit.batch.study_id)
     payment.refresh_from_db()

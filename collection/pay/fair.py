@@ -130,7 +130,7 @@ def total_cents(owed: list[TopUp]) -> int:
 
 
 @transaction.atomic
-def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User) -> int:
+def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User | None) -> int:
     """Pays all shortfalls or none, and only for the total that was shown. Returns how many."""
     study = lock_all_workers(study.pk)
     owed = top_ups(study)

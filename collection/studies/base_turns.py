@@ -1,6 +1,7 @@
 """Base turns that follow from a rule, with no model: first, last, a number, or none."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
 from django.db import transaction
 from django.db.models import Q
@@ -8,6 +9,7 @@ from django.db.models import Q
 from collection.db.locks import lock_study
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
+from collection.lib.inputs import checked
 from collection.models import Dialogue, Study
 from collection.studies.awaited import offer_awaited
 from collection.studies.selection import drop_tasks_without_a_base_turn, lock_and_find_seen, reopen_picks
@@ -15,12 +17,15 @@ from collection.studies.selection import drop_tasks_without_a_base_turn, lock_an
 NO_CONTEXT = "it has no context to pick by"
 
 
-def checked_rule(rule: object) -> str:
-    """Empty where there is no rule."""
-    word = "" if rule is None else str(rule).strip().lower()
+def checked_rule(rule: str) -> str:
+    word = rule.lower()
     if word in {"", "first", "last", "none"} or (word.isdecimal() and len(word) < 5 and int(word)):
         return word
     raise ReflectError(f"“{rule}” is not a base turn. Give first, last, none or a turn's number.")
+
+
+BaseTurnRule = Annotated[str, checked(checked_rule)]
+BASE_TURN_HELP = "first, last, none or a number, for dialogues that have none, in place of the model's pick"
 
 
 def turn_by_rule(dialogue: Dialogue, rule: str, min_turns: int) -> int | None:

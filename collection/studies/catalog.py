@@ -26,8 +26,10 @@ def find_study(name: str) -> Study:
     study = Study.objects.filter(name=checked_name(name)).first()
     if study is None:
         names = ", ".join(Study.objects.order_by("name").values_list("name", flat=True))
-        hint = f"There are: {names}." if names else "`reflect load` makes one."
-        raise ReflectError(f"There is no study named “{name}”. {hint}")
+        hint = f" There are: {names}." if names else ""
+        raise ReflectError(
+            f"There is no study named “{name}”.{hint}", code="no_study" if names else "no_studies"
+        )
     return study
 
 

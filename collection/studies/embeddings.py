@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from collection.db.steps import delete_in_steps
 from collection.lib.chunks import in_chunks
-from collection.lib.errors import ReflectError
+from collection.lib.errors import ReflectError, Remedy
 from collection.models import Embedding, Study
 
 Vector = NDArray[np.float32]
@@ -34,6 +34,7 @@ def load_model(name: str) -> Any:
         raise ReflectError(
             f"The model “{name}” can't be loaded: {cause}\n"
             "Give the study the name of a Hugging Face model, or a folder.",
+            Remedy("To name another", model=None),
             code="bad_model",
         ) from error
 

@@ -33,7 +33,7 @@ def restart(jobs: QuerySet[Job], **changes: Any) -> int:
 
 
 def restart_job(job: Job) -> None:
-    """To finish an incomplete run, it also asks again where an answer was cut off or unusable."""
+    """Starts a stopped job again. An incomplete run also asks again where an answer was unusable."""
     arguments = job.arguments | {"retry": True} if job.state == Job.State.INCOMPLETE else job.arguments
     stopped = Job.objects.filter(pk=job.pk, state__in=Job.STOPPED)
     if not (job.can_restart and restart(stopped, arguments=arguments)):

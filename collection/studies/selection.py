@@ -18,7 +18,6 @@ from collection.places import take_from_batches
 from collection.studies import audit
 from collection.studies.awaited import offer_awaited, stop_awaiting
 from collection.studies.embeddings import Vector, embed, load_model
-from collection.studies.settings import check_fields
 
 DIALOGUES_PER_STEP = 256
 BASE_TURN_IS_SEEN = "A worker or a system has seen this dialogue, so its base turn can't change."
@@ -37,23 +36,11 @@ def model_name_or_folder(model: str) -> str:
     return str(Path(model).resolve()) if os.path.isdir(model) else model  # noqa: PTH112 - it takes any text.
 
 
-def configure_selection(
-    study: Study,
-    *,
-    model: str | None = None,
-    min_score: float | None = None,
-    min_turns: int | None = None,
-    redo: bool = False,
-) -> None:
-    """Stores what is given. With `redo`, the model's earlier picks are due again."""
-    previous_model = study.model
-    if model:
-        study.model = model_name_or_folder(model)
-    study.min_score = study.min_score if min_score is None else min_score
-    study.min_turns = study.min_turns if min_turns is None else min_turns
-    check_fields(study, ["model", "min_score", "min_turns"])
-    # They are stored before the slow load, so that an interrupted run resumes with them.
-    study.save(update_fields=["model", "min_score", "min_turns"])
+def configure_selection(study: Study, *, model: str | None = None, redo: bool = False) -> None:
+    """Stores the model, unless it can't be loaded. With `redo`, the earlier picks are due again."""
+    previous_model, study.model = study.model, model or study.model
+    # The model is stored before the slow load, so that an interrupted run resumes with it.
+    study.save(update_fields=["model"])
     if redo or study.model != previous_model:
         try:
             load_model(study.model)

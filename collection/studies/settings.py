@@ -1,23 +1,8 @@
-"""Which values a study's settings may take, and when they freeze."""
+"""When a study's settings freeze."""
 
-from collections.abc import Collection
-
-from django.core.exceptions import ValidationError
-from django.db.models import Model
-
-from collection.lib.shapes import BadSetting, SettingPath
 from collection.models import Study
 from collection.models.stages import ASKS_FOR_RESPONSES
 from collection.studies.catalog import has_work
-
-
-def check_fields(row: Model, names: Collection[str], path: SettingPath = ()) -> None:
-    """Also turns typed values, such as "3", into the fields' own types."""
-    try:
-        row.clean_fields(exclude={field.name for field in row._meta.fields} - set(names))
-    except ValidationError as error:
-        name, problems = next(iter(error.message_dict.items()))
-        raise BadSetting((*path, name), problems[0]) from error
 
 
 def frozen_settings(study: Study) -> dict[str, str]:

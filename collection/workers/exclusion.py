@@ -89,7 +89,7 @@ def reopen_withheld_places() -> None:
 
 
 @transaction.atomic
-def leave_out_visit(visit: Visit, *, actor: User, reason: str) -> None:
+def leave_out_visit(visit: Visit, *, actor: User | None, reason: str) -> None:
     lock_visit(visit)
     counted = visit.assignments.filter(status__in=MAY_COUNT).order_by("task")
     if not counted:
@@ -101,7 +101,9 @@ def leave_out_visit(visit: Visit, *, actor: User, reason: str) -> None:
 
 
 @transaction.atomic
-def reject(visit: Visit, *, actor: User, feedback: str, category: str = "", also_leave_out: bool) -> None:
+def reject(
+    visit: Visit, *, actor: User | None, feedback: str, category: str = "", also_leave_out: bool
+) -> None:
     """Refuses pay and, if asked, leaves the work out too. The two are separate decisions."""
     refuse_pay(visit, actor=actor, feedback=feedback, category=category)
     if also_leave_out and visit.assignments.filter(status=Assignment.Status.COUNTED):

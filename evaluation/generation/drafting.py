@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import Q
@@ -11,7 +10,7 @@ from django.db.models import Q
 from collection.db.locks import lock_study
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
-from collection.lib.options import option
+from collection.lib.inputs import option
 from collection.lib.text import count_of, short_hash
 from collection.lib.watching import Outcome, Watcher
 from collection.loading.store_work import WorkImport
@@ -22,7 +21,8 @@ from evaluation.draws import drawn_ids
 from evaluation.generation.prompts import Asker, one_line
 from evaluation.generation.runs import Generation
 from evaluation.llm.base import Messages, Reply
-from evaluation.llm.choosing import ModelOptions
+from evaluation.llm.choosing import MORE, ModelOptions, Name, Positive, Temperature, Tokens
+from evaluation.llm.planned import PlannedRun
 from evaluation.models import Output
 from quality.reports.disclosure import model_name
 
@@ -35,13 +35,12 @@ FIRST_SENTENCES = re.compile(r".*[.!?。！？]")
 DIALOGUES_PER_STEP = 200
 
 
-@dataclass(frozen=True, kw_only=True)
 class DraftOptions(ModelOptions):
-    model: str = option("", "the model that writes the inferences", required=True)
-    limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
-    temperature: float = option(0.7, "how far it strays from the likeliest words", most=2, rare=True)
-    max_tokens: int = option(100, "the most for an answer", least=1, most=10**6, rare=True)
-    retry: bool = option(False, "ask again where the answer was unusable", rare=True)
+    model: Name = option(..., "the model that writes the inferences")
+    limit: Positive | None = option(None, "only this many dialogues")
+    temperature: Temperature = option(0.7, "how far it strays from the likeliest words", heading=MORE)
+    max_tokens: Tokens = option(100, "the most for an answer", heading=MORE)
+    retry: bool = option(False, "ask again where the answer was unusable", heading=MORE)
 
 
 class DraftAsker(Asker):
@@ -74,7 +73,7 @@ class DraftAsker(Asker):
 
 
 def unwritten(study: Study, ids: list[int]) -> list[int]:
-    """Those that have no Stage 1 work, and that nobody holds or is being offered."""
+    """The dialogues that have no Stage 1 work, and that nobody holds or is being offered."""
     taken = study.tasks.filter(
         Q(batch__isnull=False) | Q(free_places=0), stage=StageNumber.INFERENCES, gap_number=0
     )
@@ -82,7 +81,7 @@ def unwritten(study: Study, ids: list[int]) -> list[int]:
     return [pk for pk in ids if pk not in busy]
 
 
-def draft(study: Study, options: DraftOptions, watcher: Watcher) -> Outcome:
+def plan_drafting(study: Study, options: DraftOptions) -> PlannedRun:
     model, author = options.model_named(options.model), model_name(options.model)[:100]
     if not (ids := unwritten(study, drawn_ids(study))[: options.limit]):
         raise ReflectError(
@@ -96,19 +95,22 @@ def draft(study: Study, options: DraftOptions, watcher: Watcher) -> Outcome:
     name = f"draft-{short_hash(options.model, options.temperature)}"
     generation = Generation(DraftAsker(study), name, settings, ids, retry=options.retry)
     calls, tokens = generation.estimate()
-    watcher.announce(calls, tokens)
-    generation.run(model, calls, watcher)
-    stored = sum(store_drafts(study, name, author, some) for some in in_chunks(ids, DIALOGUES_PER_STEP))
-    left = f" Left for people or another try, since an answer was unusable: {len(ids) - stored:,}." * (
-        stored < len(ids)
-    )
-    return Outcome(
-        f"{author} has written the inferences of {count_of(stored, 'dialogue')}.{left}", {"dialogues": stored}
-    )
+
+    def work(watcher: Watcher) -> Outcome:
+        generation.run(model, calls, watcher)
+        stored = sum(
+            store_inferences(study, name, author, some) for some in in_chunks(ids, DIALOGUES_PER_STEP)
+        )
+        summary = f"{author} has written the inferences of {count_of(stored, 'dialogue')}."
+        if left := len(ids) - stored:
+            summary += f" Left for people or another try, since an answer was unusable: {left:,}."
+        return Outcome(summary, {"dialogues": stored})
+
+    return PlannedRun(work, calls, tokens)
 
 
 @transaction.atomic
-def store_drafts(study: Study, system: str, author: str, ids: list[int]) -> int:
+def store_inferences(study: Study, system: str, author: str, ids: list[int]) -> int:
     lock_study(study.pk)
     importing, answers = WorkImport(study, ids), defaultdict[int, dict[int, str]](dict)
     outputs = Output.objects.filter(

@@ -1,27 +1,29 @@
 """Fine-tunes a model on the training split, and has it respond to the test split as a system."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
 
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
-from collection.lib.options import Options, option
+from collection.lib.inputs import Input, ServerPath, option
 from collection.lib.text import count_of, short_hash
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Dialogue, Study
 from evaluation.draws import drawn_ids
 from evaluation.generation.forgetting import learning_no_erased_text
 from evaluation.generation.prompts import RESPONSES_WITHOUT_A_QUESTION, Asker
-from evaluation.generation.runs import Generation
+from evaluation.generation.runs import ANOTHER_NAME, Generation
 from evaluation.generation.systems import checked_name
 from evaluation.generation.training import MARKER, Example, Recipe, respelled, train
 from evaluation.llm.base import Reply
+from evaluation.llm.choosing import MORE, Name, Positive
 from evaluation.llm.local import LocalModel
+from evaluation.llm.planned import PlannedRun
 from evaluation.models import Output
 from quality.export.splits import PERCENT_IN_SPLIT, splits
 from quality.export.training import model_input, training_examples
@@ -31,27 +33,21 @@ SAMPLING = {"temperature": 0.7, "top_p": 0.9, "max_tokens": 100}
 TRIES = 3
 
 
-@dataclass(frozen=True, kw_only=True)
-class FinetuneOptions(Options):
-    model: str = option("", "a Hugging Face name or a folder, such as google/flan-t5-small", required=True)
+class FinetuneOptions(Input):
+    model: Name = option(..., "a Hugging Face name or a folder, such as google/flan-t5-small")
     no_inferences: bool = option(False, "learn the responses alone")
-    name: str = option("", "the system's name (default: finetuned, or finetuned-plain)")
+    name: Name = option("", "the system's name (default: finetuned, or finetuned-plain)")
     epochs: float | None = option(
-        None, "passes over the data (default: 3 on a GPU, and 1 on a CPU)", kind=float, least=0.001, most=100
+        None, "passes over the data (default: 3 on a GPU, and 1 on a CPU)", ge=0.001, le=100
     )
-    max_steps: int | None = option(None, "stop after this many steps", kind=int, least=1)
-    limit: int | None = option(None, "respond to only this many test contexts", kind=int, least=1, rare=True)
-    batch_size: int = option(16, "examples in a step", least=1, most=1024, rare=True)
+    max_steps: Positive | None = option(None, "stop after this many steps")
+    limit: Positive | None = option(None, "respond to only this many test contexts", heading=MORE)
+    batch_size: int = option(16, "examples in a step", ge=1, le=1024, heading=MORE)
     learning_rate: float | None = option(
-        None,
-        "its peak (default: 0.0005 for sequence-to-sequence, and 0.00005 for causal)",
-        kind=float,
-        least=1e-9,
-        most=1,
-        rare=True,
+        None, "its peak (default: 0.0005, and 0.00005 for a causal model)", ge=1e-9, le=1, heading=MORE
     )
-    output: str = option("", "the folder for the model (default: under REFLECT_HOME/models)", is_path=True)
-    local: bool = option(False, "it runs on this computer either way", is_path=True)
+    output: ServerPath = option("", "the folder for the model (default: under REFLECT_HOME/models)")
+    local: bool = option(False, "it runs on this computer either way", heading=MORE)
 
 
 class TunedAsker(Asker):
@@ -91,7 +87,7 @@ def examples_of(study: Study, options: FinetuneOptions) -> dict[str, list[Exampl
     return examples
 
 
-def finetune(study: Study, options: FinetuneOptions, watcher: Watcher) -> Outcome:
+def plan_finetuning(study: Study, options: FinetuneOptions) -> PlannedRun:
     if find_spec("accelerate") is None:
         raise ReflectError(
             "Fine-tuning needs the package accelerate. Install it with: pip install '.[train]'"
@@ -116,13 +112,25 @@ def finetune(study: Study, options: FinetuneOptions, watcher: Watcher) -> Outcom
     if (
         system := study.systems.filter(name=name, outputs__state=Output.State.DONE).first()
     ) and system.details.get("folder") != str(folder):
-        raise ReflectError(f"The system {name} was made in another way, or from other data.", code="name")
-    watcher.before_work(f"This trains on {count_of(len(examples['train']), 'example')}, on this computer.")
-    with exclusive(f"training-{short_hash(str(folder))}", wait=False) as had:
-        if not had:
-            raise ReflectError(f"Another run is training {name}.")
-        with learning_no_erased_text(study, folder, read_at=read_at):
-            record = train(recipe, examples, folder, watcher)
+        raise ReflectError(
+            f"The system {name} was made in another way, or from other data.", ANOTHER_NAME, code="name"
+        )
+
+    def work(watcher: Watcher) -> Outcome:
+        with exclusive(f"training-{short_hash(str(folder))}", wait=False) as had:
+            if not had:
+                raise ReflectError(f"Another run is training {name}.", code="busy")
+            with learning_no_erased_text(study, folder, read_at=read_at):
+                record = train(recipe, examples, folder, watcher)
+        return respond_to_test_split(study, options, name, folder, record, watcher)
+
+    count = count_of(len(examples["train"]), "example")
+    return PlannedRun(work, without_calls=f"This trains on {count}, on this computer.")
+
+
+def respond_to_test_split(
+    study: Study, options: FinetuneOptions, name: str, folder: Path, record: dict[str, Any], watcher: Watcher
+) -> Outcome:
     asker = TunedAsker(
         study, inferences=not options.no_inferences, spelled=lambda text: respelled(text, record["brackets"])
     )

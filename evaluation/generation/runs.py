@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,8 @@ from django.db import transaction
 from django.db.models import Count
 
 from collection.db.process_locks import exclusive
-from collection.lib.errors import ReflectError
-from collection.lib.options import option
+from collection.lib.errors import ReflectError, Remedy, as_notes
+from collection.lib.inputs import Passage, option
 from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Study
@@ -21,35 +20,31 @@ from evaluation.draws import SPLITS, check_speaker, drawn_ids, in_drawn_pages, t
 from evaluation.generation.prompts import EXAMPLES, PLAIN, STYLES, Asker, PlainAsker, Prompter
 from evaluation.generation.systems import checked_name
 from evaluation.llm.base import Answered, Model, Reply, Request
-from evaluation.llm.choosing import ModelOptions
+from evaluation.llm.choosing import MORE, ModelOptions, Name, Positive, Temperature, Tokens
 from evaluation.llm.giving_up import Tally
+from evaluation.llm.planned import PlannedRun
 from evaluation.models import Output, System
 
 State = Output.State
 # With another value for one of these, a response would be another system's.
 DEFINING_SETTINGS = ["model", "temperature"]
 FEW_SHOT_TOKENS, PLAIN_TOKENS = 100, 1024
+ANOTHER_NAME = Remedy("To give this run another name", name=None)
 
 
-@dataclass(frozen=True, kw_only=True)
 class GenerateOptions(ModelOptions):
-    model: str = option("", "its name at the endpoint", required=True)
-    style: str = option("", "how it is prompted", choices=[*STYLES, PLAIN], required=True)
-    name: str = option("", "the system's name (default: the style)")
-    speaker: str = option("", "with plain, write a reply at every turn of this speaker")
-    system_prompt: str = option("", "with plain, what the model is told first", long=True)
+    model: Name = option(..., "its name at the endpoint")
+    style: str = option(..., "how it is prompted", choices=[*STYLES, PLAIN])
+    name: Name = option("", "the system's name (default: the style)")
+    speaker: Name = option("", "with plain, write a reply at every turn of this speaker")
+    system_prompt: Passage = option("", "with plain, what the model is told first")
     split: str = option("", "whose contexts (default: test, and all with plain)", choices=SPLITS)
-    limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
-    temperature: float = option(0.7, "how far it strays from the likeliest words", most=2, rare=True)
-    max_tokens: int | None = option(
-        None,
-        "the most for a reply (default: 100, and 1024 with plain)",
-        kind=int,
-        least=1,
-        most=10**6,
-        rare=True,
+    limit: Positive | None = option(None, "only this many dialogues")
+    temperature: Temperature = option(0.7, "how far it strays from the likeliest words", heading=MORE)
+    max_tokens: Tokens | None = option(
+        None, "the most for a reply (default: 100, and 1024 with plain)", heading=MORE
     )
-    retry: bool = option(False, "ask again where the reply was empty, cut off or refused", rare=True)
+    retry: bool = option(False, "ask again where the reply was empty, cut off or refused", heading=MORE)
 
 
 class Generation:
@@ -72,9 +67,7 @@ class Generation:
         self.system = system = asker.study.systems.filter(name=name).first()
         self.is_another = system is not None and not self.is_made_alike(system)
         if system and self.is_another and system.outputs.filter(state=State.DONE).exists():
-            raise ReflectError(
-                f"The system {name} was made in another way. Give this run another name.", code="name"
-            )
+            raise ReflectError(f"The system {name} was made in another way.", ANOTHER_NAME, code="name")
         is_changed = system is not None and system.settings != settings
         # Under the same limit, a reply would only be cut off again.
         spoiled = [State.EMPTY, State.REFUSED, *[State.CUT_OFF] * ("max_tokens" in settings)]
@@ -148,7 +141,9 @@ class Generation:
         with exclusive(f"system-{self.asker.study.pk}-{self.name}", wait=False) as had:
             if not had:
                 raise ReflectError(f"Another run is working on {self.name}.")
-            watcher.start("Drafting" if self.asker.style == "draft" else f"Generating {self.name}", calls)
+            watcher.start(
+                "Writing Stage 1" if self.asker.style == "draft" else f"Generating {self.name}", calls
+            )
             requests = map(self.request, self.stored_prompts() if outputs is None else outputs)
             self.tally.run(model, requests, self.settings, self.store, watcher)
 
@@ -200,10 +195,10 @@ def dialogues_for(study: Study, speaker: str, split: str, limit: int | None) -> 
     return ids[:limit]
 
 
-def generate_system(study: Study, options: GenerateOptions, watcher: Watcher) -> Outcome:
+def plan_generation(study: Study, options: GenerateOptions) -> PlannedRun:
     model, is_plain = options.model_named(options.model), options.style == PLAIN
-    if not is_plain and (options.speaker or options.system_prompt):
-        raise ReflectError("A speaker and a system prompt go only with the plain style.")
+    if not is_plain:
+        options.refuse(["speaker", "system_prompt"], "This goes only with the plain style.")
     ids = dialogues_for(
         study, options.speaker, options.split or ("all" if is_plain else "test"), options.limit
     )
@@ -220,10 +215,14 @@ def generate_system(study: Study, options: GenerateOptions, watcher: Watcher) ->
     } | options.parameters()
     generation = Generation(asker, options.name or options.style, settings, ids, retry=options.retry)
     calls, tokens = generation.estimate()
+    notes = []
     if isinstance(asker, Prompter) and asker.fewest_examples < EXAMPLES:
-        watcher.note(f"The training split is small, so some prompts have fewer than {EXAMPLES} examples.")
+        notes.append(f"The training split is small, so some prompts have fewer than {EXAMPLES} examples.")
     if asker.details.get("earlier_turns"):
-        watcher.note("The study has no original replies, so the examples are its dialogues' earlier turns.")
-    watcher.announce(calls, tokens)
-    generation.run(model, calls, watcher)
-    return Outcome(generation.summary(), {"system": generation.name})
+        notes.append("The study has no original replies, so the examples are its dialogues' earlier turns.")
+
+    def work(watcher: Watcher) -> Outcome:
+        generation.run(model, calls, watcher)
+        return Outcome(generation.summary(), {"system": generation.name})
+
+    return PlannedRun(work, calls, tokens, as_notes(notes, "examples"))

@@ -3,20 +3,20 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from django.db import transaction
 
 from collection.db.locks import lock_study
-from collection.lib.errors import ReflectError
+from collection.lib.errors import ReflectError, as_notes
+from collection.lib.sources import Source
 from collection.lib.text import comparable, count_of, first_few, short_hash
+from collection.lib.watching import Outcome
 from collection.loading import usual_names
 from collection.loading.cells import list_in
-from collection.loading.containers import bytes_of, records_of, refusal
+from collection.loading.containers import Problems, bytes_of, records_of
 from collection.loading.layouts import from_record
-from collection.loading.options import ReadOptions
+from collection.loading.options import ReadOptions, mapping_remedy
 from collection.loading.records import BadRecord, Fields, parse_id, parse_number, parse_text, parse_turns
 from collection.loading.tables import NoHeader
 from collection.models import Study
@@ -42,16 +42,16 @@ def heads_responses(names: list[str]) -> bool:
     return bool({*TEXTS} & set(names)) and bool({"id", *usual_names.DIALOGUE_IDS, *HISTORY} & set(names))
 
 
-def records_in(path: Path, options: ReadOptions) -> Iterator[tuple[str, Fields]]:
+def records_in(content: bytes, suffix: str, options: ReadOptions) -> Iterator[tuple[str, Fields]]:
     expected = "`dialogue_id` and `response`"
     try:
-        for record in records_of(bytes_of(path), path.suffix.lower(), options, heads_responses, expected):
+        for record in records_of(content, suffix, options, heads_responses, expected):
             if record.problem:
                 raise ReflectError(f"{record.place}: {record.problem}")
             yield record.place, record.fields
     except NoHeader as error:
         raise ReflectError(
-            f"{error}. Map your own, as with {options.mapping_advice('dialogue_id', 'NAME')}"
+            f"{error}.", mapping_remedy("To map your own names", dialogue_id="NAME")
         ) from error
 
 
@@ -103,15 +103,8 @@ class Contexts:
         return found[0]
 
 
-@dataclass(frozen=True)
-class LoadedSystem:
-    added: int
-    summary: str
-    notes: list[str]
-
-
 class SystemReader:
-    """An empty reply is an output without text."""
+    """Reads a file's rows as outputs. An empty reply is an output without text."""
 
     def __init__(self, study: Study, options: ReadOptions) -> None:
         self.options, self.contexts, self.questions = (
@@ -127,8 +120,7 @@ class SystemReader:
             question_in(fields.get("dimension"), self.questions),
         )
         if not (column := usual_names.first_of(TEXTS, fields)):
-            advice = self.options.mapping_advice("response", "NAME")
-            raise BadRecord(f"`response` is missing; map it, as with {advice}")
+            raise BadRecord("`response` is missing", mapping_remedy("To map it", response="NAME"))
         if column == INFERENCE and not question:
             raise BadRecord("an inference needs its `dimension`")
         self.columns.add(column)
@@ -139,28 +131,29 @@ class SystemReader:
             text=parse_text(column, fields[column], required=False),
         )
 
-    def read(self, path: Path, name: str) -> tuple[list[Output], int]:
+    def read(self, source: Source, name: str) -> tuple[list[Output], int]:
         """Returns the named system's outputs, and how many rows are other systems'."""
-        outputs, problems, records = [], [], list[tuple[str, Fields]]()
+        outputs, problems, records = [], Problems(), list[tuple[str, Fields]]()
+        content = bytes_of(source)
         try:
-            records.extend(records_in(path, self.options))
+            records.extend(records_in(content, source.suffix, self.options))
         except ReflectError as problem:
-            problems.append(str(problem))
+            problems.add(problem)
         own = rows_of_system(records, name)
         for place, fields in own:
             try:
                 outputs.append(self.output_in(fields))
             except BadRecord as problem:
-                problems.append(f"{place}: {problem}")
+                problems.add(problem, f"{place}: ")
         if len(self.columns) > 1:
             problems.append("it holds both responses and inferences")
         if problems or not outputs:
-            raise refusal(str(path), problems or ["it holds no responses"])
+            raise (problems or Problems("it holds no responses")).refusal(source.name)
         return outputs, len(records) - len(own)
 
 
 def rows_of_system(records: list[tuple[str, Fields]], name: str) -> list[tuple[str, Fields]]:
-    """All of them, unless their `system` column names several. It may also hold a system prompt."""
+    """The system's rows: all, unless the `system` column names several. It may hold a system prompt."""
     named = [str(fields.get("system") or "").strip() for _, fields in records]
     systems, wanted = {each.casefold(): each for each in named if each}, name.casefold()
     if len(systems) < 2 or all(len(each) > LONGEST_NAME for each in systems.values()):
@@ -173,9 +166,9 @@ def rows_of_system(records: list[tuple[str, Fields]], name: str) -> list[tuple[s
     return [record for record, system in zip(records, named, strict=True) if system.casefold() == wanted]
 
 
-def load_system(study: Study, name: str, path: Path, options: ReadOptions) -> LoadedSystem:
+def load_system(study: Study, name: str, source: Source, options: ReadOptions) -> Outcome:
     reader = SystemReader(study, options)
-    outputs, others = reader.read(path, checked_name(name))
+    outputs, others = reader.read(source, checked_name(name))
     holds_inferences = INFERENCE in reader.columns
     added, notes = store_outputs(study, name, outputs, holds_inferences=holds_inferences), []
     if others:
@@ -184,7 +177,9 @@ def load_system(study: Study, name: str, path: Path, options: ReadOptions) -> Lo
         listed = ", ".join(first_few(empty))
         notes.append(f"Empty, and so not rated: {count_of(len(empty), 'reply', 'replies')} ({listed}).")
     noun = INFERENCE if holds_inferences else "response"
-    return LoadedSystem(added, f"Added {count_of(added, noun)} to the system {name}.", notes)
+    return Outcome(
+        f"Added {count_of(added, noun)} to the system {name}.", {"added": added}, as_notes(notes, "left_out")
+    )
 
 
 @transaction.atomic

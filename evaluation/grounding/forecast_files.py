@@ -7,9 +7,10 @@ from pathlib import Path
 
 from collection.lib.atomic_files import whole_file, write_whole
 from collection.lib.errors import ReflectError
+from collection.lib.sources import Source
 from collection.lib.spreadsheets import as_text, csv_lines
 from collection.lib.text import count_of
-from collection.loading.containers import bytes_of, records_of, refusal
+from collection.loading.containers import Problems, bytes_of, records_of
 from collection.loading.options import ReadOptions
 from collection.loading.records import BadRecord, parse_text
 from collection.models import Study
@@ -31,13 +32,13 @@ def store_forecasts(forecasts: Iterable[Forecast]) -> int:
     return len(stored)
 
 
-def load_forecasts(study: Study, path: Path) -> int:
-    """The column is `forecast`, so that a benchmark's true `label` is never taken for one."""
-    options, found, problems = ReadOptions(), {}, []
-    contexts, content = Contexts(study, options), bytes_of(path)
+def read_forecasts(study: Study, source: Source) -> list[Forecast]:
+    """Reads the column `forecast`, so that a benchmark's true `label` is never taken for one."""
+    options, found, problems = ReadOptions(), {}, Problems()
+    contexts, content = Contexts(study, options), bytes_of(source)
     try:
         for record in records_of(
-            content, path.suffix.lower(), options, lambda names: "forecast" in names, "`forecast`"
+            content, source.suffix, options, lambda names: "forecast" in names, "`forecast`"
         ):
             try:
                 if record.problem:
@@ -46,12 +47,12 @@ def load_forecasts(study: Study, path: Path) -> int:
                     raise BadRecord(f"`forecast` is “{label[:40]}”, which is not one of: {', '.join(RIGHT)}")
                 found[contexts.find(record.fields)] = label
             except BadRecord as problem:
-                problems.append(f"{record.place}: {problem}")
+                problems.add(problem, f"{record.place}: ")
     except ReflectError as problem:
-        problems.append(str(problem))
+        problems.add(problem)
     if problems or not found:
-        raise refusal(str(path), problems or ["it holds no forecasts"])
-    return store_forecasts(Forecast(dialogue_id=pk, label=label) for pk, label in found.items())
+        raise (problems or Problems("it holds no forecasts")).refusal(source.name)
+    return [Forecast(dialogue_id=pk, label=label) for pk, label in found.items()]
 
 
 def export_surest(

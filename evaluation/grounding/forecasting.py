@@ -1,14 +1,15 @@
 """Predicts a speaker's next act from their message alone, without the reply to it."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from collection.lib import sources
 from collection.lib.errors import ReflectError
-from collection.lib.options import Options, option
+from collection.lib.inputs import Input, ServerPath, option
 from collection.lib.text import comparable, count_of, short_hash
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Study
@@ -24,10 +25,12 @@ from evaluation.grounding.forecast_examples import (
     examples_in,
     usual_labeller,
 )
-from evaluation.grounding.forecast_files import export_surest, load_forecasts, store_forecasts
+from evaluation.grounding.forecast_files import export_surest, read_forecasts, store_forecasts
 from evaluation.grounding.forecast_scores import measured, verdict_on
 from evaluation.grounding.score import benchmark
 from evaluation.labelling.classifier import features_of, out_of_fold, probabilities, vectors_of
+from evaluation.llm.choosing import MORE, Name, Positive
+from evaluation.llm.planned import PlannedRun
 from evaluation.models import Forecast, Forecaster
 from evaluation.ratings.labels import read_labels
 from evaluation.ratings.rounds import find_round
@@ -36,23 +39,18 @@ from evaluation.ratings.rounds import find_round
 PENALTY = 20
 
 
-@dataclass(frozen=True, kw_only=True)
-class ForecastOptions(Options):
-    round: int | None = option(None, "the labelled round to learn from", kind=int, least=1)
-    speaker: str = option("", "whose next act to predict")
-    criterion: str = option(
-        "",
-        "what to predict, unless the rubric is rifts (default: the one that they have labels on)",
-        rare=True,
+class ForecastOptions(Input):
+    round: Positive | None = option(None, "the labelled round to learn from")
+    speaker: Name = option("", "whose next act to predict")
+    criterion: Name = option(
+        "", "what to predict, unless the rubric is rifts (default: the one that has labels)", heading=MORE
     )
-    labeller: str = option("", "whose labels to learn from (default: whoever has most)", rare=True)
-    apply: str = option("", "forecast the prompts of this other study")
-    export: str = option("", "write the surest prompts whose forecast is right, as a benchmark", is_path=True)
-    per_class: int = option(150, "how many of each class to export", least=1, is_path=True)
-    load: str = option(
-        "",
-        "in place of learning, store this file's `forecast` for each `dialogue_id` or `instruction`",
-        is_path=True,
+    labeller: Name = option("", "whose labels to learn from (default: whoever has most)", heading=MORE)
+    other_study: Name = option("", "forecast the prompts of this other study", alias="apply")
+    export: ServerPath = option("", "write the surest prompts whose forecast is right, as a benchmark")
+    per_class: Positive = option(150, "how many of each class to export", heading=MORE)
+    load: ServerPath = option(
+        "", "in place of learning, store this file's `forecast` for each `dialogue_id` or `instruction`"
     )
 
 
@@ -61,7 +59,7 @@ def prompt_key(text: str) -> str:
 
 
 def prompts_to_forecast(study: Study, other: Study, examples: list[Example]) -> dict[int, str]:
-    """It refuses a forecaster's own file, for which its forecasts would be the answer key."""
+    """The other study's prompts. Refuses a forecaster's own file, whose answer key it would give."""
     prompts = {
         each.pk: each.utterances[-1] if each.base_turn else each.turns[0]
         for each in other.dialogues.iterator(100)
@@ -91,10 +89,20 @@ def scores_for(
     return probabilities(features[:count], labels, names, features[count:], penalty=PENALTY)
 
 
-def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcome:
+def plan_forecast(study: Study, options: ForecastOptions) -> PlannedRun:
+    if not options.export:
+        options.refuse(["per_class"], "This goes only with an export.")
     if options.load:
-        watcher.before_work("This stores a file's forecasts.")
-        return Outcome(f"Stored {count_of(load_forecasts(study, Path(options.load)), 'forecast')}.")
+        options.refuse(
+            ForecastOptions.by_key().keys() - {"load"}, "A file's forecasts are stored as they are."
+        )
+        forecasts = read_forecasts(study, sources.Source.at(options.load))
+        count = count_of(len(forecasts), "forecast")
+
+        def store(watcher: Watcher) -> Outcome:
+            return Outcome(f"Stored {count}.", {"forecasts": store_forecasts(forecasts)})
+
+        return PlannedRun(store, without_calls=f"This stores {count} from a file.")
     if not (options.round and options.speaker):
         raise ReflectError("Name the round to learn from, and the speaker.")
     check_speaker(study, options.speaker)
@@ -115,7 +123,7 @@ def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcom
         raise ReflectError(
             "There is too little to learn from: it needs two dialogues, and two kinds of next act."
         )
-    other = find_study(options.apply) if options.apply else None
+    other = find_study(options.other_study) if options.other_study else None
     prompts = prompts_to_forecast(study, other, examples) if other else {}
     true_labels = {pk: each.label for pk, each in benchmark(other).items()} if other else {}
     if other and options.export and not true_labels:
@@ -123,38 +131,45 @@ def forecast(study: Study, options: ForecastOptions, watcher: Watcher) -> Outcom
             f"The prompts of {other.name} have no true `label`, and a forecast is none. Export without "
             "applying it, which takes this study's labelled prompts."
         )
-    watcher.before_work(f"This learns from {count_of(len(examples), 'message')}, and calls no endpoint.")
-    texts = [each.message for each in examples]
-    features = features_of(texts, vectors_of(study, texts, watcher))
-    scores = out_of_fold(features, labels, names, dialogues, watcher, penalty=PENALTY)
-    labeller = describe(Result(found), Source(name))
-    result = measured(labels, scores, names, dialogues, "" if criterion else NO_TURN, Source(name))
-    result["labeller"] = asdict(labeller)
-    forecaster, _ = found.round.forecasters.update_or_create(
-        speaker=options.speaker.casefold(), labeller=name, criterion=criterion, defaults={"result": result}
-    )
-    lines = [verdict_on(result), labeller.note]
-    judged = [
-        (each.message, each.following, row)
-        for each, row in zip(examples, scores, strict=True)
-        if each.is_first
-    ]
-    if other:
-        by_prompt = dict(
-            zip(prompts, scores_for(prompts.values(), examples, names, study, watcher), strict=True)
+
+    def work(watcher: Watcher) -> Outcome:
+        texts = [each.message for each in examples]
+        features = features_of(texts, vectors_of(study, texts, watcher))
+        scores = out_of_fold(features, labels, names, dialogues, watcher, penalty=PENALTY)
+        labeller = describe(Result(found), Source(name))
+        result = measured(labels, scores, names, dialogues, "" if criterion else NO_TURN, Source(name))
+        result["labeller"] = asdict(labeller)
+        forecaster, _ = found.round.forecasters.update_or_create(
+            speaker=options.speaker.casefold(),
+            labeller=name,
+            criterion=criterion,
+            defaults={"result": result},
         )
-        store_forecasts(
-            Forecast(dialogue_id=pk, label=names[row.argmax()], probability=row.max())
-            for pk, row in by_prompt.items()
-        )
-        lines.append(f"Forecast {count_of(len(prompts), 'prompt')} of {other.name}.")
-        judged = [(prompts[pk], label, by_prompt[pk]) for pk, label in true_labels.items()]
-    if options.export:
-        right = [
-            (text, label, float(row.max())) for text, label, row in judged if names[row.argmax()] == label
+        lines = [verdict_on(result), labeller.note]
+        judged = [
+            (each.message, each.following, row)
+            for each, row in zip(examples, scores, strict=True)
+            if each.is_first
         ]
-        written, note = export_surest(right, options.per_class, Path(options.export))
-        forecaster.exported = sorted({*forecaster.exported, *map(prompt_key, written)})
-        forecaster.save(update_fields=["exported"])
-        lines.append(f"Wrote {count_of(len(written), 'prompt')} to {options.export}. {note}".rstrip())
-    return Outcome("\n".join(lines), result)
+        if other:
+            by_prompt = dict(
+                zip(prompts, scores_for(prompts.values(), examples, names, study, watcher), strict=True)
+            )
+            store_forecasts(
+                Forecast(dialogue_id=pk, label=names[row.argmax()], probability=row.max())
+                for pk, row in by_prompt.items()
+            )
+            lines.append(f"Forecast {count_of(len(prompts), 'prompt')} of {other.name}.")
+            judged = [(prompts[pk], label, by_prompt[pk]) for pk, label in true_labels.items()]
+        if options.export:
+            right = [
+                (text, label, float(row.max())) for text, label, row in judged if names[row.argmax()] == label
+            ]
+            written, note = export_surest(right, options.per_class, Path(options.export))
+            forecaster.exported = sorted({*forecaster.exported, *map(prompt_key, written)})
+            forecaster.save(update_fields=["exported"])
+            lines.append(f"Wrote {count_of(len(written), 'prompt')} to {options.export}. {note}".rstrip())
+        return Outcome("\n".join(lines), result)
+
+    count = count_of(len(examples), "message")
+    return PlannedRun(work, without_calls=f"This learns from {count}, and calls no endpoint.")

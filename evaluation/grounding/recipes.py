@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
 from typing import ClassVar
 
-from collection.lib.errors import ReflectError
-from collection.lib.options import option
+from collection.lib.errors import Note, ReflectError
+from collection.lib.inputs import Commas, Passage, option
 from collection.lib.text import count_of, short_hash
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Dialogue, Job, Study
@@ -24,7 +23,8 @@ from evaluation.grounding.finishing import remember_run
 from evaluation.labelling.asking import Labelling, labeller_name
 from evaluation.labelling.scope import LabelOptions
 from evaluation.llm.base import Messages, Request
-from evaluation.llm.choosing import ModelOptions
+from evaluation.llm.choosing import MORE, ModelOptions, Name, Positive, Temperature, Tokens
+from evaluation.llm.planned import PlannedRun
 from evaluation.models import ORIGINAL, Forecast, Round
 from evaluation.ratings.labels import PEOPLE, read_labels
 from evaluation.ratings.rounds import latest_rounds, new_round, round_to_go_on_with
@@ -44,28 +44,30 @@ REQUESTS = {
     "advancing": "After you answer, ask me a follow-up question.",
 }
 TOKENS_OF_A_REPLY = 150
+FOR_CALLS = [*ModelOptions.model_fields, "name", "max_tokens", "retry"]
+FOR_CALLS += ["mitigate", "system_prompt", "temperature", "ground"]
+NO_CALL = "This reads stored labels, and makes no call."
+# Makes a run's outcome from its round, the labellers to go by, and its systems.
+Conclude = Callable[[Result, list[Source], list[str]], Outcome]
 
 
-@dataclass(frozen=True, kw_only=True)
 class RecipeOptions(ModelOptions):
     KIND: ClassVar[str]
-    model: list[str] = option([], "the models to measure, as in A,B", commas=True)
-    labeller: str = option("", "the model that labels; with stored replies, whose labels to use")
-    system: list[str] = option(
-        [], "in place of a model, use these systems' stored replies and labels", commas=True
-    )
-    limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
-    name: str = option("", "added to the systems' names, to keep a run with other settings apart", rare=True)
-    max_tokens: int | None = option(
-        None, "the most for a reply (default: no limit)", kind=int, least=1, most=10**6, rare=True
-    )
-    retry: bool = option(False, "ask again where a reply or a label was unusable", rare=True)
+    model: Commas = option((), "the models to measure, as in A,B")
+    labeller: Name = option("", "the model that labels; with stored replies, whose labels to use")
+    system: Commas = option((), "in place of a model, use these systems' stored replies and labels")
+    limit: Positive | None = option(None, "only this many dialogues")
+    name: Name = option("", "added to the systems' names, to keep another set-up apart", heading=MORE)
+    max_tokens: Tokens | None = option(None, "the most for a reply (default: no limit)", heading=MORE)
+    retry: bool = option(False, "ask again where a reply or a label was unusable", heading=MORE)
 
     def check(self) -> None:
         if bool(self.model) == bool(self.system) or (self.model and not self.labeller):
             raise ReflectError(
                 "Name either a model and a labeller, or a system whose replies and labels are stored."
             )
+        if self.system:
+            self.refuse(FOR_CALLS, "Stored replies are only read, so no model is called.")
 
     def generation(
         self, asker: PlainAsker, model: str, suffix: str, ids: list[int], temperature: float
@@ -78,60 +80,61 @@ class RecipeOptions(ModelOptions):
         return Generation(asker, name, settings, ids, retry=self.retry)
 
 
-@dataclass(frozen=True, kw_only=True)
 class GapOptions(RecipeOptions):
     KIND = Job.Kind.GROUNDING
-    speaker: str = option("", "whose turns the model writes", required=True)
+    speaker: Name = option(..., "whose turns the model writes")
     mitigate: bool = option(False, "also try each model with a prompt that asks for the three acts")
-    system_prompt: str = option("", "the role (default: one sentence that names the speaker)", long=True)
-    temperature: float = option(0.7, "for the replies", most=2, rare=True)
+    system_prompt: Passage = option("", "the role (default: one sentence that names the speaker)")
+    temperature: Temperature = option(0.7, "for the replies", heading=MORE)
 
 
-@dataclass(frozen=True, kw_only=True)
 class RiftsOptions(RecipeOptions):
     KIND = Job.Kind.RIFTS
     ground: bool = option(False, "also try each model with the request that fits each prompt's forecast")
-    split: str = option("test", "the benchmark's split, or all", rare=True)
+    split: Name = option("test", "the benchmark's split, or all", heading=MORE)
 
 
-def generate_and_label(
-    generations: list[Generation], rubric_name: str, speaker: str, options: RecipeOptions, watcher: Watcher
-) -> tuple[Result, list[Source]]:
-    """With a speaker, that person's own turns are labelled too.
-
-    Returns the round's result, and the labeller as a source.
-    """
+def plan_replies_and_labels(
+    generations: list[Generation], rubric_name: str, speaker: str, options: RecipeOptions, conclude: Conclude
+) -> PlannedRun:
+    """Plans to generate replies and label them. With a speaker, that person's own turns are labelled too."""
+    notes: list[Note] = []
     study, ids, rubric = generations[0].asker.study, generations[0].dialogue_ids, find_rubric(rubric_name)
     systems = [*[ORIGINAL] * bool(speaker), *(each.name for each in generations)]
     if len(set(systems)) < len(systems):
         raise ReflectError("Two of these models have the same name.")
     earlier = (each for each in latest_rounds(study, rubric) if same_name(each.speaker, speaker))
-    rated = round_to_go_on_with(earlier, rubric, watcher) or new_round(
+    rated = round_to_go_on_with(earlier, rubric, notes) or new_round(
         study, rubric, [ORIGINAL], speaker=speaker
     )
     rated.systems = list(dict.fromkeys([*(rated.systems if rated.pk else []), *systems]))
-    given = LabelOptions(model=options.labeller, systems=systems, retry=options.retry, **options.shared())
+    given = LabelOptions(
+        model=options.labeller, systems=tuple(systems), retry=options.retry, **options.shared()
+    )
     labelling, estimates = Labelling(rated, given, ids), [each.estimate() for each in generations]
     replies, reply_tokens = map(sum, zip(*estimates, strict=True))
     calls, tokens = labelling.estimate()
     # Each reply that is still to be written will be labelled too, after its history and the rubric.
     rubric_tokens = Request(None, [{"content": labelling.system}]).tokens
-    watcher.announce(
-        calls + 2 * replies, tokens + 2 * reply_tokens + replies * (rubric_tokens + TOKENS_OF_A_REPLY)
-    )
-    for generation, (count, _) in zip(generations, estimates, strict=True):
-        generation.run(options.model_named(generation.settings["model"], goes_on=True), count, watcher)
-        if generation.system:
-            remember_run(generation.system, options.KIND, asdict(options))
-        watcher.note(generation.summary())
-    calls, _ = labelling.estimate()
-    watcher.note(labelling.run(calls, watcher).summary)
-    result = Result(read_labels(rated))
-    return result, sources_named(result, labeller_name(given))
+    tokens += 2 * reply_tokens + replies * (rubric_tokens + TOKENS_OF_A_REPLY)
+
+    def work(watcher: Watcher) -> Outcome:
+        for generation, (count, _) in zip(generations, estimates, strict=True):
+            generation.run(options.model_named(generation.settings["model"], goes_on=True), count, watcher)
+            if generation.system:
+                remember_run(
+                    generation.system, options.KIND, options.model_dump(mode="json", exclude={"study"})
+                )
+            watcher.note(generation.summary(), "generated")
+        watcher.note(labelling.run(labelling.estimate()[0], watcher).summary, "labelled")
+        result, names = Result(read_labels(rated)), [each.name for each in generations]
+        return conclude(result, sources_named(result, labeller_name(given)), names)
+
+    return PlannedRun(work, calls + 2 * replies, tokens, notes)
 
 
 def sources_named(result: Result, labeller: str) -> list[Source]:
-    """All of them, where none is named. People who checked it come too, as they outrank its own figures."""
+    """The labeller's sources, or all if none is named. People who checked it outrank it, so they come too."""
     sources = result.estimator.sources
     names = {labeller, *[PEOPLE] * (Source(labeller, corrected=True) in sources)}
     return [each for each in sources if not labeller or each.name in names]
@@ -166,27 +169,27 @@ def outcome_of(result: Result, findings: Findings, key: str) -> Outcome:
     )
 
 
-def grounding_gap(study: Study, options: GapOptions, watcher: Watcher) -> Outcome:
+def plan_gap(study: Study, options: GapOptions) -> PlannedRun:
     options.check()
-    systems, speaker = options.system, options.speaker
+    stored, speaker = list(options.system), options.speaker
     ids = dialogues_for(study, speaker, ALL, options.limit)
-    if systems:
-        result, sources = stored_labels(
-            study, [ORIGINAL, *systems], options.labeller, gap.has_the_acts, ", ".join(gap.ACTS)
-        )
-        watcher.before_work("This reads stored labels, and makes no call.")
-    else:
-        role = options.system_prompt or ROLE.format(speaker=speaker.casefold())
-        prompts = {f"-as-{re.sub(r'[^0-9A-Za-z]', '', speaker.lower())[:15]}": role}
-        prompts |= {f"{suffix}+mitigated": f"{role} {MITIGATION}" for suffix in prompts if options.mitigate}
-        generations = [
-            options.generation(PlainAsker(study, speaker, prompt), model, suffix, ids, options.temperature)
-            for model in options.model
-            for suffix, prompt in prompts.items()
-        ]
-        result, sources = generate_and_label(generations, gap.RUBRIC, speaker, options, watcher)
-        systems = [each.name for each in generations]
-    return outcome_of(result, gap_findings(result, sources, systems, speaker, set(ids)), "grounding")
+
+    def conclude(result: Result, sources: list[Source], systems: list[str]) -> Outcome:
+        return outcome_of(result, gap_findings(result, sources, systems, speaker, set(ids)), "grounding")
+
+    if stored:
+        wanted = ", ".join(gap.ACTS)
+        found = stored_labels(study, [ORIGINAL, *stored], options.labeller, gap.has_the_acts, wanted)
+        return PlannedRun(lambda watcher: conclude(*found, stored), without_calls=NO_CALL)
+    role = options.system_prompt or ROLE.format(speaker=speaker.casefold())
+    prompts = {f"-as-{re.sub(r'[^0-9A-Za-z]', '', speaker.lower())[:15]}": role}
+    prompts |= {f"{suffix}+mitigated": f"{role} {MITIGATION}" for suffix in prompts if options.mitigate}
+    generations = [
+        options.generation(PlainAsker(study, speaker, prompt), model, suffix, ids, options.temperature)
+        for model in options.model
+        for suffix, prompt in prompts.items()
+    ]
+    return plan_replies_and_labels(generations, gap.RUBRIC, speaker, options, conclude)
 
 
 class BenchmarkAsker(PlainAsker):
@@ -194,7 +197,7 @@ class BenchmarkAsker(PlainAsker):
 
 
 class GroundedAsker(BenchmarkAsker):
-    """It reads each prompt's forecast, and never its true label."""
+    """Reads each prompt's forecast, and never its true label."""
 
     def __init__(self, study: Study, ids: list[int]) -> None:
         super().__init__(study)
@@ -214,26 +217,26 @@ class GroundedAsker(BenchmarkAsker):
         return [*earlier, last | {"content": f"{last['content']}\n\n{request}"} if request else last]
 
 
-def rifts_score(study: Study, options: RiftsOptions, watcher: Watcher) -> Outcome:
+def plan_rifts(study: Study, options: RiftsOptions) -> PlannedRun:
     options.check()
-    prompts, systems = score.required_benchmark(study, options.split), options.system
+    prompts, stored = score.required_benchmark(study, options.split), list(options.system)
     ids = [pk for pk in drawn_ids(study) if pk in prompts][: options.limit]
-    if systems:
-        result, sources = stored_labels(
-            study, systems, options.labeller, score.can_be_scored, "clarification and follow_up"
-        )
-        watcher.before_work("This reads stored labels, and makes no call.")
-    else:
-        askers = {"": BenchmarkAsker(study)} | (
-            {score.GROUNDED: GroundedAsker(study, ids)} if options.ground else {}
-        )
-        generations = [
-            options.generation(asker, model, suffix, ids, 0)
-            for model in options.model
-            for suffix, asker in askers.items()
-        ]
-        result, sources = generate_and_label(generations, acts.RUBRIC, "", options, watcher)
-        systems = [each.name for each in generations]
-    scorer = score.scorer_for(result.found, systems, {pk: prompts[pk] for pk in ids})
-    outcome = outcome_of(result, score_findings(result, sources, scorer, options.split), "rifts")
-    return Outcome(outcome.summary, outcome.data["systems"].get(systems[-1], {}) | outcome.data)
+
+    def conclude(result: Result, sources: list[Source], systems: list[str]) -> Outcome:
+        scorer = score.scorer_for(result.found, systems, {pk: prompts[pk] for pk in ids})
+        outcome = outcome_of(result, score_findings(result, sources, scorer, options.split), "rifts")
+        return Outcome(outcome.summary, outcome.data["systems"].get(systems[-1], {}) | outcome.data)
+
+    if stored:
+        wanted = "clarification and follow_up"
+        found = stored_labels(study, stored, options.labeller, score.can_be_scored, wanted)
+        return PlannedRun(lambda watcher: conclude(*found, stored), without_calls=NO_CALL)
+    askers = {"": BenchmarkAsker(study)} | (
+        {score.GROUNDED: GroundedAsker(study, ids)} if options.ground else {}
+    )
+    generations = [
+        options.generation(asker, model, suffix, ids, 0)
+        for model in options.model
+        for suffix, asker in askers.items()
+    ]
+    return plan_replies_and_labels(generations, acts.RUBRIC, "", options, conclude)

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from collection.db.locks import lock_study
 from collection.db.process_locks import exclusive
-from collection.lib.errors import ReflectError
+from collection.lib.errors import ReflectError, Remedy
 from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
 from evaluation.labelling.prompts import answers_in, choices_of, prompts_for, system_message
@@ -40,7 +40,9 @@ class Labelling:
         stored = self.rater.settings if self.rater else {}
         if self.rater and stored.get("model") != options.model and self.rater.labels.exists():
             raise ReflectError(
-                f"{rated} has labels by another “{self.rater}”. Give this one another name.", code="name"
+                f"{rated} has labels by another “{self.rater}”.",
+                Remedy("To give this one another name", name=None),
+                code="name",
             )
         self.retries = options.retry or stored != self.kept_settings()
         self.tally, self.items = Tally(), 0

@@ -1,20 +1,22 @@
-from collection.lib.errors import ReflectError
-from collection.lib.watching import Outcome, Watcher
+from dataclasses import replace
+from functools import partial
+
+from collection.lib.errors import Note, ReflectError
 from collection.models import Study
-from collection.studies.embeddings import keeping_no_erased_text
 from evaluation.labelling.asking import Labelling
-from evaluation.labelling.learning import learn
+from evaluation.labelling.learning import plan_learning
 from evaluation.labelling.scope import LabelOptions, round_for
+from evaluation.llm.planned import PlannedRun
 
 
-def label(study: Study, options: LabelOptions, watcher: Watcher) -> Outcome:
+def plan_labelling(study: Study, options: LabelOptions) -> PlannedRun:
     if bool(options.model) == options.learn:
         raise ReflectError("Either name a model, or have a classifier learn from the people's labels.")
-    rated = round_for(study, options, watcher)
+    notes: list[Note] = []
+    rated = round_for(study, options, notes)
     if options.learn:
-        with keeping_no_erased_text(study):
-            return Outcome(learn(rated, options, watcher), {"round": rated.number})
+        options.refuse(["concurrency", "param", "max_tokens", "retry"], "A classifier calls no model.")
+        return replace(plan_learning(rated, options), notes=notes)
     labelling = Labelling(rated, options)
     calls, tokens = labelling.estimate()
-    watcher.announce(calls, tokens)
-    return labelling.run(calls, watcher)
+    return PlannedRun(partial(labelling.run, calls), calls, tokens, notes)

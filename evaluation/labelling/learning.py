@@ -8,15 +8,17 @@ from django.db import transaction
 
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, words
-from collection.lib.watching import Watcher
+from collection.lib.watching import Outcome, Watcher
 from collection.models import Study
 from collection.models.dialogues import same_name
+from collection.studies.embeddings import keeping_no_erased_text
 from evaluation.figures.coefficients import macro_f1, tables_of_pairs
 from evaluation.labelling.classifier import FOLDS, features_of, out_of_fold, vectors_of
 from evaluation.labelling.scope import LabelOptions, items_in_scope
+from evaluation.llm.planned import PlannedRun
 from evaluation.models import Asked, Item, Label, Rater, Round
 from evaluation.ratings.items import store_items, with_texts
-from evaluation.ratings.labels import rater_named, read_labels, store_labels
+from evaluation.ratings.labels import RoundLabels, rater_named, read_labels, store_labels
 
 NAME = "classifier"
 # A speaker with this many labelled turns, and none on a criterion, isn't what that criterion is about.
@@ -49,12 +51,22 @@ def score_of(predicted: dict[int, str], people: dict[int, str], asked: Asked) ->
     return f"macro-F1 {macro_f1(table)[0]:.3f} on {count_of(len(pairs), 'item')}"
 
 
-def learn(rated: Round, options: LabelOptions, watcher: Watcher) -> str:
+def plan_learning(rated: Round, options: LabelOptions) -> PlannedRun:
     labelled = read_labels(rated) if rated.pk else None
     known = {pk for labels in labelled.people.values() for pk in labels} if labelled else set()
     if not (labelled and known):
         raise ReflectError(f"No round of {rated.rubric} has people's labels to learn from yet.")
-    watcher.before_work(f"This learns from {count_of(len(known), 'item')}, and calls no endpoint.")
+
+    def work(watcher: Watcher) -> Outcome:
+        with keeping_no_erased_text(rated.study):
+            return Outcome(learn(labelled, known, options, watcher), {"round": rated.number})
+
+    count = count_of(len(known), "item")
+    return PlannedRun(work, without_calls=f"This learns from {count}, and calls no endpoint.")
+
+
+def learn(labelled: RoundLabels, known: set[int], options: LabelOptions, watcher: Watcher) -> str:
+    rated = labelled.round
     items = [item for page in items_in_scope(rated, options) for item in page]
     undrawn = known - {item.pk for item in items}
     rest = rated.items.filter(state=Item.State.IN).prefetch_related("dialogue")
@@ -76,7 +88,8 @@ def learn(rated: Round, options: LabelOptions, watcher: Watcher) -> str:
         labels = np.array([own[items[row].pk] for row in train])
         if len(set(dialogues[train])) < 2 or len(set(labels)) < 2:
             watcher.note(
-                f"{asked.key} is left out. It needs two different labels, and labels in two dialogues."
+                f"{asked.key} is left out. It needs two different labels, and labels in two dialogues.",
+                "too_few_labels",
             )
             continue
         ruled_out = {name for name, count in turns_known.items() if count >= TURNS_TO_RULE_OUT_A_SPEAKER} - {

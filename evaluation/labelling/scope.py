@@ -1,15 +1,13 @@
 """Which round a model labels, and which of its items."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from collection.lib.errors import ReflectError
-from collection.lib.options import option
-from collection.lib.watching import Watcher
+from collection.lib.errors import Note, ReflectError
+from collection.lib.inputs import Commas, option
 from collection.models import Study
 from collection.models.dialogues import same_name
 from evaluation.draws import SPLITS, check_speaker, drawn_ids, in_drawn_pages
-from evaluation.llm.choosing import ModelOptions
+from evaluation.llm.choosing import MORE, ModelOptions, Name, Positive, Tokens
 from evaluation.models import Item, Round, Target
 from evaluation.ratings.items import drawn_items, unlearned_ids, with_texts
 from evaluation.ratings.labels import has_peoples_labels
@@ -17,25 +15,22 @@ from evaluation.ratings.rounds import find_round, latest_rounds, new_round, roun
 from evaluation.ratings.rubrics import find_rubric
 
 
-@dataclass(frozen=True, kw_only=True)
 class LabelOptions(ModelOptions):
-    rubric: str = option("", "its name; a round has its own")
-    model: str = option("", "the language model that labels")
+    rubric: Name = option("", "its name; a round has its own")
+    model: Name = option("", "the language model that labels")
     learn: bool = option(False, "in place of a model, train a classifier on the people's labels")
-    round: int | None = option(
-        None, "the round (default: the rubric's latest, or a new one)", kind=int, least=1
-    )
-    speaker: str = option("", "label every turn of this speaker")
-    systems: list[str] = option([], "whose replies to label, as in A,B", commas=True)
-    limit: int | None = option(None, "only this many dialogues", kind=int, least=1)
-    split: str = option("", "only this split's dialogues", choices=SPLITS, rare=True)
-    name: str = option("", "what the results call it (default: the model's name)", rare=True)
-    max_tokens: int = option(300, "the most that an answer may take", least=1, most=10**6, rare=True)
-    retry: bool = option(False, "ask again where its answer was unusable", rare=True)
+    round: Positive | None = option(None, "the round (default: the rubric's latest, or a new one)")
+    speaker: Name = option("", "label every turn of this speaker")
+    systems: Commas = option((), "whose replies to label, as in A,B")
+    limit: Positive | None = option(None, "only this many dialogues")
+    split: str = option("", "only this split's dialogues", choices=SPLITS, heading=MORE)
+    name: Name = option("", "what the results call it (default: the model's name)", heading=MORE)
+    max_tokens: Tokens = option(300, "the most that an answer may take", heading=MORE)
+    retry: bool = option(False, "ask again where its answer was unusable", heading=MORE)
 
 
-def round_for(study: Study, options: LabelOptions, watcher: Watcher) -> Round:
-    """It is unsaved if it is new."""
+def round_for(study: Study, options: LabelOptions, notes: list[Note]) -> Round:
+    """Finds the round to label, or makes an unsaved one, and adds to `notes` what may surprise."""
     check_speaker(study, options.speaker)
     if options.round:
         rated = find_round(study, options.round)
@@ -51,9 +46,10 @@ def round_for(study: Study, options: LabelOptions, watcher: Watcher) -> Round:
     if options.learn:
         earlier = next((each for each in fitting if has_peoples_labels(each)), None)
     else:
-        earlier = round_to_go_on_with(fitting, rubric, watcher)
+        earlier = round_to_go_on_with(fitting, rubric, notes)
     if earlier and earlier.speaker and not options.speaker:
-        watcher.note(f"This adds to {earlier}, which is about the turns of {earlier.speaker} alone.")
+        text = f"This adds to {earlier}, which is about the turns of {earlier.speaker} alone."
+        notes.append(Note(text, "one_speaker"))
     return earlier or new_round(study, rubric, options.systems, speaker=options.speaker, split=options.split)
 
 

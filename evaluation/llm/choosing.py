@@ -1,23 +1,30 @@
 """The options that name a model, wherever one is used."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from django.conf import settings
+from pydantic import Field
 
 from collection.lib.errors import ReflectError
-from collection.lib.options import Options, option
+from collection.lib.inputs import Input, Lines, option
 from evaluation.llm.base import Model
 from evaluation.llm.endpoint import Endpoint
 from evaluation.llm.local import LocalModel
 
+MORE = "More options"
+Name = Annotated[str, Field(max_length=500)]
+Positive = Annotated[int, Field(ge=1, le=10**9)]
+Tokens = Annotated[int, Field(ge=1, le=10**6)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
 
-@dataclass(frozen=True, kw_only=True)
-class ModelOptions(Options):
+
+class ModelOptions(Input):
     local: bool = option(False, "the model is a Hugging Face name or a folder, and runs here")
-    concurrency: int = option(4, "how many calls to make at once", least=1, most=64, rare=True)
-    param: list[str] = option([], "another parameter to send, such as reasoning_effort=low", rare=True)
+    concurrency: int = option(4, "how many calls to make at once", ge=1, le=64, heading=MORE)
+    param: Lines = option(
+        (), "another parameter to send, such as reasoning_effort=low", placeholder="NAME=VALUE", heading=MORE
+    )
 
     def model_named(self, name: str, *, goes_on: bool = False) -> Model:
         if self.local:
@@ -25,7 +32,7 @@ class ModelOptions(Options):
         return Endpoint(settings.LLM_URL, settings.LLM_KEY, at_once=self.concurrency, goes_on=goes_on)
 
     def parameters(self) -> dict[str, Any]:
-        """A value is read as JSON where it is that, as 0.9 and true are."""
+        """The parameters to send. A value is read as JSON where it is that, as 0.9 and true are."""
         found = {}
         for name, equals, value in (each.partition("=") for each in self.param):
             if not (equals and name.strip()) or name.strip() in {"model", "messages", "stream"}:
@@ -39,5 +46,5 @@ class ModelOptions(Options):
         return found
 
     def shared(self) -> dict[str, Any]:
-        """For a run that is made of other runs."""
-        return {"local": self.local, "concurrency": self.concurrency, "param": self.param}
+        """These options alone, which a run hands on to the runs that it is made of."""
+        return self.model_dump(include=set(ModelOptions.model_fields))

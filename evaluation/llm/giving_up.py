@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from collection.lib.errors import ReflectError
+from collection.lib.errors import ReflectError, Remedy
 from collection.lib.watching import Watcher
 from evaluation.llm.base import Answered, Model, Reply, Request
 
@@ -35,7 +35,8 @@ class Tally:
             limit = f"the limit of {most:,}" if most else "the model's own limit of"
             raise ReflectError(
                 f"Stopped, because the first {self.cut_off} replies all ran past {limit} "
-                "tokens. A model that thinks first spends them on that. Run it again with more.",
+                "tokens. A model that thinks first spends them on that.",
+                Remedy("To run it again with more", max_tokens=None),
                 code="max_tokens",
             )
         if self.failed >= WASTED_BEFORE_GIVING_UP:
@@ -55,7 +56,7 @@ class Tally:
     ) -> None:
         def after(steps: int) -> None:
             for notice in model.notices:
-                watcher.note(notice)
+                watcher.note(notice, "endpoint")
             watcher.advance(steps)
             self.check(settings)
 
@@ -63,5 +64,6 @@ class Tally:
         if self.failed:
             watcher.note(
                 "Calls that failed, and that another run will make again: "
-                f"{self.failed:,}. {self.last_failure}"
+                f"{self.failed:,}. {self.last_failure}",
+                "failed_calls",
             )

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
 RATERS = 3
@@ -18,13 +17,12 @@ class Target(models.TextChoices):
 
 
 class Rubric(models.Model):
-    name = models.SlugField(unique=True, help_text="What `reflect rate --rubric` calls it.")
+    name = models.SlugField(unique=True, help_text="What rounds call it.")
     target = models.CharField(max_length=10, choices=Target, default=Target.RESPONSE, blank=True)
     introduction = models.TextField(blank=True, help_text="What raters read first, in Markdown.")
     raters = models.PositiveSmallIntegerField(
         default=RATERS,
         blank=True,
-        validators=[MinValueValidator(1), MaxValueValidator(MOST_RATERS)],
         help_text="How many people label each item, unless a round says otherwise.",
     )
     rates_inferences = models.BooleanField(default=False, editable=False, help_text="It follows the target.")
@@ -54,13 +52,7 @@ class Criterion(models.Model):
         PREFERENCE = "preference", "Which of two replies"
 
     rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="criteria")
-    key = models.CharField(
-        max_length=30,
-        validators=[
-            RegexValidator(r"^(?!all\Z)[a-z][a-z0-9_]*\Z", "Use small letters, digits and _, but not “all”.")
-        ],
-        help_text="Its name in the results, such as makes_sense.",
-    )
+    key = models.CharField(max_length=30, help_text="Its name in the results, such as makes_sense.")
     question = models.CharField(max_length=200)
     type = models.CharField(
         max_length=10,
@@ -72,10 +64,7 @@ class Criterion(models.Model):
         blank=True, help_text="For a choice: one on each line, as `name` or `name: meaning`."
     )
     points = models.PositiveSmallIntegerField(
-        null=True,
-        blank=True,
-        validators=[MinValueValidator(2), MaxValueValidator(10)],
-        help_text="For a scale. It has 5 unless you say otherwise.",
+        null=True, blank=True, help_text="For a scale. It has 5 unless you say otherwise."
     )
     definition = models.TextField(blank=True)
     yes_example = models.CharField(max_length=300, blank=True)

@@ -1,10 +1,10 @@
 """The lines that a researcher plants in rounds, with their right answers, as a study's settings hold them."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from collection.lib import shapes
-from collection.lib.errors import ReflectError
-from collection.lib.shapes import BadSetting, SettingPath
+from pydantic import ValidationInfo, field_validator
+
+from collection.lib.inputs import Input, checked, option, refuse_at
 from collection.models import Study
 from evaluation.models import NO, YES
 from evaluation.ratings.rubrics import asked_in, find_rubric
@@ -13,27 +13,30 @@ KEYS = ["rubric", "text", "answers"]
 MOST_ITEMS = 200
 
 
-def cleaned_items(value: object, path: SettingPath) -> list[dict[str, Any]]:
-    return [cleaned_item(item, at) for at, item in shapes.items(value, path, least=0, most=MOST_ITEMS)]
+class PlantedItem(Input):
+    rubric: Annotated[str, checked(lambda name: find_rubric(name).name)] = option(..., max_length=50)
+    text: str = option(..., label="What raters see", min_length=1, max_length=1000)
+    answers: dict[str, str | bool | int] = option(
+        ..., "a criterion's key and its answer, as in “sensible: no”", label="Right answers"
+    )
 
-
-def cleaned_item(value: object, path: SettingPath) -> dict[str, Any]:
-    given = shapes.mapping(value, path, KEYS, required=KEYS)
-    try:
-        rubric = find_rubric(shapes.text(given["rubric"], (*path, "rubric"), longest=50))
-    except ReflectError as error:
-        raise BadSetting((*path, "rubric"), str(error)) from error
-    options, answers = {each.key: each.options for each in asked_in(rubric)}, {}
-    for key, answer in shapes.mapping(given["answers"], (*path, "answers"), options).items():
-        answers[key] = str(answer)
-        if list(options[key]) == [YES, NO]:
-            answers[key] = {"true": YES, "false": NO}.get(word := str(answer).lower(), word)
-        if answers[key] not in options[key]:
-            raise BadSetting((*path, "answers", key), f"Give one of: {', '.join(options[key])}.")
-    if not answers:
-        raise BadSetting((*path, "answers"), "Give the right answer to at least one criterion.")
-    text = shapes.text(given["text"], (*path, "text"), longest=1000)
-    return {"rubric": rubric.name, "text": text, "answers": answers}
+    @field_validator("answers")
+    @classmethod
+    def among_the_options(cls, given: dict[str, Any], known: ValidationInfo) -> dict[str, str]:
+        if "rubric" not in known.data:
+            return given
+        options = {each.key: each.options for each in asked_in(find_rubric(known.data["rubric"]))}
+        answers = {key: str(answer) for key, answer in given.items()}
+        for key, answer in answers.items():
+            if key not in options:
+                refuse_at((key,), f"There is no such key. There are: {', '.join(options)}.")
+            if list(options[key]) == [YES, NO]:
+                answers[key] = {"true": YES, "false": NO}.get(answer.lower(), answer.lower())
+            if answers[key] not in options[key]:
+                refuse_at((key,), f"Give one of: {', '.join(options[key])}.")
+        if not answers:
+            refuse_at((), "Give the right answer to at least one criterion.")
+        return answers
 
 
 def known_items(study: Study) -> list[dict[str, Any]]:
@@ -42,7 +45,7 @@ def known_items(study: Study) -> list[dict[str, Any]]:
 
 
 def set_known_items(study: Study, items: list[dict[str, Any]]) -> None:
-    """One that stays keeps its record. One that goes keeps its row, since a page may be showing it."""
+    """Replaces the items. One that stays keeps its record, and one that goes its row, for open pages."""
     new = list(items)
     for check in study.planted_checks.filter(removed=False).exclude(rubric=""):
         if (item := {key: getattr(check, key) for key in KEYS}) in new:

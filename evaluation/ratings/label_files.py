@@ -2,18 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from django.db import transaction
 
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
+from collection.lib.inputs import Input, option
+from collection.lib.sources import Source
 from collection.lib.text import count_of
+from collection.lib.watching import Outcome
 from collection.loading import usual_names
-from collection.loading.containers import Record, records_of, refusal
-from collection.loading.options import ReadOptions, field_name
+from collection.loading.containers import Problems, Record, bytes_of, records_of
+from collection.loading.options import ReadOptions, field_name, mapping_remedy
 from collection.loading.records import BadRecord, Fields, number_as_text, parse_id, parse_number, parse_text
 from collection.loading.tables import NoHeader
 from collection.models import Dialogue, Study
@@ -62,11 +63,22 @@ class Row(NamedTuple):
     values: dict[str, str]
 
 
-@dataclass(frozen=True)
-class LoadedLabels:
-    round: int
-    labels: int
-    summary: str
+class LabelFileOptions(Input):
+    round: int | None = option(
+        None, "the round that they join (default: the latest that fits)", ge=1, le=30_000
+    )
+    as_model: str = option(
+        "", "the model that made them, if people didn't", label="The model that made them", max_length=200
+    )
+    random_sample: bool = option(
+        False,
+        "its items were drawn at random, so people's labels can correct a model",
+        label="A random sample",
+    )
+    pass_mark: int | None = option(
+        None, "a percentage, if these are the right answers of a new qualification round", ge=1, le=100
+    )
+    roster: str = option("", "the roster that those who pass that round join", max_length=100)
 
 
 def mappable_fields(rubric: Rubric) -> list[str]:
@@ -86,7 +98,7 @@ class LabelReader:
         models = Rater.objects.filter(round__study=study, kind__in=[Rater.Kind.MODEL, Rater.Kind.CLASSIFIER])
         self.models = {(str(number), name) for number, name in models.values_list("round__number", "name")}
         self.rows: dict[int, list[Row]] = defaultdict(list)
-        self.problems: list[str] = []
+        self.problems = Problems()
 
     def records(self, content: bytes, suffix: str) -> Iterator[Record]:
         expected = f"`dialogue_id` and one of {', '.join(f'`{each.key}`' for each in self.asked)}"
@@ -99,8 +111,8 @@ class LabelReader:
                 expected,
             )
         except NoHeader as error:
-            advice = self.options.mapping_advice(self.asked[0].key, "NAME")
-            raise ReflectError(f"{error}. Map your own, as with {advice}") from error
+            remedy = mapping_remedy("To map your own names", **{self.asked[0].key: "NAME"})
+            raise ReflectError(f"{error}.", remedy) from error
 
     def read(self, content: bytes, suffix: str) -> None:
         try:
@@ -108,9 +120,9 @@ class LabelReader:
                 try:
                     self.add(record)
                 except BadRecord as problem:
-                    self.problems.append(f"{record.place}: {problem}")
+                    self.problems.add(problem, f"{record.place}: ")
         except ReflectError as problem:
-            self.problems.append(str(problem))
+            self.problems.add(problem)
 
     def add(self, record: Record) -> None:
         fields = record.fields
@@ -130,10 +142,7 @@ class LabelReader:
         if public_id not in self.dialogues:
             raise BadRecord(f"the study has no dialogue with the id “{public_id}”")
         if not rater:
-            raise BadRecord(
-                "`rater` is missing or blank; it can be mapped, as with "
-                f"{self.options.mapping_advice('rater', 'NAME')}"
-            )
+            raise BadRecord("`rater` is missing or blank", mapping_remedy("To map it", rater="NAME"))
         turn = parse_number("turn", fields.get("turn"))
         if turn is not None and not (turn.is_integer() and turn >= 1):
             raise BadRecord(f"`turn` is {turn:g}, but turns count from 1")
@@ -198,40 +207,27 @@ def value_of(asked: Asked, text: str, system: str, other: str) -> str:
 
 @transaction.atomic
 def load_labels(
-    study: Study,
-    rubric: Rubric,
-    content: bytes,
-    name: str,
-    options: ReadOptions,
-    *,
-    as_model: str = "",
-    pass_mark: int | None = None,
-    roster: str = "",
-    random_sample: bool = False,
-    round: int | None = None,
-) -> LoadedLabels:
-    """They join that round or the rubric's latest, or open one. A file with a bad row stores nothing.
-
-    With a pass mark, they are the right answers of a new qualification round. `random_sample` vouches that
-    the file's items were drawn at random.
-    """
-    is_qualification = pass_mark is not None or bool(roster)
-    reader = LabelReader(study, rubric, options, as_model.strip()[:200], RIGHT_ANSWERS * is_qualification)
-    reader.read(content, Path(name).suffix.lower())
+    study: Study, rubric: Rubric, source: Source, options: ReadOptions, given: LabelFileOptions
+) -> Outcome:
+    """Stores a file's labels in the round given, the latest that fits or a new one: all, or none."""
+    is_qualification, random_sample = given.pass_mark is not None or bool(given.roster), given.random_sample
+    reader = LabelReader(study, rubric, options, given.as_model, RIGHT_ANSWERS * is_qualification)
+    reader.read(bytes_of(source), source.suffix)
     if reader.problems or not reader.rows:
-        raise refusal(name, reader.problems or ["it holds no labels that the study lacks"])
+        raise (reader.problems or Problems("it holds no labels that the study lacks")).refusal(source.name)
     lock_study(study.pk)
     rows = [row for each in reader.rows.values() for row in each]
     systems = list(dict.fromkeys(each.system for row in rows for each in row.sides))
     reason = ""
     if is_qualification:
-        if random_sample or round is not None:
-            raise ReflectError("Right answers open a round of their own, and are no random sample.")
+        given.refuse(
+            ["random_sample", "round"], "Right answers open a round of their own, and are no random sample."
+        )
         if len({row.rater for row in rows}) > 1 or any(row.is_model for row in rows):
             raise ReflectError("A qualification round's right answers must be those of one person.")
-        make_qualification(rated := new_round(study, rubric, systems), pass_mark, roster)
+        make_qualification(rated := new_round(study, rubric, systems), given.pass_mark, given.roster)
     else:
-        rated, reason = round_to_join(study, rubric, systems, reader.rows.keys(), round)
+        rated, reason = round_to_join(study, rubric, systems, reader.rows.keys(), given.round)
     is_joined = bool(rated.pk and set(systems) - set(rated.systems))
     rated.systems = list(dict.fromkeys([*rated.systems, *systems]))
     check_systems(study, rubric, rated.systems)
@@ -248,18 +244,21 @@ def load_labels(
         items |= {each.item_id for each in labels}
         checked |= {each.item_id for each in labels if each.rater.kind == Rater.Kind.PERSON}
     if reader.problems:
-        raise refusal(name, reader.problems)
+        raise reader.problems.refusal(source.name)
     if random_sample and not (checked and is_picked):
         mark_drawn(checked or items)
     if random_sample and checked:
         record_sample(rated, Sample.Kind.FILE, checked, drawn_from)
     mark_whole_sets(rated, systems)
-    by = "a model" if as_model else count_of(len(raters), "rater")
+    by = "a model" if given.as_model else count_of(len(raters), "rater")
     summary = f"Stored {count_of(count, 'label')} by {by} in round {rated.number}."
     summary += f" It is a new round, because {reason}." * bool(reason)
     summary += f" Their {count_of(len(checked or items), 'item')} count as a random sample." * random_sample
     summary += " Its systems are compared on the contexts that all of them have." * is_joined
-    return LoadedLabels(rated.number, count, f"{summary} {terms_of(rated)}" if is_qualification else summary)
+    return Outcome(
+        f"{summary} {terms_of(rated)}" if is_qualification else summary,
+        {"round": rated.number, "added": count},
+    )
 
 
 def store_page(

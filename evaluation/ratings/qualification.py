@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from django.contrib.auth.models import User
+
 from collection.batches.lifecycle import close_batch
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
@@ -115,12 +117,12 @@ def places_lacking(rated: Round) -> list[int]:
     return [rated.raters - each for each in counted.order_by("pk").values_list("counted", flat=True)]
 
 
-def take_more_candidates(rated: Round) -> None:
+def take_more_candidates(rated: Round, *, actor: User | None) -> None:
     """Gives every task the places that `rated` has. Running batches close, as they were priced for fewer."""
     tasks = rated.study.tasks.filter(round=rated.number)
     lock(study=rated.study_id, tasks=tasks)
     if not Round.objects.filter(pk=rated.pk, raters__lt=rated.raters).update(raters=rated.raters):
         raise ReflectError("The round has changed meanwhile. Nothing was opened; please try again.")
     for batch in rated.study.batches.filter(round=rated.number).exclude(status=Batch.Status.CLOSED):
-        close_batch(batch, actor=None)
+        close_batch(batch, actor=actor)
     resize_tasks(tasks, rated.raters)

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from django.db.models import Max
 
-from collection.lib.errors import ReflectError
+from collection.lib.errors import Note, ReflectError, Remedy
 from collection.lib.languages import speaking
 from collection.lib.text import count_of
-from collection.lib.watching import Watcher
 from collection.models import Study, Wording
 from evaluation.draws import check_speaker, drawn_ids
 from evaluation.models import MOST_RATERS, ORIGINAL, Round, Rubric, Target
@@ -60,11 +59,11 @@ def save_round(rated: Round) -> None:
 def find_round(study: Study, number: int) -> Round:
     if rated := study.rounds.filter(number=number).first():
         return rated
-    raise ReflectError(f"{study.name} has no round {number}.")
+    raise ReflectError(f"{study.name} has no round {number}.", code="no_round")
 
 
 def latest_rounds(study: Study, rubric: Rubric) -> Iterator[Round]:
-    """Those of this rubric that have the criteria and options that it has now, newest first."""
+    """The rounds of this rubric that have the criteria and options that it has now, newest first."""
     now = [(each.key, each.type, list(each.options)) for each in asked_in(rubric)]
     for rated in study.rounds.filter(rubric=rubric.name, target=rubric.target, pass_mark=None).reverse():
         if [(each.key, each.type, list(each.options)) for each in rated.asked] == now:
@@ -76,12 +75,13 @@ def has_present_wording(rated: Round, rubric: Rubric) -> bool:
         return rated.instructions.text == instructions_of(rubric)
 
 
-def round_to_go_on_with(rounds: Iterable[Round], rubric: Rubric, watcher: Watcher) -> Round | None:
-    """The first that has the rubric's present wording. Labels by two wordings don't belong in one round."""
+def round_to_go_on_with(rounds: Iterable[Round], rubric: Rubric, notes: list[Note]) -> Round | None:
+    """The first round that has the rubric's present wording. One round must not mix two wordings."""
     rounds = list(rounds)
     rated = next((each for each in rounds if has_present_wording(each, rubric)), None)
     if rounds and not rated:
-        watcher.note(f"This opens a new round, because the rubric has been reworded since {rounds[0]}.")
+        text = f"This opens a new round, because the rubric has been reworded since {rounds[0]}."
+        notes.append(Note(text, "reworded"))
     return rated
 
 
@@ -105,5 +105,6 @@ def nothing_to_label(rated: Round) -> ReflectError:
     left_out = f" Left out, because a system learned from them: {count_of(learned, 'dialogue')}."
     return ReflectError(
         f"No context has something to rate from every system: {counts}.{left_out * bool(learned)}",
+        Remedy("To choose other systems", systems=None),
         code="no_contexts",
     )

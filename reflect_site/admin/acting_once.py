@@ -45,7 +45,6 @@ NOT_TYPED = (
     "seen",
     "FORMS",
     "decision",
-    "change",
     "index",
 )
 
@@ -116,7 +115,7 @@ def answer_again(request: HttpRequest, receipt: Receipt) -> HttpResponse:
 def subjects_of(request: HttpRequest, view: View, kwargs: dict[str, Any]) -> list[Model]:
     """The rows that the form acts on. A study's page names them, and a model's page or list has them."""
     if find := getattr(view, "subjects", None):
-        return list(find(**kwargs))
+        return list(find(request, **kwargs))
     if "id" in kwargs:  # Django's page for a user's password doesn't say whose page it is.
         return list(User.objects.filter(pk=kwargs["id"])) if kwargs["id"].isdecimal() else []
     if (model_admin := getattr(view, "model_admin", None)) is None:

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.db.models import Count, Exists, Manager, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -14,41 +12,26 @@ from collection.admin.base import actor, telling_refusals
 from collection.admin.forms import form_for
 from collection.batches.removal import delete_upload
 from collection.lib.errors import ReflectError
-from collection.lib.text import count_of
 from collection.models import Dialogue, Job, Study, Upload
-from collection.studies.base_turns import checked_rule, set_base_turns
-from collection.studies.jobs import cancel_job, restart_job, start_selection
+from collection.studies.jobs import cancel_job, restart_job
 from quality.reports.status import base_turn_counts
+from reflect_site.actions.loading import Load, Select
+from reflect_site.actions.runs import RUNS
+from reflect_site.actions.uploads import accept_upload, check_again, confirm_upload, mappable_upload
+from reflect_site.admin.action_pages import Page
+from reflect_site.admin.input_forms import InputForm
 from reflect_site.admin.pages import study_page, study_view
-from reflect_site.admin.upload_forms import MappingForm, UploadForm
-from reflect_site.services.runs import RUNS
-from reflect_site.services.settings import apply_settings
-from reflect_site.services.uploads import accept_upload, check_again, confirm_upload, mappable_upload
+from reflect_site.admin.upload_forms import MappingForm
 
 UPLOADS_SHOWN = 10
 
 
-class SelectionForm(forms.Form):
-    model = forms.CharField(label="Sentence model")
-    min_score = forms.FloatField(
-        label="Minimum score", required=False, help_text="Dialogues whose best turn scores less are skipped."
-    )
-    min_turns = forms.IntegerField(label="Minimum turns", help_text="Workers see at least this many turns.")
-    base_turn = forms.CharField(
-        label="Base turn",
-        required=False,
-        help_text=(
-            "first, last or a number, in place of the model's pick. It is for dialogues that have none, "
-            "unless you pick again."
-        ),
-    )
-    redo = forms.BooleanField(required=False, label="Pick again where no worker has seen the pick")
-
-
 @study_view("change_study")
 def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
-    upload = form_for(request, UploadForm, button="upload")
-    selection = form_for(request, SelectionForm, button="select", initial=vars(study), auto_id="selection_%s")
+    upload = form_for(request, InputForm, button="upload", model=Load)
+    selection = form_for(
+        request, InputForm, button="select", model=Select, initial=vars(study), auto_id="selection_%s"
+    )
     checked = mappable_upload(study)
     # The menus go with either of their form's buttons. A file that has none is confirmed without them.
     button = "confirm" if {"confirm", "encoding"} <= request.POST.keys() else "again"
@@ -62,7 +45,7 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
             try:
                 save(request, study, form)
             except ReflectError as error:
-                form.add_error(None, str(error))
+                form.refuse(error)
             else:
                 return redirect(request.path)
     uploads = study.uploads.defer("content").select_related("job")
@@ -87,24 +70,16 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def save_upload(request: HttpRequest, study: Study, form: Any) -> None:
-    given = form.cleaned_data
-    accept_upload(
-        study,
-        given["file"],
-        form.options(),
-        dry_run=request.POST["upload"] == "check",
-        replace=given["replace"],
-        keep_both=given["keep_both"],
-        actor=actor(request),
-    )
+    action = Load.read(form.given() | {"study": study.name})
+    accept_upload(action, dry_run=request.POST["upload"] == "check", actor=actor(request))
 
 
 def save_mapping(request: HttpRequest, study: Study, form: Any) -> None:
     given = request.POST.get("again") or request.POST.get("confirm", "")
     pk = int(given) if given.isdecimal() else 0
     if "again" in request.POST:
-        check_again(study, pk, form.options())
-    elif not confirm_upload(study, pk, form.options()):
+        check_again(study, pk, form.changes())
+    elif not confirm_upload(study, pk, form.changes()):
         messages.warning(
             request,
             "Nothing is stored yet, because your choices have changed. See what they "
@@ -112,15 +87,9 @@ def save_mapping(request: HttpRequest, study: Study, form: Any) -> None:
         )
 
 
-@transaction.atomic
 def save_selection(request: HttpRequest, study: Study, form: Any) -> None:
-    given = form.cleaned_data
-    if rule := checked_rule(given.pop("base_turn")):
-        done, _ = set_base_turns(study, rule, redo=given["redo"])
-        messages.success(request, f"Set {count_of(done, 'base turn')}.")
-    apply_settings(study, {key: value for key, value in given.items() if key != "redo"}, actor=actor(request))
-    start_selection(study, redo=given["redo"] and not rule, actor=actor(request))
-    messages.success(request, "Saved. Selection runs in the background.")
+    page = Page(request)
+    page.report(page.perform(Select.read(form.given(blanks=True) | {"study": study.name})))
 
 
 @study_view("change_study", acts_on=None)
@@ -145,5 +114,5 @@ def change(request: HttpRequest, study: Study) -> HttpResponse:
         else:
             raise ReflectError("Nothing was done, because that is no longer there.")
     if job and job.kind in RUNS:
-        return redirect("admin:study_run", study.pk, job.kind)
+        return redirect("admin:study_action", study.pk, job.kind)
     return redirect("admin:study_dialogues", study.pk)

@@ -36,7 +36,7 @@ def study_view(
                 raise PermissionDenied
             return view(request, get_object_or_404(Study, pk=pk), **kwargs)
 
-        vars(checked)["subjects"] = acts_on
+        vars(checked)["subjects"] = acts_on and (lambda request, **kwargs: acts_on(**kwargs))
         return checked
 
     return decorate

@@ -1,47 +1,21 @@
-"""A roster's page. It takes people to add and to remove, so two open pages can't undo each other."""
+"""A roster's page. People are added and removed through the `roster` action."""
 
 from typing import Any
 
-from django import forms
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
 
-from collection.admin.base import RecordAdmin, telling_refusals
-from collection.lib.errors import ReflectError
-from collection.loading.containers import check_size
-from collection.loading.id_files import ids_in
-from collection.models import Roster, Study
-from collection.workers.rosters import checked_ids, follow_new_name
-from reflect_site.services.workers import change_roster
+from collection.admin.base import RecordAdmin
+from collection.models import Roster
+from collection.workers.rosters import follow_new_name
 
 IDS_SHOWN = 500
 
 
-class RosterForm(forms.ModelForm[Roster]):
-    study = forms.ModelChoiceField(
-        Study.objects.order_by("name"),
-        label="Add from a study",
-        required=False,
-        help_text="Its workers who have counted work and no concern.",
-    )
-    round = forms.IntegerField(label="Only from its round", required=False, min_value=1, max_value=30_000)
-    file = forms.FileField(label="Add from a file", required=False, help_text="An id on each line, or a CSV.")
-    add = forms.CharField(required=False, widget=forms.Textarea({"rows": 3}), help_text="An id on each line.")
-    remove = forms.CharField(required=False, widget=forms.Textarea({"rows": 3}))
-
-    def clean(self) -> None:
-        super().clean()
-        given = self.cleaned_data
-        try:
-            if file := given.get("file"):
-                check_size(file.size, file.name)
-            from_file = ids_in(file.read(), file.name) if file else []
-            given["add"] = checked_ids([*given.get("add", "").splitlines(), *from_file])
-        except ReflectError as error:
-            raise forms.ValidationError(str(error)) from error
-
-
 class RosterAdmin(RecordAdmin):
-    form = RosterForm
+    fields = ["name", "people"]
     list_display = ["name", "size"]
     readonly_fields = ["people"]
 
@@ -51,20 +25,20 @@ class RosterAdmin(RecordAdmin):
     def size(self, roster: Roster) -> int:
         return roster.members.count()
 
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return (
+            HttpResponseNotAllowed(["GET"])
+            if request.method == "POST"
+            else redirect("admin:action", "roster")
+        )
+
     def people(self, roster: Roster) -> str:
-        ids = roster.ids() if roster.pk else []
+        ids = roster.ids()
         more = f", and {len(ids) - IDS_SHOWN:,} more" if len(ids) > IDS_SHOWN else ""
-        return ", ".join(ids[:IDS_SHOWN]) + more or "Nobody yet."
+        form = reverse("admin:action", args=["roster"], query={"name": roster.name})
+        listed = ", ".join(ids[:IDS_SHOWN]) + more or "Nobody yet."
+        return format_html('{}<br><a href="{}">Add or remove people</a>', listed, form)
 
     def save_model(self, request: HttpRequest, obj: Roster, form: Any, change: bool) -> None:
         obj.save()
         follow_new_name(obj)
-        given = form.cleaned_data
-        with telling_refusals(request, "Nobody was added or removed. "):
-            change_roster(
-                obj.name,
-                add=given["add"],
-                remove=given["remove"].splitlines(),
-                study=given["study"],
-                round_number=given["round"],
-            )

@@ -14,15 +14,15 @@ from collection.lib.errors import ReflectError
 from collection.models import Study
 from collection.studies.catalog import checked_name, ensure_study
 from reflect_site.admin import (
+    action_pages,
     dashboard,
     dialogues,
     downloads,
     fair_pay,
-    launching,
+    invites,
     previews,
     ratings,
     reading,
-    runs,
     settings,
 )
 
@@ -73,25 +73,15 @@ class StudyAdmin(RecordAdmin):
             "dialogues": ("dialogues/", dialogues.dialogues_page),
             "dialogues_change": ("dialogues/change/", dialogues.change),
             "settings_file": ("settings.yaml", settings.download_settings),
-            "apply": ("apply/", settings.upload_settings),
-            "copy": ("copy/", settings.copy),
-            "archive": ("archive/", settings.archive),
-            "remove": ("remove/", settings.delete),
+            "action": ("do/<slug:name>/", action_pages.action_page),
             "previews": ("preview/", previews.previews_page),
             "preview": ("preview/<int:stage>/<slug:name>/", previews.preview),
-            "launch": ("launch/", launching.launch_page),
-            "batch": ("batch/<int:batch_id>/", launching.change_batch),
-            "invites": ("batch/<int:batch_id>/invites/", launching.invites_page),
+            "invites": ("batch/<int:batch_id>/invites/", invites.invites_page),
             "fair_pay": ("fair-pay/", fair_pay.fair_pay_page),
             "ratings": ("ratings/", ratings.ratings_page),
-            "rate": ("ratings/open/", launching.rate_page),
-            "load_labels": ("ratings/load/", ratings.load_labels_page),
             "read": ("ratings/<int:number>/", reading.read_page),
-            "run": ("models/<slug:kind>/", runs.run_page),
             "ratings_csv": ("ratings/csv/", ratings.ratings_csv),
             "ratings_chart": ("ratings/<int:number>/<slug:name>.svg", ratings.chart),
-            "payouts": ("payouts/", fair_pay.change_payouts),
-            "payout": ("payouts/<int:number>/", fair_pay.change_payouts),
             "payout_sheet": ("payouts/<int:number>.csv", downloads.payout_sheet),
             "report": ("report/", downloads.report),
             "export": ("export/<slug:format_name>/", downloads.export),
@@ -102,6 +92,7 @@ class StudyAdmin(RecordAdmin):
                 path(f"<int:pk>/{route}", view(page), name=f"study_{name}")
                 for name, (route, page) in pages.items()
             ),
+            path("do/<slug:name>/", view(action_pages.action_page), name="action"),
             path("doctor/", view(dashboard.doctor), name="doctor"),
             *super().get_urls(),
         ]

@@ -20,7 +20,7 @@ from collection.workers.feedback import send_feedback, what_happens_to
 from quality.concerns.ranking import worst_first
 from quality.models import Concern
 from quality.reports.worker_records import worker_records
-from reflect_site.services import worker_decisions
+from reflect_site.actions.workers import erasure_state
 
 
 def share(part: int, whole: int) -> str | None:
@@ -43,28 +43,17 @@ class WorkerFilter(ShowFilter):
     }
 
 
-class WorkerForm(forms.Form):
-    decision = forms.CharField()
+class FeedbackForm(forms.Form):
     reason = forms.CharField(required=False, max_length=1000)
     inference = forms.IntegerField(required=False)
     response = forms.IntegerField(required=False)
 
-
-def decide(worker: Worker, choice: dict[str, Any], user: User) -> str:
-    reason = choice["reason"]
-    match choice["decision"]:
-        case "block" | "unblock" as decision:
-            return worker_decisions.block(worker, undo=decision == "unblock", reason=reason, actor=user)
-        case "exclude" | "include" as decision:
-            return worker_decisions.exclude(worker, undo=decision == "include", reason=reason, actor=user)
-        case "erase":
-            return worker_decisions.erase(worker, typed_pseudonym=reason, actor=user)
-        case "feedback" if not worker.erased_at:
-            theirs = Q(assignment__worker=worker)
-            answer = Inference.objects.filter(theirs, pk=choice["inference"]).first()
-            if found := answer or Response.objects.filter(theirs, pk=choice["response"]).first():
-                return what_happens_to(send_feedback(found, reason, actor=user))
-    raise ReflectError("Choose one of the decisions on this page.")
+    def send(self, worker: Worker, user: User) -> str:
+        given, theirs = self.cleaned_data, Q(assignment__worker=worker, assignment__worker__erased_at=None)
+        answer = Inference.objects.filter(theirs, pk=given["inference"]).first()
+        if found := answer or Response.objects.filter(theirs, pk=given["response"]).first():
+            return what_happens_to(send_feedback(found, given["reason"], actor=user))
+        raise ReflectError("Choose one of the answers on this page.")
 
 
 class WorkerAdmin(RecordAdmin):
@@ -121,15 +110,14 @@ class WorkerAdmin(RecordAdmin):
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         worker = self.item_for(request, object_id)
-        form = form_for(request, WorkerForm)
+        form = form_for(request, FeedbackForm)
         if form.is_valid():
             try:
-                messages.success(request, decide(worker, form.cleaned_data, actor(request)))
+                messages.success(request, form.send(worker, actor(request)))
             except ReflectError as error:
                 form.add_error(None, str(error))
             else:
-                # The query may hold a search for the worker's id, and the form's receipt keeps this address.
-                return redirect(request.path if worker.erased_at else request.get_full_path())
+                return redirect(request.get_full_path())
         worker.record = worker_records([worker])[worker.pk]
         work = worker.assignments.exclude(submitted_at=None).select_related("task__dialogue").order_by("-pk")
         work = work.prefetch_related(
@@ -144,7 +132,7 @@ class WorkerAdmin(RecordAdmin):
             role=self.role(worker),
             standing=self.standing(worker),
             figures=[(name.replace("_", " "), getattr(self, name)(worker)) for name in self.figures],
-            erasure=worker.erased_at and worker_decisions.erasure_state(worker),
+            erasure=worker.erased_at and erasure_state(worker),
             form=form,
             may_decide=self.has_change_permission(request) and not worker.erased_at,
             work=self.paginator(work, 5).get_page(request.GET.get("page")),

@@ -12,8 +12,8 @@ from django.db import close_old_connections
 
 from collection.models import Job
 from collection.wakeups import enqueue, is_unattended
+from reflect_site.actions.runs import RUNS
 from reflect_site.background.jobs import due_jobs, is_running, run_job
-from reflect_site.services.runs import RUNS
 
 IDLE_SECONDS = 120
 NICENESS = 10

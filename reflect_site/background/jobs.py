@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import django.db
 from django.db.models import F, QuerySet
@@ -11,13 +12,15 @@ from django.db.models import F, QuerySet
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, storable
-from collection.lib.watching import Watcher
 from collection.models import Job, Study
 from collection.studies.jobs import Interrupted, advance, report, restart, set_total
 from collection.studies.selection import configure_selection, select_base_turns
 from quality.flags.new_work import audit_all_work, flag_new_work, unflagged_work
-from reflect_site.services.runs import RUNS, carry_out
-from reflect_site.services.uploads import read_upload
+from reflect_site.actions.base import Action, Plan
+from reflect_site.actions.callers import Caller
+from reflect_site.actions.remedies import as_field, worded
+from reflect_site.actions.runs import RUNS
+from reflect_site.actions.uploads import read_upload
 
 logger = logging.getLogger(__name__)
 MOST_ATTEMPTS = 3
@@ -41,16 +44,27 @@ def flag(job: Job) -> str:
     return ""
 
 
-class JobWatcher(Watcher):
+class JobCaller(Caller):
     """Stores progress at most once a second, since each write takes its turn with workers' on SQLite."""
 
     def __init__(self, job: Job) -> None:
-        super().__init__()
+        super().__init__(job.actor, yes=True)
         self.job, self.unstored, self.stored_at = job, 0, 0.0
+
+    def show(self, action: Action, plan: Plan[Any]) -> None:
+        calls = plan.estimate["calls"]
+        if calls > (most := self.job.arguments.get(Job.MOST_CALLS, calls)):
+            raise ReflectError(
+                f"It would now make {calls:,} calls, and {most:,} were confirmed. Start a new run."
+            )
+        super().show(action, plan)
+
+    def told(self) -> list[str]:
+        return [each.text for each in self.notes]
 
     def start(self, title: str, total: int) -> None:
         self.unstored = 0
-        report(self.job, done=0, total=total, outcome=storable("\n".join([*self.notes, f"{title}…"])))
+        report(self.job, done=0, total=total, outcome=storable("\n".join([*self.told(), f"{title}…"])))
 
     def advance(self, steps: int) -> None:
         self.unstored += steps
@@ -60,9 +74,13 @@ class JobWatcher(Watcher):
 
 
 def run_model(job: Job) -> str:
-    watcher = JobWatcher(job)
-    outcome = carry_out(job.kind, job.study, job.arguments, watcher)
-    text = "\n".join([outcome.summary, *watcher.notes])
+    action, caller = RUNS[job.kind], JobCaller(job)
+    given = {name: each for name, each in job.arguments.items() if name != Job.MOST_CALLS}
+    try:
+        outcome = caller.perform(action.read(given | {"study": job.study.name}))
+    except ReflectError as error:
+        raise ReflectError(worded(error.note, action, as_field), code=error.code) from error
+    text = "\n".join([outcome.summary, *caller.told()])
     if not outcome.is_complete:
         raise Incomplete(text)
     return text
@@ -78,7 +96,7 @@ RUNNERS: dict[str, Callable[[Job], str]] = {
 
 
 def due_jobs() -> QuerySet[Job]:
-    """A running job is among them, since its process may have died."""
+    """The jobs to run. A running one is among them, since its process may have died."""
     for study_id in unflagged_work().values_list("task__study", flat=True).distinct():
         job, _ = Job.objects.get_or_create(study_id=study_id, kind=Job.Kind.FLAGS)
         restart(Job.objects.filter(pk=job.pk, state=Job.State.DONE))
@@ -86,7 +104,7 @@ def due_jobs() -> QuerySet[Job]:
 
 
 def run_due_jobs(*, wait: bool = False) -> None:
-    """Also runs the jobs that these start. With `wait`, it waits for any that another process has."""
+    """Runs the due jobs, and those that they start. With `wait`, waits for any that another process has."""
     tried: set[int] = set()
     while job := due_jobs().exclude(pk__in=tried).first():
         tried.add(job.pk)
@@ -98,7 +116,7 @@ def lock_name(job: Job) -> str:
 
 
 def is_running(job: Job) -> bool:
-    """Its state alone can't tell, since its process may have died."""
+    """Whether a process is at work on the job. Its state alone can't tell, since that may have died."""
     if job.state != Job.State.RUNNING:
         return False
     with exclusive(lock_name(job), wait=False) as was_free:

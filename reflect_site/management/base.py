@@ -1,5 +1,4 @@
 import argparse
-import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,16 +14,17 @@ from collection.lib.atomic_files import write_whole
 from collection.lib.errors import ReflectError
 from reflect_site.database import ready_database
 
-# What to type at a terminal, for each code of `ReflectError`.
+# The other command to type, for the code of an error or a note.
 ADVICE = {
-    "bad_model": "`--model` names it.",
-    "currency": "--budget does that.",
-    "max_tokens": "--max-tokens sets them.",
-    "name": "--name does that.",
-    "no_contexts": "Choose others with --systems.",
-    "no_forecasts": "`reflect forecast` does either.",
+    "draft": "`reflect publish` lets it go out.",
+    "local_link": "It works while `reflect serve` runs.",
     "needs_path": "Give it one with -o.",
+    "needs_split": "Give a folder with -o FOLDER/, or --split with train, validation, test or all.",
     "no_batch": "`reflect status` lists them.",
+    "no_forecasts": "`reflect forecast` does either.",
+    "no_studies": "`reflect load` makes one.",
+    "platform_is_told": "`reflect sweep` does it at once.",
+    "publishing": "`reflect doctor` checks that this can run.",
     "seen": "`reflect withdraw` does that.",
 }
 
@@ -50,10 +50,13 @@ class ReflectCommand(BaseCommand):
         try:
             return super().execute(*args, **options)
         except ReflectError as error:
-            message = f"{error} {ADVICE.get(error.code, '')}".strip()
+            message = self.explain(error)
             if not self._called_from_command_line:  # type: ignore[attr-defined]
                 raise CommandError(message) from error
             sys.exit(message)
+
+    def explain(self, error: ReflectError) -> str:
+        return f"{error} {ADVICE.get(error.code, '')}".strip()
 
     def ask(self, question: str) -> str:
         self.stderr.write(f"{question} ", style_func=str, ending="")
@@ -62,9 +65,6 @@ class ReflectCommand(BaseCommand):
         if not answer.endswith("\n"):  # Nobody typed a line, so the question's line is still open.
             self.note("")
         return answer.strip()
-
-    def agrees(self, question: str) -> bool:
-        return self.ask(f"{question} [y/N]").lower() in {"y", "yes"}
 
     def write_out(self, text: str, path: Path | None) -> None:
         """Writes to the file, or to standard output where there is none or it is `-`."""
@@ -95,16 +95,9 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
     return parse
 
 
-def similarity(text: str) -> float:
-    score = float(text)
-    if math.isnan(score) or abs(score) > 1:
-        raise argparse.ArgumentTypeError("give a cosine similarity, from -1 to 1")
-    return score
-
-
 @contextmanager
 def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yields the function that advances it."""
+    """Shows a progress bar, and yields the function that advances it."""
     columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
         yield partial(progress.advance, progress.add_task(title, total=total))

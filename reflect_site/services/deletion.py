@@ -59,10 +59,8 @@ def archive_study(study: Study, *, archived: bool = True, actor: User | None = N
     audit.record(study, study, Decided.ARCHIVED if archived else Decided.UNARCHIVED, actor=actor)
 
 
-def delete_study(study: Study, *, typed_name: str) -> None:
-    """Deletes everything that the study holds. It can't be undone, so the person types its name."""
-    if typed_name.strip() != study.name:
-        raise ReflectError(f"Nothing was deleted. To confirm, type the study's name: {study.name}")
+def delete_study(study: Study) -> None:
+    """Deletes everything that the study holds, for good."""
     with transaction.atomic():
         if not lock_all_workers(study.pk).being_deleted and (obstacle := obstacle_to_deleting(study)):
             raise ReflectError(f"Nothing was deleted. {obstacle}")

@@ -13,7 +13,7 @@ from django.utils.text import Truncator
 from collection.db.locks import lock, lock_study
 from collection.db.steps import in_steps
 from collection.db.table_statistics import analyse_after_loading
-from collection.lib.errors import ReflectError
+from collection.lib.errors import Note, ReflectError, Remedy, as_notes
 from collection.lib.text import count_of, first_few, storable
 from collection.loading.fitting import (
     apply_later_rejections,
@@ -56,7 +56,7 @@ from reflect_site.services.settings import apply_settings
 class Loaded:
     added: int
     summary: str
-    notes: list[str]
+    notes: list[Note]
     first: list[Dialogue] = field(default_factory=list, kw_only=True)  # The first few that it added.
     replaced: int = 0
 
@@ -84,15 +84,13 @@ class Destination:
 
     @contextmanager
     def step(self, *, dry_run: bool) -> Iterator[tuple[Study, Upload]]:
-        """One transaction. A dry run takes it back."""
+        """Opens one transaction, which a dry run takes back."""
         with transaction.atomic():
             study = lock_study(ensure_study(self.name).pk)
             if self.settings:
                 apply_settings(study, self.settings, actor=self.actor)
             if isinstance(upload := self.source, str):
-                upload = study.uploads.create(
-                    name=upload[-255:], replace=self.replace, keep_both=self.keep_both
-                )
+                upload = study.uploads.create(name=upload[-255:])
             if Job.objects.filter(upload=upload, state=Job.State.CANCELLED).exists():
                 raise Interrupted
             yield study, upload
@@ -101,29 +99,15 @@ class Destination:
             self.source, self.settings = upload, {}
 
 
-def load(
-    study_name: str,
-    contents: Contents,
-    *,
-    source: str | Upload,
-    replace: bool = False,
-    keep_both: bool = False,
-    dry_run: bool = False,
-    actor: User | None = None,
-    settings: Mapping[str, Any] | None = None,
-) -> Loaded:
+def load(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded:
     """Stores a file's contents, making the study if it is new. A dry run takes it all back.
 
     A record that has a stored dialogue's id and other text is refused, without `replace` or `keep_both`.
     """
-    if replace and keep_both:
-        one, other = map(contents.options.name_for, ["replace", "keep_both"])
-        raise ReflectError(f"Choose either {one} or {other}.")
-    if replace and contents.work:
+    if into.replace and contents.work:
         raise ReflectError(
             "Only a file of dialogues can replace what is stored. This one holds finished work."
         )
-    into = Destination(study_name, source, replace, keep_both, actor, settings or {})
     loaded = (load_work if contents.work else load_dialogues)(into, contents, dry_run=dry_run)
     if isinstance(upload := into.source, Upload) and not (upload.job_id or upload.dialogues.exists()):
         upload.delete()
@@ -138,20 +122,19 @@ def load_dialogues(into: Destination, contents: Contents, *, dry_run: bool) -> L
             stored = set(study.dialogues.values_list("fingerprint", flat=True))
             in_file = {each.fingerprint: each for each in records}
             new = [each for fingerprint, each in in_file.items() if fingerprint not in stored]
-            refuse_clashes(study, new, in_file, contents.options)
+            refuse_clashes(study, new, in_file)
         replacement = Replacement(study, records, actor=into.actor) if into.replace else None
-        notes = replacement.make_way() if replacement else []
+        notes = as_notes(replacement.make_way() if replacement else [], "replaced")
         if mended := mended_metadata(study, records):
             which = f"The file has other metadata for {count_of(len(mended), 'stored dialogue')}"
             if into.replace:
                 Dialogue.objects.bulk_update(mended, ["metadata"], batch_size=200)
-                notes.append(f"{which}, which now have it.")
+                notes.append(Note(f"{which}, which now have it.", "metadata_replaced"))
             else:
-                notes.append(
-                    f"{which}. They keep their own, unless you give {contents.options.name_for('replace')}."
-                )
+                remedy = Remedy("To take the file's", replace=True)
+                notes.append(Note(f"{which}. They keep their own.", "other_metadata", (remedy,)))
         result = store_dialogues(study, records, upload, contents.options.base_turn)
-        notes += replacement.hand_over() if replacement else []
+        notes += as_notes(replacement.hand_over() if replacement else [], "replaced")
     notes += notes_on(contents)
     result.already_stored += len(contents.dialogues) - len(records)
     summary = result.summary(study, verb)
@@ -160,18 +143,20 @@ def load_dialogues(into: Destination, contents: Contents, *, dry_run: bool) -> L
     if attached:
         summary += f" {verb} the original reply to {count_of(attached, 'dialogue')} of finished work."
     if result.without_base_turn and contents.options.base_turn != "none":
-        notes.append(
-            f"Without a base turn, and so not for Stage 1: {count_of(result.without_base_turn, 'dialogue')}. "
-            f"To set one, load the file again with {contents.options.advice('base_turn', 'first')} "
-            "(or last, or a turn's number)."
+        text = (
+            f"Without a base turn, and so not for Stage 1: {count_of(result.without_base_turn, 'dialogue')}."
         )
-    notes += contents.warnings + result.notes()
+        remedy = Remedy(
+            "To set the first turn (or the last, or a number) as you load it again", base_turn="first"
+        )
+        notes.append(Note(text, "no_base_turn", (remedy,)))
+    notes += as_notes(contents.warnings + result.notes(), "file_warning")
     replaced = len(replacement.successors) if replacement else 0
     return Loaded(result.added, summary, notes, replaced, first=result.first)
 
 
 def load_work(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded:
-    """It goes in part by part, and loading the file again adds only what a crash left out.
+    """Stores work part by part. Loading the file again adds only what a crash left out.
 
     Every part is first tried and taken back, so that a file with a fault stores nothing.
     """
@@ -191,9 +176,13 @@ def load_work(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded
         f"{count:,} {Assignment.Status(name).label.lower()}" for name, count in statuses.items()
     )
     added = f"{verb} {count_of(statuses.total(), 'assignment')}{counts and ': '}{counts}."
-    notes = [*notes_on(contents), *dict.fromkeys(loaded.notes), *result.notes()]
+    warnings = [
+        *dict.fromkeys(loaded.notes),
+        *result.notes(),
+        *first_few(contents.warnings + loaded.warnings),
+    ]
     summary = f"{result.summary(study, verb)} {added}"
-    return Loaded(result.added, summary, notes + first_few(contents.warnings + loaded.warnings))
+    return Loaded(result.added, summary, notes_on(contents) + as_notes(warnings, "file_warning"))
 
 
 def refuse_clashing_work(study: Study, parts: list[Contents]) -> None:
@@ -206,7 +195,7 @@ def refuse_clashing_work(study: Study, parts: list[Contents]) -> None:
                 in_file.add(stored.fingerprint)
             else:
                 new.append(record)
-    refuse_clashes(study, new, in_file, parts[0].options, can_replace=False)
+    refuse_clashes(study, new, in_file, can_replace=False)
 
 
 def store_part(study: Study, part: Contents, upload: Upload, loaded: WorkLoaded) -> None:
@@ -251,28 +240,23 @@ def store_new_dialogues(study: Study, contents: Contents, upload: Upload | None)
     return result
 
 
-def notes_on(contents: Contents) -> list[str]:
-    notes = [unread_note(contents)] if contents.unread_columns else []
-    if contents.metadata_names:
-        notes.append(
-            "Kept as metadata, and not shown unless you map them: "
-            f"{', '.join(first_few(list(contents.metadata_names)))}."
-        )
-    if contents.unnamed:
-        notes.append(
-            f"No speakers are named in {count_of(contents.unnamed, 'dialogue')}, "
-            f"so {UNNAMED_SPEAKER} and {RESPONDER} take turns."
-        )
-    if contents.skipped:
-        notes.append(
-            "\n  ".join(
-                [
-                    f"Skipped {count_of(len(contents.skipped), 'bad record')}:",
-                    *first_few(contents.skipped, 1000),
-                ]
-            )
-        )
-    return list(map(storable, notes))
+def notes_on(contents: Contents) -> list[Note]:
+    kept, unnamed = (
+        ", ".join(first_few(list(contents.metadata_names))),
+        count_of(contents.unnamed, "dialogue"),
+    )
+    skipped = [
+        f"Skipped {count_of(len(contents.skipped), 'bad record')}:",
+        *first_few(contents.skipped, 1000),
+    ]
+    texts = {
+        "unread_columns": contents.unread_columns and unread_note(contents),
+        "metadata": kept and f"Kept as metadata, and not shown unless you map them: {kept}.",
+        "no_speakers": contents.unnamed
+        and f"No speakers are named in {unnamed}, so {UNNAMED_SPEAKER} and {RESPONDER} take turns.",
+        "skipped": contents.skipped and "\n  ".join(skipped),
+    }
+    return [Note(storable(str(text)), code) for code, text in texts.items() if text] + contents.advice
 
 
 def sample(record: DialogueRecord | Dialogue) -> str:

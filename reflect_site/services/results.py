@@ -66,19 +66,13 @@ class RoundView:
 
     @property
     def runs_to_finish(self) -> list[dict[str, Any]]:
-        """Each has the fields of the form that quotes what it still lacks."""
+        """The unfinished runs, each with the fields of the form that quotes what it still lacks."""
 
         def typed(options: dict[str, Any]) -> dict[str, str]:
-            given = {
-                name: value
-                for name, value in options.items()
-                if value not in (None, "", []) and value is not False
-            }
             return {
-                name: ("\n" if name == "param" else ",").join(value)
-                if isinstance(value, list)
-                else str(value)
-                for name, value in given.items()
+                name: "\n".join(value) if isinstance(value, list) else str(value)
+                for name, value in options.items()
+                if value is not None
             }
 
         runs = unfinished_runs(self.round, self.findings.figures)

@@ -8,28 +8,33 @@ from django.db import transaction
 
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
+from collection.lib.inputs import BadInput
 from collection.lib.money import decimal_amount, parse_cents
-from collection.lib.shapes import BadSetting
-from collection.lib.yaml_files import as_yaml, reading_yaml
+from collection.lib.yaml_files import as_yaml
 from collection.models import CheckQuestion, Decided, Job, Question, Study, Wording
 from collection.pay.budget import set_budget
 from collection.studies import audit
 from collection.studies.base_turns import name_responder
-from collection.studies.catalog import checked_name, ensure_study, reword
+from collection.studies.catalog import checked_name, reword
 from collection.studies.jobs import restart
 from collection.studies.settings import frozen_settings
 from evaluation.ratings.known_items import known_items, set_known_items
 from quality.concerns.raising import hold_back
 from quality.review.sampling import draw_sample
+from reflect_site.services import study_settings
 from reflect_site.services.settings_language import in_their_language
-from reflect_site.services.settings_schema import FIELDS, cleaned
 
-Settings = dict[str, Any]
+COLUMNS = {field.name for field in Study._meta.fields}
 
 
-def read_settings(study: Study) -> Settings:
+def cleaned(given: Any) -> dict[str, Any]:
+    """Checks the given settings, and returns them in the form that `read_settings` gives."""
+    return study_settings.Settings.read(given).model_dump(mode="json", exclude_unset=True)
+
+
+def read_settings(study: Study) -> dict[str, Any]:
     return {
-        **{name: getattr(study, name) for name in FIELDS},
+        **{name: getattr(study, name) for name in study_settings.Settings.model_fields if name in COLUMNS},
         "budget": None if study.budget_cents is None else decimal_amount(study.budget_cents),
         "target_hourly_rate": decimal_amount(study.target_hourly_cents),
         "questions": list(study.questions.values("dimension", "text")),
@@ -49,7 +54,7 @@ def read_settings(study: Study) -> Settings:
 
 
 @transaction.atomic
-def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None = None) -> list[str]:
+def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None) -> list[str]:
     """Changes all that is given, or nothing. Returns the keys whose values changed."""
     wanted = cleaned(given)
     # With its tasks locked, no worker can see a question between the check and the change.
@@ -66,12 +71,12 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     changes = {key: value for key, value in wanted.items() if value != current[key]}
     for key, reason in frozen.items():
         if key in changes:
-            raise BadSetting((key,), reason)
+            raise BadInput((key,), reason, code="frozen")
     for key, value in changes.items():
         try:
             store(study, key, value)
         except ReflectError as error:
-            raise BadSetting((key,), str(error)) from error
+            raise BadInput((key,), str(error), code=error.code) from error
     if changes:
         audit.record(study, study, Decided.SETTINGS_CHANGED, actor=actor, reason=", ".join(changes))
     if "model" in changes:
@@ -126,28 +131,11 @@ def rename_study(study: Study, name: str) -> bool:
     return True
 
 
-@transaction.atomic
-def copy_study(study: Study, name: str, *, actor: User | None = None) -> Study:
-    """Makes a study with the same settings, and no dialogues or work."""
-    copy = ensure_study(unused_name(name))
-    apply_settings(copy, read_settings(study), actor=actor)
-    return copy
-
-
 def unused_name(name: str) -> str:
     if Study.objects.filter(name=(name := checked_name(name))).exists():
-        raise BadSetting(("name",), f"There is already a study named “{name}”.")
+        raise BadInput(("name",), f"There is already a study named “{name}”.")
     return name
 
 
 def settings_file(study: Study) -> str:
     return as_yaml(read_settings(study))
-
-
-@transaction.atomic
-def apply_settings_file(
-    study_name: str, content: bytes, file_name: str, *, actor: User | None = None
-) -> list[str]:
-    """Makes the study if it is new. A key that the file leaves out keeps its value."""
-    with reading_yaml(content, file_name) as given:
-        return apply_settings(ensure_study(study_name), given, actor=actor)

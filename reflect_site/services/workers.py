@@ -1,14 +1,10 @@
-"""A study's workers as plain data, and rosters filled from them."""
+"""A study's workers as plain data, and those of them who are fit for a roster."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q
 
-from collection.lib.errors import ReflectError
-from collection.models import Assignment, Roster, Study
-from collection.workers.rosters import add_members, ensure_roster, find_roster, remove_members
+from collection.models import Assignment, Study
 from evaluation.ratings.qualification import who_passed
 from evaluation.ratings.rounds import find_round
 from quality.concerns.raising import IS_A_PERSON
@@ -17,7 +13,7 @@ from quality.models import Concern
 
 
 def workers_data(study: Study) -> list[dict[str, Any]]:
-    """Those with the worst concerns come first."""
+    """A row for each worker, those with the worst concerns first."""
     submitted = Count("assignments", filter=Q(assignments__submitted_at__isnull=False))
     rows: dict[int, dict[str, Any]] = {
         each.pk: {
@@ -37,7 +33,7 @@ def workers_data(study: Study) -> list[dict[str, Any]]:
 
 
 def good_workers(study: Study, round_number: int | None = None) -> list[str]:
-    """Those with counted work, no block and no standing concern.
+    """The ids of those with counted work, no block and no standing concern.
 
     Of a qualification round, those who passed.
     """
@@ -49,21 +45,3 @@ def good_workers(study: Study, round_number: int | None = None) -> list[str]:
         if (rated := find_round(study, round_number)).pass_mark:
             people = people.filter(pk__in=who_passed(rated))
     return list(people.filter(Exists(work)).values_list("platform_id", flat=True))
-
-
-@transaction.atomic
-def change_roster(
-    name: str,
-    *,
-    add: Iterable[str] = (),
-    remove: Iterable[str] = (),
-    study: Study | None = None,
-    round_number: int | None = None,
-) -> Roster:
-    """Makes the roster if it is new and someone is to be added."""
-    if round_number and not study:
-        raise ReflectError("Name the study that the round is in.")
-    roster = ensure_roster(name) if (add := list(add)) or study else find_roster(name)
-    add_members(roster, [*add, *(good_workers(study, round_number) if study else [])])
-    remove_members(roster, remove)
-    return roster

@@ -12,6 +12,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import RequestFactory
 from django.urls import URLResolver, get_resolver, reverse
+from django.utils import timezone
 
 from collection.batches.lifecycle import pause_batch
 from collection.models import (
@@ -20,6 +21,7 @@ from collection.models import (
     Dialogue,
     Inference,
     Job,
+    Message,
     Payment,
     Response,
     Roster,
@@ -27,12 +29,12 @@ from collection.models import (
     Worker,
 )
 from collection.pay.decisions import grant_bonus
-from collection.pay.fair import top_ups, total_cents
 from collection.pay.payouts import make_payout
 from collection.studies.catalog import ensure_study
 from evaluation.models import Rubric
 from quality.models import Concern, Flag, SpotCheck
 from reflect_site.services.settings import apply_settings
+from tests.support.admin import page_of, post_action, press
 from tests.support.people import Page, Person, answers, fields_of
 from tests.support.platforms import do_hit, launch_on
 from tests.support.studies import answer_one, join, judge, launch, let_holds_run_out, load, run
@@ -96,7 +98,7 @@ class World:
         return do_hit(mturk, "A1WORKER")
 
     def change_settings(self):
-        apply_settings(self.study, {"block_paste": True})
+        apply_settings(self.study, {"block_paste": True}, actor=None)
 
 
 @dataclass
@@ -131,18 +133,19 @@ def new_rubric(name):
     return {"name": name, "introduction": "Read.", **criterion}
 
 
-def launching(world):
-    form = {"stages": "1", "limit": 1, "confirm": "link,1,0/1/0"}
-    return Case([world.pk], form, whole_form=True, meanwhile=world.change_settings)
+def action(world, name, /, *, study=None, confirmed=False, **data):
+    case = Case([(study or world.study).pk, name], data)
+    if confirmed:
+        shown = post_action(world.request.getfixturevalue("admin_client"), *case.args, **data)
+        case.data |= {"confirm": shown.one("[name=confirm]").get("value")}
+    if name in {"launch", "rate"}:
+        case.whole_form, case.meanwhile = True, world.change_settings
+    return case
 
 
-def starting_a_run(world):
-    form, url = (
-        {"model": "m", "local": "on", "limit": 1},
-        reverse("admin:study_run", args=[world.pk, "draft"]),
-    )
-    shown = Page(url, 200, world.request.getfixturevalue("admin_client").post(url, form).text, {})
-    return Case([world.pk, "draft"], form | {"confirm": shown.one("[name=confirm]").get("value")})
+def unread_message(world):
+    Message.objects.create(visit=world.work.visit, platform_id="m", text="Hello", sent_at=timezone.now())
+    return on_row(world.work.visit)
 
 
 SETTINGS = "collection_study_change"
@@ -176,15 +179,16 @@ CASES = {
     "collection_payment_changelist mark_paid": lambda w: on_list(w.payment("unknown")),
     "collection_payment_changelist send_again": lambda w: on_list(w.payment("unknown")),
     "collection_payment_changelist call_off": lambda w: on_list(w.payment("due")),
-    "collection_roster_add": lambda w: Case([], {"name": "good", "add": "ann"}),
-    "collection_roster_change": lambda w: on_row(Roster.objects.create(name="good"), name="good", add="ann"),
+    "collection_roster_change": lambda w: on_row(Roster.objects.create(name="good"), name="better"),
     "collection_study_add": lambda w: Case([], {"name": "Another"}),
     SETTINGS: lambda w: Case([w.pk], {"consent": "New words."}, whole_form=True),
-    "collection_visit_change": lambda w: Case(
-        [w.work.visit_id], {"decision": "bonus", "amount": "1", "text": "Thanks"}, whole_form=True
-    ),
+    "collection_visit_change": unread_message,
     "collection_visit_changelist approve": lambda w: on_list(w.submitted_visit),
-    "collection_worker_change": lambda w: on_row(w.work.worker, decision="block", reason="Rude"),
+    "collection_worker_change": lambda w: Case(
+        [w.work.worker_id],
+        {"inference": w.work.inferences.first().pk, "reason": "Good"},
+        meanwhile=lambda: run("block", "s", "ann"),
+    ),
     "evaluation_rubric_add": lambda w: Case([], new_rubric("kindness"), whole_form=True),
     "evaluation_rubric_change": lambda w: Case(
         [Rubric.objects.first().pk], {"introduction": "New."}, whole_form=True
@@ -207,35 +211,34 @@ CASES = {
     "quality_reviewedinference_change": lambda w: on_row(Inference.objects.first(), decision="keep: Fine"),
     "quality_reviewedresponse_change": lambda w: on_row(Response.objects.first(), decision="drop: Rude"),
     "quality_spotcheck_change": lambda w: on_row(SpotCheck.objects.first(), decision="yes-yes"),
-    "study_apply": lambda w: on_study(w, SETTINGS, file=("s.yaml", b"block_paste: true")),
-    "study_archive": lambda w: on_study(w, SETTINGS, study=ensure_study("idle")),
-    "study_batch": lambda w: on_study(w, "study_overview", w.batch.pk, change="Paused"),
-    "study_copy": lambda w: on_study(w, SETTINGS, name="Copy"),
     "study_dialogues": lambda w: Case(
-        [w.pk], {"upload": "store", "file": ("d.json", b"[]")}, meanwhile=w.change_settings
+        [w.pk], {"upload": "store", "source": ("d.json", b"[]")}, meanwhile=w.change_settings
     ),
     "study_dialogues_change": lambda w: on_study(w, "study_dialogues", cancel=w.job("waiting").pk),
-    "study_fair_pay": lambda w: Case([w.pk], {"total": total_cents(top_ups(w.study))}),
     "study_invites": lambda w: Case([w.pk, w.batch.pk], {"names": "Dee"}),
-    "study_launch": launching,
-    "study_payout": lambda w: on_study(w, "study_fair_pay", make_payout(w.study, actor=None).number),
-    "study_payouts": lambda w: on_study(w, "study_fair_pay"),
-    "study_rate": lambda w: Case(
-        [w.pk],
-        {"systems": "original", "limit": 1, "confirm": "link,3,0/1/0"},
-        whole_form=True,
-        meanwhile=w.change_settings,
+    "study_action apply": lambda w: action(w, "apply", path=("s.yaml", b"block_paste: true")),
+    "study_action archive": lambda w: action(w, "archive", study=ensure_study("idle")),
+    "study_action pause": lambda w: action(w, "pause", batch=w.batch.pk),
+    "study_action copy": lambda w: action(w, "copy", name="Copy"),
+    "study_action fair_pay": lambda w: action(w, "fair_pay", confirmed=True),
+    "study_action launch": lambda w: action(w, "launch", confirmed=True, stage=1, limit=1),
+    "study_action owed": lambda w: action(w, "owed"),
+    "study_action owed, marking": lambda w: action(
+        w, "owed", payout=make_payout(w.study, actor=None).number, mark_paid="on"
     ),
-    "study_run": starting_a_run,
-    "study_load_labels": lambda w: Case(
-        [w.pk],
-        {
-            "rubric": Rubric.objects.get(name="ssi").pk,
-            "encoding": "utf-8",
-            "file": ("l.csv", b"id,rater,sensible\nd1,x,yes"),
-        },
+    "study_action rate": lambda w: action(w, "rate", confirmed=True, systems="original", limit=1),
+    "study_action draft": lambda w: action(w, "draft", confirmed=True, model="m", local="on", limit=1),
+    "study_action load_labels": lambda w: action(
+        w, "load_labels", rubric="ssi", path=("l.csv", b"id,rater,sensible\nd1,x,yes")
     ),
-    "study_remove": lambda w: on_study(w, SETTINGS, study=ensure_study("idle"), name="idle"),
+    "study_action delete": lambda w: action(w, "delete", study=ensure_study("idle"), answer_delete="idle"),
+    "study_action bonus": lambda w: action(
+        w, "bonus", visit=w.work.visit_id, amount="1", text="Thanks", confirm=""
+    ),
+    "study_action block": lambda w: action(w, "block", worker="ann", reason="Rude"),
+    "action roster": lambda w: Case(
+        ["roster"], {"name": Roster.objects.create(name="good").name, "add": "ann"}
+    ),
 }
 WORKER_ROUTES = {"arrive", "task", "draft", "return", "take_up", "visit"}
 # These change no data of a study's, whatever is posted to them.
@@ -254,7 +257,9 @@ def test_every_route_that_takes_a_post_has_a_case(admin_client, admin_user, requ
     world, asker, lacking = World(request), RequestFactory().get("/"), []
     asker.user = admin_user
     for route in routes(get_resolver().url_patterns):
-        if route.name in {*CASES, *WORKER_ROUTES} or HARMLESS.fullmatch(str(route.name)):
+        if route.name in {"action", "study_action", *CASES, *WORKER_ROUTES} or HARMLESS.fullmatch(
+            str(route.name)
+        ):
             continue
         model_admin = getattr(route.callback, "model_admin", None)
         if route.name.endswith("_changelist"):
@@ -272,13 +277,13 @@ def test_every_route_that_takes_a_post_has_a_case(admin_client, admin_user, requ
 
 @pytest.mark.parametrize("name", CASES)
 def test_an_admin_form_acts_once_and_not_from_a_stale_page(name, admin_client, request):
-    case, (route, _, action) = CASES[name](World(request)), name.partition(" ")
+    case, (route, _, chosen) = CASES[name](World(request)), name.partition(" ")
     url = reverse(f"admin:{route}", args=case.args)
 
     def opened():
         shown = Page(url, 200, admin_client.get(case.page or url).text, {})
         form = fields_of(shown) if case.whole_form else {"as_of": shown.one("[name=as_of]").value}
-        return form | case.data | ({"action": action} if action else {})
+        return form | case.data | ({"action": chosen} if route.endswith("_changelist") else {})
 
     def changes(form):
         before = everything()
@@ -320,14 +325,9 @@ def test_a_workers_form_acts_once_and_not_from_a_stale_page(route):
 
 def test_a_stale_page_says_what_changed_and_keeps_what_was_typed(admin_client, request):
     url = reverse("admin:collection_worker_change", args=[World(request).work.worker_id])
-    as_of = Page(url, 200, admin_client.get(url).text, {}).one("[name=as_of]").value
-    admin_client.post(url, {"decision": "block", "reason": "Rude"})
-    shown = Page(
-        url,
-        200,
-        admin_client.post(url, {"decision": "exclude", "reason": "My words", "as_of": as_of}).text,
-        {},
-    )
+    stale_tab, tab = (page_of(admin_client.get(url)) for _ in range(2))
+    press(admin_client, tab, "Block", reason="Rude")
+    shown = press(admin_client, stale_tab, "Exclude", reason="My words")
     assert "Nothing was done, because this changed after you opened it: Blocked by admin" in shown.text
     assert shown.one("#id_reason").value == "My words"
     assert not Worker.objects.filter(excluded=True).exists()

@@ -42,7 +42,7 @@ def test_a_closed_batch_keeps_what_it_wanted(page, mturk):
     launch_on("mturk", 1)
     do_hit(mturk, "AANN")
     PlatformState.objects.update(stop_reason="Out of money.")
-    shown = page("batch", {"change": "Closed"}, Batch.objects.get().pk).text
+    shown = page("close", {"batch": Batch.objects.get().pk}).text
     assert "is closed." in shown
     assert "1 of 3" in shown
     assert "Out of money" not in shown
@@ -57,11 +57,11 @@ def test_an_invite_only_batch_shows_no_link(page):
 
 def test_a_changed_reward_says_that_nothing_was_launched(page):
     load(1)
-    form = fields_of(page("launch")) | {"reward_1": "1"}
+    form = fields_of(page("launch")) | {"reward": "1"}
     confirm = page("launch", form).one("[name=confirm]").get("value")
     assert (
-        "Nothing was launched, because the cost"
-        in page("launch", form | {"confirm": confirm, "reward_1": "2"}).text
+        "The cost or your choices have changed"
+        in page("launch", form | {"confirm": confirm, "reward": "2"}).text
     )
 
 

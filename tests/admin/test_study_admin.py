@@ -55,10 +55,10 @@ def test_a_rounds_planted_items_are_added_kept_and_removed_on_the_settings_page(
         "sensible: never": "sensible: Give one of: yes, no",
     }
     for typed, problem in refusals.items():
-        refused = page("collection_study_change", form | {"planted_items-0-answers": typed}).text
-        assert problem in refused
-        assert "marked field under “Planted checks" in refused
-        assert "The tuba is purple." in refused
+        refused = page("collection_study_change", form | {"planted_items-0-answers": typed})
+        assert problem in refused.text
+        assert "marked field under “Planted checks" in refused.text
+        assert refused.one("[name=planted_items-0-text]").value == "The tuba is purple."
     assert known_items(study) == []
 
     page("collection_study_change", form | {"planted_items-0-answers": "Sensible : No\r\n\r\nspecific:no"})
@@ -85,7 +85,7 @@ def test_new_instructions_reach_new_tasks_only(page):
 
 def test_a_bad_upload_is_named_and_stores_nothing(page):
     load(1)
-    page("dialogues", {"upload": "", "file": SimpleUploadedFile("bad.json", b'{"speaker": "Sam"}')})
+    page("dialogues", {"upload": "", "source": SimpleUploadedFile("bad.json", b'{"speaker": "Sam"}')})
     assert "Working in the background" in page("dialogues").text
     run("sweep")
     assert "line 1: `turns` is missing" in page("dialogues").text
@@ -95,7 +95,7 @@ def test_a_bad_upload_is_named_and_stores_nothing(page):
 def test_an_upload_can_be_looked_at_before_it_is_stored(page):
     study = load(1)
     file = SimpleUploadedFile("talk.csv", "Who;turn 1;base turn\nZoë;Hello there;1\n".encode("cp1252"))
-    page("dialogues", {"upload": "check", "file": file, "encoding": "cp1252", "columns": "speaker=Who"})
+    page("dialogues", {"upload": "check", "source": file, "encoding": "cp1252", "columns": "speaker=Who"})
     run("sweep")
     assert (page("dialogues").turns, study.dialogues.count()) == (["Hello there"], 1)
     page("dialogues", {"confirm": ""})
@@ -115,9 +115,9 @@ def test_every_worker_page_can_be_previewed_without_recording_anything(page):
 
 def test_a_launch_opens_only_what_was_confirmed_and_only_once(page):
     load(4)
-    form = fields_of(page("launch")) | {"reward_1": "1", "reward_2": "1", "limit": 2}
+    form = fields_of(page("launch")) | {"reward": "1", "reward_2": "1", "limit": 2}
     confirm = {"confirm": page("launch", form).one("[name=confirm]").get("value")}
-    assert "Launch for up to $10.00" in page("launch", form | confirm | {"reward_1": "2"}).text
+    assert "Launch for up to $10.00" in page("launch", form | confirm | {"reward": "2"}).text
     assert not Batch.objects.exists()
     page("launch", form | confirm)
     page("launch", form | confirm)
@@ -128,8 +128,7 @@ def test_two_stages_that_pass_the_budget_together_are_refused(page):
     load(1)
     Study.objects.update(budget_cents=350)
     assert (
-        "budget is left"
-        in page("launch", fields_of(page("launch")) | {"reward_1": "1", "reward_2": "1"}).text
+        "budget is left" in page("launch", fields_of(page("launch")) | {"reward": "1", "reward_2": "1"}).text
     )
 
 
@@ -186,7 +185,7 @@ def test_a_refused_file_is_mapped_with_menus_and_its_advice_names_no_flag(page):
     study = load(1)
     page(
         "dialogues",
-        {"upload": "store", "file": SimpleUploadedFile("t.csv", b"Talk,Who,Said\n1,Al,Hi\n1,Bo,Ho\n")},
+        {"upload": "store", "source": SimpleUploadedFile("t.csv", b"Talk,Who,Said\n1,Al,Hi\n1,Bo,Ho\n")},
     )
     run("sweep")
     refused = page("dialogues")
@@ -204,7 +203,7 @@ def test_a_refused_file_is_mapped_with_menus_and_its_advice_names_no_flag(page):
 def test_storing_a_checked_file_with_changed_choices_checks_it_again_first(page):
     study = load(1)
     file = SimpleUploadedFile("t.csv", b"conv_id,speaker,text,Topic\n1,Al,Hi,Cats\n1,Bo,Ho,Cats\n")
-    page("dialogues", {"upload": "check", "file": file, "base_turn": "first"})
+    page("dialogues", {"upload": "check", "source": file, "base_turn": "first"})
     run("sweep")
     shown = page("dialogues")
     assert "By its name: conv_id" in shown.text

@@ -35,7 +35,7 @@ class ByAdmin:
         self.page = page
 
     def launch(self, reward, limit):
-        form = fields_of(self.page("launch")) | {"stages": "1", "reward_1": reward, "limit": limit}
+        form = fields_of(self.page("launch")) | {"stage": "1", "reward": reward, "limit": limit}
         quoted = self.page("launch", form)
         if (button := quoted.one("[name=confirm]")) is None:
             return quoted.text

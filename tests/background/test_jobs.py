@@ -13,7 +13,9 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def upload(page, record):
-    page("dialogues", {"upload": "store", "file": SimpleUploadedFile("a.jsonl", json.dumps(record).encode())})
+    page(
+        "dialogues", {"upload": "store", "source": SimpleUploadedFile("a.jsonl", json.dumps(record).encode())}
+    )
 
 
 def states():

@@ -112,7 +112,7 @@ def test_a_reward_is_stored_as_exact_cents():
         (["--limit", 0], "limit"),
         (["--limit", 10**30], "limit"),
         (["--return-url", "javascript:alert(1)"], "valid URL"),
-        (["--id-parameter", "a b"], "id_parameter"),
+        (["--id-parameter", "a b"], "--id-parameter"),
     ],
 )
 def test_bad_terms_open_nothing(options, message):

@@ -6,11 +6,10 @@ import pytest
 from django.core.management import CommandError
 
 import reflect
-from collection.batches.requests import request_batch
 from collection.lib.errors import ReflectError
+from collection.lib.watching import Watcher
 from collection.models import Batch
-from collection.models.terms import Terms
-from reflect_site.services.launching import launch_plan, plan_launch
+from reflect_site.actions.launching import Launch
 from tests.support.people import answers, fields_of
 from tests.support.rules import check_rules
 from tests.support.studies import answer_one, finished_study, join, launch, load, run, status
@@ -23,7 +22,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def test_a_paid_link_needs_a_yes_and_the_refusal_gives_the_cost(monkeypatch, typed, command, cost):
     (finished_study if command == "rate s" else load)(1)
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    with pytest.raises(CommandError, match=f"Nothing was launched. To spend up to {cost}"):
+    with pytest.raises(CommandError, match=f"nothing was done. To spend up to {cost}"):
         run(*command.split(), "--reward", "0.50")
     assert not Batch.objects.filter(imported=False).exists()
     assert "the work is unpaid" in run(*command.split())[0]
@@ -32,9 +31,9 @@ def test_a_paid_link_needs_a_yes_and_the_refusal_gives_the_cost(monkeypatch, typ
 def test_a_run_at_an_endpoint_needs_a_yes_and_the_refusal_gives_the_cost(monkeypatch, chat):
     finished_study(1)
     monkeypatch.setattr("sys.stdin", io.StringIO(""))
-    with pytest.raises(CommandError, match=r"Nothing was sent. This makes \d+ calls?, .*tokens.*--yes"):
+    with pytest.raises(CommandError, match=r"nothing was done. To make \d+ calls?, add --yes"):
         run("label", "s", "--rubric", "ssi", "--model", "m")
-    with pytest.raises(ReflectError, match=r"Nothing was sent. This makes \d+ calls?, .*tokens.*yes=True"):
+    with pytest.raises(ReflectError, match=r"pass yes=True.\nThis makes \d+ calls?, .*tokens"):
         reflect.study("s").label("ssi", model="m")
     assert not chat.charged
 
@@ -75,17 +74,17 @@ def test_the_quote_and_the_batch_page_show_the_terms_that_apply_and_no_others(ad
 
 
 def test_work_that_comes_in_during_a_relaunch_only_makes_it_smaller(page):
-    study = load(3)
+    load(3)
     link = launch(1, "--reward", "1")
     ann, bob = join(link, "ann"), join(link, "bob")
     run("close", "s")
-    plan = plan_launch([request_batch(study, 1, Terms(reward="2"))])
+    plan = (action := Launch(study="s", stage=1, reward="2")).plan(None)
     ann.submit(answers())
-    [launched] = launch_plan(plan, actor=None)
-    assert (plan.total_cents, launched.batch.capacity, launched.batch.committed_cents) == (600, 2, 400)
+    batch = Batch.objects.get(pk=action.apply(plan, Watcher()).data["batch"])
+    assert (plan.estimate["total_cents"], batch.capacity, batch.committed_cents) == (600, 2, 400)
 
     run("close", "s")
-    form = fields_of(page("launch")) | {"stages": "1", "reward_1": "3"}
+    form = fields_of(page("launch")) | {"stage": "1", "reward": "3"}
     confirm = page("launch", form).one("[name=confirm]").get("value")
     bob.submit(answers())
     page("launch", form | {"confirm": confirm})

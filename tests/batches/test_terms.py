@@ -11,7 +11,7 @@ from collection.lib.errors import ReflectError
 from collection.lib.inputs import BadInput, option
 from collection.models import Batch, PlatformState, Roster, Study
 from collection.models.terms import LinkTerms, Terms
-from reflect_site.services.launching import launch_plan, plan_launch
+from reflect_site.actions.launching import Launch
 from tests.support.platforms import launch_on
 from tests.support.studies import change_terms, launch, load
 
@@ -54,7 +54,7 @@ def refused(study, stage, **terms):
 
 
 def open_batch(study, stage=2, **terms):
-    return launch_plan(plan_launch([request_batch(study, stage, Terms.read(terms))]), actor=None)[0].batch
+    return Batch.objects.get(pk=reflect.study(study.name).launch(stage, yes=True, **terms).batch)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_term_that_could_have_no_effect_is_refused(study, stage, terms, term):
     ],
 )
 def test_prolific_refuses_a_term_that_another_would_replace(study, prolific, options, term):
-    with pytest.raises(CommandError, match=term):
+    with pytest.raises(CommandError, match=term.replace("_", "-")):
         launch_on("prolific", 1, *options)
     assert not Batch.objects.exists()
 
@@ -124,12 +124,16 @@ def test_a_relaunch_keeps_its_link_when_its_roster_has_been_renamed(study, admin
 
 def test_a_quote_changes_neither_the_request_nor_the_study(study, prolific):
     asked = Terms.read({"channel": "prolific", "reward": 2})
-    request, before = request_batch(study, 1, asked), dict(vars(study))
-    plan = plan_launch([request], budget="50")
-    assert (request.terms, vars(study), Study.objects.get().budget_cents) == (asked, before, None)
-    assert plan.quotes[0].price.terms == asked.but(tasks_per_visit=2, minutes_per_task=2)
+    quoted = Launch(study=study.name, stage=1, channel="prolific", reward="2", budget="50").plan(None).subject
+    [quote] = quoted.quotes
+    assert (quote.request.terms, quoted.study.budget_cents, Study.objects.get().budget_cents) == (
+        asked,
+        None,
+        None,
+    )
+    assert quote.price.terms == asked.but(tasks_per_visit=2, minutes_per_task=2)
     with pytest.raises(ReflectError, match=r"of the \$1\.00 budget"):
-        plan_launch([request], budget="1")
+        Launch(study=study.name, stage=1, channel="prolific", reward="2", budget="1").plan(None)
 
 
 def test_every_term_is_stored_and_only_a_platform_batch_has_a_platform_state(study, prolific):

@@ -9,7 +9,7 @@ from collection.pay import decisions as pay
 from collection.workers.exclusion import reject
 from tests.support.people import Person, answers
 from tests.support.platforms import accept_hit, assert_ledger_matches, do_hit, hand_back, launch_on, pass_time
-from tests.support.studies import join, launch, load, run, status
+from tests.support.studies import command, join, launch, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -24,8 +24,8 @@ def hit(mturk):
 def test_without_an_endpoint_launch_tells_of_the_closure_first(monkeypatch, capsys):
     load(1)
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
-    with pytest.raises(CommandError, match="Nothing was launched"):
-        call_command("launch", "s", "--stage", "1", "--channel", "mturk", "--reward", "1")
+    with pytest.raises(CommandError, match="nothing was done"):
+        call_command(command("launch"), "s", "--stage", "1", "--channel", "mturk", "--reward", "1")
     assert "closed Mechanical Turk on 2026-09-30. Use Prolific or a link" in capsys.readouterr().err
 
 

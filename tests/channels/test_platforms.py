@@ -18,6 +18,7 @@ from collection.sync.batch_job import sync_if_due
 from collection.workers import standing
 from collection.workers.feedback import send_feedback
 from reflect_site.services.erasure import erase_worker
+from tests.support.admin import post_action
 from tests.support.platforms import (
     assert_ledger_matches,
     do_hit,
@@ -38,9 +39,14 @@ def on(request, admin_client):
     load(2)
 
     def decide(visit, decision, **fields):
-        url = reverse("admin:collection_visit_change", args=[visit.pk])
-        form = {"decision": decision, "token": "t1", "text": "Thank you", "category": "LOW_EFFORT"} | fields
-        page = admin_client.post(url, form, follow=True).text
+        form = {
+            "visit": visit.pk,
+            "token": "t1",
+            "text": "Thank you",
+            "category": "LOW_EFFORT",
+            "confirm": "",
+        }
+        page = post_action(admin_client, visit.batch.study_id, decision, **form | fields).html
         run("sweep")
         return page
 
@@ -67,7 +73,7 @@ def test_launch_shows_the_cost_and_publishes_nothing_without_a_yes(on, monkeypat
     arguments += on.calls([], ["--minutes-per-task", 2])
     for typed in ("", "n\n"):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-        with pytest.raises(CommandError, match="Nothing was launched"):
+        with pytest.raises(CommandError, match="nothing was done"):
             run(*arguments)
     assert not Batch.objects.exists()
     monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
@@ -149,7 +155,7 @@ def test_a_rejection_reopens_the_place_only_when_the_work_is_left_out_too(on):
     on.decide(first, "reject", text=FEEDBACK)
     assert (status()["inferences"]["total"], on.is_recruiting()) == (10, False)
     assert status()["spending"]["visits_to_decide"] == 1
-    on.decide(second, "reject", text=FEEDBACK, also_leave_out="on")
+    on.decide(second, "reject", text=FEEDBACK, also_leave_out="on", token="t2")
     assert (status()["inferences"]["total"], on.is_recruiting()) == (5, True)
     on.work(3)
     assert (status()["inferences"]["total"], on.platform.paid) == (10, [])
@@ -158,7 +164,7 @@ def test_a_rejection_reopens_the_place_only_when_the_work_is_left_out_too(on):
 def test_replacing_paid_work_needs_room_in_a_budget(on):
     on.launch(1)
     on.work(1)
-    on.decide(on.work(2), "leave-out")
+    on.decide(on.work(2), "leave_out")
     assert not on.is_recruiting()
     assert "confirmed total" in run("status", "s")[0]
     Study.objects.update(budget_cents=500)
@@ -172,7 +178,7 @@ def test_a_message_whose_reply_is_lost_is_not_sent_again(on):
     on.decide(visit, "approve")
     on.platform.fail_next(on.calls("NotifyWorkers", "POST messages/"), "lose")
     on.decide(visit, "message", text="First <b>")
-    on.decide(visit, "message", text="Second")
+    on.decide(visit, "message", text="Second", token="t2")
     assert [text for _, text in on.platform.messages] == ["First <b>", "Second"]
     assert list(Notice.objects.order_by("pk").values_list("state", flat=True)) == ["unknown", "done"]
 

@@ -11,6 +11,7 @@ from collection.lib.errors import ReflectError
 from collection.models import Assignment, Payment, Study, Task, Visit, Worker
 from collection.pay import decisions as pay
 from collection.workers.exclusion import leave_out_visit, reject
+from tests.support.admin import page_of, press
 from tests.support.people import Person, answers, fields_of
 from tests.support.platforms import (
     assert_ledger_matches,
@@ -133,9 +134,8 @@ def test_a_time_out_frees_the_place_and_its_work_is_paid_in_one_step(prolific, s
     visit = Visit.objects.get(platform_id=submission_id)
     assert "Unpaid, but its work (1 task) counts" in visit.attention
     url = reverse("admin:collection_visit_change", args=[visit.pk])
-    assert "Pay for their work" in admin_client.get(url).text
-    for token in "ab":
-        admin_client.post(url, {"decision": "approve", "token": token})
+    for tab in [page_of(admin_client.get(url)) for _ in range(2)]:
+        press(admin_client, tab, "Pay for their work", as_of="")
     run("sweep")
     assert ([each.cents for each in prolific.paid], status()["spending"]["visits_to_decide"]) == ([50], 0)
 
@@ -245,7 +245,7 @@ def test_a_participants_message_is_shown_beside_their_visit_even_after_the_batch
     url = reverse("admin:collection_visit_change", args=[visit.pk])
     assert url in admin_client.get(page("overview").link("Participants' messages")).text
     assert "Please &lt;b&gt;delete" in admin_client.get(url).text
-    admin_client.post(url, {"decision": "read", "token": "t"})
+    press(admin_client, page_of(admin_client.get(url)), "Mark as read")
     assert "Participants' messages none" in page("overview").text
 
 
@@ -256,7 +256,7 @@ def test_a_budget_changes_its_currency_only_when_a_person_says_so(prolific, page
     question = "the budget of $100.00 would become £100.00"
     with pytest.raises(CommandError, match=re.escape(question)):
         launch_on("prolific", 1)
-    form = fields_of(page("launch")) | {"stages": "1", "channel": "prolific", "reward_1": "1"}
+    form = fields_of(page("launch")) | {"stage": "1", "channel": "prolific", "reward": "1"}
     form |= {"confirm": page("launch", form).one("[name=confirm]").get("value")}
     assert (question in page("launch", form).text, Study.objects.get().currency) == (True, "USD")
     monkeypatch.setattr("sys.stdin", io.StringIO("y\ny\n"))

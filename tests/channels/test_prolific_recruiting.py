@@ -3,6 +3,7 @@ from django.core.management import CommandError
 
 import reflect
 from collection.models import Batch
+from tests.support.admin import press
 from tests.support.people import Person, fields_of
 from tests.support.platforms import do_submission, launch_on, newest_study, participant
 from tests.support.studies import load, run, status
@@ -52,7 +53,7 @@ def test_a_researcher_recruits_whom_they_need(prolific, page, way):
         terms |= {"channel": "prolific", "reward": 1, "exclude_studies": ["pilot"]}
         reflect.study("s").launch(1, filters=screeners, yes=True, **terms)
     else:
-        form = fields_of(page("launch")) | terms | {"stages": "1", "channel": "prolific", "reward_1": "1"}
+        form = fields_of(page("launch")) | terms | {"stage": "1", "channel": "prolific", "reward": "1"}
         form |= {"filters": "\r\n".join(screeners), "exclude_studies": "pilot"}
         page("launch", form | {"confirm": page("launch", form).one("[name=confirm]").get("value")})
     run("sweep")
@@ -100,7 +101,7 @@ def test_a_wrong_term_is_named_and_launches_nothing(options, message):
 
 
 @pytest.mark.parametrize("where", ["command", "admin", "prolific"])
-def test_a_draft_can_be_previewed_and_recruits_only_once_it_is_published(prolific, page, where):
+def test_a_draft_can_be_previewed_and_recruits_only_once_it_is_published(prolific, page, where, admin_client):
     launch_on("prolific", 1, "--draft")
     run("sweep")
     study = newest_study(prolific)
@@ -109,7 +110,7 @@ def test_a_draft_can_be_previewed_and_recruits_only_once_it_is_published(prolifi
     if where == "command":
         run("publish", "s")
     elif where == "admin":
-        page("batch", {"change": page("overview").one(".stall button").get("value")}, Batch.objects.get().pk)
+        press(admin_client, page("overview"), "Publish it")
     else:
         study["status"] = "ACTIVE"
     run("sweep")

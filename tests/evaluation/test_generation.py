@@ -105,7 +105,7 @@ def test_a_bad_key_is_not_echoed_and_other_settings_need_another_name(chat):
     generate_args = ("fs", "--temperature", 1, "--limit", 1)
     chat.key = "test-key"
     assert "has 5 responses" in generate(*generate_args)
-    with pytest.raises(CommandError, match="--name does that"):
+    with pytest.raises(CommandError, match="add --name"):
         generate()
 
 

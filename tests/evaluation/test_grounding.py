@@ -64,7 +64,7 @@ def test_the_gap_leaves_out_failed_calls_and_missing_labels(chat, page):
     assert (never["person_rate"], never["gap"], never["cohen_kappa"]) == (0, None, None)
     assert "unchecked" in result["labeller"]["note"]
     paid = len(chat.charged)
-    assert json.loads(run(*command)[0]) == result
+    assert json.loads(run(*command)[0]) | {"notes": []} == result | {"notes": []}
     assert reflect.study("s").grounding("bo", system="m-as-bo")["systems"] == result["systems"]
     assert len(chat.charged) == paid
     assert "The grounding gap" in page("ratings").text

@@ -134,12 +134,12 @@ def test_labels_survive_an_export_and_a_bad_file_stores_nothing(tmp_path):
 def test_people_get_a_random_sample_of_a_models_round_from_the_admin(chat, page):
     log_study(10)
     chat.decide = by_punctuation
-    form = fields_of(page("run", None, "label")) | {"rubric": "counselling", "model": "tiny"}
-    shown = page("run", form, "label")
+    form = fields_of(page("label")) | {"rubric": "counselling", "model": "tiny"}
+    shown = page("label", form)
     assert "40 calls" in shown.text
-    page("run", form | {"confirm": shown.one("[name=confirm]").get("value")}, "label")
+    page("label", form | {"confirm": shown.one("[name=confirm]").get("value")})
     run("sweep")
-    assert "tiny has labelled 40 items" in page("run", None, "label").text
+    assert "tiny has labelled 40 items" in page("label").text
     form = fields_of(page("rate")) | {"round": 1, "limit": 7, "raters": 2}
     page("rate", form | {"confirm": page("rate", form).one("[name=confirm]").get("value")})
     run("rate", "s", "--round", 1, "--limit", 5)
@@ -226,4 +226,5 @@ def test_a_classifier_learns_from_the_round_that_has_labels(tmp_path, page):
     load_labels(tmp_path, "counselling", [HEAD, *rows])
     run("rate", "s", "--rubric", "counselling")
     assert "has labelled round 1" in run("label", "s", "--rubric", "counselling", "--learn")[0]
-    assert "keeps its own rubric" in run("rate", "s", "--round", 1, "--rubric", "ssi")[1]
+    with pytest.raises(CommandError, match="keeps its own items and rubric"):
+        run("rate", "s", "--round", 1, "--rubric", "ssi")

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 import reflect
-from collection.lib.watching import Watcher
 from collection.models import Study
 from evaluation.generation.training import Example, encoded
 from quality.export.splits import splits
 from reflect_site import demo
-from reflect_site.services.runs import carry_out
+from reflect_site.actions.callers import Caller
+from reflect_site.actions.runs import Finetune
 from tests.support.labels import COUNSELLING, log_study
 from tests.support.studies import export, join, launch, load, run, status
 
@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.long, pytest.mark.once, pytest.mark.django_db(transact
 SMALL = "google/flan-t5-small"
 
 
-class Interrupting(Watcher):
+class Interrupting(Caller):
     steps = 0
 
     def advance(self, steps):
@@ -32,12 +32,12 @@ def test_training_on_the_demo_resumes_lowers_the_loss_and_leaves_the_test_split_
     from transformers import AutoModelForSeq2SeqLM
 
     demo.make_finished_study()
-    study, resumed = Study.objects.get(), Watcher()
-    options = {"model": SMALL, "max_steps": 3, "batch_size": 4, "limit": 1, "no_inferences": True}
+    study, resumed = Study.objects.get(), Caller(None)
+    action = Finetune(study=study.name, model=SMALL, max_steps=3, batch_size=4, limit=1, no_inferences=True)
     with pytest.raises(KeyboardInterrupt):
-        carry_out("finetune", study, options, Interrupting())
+        Interrupting(None).perform(action)
     resumed.advance = (seen := []).append
-    result = carry_out("finetune", study, options, resumed).data
+    result = resumed.perform(action).data
     assert seen[:3] == [1, 1, 1]
     assert result["test_loss_after"] < result["test_loss_before"]
     trained_on = json.loads(Path(result["folder"], "reflect.json").read_text())["trained_on"]

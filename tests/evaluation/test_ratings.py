@@ -239,10 +239,10 @@ def test_a_repeated_round_is_paid_for_only_when_confirmed(monkeypatch):
     finished_study(2)
     assert "Rating round 1" in run("rate", "s", "--reward", "0.30", "--yes")[0]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n"))
-    with pytest.raises(CommandError, match="Nothing was launched"):
+    with pytest.raises(CommandError, match="nothing was done"):
         rate("--reward", "0.30", "--systems", "reflect,original")
     assert len(rounds()) == 1
-    assert "`--round 1` offers" in run("rate", "s", "--reward", "0.30", "--yes")[1]
+    assert "still lacks, add --round 1" in run("rate", "s", "--reward", "0.30", "--yes")[1]
     assert len(rounds()) == 2
 
 

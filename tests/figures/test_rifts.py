@@ -68,15 +68,15 @@ def test_an_outage_and_a_cut_off_reply_are_no_answers_but_a_refusal_is_a_wrong_o
 @pytest.mark.django_db(transaction=True)
 def test_an_incomplete_run_says_so_and_both_pages_can_finish_it(replies, page):
     replies |= {0: 504, 1: 504}
-    form = fields_of(page("run", None, "rifts")) | {"model": "m", "labeller": "fair"}
-    page("run", form | {"confirm": page("run", form, "rifts").one("[name=confirm]").get("value")}, "rifts")
+    form = fields_of(page("rifts")) | {"model": "m", "labeller": "fair"}
+    page("rifts", form | {"confirm": page("rifts", form).one("[name=confirm]").get("value")})
     run("sweep")
     job = Job.objects.get(kind="rifts")
-    assert (job.state, "Finish it" in page("run", None, "rifts").text) == ("incomplete", True)
+    assert (job.state, "Finish it" in page("rifts").text) == ("incomplete", True)
     shown = page("ratings")
     assert "of 6, incomplete" in shown.text
     hidden = {each.name: each.value for each in shown.tree.cssselect(".ratings form input")}
-    assert "This makes 4 calls" in page("run", hidden, "rifts").text
+    assert "This makes 4 calls" in page("rifts", hidden).text
     replies.clear()
     page("dialogues_change", {"restart": job.pk})
     run("sweep")

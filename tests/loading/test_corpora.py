@@ -110,7 +110,7 @@ def test_half_an_emoji_fails_only_its_own_upload(page):
         "dialogues",
         {
             "upload": "store",
-            "file": SimpleUploadedFile("h.jsonl", (INPUTS / "half_emoji.jsonl").read_bytes()),
+            "source": SimpleUploadedFile("h.jsonl", (INPUTS / "half_emoji.jsonl").read_bytes()),
         },
     )
     run("sweep")

@@ -117,7 +117,7 @@ def test_a_bad_record_is_named_by_line_id_and_field_and_nothing_is_stored(change
         ("", "holds no dialogues"),
         ("[]", "holds no dialogues"),
         (LINES + "\n{oops", "line 3, column 2: not valid JSON"),
-        (LINES.encode("cp1252"), "line 2: not UTF-8.*--encoding"),
+        (LINES.encode("cp1252"), "line 2: not UTF-8.*\\n.*--encoding"),
         (LINES.encode("utf-16"), "line 1: not UTF-8"),
         ("[" * 100_000, "nested too deeply"),
         ("[" * 51 + "]" * 51, "the limit is 50 levels"),

@@ -182,7 +182,7 @@ def test_answers_inside_task_answers_are_found_and_a_blank_one_is_reported(resul
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        ([written("AA")], [], "--stage 1 or --stage 2"),
+        ([written("AA")], [], "--stage 1.\n.*--stage 2"),
         ([written("AA")], ["--stage", 1], "--column answer_1="),
         ([written("AA", SubmitTime="soon")], STAGE_1, "`SubmitTime` is “soon”"),
         (

@@ -48,7 +48,7 @@ def openings():
 
 def upload(page, name, records, **ticked):
     file = SimpleUploadedFile(name, json.dumps(records).encode())
-    page("dialogues", {"upload": "store", "file": file, **ticked})
+    page("dialogues", {"upload": "store", "source": file, **ticked})
     run("sweep")
     return page("dialogues").text
 
@@ -71,7 +71,7 @@ def test_a_mended_file_is_refused_in_the_words_of_the_command_python_and_the_pag
     with pytest.raises(ReflectError, match=r"(?s)replace=True.*keep_both=True"):
         reflect.study("s").load(records)
     shown = upload(page, "mended.json", records)
-    assert ("“Replace” ticked" in shown, "“Keep both” ticked" in shown, "--" in shown) == (True, True, False)
+    assert ("tick “Replace”" in shown, "tick “Keep both”" in shown, "--" in shown) == (True, True, False)
     assert "Which field" not in shown
     assert openings() == before
 
@@ -86,7 +86,7 @@ def test_ids_that_only_restart_are_kept_beside_the_stored_ones_from_anywhere(pag
 
 
 def test_replacing_and_keeping_both_at_once_is_refused():
-    with pytest.raises(CommandError, match="either --replace or --keep-both"):
+    with pytest.raises(CommandError, match="--keep-both: Either replace"):
         load(1, "--replace", "--keep-both")
 
 
@@ -136,7 +136,7 @@ def test_going_back_to_a_withdrawn_version_reinstates_it():
 def test_finished_work_under_a_taken_id_is_refused_whole_unless_both_are_kept():
     finished_study(2)
     records = [each | {"id": "d1", "utterances": [f"Other {n}."]} for n, each in enumerate(export()[:1] * 45)]
-    with pytest.raises(CommandError, match=r"(?s)--replace can't.*--keep-both"):
+    with pytest.raises(CommandError, match=r"(?s)can't be put in their place.*--keep-both"):
         load(records)
     assert Dialogue.objects.count() == 2
     assert load(records, "--keep-both").dialogues.count() == 47

@@ -98,7 +98,7 @@ def test_every_layout_stores_the_same_dialogue(load_file, name):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_refused_until_it_is_named(load_file, encoding):
-    with pytest.raises(CommandError, match=r"line [12]: not UTF-8.*--encoding"):
+    with pytest.raises(CommandError, match=r"line [12]: not UTF-8.*\n.*--encoding"):
         load_file("d.csv", WIDE.encode(encoding))
     load_file("d.csv", WIDE.encode(encoding), "--encoding", encoding)
     assert export("--format", "dialogues") == EXPECTED
@@ -126,7 +126,7 @@ def zip_bomb():
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
-        ("d.csv", "Who,Said\nSam,Hello\n", [], r"found: Who, Said.*--column"),
+        ("d.csv", "Who,Said\nSam,Hello\n", [], r"found: Who, Said.*\n.*--column"),
         ("d.csv", WIDE, ["--column", "context=Event"], "no column `event`"),
         ("d.csv", WIDE, ["--column", "Event"], "not a column mapping"),
         ("d.csv", WIDE, ["--encoding", "rot13"], "not an encoding"),
@@ -151,12 +151,12 @@ def zip_bomb():
         ("d.xlsx", zip_bomb, [], "unpacks to more than 200 MB"),
         ("d.csv", in_one_cell("(Later)\nAl: Hi\nBo: Hey\nAl: So"), [], "its first line has no name"),
         ("d.csv", "talk,speaker,text\nx,A,Hi\nx,B,Ho\ny,A,So\ny,B,No\n", [], "--column id=talk"),
-        ("d.csv", "id,text\n1,Hi\n2,Ho\n", [], "may be dialogues, turns or prompts.*--column turns=text"),
+        ("d.csv", "id,text\n1,Hi\n2,Ho\n", [], "may be dialogues, turns or prompts.*\n.*--column turns=text"),
         (
             "d.jsonl",
             '{"chosen": "Human: Hi Assistant: Yo", "rejected": "Hi"}',
             [],
-            "chosen, rejected.*turns=chosen",
+            "chosen, rejected.*\n.*turns=chosen",
         ),
         ("d.json", '{"talk": [{"by": "Al", "text": "Hi"}]}', [], "--column speaker=by"),
         ("d.txt", "Hi __eou__ Ho __eou__", [], "--turn-separator"),

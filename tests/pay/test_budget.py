@@ -102,7 +102,7 @@ def test_the_time_of_a_lapsed_hold_counts_when_its_draft_is_taken_up():
 def test_two_stages_are_refused_by_their_total(page):
     load(3)
     Study.objects.update(budget_cents=500)
-    form = fields_of(page("launch")) | {"reward_1": "0.50", "reward_2": "0.75"}
+    form = fields_of(page("launch")) | {"reward": "0.50", "reward_2": "0.75"}
     assert "This would cost $8.25, but only $5.00" in page("launch", form).text
 
 
@@ -117,7 +117,7 @@ def test_reopened_places_head_every_overview_and_filling_the_gaps_quotes_them(pa
     assert problem in admin_client.get("/admin/").text
     assert problem in page("overview").one(".overview > *").text_content()
 
-    form = fields_of(page("launch")) | {"stages": "1", "fill_gaps": "on"}
+    form = fields_of(page("launch")) | {"stage": "1", "fill_gaps": "on"}
     quoted = page("launch", form)
     assert "Reopens 2 assignments of Batch" in quoted.text
     assert (join(link, "bob").page.stage, launch(1, "--fill-gaps", "--yes")) == (None, link)

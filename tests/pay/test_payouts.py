@@ -50,27 +50,30 @@ def test_marking_pays_the_sheet_that_was_downloaded_and_nothing_newer(link, admi
 
 
 def test_no_two_sheets_on_the_pay_page_hold_the_same_money(link, page, admin_client, admin_user):
-    page("payouts", {"make": ""})
+    page("owed", {"make": ""})
     join(link, "ann").press("Start the next task")
     answer_one(link, "ann")
     answer_one(link, "bob")
     grant_bonus(Visit.objects.earliest("pk"), 10, actor=admin_user, reason="Thanks", token="t")
     assert "Make a payout of the $0.80 that is on no sheet" in page("fair_pay").text
-    shown = page("payouts", {"make": ""})
+    shown = page("owed", {"make": ""})
     sheets = [
         amounts(admin_client.get(shown.link(f"Download payout {n}")).getvalue().decode()) for n in (1, 2)
     ]
     assert sheets == [{"ann": "0.35"}, {"ann": "0.45", "bob": "0.35"}]
-    shown = page("payout", {"mark": ""}, 2).text
+    shown = page("owed", {"mark_paid": "on", "payout": 2}).text
     assert ("They are owed $0.35" in shown, "Download payout 1" in shown) == (True, True)
-    assert "They are owed $0.00" in page("payout", {"mark": ""}, 1).text
+    assert "They are owed $0.00" in page("owed", {"mark_paid": "on", "payout": 1}).text
 
 
 def test_the_command_writes_and_marks_all_open_payouts_together(link, tmp_path):
     owed()
     answer_one(link, "bob")
     printed, said = run("owed", "s")
-    assert (amounts(printed), "joins Payout 1 and Payout 2" in said) == ({"ann": "0.35", "bob": "0.35"}, True)
+    assert (amounts(printed), "This is Payout 1 and Payout 2" in said) == (
+        {"ann": "0.35", "bob": "0.35"},
+        True,
+    )
     assert owed("--payout", 2) == {"ann": "0.00", "bob": "0.35"}
     run("owed", "s", "--mark-paid", "-o", tmp_path / "pay.csv")
     with pytest.raises(CommandError, match=r"Nothing is owed.*Payout 1 and Payout 2"):
@@ -92,25 +95,27 @@ def test_a_bonus_on_an_open_sheet_is_called_off_only_once_the_sheet_is_discarded
 def test_the_pay_page_makes_downloads_marks_and_unmarks(link, page, admin_client):
     assert "They are owed $0.35" in page("fair_pay").text
     for _ in range(2):
-        page("payouts", {"make": ""})
+        page("owed", {"make": ""})
     answer_one(link, "bob")
-    assert "They are owed $0.35" in page("payout", {"mark": ""}, 1).text
-    assert "already marked" in page("payout", {"mark": ""}, 1).text
+    assert "They are owed $0.35" in page("owed", {"mark_paid": "on", "payout": 1}).text
+    assert "already marked" in page("owed", {"mark_paid": "on", "payout": 1}).text
     sheet = admin_client.get(page("fair_pay").link("Download payout 1"))
     assert amounts(sheet.getvalue().decode()) == {"ann": "0.35"}
-    assert "They are owed $0.70" in page("payout", {"unmark": ""}, 1).text
+    assert "They are owed $0.70" in page("owed", {"unmark": "on", "payout": 1}).text
 
 
 SLOW_READER = """
 import io, pathlib, time
 from django.core.management import call_command
+from reflect_site.actions.pay import Owed
+from reflect_site.management.action_command import ActionCommand
 
 class Waiting(io.StringIO):
     def write(self, text):
         pathlib.Path("reading").touch()
         time.sleep(600)
 
-call_command("owed", "s", "--mark-paid", stdout=Waiting())
+call_command(ActionCommand(Owed), "s", "--mark-paid", stdout=Waiting())
 """
 
 

@@ -81,12 +81,12 @@ def test_an_inference_kept_after_all_is_exported_in_place_of_its_replacement(adm
 
 
 def test_one_action_in_the_admin_prices_and_opens_both_stages(admin_client):
-    url = reverse("admin:study_launch", args=[Study.objects.get().pk])
-    form = dict(Page(url, 200, admin_client.get(url + "?gaps").text, {}).one("#launch").form_values())
-    form |= {"reward_1": "0.10", "reward_2": "0.20"}
+    url = reverse("admin:study_action", args=[Study.objects.get().pk, "launch"])
+    form = dict(Page(url, 200, admin_client.get(url + "?fill_gaps=on").text, {}).one("#action").form_values())
+    form |= {"reward": "0.10", "reward_2": "0.20"}
     priced = admin_client.post(url, form)
-    assert priced.context["total"] == 10 + 20 * (3 + 1)
-    admin_client.post(url, form | {"confirm": priced.context["summary"]})
+    assert priced.context["plan"].estimate["total_cents"] == 10 + 20 * (3 + 1)
+    admin_client.post(url, form | {"confirm": priced.context["confirmation"]})
     assert list(Batch.objects.filter(fills_gaps=True).order_by("pk").values_list("capacity", flat=True)) == [
         1,
         2,

@@ -8,6 +8,7 @@ from lxml import html
 
 from collection.models import Assignment, Decided, Decision, Dialogue, Inference, Response, Study, Worker
 from quality.models import Concern, Flag, Ruling, SpotCheck
+from reflect_site.actions import ACTIONS
 from tests.review.pages import flag_on, page_of
 from tests.support.people import answers
 from tests.support.studies import (
@@ -174,8 +175,12 @@ def test_a_reviewer_cannot_launch_pay_or_see_platform_ids(judged, client, django
         for page in pages:
             assert page.status_code == (200 if model._meta.app_label == "quality" else 403)
             assert "SECRET" not in page.text
-    for name in ("launch", "fair_pay", "payouts", "dialogues"):
-        assert client.post(reverse(f"admin:study_{name}", args=[Study.objects.get().pk])).status_code == 403
+    pk = Study.objects.get().pk
+    pages = [reverse(f"admin:study_{name}", args=[pk]) for name in ("fair_pay", "dialogues")]
+    pages += [reverse("admin:action", args=[name]) for name in ("roster", "rubric")]
+    of_a_study = ACTIONS.keys() - {"roster", "rubric", "load", "select"}
+    for url in pages + [reverse("admin:study_action", args=[pk, name]) for name in of_a_study]:
+        assert client.post(url).status_code == 403
 
 
 def test_skipping_frees_an_item_and_another_reviewer_is_told_who_has_the_rest(

@@ -31,9 +31,8 @@ for visit in Visit.objects.filter(state="approved")[:20]:
     grant_bonus(visit, 37, actor=None, reason="Thank you", token=str(visit.pk))
 """
 START_RUNS = """
-from reflect_site.services.runs import start_job
 for study in Study.objects.exclude(name="s"):
-    start_job("draft", study, {"model": "slow"}, actor=None)
+    study.jobs.create(kind="draft", arguments={"model": "slow"})
 """
 LEDGER = """
     SELECT kind, worker.platform_id, visit.platform_id, cents, fee_cents FROM collection_payment

@@ -8,12 +8,7 @@ from pathlib import Path
 import pytest
 from django.urls import reverse
 
-from collection.addresses import batch_url
-from collection.batches import lifecycle
-from collection.batches.quotes import quote_for
-from collection.batches.requests import request_batch
-from collection.models import Study, Worker
-from collection.models.terms import Terms
+from collection.models import Worker
 from collection.stages import STAGES, register
 from tests.stages.titles import TitleStage
 from tests.support.source import source_files
@@ -34,15 +29,9 @@ MAY_NAME_A_STAGE = (
     "evaluation/ratings/plans.py",
     "evaluation/ratings/stage.py",
     "quality/gaps.py",
+    "reflect_site/actions/rating.py",
     "reflect_site/demo.py",
-    # These take a stage as an option.
-    "reflect/interface.py",
-    "reflect_site/admin/launching.py",
-    "reflect_site/admin/settings_form.py",
-    "reflect_site/admin/upload_forms.py",
-    "reflect_site/management/",
     "reflect_site/services/loading.py",
-    "reflect_site/services/settings_schema.py",
 )
 
 
@@ -57,8 +46,7 @@ def titles(settings, transactional_db):
 
 
 def open_link(stage):
-    quote = quote_for(request_batch(Study.objects.get(), stage, Terms(reward="0.10")))
-    return batch_url(lifecycle.launch(quote, actor=None))
+    return launch(stage, "--reward", "0.10")
 
 
 def give_a_title(link, worker_id):

@@ -25,7 +25,7 @@ def test_a_rule_is_applied_again_except_where_a_turn_was_seen_or_chosen(tmp_path
     def turns():
         return [study.dialogues.get(pk=each.pk).base_turn for each in (seen, chosen, free)]
 
-    assert "Add --redo" in run("select", "s", "--base-turn", "last")[1]
+    assert "add --redo" in run("select", "s", "--base-turn", "last")[1]
     assert turns() == [1, 2, 1]
     assert "Set 1 base turn." in run("select", "s", "--base-turn", "last", "--redo")[0]
     assert turns() == [1, 2, 3]

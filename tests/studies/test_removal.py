@@ -77,7 +77,7 @@ def test_replacing_a_seen_dialogue_withdraws_it_and_keeps_its_work(page, tmp_pat
     load(1)
     answer_one(launch(1), "ann")
     file = SimpleUploadedFile("mended.jsonl", write_jsonl(tmp_path / "m", [MENDED]).read_bytes())
-    page("dialogues", {"upload": "store", "file": file, "replace": "on"})
+    page("dialogues", {"upload": "store", "source": file, "replace": "on"})
     run("sweep")
     assert "Withdrew 1 dialogue that the file replaces" in page("dialogues").text
     assert (ids(), [each["id"] for each in export()]) == (["d1-2"], ["d1"])
@@ -88,11 +88,11 @@ def test_a_study_is_deleted_after_its_name_is_typed_and_not_while_money_is_owed(
     load(1, name="other")
     answer_one(launch(1, "--reward", "1"), "ann")
     monkeypatch.setattr("sys.stdin", io.StringIO("yes\n"))
-    with pytest.raises(CommandError, match="type the study's name"):
+    with pytest.raises(CommandError, match="That is not confirmed"):
         run("delete", "s")
-    assert "owed $1.00" in page("remove", {"name": "s"}).text
+    assert "owed $1.00" in page("delete", {"answer_delete": "s"}).text
     run("owed", "s", "--mark-paid")
-    page("remove", {"name": "s"})
+    page("delete", {"answer_delete": "s"})
     assert (Study.objects.get().name, Dialogue.objects.count()) == ("other", 1)
 
 
@@ -121,5 +121,5 @@ def test_an_archived_study_leaves_the_list_and_cant_be_launched(page):
     assert (run("list")[0], "s (archived)" in run("list", "--all")[0]) == ("", True)
     with pytest.raises(CommandError, match="is archived"):
         launch(1)
-    page("archive", {"undo": ""})
+    page("archive", {"undo": "on"})
     assert launch(1)

@@ -5,6 +5,7 @@ from django.core.management import CommandError
 from hypothesis import given
 from hypothesis import strategies as st
 
+from collection.lib.sources import Source
 from collection.lib.yaml_files import as_yaml, reading_yaml
 from collection.models import Study
 from tests.support.people import fields_of
@@ -66,7 +67,7 @@ def test_a_file_makes_a_study_and_its_settings_make_an_equal_one(apply, saved):
         ),
         ("questions:\n  - dimension: A\n    txt: B", "line 3: questions.1.txt: There is no such key"),
         ("seed: 1\nseed: 2", "line 2: seed: This key is given twice"),
-        ("min_turns: 0", "line 1: min_turns: Ensure this value is greater than or equal to 1"),
+        ("min_turns: 0", "line 1: min_turns: Give at least 1"),
         ("budget: $5", "line 1: budget: “\\$5” is not an amount"),
         ("questions: []", "at least 1"),
         ("seed: 1\n\tmodel: x", "line 2: this is not valid YAML"),
@@ -93,17 +94,17 @@ def test_what_a_launch_rests_on_is_frozen_and_a_refused_file_changes_nothing(app
 
 @given(st.text(st.characters(exclude_categories=["Cs"]), min_size=1))
 def test_any_text_comes_back_from_a_file_as_it_went_in(text):
-    with reading_yaml(as_yaml({"text": text}).encode(), "s.yaml") as data:
+    with reading_yaml(Source("s.yaml", as_yaml({"text": text}).encode())) as data:
         assert data == {"text": text}
 
 
 def test_the_admin_downloads_uploads_and_copies(page, admin_client):
     study = load(1)
     assert (
-        "Saved: votes required"
-        in page("apply", {"file": SimpleUploadedFile("s.yaml", SETTINGS.encode())}).text
+        "Changed votes_required"
+        in page("apply", {"path": SimpleUploadedFile("s.yaml", SETTINGS.encode())}).text
     )
-    assert "s.yaml, line 1: sed" in page("apply", {"file": SimpleUploadedFile("s.yaml", b"sed: 1")}).text
+    assert "s.yaml, line 1: sed" in page("apply", {"path": SimpleUploadedFile("s.yaml", b"sed: 1")}).text
     download = admin_client.get(page("collection_study_change").link("Download these settings"))
     assert yaml.safe_load(download.getvalue()) == settings_of("s")
     assert (
@@ -119,7 +120,7 @@ def test_the_admin_downloads_uploads_and_copies(page, admin_client):
 def test_the_admins_selection_settings_follow_the_commands_rules(page):
     study = load(1)
     form = {"select": "", "model": study.model, "min_turns": 0, "redo": "on"}
-    assert "greater than or equal to 1" in page("dialogues", form).text
+    assert "Give at least 1" in page("dialogues", form).text
     study.embeddings.create(digest="old", vector=b"")
     page("dialogues", form | {"min_turns": 3})
     run("sweep")

@@ -13,6 +13,8 @@ from django.utils import timezone
 
 from collection.models import Assignment, Batch, Study
 from collection.models.work import GRACE
+from reflect_site.actions import ACTIONS
+from reflect_site.management.action_command import ActionCommand
 from tests.support.people import Person, answers, responses
 
 needs_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="needs DATABASE_URL")
@@ -29,10 +31,14 @@ def write_jsonl(path, records):
     return path
 
 
-def run(*arguments):
+def command(name):
+    return ActionCommand(ACTIONS[name]) if name in ACTIONS else name
+
+
+def run(name, *arguments):
     """Runs a command in this process, and returns its standard output and error."""
     out, err = io.StringIO(), io.StringIO()
-    call_command(*map(str, arguments), stdout=out, stderr=err)
+    call_command(command(name), *map(str, arguments), stdout=out, stderr=err)
     return out.getvalue(), err.getvalue()
 
 

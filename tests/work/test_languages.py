@@ -29,10 +29,10 @@ def test_each_catalogue_is_whole_and_compiled(code):
 @pytest.mark.django_db(transaction=True)
 def test_defaults_follow_the_language_and_what_was_written_stays(page):
     study = load(1)
-    apply_settings(study, {"wording": {"consent": "Unser Text."}})
+    apply_settings(study, {"wording": {"consent": "Unser Text."}}, actor=None)
     settings = read_settings(study) | {"language": "German", "currency": "EUR"}
-    assert "questions" in apply_settings(study, settings)
-    assert apply_settings(study, settings) == []
+    assert "questions" in apply_settings(study, settings, actor=None)
+    assert apply_settings(study, settings, actor=None) == []
     assert (study.language, study.model, study.wording("consent").text) == (
         "de",
         MULTILINGUAL_MODEL,

@@ -20,7 +20,9 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def test_a_wrong_answer_counts_once_however_often_it_is_sent():
     study = load(1)
     apply_settings(
-        study, {"checks": [{"stage": 1, "text": "Who?", "right_answer": "Me", "wrong_answers": ["You"]}]}
+        study,
+        {"checks": [{"stage": 1, "text": "Who?", "right_answer": "Me", "wrong_answers": ["You"]}]},
+        actor=None,
     )
     person = Person()
     person.open(f"{launch(1, '--completion-code', 'C0DE')}?worker=ann")

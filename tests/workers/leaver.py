@@ -10,11 +10,10 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import setup_test_environment
 
-from collection.loading.options import ReadOptions
+from collection.lib.sources import Source
 from collection.models import Inference, PlatformState, Receipt, Response, Worker
 from collection.pay.decisions import grant_bonus
 from collection.workers import standing
@@ -22,7 +21,8 @@ from collection.workers.feedback import send_feedback
 from evaluation.generation.finetuning import models_of
 from evaluation.generation.training import write_record
 from quality.review.decisions import drop_response, rule_on_inference
-from reflect_site.services.uploads import accept_upload
+from reflect_site.actions.loading import Load
+from reflect_site.actions.uploads import accept_upload
 from tests.support.people import Person, answers
 from tests.support.studies import judge, launch, load, run
 
@@ -73,10 +73,10 @@ def spread_the_leaver():
     batch.remember(terms=batch.terms.but(allowlist=(ID, "ann")))
     PlatformState.objects.create(batch=batch, filters=filters, warning=f"No such id: {ID}.")
     results = f"WorkerId,Answer\n{ID},{theirs.text}\n".encode()
-    accept_upload(study, SimpleUploadedFile(f"by {ID}.csv", results), ReadOptions(), dry_run=False)
+    accept_upload(Load(study=study.name, source=Source(f"by {ID}.csv", results)), dry_run=False, actor=None)
     study.jobs.update(state="failed", error=f"Row 2, by {ID}: “{theirs.text}” is no dialogue.")
     accept_upload(
-        study, SimpleUploadedFile("r.csv.gz", gzip.compress(results, 0)), ReadOptions(), dry_run=True
+        Load(study=study.name, source=Source("r.csv.gz", gzip.compress(results, 0))), dry_run=True, actor=None
     )
     study.jobs.filter(state="waiting").update(state="done")
     study.dialogues.filter(pk=theirs.dialogue_id).update(metadata={"by": ID, "said": theirs.text, "n": 1})

@@ -72,7 +72,7 @@ def test_the_sweep_finishes_a_deletion_that_broke_off(crash_between_steps):
     judge(ready_for_stage_2(2), "ann")
     crash_between_steps()
     with pytest.raises(SystemExit):
-        delete_study(Study.objects.get(), typed_name="s")
+        delete_study(Study.objects.get())
     assert Study.objects.get().being_deleted
     run("sweep")
     assert (Study.objects.count(), Assignment.objects.count()) == (0, 0)

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 import reflect
 from collection.models import Decision, Worker
+from tests.support.admin import page_of, press
 from tests.support.studies import answer_one, export, join, launch, load, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -32,9 +33,11 @@ def decide(request, admin_client):
     def by_page(action, undo=False):
         worker = Worker.objects.get()
         url = reverse("admin:collection_worker_change", args=[worker.pk])
-        decision = {"block": "unblock", "exclude": "include"}[action] if undo else action
-        assert f'value="{decision}"' in admin_client.get(url).text
-        assert admin_client.post(url, {"decision": decision, "reason": worker.pseudonym}).status_code == 302
+        labels = {"block": ["Block", "Unblock"], "exclude": ["Exclude", "Take their"], "erase": ["Erase"]}
+        shown = press(admin_client, page_of(admin_client.get(url)), labels[action][undo], reason="Because")
+        if action == "erase":
+            shown = press(admin_client, shown, "Erase", answer_erase=worker.pseudonym)
+        assert shown.url == url
 
     return {"command": by_command, "python": by_python, "page": by_page}[request.param]
 

@@ -18,7 +18,7 @@ import reflect
 from collection.lib.redaction import without_names, without_quotations
 from collection.models import Assignment, Batch, Decision, Dialogue, Scrub, Worker
 from evaluation.generation.forgetting import learning_no_erased_text
-from tests.support.people import Page
+from tests.support.admin import page_of, press
 from tests.support.platforms import do_hit, launch_on
 from tests.support.postgres import find_program
 from tests.support.processes import wait_until
@@ -150,10 +150,9 @@ def test_the_search_that_led_to_the_page_is_not_kept(admin_client):
     answer_one(launch(1), ID)
     worker = Worker.objects.get()
     url = f"{reverse('admin:collection_worker_change', args=[worker.pk])}?_changelist_filters=q%3D{ID}"
-    form = dict(Page(url, 200, admin_client.get(url).text, {}).one("form.panel").form_values())
-    form |= {"decision": "erase", "reason": worker.pseudonym}
-    assert "text and id are erased" in admin_client.post(url, form, follow=True).text
-    again = admin_client.post(url, form, follow=True).text
+    asked = press(admin_client, page_of(admin_client.get(url)), "Erase")
+    told, again = (press(admin_client, asked, "Erase", answer_erase=worker.pseudonym).text for _ in range(2))
+    assert "text and id are erased" in told
     assert ("sent before" in again, "Give feedback" in again) == (True, False)
     assert columns_holding([ID]) == set()
 

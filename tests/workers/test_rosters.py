@@ -5,8 +5,9 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 import reflect
-from collection.models import Batch, Roster, Worker
+from collection.models import Batch, Worker
 from reflect_site.services.erasure import erase_worker
+from tests.support.admin import page_of, press
 from tests.support.labels import last_round, load_labels, log_study
 from tests.support.people import Person
 from tests.support.platforms import launch_on
@@ -59,10 +60,10 @@ def test_a_file_of_ids_gives_the_same_roster_however_it_was_saved(tmp_path, cont
 
 
 def test_the_admin_adds_and_removes_people(admin_client):
-    admin_client.post(reverse("admin:collection_roster_add"), {"name": "r", "add": "ann\r\nbob"})
-    page = reverse("admin:collection_roster_change", args=[Roster.objects.get().pk])
-    admin_client.post(page, {"name": "r", "add": "cy", "remove": "ann"})
-    assert "bob, cy" in admin_client.get(page).text
+    form = page_of(admin_client.get(reverse("admin:collection_roster_add"), follow=True))
+    shown = press(admin_client, form, "Roster", name="r", add="ann\r\nbob")
+    form = page_of(admin_client.get(shown.link("Add or remove people")))
+    assert "bob, cy" in press(admin_client, form, "Roster", add="cy", remove="ann").text
 
 
 def test_whoever_reaches_a_qualification_rounds_pass_mark_joins_its_roster(tmp_path):

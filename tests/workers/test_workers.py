@@ -7,6 +7,7 @@ from collection.models import Assignment, CheckQuestion, Inference, Payment, Stu
 from collection.pay.fair import pay_top_ups, top_ups, total_cents
 from collection.workers.exclusion import reject
 from quality.models import Flag
+from tests.support.admin import page_of, post_action, press
 from tests.support.people import Person, answers, responses
 from tests.support.platforms import do_hit, do_submission, launch_on, participant
 from tests.support.studies import (
@@ -28,8 +29,13 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture
 def decide(admin_client):
     def decide(worker_id, decision, **fields):
-        url = reverse("admin:collection_worker_change", args=[Worker.objects.get(platform_id=worker_id).pk])
-        return admin_client.post(url, {"decision": decision, "reason": "Because"} | fields, follow=True).text
+        worker, form = Worker.objects.get(platform_id=worker_id), {"reason": "Because"} | fields
+        if decision == "feedback":
+            url = reverse("admin:collection_worker_change", args=[worker.pk])
+            return admin_client.post(url, form, follow=True).text
+        name = {"unblock": "block", "include": "exclude"}.get(decision, decision)
+        form |= {"worker": worker.pseudonym, "undo": name != decision, "answer_erase": form["reason"]}
+        return post_action(admin_client, worker.study_id, name, **form).html
 
     return decide
 
@@ -179,10 +185,11 @@ def test_fair_pay_adds_to_once_for_the_confirmed_total_and_within_the_budget(adm
     url = reverse("admin:study_fair_pay", args=[study.pk])
     # The break is capped at five medians, so the three tasks took 1,250 s: worth $5.21, and paid $1.50.
     assert admin_client.get(url).context["total"] == 371
-    assert "budget is left" in admin_client.post(url, {"total": 371}).text
+    tab = page_of(admin_client.get(url))
+    assert "budget is left" in press(admin_client, tab, "Pay these").text
     Study.objects.update(budget_cents=571)
-    admin_client.post(url, {"total": 371})
-    assert "have changed" in admin_client.post(url, {"total": 371}).text
+    press(admin_client, tab, "Pay these")
+    assert "have changed" in press(admin_client, tab, "Pay these", as_of="").text
     assert list(Payment.objects.values_list("visit__worker__platform_id", "cents")) == [("slow", 371)]
 
 

@@ -2,13 +2,15 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.core.management import call_command
 from django.utils.crypto import salted_hmac
 
 from collection.addresses import batch_url, site_url
 from collection.models import Batch
 from reflect_site import demo
+from reflect_site.actions.loading import Select
+from reflect_site.management.action_command import ActionCommand
 from reflect_site.management.base import ReflectCommand, whole_number
-from reflect_site.management.commands.select import select_with_progress
 from reflect_site.server import ADMIN_NAME, create_first_admin, serve
 
 
@@ -20,7 +22,7 @@ class Command(ReflectCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = demo.load_open_study()
-        select_with_progress(self, study)
+        call_command(ActionCommand(Select), study.name, stdout=self.stdout, stderr=self.stderr)
         batches = demo.open_both_stages(study)
         demo.make_log_study()
         demo.make_finished_study()

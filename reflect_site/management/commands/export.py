@@ -12,8 +12,6 @@ from quality.export.splits import SPLIT_CHOICES
 from quality.reports.status import study_status
 from reflect_site.management.base import ReflectCommand
 
-SPLIT_ADVICE = "Give a folder with -o FOLDER/, or --split with train, validation, test or all."
-
 
 class Command(ReflectCommand):
     help = "Write a study's data set."
@@ -47,12 +45,7 @@ class Command(ReflectCommand):
             "training_plain" if options["no_inferences"] else options["format"],
             str(options["output"] or "-"),
         )
-        try:
-            self.write(study, name, output, options)
-        except ReflectError as error:
-            if error.code == "needs_split":
-                raise ReflectError(f"{error} {SPLIT_ADVICE}") from error
-            raise
+        self.write(study, name, output, options)
         for note in omissions(study, name, options["split"]) + caveats(study_status(study), name):
             self.warn(note)
 

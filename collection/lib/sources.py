@@ -1,0 +1,51 @@
+"""A file as an option: a path at a terminal, an upload in the admin, or a program's own data."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path, PurePath
+from typing import Annotated, Any
+
+from pydantic import InstanceOf
+
+from collection.lib.errors import ReflectError
+from collection.lib.inputs import shown_as
+
+
+@dataclass(frozen=True)
+class Source:
+    """A text is never taken for a path, so a request can't name a file of the server's."""
+
+    name: str
+    content: Any  # A path, bytes, or else the data that stands for a file's contents.
+
+    @classmethod
+    def at(cls, path: str | PathLike[str]) -> "Source":
+        return cls(str(path), Path(path).expanduser())
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+    @property
+    def file_name(self) -> str:
+        """The name without its folders."""
+        return self.content.resolve().name if isinstance(self.content, Path) else self.name
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self.content, Path | bytes)
+
+    def read(self, megabytes: int, advice: str = "") -> bytes:
+        """Returns the file's bytes, and refuses a larger one unread."""
+        if not self.is_file:
+            raise ReflectError("Give the path of a file.", code="unreadable")
+        try:
+            is_path = isinstance(self.content, Path)
+            if (self.content.stat().st_size if is_path else len(self.content)) > megabytes * 1_000_000:
+                raise ReflectError(f"{self.name} is larger than {megabytes} MB.{advice}", code="too_large")
+            return bytes(self.content.read_bytes() if is_path else self.content)
+        except OSError as error:
+            raise ReflectError(f"{self.name} can't be read: {error.strerror}.", code="unreadable") from error
+
+
+File = Annotated[InstanceOf[Source], shown_as("file")]

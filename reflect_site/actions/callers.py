@@ -1,0 +1,58 @@
+"""The one way through an action: check the right, plan, confirm, apply."""
+
+from dataclasses import replace
+from typing import Any
+
+from collection.lib.errors import ReflectError, Remedy
+from collection.lib.watching import Outcome, Watcher
+from reflect_site.actions.base import Action, Actor, Plan, Question, require
+from reflect_site.actions.options import options_of
+
+
+class Unconfirmed(ReflectError):
+    def __init__(self, question: Question) -> None:
+        remedy = question.otherwise or Remedy(f"To {question.purpose}", yes=True)
+        code = question.code if question.otherwise else "unconfirmed"
+        super().__init__(f"{question.text} That is not confirmed, so nothing was done.", remedy, code=code)
+        self.question = question
+
+
+class Caller(Watcher):
+    """Calls an action for a program. A terminal, a page and a job differ in how they show and ask."""
+
+    def __init__(self, actor: Actor, *, yes: bool = False, dry_run: bool = False) -> None:
+        super().__init__()
+        self.actor, self.yes, self.dry_run = actor, yes, dry_run
+        self.plan: Plan[Any] | None = None
+
+    def perform(self, action: Action) -> Outcome:
+        require(self.actor, action.permission)
+        if self.actor is not None:
+            paths = [each.name for each in options_of(type(action)) if each.format == "server_path"]
+            action.refuse(paths, "Only a shell on the server can name a path there.")
+        self.confirm(action.cautions())
+        self.plan = plan = action.plan(self.actor)
+        self.show(action, plan)
+        if self.dry_run:
+            outcome = action.preview(plan)
+        else:
+            self.confirm(plan.questions)
+            outcome = self.apply(action, plan)
+        for note in outcome.notes:
+            self.tell(note)
+        return replace(outcome, notes=self.notes)
+
+    def show(self, action: Action, plan: Plan[Any]) -> None:
+        for note in plan.notes:
+            self.tell(note)
+
+    def confirm(self, questions: list[Question]) -> None:
+        for question in questions:
+            if not self.agrees(question):
+                raise Unconfirmed(question)
+
+    def agrees(self, question: Question) -> bool:
+        return self.yes and question.otherwise is None
+
+    def apply(self, action: Action, plan: Plan[Any]) -> Outcome:
+        return action.apply(plan, self)

@@ -1,0 +1,58 @@
+"""What rating rounds are made from: rubrics, systems' responses and labels from files."""
+
+from collection.lib.inputs import option
+from collection.lib.sources import File
+from collection.lib.text import count_of
+from collection.lib.watching import Outcome, Watcher
+from collection.lib.yaml_files import reading_yaml
+from collection.loading.options import TableOptions
+from collection.models import Study
+from evaluation.generation.systems import load_system
+from evaluation.ratings.label_files import LabelFileOptions, load_labels, mappable_fields
+from evaluation.ratings.rubrics import find_rubric, store_rubric
+from reflect_site.actions.base import Action, Actor, Plan, StudyAction, require
+
+
+class Rubric(Action):
+    """Add or update a rubric from a YAML file."""
+
+    permission = "evaluation.change_rubric"
+    source: File = option(..., "YAML, with a name and criteria", label="Rubric file", positional=True)
+
+    def plan(self, actor: Actor) -> Plan[None]:
+        require(actor, "evaluation.add_rubric")
+        return Plan(actor, None)
+
+    def apply(self, plan: Plan[None], watcher: Watcher) -> Outcome:
+        with reading_yaml(self.source) as given:
+            rubric = store_rubric(given)
+        criteria = count_of(rubric.criteria.count(), "criterion", "criteria")
+        return Outcome(f"Stored the rubric {rubric}, with {criteria}.", {"rubric": rubric.name})
+
+
+class LoadSystem(StudyAction, TableOptions):
+    """Store a file of responses or inferences as a system to rate."""
+
+    name: str = option(..., "the system's name", positional=True)
+    path: File = option(
+        ..., "JSON Lines or CSV, with dialogue_id and response", label="File", positional=True
+    )
+
+    def apply(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
+        return load_system(plan.subject, self.name, self.path, self.reading())
+
+
+class LoadLabels(StudyAction, LabelFileOptions, TableOptions):
+    """Store labels that were made elsewhere."""
+
+    path: File = option(
+        ..., "with dialogue_id, turn, rater and a column for each criterion", label="File", positional=True
+    )
+    rubric: str = option(..., "the rubric that they follow")
+
+    def apply(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
+        rubric = find_rubric(self.rubric)
+        return load_labels(plan.subject, rubric, self.path, self.reading(mappable_fields(rubric)), self)
+
+
+ACTIONS = [Rubric, LoadSystem, LoadLabels]

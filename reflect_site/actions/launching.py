@@ -1,0 +1,90 @@
+"""Launching one of the study's stages, or both."""
+
+from typing import Any, Literal
+
+from collection.batches.lifecycle import open_twin
+from collection.batches.quotes import (
+    Quote,
+    places_to_judge_again,
+    quote_for,
+    reopening_quotes,
+    unoffered_places,
+    why_nothing_to_launch,
+)
+from collection.batches.requests import request_batch
+from collection.channels.base import BatchRequest
+from collection.lib.errors import Note, ReflectError
+from collection.lib.inputs import Amount, option
+from collection.lib.text import count_of
+from collection.models import Batch, Study
+from collection.models.stages import stage_choices, stages_with
+from collection.models.terms import StageTerms
+from collection.stages import STAGES
+from collection.tasks.planted import stock_checks
+from quality.gaps import GAP_FINDERS
+from reflect_site.actions.base import Actor, Plan
+from reflect_site.actions.opening import Opening, Quoted
+
+
+def stages() -> dict[int | str, str]:
+    return {"both": "Both stages"} | dict[int | str, str](stage_choices(has_own_command=False))
+
+
+class Launch(Opening, StageTerms):
+    """Open a batch of one stage for workers, or a batch of each."""
+
+    stage: int | Literal["both"] = option(..., choices=stages)
+    reward_2: Amount | None = option(
+        None, "with both stages, the pay for a Stage 2 task if it differs", label="Reward in Stage 2"
+    )
+    hold_for_review: bool | None = option(
+        None, "Stage 1 work waits for a reviewer before it moves on", heading="The study's settings"
+    )
+
+    def requests(self, study: Study) -> list[BatchRequest]:
+        terms = self.terms()
+        if self.stage != "both":
+            self.refuse(["reward_2"], "This goes only with both stages.")
+            return [request_batch(study, self.stage, terms)]
+        first, second = stages_with(has_cohort=True)
+        return [
+            request_batch(study, first, terms.but(judgments_only=False)),
+            request_batch(study, second, terms.but(reward=self.reward_2 or self.reward)),
+        ]
+
+    def plan(self, actor: Actor) -> Plan[Quoted]:
+        requests = self.requests(study := self.found())
+        quotes, notes = quotes_for(requests), []
+        if not quotes or not (quotes[0].tasks or open_twin(quotes[0].request)):
+            raise ReflectError(why_nothing_to_launch(requests[0]), code="nothing_to_launch")
+        covered = sum(quote.more_room for quote in quotes)
+        if self.fill_gaps and (count := len(places_to_judge_again(study)) - covered):
+            text = (
+                f"Not in this total: Stage 2 for {count_of(count, 'dialogue')} whose inferences were "
+                "left out. Fill Stage 2's gaps for that or, if its batch is closed, launch it again."
+            )
+            notes.append(Note(text, "not_in_total"))
+        if self.fill_gaps and not any(STAGES[each.stage].judges for each in requests):
+            notes.append(Note("To have the new inferences judged, fill Stage 2's gaps too.", "judge_gaps"))
+        return self.planned(actor, Quoted(study, quotes), notes, [])
+
+    def open(self, plan: Plan[Any]) -> list[Batch]:
+        batches = super().open(plan)
+        if any(batch.traits.judges for batch in batches):
+            stock_checks(plan.subject.study)
+        return batches
+
+
+def quotes_for(requests: list[BatchRequest]) -> list[Quote]:
+    """Prices batches that are launched together, in stage order, with the gap tasks that they ask for."""
+    quotes: list[Quote] = []
+    for request in requests:
+        new_tasks = GAP_FINDERS[request.stage](request.study) if request.terms.fill_gaps else []
+        upcoming = sum(len(each.new_tasks) for each in quotes)
+        quotes += reopening_quotes(request.study, request.stage) if request.terms.fill_gaps else []
+        if new_tasks or upcoming or unoffered_places(request.kind, 1) or (len(requests) == 1 and not quotes):
+            quotes.append(quote_for(request, new_tasks, upcoming=upcoming))
+    return quotes
+
+
+ACTIONS = [Launch]

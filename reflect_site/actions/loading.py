@@ -1,0 +1,122 @@
+"""Loading dialogues or finished work, and picking base turns."""
+
+from typing import Any
+
+from django.db import transaction
+
+from collection.lib.errors import Note, ReflectError, Remedy
+from collection.lib.inputs import option
+from collection.lib.sources import File
+from collection.lib.text import count_of, first_few
+from collection.lib.watching import Outcome, Watcher
+from collection.loading.files import read_file
+from collection.loading.options import ReadOptions
+from collection.loading.work_records import Contents
+from collection.models import Batch, Study, Upload
+from collection.studies.base_turns import BASE_TURN_HELP, BaseTurnRule, set_base_turns
+from collection.studies.jobs import start_selection
+from collection.studies.selection import configure_selection, select_base_turns
+from reflect_site.actions.base import Actor, Plan, StudyAction
+from reflect_site.services.loading import Destination, Loaded, load, sample
+from reflect_site.services.settings import apply_settings
+from reflect_site.services.study_settings import DialogueSettings, SelectionSettings
+
+
+def pick_base_turns(study: Study, watcher: Watcher) -> list[str]:
+    """Has the model pick for the dialogues that wait, and returns a line about that if there were any."""
+    if not (waiting := study.dialogues.filter(awaits_selection=True).count()):
+        return []
+    watcher.start("Selecting base turns", waiting)
+    result = select_base_turns(study, on_progress=watcher.advance)
+    for line in first_few(result.skipped):
+        watcher.note(line, "no_base_turn")
+    skipped = f" and skipped {count_of(len(result.skipped), 'dialogue')}" if result.skipped else ""
+    embedded = f"embedding {count_of(result.texts_embedded, 'text')} with {study.model}"
+    return [f"Selected {count_of(result.selected, 'base turn')}{skipped}, {embedded}."]
+
+
+class Load(StudyAction, ReadOptions, DialogueSettings):
+    """Store a file's dialogues or finished work in a study, which may be new, and pick base turns."""
+
+    switches = ("dry_run",)
+    source: File = option(
+        ..., "JSON, JSON Lines, CSV, TSV, xlsx, Parquet or text", label="File of dialogues", positional=True
+    )
+    replace: bool = option(False, "the file mends stored dialogues that have its ids")
+    keep_both: bool = option(False, "the file has other dialogues, whose ids only repeat stored ones")
+
+    def plan(self, actor: Actor) -> Plan[Contents]:
+        if self.replace:
+            self.refuse(["keep_both"], "Either replace dialogues, or keep both.")
+        return Plan(actor, read_file(self.source, self.reading()))
+
+    def store(self, plan: Plan[Contents], *, dry_run: bool, upload: Upload | None = None) -> Loaded:
+        settings = self.model_dump(include=set(DialogueSettings.model_fields), exclude_unset=True)
+        if upload is None:
+            settings.pop("model", None)  # `apply` stores it only once it has loaded.
+        source = upload or self.source.file_name
+        into = Destination(self.study, source, self.replace, self.keep_both, plan.actor, settings)
+        return load(into, plan.subject, dry_run=dry_run)
+
+    def preview(self, plan: Plan[Contents]) -> Outcome:
+        loaded = self.store(plan, dry_run=True)
+        summary = "\n\n".join([loaded.summary, *map(sample, loaded.first)])
+        return Outcome(summary, {"added": loaded.added}, loaded.notes, code="planned")
+
+    def apply(self, plan: Plan[Contents], watcher: Watcher) -> Outcome:
+        loaded, study = self.store(plan, dry_run=False), self.found()
+        for note in loaded.notes:
+            watcher.tell(note)
+        try:
+            configure_selection(study, model=self.model)
+            picked = pick_base_turns(study, watcher)
+        except ReflectError as error:
+            raise ReflectError(f"{loaded.summary}\n{error}", *error.remedies, code=error.code) from error
+        if loaded.added > loaded.replaced and study.batches.filter(status=Batch.Status.OPEN).exists():
+            watcher.note(
+                "To offer the new dialogues too, launch both stages again on the same terms.", "relaunch"
+            )
+        return Outcome("\n".join([loaded.summary, *picked]), {"added": loaded.added})
+
+
+class Select(StudyAction, SelectionSettings):
+    """Resume picking base turns, or redo it."""
+
+    base_turn: BaseTurnRule = option("", BASE_TURN_HELP, placeholder="first|last|N|none")
+    redo: bool = option(False, "where no worker has seen the pick", label="Pick again")
+
+    def settings(self) -> dict[str, Any]:
+        return self.model_dump(include=set(SelectionSettings.model_fields), exclude_unset=True)
+
+    def plan(self, actor: Actor) -> Plan[Study]:
+        study = self.found()
+        picked = {"base_turn__isnull": False} if self.base_turn else {"awaits_selection": False}
+        is_new = self.base_turn or any(getattr(study, name) != each for name, each in self.settings().items())
+        if is_new and not self.redo and study.dialogues.filter(**picked).exists():
+            again = Remedy("To pick them again", redo=True)
+            return Plan(actor, study, notes=[Note("Earlier picks stay as they are.", "picks_stay", (again,))])
+        return Plan(actor, study)
+
+    def follow_rule(self, study: Study) -> list[str]:
+        if not self.base_turn:
+            return []
+        done, unfit = set_base_turns(study, self.base_turn, redo=self.redo)
+        return [f"Set {count_of(done, 'base turn')}. Still without one: {unfit:,}."]
+
+    def apply(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
+        study, settings = plan.subject, self.settings()
+        settings.pop("model", None)
+        apply_settings(study, settings, actor=plan.actor)
+        configure_selection(study, model=self.model, redo=self.redo and not self.base_turn)
+        lines = self.follow_rule(study) + pick_base_turns(study, watcher)
+        return Outcome("\n".join(lines) or "No dialogue awaits selection.")
+
+    @transaction.atomic
+    def start(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
+        apply_settings(study := plan.subject, self.settings(), actor=plan.actor)
+        lines = self.follow_rule(study)
+        start_selection(study, redo=self.redo and not self.base_turn, actor=plan.actor)
+        return Outcome(" ".join([*lines, "Saved. Selection runs in the background."]), code="started")
+
+
+ACTIONS = [Load, Select]

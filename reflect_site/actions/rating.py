@@ -1,0 +1,118 @@
+"""Opening a rating round for workers, or offering what an earlier one still lacks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from collection.batches.quotes import Quote, quote_for
+from collection.batches.requests import request_batch
+from collection.channels.base import BatchRequest
+from collection.lib.errors import Note, ReflectError, Remedy, as_notes
+from collection.lib.inputs import Commas, option
+from collection.models import Batch
+from evaluation.draws import SPLITS
+from evaluation.models import MOST_CANDIDATES, Round
+from evaluation.models.rounds import RATING_STAGE
+from evaluation.ratings import plans
+from evaluation.ratings.qualification import places_lacking, take_more_candidates
+from evaluation.ratings.rounds import find_round, new_round
+from evaluation.ratings.rubrics import find_rubric
+from reflect_site.actions.base import Actor, Plan, Question
+from reflect_site.actions.opening import Opening, Quoted
+
+
+@dataclass(frozen=True)
+class QuotedRound(Quoted):
+    drawn: plans.Plan | None = None  # The new tasks and their items.
+    enlarged: Round | None = None  # A qualification round that is to take more candidates.
+
+
+class Rate(Opening):
+    """Open a round in which workers rate systems' responses."""
+
+    rubric: str = option("", "ssi if not given; an earlier round has its own", max_length=50)
+    round: int | None = option(None, "an earlier round, to offer what it still lacks", ge=1, le=30_000)
+    systems: Commas = option((), "such as original,reflect; the rubric's usual ones if not given")
+    speaker: str = option("", "label every turn of this speaker", max_length=100)
+    split: str = option("", "only this split's dialogues", choices=SPLITS)
+    raters: int | None = option(
+        None, "for each item; the rubric's number if not given", ge=1, le=MOST_CANDIDATES
+    )
+    every_item: bool = option(False, "rate all responses or inferences, not one for each context")
+    limit: int | None = option(
+        None,
+        "dialogues or inferences for a new round; for an earlier one, a random sample of its items",
+        ge=1,
+        le=10**9,
+    )
+
+    def plan(self, actor: Actor) -> Plan[QuotedRound]:
+        request = request_batch(self.found(), RATING_STAGE, self.terms())
+        quoted, notes, questions = (self.earlier_round if self.round else self.new_round)(request), [], []
+        if quoted.enlarged:
+            closing = f"This closes the running batches of {quoted.enlarged}. Send candidates the new link."
+            notes.append(Note(closing, "closes_batches"))
+        notes += as_notes(quoted.drawn.warnings() if quoted.drawn else [], "left_out")
+        if twin := quoted.drawn and quoted.drawn.earlier_twin():
+            remedy = Remedy("To offer only what it still lacks", round=twin.number)
+            notes.append(Note(f"{twin} rates the same systems.", "repeated_round", (remedy,)))
+            if self.reward_cents:
+                questions.append(
+                    Question("Pay for another round?", "repeated_round", "pay for another round")
+                )
+        return self.planned(actor, quoted, notes, questions)
+
+    def new_round(self, request: BatchRequest) -> QuotedRound:
+        how: dict[str, Any] = self.model_dump(include={"speaker", "split", "raters"})
+        rated = new_round(request.study, find_rubric(self.rubric or "ssi"), self.systems, **how)
+        drawn = plans.plan_round(rated, self.limit, every_item=self.every_item)
+        return QuotedRound(request.study, [quote_round(request, rated, drawn)], drawn)
+
+    def earlier_round(self, request: BatchRequest) -> QuotedRound:
+        study, rated = request.study, find_round(request.study, self.round or 0)
+        its_own = [name for name in ("rubric", "split") if getattr(self, name) != getattr(rated, name)]
+        self.refuse(
+            ["every_item", *its_own], f"{rated} keeps its own items and rubric. Open a new round for others."
+        )
+        if not set(self.systems) <= set(rated.systems):
+            raise ReflectError(f"{rated} has only these systems: {', '.join(rated.systems)}.")
+        if self.raters not in {None, rated.raters} and self.raters:
+            has_tasks = study.tasks.filter(round=rated.number).exists()
+            is_raised = has_tasks and bool(rated.pass_mark) and self.raters > rated.raters
+            if (has_tasks and not is_raised) or self.raters > rated.most_raters:
+                raise ReflectError(
+                    f"{rated} has {rated.raters} raters, and that can't change to {self.raters}."
+                )
+            rated.raters = self.raters
+            if is_raised:
+                return QuotedRound(
+                    study, [quote_round(request, rated, None, places_lacking(rated))], enlarged=rated
+                )
+        drawn = plans.plan_sample(rated, self.limit, speaker=self.speaker, systems=self.systems)
+        return QuotedRound(study, [quote_round(request, rated, drawn)], drawn)
+
+    def open(self, plan: Plan[QuotedRound]) -> list[Batch]:
+        drawn, enlarged = plan.subject.drawn, plan.subject.enlarged
+        if drawn:
+            drawn.instructions.save()
+        if enlarged:
+            take_more_candidates(enlarged, actor=plan.actor)
+        batches = super().open(plan)
+        if drawn:
+            drawn.store()
+        return batches
+
+
+def quote_round(
+    request: BatchRequest, rated: Round, drawn: plans.Plan | None, pool: Sequence[int] = ()
+) -> Quote:
+    """Prices the round's waiting tasks, and those that are drawn."""
+    request = replace(request, round=rated.number, instructions=rated.instructions)
+    if not drawn:
+        return quote_for(request, pool=pool)
+    if drawn.is_uneven:  # The limit has counted dialogues or items, and a batch would take it for tasks.
+        request = replace(request, terms=request.terms.but(limit=None))
+    return quote_for(request, drawn.tasks, minutes=drawn.minutes_per_task)
+
+
+ACTIONS = [Rate]

@@ -1,0 +1,93 @@
+"""Long runs of models. Each one's options are declared beside its work, in `evaluation`."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from collection.lib.errors import Note
+from collection.lib.text import count_of
+from collection.lib.watching import Outcome, Watcher
+from collection.models import Job, Study
+from evaluation.generation.drafting import DraftOptions, plan_drafting
+from evaluation.generation.finetuning import FinetuneOptions, plan_finetuning
+from evaluation.generation.runs import GenerateOptions, plan_generation
+from evaluation.grounding.forecasting import ForecastOptions, plan_forecast
+from evaluation.grounding.recipes import GapOptions, RiftsOptions, plan_gap, plan_rifts
+from evaluation.labelling.label import plan_labelling
+from evaluation.labelling.scope import LabelOptions
+from evaluation.llm.planned import PlannedRun
+from reflect_site.actions.base import COST, Actor, Plan, Question, StudyAction
+
+
+class Run(StudyAction):
+    permission, switches = "collection.add_batch", ("yes", "dry_run")
+    planner: ClassVar[Callable[[Study, Any], PlannedRun]]
+
+    def plan(self, actor: Actor) -> Plan[PlannedRun]:
+        run = type(self).planner(self.found(), self)
+        calls = count_of(run.calls, "call")
+        question = Question(f"Make {calls} to the endpoint?", COST, f"make {calls}")
+        return Plan(
+            actor,
+            run,
+            {"calls": run.calls, "tokens": run.tokens},
+            notes=[*run.notes, Note(run.estimate, "estimate")],
+            questions=[question] if run.calls and not getattr(self, "local", False) else [],
+        )
+
+    def apply(self, plan: Plan[PlannedRun], watcher: Watcher) -> Outcome:
+        return plan.subject.work(watcher)
+
+    def start(self, plan: Plan[PlannedRun], watcher: Watcher) -> Outcome:
+        """Leaves a job that may make no more calls than were shown, unless the same run is unfinished."""
+        study, given = self.found(), self.model_dump(mode="json", exclude={"study"}, exclude_defaults=True)
+        given[Job.MOST_CALLS] = plan.subject.calls
+        unfinished = study.jobs.filter(kind=self.named(), state__in=Job.UNFINISHED)
+        same = (job for job in unfinished if job.arguments | {Job.MOST_CALLS: plan.subject.calls} == given)
+        job = next(same, None) or study.jobs.create(kind=self.named(), arguments=given, actor=plan.actor)
+        return Outcome(f"Started: {job}.", {"job": job.pk}, code="started")
+
+
+class Label(Run, LabelOptions):
+    """Have a model label turns, replies or pairs by a rubric."""
+
+    planner = plan_labelling
+
+
+class Generate(Run, GenerateOptions):
+    """Have a language model respond to a study's contexts."""
+
+    planner = plan_generation
+
+
+class Finetune(Run, FinetuneOptions):
+    """Train a model on the training split, and have it respond to the test split."""
+
+    planner = plan_finetuning
+
+
+class Grounding(Run, GapOptions):
+    """Measure how often a model grounds where a person did."""
+
+    planner = plan_gap
+
+
+class Rifts(Run, RiftsOptions):
+    """Score models on a Rifts benchmark."""
+
+    planner = plan_rifts
+
+
+class Forecast(Run, ForecastOptions):
+    """Learn to predict a speaker's next act from their message."""
+
+    planner = plan_forecast
+
+
+class Draft(Run, DraftOptions):
+    """Have a model write Stage 1's inferences, for people to judge."""
+
+    planner = plan_drafting
+
+
+ACTIONS: list[type[Run]] = [Label, Generate, Finetune, Grounding, Rifts, Forecast, Draft]
+RUNS = {each.named(): each for each in ACTIONS}

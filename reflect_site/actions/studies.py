@@ -1,0 +1,111 @@
+"""A study as a whole: its settings, and copying, archiving and deleting it or its dialogues."""
+
+from pathlib import PurePath
+from typing import Any
+
+from django.db import transaction
+
+from collection.batches import removal
+from collection.lib.inputs import Lines, option
+from collection.lib.sources import File
+from collection.lib.text import count_of
+from collection.lib.watching import Outcome, Watcher
+from collection.lib.yaml_files import reading_yaml
+from collection.models import Study
+from collection.studies.catalog import ensure_study
+from reflect_site.actions.base import Actor, Plan, Question, StudyAction, require
+from reflect_site.services.deletion import archive_study, delete_study
+from reflect_site.services.scrubbing import scrub_note
+from reflect_site.services.settings import apply_settings, read_settings, unused_name
+
+
+class Apply(StudyAction):
+    """Give a study the settings in a YAML file. A new name makes a new study."""
+
+    path: File = option(
+        ..., "a key that it leaves out keeps its value", label="Settings file", positional=True
+    )
+
+    def plan(self, actor: Actor) -> Plan[None]:
+        return Plan(actor, None)
+
+    @transaction.atomic
+    def apply(self, plan: Plan[None], watcher: Watcher) -> Outcome:
+        with reading_yaml(self.path) as given:
+            changed = apply_settings(ensure_study(self.study), given, actor=plan.actor)
+        if not changed:
+            return Outcome(f"{self.study} already has these settings.", {"changed": []}, code="unchanged")
+        return Outcome(f"Changed {', '.join(changed)}.", {"changed": changed})
+
+
+class Copy(StudyAction):
+    """Make a study with the same settings, and no dialogues or work."""
+
+    permission = "collection.add_study"
+    name: str = option(..., "the copy's name", positional=True)
+
+    @transaction.atomic
+    def apply(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
+        copy = ensure_study(unused_name(self.name))
+        apply_settings(copy, read_settings(plan.subject), actor=plan.actor)
+        return Outcome(f"The study {copy} has the settings of {plan.subject}.", {"study": copy.name})
+
+
+class Archive(StudyAction):
+    """Take a finished study out of the lists, and keep its data."""
+
+    undo: bool = option(False, "bring it back")
+
+    def apply(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
+        archive_study(plan.subject, archived=not self.undo, actor=plan.actor)
+        return Outcome(f"{self.study} is {'back' if self.undo else 'archived'}.")
+
+
+class Withdraw(StudyAction):
+    """Give dialogues no further work, and keep what they have."""
+
+    dialogue: Lines = option(..., "their ids", label="Dialogues", placeholder="ID", min_length=1)
+    undo: bool = option(False, "let the next launch offer them again")
+
+    def apply(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
+        change = removal.reinstate_dialogues if self.undo else removal.withdraw_dialogues
+        dialogues = removal.find_dialogues(plan.subject, list(self.dialogue))
+        count = change(plan.subject, dialogues, actor=plan.actor)
+        done = "Reinstated" if self.undo else "Withdrew"
+        return Outcome(f"{done} {count_of(count, 'dialogue')}.", {"dialogues": count})
+
+
+class Delete(StudyAction):
+    """Delete a study, or dialogues that nobody has seen."""
+
+    switches = ("yes",)
+    # A script's empty variable must not stand for the whole study, so these have no blank default.
+    dialogue: Lines = option(
+        None, "only those with these ids", label="Dialogues", placeholder="ID", min_length=1
+    )
+    upload: str = option(None, "only those that no other file holds", placeholder="FILE", min_length=1)
+
+    def plan(self, actor: Actor) -> Plan[Any]:
+        study = self.found()
+        if self.dialogue:
+            self.refuse(["upload"], "Name either dialogues or a file.")
+            return Plan(actor, removal.find_dialogues(study, list(self.dialogue)))
+        if self.upload:
+            return Plan(actor, removal.find_upload(study, PurePath(self.upload).name))
+        require(actor, "collection.delete_study")
+        question = Question(
+            f"This deletes all that {study.name} holds, for good.", "delete", to_type=study.name
+        )
+        return Plan(actor, study, questions=[question])
+
+    def apply(self, plan: Plan[Any], watcher: Watcher) -> Outcome:
+        if self.dialogue:
+            count = removal.delete_dialogues(self.found(), plan.subject, actor=plan.actor)
+            return Outcome(f"Deleted {count_of(count, 'dialogue')}.")
+        if self.upload:
+            return Outcome(removal.delete_upload(self.found(), plan.subject, actor=plan.actor))
+        delete_study(plan.subject)
+        return Outcome(f"Deleted {self.study}.{scrub_note()}")
+
+
+ACTIONS = [Apply, Copy, Archive, Withdraw, Delete]

@@ -1,0 +1,120 @@
+"""Files that come through the admin, and are checked or loaded by a job."""
+
+from typing import Any
+
+from django.db import transaction
+
+from collection.lib.errors import ReflectError
+from collection.lib.sources import Source
+from collection.lib.text import storable
+from collection.loading.containers import bytes_of
+from collection.loading.files import BadFile
+from collection.models import Job, Study, Upload
+from collection.studies.jobs import restart, start_selection
+from reflect_site.actions.base import Actor
+from reflect_site.actions.loading import Load
+from reflect_site.actions.remedies import as_field, worded
+
+MOST_FIELDS_OFFERED = 200
+PREVIEWED = ["public_id", "speaker", "speakers", "responder", "turns", "base_turn"]
+
+
+def options_to_keep(action: Load) -> dict[str, Any]:
+    return action.model_dump(
+        mode="json", exclude={"study", "source"}, exclude_unset=True, exclude_defaults=True
+    )
+
+
+def action_for(upload: Upload, content: bytes = b"", **changes: Any) -> Load:
+    return Load.read(
+        upload.options | changes | {"study": upload.study.name, "source": Source(upload.name, content)}
+    )
+
+
+@transaction.atomic
+def accept_upload(action: Load, *, dry_run: bool, actor: Actor) -> None:
+    study, content = action.found(), bytes_of(action.source)
+    action.reading()
+    study.jobs.filter(upload__dry_run=True).delete()
+    study.uploads.filter(job__state=Job.State.FAILED).update(content=b"", fields=[])
+    study.uploads.create(
+        job=study.jobs.create(kind=Job.Kind.UPLOAD, actor=actor),
+        name=action.source.name,
+        content=content,
+        options=options_to_keep(action),
+        dry_run=dry_run,
+    )
+
+
+@transaction.atomic
+def confirm_upload(study: Study, upload_id: int | None = None, changes: dict[str, Any] | None = None) -> bool:
+    """Stores the file whose dry run has ended well.
+
+    Given changes to the dry run's options, it checks the file with those instead, and returns False.
+    """
+    checked = study.uploads.filter(dry_run=True, job__state=Job.State.DONE).defer("content")
+    if (upload := (checked.filter(pk=upload_id) if upload_id else checked).first()) is None:
+        raise ReflectError(
+            "Nothing was stored: that file has been stored, or another has been checked since."
+        )
+    if changes and action_for(upload, **changes).reading().differs_from(action_for(upload).reading()):
+        check_again(study, upload.pk, changes)
+        return False
+    study.uploads.filter(pk=upload.pk).update(dry_run=False)
+    restart(study.jobs.filter(upload=upload))
+    return True
+
+
+def mappable_upload(study: Study) -> Upload | None:
+    """The latest file, if it was checked or refused. It is kept so that it can be read with other options."""
+    upload = study.uploads.defer("content").select_related("job").last()
+    return (
+        upload
+        if upload
+        and upload.fields
+        and upload.job
+        and (upload.dry_run or upload.failed)
+        and upload.job.state != Job.State.CANCELLED
+        else None
+    )
+
+
+@transaction.atomic
+def check_again(study: Study, upload_id: int, changes: dict[str, Any]) -> None:
+    if (upload := mappable_upload(study)) is None or upload.pk != upload_id:
+        raise ReflectError("That file is no longer here. Upload it again.")
+    (action := action_for(upload, **changes)).reading()
+    study.uploads.filter(pk=upload.pk).update(options=options_to_keep(action), dry_run=True, preview=[])
+    restart(study.jobs.filter(upload=upload))
+
+
+def offer_fields(upload: Upload, fields: list[str]) -> None:
+    """Keeps the file's names for the page's menus."""
+    names = [storable(name)[:200] for name in fields[:MOST_FIELDS_OFFERED]]
+    Upload.objects.filter(pk=upload.pk).update(fields=names or upload.fields or ["id"])
+
+
+def read_upload(upload: Upload) -> str:
+    job, action = Job.objects.get(upload=upload), action_for(upload, bytes(upload.content))
+    try:
+        plan = action.plan(job.actor)
+        offer_fields(upload, plan.subject.fields)
+        loaded = action.store(plan, dry_run=upload.dry_run, upload=upload)
+    except ReflectError as error:
+        if isinstance(error, BadFile):
+            offer_fields(upload, error.fields)
+        if error.code == "same_ids":  # The file was read well, so menus of its fields would mislead.
+            Upload.objects.filter(pk=upload.pk).update(fields=[])
+        raise ReflectError(worded(error.note, Load, as_field), code=error.code) from error
+    outcome = "\n".join([loaded.summary, *(worded(note, Load, as_field) for note in loaded.notes)])
+    with transaction.atomic():
+        # The job ends in this transaction, so that a crash can't leave it due without its file.
+        Job.objects.filter(pk=job.pk).update(state=Job.State.DONE, outcome=outcome)
+        if upload.dry_run:
+            preview = [{name: getattr(each, name) for name in PREVIEWED} for each in loaded.first]
+            Upload.objects.filter(pk=upload.pk).update(preview=preview)
+        else:
+            Upload.objects.filter(pk=upload.pk).update(content=b"", fields=[], preview=[])
+            if upload.study.dialogues.filter(awaits_selection=True).exists():
+                start_selection(upload.study, actor=job.actor)
+    return outcome

@@ -1,0 +1,165 @@
+"""Decisions on a worker, and rosters of workers."""
+
+import unicodedata
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Model
+
+from collection import models
+from collection.lib.errors import ReflectError
+from collection.lib.inputs import Lines, option
+from collection.lib.sources import File
+from collection.lib.text import count_of, storable
+from collection.lib.watching import Outcome, Watcher
+from collection.loading.id_files import ids_in
+from collection.models import Study, Worker
+from collection.studies.catalog import find_study
+from collection.work.identity import find_worker, namesakes_of
+from collection.workers import rosters, standing
+from reflect_site.actions.base import Action, Actor, Plan, Question, StudyAction, require
+from reflect_site.services.erasure import erase_worker
+from reflect_site.services.scrubbing import scrub_note
+from reflect_site.services.workers import good_workers
+
+
+def worker_called(study: Study, name: str) -> Worker:
+    """Finds a worker by their id or their pseudonym."""
+    name, people = storable(str(name)), study.workers.filter(model="")
+    # The pseudonym comes first, since anyone can arrive with another's pseudonym as their id.
+    found = people.filter(pseudonym=name).first() or people.filter(platform_id=name).first()
+    tidy = unicodedata.normalize("NFC", name.strip())
+    found = found or find_worker(study, tidy)
+    if found is None and (alike := namesakes_of(study, tidy)):
+        if len(alike) > 1:
+            ids = ", ".join(each.platform_id for each in alike)
+            raise ReflectError(f"{study.name} has several workers with that id in another case: {ids}.")
+        found = alike[0]
+    if found is None or found.model:
+        raise ReflectError(f"{study.name} has no worker whose id or pseudonym is “{name}”.", code="no_worker")
+    return found
+
+
+class WorkerAction(StudyAction):
+    permission = "collection.change_worker"
+    worker: str = option(..., "the worker's id or pseudonym", positional=True, placeholder="ID")
+
+    def acts_on(self) -> list[Model]:
+        return [worker_called(self.found(), self.worker)]
+
+    def plan(self, actor: Actor) -> Plan[Worker]:
+        return Plan(actor, worker_called(self.found(), self.worker))
+
+
+class StandingAction(WorkerAction):
+    undo: bool = option(False, "take the decision back")
+    reason: str = option("", "kept with the decision", max_length=1000)
+
+    def decision(self, plan: Plan[Worker]) -> dict[str, Any]:
+        """Who decides and why. A page insists on a reason, which a script may leave out."""
+        standing.require_unerased(plan.subject)
+        return {"actor": plan.actor, "reason": self.reason or ("" if plan.actor else "No reason was given.")}
+
+
+class Block(StandingAction):
+    """Give a worker no new task."""
+
+    def apply(self, plan: Plan[Worker], watcher: Watcher) -> Outcome:
+        worker, decision = plan.subject, self.decision(plan)
+        if worker.blocked != self.undo:
+            told = "Already blocked." if worker.blocked else f"They aren't blocked.{why_no_tasks(worker)}"
+            return Outcome(told, code="unchanged")
+        (standing.unblock if self.undo else standing.block)(worker, **decision)
+        return Outcome(f"Unblocked.{why_no_tasks(worker)}" if self.undo else "Blocked.")
+
+
+class Exclude(StandingAction):
+    """Leave all of a worker's work out of the data set. It is still paid."""
+
+    def apply(self, plan: Plan[Worker], watcher: Watcher) -> Outcome:
+        worker, decision = plan.subject, self.decision(plan)
+        if worker.excluded != self.undo:
+            told = "Their work is excluded already." if worker.excluded else "Their work isn't excluded."
+            return Outcome(told, code="unchanged")
+        if self.undo:
+            remaining = standing.include(worker, **decision)
+            told = f"Their work counts again where it can. Tasks that stay left out: {remaining}."
+            return Outcome(told + why_no_tasks(worker))
+        standing.exclude(worker, **decision)
+        return Outcome(
+            "Their work is left out, and still paid. Its places reopen as far as the budget allows."
+        )
+
+
+def why_no_tasks(worker: Worker) -> str:
+    if worker.excluded:
+        return " They get no task while their work is excluded."
+    return " They are still blocked." if worker.blocked else ""
+
+
+class Erase(WorkerAction):
+    """Erase the text and id of a worker who has withdrawn consent."""
+
+    switches = ("yes",)
+
+    def plan(self, actor: Actor) -> Plan[Worker]:
+        worker = super().plan(actor).subject
+        warning = (
+            f"This deletes the text and id of {worker.pseudonym} for good, "
+            "with the models that were fine-tuned on their text. It can't be undone."
+        )
+        return Plan(actor, worker, questions=[Question(warning, "erase", to_type=worker.pseudonym)])
+
+    def apply(self, plan: Plan[Worker], watcher: Watcher) -> Outcome:
+        erase_worker(plan.subject, actor=plan.actor)
+        return Outcome(erasure_state(plan.subject))
+
+
+def erasure_state(worker: Worker) -> str:
+    if worker.decision_under_way:
+        return "Their text is being erased."
+    if worker.id_erased:
+        return f"Their text and id are erased.{scrub_note()}"
+    return f"Their text is erased. Their id stays until they are paid, then goes by itself.{scrub_note()}"
+
+
+class Roster(Action):
+    """Show or fill a named list of workers, which a batch can admit or bar."""
+
+    permission = "collection.change_roster"
+    name: str = option("", "a new name makes a new roster; without one, they are listed", positional=True)
+    study: str = option("", "add its workers who have counted work and no concern", label="Add from a study")
+    round: int | None = option(None, "only that study's round with this number", ge=1, le=30_000)
+    file: File | None = option(None, "an id on each line, or a column of a CSV", label="Add from a file")
+    add: Lines = option((), "ids to add", placeholder="ID")
+    remove: Lines = option((), "ids to remove", placeholder="ID")
+
+    def acts_on(self) -> list[Model]:
+        return list(models.Roster.objects.filter(name=self.name))
+
+    def plan(self, actor: Actor) -> Plan[list[str]]:
+        """Finds the ids to add."""
+        if not self.name:
+            self.refuse(self.chosen(), "Name the roster.")
+        if not self.study:
+            self.refuse(["round"], "Name the study that the round is in.")
+        if not self.acts_on():
+            require(actor, "collection.add_roster")
+        from_study = good_workers(find_study(self.study), self.round) if self.study else []
+        return Plan(actor, [*self.add, *(ids_in(self.file) if self.file else []), *from_study])
+
+    def apply(self, plan: Plan[list[str]], watcher: Watcher) -> Outcome:
+        if not self.name:
+            sizes = dict(models.Roster.objects.order_by("name").values_list("name", Count("members")))
+            lines = [f"{name}: {count_of(size, 'person', 'people')}" for name, size in sizes.items()]
+            return Outcome("\n".join(lines) or "There is no roster.", {"rosters": sizes})
+        with transaction.atomic():
+            roster = (rosters.ensure_roster if plan.subject or self.study else rosters.find_roster)(self.name)
+            rosters.add_members(roster, plan.subject)
+            rosters.remove_members(roster, self.remove)
+        ids = roster.ids()
+        watcher.hand_over("".join(f"{each}\n" for each in ids), "")
+        return Outcome(f"{roster} holds {count_of(len(ids), 'person', 'people')}.", {"ids": ids})
+
+
+ACTIONS = [Block, Exclude, Erase, Roster]

@@ -1,0 +1,122 @@
+"""The form of any input. It only gathers text, and the input checks it."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+from django.utils.text import capfirst
+
+from collection.channels import CHANNELS
+from collection.lib.errors import ReflectError
+from collection.lib.inputs import BadInput, Input
+from collection.lib.languages import language_choices
+from collection.lib.sources import Source
+from collection.loading.containers import MAX_FILE_MEGABYTES
+from collection.models import Roster
+from evaluation.models import Rubric
+from reflect_site.actions.options import Option, options_of
+from reflect_site.actions.remedies import as_field, worded
+
+
+def names_of(model: Any) -> Callable[[], Iterable[tuple[str, str]]]:
+    return lambda: model.objects.order_by("name").values_list("name", "name")
+
+
+# An option of one of these names is a menu of what exists.
+MENUS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
+    "channel": lambda: [(name, capfirst(each.label)) for name, each in CHANNELS.items()],
+    "language": language_choices,
+    "rubric": names_of(Rubric),
+    "admit_roster": names_of(Roster),
+    "bar_roster": names_of(Roster),
+}
+
+
+def widget_for(option: Option) -> forms.Widget:
+    if (
+        option.format in {"lines", "ids", "passage", "array", "object"}
+        or option.schema.get("maxLength", 0) > 1000
+    ):
+        return forms.Textarea({"rows": 3})
+    if option.format in {"integer", "number"}:
+        limits = {"min": option.schema.get("minimum"), "max": option.schema.get("maximum")}
+        step = {"step": "any"} if option.format == "number" else {}
+        return forms.NumberInput({name: each for name, each in limits.items() if each is not None} | step)
+    return forms.TextInput()
+
+
+def field_for(option: Option) -> forms.Field:
+    lines = " One on each line." if option.format in {"lines", "array", "object"} else ""
+    shared: dict[str, Any] = {
+        "label": option.label,
+        "help_text": (f"{capfirst(option.help)}." if option.help else "") + lines,
+        "required": option.required,
+        "initial": option.default or None,
+    }
+    choices = dict(MENUS[option.name]()) if option.name in MENUS else option.choices
+    if option.format == "boolean":
+        if not option.may_be_none:
+            return forms.BooleanField(**shared)
+        choices = {"true": "Yes", "false": "No"}
+    if choices or option.name in MENUS:
+        has_a_value = option.default in choices or (option.required and option.choices)
+        return forms.ChoiceField(
+            choices=([] if has_a_value else [("", "")]) + list(choices.items()), **shared
+        )
+    if option.format == "file":
+        return forms.FileField(max_length=255, allow_empty_file=True, **shared)
+    widget = widget_for(option)
+    # The input strips its own texts, since a separator between turns may be a space.
+    return forms.CharField(widget=widget, strip=type(widget) is not forms.TextInput, **shared)
+
+
+class InputForm(forms.Form):
+    """A page's address names the study, and no page names a path on the server, so those have no field."""
+
+    def __init__(self, *args: Any, model: type[Input], omit: Collection[str] = (), **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.model = model
+        self.options = [
+            each
+            for each in options_of(model)
+            if not (
+                each.name in omit or each.format == "server_path" or (each.name == "study" and each.required)
+            )
+        ]
+        self.fields = {each.name: field_for(each) for each in self.options} | self.fields
+
+    def get_initial_for_field(self, field: forms.Field, field_name: str) -> Any:
+        value = super().get_initial_for_field(field, field_name)
+        separator = "\n" if isinstance(field.widget, forms.Textarea) else ", "
+        return separator.join(value) if isinstance(value, list | tuple) else value
+
+    def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
+        """Each heading with its fields, and whether one of them has an error. The main fields come first."""
+        declared = sorted(self.options, key=lambda each: list(self.model.by_key()).index(each.name))
+        headings = sorted(dict.fromkeys(each.heading for each in declared), key=bool)
+        fields = {
+            title: [self[each.name] for each in self.options if each.heading == title] for title in headings
+        }
+        return [(title, own, any(field.errors for field in own)) for title, own in fields.items()]
+
+    def given(self, *, blanks: bool = False) -> dict[str, Any]:
+        """What was entered. A blank field is left out or, with `blanks`, given as None."""
+        given = {each.name: as_value(self.cleaned_data[each.name]) for each in self.options}
+        return {name: value for name, value in given.items() if blanks or value is not None}
+
+    def refuse(self, error: ReflectError) -> None:
+        if isinstance(error, BadInput) and error.path and (name := str(error.path[0])) in self.fields:
+            self.add_error(name, error.problem)
+        else:
+            self.add_error(None, worded(error.note, self.model, as_field))
+
+
+def as_value(entered: Any) -> Any:
+    if isinstance(entered, UploadedFile):
+        entered.seek(0)
+        # One byte past the limit is enough for the reader to refuse the file.
+        return Source(
+            entered.name or "", entered.read(min(entered.size or 0, MAX_FILE_MEGABYTES * 1_000_000 + 1))
+        )
+    return None if entered == "" else entered

@@ -1,0 +1,123 @@
+"""The keys of a study's settings, and what each may hold. A key that is not given keeps its value."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from collection.lib.errors import ReflectError
+from collection.lib.inputs import Amount, Commas, Input, Phrase, checked, option, refuse_at
+from collection.lib.languages import language_choices, language_code
+from collection.models.stages import cohort_choices
+from collection.models.studies import CURRENCIES, MOST_QUESTIONS
+from collection.studies.selection import model_name_or_folder
+from evaluation.ratings.known_items import MOST_ITEMS, PlantedItem
+
+STUDY, CHECKS, MONEY = "The study", "Checks and flags", "Money"
+Markdown = Annotated[str, Field(min_length=1, max_length=20_000)]
+
+
+def known_language(typed: str) -> str:
+    if (code := language_code(typed)) not in (known := dict(language_choices())):
+        raise ReflectError(f"There is no such translation. There are: {', '.join(known)}.")
+    return code
+
+
+def short_terms(terms: tuple[str, ...]) -> tuple[str, ...]:
+    if any(len(term) > 100 for term in terms):
+        raise ReflectError("A term can have at most 100 characters.")
+    return tuple(" ".join(term.split()) for term in terms)
+
+
+class InferenceQuestion(Input):
+    dimension: str = option(..., min_length=1, max_length=100)
+    text: str = option(..., label="Question", min_length=1, max_length=300)
+
+
+class Check(Input):
+    stage: int = option(..., choices=lambda: dict(cohort_choices()))
+    text: str = option(..., label="Question", min_length=1, max_length=300)
+    right_answer: Phrase = option(..., max_length=300)
+    wrong_answers: list[Annotated[Phrase, Field(max_length=300)]] = option(..., min_length=1, max_length=20)
+
+    @model_validator(mode="after")
+    def has_one_right_answer(self) -> Self:
+        if self.right_answer.casefold() in map(str.casefold, self.wrong_answers):
+            refuse_at(("wrong_answers",), f"“{self.right_answer}” is both the right answer and a wrong one.")
+        return self
+
+
+class Wordings(Input):
+    consent: Markdown = option(None, "Markdown", label="Consent text")
+    stage_1: Markdown = option(None, "Markdown", label="Stage 1 instructions")
+    stage_2: Markdown = option(None, "Markdown", label="Stage 2 instructions")
+
+
+class SelectionSettings(Input):
+    heading = "How base turns are picked"
+
+    model: Annotated[str, AfterValidator(model_name_or_folder)] = option(
+        None, "a sentence-transformers model's name or folder", label="Sentence model", max_length=500
+    )
+    min_score: float | None = option(
+        None, "dialogues whose best turn scores less are skipped", label="Minimum score", ge=-1, le=1
+    )
+    min_turns: int = option(
+        None, "workers see at least this many turns", label="Minimum turns", ge=1, le=2000
+    )
+
+
+class DialogueSettings(SelectionSettings):
+    """The settings that can also be given with a file of dialogues."""
+
+    heading = STUDY
+
+    language: Annotated[str, checked(known_language)] = option(None, "of all that workers see, such as de")
+    responder: str = option(
+        "", "the role that workers reply as; if empty, whoever speaks next", max_length=100
+    )
+
+
+class Settings(DialogueSettings):
+    """A Reflect study's settings."""
+
+    heading = STUDY
+
+    votes_required: int = option(None, label="Votes per inference", ge=1, le=9)
+    hold_for_review: bool = option(
+        None,
+        "inferences wait for a reviewer before they become a Stage 2 task",
+        label="Hold Stage 1 work for review",
+    )
+    block_paste: bool = option(None, "it needs JavaScript to work", label="Block pasting")
+    spot_check_percent: int = option(None, ge=0, le=100)
+    seed: int = option(None, "fixes every random draw", ge=0, le=2**31 - 1)
+    planted_percent: int = option(
+        None,
+        "the percentage of Stage 2 and rating tasks that show one more item, with a known answer",
+        label="Planted checks",
+        heading=CHECKS,
+        ge=0,
+        le=100,
+    )
+    hold_back_on_concern: bool = option(
+        None,
+        "they get no new task until someone has looked at it",
+        label="Suspend workers with a concern",
+        heading=CHECKS,
+    )
+    abusive_terms: Annotated[Commas, checked(short_terms)] = option(
+        (), "flagged beside the English list", heading=CHECKS, max_length=2000
+    )
+    currency: str = option(None, choices=CURRENCIES, heading=MONEY)
+    budget: Annotated[Amount | None, BeforeValidator(lambda given: given or None)] = option(
+        None, "the most that the study may spend, fees included", heading=MONEY
+    )
+    target_hourly_rate: Amount = option(None, "fair pay brings workers up to this", heading=MONEY)
+    questions: list[InferenceQuestion] = option(
+        None, label="Questions", min_length=1, max_length=MOST_QUESTIONS
+    )
+    checks: list[Check] = option([], label="Comprehension check", max_length=10)
+    planted_items: list[PlantedItem] = option(
+        [], label="Planted checks for rating rounds", max_length=MOST_ITEMS
+    )
+    wording: Wordings = option(None)
