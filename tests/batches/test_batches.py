@@ -2,7 +2,9 @@ import pytest
 from django.core.management import CommandError
 
 from collection.batches.lifecycle import close_batch
+from collection.batches.progress import batch_progress
 from collection.models import Assignment, Batch, Study, Task, Worker
+from collection.places import make_room
 from collection.work.visits import advance
 from tests.support.people import answers, responses
 from tests.support.studies import answer_one, join, judge, launch, load, ready_for_stage_2, run, status
@@ -121,3 +123,15 @@ def test_bad_terms_open_nothing(options, message):
         launch(1, *options)
     assert not Batch.objects.exists()
     assert not Assignment.objects.exists()
+
+
+def test_tasks_that_stage_1_will_make_are_expected_only_of_the_stage_2_batch():
+    study = load(2)
+    launch(1)
+    launch(2)
+    # A Stage 1 batch has room too while a replacement dialogue waits for its base turn.
+    make_room(study.batches.get(stage=1).pk, 1)
+
+    to_go = {each.stage: each.to_go for each in batch_progress(study)}
+
+    assert to_go == {1: 2, 2: 2 * study.votes_required}
