@@ -18,12 +18,11 @@ def actor(request: HttpRequest) -> User:
 
 
 class RecordAdmin(admin.ModelAdmin[Any]):
-    """For rows that only the product's own functions make, and that nothing deletes."""
+    """An admin for rows that only the product's own functions make, and that nothing deletes."""
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return super().changelist_view(
-            request, {"title": capfirst(self.opts.verbose_name_plural), **(extra_context or {})}
-        )
+        title = capfirst(self.opts.verbose_name_plural)
+        return super().changelist_view(request, {"title": title, **(extra_context or {})})
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -32,7 +31,7 @@ class RecordAdmin(admin.ModelAdmin[Any]):
         return False
 
     def item_for(self, request: HttpRequest, object_id: str) -> Any:
-        """The row of a custom page, where looking needs the right to view and posting the right to change."""
+        """Finds a custom page's row. Looking needs the right to view, and posting the right to change."""
         check = self.has_change_permission if request.method == "POST" else self.has_view_or_change_permission
         if not check(request):
             raise PermissionDenied

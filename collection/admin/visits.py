@@ -17,13 +17,11 @@ from collection.studies import audit
 
 
 class VisitFilter(ShowFilter):
+    unread = Message.objects.filter(is_read=False).values("visit")
     views = {
         "all": ("All", Q()),
         "attention": ("Needs a person", ~Q(attention_code="")),
-        "messages": (
-            "Has an unread message",
-            Q(pk__in=Message.objects.filter(is_read=False).values("visit")),
-        ),
+        "messages": ("Has an unread message", Q(pk__in=unread)),
     }
 
 

@@ -50,9 +50,8 @@ class Handover:
 
         Returns, for each stage, how many are left for a launch.
         """
-        has_task = set(
-            self.study.tasks.filter(stage=StageNumber.INFERENCES).values_list("dialogue", flat=True)
-        )
+        stage_1_tasks = self.study.tasks.filter(stage=StageNumber.INFERENCES)
+        has_task = set(stage_1_tasks.values_list("dialogue", flat=True))
         vacated = self.stage_2_tasks + (self.stage_2_room - self.room_in_stage_2())
         heirs: dict[int, list[tuple[int, int | None]]] = {
             StageNumber.INFERENCES: [
@@ -62,14 +61,10 @@ class Handover:
             ],
             StageNumber.RESPONSES: list(zip(successors.values(), vacated.elements(), strict=False)),
         }
-        left = {
-            int(stage): len(heirs[stage])
-            - sum(
-                self.keep_room(batch, [new for new, pk in heirs[stage] if pk == batch.pk])
-                for batch in self.running(stage)
-            )
-            for stage in heirs
-        }
+        left = {int(stage): len(heirs[stage]) for stage in heirs}
+        for stage in heirs:
+            for batch in self.running(stage):
+                left[stage] -= self.keep_room(batch, [new for new, pk in heirs[stage] if pk == batch.pk])
         for some in in_chunks(successors.values(), IDS_PER_QUERY):
             offer_awaited(some)
         offer_waiting_tasks(self.study.pk, StageNumber.RESPONSES)
@@ -77,14 +72,12 @@ class Handover:
         return left
 
     def keep_room(self, batch: Batch, dialogue_ids: list[int]) -> int:
-        """Returns for how many of the dialogues the batch has the money."""
+        """Keeps room in the batch for as many of the dialogues as it can pay for, and returns how many."""
         paid_for = dialogue_ids[: self.tasks_affordable(batch)]
-        count = len(paid_for)
-        make_room(batch.pk, count)
-        KeptRoom.objects.bulk_create(
-            (KeptRoom(dialogue_id=pk, batch=batch) for pk in paid_for), ignore_conflicts=True
-        )
-        return count
+        make_room(batch.pk, len(paid_for))
+        rooms = (KeptRoom(dialogue_id=pk, batch=batch) for pk in paid_for)
+        KeptRoom.objects.bulk_create(rooms, ignore_conflicts=True)
+        return len(paid_for)
 
     def tasks_affordable(self, batch: Batch) -> int | None:
         """How many more tasks the batch may pay for, or None for any number."""

@@ -41,9 +41,8 @@ def activity(study: Study, stages: Collection[int]) -> list[Period]:
     span = submitted(study).aggregate(first=Min("submitted_at"), last=Max("submitted_at"))
     if span["first"] is None:
         return []
-    step = next(
-        (each for each in STEPS if (span["last"] - span["first"]) / each < MOST_PERIODS - 1), STEPS[-1]
-    )
+    length = span["last"] - span["first"]
+    step = next((each for each in STEPS if length / each < MOST_PERIODS - 1), STEPS[-1])
     first = span["first"] - (span["first"] - EPOCH) % step
     count = max(FEWEST_PERIODS, (span["last"] - first) // step + 1)
     starts = [first + number * step for number in range(count)]

@@ -34,7 +34,7 @@ def seen_among(dialogues: QuerySet[Dialogue]) -> QuerySet[Dialogue]:
 
 @transaction.atomic
 def delete_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User | None) -> int:
-    """Deletes all or none. Returns how many."""
+    """Deletes all of the dialogues or, if any has been seen, none. Returns how many."""
     tasks = Task.objects.filter(dialogue__in=dialogues)
     lock(study=study.pk, tasks=tasks)
     if seen := list(seen_among(dialogues).values_list("public_id", flat=True)):
@@ -93,7 +93,7 @@ def shrink_batches(study: Study) -> None:
 
 
 def find_upload(study: Study, file_name: str) -> Upload:
-    """The latest load of a file with this name."""
+    """Finds the latest load of a file with this name."""
     uploads = study.uploads.filter(dialogues__isnull=False)
     upload = uploads.filter(name=file_name).defer("content").last()
     if upload is None:
@@ -103,7 +103,7 @@ def find_upload(study: Study, file_name: str) -> Upload:
 
 
 def only_in(upload: Upload) -> QuerySet[Dialogue]:
-    """The file's dialogues that no other loaded file holds."""
+    """Finds the file's dialogues that no other loaded file holds."""
     elsewhere = Upload.objects.filter(dialogues=OuterRef("pk")).exclude(pk=upload.pk)
     return upload.dialogues.filter(~Exists(elsewhere))
 

@@ -16,9 +16,8 @@ def request_batch(study: Study, stage: int, terms: Terms) -> BatchRequest:
         raise ReflectError(f"{study.name} is archived. Bring it back before you launch it.")
     terms = terms.but()
     refuse_what_does_not_apply(terms, stage)
-    admitted, barred = (
-        find_roster(name) if name else None for name in (terms.admit_roster, terms.bar_roster)
-    )
+    admitted = find_roster(terms.admit_roster) if terms.admit_roster else None
+    barred = find_roster(terms.bar_roster) if terms.bar_roster else None
     return BatchRequest(study, stage, terms, admitted, barred, key=new_key())
 
 

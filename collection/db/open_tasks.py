@@ -14,7 +14,7 @@ Status = Assignment.Status
 
 
 class History(TypedDict):
-    had_before: bool  # The worker once held it.
+    had_before: bool  # The worker once held the task.
 
 
 class Rules(NamedTuple):
@@ -54,9 +54,8 @@ def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
 
 def open_tasks(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[WithAnnotations[Task, History]]:
     held = Assignment.objects.filter(worker=worker_id, first_task=OuterRef("first"))
-    return (
-        tasks_new_to(batch_id, worker_id, rules).filter(free_places__gt=0).annotate(had_before=Exists(held))
-    )
+    tasks = tasks_new_to(batch_id, worker_id, rules).filter(free_places__gt=0)
+    return tasks.annotate(had_before=Exists(held))
 
 
 @prepared

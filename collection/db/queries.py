@@ -92,15 +92,10 @@ def visit_with_worker(pk: int) -> QuerySet[Visit]:
 
 @prepared
 def assignment_with_page(pk: int) -> QuerySet[Assignment]:
-    related = [
-        "task__dialogue",
-        "worker",
-        "visit__batch__study",
-        "visit__batch__platform_state",
-        "instructions",
-    ]
+    related = ["task__dialogue", "worker", "instructions"]
+    batch = ["visit__batch__study", "visit__batch__platform_state"]
     check = ["planted__question", "planted__inference__question", "planted__inference__dialogue"]
-    return Assignment.objects.select_related(*related, *check).filter(pk=pk)
+    return Assignment.objects.select_related(*related, *batch, *check).filter(pk=pk)
 
 
 @prepared
@@ -121,7 +116,7 @@ def count_first_holds(network: str) -> QuerySet[Assignment, tuple[str, int]]:
 
 @prepared
 def count_open_tasks(batch_id: int) -> QuerySet[Batch, tuple[int]]:
-    """The count stops at the most that the flood limit looks at."""
+    """Counts the batch's open tasks, up to the most that the flood limit looks at."""
     tasks = Task.objects.filter(batch=batch_id, free_places__gt=0).order_by("free_places", "pk")
     count = Subquery(
         tasks.values("pk")[:MOST_FIRST_HOLDS],
@@ -190,7 +185,7 @@ def checks_new_to(study_id: int, worker_id: int) -> QuerySet[PlantedCheck]:
 def unseen_checks(
     study_id: int, worker_id: int, dialogue_id: int
 ) -> QuerySet[PlantedCheck, tuple[int, bool, str, list[str]]]:
-    """A few Stage 2 checks, each with whether it is a spare, its text, and the turns of this dialogue.
+    """Finds a few Stage 2 checks, each with whether it is a spare, its text, and this dialogue's turns.
 
     A real inference comes first, if its own task is done and the worker never had it.
     """

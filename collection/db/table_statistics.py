@@ -3,7 +3,7 @@
 from django.db import connection
 from django.db.models import Model
 
-# Twice the pages that the statistics know of, and enough for a scan to be felt.
+# A table is outgrown once it has doubled since its last ANALYZE. Small ones are cheap to scan, so skip them.
 OUTGROWN = """
     SELECT oid::regclass::text FROM pg_class
     WHERE relkind = 'r' AND relname LIKE 'collection%' AND pg_table_is_visible(oid)
@@ -12,7 +12,7 @@ OUTGROWN = """
 
 
 def analyse_outgrown_tables() -> None:
-    """A plan made for a near-empty table reads all of it, and a prepared statement keeps its plan."""
+    """Renews statistics, since a prepared statement keeps a plan that was made for a near-empty table."""
     if connection.vendor != "postgresql":
         return
     with connection.cursor() as cursor:
@@ -22,6 +22,6 @@ def analyse_outgrown_tables() -> None:
 
 
 def analyse_after_loading(*models: type[Model]) -> None:
-    """Tables that PostgreSQL still takes for empty would be joined row by row, for minutes."""
+    """Renews statistics, since PostgreSQL would join tables that it takes for empty row by row."""
     if connection.vendor == "postgresql":
         connection.cursor().execute(f"ANALYZE {', '.join(model._meta.db_table for model in models)}")

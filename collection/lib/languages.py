@@ -27,18 +27,15 @@ DJANGO_CODES = {"zh": "zh-hans"}
 
 
 def language_choices() -> list[tuple[str, str]]:
-    """English, and each language that has a catalogue."""
-    found = (
-        path for folder in settings.LOCALE_PATHS for path in Path(folder).glob("*/LC_MESSAGES/django.mo")
-    )
+    """Lists English, and each language that has a catalogue."""
+    found = (path for each in settings.LOCALE_PATHS for path in Path(each).glob("*/LC_MESSAGES/django.mo"))
     codes = {"en", *(path.parents[1].name.partition("_")[0] for path in found)}
-    return sorted(
-        ((code, Locale.parse(code).english_name or code) for code in codes), key=lambda each: each[1]
-    )
+    names = {code: Locale.parse(code).english_name or code for code in codes}
+    return sorted(names.items(), key=lambda each: each[1])
 
 
 def language_code(given: str) -> str:
-    """Takes "de", "de-DE" or "German"."""
+    """Returns the code for a language that is given as "de", "de-DE" or "German"."""
     by_name = {name.casefold(): code for code, name in language_choices()}
     is_traditional = given.lower().replace("_", "-") in {"zh-tw", "zh-hk", "zh-hant"}
     return given if is_traditional else by_name.get(given.casefold(), re.split("[-_]", given.lower())[0])

@@ -13,7 +13,7 @@ from collection.lib.inputs import shown_as
 
 @dataclass(frozen=True)
 class Source:
-    """A text is never taken for a path, so a request can't name a file of the server's."""
+    """A file's name and content. A text is never taken for a path, so a request can't name a server file."""
 
     name: str
     content: Any  # A path, bytes, or else the data that stands for a file's contents.

@@ -26,9 +26,9 @@ def reading_yaml(source: Source) -> Iterator[Any]:
     try:
         yield data_of(parsed(content, name), (), lines)
     except BadInput as error:
-        known = next(
-            error.path[:length] for length in range(len(error.path), -1, -1) if error.path[:length] in lines
-        )
+        known = error.path
+        while known not in lines:
+            known = known[:-1]
         raise ReflectError(f"{name}, line {lines[known]}: {error}", code=error.code) from error
 
 

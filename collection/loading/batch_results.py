@@ -5,8 +5,9 @@ import re
 from typing import Any
 
 from collection.loading import usual_names
-from collection.loading.layouts import NO_OPTIONS, from_cells
+from collection.loading.layouts import from_cells
 from collection.loading.options import FIELD, ReadOptions, mapping_remedy
+from collection.loading.parts import key_of
 from collection.loading.records import BadRecord, DialogueRecord, dialogue_record, parse_text
 from collection.loading.times import parse_time
 from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, Contents, Vote, WorkRecord
@@ -27,9 +28,8 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
     cells = by_our_names(row, options)
     contents.unread_columns += [name for name in unread_answers(row) if name not in contents.unread_columns]
     kind = "answer" if options.stage == StageNumber.INFERENCES else "response"
-    numbers = sorted(
-        int(found[2]) for name in cells if (found := NUMBERED.fullmatch(name)) and found[1] == kind
-    )
+    matches = filter(None, map(NUMBERED.fullmatch, cells))
+    numbers = sorted(int(found[2]) for found in matches if found[1] == kind)
     if not numbers or not 1 <= numbers[0] <= numbers[-1] <= MOST_QUESTIONS:
         raise BadRecord(
             f"no columns hold `{kind}_1` to at most `{kind}_{MOST_QUESTIONS}`",
@@ -37,9 +37,8 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
         )
 
     if kind == "response" and not contents.work and not any(VOTE_FIELD.match(name) for name in cells):
-        contents.warnings.append(
-            "No column holds `plausible_N` or `reaction_N`, so every vote is taken as a yes."
-        )
+        warning = "No column holds `plausible_N` or `reaction_N`, so every vote is taken as a yes."
+        contents.warnings.append(warning)
 
     def texts(prefix: str) -> dict[int, str]:
         found = {n: parse_text(f"{prefix}_{n}", cells.get(f"{prefix}_{n}"), required=False) for n in numbers}
@@ -49,48 +48,43 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], option
     if blank := [f"`{kind}_{number}`" for number in numbers if number not in written]:
         votes_too = ", with any vote beside it" if kind == "response" else ""
         contents.warnings.append(f"{place}: blank, and so not stored{votes_too}: {', '.join(blank)}.")
-    replacements = texts("reaction")
-    votes = {
-        n: vote(n, text, replacements.get(n, ""), cells) for n, text in written.items() if kind == "response"
-    }
+    replacements, judged = texts("reaction"), written if kind == "response" else {}
+    votes = {n: vote(n, text, replacements.get(n, ""), cells) for n, text in judged.items()}
     dialogue = dialogue_of(place, cells, options)
     if isinstance(dialogue, DialogueRecord):
         contents.dialogues.append(dialogue)
     contents.questions = max(contents.questions, *numbers)
-    contents.work.append(
-        WorkRecord(
-            place=place,
-            dialogue=dialogue,
-            stage=options.stage or 0,
-            worker_id=worker_of(contents, row, dialogue, options),
-            inferences=written if kind == "answer" else texts("inference"),
-            votes=votes,
-            visit_id=parse_text(
-                "AssignmentId", row.get("assignmentid"), required="assignmentid" in row, limit=128
-            ),
-            started_at=parse_time("AcceptTime", row.get("accepttime"), options),
-            submitted_at=parse_time("SubmitTime", row.get("submittime"), options),
-            rejected=row.get("assignmentstatus", "").lower() == "rejected" or not written,
-            comment=parse_text("comment", cells.get("comment"), required=False),
-        )
+    work = WorkRecord(
+        place=place,
+        dialogue=dialogue,
+        stage=options.stage or 0,
+        worker_id=worker_of(contents, row, dialogue, options),
+        inferences=written if kind == "answer" else texts("inference"),
+        votes=votes,
+        visit_id=parse_text("AssignmentId", row["assignmentid"], limit=128) if "assignmentid" in row else "",
+        started_at=parse_time("AcceptTime", row.get("accepttime"), options),
+        submitted_at=parse_time("SubmitTime", row.get("submittime"), options),
+        rejected=row.get("assignmentstatus", "").lower() == "rejected" or not written,
+        comment=parse_text("comment", cells.get("comment"), required=False),
     )
+    contents.work.append(work)
 
 
 def worker_of(
     contents: Contents, row: dict[str, str], dialogue: DialogueRecord | str, options: ReadOptions
 ) -> str:
-    """In a table that names no workers, a dialogue's rows are by different people."""
+    """Returns the row's worker id. In a table that names no workers, a dialogue's rows get different ones."""
     if name := usual_names.first_of(["worker", "workerid"], row):
         return parse_text("WorkerId", row[name], limit=128)
     if options.stage == StageNumber.INFERENCES:
         return UNIDENTIFIED_WRITER
-    key = dialogue if isinstance(dialogue, str) else dialogue.fingerprint
+    key = key_of(dialogue)
     contents.rows_by_dialogue[key] += 1
     return f"{UNIDENTIFIED}responder-{contents.rows_by_dialogue[key]}"
 
 
 def by_our_names(row: dict[str, str], options: ReadOptions) -> dict[str, str]:
-    """`Input.speaker` and `Answer.answer_1` need no mapping. `Input.reaction_1` is what was shown."""
+    """Renames the cells. `Answer.answer_1` needs no mapping, and `Input.reaction_1` is what was shown."""
     mapped = {name: row[name] for name in options.renames.values() if name in row}
     for theirs, ours in options.renames.items():
         # A form may leave out a replacement's box, which stays hidden after a yes.
@@ -105,14 +99,13 @@ def by_our_names(row: dict[str, str], options: ReadOptions) -> dict[str, str]:
 
 
 def unread_answers(row: dict[str, str]) -> list[str]:
-    answers = (
-        name[7:] for name, cell in row.items() if name.startswith("answer_") and cell not in {"", "{}"}
-    )
+    filled = (name for name, cell in row.items() if cell not in {"", "{}"})
+    answers = (name.removeprefix("answer_") for name in filled if name.startswith("answer_"))
     return [f"Answer.{name}" for name in answers if not READ_ANSWER.fullmatch(name)]
 
 
 def crowd_answers(row: dict[str, str]) -> dict[str, str]:
-    """The fields inside `Answer.taskAnswers`, where Crowd HTML forms put them."""
+    """Returns the fields inside `Answer.taskAnswers`, where Crowd HTML forms put them."""
     try:
         [answers] = json.loads(row.get("answer_taskanswers") or "[{}]")
         return {key: chosen(value) for key, value in answers.items()}
@@ -121,7 +114,7 @@ def crowd_answers(row: dict[str, str]) -> dict[str, str]:
 
 
 def chosen(value: Any) -> str:
-    """A group of radio buttons comes as {"yes": true, "no": false}."""
+    """Returns a Crowd HTML answer as text. A group of radio buttons comes as {"yes": true, "no": false}."""
     if isinstance(value, dict):
         return next((str(key) for key, ticked in value.items() if ticked is True), "")
     return "" if value is None else str(value).strip()
@@ -137,7 +130,7 @@ def vote(number: int, text: str, replacement: str, cells: dict[str, str]) -> Vot
     return Vote("" if said in YES else replacement, text)
 
 
-def dialogue_of(place: str, cells: dict[str, str], options: ReadOptions = NO_OPTIONS) -> DialogueRecord | str:
+def dialogue_of(place: str, cells: dict[str, str], options: ReadOptions) -> DialogueRecord | str:
     fields = from_cells(cells, options)
     if turns := fields.get("turns"):
         fields["speaker"] = fields.get("speaker") or (None if fields.get("speakers") else UNNAMED_SPEAKER)

@@ -30,7 +30,7 @@ class Record:
     is_row: bool = False  # Its values are cells, so all are text.
     problem: str = ""
     remedies: tuple[Remedy, ...] = ()
-    bare: Any = None  # What it is, if it isn't an object.
+    bare: Any = None  # The record's value, if that isn't an object.
 
 
 class Problems(list[str]):
@@ -47,9 +47,8 @@ class Problems(list[str]):
 
     def refusal(self, name: str, *remedies: Remedy) -> ReflectError:
         message = storable("\n  ".join([f"Nothing was stored from {name}:", *first_few(self)]))
-        return ReflectError(
-            message, *list(self.remedies.values())[:MOST_REMEDIES], *remedies, code="bad_file"
-        )
+        own = list(self.remedies.values())[:MOST_REMEDIES]
+        return ReflectError(message, *own, *remedies, code="bad_file")
 
 
 def bytes_of(source: Source) -> bytes:
@@ -62,9 +61,8 @@ def decoded(content: bytes, encoding: str) -> str:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise ReflectError(
-            f"line {line}: not {encoding.upper()} text; save the file as UTF-8", remedy
-        ) from error
+        problem = f"line {line}: not {encoding.upper()} text; save the file as UTF-8"
+        raise ReflectError(problem, remedy) from error
     if (nul := text.find("\x00")) >= 0:
         line = text.count("\n", 0, nul) + 1
         raise ReflectError(f"line {line}: it holds a NUL byte, which is not text; save it as UTF-8", remedy)
@@ -74,7 +72,7 @@ def decoded(content: bytes, encoding: str) -> str:
 def records_of(
     content: bytes, suffix: str, options: ReadOptions, is_header: Callable[[list[str]], int], expected: str
 ) -> Iterator[Record]:
-    """`is_header` and `expected` say, and describe, what a table's header must name."""
+    """Reads a file's records. `is_header` says, and `expected` describes, what a table's header must name."""
     if suffix in {".xls", ".ods", ".numbers"}:
         raise ReflectError(f"{suffix} files aren't read; save it as xlsx or CSV")
     if suffix in {".parquet", ".pq"}:

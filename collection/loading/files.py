@@ -113,7 +113,7 @@ def parse_files(
 
 
 def steps(
-    contents: Contents, content: bytes, suffix: str, options: ReadOptions, file_id: str = "", prefix: str = ""
+    contents: Contents, content: bytes, suffix: str, options: ReadOptions, file_id: str, prefix: str
 ) -> Iterator[Step]:
     try:
         records = plain_text_records(content, options, file_id) if suffix == ".txt" else None
@@ -123,27 +123,23 @@ def steps(
         names = [each for each in error.headings if len(each) <= LONGEST_HEADING]
         remedies = text_remedies(names[-1] if names else "NAME")
         if suffix == ".txt":
-            remedies.insert(
-                0, Remedy("If each line is a dialogue, with __eou__ between turns", turn_separator="__eou__")
-            )
+            when = "If each line is a dialogue, with __eou__ between turns"
+            remedies.insert(0, Remedy(when, turn_separator="__eou__"))
         raise ReflectError(f"{error}.", *remedies) from error
-    return steps_for(
-        contents, (replace(each, place=prefix + each.place) for each in records), options, file_id
-    )
+    placed = (replace(each, place=prefix + each.place) for each in records)
+    return steps_for(contents, placed, options, file_id)
 
 
 def plain_text_records(content: bytes, options: ReadOptions, file_id: str) -> Iterator[Record] | None:
-    """A dialogue a line, or one dialogue of labelled lines. Any other text is a table or JSON."""
+    """Reads a dialogue a line, or one dialogue of labelled lines. Returns None for a table or JSON."""
     text = decoded(content, options.encoding)
     if STARTS_AS_JSON.match(text):
         return None
-    lines = [
-        (number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1) if line.strip()
-    ]
-    if lines and options.turn_separator and options.turn_separator in lines[0][1]:
+    numbered = enumerate(re.split(r"\r\n?|\n", text), start=1)
+    lines = [(number, line) for number, line in numbered if line.strip()]
+    first = lines[0][1] if lines else ""
+    if options.turn_separator and options.turn_separator in first:
         return (Record(f"line {number}", {"turns": line}) for number, line in lines)
-    if options.one_dialogue or (
-        lines and label_of(lines[0][1]) and "\t" not in lines[0][1].partition(":")[0]
-    ):
+    if options.one_dialogue or (label_of(first) and "\t" not in first.partition(":")[0]):
         return iter([Record("line 1", {"id": file_id, "turns": text})])
     return None

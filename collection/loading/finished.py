@@ -37,7 +37,7 @@ def add_finished_record(contents: Contents, place: str, fields: Fields) -> None:
         metadata = next((value for _, value in top_level_values(metadata)), None)
     turns["metadata"] = metadata if isinstance(metadata, JsonObject | dict) else None
     dialogue = dialogue_record(place, fields | turns)
-    # It lacks the later turns, so two of its dialogues may differ in nothing but their ids.
+    # Our export lacks the later turns, so two of its dialogues may differ in nothing but their ids.
     dialogue = replace(dialogue, identity=dialogue.id) if is_ours else dialogue
 
     numbers = [number for number in range(1, MOST_QUESTIONS + 1) if f"reaction_{number}" in fields]
@@ -51,15 +51,8 @@ def add_finished_record(contents: Contents, place: str, fields: Fields) -> None:
             inferences[number], votes[number] = text, found
 
     judges = max(map(len, votes.values()), default=0)
-    written = WorkRecord(
-        place,
-        dialogue,
-        StageNumber.INFERENCES,
-        writer_of(fields, numbers),
-        inferences,
-        judges=judges,
-        all_kept=is_ours,
-    )
+    stage, writer = StageNumber.INFERENCES, writer_of(fields, numbers)
+    written = WorkRecord(place, dialogue, stage, writer, inferences, judges=judges, all_kept=is_ours)
     contents.dialogues.append(dialogue)
     contents.work.append(written)
     for index in range(judges):
@@ -72,10 +65,9 @@ def add_finished_record(contents: Contents, place: str, fields: Fields) -> None:
 
 
 def writer_of(fields: Fields, numbers: list[int]) -> str:
-    """A record has one writer. If a model wrote any of its inferences, none is taken for a person's."""
-    authors = (
-        parse_text(f"author_{n}", fields.get(f"author_{n}"), required=False, limit=106) for n in numbers
-    )
+    """Returns the record's one writer: a model if it wrote any of the inferences, or else a person."""
+    names = (f"author_{number}" for number in numbers)
+    authors = (parse_text(name, fields.get(name), required=False, limit=106) for name in names)
     models = [each.removeprefix("model:") for each in authors if each.startswith("model:")]
     return MODEL_WRITER + models[0] if models else UNIDENTIFIED_WRITER
 
@@ -88,7 +80,6 @@ def parse_votes(name: str, value: object, is_ours: bool) -> list[Vote]:
     votes = []
     for text in (parse_text(name, each) for each in value):
         objection = None if is_ours else OBJECTION.fullmatch(text)
-        votes.append(
-            Vote(*(parse_text(name, part) for part in objection.groups())) if objection else Vote("", text)
-        )
+        parts = (parse_text(name, part) for part in objection.groups()) if objection else ("", text)
+        votes.append(Vote(*parts))
     return votes

@@ -14,7 +14,7 @@ def unread_note(contents: Contents) -> str:
 
 
 def fit_study_to(study: Study, contents: Contents) -> list[str]:
-    """Returns what changed."""
+    """Gives the study as many questions as the file has, or refuses the file. Returns what changed."""
     is_in_use, count = has_work(study), study.questions.count()
     if contents.simulated != study.simulated:
         if is_in_use or study.simulated:
@@ -23,13 +23,11 @@ def fit_study_to(study: Study, contents: Contents) -> list[str]:
             )
         study.simulated = True
         study.save(update_fields=["simulated"])
-    if contents.questions == count or (
-        contents.is_finished_study and is_in_use and contents.questions < count
-    ):
+    is_part_of_a_study = contents.is_finished_study and is_in_use and contents.questions < count
+    if contents.questions == count or is_part_of_a_study:
         return []
-    differs = (
-        f"The file has answers to {count_of(contents.questions, 'question')}, but the study has {count}."
-    )
+    questions = count_of(contents.questions, "question")
+    differs = f"The file has answers to {questions}, but the study has {count}."
     if is_in_use and contents.questions > count:
         raise ReflectError(f"{differs} Its questions are frozen, so load the file into a new study.")
     # Where a mapping names the questions, a difference is more likely a slip than a wish.
@@ -39,21 +37,18 @@ def fit_study_to(study: Study, contents: Contents) -> list[str]:
         raise ReflectError(f"{differs} Map the others, or change the study's questions first.")
     study.questions.filter(position__gt=contents.questions).delete()
     for position in range(count + 1, contents.questions + 1):
-        study.questions.create(
-            position=position, dimension=f"Question {position}", text=f"Question {position}"
-        )
-    return [f"The study now has {count_of(contents.questions, 'question')}, as the file does."]
+        name = f"Question {position}"
+        study.questions.create(position=position, dimension=name, text=name)
+    return [f"The study now has {questions}, as the file does."]
 
 
 def check_against_stored_work(work: Work) -> None:
     tasks = {(dialogue.pk, each.stage): each.place for dialogue, each in work}
     stored = Assignment.objects.filter(task__dialogue__in={dialogue.pk for dialogue, _ in work})
+    held = stored.filter(status=Assignment.Status.HELD)
     stand_ins = stored.filter(worker__platform_id=UNIDENTIFIED_WRITER, status=Assignment.Status.COUNTED)
     for rows, problem in [
-        (
-            stored.filter(status=Assignment.Status.HELD),
-            "a worker holds this task. Pause its batch, and load it later.",
-        ),
+        (held, "a worker holds this task. Pause its batch, and load it later."),
         (stand_ins, "its inferences are stored without their writer. Load Stage 1 first, into a new study."),
     ]:
         for key in set(rows.values_list("task__dialogue", "task__stage")) & tasks.keys():
@@ -61,24 +56,17 @@ def check_against_stored_work(work: Work) -> None:
 
 
 def apply_later_rejections(study: Study, work: Work) -> list[str]:
-    """A newer download of the same results may have rejected what was loaded as submitted."""
+    """Leaves out loaded work that a newer download of the same results shows as rejected."""
     rejected = {(each.worker_id, each.visit_id) for _, each in work if each.rejected}
     loaded = Assignment.objects.filter(
         worker__study=study,
         worker__platform_id__in={key[0] for key in rejected},
         visit__batch__imported=True,
         status=Assignment.Status.COUNTED,
-    )
-    found = [
-        each
-        for each in loaded.select_related("worker", "visit")
-        if (each.worker.platform_id, each.visit.platform_id) in rejected
-    ]
+    ).select_related("worker", "visit")
+    found = [each for each in loaded if (each.worker.platform_id, each.visit.platform_id) in rejected]
     for assignment in found:
         leave_out(assignment, actor=None, reason="The loaded results say that it was rejected.")
     Visit.objects.filter(assignments__in=found).update(state=Visit.State.REJECTED)
-    return (
-        [f"Left out, because they have since been rejected: {count_of(len(found), 'assignment')}."]
-        if found
-        else []
-    )
+    note = f"Left out, because they have since been rejected: {count_of(len(found), 'assignment')}."
+    return [note] if found else []

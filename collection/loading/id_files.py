@@ -17,11 +17,8 @@ def ids_in(source: Source) -> list[str]:
         text = content.decode("utf-8-sig")
         first_line = text.lstrip().partition("\n")[0]
         delimiter = max(",;\t", key=first_line.count)
-        rows = [
-            row
-            for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-            if "".join(row).strip()
-        ]
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        rows = [row for row in reader if "".join(row).strip()]
     except (UnicodeDecodeError, csv.Error) as error:
         raise ReflectError(f"{name} can't be read as UTF-8 text with an id on each line: {error}") from error
     header = [comparable(cell).replace("_", "") for cell in rows[0]] if rows else []

@@ -21,11 +21,10 @@ TURN_COLUMN = re.compile(r"turn_(\d+)")
 ROUNDED_ID = re.compile(r"\d([.,]\d+)?e\+\d\d", re.IGNORECASE)
 MISSING = {"", "NA"}  # R writes an empty cell as NA.
 PROMPTER = "user"
-NO_OPTIONS = ReadOptions()
 
 
-def from_cells(row: dict[str, str], options: ReadOptions = NO_OPTIONS) -> Fields:
-    """One dialogue a row."""
+def from_cells(row: dict[str, str], options: ReadOptions) -> Fields:
+    """Lays out a table's row that holds a whole dialogue."""
     fields: Fields = {
         name: cell for name, cell in row.items() if cell not in MISSING or name in {"id", "speaker"}
     }
@@ -37,7 +36,7 @@ def from_cells(row: dict[str, str], options: ReadOptions = NO_OPTIONS) -> Fields
 
 
 def from_record(fields: Fields, options: ReadOptions, *, one_line_is_a_turn: bool = False) -> Fields:
-    """One dialogue a record."""
+    """Lays out a record that holds a whole dialogue."""
     fields = dict(fields)
     fields["id"] = fields.pop(first_of(["dialogue_id", "id", *usual.DIALOGUE_IDS], fields), None)
     name = turns_field(fields)
@@ -46,11 +45,8 @@ def from_record(fields: Fields, options: ReadOptions, *, one_line_is_a_turn: boo
         return with_labels_off(from_turn_columns({key: fields[key] for key in fields if key != "turns"}))
     if not name:
         if prompt := first_of(usual.PROMPT, fields):
-            fields |= {
-                "turns": [fields.pop(prompt)],
-                "base_turn": 1,
-                "speaker": fields.get("speaker") or PROMPTER,
-            }
+            speaker = fields.get("speaker") or PROMPTER
+            fields |= {"turns": [fields.pop(prompt)], "base_turn": 1, "speaker": speaker}
         return from_turn_columns(fields)
     turns = fields.pop(name)
     if isinstance(turns, JsonObject | dict):
@@ -73,17 +69,16 @@ def is_object(value: object) -> bool:
 
 
 def turns_field(fields: Fields) -> str:
-    """The field with a usual name for turns, or else the only list of messages."""
-    if name := first_of(
-        usual.TURNS, {name for name, value in fields.items() if not isinstance(value, int | float)}
-    ):
+    """Finds the field with a usual name for turns, or else the only list of messages."""
+    not_numbers = {name for name, value in fields.items() if not isinstance(value, int | float)}
+    if name := first_of(usual.TURNS, not_numbers):
         return name
     lists = [name for name, value in fields.items() if isinstance(value, list) and any(map(is_object, value))]
     return lists[0] if len(lists) == 1 and not first_of([*usual.TEXT, *usual.PROMPT], fields) else ""
 
 
 def as_rows(columns: dict[str, Any]) -> Any:
-    """The Hugging Face Hub keeps a list of objects as an object of lists."""
+    """Turns an object of lists, as the Hugging Face Hub keeps a list of objects, back into that list."""
     if not columns or not all(isinstance(each, list) for each in columns.values()):
         return columns
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=False)]
@@ -113,7 +108,7 @@ def with_labels_off(fields: Fields) -> Fields:
 
 
 def with_names(fields: Fields, said: Said) -> Fields:
-    """A `speaker` who isn't among the names is the first of them. A lone other person is then Friend."""
+    """Adds the turns and names. A `speaker` not among them renames the first, and a lone other is Friend."""
     names, speaker = [number_as_text(name) for name, _ in said], fields.get("speaker")
     people = list(dict.fromkeys(map(str, names)))
     if isinstance(speaker, str) and speaker.strip() and not any(same_name(speaker, name) for name in people):
@@ -122,8 +117,8 @@ def with_names(fields: Fields, said: Said) -> Fields:
     return fields | {"turns": [text for _, text in said], "speakers": names}
 
 
-def from_messages(fields: Fields, options: ReadOptions = NO_OPTIONS) -> Fields:
-    """A list of objects. A system message is the context, unless the record has one."""
+def from_messages(fields: Fields, options: ReadOptions) -> Fields:
+    """Lays out a list of messages. A system message is the context, unless the record has one."""
     fields, messages = dict(fields), []
     listed = fields.pop("messages")
     if not (isinstance(listed, list) and all(map(is_object, listed))):
@@ -134,11 +129,7 @@ def from_messages(fields: Fields, options: ReadOptions = NO_OPTIONS) -> Fields:
         headings |= {name: heading for name, heading, _ in pairs}
         messages.append({name: value for name, _, value in pairs})
     who, text = first_of(usual.SPEAKER, headings), first_of(usual.TEXT, headings)
-    unknown = [
-        heading
-        for name, heading in headings.items()
-        if name != text and isinstance(messages[0].get(name), str)
-    ]
+    unknown = [headings[name] for name in headings if name != text and isinstance(messages[0].get(name), str)]
     if not text or (
         not who and "name" not in headings and (likely := likely_speaker(messages, headings, text))
     ):
@@ -160,18 +151,15 @@ def from_messages(fields: Fields, options: ReadOptions = NO_OPTIONS) -> Fields:
                 # Stored studies know such a dialogue by its first role with a capital.
                 fields["speaker"] = fields.get("speaker") or role.strip().capitalize()
     for name in dict.fromkeys(name for message in spoken for name in message):
-        fields[f"turn {headings[name]}" if name in fields or name in usual.ALL else headings[name]] = [
-            each.get(name) for each in spoken
-        ]
-    return (
-        with_names(fields, said)
-        if who or "name" in headings
-        else fields | {"turns": [each for _, each in said]}
-    )
+        is_taken = name in fields or name in usual.ALL
+        fields[f"turn {headings[name]}" if is_taken else headings[name]] = [each.get(name) for each in spoken]
+    if who or "name" in headings:
+        return with_names(fields, said)
+    return fields | {"turns": [each for _, each in said]}
 
 
 def likely_speaker(messages: list[Fields], headings: dict[str, str], text: str) -> str:
-    """A field that may name the speakers. Letting two people alternate instead could swap them."""
+    """Finds a field that may name the speakers. Letting two people alternate instead could swap them."""
     for name in headings.keys() - {text}:
         values = [each.get(name) for each in messages]
         if all(isinstance(value, str) and 0 < len(value) <= 40 for value in values):
@@ -180,14 +168,14 @@ def likely_speaker(messages: list[Fields], headings: dict[str, str], text: str) 
 
 
 def text_of(content: Any) -> Any:
-    """A message's content can be a list of parts."""
+    """Returns a message's text, which can come as a list of parts."""
     if isinstance(content, list) and all(map(is_object, content)):
         return "\n".join(str(dict(part).get("text") or "") for part in content)
     return content
 
 
 def dialogue_groups(rows: Iterable[tuple[str, Fields]]) -> Iterator[tuple[str, list[Fields]]]:
-    """One turn a row. A blank id, as under a merged cell, goes on with the dialogue above."""
+    """Groups rows of one turn by dialogue. A blank id, as under a merged cell, continues the one above."""
     groups: dict[str, tuple[str, list[Fields]]] = {}
     current = ""
     for place, row in rows:
@@ -227,7 +215,7 @@ def from_turn_rows(rows: list[Fields]) -> Fields:
 
 
 def in_turn_order(rows: list[Fields], turn: str, who: str, text: str) -> list[Fields]:
-    """A turn that stands in several rows, as with a row for each annotator, is taken once."""
+    """Sorts the rows by turn. A turn in several rows, as with a row for each annotator, is taken once."""
     if all(row.get(turn) in (None, "") for row in rows):
         return rows
     numbered: dict[float | None, Fields] = {}

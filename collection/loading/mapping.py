@@ -14,7 +14,14 @@ from collection.loading.batch_results import add_batch_result
 from collection.loading.containers import Record
 from collection.loading.finished import add_finished_record, is_finished_record
 from collection.loading.options import ReadOptions, mapping_remedy
-from collection.loading.records import BadRecord, Fields, dialogue_record, parse_id, place_with_id
+from collection.loading.records import (
+    STORED_FIELDS,
+    BadRecord,
+    Fields,
+    dialogue_record,
+    parse_id,
+    place_with_id,
+)
 from collection.loading.tables import BATCH_RESULT_COLUMNS
 from collection.loading.usual_names import first_of
 from collection.loading.work_records import Contents
@@ -23,18 +30,7 @@ from collection.models.dialogues import UNNAMED_SPEAKER
 # Where a record stands, and the step that adds it to the contents.
 Step = tuple[str, Callable[[], None]]
 RECORDS_LOOKED_AT = 100
-OWN_FIELDS = {
-    "id",
-    "dialogue_id",
-    "context",
-    "speaker",
-    "speakers",
-    "turns",
-    "base_turn",
-    "score",
-    "metadata",
-    "simulated",
-}
+OWN_FIELDS = {*STORED_FIELDS, "id", "dialogue_id", "simulated"}
 
 
 def fail(problem: BadRecord) -> None:
@@ -53,9 +49,8 @@ def steps_for(
         return dialogue_steps(contents, [whole], options, names_speakers=False)
     if holds_work(headings, options, contents):
         return (step(each, partial(add_work, contents, each, options)) for each in records)
-    has_turns = any(map(layouts.TURN_COLUMN.fullmatch, headings)) or any(
-        layouts.turns_field(each.fields) for each in sound
-    )
+    has_turn_columns = any(map(layouts.TURN_COLUMN.fullmatch, headings))
+    has_turns = has_turn_columns or any(layouts.turns_field(each.fields) for each in sound)
     if not has_turns and first_of(usual.TEXT, headings) and "prompt" not in options.renames.values():
         return turn_steps(contents, list(records), headings, options, file_id)
     if sound and not (has_turns or first_of(usual.PROMPT, headings)):
@@ -66,12 +61,11 @@ def steps_for(
 
 
 def field_names(records: list[Record]) -> list[str]:
-    """With those inside a list of messages."""
+    """Lists the file's names for its fields, with those inside a list of messages."""
     lists = (value for each in records for value in each.fields.values() if isinstance(value, list) and value)
     inner = (name for value in lists if layouts.is_object(value[0]) for name in dict(value[0]))
-    return list(
-        filter(None, dict.fromkeys([*(name for each in records for name in each.headings.values()), *inner]))
-    )
+    outer = (name for each in records for name in each.headings.values())
+    return list(filter(None, dict.fromkeys([*outer, *inner])))
 
 
 def mapping_help(record: Record) -> tuple[str, list[Remedy]]:
@@ -103,9 +97,8 @@ def holds_work(headings: dict[str, str], options: ReadOptions, contents: Content
 
 
 def add_work(contents: Contents, record: Record, options: ReadOptions) -> None:
-    cells = (
-        record.fields if record.is_row else {name: as_cell(value) for name, value in record.fields.items()}
-    )
+    fields = record.fields
+    cells = fields if record.is_row else {name: as_cell(value) for name, value in fields.items()}
     add_batch_result(contents, record.place, cells, options)
 
 
@@ -122,9 +115,8 @@ def dialogue_steps(
             continue
         fields = record.fields
         try:
-            record.place = place_with_id(
-                record.place, parse_id(fields.get(first_of(["dialogue_id", "id"], fields)))
-            )
+            record_id = parse_id(fields.get(first_of(["dialogue_id", "id"], fields)))
+            record.place = place_with_id(record.place, record_id)
         except BadRecord as problem:
             record.problem, record.remedies = str(problem), problem.remedies
         if is_finished_record(fields) and not record.is_row:
@@ -138,10 +130,7 @@ def dialogue_steps(
 def add_dialogue(
     contents: Contents, record: Record, layout: Callable[[], Fields], names_speakers: bool
 ) -> None:
-    """Where no record of the file names a speaker, two people take turns.
-
-    In one record alone, it is a slip.
-    """
+    """Adds one dialogue. Two people take turns in it only if no record of its file names a speaker."""
     fields = layout()
     if not (names_speakers or fields.get("speakers") or fields.get("speaker")):
         fields["speaker"] = UNNAMED_SPEAKER
@@ -167,9 +156,8 @@ def turn_steps(
     spoiled = {each.fields.get(id_name) for each in records if each.problem} if id_name else set()
     yield from (step(each, lambda: None) for each in records if each.problem)
     if id_name or len(rows) == len(records):
-        named = (
-            (each.place, each.fields if id_name else each.fields | {"dialogue_id": file_id}) for each in rows
-        )
+        in_one = {} if id_name else {"dialogue_id": file_id}
+        named = ((each.place, each.fields | in_one) for each in rows)
         for place, group in layouts.dialogue_groups(named):
             record = Record(place_with_id(place, group[0]["id"]), headings=headings | {"row_id": "id"})
             if id_name and not group[0]["id"]:
@@ -189,11 +177,8 @@ def check_turn_rows(rows: list[Record], headings: dict[str, str], id_name: str) 
         fields, remedies = mapping_help(rows[0])
         apart = mapping_remedy("To say which field tells the turns' dialogues apart", id="NAME")
         raise ReflectError(f"its rows may be dialogues, turns or prompts. {fields}", *remedies, apart, one)
-    runs = (
-        name
-        for name in headings
-        if name not in usual.ALL and comes_in_runs([each.fields.get(name) for each in rows])
-    )
+    unknown = (name for name in headings if name not in usual.ALL)
+    runs = (name for name in unknown if comes_in_runs([each.fields.get(name) for each in rows]))
     likely = "" if id_name and not are_apart else next(runs, "")
     if likely or (are_apart and not {"context", "base_turn"} & headings.keys()):
         raise ReflectError(

@@ -17,18 +17,16 @@ Shown = tuple[str, ...]
 
 
 class DialogueIndex:
-    def __init__(self, study: Study, contents: Contents | None = None) -> None:
-        """Given some contents, it reads only the dialogues that they could be about."""
-        rows = study.dialogues.order_by("-pk")
-        if contents:
-            named = [*contents.dialogues, *(each.dialogue for each in contents.work)]
-            records = [each for each in named if not isinstance(each, str)]
-            rows = rows.alias(opening=Cast(KT("turns__0"), TextField())).filter(
-                Q(public_id__in={each if isinstance(each, str) else each.id for each in named})
-                | Q(fingerprint__in={each.fingerprint for each in records})
-                | Q(opening__in={each.turns[0] for each in records})
-            )
-        dialogues = list(rows)
+    def __init__(self, study: Study, contents: Contents) -> None:
+        """Indexes the dialogues that the contents could be about."""
+        named = [*contents.dialogues, *(each.dialogue for each in contents.work)]
+        records = [each for each in named if not isinstance(each, str)]
+        rows = study.dialogues.alias(opening=Cast(KT("turns__0"), TextField())).filter(
+            Q(public_id__in={each if isinstance(each, str) else each.id for each in named})
+            | Q(fingerprint__in={each.fingerprint for each in records})
+            | Q(opening__in={each.turns[0] for each in records})
+        )
+        dialogues = list(rows.order_by("-pk"))
         self.by_id = {each.public_id: each for each in dialogues}
         self.by_fingerprint = {each.fingerprint: each for each in dialogues}
         self.by_opening = defaultdict(list)
@@ -37,7 +35,7 @@ class DialogueIndex:
         self.by_shown = {shown(each): each for each in dialogues if each.base_turn}
 
     def match(self, record: DialogueRecord) -> Dialogue | None:
-        """A file of work often has only the turns that workers saw, so those are enough to match on."""
+        """Finds the record's dialogue. The turns that workers saw are enough, as a file often has no more."""
         if found := self.by_fingerprint.get(record.fingerprint):
             return found
         named = self.by_id.get(record.id)
@@ -46,14 +44,10 @@ class DialogueIndex:
         if record.identity:
             return None
         turns = record.turns[: record.base_turn]
-        alike = [
-            each
-            for each in self.by_opening.get((shown(record)[0], turns[0]), [])
-            if each.turns[: len(turns)] == turns
-        ]
-        return self.by_shown.get(shown(record)) or (
-            alike[0] if len(alike) == 1 and not record.context else None
-        )
+        same_opening = self.by_opening.get((shown(record)[0], turns[0]), [])
+        alike = [each for each in same_opening if each.turns[: len(turns)] == turns]
+        only_one = alike[0] if len(alike) == 1 and not record.context else None
+        return self.by_shown.get(shown(record)) or only_one
 
     def dialogue_of(self, work: WorkRecord) -> Dialogue:
         record = work.dialogue

@@ -19,7 +19,7 @@ def key_of(record: DialogueRecord) -> str:
 def namesakes(
     study: Study, records: Sequence[DialogueRecord], fingerprints: Collection[str]
 ) -> dict[str, list[int]]:
-    """The dialogues that get work and have none of these fingerprints, under the records' keys."""
+    """Finds the dialogues that get work and have none of these fingerprints, under the records' keys."""
     found = defaultdict(list)
     rows = study.dialogues.filter(withdrawn=False).order_by("pk")
     for pk, fingerprint, *ids in rows.values_list("pk", "fingerprint", "public_id", "given_id"):
@@ -57,11 +57,7 @@ def lookalikes(
 
 
 def refuse_clashes(
-    study: Study,
-    new: Sequence[DialogueRecord],
-    in_file: Collection[str],
-    *,
-    can_replace: bool = True,
+    study: Study, new: Sequence[DialogueRecord], in_file: Collection[str], *, can_replace: bool = True
 ) -> None:
     """Refuses records that may be mended versions of stored dialogues, since both would go to workers.
 
@@ -71,10 +67,8 @@ def refuse_clashes(
     if not (clashing := [each for each in new if key_of(each) in taken]):
         return
     if names := list(dict.fromkeys(each.id for each in clashing if each.id)):
-        clash, others = (
-            f"other text under {count_of(len(names), 'id')}",
-            "other dialogues whose ids only repeat",
-        )
+        clash = f"other text under {count_of(len(names), 'id')}"
+        others = "other dialogues whose ids only repeat"
     else:
         names = [each.place for each in clashing]
         clash, others = f"another version of {count_of(len(names), 'record')}", "meant to be so alike"

@@ -99,7 +99,7 @@ class ReadOptions(TableOptions):
         return ours != theirs
 
     def name_of(self, heading: str) -> str:
-        """Our name for a column. A mapped column takes its field's name from any column that had it."""
+        """Returns our name for a column. A mapped column takes its field's name from any that had it."""
         name = field_name(heading)
         is_taken = ("id" if name == "dialogue_id" else name) in self.renames.values()
         return self.renames.get(name, f"unused_{name}" if is_taken else name)

@@ -8,7 +8,7 @@ from collection.models import Dialogue, Study
 
 
 def attach_original_replies(study: Study, records: list[DialogueRecord]) -> tuple[int, list[DialogueRecord]]:
-    """Returns how many stored dialogues got their later turns, and the records that match none."""
+    """Gives stored dialogues their later turns. Returns how many, and the records that match none."""
     loaded = study.tasks.filter(assignments__visit__batch__imported=True).values("dialogue")
     if not loaded.exists():
         return 0, records
@@ -18,9 +18,8 @@ def attach_original_replies(study: Study, records: list[DialogueRecord]) -> tupl
     completed, used = [], set[str]()
     for dialogue in study.dialogues.filter(pk__in=loaded).iterator():
         known = list(map(comparable, dialogue.turns))
-        sources = [
-            each for each in by_opening[known[0]] if list(map(comparable, each.turns[: len(known)])) == known
-        ]
+        alike = by_opening[known[0]]
+        sources = [each for each in alike if list(map(comparable, each.turns[: len(known)])) == known]
         sources = [each for each in sources if each.id == dialogue.public_id] or sources
         # An opening that several dialogues share doesn't say whose reply followed.
         if len({tuple(each.turns) for each in sources}) == 1:
@@ -32,15 +31,13 @@ def attach_original_replies(study: Study, records: list[DialogueRecord]) -> tupl
 
 
 def with_later_turns(dialogue: Dialogue, source: DialogueRecord) -> Dialogue:
-    """What workers saw stays as it is, names included."""
+    """Adds the source's later turns. What workers saw stays as it is, names included."""
     shown = len(dialogue.turns)
     if dialogue.speakers or not takes_turns(source.speaker, source.speakers):
         names = source.as_dialogue().names
         ours = dict(zip(names, dialogue.names, strict=False))
         dialogue.speakers = dialogue.names + [ours.get(name, name) for name in names[shown:]]
     dialogue.turns = dialogue.turns + source.turns[shown:]
-    dialogue.context, dialogue.metadata = (
-        dialogue.context or source.context,
-        source.metadata | dialogue.metadata,
-    )
+    dialogue.context = dialogue.context or source.context
+    dialogue.metadata = source.metadata | dialogue.metadata
     return dialogue

@@ -26,7 +26,7 @@ def parquet_rows(content: bytes) -> Iterator[dict[str, Any]]:
 
 
 def is_too_large(content: bytes) -> bool:
-    """A text that is stored once can stand in every row, so texts are measured without being copied."""
+    """Measures what the file unpacks to, without copying a text that is stored once for many rows."""
     from pyarrow import parquet
 
     described = parquet.read_metadata(io.BytesIO(content))
@@ -38,9 +38,8 @@ def is_too_large(content: bytes) -> bool:
     texts = {each.path_in_schema for each in columns if each.physical_type == "BYTE_ARRAY"}
     file = parquet.ParquetFile(io.BytesIO(content), read_dictionary=texts)
     tables = (file.read_row_group(number) for number in range(len(groups)))
-    return (
-        sum(unpacked_size(part) for table in tables for each in table.columns for part in each.chunks) > LIMIT
-    )
+    parts = (part for table in tables for each in table.columns for part in each.chunks)
+    return sum(map(unpacked_size, parts)) > LIMIT
 
 
 def unpacked_size(array: Any) -> int:

@@ -15,7 +15,7 @@ def key_of(dialogue: DialogueRecord | str) -> str:
 
 
 def parts_of(contents: Contents) -> list[Contents]:
-    """All that is about one dialogue stays together."""
+    """Splits the contents, and keeps together all that is about one dialogue."""
     dialogues, work = defaultdict(list), defaultdict(list)
     for record in contents.dialogues:
         dialogues[key_of(record)].append(record)
@@ -27,7 +27,5 @@ def parts_of(contents: Contents) -> list[Contents]:
             dialogues=[record for key in keys for record in dialogues[key]],
             work=[each for key in keys for each in work[key]],
         )
-        for keys in in_chunks(
-            [*dialogues, *(key for key in work if key not in dialogues)], DIALOGUES_IN_A_PART
-        )
+        for keys in in_chunks(dict.fromkeys([*dialogues, *work]), DIALOGUES_IN_A_PART)
     ]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,6 +21,7 @@ MAX_TEXT_LENGTH = 50_000
 MAX_METADATA_LENGTH = 2_000_000
 MAX_SPEAKER_LENGTH = 100
 MAX_ID_LENGTH = 200
+STORED_FIELDS = ["context", "speaker", "turns", "speakers", "metadata", "base_turn", "score"]
 
 
 class BadRecord(Exception):
@@ -46,14 +47,13 @@ class DialogueRecord:
 
     @property
     def fingerprint(self) -> str:
-        """Two people who take turns are known by the first alone, as in every stored study."""
+        """Hashes the text. Two people who take turns are known by the first alone, as in stored studies."""
         speakers = [] if takes_turns(self.speaker, self.speakers) else self.speakers
         content = [self.context, self.speaker, self.turns, *filter(None, [self.identity, speakers])]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
     def as_dialogue(self, **more: Any) -> Dialogue:
-        names = ["context", "speaker", "turns", "speakers", "metadata", "base_turn", "score"]
-        return Dialogue(**{name: getattr(self, name) for name in names} | more)
+        return Dialogue(**{name: getattr(self, name) for name in STORED_FIELDS} | more)
 
 
 def takes_turns(speaker: str, speakers: list[str]) -> bool:
@@ -62,14 +62,11 @@ def takes_turns(speaker: str, speakers: list[str]) -> bool:
 
 
 def dialogue_record(place: str, fields: Fields) -> DialogueRecord:
-    """The one check of a dialogue, whatever file and layout it came from."""
+    """Checks a dialogue's fields, whatever file and layout they came from."""
     turns = parse_turns(fields.get("turns"))
     speakers = parse_speakers(fields.get("speakers"), len(turns))
-    speaker = parse_text(
-        "speaker",
-        number_as_text(fields.get("speaker")) or next(iter(speakers), None),
-        limit=MAX_SPEAKER_LENGTH,
-    )
+    given = number_as_text(fields.get("speaker")) or next(iter(speakers), None)
+    speaker = parse_text("speaker", given, limit=MAX_SPEAKER_LENGTH)
     if not speakers and speaker.casefold() == RESPONDER.casefold():
         raise BadRecord(f"`speaker` can't be {RESPONDER}, which is the other person's name")
     if speakers == [(speaker, RESPONDER)[index % 2] for index in range(len(turns))]:
@@ -93,7 +90,7 @@ def place_with_id(place: str, record_id: str) -> str:
 
 
 def named_pairs(value: object, options: ReadOptions) -> Iterator[tuple[str, str, Any]]:
-    """Each field's name for us, its name in the file, and its value."""
+    """Yields each field's name for us, its name in the file, and its value."""
     if not isinstance(value, JsonObject | dict):
         raise BadRecord("a dialogue must be an object with its `turns`")
     seen = set()
@@ -129,19 +126,17 @@ def parse_id(value: object) -> str:
 
 
 def parse_speakers(value: object, turn_count: int) -> list[str]:
-    """A name that is spelled in several ways keeps its first spelling."""
+    """Checks the turns' names. A name that is spelled in several ways keeps its first spelling."""
     if value is None:
         return []
     if not isinstance(value, list) or len(value) != turn_count:
         raise BadRecord(f"`speakers` must be a list with one name for each of the {turn_count:,} turns")
     spellings: dict[str, str] = {}
-    known: dict[str, str] = {}
     names = [
         parse_text(f"speaker, turn {number}", number_as_text(each), limit=MAX_SPEAKER_LENGTH)
         for number, each in enumerate(value, start=1)
     ]
-    for name in dict.fromkeys(names):
-        known[name] = spellings.setdefault(comparable(name) or name, name)
+    known = {name: spellings.setdefault(comparable(name) or name, name) for name in dict.fromkeys(names)}
     return [known[name] for name in names]
 
 
@@ -155,7 +150,7 @@ def parse_metadata(value: object) -> Fields:
 
 
 def plain(value: object) -> Any:
-    """The value as JSON holds it, and as both databases can store it."""
+    """Returns the value as JSON holds it, and as both databases can store it."""
     if isinstance(value, JsonObject | dict):
         return {storable(str(key)): plain(item) for key, item in dict(value).items()}
     if isinstance(value, list | tuple):
@@ -183,7 +178,7 @@ def parse_number(name: str, value: object) -> float | None:
     raise BadRecord(f"`{name}` must be a number")
 
 
-def parse_base_turn(value: object, turn_count: int, speakers: Sequence[str] = ()) -> int | None:
+def parse_base_turn(value: object, turn_count: int, speakers: list[str]) -> int | None:
     number = parse_number("base_turn", value)
     if number is None:
         return None

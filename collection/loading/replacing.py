@@ -34,13 +34,10 @@ class Replacement:
     def make_way(self) -> list[str]:
         """Deletes the outdated dialogues, or withdraws those that were seen. Returns what it did."""
         notes = []
+        seen, unseen = self.outdated.filter(pk__in=self.seen), self.outdated.exclude(pk__in=self.seen)
         for remove, dialogues, note in (
-            (
-                withdraw_dialogues,
-                self.outdated.filter(pk__in=self.seen),
-                "Withdrew {}: {}. Their work is kept.",
-            ),
-            (delete_dialogues, self.outdated.exclude(pk__in=self.seen), "Deleted {}: {}."),
+            (withdraw_dialogues, seen, "Withdrew {}: {}. Their work is kept."),
+            (delete_dialogues, unseen, "Deleted {}: {}."),
         ):
             if ids := list(dialogues.order_by("pk").values_list("public_id", flat=True)):
                 remove(self.study, dialogues, actor=self.actor)
@@ -70,7 +67,7 @@ class Replacement:
 
 
 def successors_in(study: Study, records: list[DialogueRecord]) -> dict[int, str]:
-    """For each outdated dialogue, the fingerprint of the record that takes its place.
+    """Finds, for each outdated dialogue, the fingerprint of the record that takes its place.
 
     Unrelated dialogues can share an id, so a record replaces only one: the most like it. A file that mends
     nothing new replaces only earlier versions that were kept beside its own.
@@ -95,7 +92,7 @@ def successors_in(study: Study, records: list[DialogueRecord]) -> dict[int, str]
 
 
 def mended_metadata(study: Study, records: list[DialogueRecord]) -> list[Dialogue]:
-    """The stored dialogues whose text is a record's and whose metadata isn't, with the record's put in.
+    """Returns the stored dialogues whose metadata a record changes, with the record's put in.
 
     A field that the file lacks is kept, and one that was erased stays so.
     """
@@ -103,11 +100,8 @@ def mended_metadata(study: Study, records: list[DialogueRecord]) -> list[Dialogu
     stored, mended = study.dialogues.only("study", "fingerprint", "metadata"), []
     pages = (stored.filter(fingerprint__in=some) for some in in_chunks(given, IDS_PER_QUERY))
     for each in chain.from_iterable(pages):
-        fields = {
-            name: value
-            for name, value in given[each.fingerprint].items()
-            if each.metadata.get(name) not in (value, ERASED)
-        }
+        offered = given[each.fingerprint].items()
+        fields = {name: new for name, new in offered if each.metadata.get(name) not in (new, ERASED)}
         if fields:
             each.metadata |= fields
             mended.append(each)
@@ -115,13 +109,13 @@ def mended_metadata(study: Study, records: list[DialogueRecord]) -> list[Dialogu
 
 
 def likeness(record: DialogueRecord, dialogue: Dialogue) -> float:
-    """The share of their words that the two have in common, as Dice's coefficient."""
+    """Returns the share of their words that the two have in common, as Dice's coefficient."""
     one, other = (set(words(" ".join([each.context, *each.turns]))) for each in (record, dialogue))
     return 2 * len(one & other) / max(1, len(one) + len(other))
 
 
 def give_back_ids(study: Study, fingerprints: Collection[str]) -> None:
-    """A mended dialogue that an earlier load stored as `bakery-2` becomes `bakery`."""
+    """Renames a mended dialogue that an earlier load stored as `bakery-2` to `bakery`."""
     renamed = study.dialogues.exclude(given_id="")
     for dialogue in renamed.exclude(pk__in=seen_among(renamed)):
         if dialogue.fingerprint in fingerprints and not study.dialogues.filter(public_id=dialogue.given_id):

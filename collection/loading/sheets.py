@@ -22,33 +22,31 @@ class Row(NamedTuple):
 
 
 def csv_readings(text: str) -> Iterator[Iterator[Row]]:
-    """The file under each delimiter. The one that gives a known header is the right one."""
+    """Yields the file's rows under each delimiter. The one that gives a known header is the right one."""
     for delimiter in DELIMITERS:
         yield csv_rows(text, delimiter)
 
 
 def csv_rows(text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    file = io.StringIO(text, newline="")
+    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = row = 1
     try:
         for cells in reader:
             yield Row(place_of(row, line), cells)
             line, row = reader.line_num + 1, row + 1
     except csv.Error as error:
-        raise ReflectError(
-            f"{place_of(row, line)}: a quotation mark is unmatched, or a cell is too long ({error})"
-        ) from error
+        problem = f"a quotation mark is unmatched, or a cell is too long ({error})"
+        raise ReflectError(f"{place_of(row, line)}: {problem}") from error
 
 
 def place_of(row: int, line: int) -> str:
-    """After a cell with a line break, a spreadsheet's rows and an editor's lines part ways."""
+    """Names a row's place. After a cell with a line break, a spreadsheet's rows and a file's lines differ."""
     return f"line {line}" if row == line else f"row {row} (line {line} of the file)"
 
 
 def xlsx_readings(content: bytes) -> Iterator[Iterator[Row]]:
-    """Each visible sheet."""
+    """Yields the rows of each visible sheet."""
     import openpyxl  # Web processes have no use for its memory.
 
     try:
@@ -77,11 +75,9 @@ def sheet_rows(sheet: Any) -> Iterator[Row]:
 
 
 def cell_text(cell: Any) -> str:
-    """What the cell shows: the number 7 in the format 000 is the id 007."""
+    """Returns what the cell shows: the number 7 in the format 000 is the id 007."""
     value = cell.value
-    if (
-        isinstance(value, float) and value.is_integer() and abs(value) < 1e15
-    ):  # Past that, Excel has rounded it.
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:  # Excel rounds a larger one.
         value = int(value)
     if type(value) is int and re.fullmatch("0+", cell.number_format or ""):
         return str(value).zfill(len(cell.number_format))

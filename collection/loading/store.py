@@ -59,16 +59,15 @@ class UniqueIds:
 def store_dialogues(
     study: Study, records: list[DialogueRecord], upload: Upload | None = None, rule: str = ""
 ) -> LoadResult:
-    """`rule` gives a base turn to the dialogues that have none."""
+    """Stores the records that the study lacks. `rule` gives a base turn to the dialogues that have none."""
     lock_study(study.pk)
     rows = list(study.dialogues.values_list("fingerprint", "base_turn", "pk", "public_id"))
     stored = {fingerprint: base_turn for fingerprint, base_turn, *_ in rows}
     lacking = {fingerprint: pk for fingerprint, base_turn, pk, *_ in rows if base_turn is None}
     ids = UniqueIds({row[3] for row in rows}, {each.id for each in records})
-    withdrawn = (
-        study.dialogues.filter(withdrawn=True).order_by("pk").values_list("pk", "public_id", "given_id")
-    )
-    earlier_version = {name: pk for pk, *names in withdrawn for name in names if name}
+    withdrawn = study.dialogues.filter(withdrawn=True).order_by("pk")
+    known_as = withdrawn.values_list("pk", "public_id", "given_id")
+    earlier_version = {name: pk for pk, *names in known_as for name in names if name}
     result = LoadResult()
     first_places: dict[str, str] = {}
     dialogues = []

@@ -49,15 +49,13 @@ class WorkImport:
         self.study, self.source = study, source or new_key()
         self.dialogues = study.dialogues.all() if dialogue_ids is None else dialogue_ids
         self.questions = {question.position: question for question in study.questions.all()}
-        tasks = lock(
-            tasks=Task.objects.filter(dialogue__in=self.dialogues, gap_number=0, round=None, withdrawn=False)
-        ).tasks
+        first_tasks = Task.objects.filter(gap_number=0, round=None, withdrawn=False)
+        tasks = lock(tasks=first_tasks.filter(dialogue__in=self.dialogues)).tasks
         self.tasks = {(task.dialogue_id, task.stage): task for task in tasks}
         stored = Assignment.objects.filter(task__dialogue__in=self.dialogues).exclude(submitted_at=None)
         self.known = set(stored.values_list("worker", "visit__platform_id", "task__dialogue", "task__stage"))
-        self.counted = set(
-            stored.filter(status=Status.COUNTED).values_list("worker", "task__dialogue", "task__stage")
-        )
+        counted = stored.filter(status=Status.COUNTED)
+        self.counted = set(counted.values_list("worker", "task__dialogue", "task__stage"))
         self.newly_counted: Counter[int] = Counter()
         self.workers: dict[str, Worker] = {}
         self.statuses: Counter[str] = Counter()
@@ -85,33 +83,23 @@ class WorkImport:
         return list(implied.values())
 
     def store_inferences(self, work: Work) -> None:
-        lacking = {
-            dialogue.pk for dialogue, _ in work if (dialogue.pk, StageNumber.INFERENCES) not in self.tasks
-        }
-        self.add_tasks([self.new_task(pk, StageNumber.INFERENCES, 1) for pk in sorted(lacking)])
-        stored = self.store_assignments(work, StageNumber.INFERENCES)
-        inferences = [
-            (
-                Inference(
-                    assignment=assignment, dialogue=dialogue, question=self.questions[number], text=text
-                ),
-                each,
-            )
-            for assignment, dialogue, each in stored
-            for number, text in each.inferences.items()
-        ]
-        Inference.objects.bulk_create((inference for inference, _ in inferences), batch_size=ROWS_PER_QUERY)
-        self.kept_inferences = [inference for inference, each in inferences if each.all_kept]
-        self.add_tasks(
-            [
-                self.new_task(dialogue.pk, StageNumber.RESPONSES, self.places_after(each), assignment)
-                for assignment, dialogue, each in stored
-                if assignment.status == Status.COUNTED
+        stage = StageNumber.INFERENCES
+        lacking = {dialogue.pk for dialogue, _ in work if (dialogue.pk, stage) not in self.tasks}
+        self.add_tasks([self.new_task(pk, stage, 1) for pk in sorted(lacking)])
+        inferences, next_tasks = [], []
+        for assignment, dialogue, each in self.store_assignments(work, stage):
+            written = [
+                Inference(assignment=assignment, dialogue=dialogue, question=self.questions[n], text=text)
+                for n, text in each.inferences.items()
             ]
-        )
-
-    def places_after(self, written: WorkRecord) -> int:
-        return written.judges if written.all_kept else max(written.judges, self.study.votes_required)
+            inferences += written
+            if each.all_kept:
+                self.kept_inferences += written
+            if assignment.status == Status.COUNTED:
+                places = each.judges if each.all_kept else max(each.judges, self.study.votes_required)
+                next_tasks.append(self.new_task(dialogue.pk, StageNumber.RESPONSES, places, assignment))
+        Inference.objects.bulk_create(inferences, batch_size=ROWS_PER_QUERY)
+        self.add_tasks(next_tasks)
 
     def store_responses(self, work: Work) -> None:
         counted = Inference.objects.filter(dialogue__in=self.dialogues, assignment__next_task__gap_number=0)
@@ -201,9 +189,8 @@ class WorkImport:
             batch.save()
             add_loaded_tasks(batch.pk, len({dialogue.pk for _, dialogue, _ in stored}))
             Visit.objects.bulk_update([each for each in visits.values() if each.pk], ["tasks_done"])
-            Visit.objects.bulk_create(
-                [each for each in visits.values() if not each.pk], batch_size=ROWS_PER_QUERY
-            )
+            new_visits = [each for each in visits.values() if not each.pk]
+            Visit.objects.bulk_create(new_visits, batch_size=ROWS_PER_QUERY)
             Assignment.objects.bulk_create((each[0] for each in stored), batch_size=ROWS_PER_QUERY)
         return stored
 

@@ -45,7 +45,7 @@ def names_in(cells: list[str], options: ReadOptions) -> list[str]:
 
 
 def heads_dialogues(names: list[str]) -> int:
-    """How many of the names are known, if any of them is one for text."""
+    """Counts the known names, if any of them is one for text."""
     known = set(names) & (usual_names.ALL | BATCH_RESULT_COLUMNS)
     return len(known) if known & usual_names.HOLDS_TEXT or known >= BATCH_RESULT_COLUMNS else 0
 
@@ -53,8 +53,8 @@ def heads_dialogues(names: list[str]) -> int:
 def find_table(
     readings: Iterator[Iterator[Row]],
     options: ReadOptions,
-    is_header: Callable[[list[str]], int] = heads_dialogues,
-    expected: str = DIALOGUE_HEADER,
+    is_header: Callable[[list[str]], int],
+    expected: str,
 ) -> Table:
     """Takes the row that is most like a header, under any delimiter or on any sheet."""
     found: list[tuple[tuple[int, int], str, Table]] = []
@@ -62,15 +62,12 @@ def find_table(
     for rows in readings:
         top, rest = first_rows(rows)
         ranks = [(is_header(names := names_in(row.cells, options)), len(names)) for row in top]
-        widest = max(
-            [widest, *([cell.strip() for cell in row.cells if cell.strip()] for row in top[:3])], key=len
-        )
+        filled = ([cell.strip() for cell in row.cells if cell.strip()] for row in top[:3])
+        widest = max([widest, *filled], key=len)
         if any(known for known, _ in ranks):
             at = ranks.index(max(ranks, key=lambda rank: (rank[0], rank[1] > 1)))
             cells, sheet = top[at].cells, top[at].place.rpartition(", row")[0]
-            table = Table(
-                names_in(cells, options), chain(top[at + 1 :], rest), [cell.strip() for cell in cells]
-            )
+            table = Table(names_in(cells, options), chain(top[at + 1 :], rest), list(map(str.strip, cells)))
             found.append((ranks[at], sheet, table))
     if not found:
         listed = ", ".join(cell[:30] for cell in widest[:30]) or "nothing"
@@ -81,7 +78,7 @@ def find_table(
 
 
 def first_rows(rows: Iterator[Row]) -> tuple[list[Row], Iterator[Row]]:
-    """A fault among the first rows, as under the wrong delimiter, is raised only if the rest are read."""
+    """Splits off the first rows. Their fault, as under a wrong delimiter, is raised if the rest are read."""
     top: list[Row] = []
     try:
         top.extend(islice(rows, ROWS_ABOVE_HEADER + 1))

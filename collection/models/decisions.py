@@ -84,9 +84,8 @@ class Decision(models.Model):
     actor = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, help_text="Empty for a command."
     )
-    action = models.CharField(
-        max_length=100
-    )  # One of `Decided`. Without choices, a new one needs no migration.
+    # The action is one of `Decided`. The field has no choices, so that a new one needs no migration.
+    action = models.CharField(max_length=100)
     details = models.JSONField(default=dict, blank=True)
     reason = models.TextField(blank=True)
     subject_type = models.ForeignKey(ContentType, models.PROTECT, db_index=False)

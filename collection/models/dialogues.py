@@ -28,7 +28,7 @@ class Turn(NamedTuple):
 
 
 def shown_name(name: str) -> str:
-    """The name as workers read it. Real files hold names such as "Bailey,"."""
+    """Returns the name as workers read it. Real files hold names such as "Bailey,"."""
     return _(name) if name in {RESPONDER, UNNAMED_SPEAKER} else name.rstrip(",;: ") or name
 
 
@@ -37,7 +37,7 @@ def same_name(one: str, other: str) -> bool:
 
 
 def folded(turns: list[Turn]) -> list[tuple[bool, list[Turn]]]:
-    """The turns in one or two parts, each with whether it is folded away, as a long dialogue's start is."""
+    """Splits the turns into parts, each with whether it is folded away, as a long dialogue's start is."""
     parts = [(True, turns[:-TURNS_IN_VIEW]), (False, turns[-TURNS_IN_VIEW:])]
     return [(is_folded, part) for is_folded, part in parts if part]
 
@@ -114,7 +114,7 @@ class Dialogue(models.Model):
         return list(self.speakers) or [pair[index % 2] for index in range(len(self.turns))]
 
     def responder_after(self, turn: int) -> str:
-        """The study's role, or else whoever speaks next, or else whoever else spoke last."""
+        """Names who replies: the study's role, or else who speaks next, or else the last other speaker."""
         if not self.speakers:
             return self.speaker if turn % 2 == 0 else self.responder or RESPONDER
         speaking = self.speakers[turn - 1]
@@ -140,7 +140,7 @@ class Dialogue(models.Model):
         ]
 
     def possible_base_turns(self) -> list[int]:
-        """Those with a reply, and the last turn unless it is the responder's own."""
+        """Lists the turns with a reply, and the last turn unless it is the responder's own."""
         is_responders = same_name(self.names[-1], self.responder or RESPONDER)
         return self.replied_turns() + ([] if is_responders else [len(self.turns)])
 
@@ -158,9 +158,8 @@ class Dialogue(models.Model):
 
     @property
     def responder_name(self) -> str:
-        return shown_name(
-            self.responder_after(self.last_shown) if self.speakers else self.responder or RESPONDER
-        )
+        name = self.responder_after(self.last_shown) if self.speakers else self.responder or RESPONDER
+        return shown_name(name)
 
     @property
     def utterances(self) -> list[str]:
@@ -169,9 +168,8 @@ class Dialogue(models.Model):
     def turns_up_to(self, last: int, responder: str) -> list[Turn]:
         names = self.names[:last]
         people = {name: shown_name(name) for name in names}
-        colours = {
-            name: n % COLOURS for n, name in enumerate(each for each in people if people[each] != responder)
-        }
+        others = [name for name in people if people[name] != responder]
+        colours = {name: number % COLOURS for number, name in enumerate(others)}
         return [
             Turn(people[name], text, name in colours, number, colours.get(name, 0))
             for number, (name, text) in enumerate(zip(names, self.turns, strict=False), start=1)
@@ -189,10 +187,9 @@ class Dialogue(models.Model):
     def original_response(self) -> str | None:
         if not self.base_turn or self.base_turn >= len(self.turns):
             return None
-        is_responders = not self.speakers or self.speakers[self.base_turn] == self.responder_after(
-            self.base_turn
-        )
-        return self.turns[self.base_turn] if is_responders else None
+        if self.speakers and self.speakers[self.base_turn] != self.responder_after(self.base_turn):
+            return None
+        return str(self.turns[self.base_turn])
 
 
 class KeptRoom(models.Model):

@@ -63,5 +63,5 @@ class Job(models.Model):
 
     @property
     def can_restart(self) -> bool:
-        """A file that was refused would be refused again. It is read anew when its options change."""
+        """Whether the job can be started again. A refused file is read anew only when its options change."""
         return self.state in self.STOPPED and self.kind != self.Kind.UPLOAD

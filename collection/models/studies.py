@@ -92,13 +92,10 @@ class Question(models.Model):
     def __str__(self) -> str:
         return self.dimension
 
-    def asked_about(self, speaker: str, responder: str = "Friend") -> str:
-        return NAME_IN_QUESTION.sub(
-            lambda found: speaker if found[0] == "{speaker}" else responder, self.text
-        )
-
     def asked_in(self, dialogue: "Dialogue") -> str:
-        return self.asked_about(dialogue.speaker_name, dialogue.responder_name)
+        """Returns the question with the names of this dialogue's people in it."""
+        speaker, responder = dialogue.speaker_name, dialogue.responder_name
+        return NAME_IN_QUESTION.sub(lambda name: speaker if name[0] == "{speaker}" else responder, self.text)
 
 
 def wording_kinds() -> list[tuple[str, str]]:

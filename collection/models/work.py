@@ -184,10 +184,8 @@ class Visit(models.Model):
 
     @property
     def has_met_quota(self) -> bool:
-        return (
-            self.batch.terms.tasks_per_visit is not None
-            and self.tasks_done >= self.batch.terms.tasks_per_visit
-        )
+        quota = self.batch.terms.tasks_per_visit
+        return quota is not None and self.tasks_done >= quota
 
 
 class Assignment(models.Model):

@@ -33,9 +33,8 @@ def make_payout(study: Study, *, actor: User | None) -> Payout | None:
     }
     if not (cents := sum(account.owed for account in accounts.values())):
         return None
-    unpaid = Counter(
-        {each.pk: each.tasks_done * each.batch.reward_cents - each.paid_for_tasks for each in visits}
-    )
+    for_tasks = {each.pk: each.tasks_done * each.batch.reward_cents - each.paid_for_tasks for each in visits}
+    unpaid = Counter(for_tasks)
     due = Payment.objects.filter(visit__in=link_visits(study), state=Payment.State.DUE)
     bonuses = set(due.values_list("pk", flat=True))
     for each in earlier:
@@ -49,15 +48,8 @@ def make_payout(study: Study, *, actor: User | None) -> Payout | None:
         rewards=list((+unpaid).items()),
         bonuses=sorted(bonuses),
     )
-    audit.record(
-        study,
-        payout,
-        Decided.PAYOUT_MADE,
-        actor=actor,
-        payout=payout.number,
-        cents=payout.cents,
-        currency=study.currency,
-    )
+    details: audit.Details = {"payout": payout.number, "cents": cents, "currency": study.currency}
+    audit.record(study, payout, Decided.PAYOUT_MADE, actor=actor, **details)
     return payout
 
 
@@ -91,12 +83,8 @@ def mark_paid(payout: Payout, *, actor: User | None) -> None:
     study = lock_study(payout.study_id)
     require_open(payout)
     paid = {"state": Payment.State.DONE, "payout": payout}
-    rewards = (
-        Payment(
-            visit_id=pk, kind=Payment.Kind.PAYOUT, cents=cents, currency=study.currency, actor=actor, **paid
-        )
-        for pk, cents in payout.rewards
-    )
+    terms = {"kind": Payment.Kind.PAYOUT, "currency": study.currency, "actor": actor}
+    rewards = (Payment(visit_id=pk, cents=cents, **terms, **paid) for pk, cents in payout.rewards)
     Payment.objects.bulk_create(rewards, batch_size=500)
     Payment.objects.filter(pk__in=payout.bonuses).update(**paid)
     payout.state, payout.paid_at = State.PAID, timezone.now()

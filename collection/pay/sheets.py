@@ -16,7 +16,7 @@ def accounts_on(payout: Payout) -> dict[int, Account]:
 
 
 def owed_on(payouts: Sequence[Payout]) -> Counter[int]:
-    """The cents that these payouts hold for each worker."""
+    """Sums the cents that these payouts hold for each worker."""
     cents: Counter[int] = Counter()
     for payout in payouts:
         cents.update({pk: account.owed for pk, account in accounts_on(payout).items()})
@@ -24,7 +24,7 @@ def owed_on(payouts: Sequence[Payout]) -> Counter[int]:
 
 
 def joined(payouts: Sequence[Payout]) -> dict[int, Account]:
-    """Each worker's newest line, owed what all of the payouts hold for them."""
+    """Returns each worker's newest line, owed what all of the payouts hold for them."""
     newest = {pk: account for payout in payouts for pk, account in accounts_on(payout).items()}
     owed = owed_on(payouts)
     return {
@@ -34,7 +34,7 @@ def joined(payouts: Sequence[Payout]) -> dict[int, Account]:
 
 
 def sheet_table(study: Study, *payouts: Payout) -> list[list[str]]:
-    """One payout, or all the open ones together, under a header. Without any, the settled accounts."""
+    """Tabulates one payout, or all the open ones together. Without any, it lists the settled accounts."""
     if not payouts:
         accounts = {worker.pk: each for worker, each in by_worker(visits_with_pay(study)).items()}
     else:
@@ -43,14 +43,10 @@ def sheet_table(study: Study, *payouts: Payout) -> list[list[str]]:
     for pk, each in accounts.items():
         amounts = map(decimal_amount, [each.earned, each.bonuses, each.paid, each.owed])
         cells = [workers[pk].platform_id, str(each.tasks), *amounts, study.currency]
-        rows.append(
-            dict(zip(COLUMNS, cells, strict=True))
-            | {
-                "pay_to": workers[pk].pay_to,
-                "pay_to_changed_from": workers[pk].earlier_pay_to,
-                "on_other_sheets": decimal_amount(each.on_other_sheets) if each.on_other_sheets else "",
-            }
-        )
+        row = dict(zip(COLUMNS, cells, strict=True))
+        row["pay_to"], row["pay_to_changed_from"] = workers[pk].pay_to, workers[pk].earlier_pay_to
+        row["on_other_sheets"] = decimal_amount(each.on_other_sheets) if each.on_other_sheets else ""
+        rows.append(row)
     asks_how_to_pay = any(batch.terms.ask_payment for batch in study.batches.all())
     used = [name for name in ("pay_to_changed_from", "on_other_sheets") if any(row[name] for row in rows)]
     names = [*COLUMNS, *["pay_to"] * asks_how_to_pay, *used]

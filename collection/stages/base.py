@@ -16,16 +16,7 @@ from collection.db.prepared import first
 from collection.db.queries import latest_wording
 from collection.lib.languages import speaking
 from collection.lib.text import short_hash
-from collection.models import (
-    Assignment,
-    Batch,
-    PlantedCheck,
-    Study,
-    Task,
-    Visit,
-    Wording,
-    Worker,
-)
+from collection.models import Assignment, Batch, PlantedCheck, Study, Task, Visit, Wording, Worker
 from collection.models.stages import ASKS_FOR_INFERENCES, StageTraits
 from collection.models.tasks import TaskKind
 from collection.places import new_task
@@ -33,11 +24,8 @@ from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, cop
 from collection.stages.writing import writing_counts
 from collection.tasks.offering import dialogues_without_task
 
-NUL_MESSAGE = {
-    "null_characters_not_allowed": gettext_lazy(
-        "We took out an invisible NUL character. Please submit again."
-    )
-}
+TOOK_OUT_NUL = gettext_lazy("We took out an invisible NUL character. Please submit again.")
+NUL_MESSAGE = {"null_characters_not_allowed": TOOK_OUT_NUL}
 
 
 class Choice(NamedTuple):
@@ -122,7 +110,7 @@ class TaskForm(forms.Form):
                 self.add_error(name, _("Every box holds the same text. Please answer each one on its own."))
 
     def problems(self) -> list[tuple[str, str]]:
-        """Each faulty field's name and first message, in the page's order."""
+        """Lists each faulty field's name and first message, in the page's order."""
         titles = self.titles()
         return [
             (name, f"{titles.get(name) or _('Your comment')}: {self.errors[name][0]}")
@@ -131,7 +119,7 @@ class TaskForm(forms.Form):
         ]
 
     def titles(self) -> dict[str, str]:
-        """What a message calls each field. Questions count as shown."""
+        """Returns what a message calls each field. Questions are numbered in the page's order."""
         numbers = {name: name.rpartition("_")[2] for name in self.fields if "_" in name}
         order = list(dict.fromkeys(numbers.values()))
         return {
@@ -142,7 +130,7 @@ class TaskForm(forms.Form):
         return short_hash({name: value for name, value in self.typed().items() if name not in self.SIGNALS})
 
     def clean_pasted(self) -> int:
-        # Only our script fills it in, so an odd value is no reason to trouble the worker.
+        # Only our script fills this field in, so an odd value is no reason to trouble the worker.
         reported = self.cleaned_data["pasted"] or ""
         return int(reported) if reported.isascii() and reported.isdecimal() and len(reported) < 9 else 0
 
@@ -154,15 +142,15 @@ class TaskForm(forms.Form):
         """Adds a planted check to the page's items, at a place that the seed fixes."""
 
     def put_in_order(self, names: Iterable[str]) -> None:
-        """Messages number the questions by the order of the fields."""
+        """Orders the fields as the page shows them, since messages number the questions by that order."""
         self.order_fields([name for name in names if name in self.fields])
 
     def passes_check(self) -> bool | None:
-        """None if a valid form showed no planted check."""
+        """Whether a valid form got its planted check right, or None if it showed none."""
         return None
 
     def typed(self) -> dict[str, str]:
-        """What was posted, valid or not, fit to be kept as a draft."""
+        """Returns what was posted, valid or not, fit to be kept as a draft."""
         return {name: self.data[name].replace("\x00", "") for name in self.fields if self.data.get(name)}
 
     def store(self, assignment: Assignment) -> None:
@@ -254,13 +242,10 @@ class Stage(StageTraits):
 
     def prepare_tasks(self, study: Study, count: int) -> None:
         """Makes up to `count` more tasks, one for each dialogue that has none."""
-        ids = (
-            dialogues_without_task(study.pk, self.number).order_by("pk").values_list("pk", flat=True)[:count]
-        )
-        fields = {"study": study, "stage": self.number}
-        Task.objects.bulk_create(
-            (new_task(dialogue_id=pk, places=self.places(study), **fields) for pk in ids), batch_size=1000
-        )
+        ids = dialogues_without_task(study.pk, self.number).order_by("pk").values_list("pk", flat=True)
+        stage, places = self.number, self.places(study)
+        tasks = (new_task(study=study, dialogue_id=pk, stage=stage, places=places) for pk in ids[:count])
+        Task.objects.bulk_create(tasks, batch_size=1000)
 
     def count_changed(self, assignment: Assignment) -> None:
         """Runs inside the transaction in which this work started or stopped counting."""

@@ -28,15 +28,12 @@ class InferenceForm(TaskForm):
         self.refuse_one_text_in_all(list(self.questions))
 
     def store(self, assignment: Assignment) -> None:
-        dialogue = self.task.dialogue
-        insert(
-            [
-                Inference(
-                    assignment=assignment, dialogue=dialogue, question=each, text=self.cleaned_data[name]
-                )
-                for name, each in self.questions.items()
-            ]
-        )
+        dialogue, answers = self.task.dialogue, self.cleaned_data
+        inferences = [
+            Inference(assignment=assignment, dialogue=dialogue, question=question, text=answers[name])
+            for name, question in self.questions.items()
+        ]
+        insert(inferences)
 
 
 class InferenceStage(Stage):

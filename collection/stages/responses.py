@@ -60,12 +60,11 @@ class ResponseForm(TaskForm):
         positions = [item.inference.question.position for item in self.items]
         number = max(positions, default=0) + 1
         # A browser sends every box, so a program left these out. Refusing the post would show it the check.
-        self.skips_check = (
-            self.is_bound and not {f"plausible_{number}", f"response_{number}"} & self.data.keys()
-        )
+        boxes = {f"plausible_{number}", f"response_{number}"}
+        self.skips_check = self.is_bound and boxes.isdisjoint(self.data)
         if not self.skips_check:
             self.planted = self.add_item(inference, number)
-            # It stands just before or after the real answer to its question, so the order points to neither.
+            # The check stands just before or after its question's real answer, so the order hides it.
             place = (bisect_left if seed % 2 else bisect_right)(positions, inference.question.position)
             self.items.insert(place, self.planted)
             self.put_in_order(name for item in self.items for name in item[2:])
@@ -80,11 +79,9 @@ class ResponseForm(TaskForm):
         question = inference.question.asked_in(self.task.dialogue)
         item = Item(question, inference, f"plausible_{number}", f"reaction_{number}", f"response_{number}")
         objects = self.data.get(item.plausible) == "no"
-        self.fields |= {
-            item.plausible: YesNoField(
-                label=_("Is this a plausible answer?"), yes=_("Yes, it fits"), no=_("No, it doesn't fit")
-            )
-        }
+        self.fields[item.plausible] = YesNoField(
+            label=_("Is this a plausible answer?"), yes=_("Yes, it fits"), no=_("No, it doesn't fit")
+        )
         if not self.asks_for_replies:
             return item
         self.fields |= {
@@ -105,36 +102,27 @@ class ResponseForm(TaskForm):
             if own and own == shown:
                 self.add_error(item.reaction, _("This is the answer that you turned down. Write your own."))
             if reply and reply in {shown, own}:
-                self.add_error(
-                    item.response,
-                    _("This repeats the answer. Write what %(name)s says next.") % self.responder,
-                )
+                problem = _("This repeats the answer. Write what %(name)s says next.") % self.responder
+                self.add_error(item.response, problem)
         self.refuse_one_text_in_all([item.response for item in self.items])
 
     def store(self, assignment: Assignment) -> None:
-        insert(
-            [
-                Response(
-                    assignment_id=assignment.pk,
-                    inference_id=item.inference.pk,
-                    plausible=self.cleaned_data[item.plausible],
-                    replacement=self.cleaned_data[item.reaction],
-                    text=self.cleaned_data[item.response],
-                    lot=draw_lot(
-                        self.task.study,
-                        self.task.dialogue,
-                        item.inference.question.position,
-                        self.cleaned_data[item.response],
-                    ),
-                )
-                for item in self.items
-                if item is not self.planted
-            ]
+        insert([self.response_to(item, assignment) for item in self.items if item is not self.planted])
+
+    def response_to(self, item: Item, assignment: Assignment) -> Response:
+        text = self.cleaned_data[item.response]
+        return Response(
+            assignment_id=assignment.pk,
+            inference_id=item.inference.pk,
+            plausible=self.cleaned_data[item.plausible],
+            replacement=self.cleaned_data[item.reaction],
+            text=text,
+            lot=draw_lot(self.task.study, self.task.dialogue, item.inference.question.position, text),
         )
 
 
 class JudgmentForm(ResponseForm):
-    """Each vote is stored as a response without text."""
+    """Asks for votes alone, and stores each as a response without text."""
 
     asks_for_replies = False
 
@@ -145,7 +133,7 @@ class JudgmentForm(ResponseForm):
 
 
 def draw_lot(study: Study, dialogue: Dialogue, position: int, text: str) -> int:
-    """A random number that depends only on the seed and the data, not on row ids or arrival order."""
+    """Returns a random number that depends only on the seed and the data, not on ids or arrival order."""
     key = json.dumps([study.seed, dialogue.fingerprint, position, text])
     return int.from_bytes(hashlib.sha256(key.encode()).digest()[:7])
 
@@ -177,10 +165,9 @@ class ResponseStage(Stage):
 
     def choices_beside(self, work: Collection[int]) -> Iterable[Choice]:
         judged = Response.objects.filter(assignment__in=work).values("inference")
-        votes = Response.objects.filter(inference__in=judged).values_list(
-            "assignment", "inference", "plausible"
-        )
-        return (Choice(pk, inference, str(plausible)) for pk, inference, plausible in votes)
+        votes = Response.objects.filter(inference__in=judged)
+        rows = votes.values_list("assignment", "inference", "plausible")
+        return (Choice(pk, inference, str(plausible)) for pk, inference, plausible in rows)
 
     def example_form(self, task: Task) -> TaskForm:
         form = ResponseForm(task)
@@ -194,7 +181,7 @@ class ResponseStage(Stage):
         return study.votes_required
 
     def prepare_tasks(self, study: Study, count: int) -> None:
-        """Stage 1 makes these tasks as its work comes in."""
+        """Makes none, since Stage 1 makes these tasks as its work comes in."""
 
     def is_blank(self, task: Task) -> bool:
         return not any(inference.text for inference in inferences_in(task.shown_work_id))

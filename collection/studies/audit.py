@@ -1,6 +1,7 @@
 """The audit trail. A decision is stored in the transaction that makes its change."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
@@ -10,7 +11,7 @@ from django.db.models import Model, QuerySet
 from collection.lib.errors import ReflectError
 from collection.models import Decided, Decision, Study
 
-Details = Mapping[str, object]
+Details = Mapping[str, Any]
 
 
 def record(

@@ -15,6 +15,7 @@ from collection.studies.awaited import offer_awaited
 from collection.studies.selection import drop_tasks_without_a_base_turn, lock_and_find_seen, reopen_picks
 
 NO_CONTEXT = "it has no context to pick by"
+RULE_FIELDS = ["base_turn", "score", "awaits_selection", "origin", "skip_reason"]
 
 
 def checked_rule(rule: str) -> str:
@@ -29,7 +30,7 @@ BASE_TURN_HELP = "first, last, none or a number, for dialogues that have none, i
 
 
 def turn_by_rule(dialogue: Dialogue, rule: str, min_turns: int) -> int | None:
-    """`first` and `last` take a turn with a reply, if the dialogue has one."""
+    """Returns the turn that the rule names. `first` and `last` prefer a turn that has a reply."""
     possible = dialogue.possible_base_turns()
     if rule.isdecimal():
         return int(rule) if int(rule) in possible else None
@@ -40,7 +41,7 @@ def turn_by_rule(dialogue: Dialogue, rule: str, min_turns: int) -> int | None:
 def follow_rule(dialogue: Dialogue, rule: str, min_turns: int) -> None:
     dialogue.base_turn, dialogue.awaits_selection = turn_by_rule(dialogue, rule, min_turns), False
     dialogue.score = None
-    # One that is left without a base turn is the model's to pick.
+    # A dialogue that is left without a base turn is the model's to pick.
     dialogue.origin = Dialogue.Origin.RULE if dialogue.base_turn else Dialogue.Origin.MODEL
     if dialogue.base_turn:
         dialogue.skip_reason = ""
@@ -53,7 +54,7 @@ def follow_rule(dialogue: Dialogue, rule: str, min_turns: int) -> None:
 def set_base_turns(
     study: Study, rule: str, ids: Iterable[int] | None = None, *, redo: bool = False
 ) -> tuple[int, int]:
-    """For dialogues that have none and, with `redo`, for unseen ones whose turn a rule or the model picked.
+    """Applies the rule where there is no base turn and, with `redo`, to unseen automatic picks.
 
     Returns how many got one, and how many the rule doesn't fit.
     """
@@ -69,9 +70,7 @@ def set_base_turns(
             for dialogue in dialogues:
                 follow_rule(dialogue, rule, study.min_turns)
                 counts[dialogue.base_turn is None] += 1
-            Dialogue.objects.bulk_update(
-                dialogues, ["base_turn", "score", "awaits_selection", "origin", "skip_reason"]
-            )
+            Dialogue.objects.bulk_update(dialogues, RULE_FIELDS)
             offer_awaited(some)
             if redo:
                 drop_tasks_without_a_base_turn([each.pk for each in dialogues])
@@ -79,7 +78,7 @@ def set_base_turns(
 
 
 def name_responder(study: Study, role: str) -> None:
-    """Each dialogue keeps a copy, so that showing it needs no study. The model's picks are due again."""
+    """Sets the role in the study and in each dialogue's copy of it, and makes the model's picks due again."""
     study.responder = role
     study.save(update_fields=["responder"])
     study.dialogues.update(responder=role)

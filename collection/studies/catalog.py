@@ -27,9 +27,8 @@ def find_study(name: str) -> Study:
     if study is None:
         names = ", ".join(Study.objects.order_by("name").values_list("name", flat=True))
         hint = f" There are: {names}." if names else ""
-        raise ReflectError(
-            f"There is no study named “{name}”.{hint}", code="no_study" if names else "no_studies"
-        )
+        code = "no_study" if names else "no_studies"
+        raise ReflectError(f"There is no study named “{name}”.{hint}", code=code)
     return study
 
 

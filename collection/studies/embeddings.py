@@ -46,31 +46,26 @@ def digest_of(study: Study, text: str) -> str:
 def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
     """Returns each text's unit vector, and how many texts the model had to see for the first time."""
     by_digest = {digest_of(study, text): text for text in texts}
-    rows, digests = study.embeddings.values_list("digest", "vector"), list(by_digest)
-    stored = (row for some in in_chunks(digests, DIGESTS_PER_QUERY) for row in rows.filter(digest__in=some))
+    rows = study.embeddings.values_list("digest", "vector")
+    stored = (row for some in in_chunks(by_digest, DIGESTS_PER_QUERY) for row in rows.filter(digest__in=some))
     vectors = {digest: np.frombuffer(vector, dtype=np.float32) for digest, vector in stored}
     missing = [digest for digest in by_digest if digest not in vectors]
     # A batch is padded to its longest text. The library sorts by characters, which match tokens less well.
     missing.sort(key=lambda digest: len(ROUGH_TOKEN.findall(by_digest[digest])))
-    for start in range(0, len(missing), BATCH_SIZE):
-        batch = missing[start : start + BATCH_SIZE]
-        encoded = load_model(study.model).encode(
-            [by_digest[digest] for digest in batch], normalize_embeddings=True, show_progress_bar=False
-        )
+    for batch in in_chunks(missing, BATCH_SIZE):
+        unseen = [by_digest[digest] for digest in batch]
+        encoded = load_model(study.model).encode(unseen, normalize_embeddings=True, show_progress_bar=False)
         vectors.update(zip(batch, encoded.astype(np.float32), strict=True))
-    Embedding.objects.bulk_create(
-        (Embedding(study_id=study.pk, digest=digest, vector=vectors[digest].tobytes()) for digest in missing),
-        batch_size=500,
-        ignore_conflicts=True,
-    )
+    new = (Embedding(study_id=study.pk, digest=each, vector=vectors[each].tobytes()) for each in missing)
+    Embedding.objects.bulk_create(new, batch_size=500, ignore_conflicts=True)
     return {text: vectors[digest] for digest, text in by_digest.items()}, len(missing)
 
 
 @contextmanager
 def keeping_no_erased_text(study: Study) -> Iterator[None]:
-    """Wrap it around reading and embedding workers' text.
+    """Drops the study's vectors if a worker was erased while the block read and embedded workers' text.
 
-    An erasure drops the study's vectors, but text that was read before that could be embedded after it.
+    An erasure drops the vectors too, but text that was read before that could be embedded after it.
     """
     erased = study.workers.exclude(erased_at=None)
     finished = list(erased.filter(decision_under_way=False).values_list("pk", flat=True))
@@ -82,5 +77,5 @@ def keeping_no_erased_text(study: Study) -> Iterator[None]:
 
 
 def drop_vectors(study: Study) -> None:
-    """A vector doesn't say whose text it is, and that text may be under any model that the study has had."""
+    """Deletes all of the study's vectors, under any model, since a vector doesn't say whose text it is."""
     delete_in_steps(study.embeddings.all())

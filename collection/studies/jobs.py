@@ -8,24 +8,17 @@ from django.db.models import F, QuerySet
 from collection.lib.errors import ReflectError
 from collection.models import Job, Study, Upload
 
-AFRESH: dict[str, Any] = {
-    "state": Job.State.WAITING,
-    "done": 0,
-    "total": 0,
-    "attempts": 0,
-    "outcome": "",
-    "error": "",
-}
+NO_PROGRESS = {"done": 0, "total": 0, "attempts": 0}
+AFRESH: dict[str, Any] = {"state": Job.State.WAITING, "outcome": "", "error": "", **NO_PROGRESS}
 
 
 class Interrupted(Exception):
     """The job was cancelled, or started afresh, while it ran."""
 
 
-def start_selection(study: Study, *, redo: bool = False, actor: User | None = None) -> None:
-    study.jobs.update_or_create(
-        kind=Job.Kind.SELECTION, defaults=AFRESH | {"arguments": {"redo": redo}, "actor": actor}
-    )
+def start_selection(study: Study, *, redo: bool = False, actor: User | None) -> None:
+    fields = AFRESH | {"arguments": {"redo": redo}, "actor": actor}
+    study.jobs.update_or_create(kind=Job.Kind.SELECTION, defaults=fields)
 
 
 def restart(jobs: QuerySet[Job], **changes: Any) -> int:
@@ -41,7 +34,7 @@ def restart_job(job: Job) -> None:
 
 
 def cancel_job(job: Job) -> None:
-    """A running job stops at its next step. What it has stored stays."""
+    """Cancels a job. A running one stops at its next step, and what it has stored stays."""
     if not Job.objects.filter(pk=job.pk, state__in=Job.UNFINISHED).update(state=Job.State.CANCELLED):
         raise ReflectError("It has already ended.")
     Upload.objects.filter(job=job).update(content=b"")

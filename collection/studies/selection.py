@@ -32,7 +32,7 @@ class SelectionResult:
 
 
 def model_name_or_folder(model: str) -> str:
-    """A folder is kept by its full path, which background work can find too."""
+    """Returns the model's name or, for a folder, its full path, which background work can find too."""
     return str(Path(model).resolve()) if os.path.isdir(model) else model  # noqa: PTH112 - it takes any text.
 
 
@@ -54,9 +54,8 @@ def configure_selection(study: Study, *, model: str | None = None, redo: bool = 
 
 def reopen_picks(study: Study) -> None:
     unseen = study.dialogues.exclude(pk__in=study.tasks.filter(SEEN).values("dialogue"))
-    unseen.filter(origin=Dialogue.Origin.MODEL, pinned=False).exclude(context="").update(
-        awaits_selection=True
-    )
+    picked = unseen.filter(origin=Dialogue.Origin.MODEL, pinned=False).exclude(context="")
+    picked.update(awaits_selection=True)
 
 
 def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None = None) -> SelectionResult:
@@ -81,7 +80,7 @@ def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None
 
 
 def candidates(study: Study, dialogue: Dialogue) -> dict[int, str]:
-    """The turns that have a reply, by their number."""
+    """Returns the turns that have a reply, by their number."""
     numbers = dialogue.replied_turns()
     return {number: dialogue.turns[number - 1] for number in numbers if number >= study.min_turns}
 
@@ -103,9 +102,8 @@ def pick(study: Study, dialogue: Dialogue, vectors: dict[str, Vector]) -> None:
     dialogue.base_turn, dialogue.score, dialogue.skip_reason = None, None, ""
     if best is None:
         later = f" from turn {study.min_turns} on" if study.min_turns > 1 else ""
-        dialogue.skip_reason = f"no turn{later} has a reply" + (
-            f" by {study.responder}" if study.responder else ""
-        )
+        by = f" by {study.responder}" if study.responder else ""
+        dialogue.skip_reason = f"no turn{later} has a reply{by}"
     elif study.min_score is not None and scores[best] < study.min_score:
         dialogue.skip_reason = f"its best turn scores {scores[best]:.3f}, under the minimum {study.min_score}"
     else:

@@ -6,7 +6,7 @@ from collection.studies.catalog import has_work
 
 
 def frozen_settings(study: Study) -> dict[str, str]:
-    """The settings that can no longer change, each with the reason."""
+    """Returns the settings that can no longer change, each with the reason."""
     frozen = {}
     if has_work(study):
         frozen["questions"] = "A worker has seen a task, so the questions are frozen."

@@ -53,9 +53,8 @@ def sync_batch(batch: Batch) -> None:
         row.update(stop_reason=str(error), warning="", failures=0)
     row.update(unread_reply=str(unread))
     # A wake-up that came meanwhile has changed due_at, and stands.
-    row.filter(due_at=before.due_at).update(
-        due_at=None if needs_no_more_jobs else timezone.now() + timedelta(seconds=delay)
-    )
+    due_at = None if needs_no_more_jobs else timezone.now() + timedelta(seconds=delay)
+    row.filter(due_at=before.due_at).update(due_at=due_at)
 
 
 def do_due_work(batch: Batch, platform: Platform, unread: UnreadReplies) -> str:

@@ -12,6 +12,7 @@ from collection.channels.errors import AccountProblem, Refused, Unavailable, Unr
 from collection.db.process_locks import exclusive
 from collection.lib.text import storable
 from collection.models import Batch, Message, PlatformState, Visit
+from collection.sync.sending import job_lock
 
 EVERY = timedelta(minutes=5)
 
@@ -56,7 +57,7 @@ def fetch_messages(platform: Platform, states: QuerySet[PlatformState]) -> None:
 def sync_ended(platform: Platform, batch: Batch) -> None:
     """Syncs a batch that has no more jobs. A refusal doesn't stop it: its study may have been deleted."""
     unread = UnreadReplies()
-    with exclusive(f"batch-{batch.pk}", wait=False) as had, suppress(Unavailable, Refused, AccountProblem):
+    with exclusive(job_lock(batch.pk), wait=False) as had, suppress(Unavailable, Refused, AccountProblem):
         if had:
             with unread:
                 platform.sync(batch)
@@ -70,7 +71,6 @@ def store(incoming: Incoming, states: QuerySet[PlatformState]) -> None:
     if incoming.batch_id:
         visits = visits.filter(batch__platform_state__platform_id=incoming.batch_id)
     if (visit := visits.last()) and not Message.objects.filter(visit__in=visits, platform_id=incoming.id):
-        message = Message(
-            visit=visit, platform_id=incoming.id, text=storable(incoming.text), sent_at=incoming.sent_at
-        )
+        text = storable(incoming.text)
+        message = Message(visit=visit, platform_id=incoming.id, text=text, sent_at=incoming.sent_at)
         Message.objects.bulk_create([message], ignore_conflicts=True)

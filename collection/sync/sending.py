@@ -54,13 +54,12 @@ def send_everything_due(batch: Batch, platform: Platform, unread: UnreadReplies)
     """Sends the batch's due payments and notices. Returns whether there were any."""
     require_exclusive(job_lock(batch.pk))
     related = ["visit__worker", "visit__batch"]
+    # A reviewer may still undo feedback whose message waits.
+    notices = unsent_notices(batch).exclude(feedback__message_waits_until__gt=timezone.now())
     # Rewards go first. Notices are read last, since a bonus may add one.
     rows: Iterable[Payment | Notice] = chain(
         unsent_payments(batch).select_related(*related).order_by("-kind", "pk"),
-        unsent_notices(batch)
-        .exclude(feedback__message_waits_until__gt=timezone.now())  # Its writer may still undo it.
-        .select_related(*related)
-        .order_by("pk"),
+        notices.select_related(*related).order_by("pk"),
     )
     failures: list[Unavailable] = []
     anything_due = False
@@ -78,35 +77,23 @@ def send_everything_due(batch: Batch, platform: Platform, unread: UnreadReplies)
     return anything_due
 
 
-def send_reward(payment: Payment, platform: Platform) -> None:
-    mark_sending(payment)
+def send_decision(row: Payment | Notice, platform: Platform) -> None:
+    """Sends a reward, which approves its visit, or a rejection."""
+    wanted = Visit.State.APPROVED if isinstance(row, Payment) else Visit.State.REJECTED
+    mark_sending(row)
     try:
-        platform.approve(payment.visit)
+        if isinstance(row, Payment):
+            platform.approve(row.visit)
+        else:
+            platform.deliver(row)
     except Refused as error:
-        if not reached(Visit.State.APPROVED, payment, platform, error):
+        # A repeated decision is refused too, so only the submission itself tells what happened.
+        if platform.state_of(row.visit) != wanted:
+            mark(row, State.REFUSED, str(error))
+            Visit.objects.filter(pk=row.visit_id).update(attention_code=Visit.Attention.REFUSED)
             return
-    record_state(payment.visit, Visit.State.APPROVED)
-    mark(payment, State.DONE)
-
-
-def send_rejection(notice: Notice, platform: Platform) -> None:
-    mark_sending(notice)
-    try:
-        platform.deliver(notice)
-    except Refused as error:
-        if not reached(Visit.State.REJECTED, notice, platform, error):
-            return
-    record_state(notice.visit, Visit.State.REJECTED)
-    mark(notice, State.DONE)
-
-
-def reached(wanted: str, row: Payment | Notice, platform: Platform, refusal: Refused) -> bool:
-    """A repeated decision is refused too, so only the submission itself tells what happened."""
-    if platform.state_of(row.visit) == wanted:
-        return True
-    mark(row, State.REFUSED, str(refusal))
-    Visit.objects.filter(pk=row.visit_id).update(attention_code=Visit.Attention.REFUSED)
-    return False
+    record_state(row.visit, wanted)
+    mark(row, State.DONE)
 
 
 def send_bonus(payment: Payment, platform: Platform) -> None:
@@ -155,7 +142,7 @@ def send_once(notice: Notice, platform: Platform) -> None:
 
 
 SENDERS: dict[str, Callable[[Any, Platform], None]] = {
-    Payment.Kind.REWARD: send_reward,
+    Payment.Kind.REWARD: send_decision,
     Payment.Kind.BONUS: send_bonus,
-    Notice.Kind.REJECTION: send_rejection,
+    Notice.Kind.REJECTION: send_decision,
 }

@@ -25,12 +25,11 @@ def wind_down(batch: Batch, platform: Platform) -> bool:
 
 
 def is_all_in_and_decided(batch: Batch) -> bool:
+    undecided = [Visit.State.UNVERIFIED, Visit.State.WORKING, Visit.State.SUBMITTED]
     return not (
         batch.room
         or batch.tasks.filter(UNFINISHED).exists()
-        or batch.visits.filter(
-            state__in=[Visit.State.UNVERIFIED, Visit.State.WORKING, Visit.State.SUBMITTED]
-        ).exists()
+        or batch.visits.filter(state__in=undecided).exists()
         or batch.visits.exclude(attention_code="").exists()
     )
 

@@ -17,7 +17,7 @@ def of_kind(kind: TaskKind) -> Q:
 
 
 def waiting_tasks(kind: TaskKind) -> QuerySet[Task]:
-    """The tasks that a batch of this kind could take, started ones first."""
+    """Finds the tasks that a batch of this kind could take, started ones first."""
     tasks = Task.objects.filter(UNFINISHED, of_kind(kind), stage=kind.stage)
     return tasks.filter(batch=None, dialogue__withdrawn=False).order_by("-counted", "pk")
 
@@ -38,10 +38,8 @@ def more_to_come(batch: Batch) -> bool:
     earlier = Task.objects.filter(of_kind(batch.kind), ASKS_FOR_INFERENCES)
     under_way = earlier.filter(UNFINISHED, batch__isnull=False)
     waits = Q() if batch.study.hold_for_review else Q(assignments__visit__awaits_end=True)
-    written = earlier.filter(
-        waits, assignments__status=Assignment.Status.COUNTED, assignments__next_task=None
-    )
-    return under_way.exists() or not earlier.exists() or written.exists()
+    written = Q(assignments__status=Assignment.Status.COUNTED, assignments__next_task=None)
+    return under_way.exists() or not earlier.exists() or earlier.filter(waits, written).exists()
 
 
 @transaction.atomic

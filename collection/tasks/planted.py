@@ -8,16 +8,7 @@ from django.db.models import Count, Exists, OuterRef, Q
 
 from collection.db.queries import unseen_checks
 from collection.lib.text import word_count, words
-from collection.models import (
-    Assignment,
-    Batch,
-    Dialogue,
-    Inference,
-    PlantedCheck,
-    Study,
-    Task,
-    Visit,
-)
+from collection.models import Assignment, Batch, Dialogue, Inference, PlantedCheck, Study, Task, Visit
 from collection.models.dialogues import shown_name
 from collection.models.stages import ASKS_FOR_RESPONSES
 from collection.tasks.spare_checks import spare_checks
@@ -34,20 +25,18 @@ IN_USE = Q(retired=False, removed=False) & (
 
 
 def is_due(visit: Visit) -> bool:
-    """Checks are evenly spaced, from a start that differs by worker.
-
-    So ten tasks at 30% always hold three.
-    """
+    """Whether the next task shows a check. Checks are evenly spaced, so ten tasks at 30% hold three."""
     percent = visit.batch.study.planted_percent
     if not percent:
         return False
     # Each HIT is a visit of its own.
     done = visit.worker.assignments.count() if visit.hit_id else visit.tasks_done
-    return (zlib.crc32(visit.worker.pseudonym.encode()) + done * percent) % 100 < percent
+    start = zlib.crc32(visit.worker.pseudonym.encode())  # The spacing starts elsewhere for each worker.
+    return (start + done * percent) % 100 < percent
 
 
 def unfitting_inference(task: Task, visit: Visit) -> int | None:
-    """Of the next few checks that the worker hasn't seen, the one with the least of this dialogue's words."""
+    """Picks, of the worker's next few unseen checks, the one with the least of this dialogue's words."""
     checks = unseen_checks(task.study_id, visit.worker_id, task.dialogue_id)
     if not checks:
         return None
@@ -62,7 +51,7 @@ def name_pattern(names: Iterable[str]) -> re.Pattern[str]:
 
 
 def inference_to_plant(check: PlantedCheck, dialogue: Dialogue) -> Inference | None:
-    """The check as an unsaved inference that names this dialogue's people. None once its text is erased."""
+    """Returns the check as an unsaved inference about this dialogue's people, or None if it was erased."""
     if check.question:
         return Inference(question=check.question, text=check.text.replace("{speaker}", dialogue.speaker_name))
     if not ((source := check.inference) and source.text):
@@ -72,16 +61,14 @@ def inference_to_plant(check: PlantedCheck, dialogue: Dialogue) -> Inference | N
         names.pop(dialogue.responder_name.lower(), None)
     else:
         names[source.dialogue.responder_name.lower()] = dialogue.responder_name
-    text = (
-        name_pattern(names).sub(lambda found: names.get(found[0].lower(), found[0]), source.text)
-        if names
-        else source.text
-    )
+    text = source.text
+    if names:
+        text = name_pattern(names).sub(lambda found: names.get(found[0].lower(), found[0]), text)
     return Inference(question=source.question, text=text)
 
 
 def may_mistake_a_word_for_a_name(inference: Inference) -> bool:
-    """Whether it spells its speaker's name in lower case, as "will" in a dialogue of Will's."""
+    """Whether the inference spells its speaker's name in lower case, as "will" in a dialogue of Will's."""
     name = inference.dialogue.speaker_name
     return any(found.islower() and found != name for found in name_pattern([name]).findall(inference.text))
 
@@ -94,10 +81,8 @@ def stock_checks(study: Study) -> None:
     if not study.planted_percent or (lacking <= 0 and has_spares):
         return
     used = checks.values("inference__dialogue")
-    work = study.tasks.filter(withdrawn=False).exclude(dialogue__in=used)
-    sources = list(
-        work.exclude(source=None).order_by("pk").values_list("source", flat=True)[: 2 * max(0, lacking)]
-    )
+    tasks = study.tasks.filter(withdrawn=False).exclude(dialogue__in=used).exclude(source=None)
+    sources = list(tasks.order_by("pk").values_list("source", flat=True)[: 2 * max(0, lacking)])
     inferences = Inference.objects.filter(assignment__in=sources, no_votes=0).select_related("dialogue")
     longest = {
         each.dialogue_id: each
@@ -106,9 +91,8 @@ def stock_checks(study: Study) -> None:
     }
     if len(longest) + checks.count() >= FEWEST_DIALOGUES:
         new = [PlantedCheck(study=study, inference=each) for each in longest.values()]
-        PlantedCheck.objects.bulk_create(
-            new[:lacking] + ([] if has_spares else spare_checks(study)), ignore_conflicts=True
-        )
+        spares = [] if has_spares else spare_checks(study)
+        PlantedCheck.objects.bulk_create(new[:lacking] + spares, ignore_conflicts=True)
 
 
 def stock_all_checks() -> None:
@@ -119,7 +103,7 @@ def stock_all_checks() -> None:
 
 
 def retire_unfair_checks(study: Study) -> list[int]:
-    """Retires those that most workers missed. Returns the workers whose misses no longer count."""
+    """Retires the checks that most workers missed. Returns the workers whose misses no longer count."""
     answered = Assignment.objects.filter(
         planted__in=study.planted_checks.filter(retired=False), planted__isnull=False, worker__excluded=False
     )

@@ -23,38 +23,22 @@ def task_preview(batch: Batch, task: Task | None = None, dialogue: Dialogue | No
     if task:
         form = stage.form_in(batch)(task)
     else:
-        dialogue = dialogue or Dialogue(
-            speaker=_("Noor"), turns=list(map(_, EXAMPLE_TURNS)), base_turn=len(EXAMPLE_TURNS)
-        )
+        turns = list(map(_, EXAMPLE_TURNS))
+        dialogue = dialogue or Dialogue(speaker=_("Noor"), turns=turns, base_turn=len(turns))
         task = Task(study=batch.study, stage=batch.stage, round=batch.round, dialogue=dialogue)
         form = stage.example_form(task)
     for field in form.fields.values():
         field.disabled = True
-    return page(
-        stage.template,
-        batch,
-        preview=True,
-        form=form,
-        dialogue=task.dialogue,
-        instructions=stage.instructions_for(batch),
-    )
+    shown = {"form": form, "dialogue": task.dialogue, "instructions": stage.instructions_for(batch)}
+    return page(stage.template, batch, preview=True, **shown)
 
 
 def welcome_preview(batch: Batch, address: str) -> HttpResponse:
-    return welcome_page(
-        batch,
-        ConsentForm(None, check_questions(batch), ask_payment=batch.terms.ask_payment),
-        address,
-        preview=True,
-    )
+    form = ConsentForm(None, check_questions(batch), ask_payment=batch.terms.ask_payment)
+    return welcome_page(batch, form, address, preview=True)
 
 
 def closing_preview(batch: Batch) -> HttpResponse:
     visit = Visit(batch=batch, tasks_done=batch.terms.tasks_per_visit or 1)
-    return page(
-        "work/finished.jinja",
-        batch,
-        visit=visit,
-        tally=Tally(visit.tasks_done, visit.tasks_done * batch.reward_cents),
-        hand_back=HandBack(code="EXAMPLE"),
-    )
+    tally = Tally(visit.tasks_done, visit.tasks_done * batch.reward_cents)
+    return page("work/finished.jinja", batch, visit=visit, tally=tally, hand_back=HandBack(code="EXAMPLE"))

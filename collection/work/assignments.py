@@ -67,9 +67,9 @@ def move(assignment: Assignment, status: str) -> bool:
     save(assignment)
     if newly_counted:
         STAGES[assignment.task.stage].count_changed(assignment)
-    if (
-        places_taken < 0 and withhold_places([assignment.task_id], was_paid=bool(assignment.submitted_at))
-    ) or status == Status.SURPLUS:
+    was_paid = bool(assignment.submitted_at)
+    is_withheld = places_taken < 0 and withhold_places([assignment.task_id], was_paid=was_paid)
+    if is_withheld or status == Status.SURPLUS:
         refill_after_commit(assignment.task.study_id)
     return True
 
@@ -132,7 +132,7 @@ def count_or_keep_as_surplus(assignment: Assignment) -> None:
 
 
 def has_lost_its_pay(assignment: Assignment) -> bool:
-    """Whether it is a paid link task whose money has gone back to the batch."""
+    """Whether the assignment is a paid link task whose money has gone back to the batch."""
     is_lapsed = assignment.status == Status.EXPIRED and not assignment.keeps_pay
     return is_lapsed and pays_by_the_task(assignment.visit.batch)
 

@@ -27,7 +27,7 @@ def current_hold(visit: Visit) -> Assignment | None:
 
 
 def hold_of(worker_id: int) -> Assignment | None:
-    """The one hold with a place that a worker may have, in whichever visit."""
+    """Finds the one hold with a place that a worker may have, in whichever visit."""
     return first([each for each in holds_of(worker_id) if not each.placed_by_platform])
 
 
@@ -76,15 +76,15 @@ def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False)
         not visit.tasks_done and is_at_flood_limit(visit.batch, visit.network)
     ):
         return None
-    if hold:  # It belongs to another visit, where it can be taken up again.
+    if hold:  # This hold belongs to another visit, where it can be taken up again.
         give_up(hold)
     task = TaskSearch.of(visit.batch, visit.worker, also_returned=also_returned).lock_next_task(wait=wait)
     return hold_place(task, visit, may_have_held=task.had_before) if task else None
 
 
 def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assignment | None:
-    worker, batch = visit.worker, visit.batch
-    note_role(worker, STAGES[task.stage])
+    worker, stage = visit.worker, STAGES[task.stage]
+    note_role(worker, stage)
     # Retaking a task revives the old row, and with it the worker's draft.
     earlier = earlier_hold(visit.pk, task.pk) if may_have_held else []
     assignment = first(earlier) or Assignment(
@@ -94,9 +94,9 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
         return None
     assignment.task, assignment.worker, assignment.visit = task, worker, visit
     if not assignment.pk:
-        assignment.planted_id = STAGES[task.stage].check_for(task, visit)
+        assignment.planted_id = stage.check_for(task, visit)
     assignment.network = "" if visit.tasks_done else visit.network
-    instructions = STAGES[task.stage].instructions_for(batch)
+    instructions = stage.instructions_for(visit.batch)
     if not instructions.pk:
         instructions.save()
     assignment.instructions = instructions

@@ -55,9 +55,8 @@ def leave_out_together(
         STAGES[stage].stopped_counting([counted[task.pk] for task in tasks if task.stage == stage])
     if withhold_places(list(counted), was_paid=True):
         refill_after_commit(worker.study_id)
-    audit.record_all(
-        worker.study, ((each, {}) for each in work), Decided.LEFT_OUT, actor=actor, reason=reason
-    )
+    subjects: list[tuple[Assignment, audit.Details]] = [(each, {}) for each in work]
+    audit.record_all(worker.study, subjects, Decided.LEFT_OUT, actor=actor, reason=reason)
 
 
 @transaction.atomic

@@ -38,7 +38,7 @@ def follow_new_name(roster: Roster) -> None:
 
 
 def checked_ids(given: Iterable[str]) -> list[str]:
-    """As a link's id is read, so that the two match."""
+    """Tidies and checks the ids. They are normalised as a link's id is, so that the two match."""
     ids = list(dict.fromkeys(filter(None, (unicodedata.normalize("NFC", each.strip()) for each in given))))
     if len(ids) > MOST_IDS:
         raise ReflectError(f"At most {MOST_IDS:,} ids can be given at once.")
@@ -48,9 +48,8 @@ def checked_ids(given: Iterable[str]) -> list[str]:
 
 
 def add_members(roster: Roster, ids: Iterable[str], *, qualified: bool = False) -> None:
-    members = (
-        RosterMember(roster=roster, platform_id=each, qualified=qualified) for each in checked_ids(ids)
-    )
+    ids = checked_ids(ids)
+    members = (RosterMember(roster=roster, platform_id=each, qualified=qualified) for each in ids)
     RosterMember.objects.bulk_create(members, batch_size=500, ignore_conflicts=True)
     tell_platforms([roster.pk])
 

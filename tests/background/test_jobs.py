@@ -41,7 +41,7 @@ def test_a_bad_upload_fails_alone_and_says_why(page, record, message):
 
 def test_any_exception_fails_its_job_alone_and_the_job_can_be_started_again(page, monkeypatch):
     study = load(1)
-    start_selection(study)
+    start_selection(study, actor=None)
     upload(page, dialogue(2))
     with monkeypatch.context() as broken:
         broken.setitem(jobs.RUNNERS, Job.Kind.SELECTION, lambda job: 1 / 0)
@@ -73,13 +73,13 @@ def test_a_running_job_shows_its_progress_and_stops_at_the_step_after_a_cancel(p
         cancel_job(job)
 
     monkeypatch.setattr(jobs, "advance", advance_and_cancel)
-    start_selection(study)
+    start_selection(study, actor=None)
     run("run_jobs")
     assert (states(), study.dialogues.filter(awaits_selection=True).count()) == (["cancelled"], 2)
 
 
 def test_a_job_whose_process_keeps_dying_is_given_up():
-    start_selection(load(1))
+    start_selection(load(1), actor=None)
     Job.objects.update(state="running", attempts=jobs.MOST_ATTEMPTS)
     run("run_jobs")
     assert "broke off" in Job.objects.get(state="failed").error

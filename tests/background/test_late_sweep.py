@@ -93,7 +93,7 @@ def test_a_server_that_stopped_under_an_open_link_is_a_stall(prolific, monkeypat
 
 
 def test_a_job_that_nothing_starts_is_a_stall(prolific, monkeypatch):
-    start_selection(load(1))
+    start_selection(load(1), actor=None)
     pass_time(monkeypatch, prolific, minutes=3)
     assert "jobs that wait" in late()[0]["problem"]
     run("run_jobs")

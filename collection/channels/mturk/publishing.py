@@ -13,37 +13,31 @@ from collection.channels.errors import Refused, UnreadReplies
 from collection.channels.mturk.client import MTurkClient, external_question
 from collection.channels.mturk.replies import NewHitType, OneHit
 from collection.lib.money import decimal_amount
-from collection.models import Batch, Hit, Task, Visit
+from collection.models import Batch, Hit, Visit
 from collection.models.tasks import UNFINISHED
 from collection.pay.budget import note_shortfall, reserve
 from collection.stages import STAGES
 
 LIFETIME = timedelta(days=30)
 MOST_ASSIGNMENTS = 9  # A HIT made with fewer than ten can never reach ten.
-LOCALE, PERCENT_APPROVED, NUMBER_APPROVED = (
-    "00000000000000000071",
-    "000000000000000000L0",
-    "00000000000000000040",
-)
+LOCALE = "00000000000000000071"
+PERCENT_APPROVED = "000000000000000000L0"
+NUMBER_APPROVED = "00000000000000000040"
+
+
+def requirement(kind: str, comparator: str, **values: Any) -> dict[str, Any]:
+    guard = "DiscoverPreviewAndAccept"
+    return {"QualificationTypeId": kind, "Comparator": comparator, "ActionsGuarded": guard, **values}
 
 
 def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> str:
-    requirements: list[dict[str, Any]] = [
-        *([{"QualificationTypeId": barred_list_id, "Comparator": "DoesNotExist"}] if barred_list_id else []),
-        *(
-            {"QualificationTypeId": kind, "Comparator": "GreaterThanOrEqualTo", "IntegerValues": [least]}
-            for kind, least in [
-                (PERCENT_APPROVED, batch.terms.min_approval_rate),
-                (NUMBER_APPROVED, batch.terms.min_approved),
-            ]
-            if least
-        ),
-        {
-            "QualificationTypeId": LOCALE,
-            "Comparator": "In",
-            "LocaleValues": [{"Country": country} for country in batch.terms.countries],
-        },
-    ]
+    terms = batch.terms
+    requirements = [requirement(barred_list_id, "DoesNotExist")] if barred_list_id else []
+    for kind, least in [(PERCENT_APPROVED, terms.min_approval_rate), (NUMBER_APPROVED, terms.min_approved)]:
+        if least:
+            requirements.append(requirement(kind, "GreaterThanOrEqualTo", IntegerValues=[least]))
+    countries = [{"Country": country} for country in terms.countries]
+    requirements.append(requirement(LOCALE, "In", LocaleValues=countries))
     title, summary = STAGES[batch.stage].listing(batch.study)
     reply = client.ask(
         NewHitType,
@@ -52,18 +46,16 @@ def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> s
         Description=summary,
         Keywords="writing,dialogue,conversation,research",
         Reward=decimal_amount(batch.reward_cents),
-        AssignmentDurationInSeconds=batch.terms.hold_minutes * 60,
+        AssignmentDurationInSeconds=terms.hold_minutes * 60,
         # Only a backstop: we approve sooner, except what waits for a person.
-        AutoApprovalDelayInSeconds=(batch.terms.approve_after_hours + 7 * 24) * 3600,
-        QualificationRequirements=[
-            each | {"ActionsGuarded": "DiscoverPreviewAndAccept"} for each in requirements
-        ],
+        AutoApprovalDelayInSeconds=(terms.approve_after_hours + 7 * 24) * 3600,
+        QualificationRequirements=requirements,
     )
     return reply.HITTypeId
 
 
 def assignments_bought(batch: Batch) -> int:
-    """Those that the batch's HITs may have to pay for. A lapsed HIT gets no more unless its task needs it."""
+    """Counts the assignments that the batch may have to pay for. A lapsed HIT gets more only if needed."""
     is_over = Q(lapsed=True) & ~Q(task__in=batch.tasks.filter(UNFINISHED))
     of_each = Case(When(is_over, then="submitted"), default="wanted")
     bought: int = batch.hits.aggregate(bought=Sum(of_each, default=0))["bought"]
@@ -96,9 +88,7 @@ def plan_hits(batch: Batch) -> str:
 def update_hits(client: MTurkClient, batch: Batch) -> None:
     """Creates, extends, renews and expires HITs until they match the rows."""
     is_open = batch.status == Batch.Status.OPEN
-    needed = (
-        set(Task.objects.filter(UNFINISHED, batch=batch).values_list("pk", flat=True)) if is_open else set()
-    )
+    needed = set(batch.tasks.filter(UNFINISHED).values_list("pk", flat=True)) if is_open else set()
     unchanged = Batch.objects.filter(pk=batch.pk, status=batch.status)
     is_funded = assignments_bought(batch) * batch.unit_cost_cents <= batch.committed_cents
     unread = UnreadReplies()
@@ -119,7 +109,7 @@ def update_hits(client: MTurkClient, batch: Batch) -> None:
 
 
 def create(client: MTurkClient, hit: Hit) -> None:
-    """Within 24 hours the token stops a repeat. After that, the sync has found the HIT by its annotation."""
+    """Creates the HIT once. For 24 hours its token stops a repeat; by then the sync has found it."""
     try:
         hit.platform_id = client.ask(
             OneHit,
@@ -148,7 +138,7 @@ def extend(client: MTurkClient, hit: Hit) -> None:
             NumberOfAdditionalAssignments=hit.wanted - hit.published,
             UniqueRequestToken=f"{hit.token}-{hit.wanted}",
         )
-    except Refused:  # As it is for a repeated token.
+    except Refused:  # MTurk also refuses a repeated token.
         if client.ask(OneHit, "get_hit", HITId=hit.platform_id).MaxAssignments < hit.wanted:
             raise
     hit.published = hit.wanted

@@ -17,11 +17,9 @@ from collection.models.terms import Terms
 
 Filter = dict[str, Any]
 
-FLUENCY, RESIDENCE, EARLIER_STUDIES = (
-    "fluent-languages",
-    "current-country-of-residence",
-    "previous_studies_blocklist",
-)
+FLUENCY = "fluent-languages"
+RESIDENCE = "current-country-of-residence"
+EARLIER_STUDIES = "previous_studies_blocklist"
 # The terms that each become one filter, and that filter's id.
 FILTER_OF = {
     "min_approval_rate": "approval_rate",
@@ -31,14 +29,13 @@ FILTER_OF = {
     "exclude_studies": EARLIER_STUDIES,
 }
 PROLIFIC_ID = re.compile("[0-9a-f]{24}")
-RANGE = re.compile(
-    r"(\d+(?:\.\d+)?|\d{4}-\d\d-\d\d)?\s*(?:-|\N{EN DASH}|to|\.\.)\s*(\d+(?:\.\d+)?|\d{4}-\d\d-\d\d)?"
-)
+BOUND = r"(\d+(?:\.\d+)?|\d{4}-\d\d-\d\d)?"
+RANGE = re.compile(BOUND + r"\s*(?:-|\N{EN DASH}|to|\.\.)\s*" + BOUND)
 ENGLISH = Locale("en")
 
 
 def named(name: str, names: dict[str, str], what: str) -> str:
-    """`names` has the readable name of each key. Either may be given, in any case."""
+    """Finds the key that `name` stands for: the key itself, or its readable name in any case."""
     found = [key for key, readable in names.items() if comparable(name) == comparable(readable)]
     if len(found) > 1:
         raise ReflectError(f"“{name}” is the name of more than one {what}. Give its id: {', '.join(found)}.")
@@ -70,7 +67,7 @@ def screener(known: KnownFilter, text: str) -> Filter:
 
 
 def known_filters(client: ProlificClient, workspace: str) -> dict[str, KnownFilter]:
-    """Prolific lists hundreds. One that can't be read is left out, and matters only if it is asked for."""
+    """Reads Prolific's filters. One that can't be read is left out, and matters only if it is asked for."""
     known, unread = {}, UnreadReplies()
     with unread:
         for each in client.each(KnownFilter, "filters/", workspace_id=workspace):
@@ -101,10 +98,9 @@ def audience(client: ProlificClient, workspace: str, request: BatchRequest) -> t
             terms = without(terms, term, "Prolific asks no record of the people on a roster or an allowlist.")
     if request.admit_roster and not admitted_now(request):
         raise ReflectError(f"The roster {request.admit_roster} holds no Prolific id that can be recruited.")
-    usual = [
-        each for each in usual_filters(terms, request.study.language, known) if each["filter_id"] not in own
-    ]
-    return usual + [screener(known[key], text) for key, text in own.items() if text.lower() != "any"], terms
+    usual = usual_filters(terms, request.study.language, known)
+    given = [screener(known[key], text) for key, text in own.items() if text.lower() != "any"]
+    return [each for each in usual if each["filter_id"] not in own] + given, terms
 
 
 def without(terms: Terms, term: str, why: str) -> Terms:
@@ -123,7 +119,7 @@ def participants_on(roster: Roster | None) -> list[str]:
 
 
 def admitted_now(batch: Batch | BatchRequest) -> list[str]:
-    """Those on the admitting roster whom neither the allowlist nor the barring roster keeps out."""
+    """Lists those on the admitting roster whom neither the allowlist nor the barring roster keeps out."""
     people = set(participants_on(batch.admit_roster)) - set(participants_on(batch.bar_roster))
     allowed = batch.terms.allowlist
     return sorted(people.intersection(allowed) if allowed else people)
@@ -158,10 +154,8 @@ def eligible_count(
 ) -> int | None:
     """Asks how many people can take part. A quote creates no group, so the rosters go as lists of ids."""
     filters = {each["filter_id"]: each for each in fixed}
-    for kind, ids in [
-        ("custom_allowlist", admitted_now(request)),
-        ("custom_blocklist", participants_on(request.bar_roster)),
-    ]:
+    admitted, barred = admitted_now(request), participants_on(request.bar_roster)
+    for kind, ids in [("custom_allowlist", admitted), ("custom_blocklist", barred)]:
         if ids:
             filters[kind] = {"filter_id": kind, "selected_values": ids}
     body = {"filters": list(filters.values()), "workspace_id": workspace}

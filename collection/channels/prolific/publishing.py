@@ -63,9 +63,8 @@ def publish(client: ProlificClient, batch: Batch, barred_list_id: str) -> str:
             find_or_create_study(client, batch, max(1, places), barred_list_id)
         if not batch.platform_state.is_draft:
             recruit(client, batch, study or read_study(client, batch), places)
-            batch.platform_state.remember(
-                paused_on_platform=False, places_refilled=count_in(submissions, FREES_A_PLACE)
-            )
+            refilled = count_in(submissions, FREES_A_PLACE)
+            batch.platform_state.remember(paused_on_platform=False, places_refilled=refilled)
     unread.raise_any()
     return warning
 
@@ -93,7 +92,7 @@ def follow_rosters(client: ProlificClient, batch: Batch, study: Study | None) ->
 
 
 def plan_places(batch: Batch, submissions: list[Place], on_offer: int) -> tuple[int, int, str]:
-    """The places in use, those that the study should have and can pay for, and what held it up."""
+    """Returns the places in use, those that the study should have and can pay for, and what held it up."""
     occupied, needed = count_places(batch, submissions)
     warnings = [unreturned_refusals(batch, submissions)]
     if batch.platform_state.admit_group and not admitted_now(batch):
@@ -149,24 +148,20 @@ def recruit(client: ProlificClient, batch: Batch, study: Study, places: int) -> 
 
 
 def unreturned_refusals(batch: Batch, submissions: list[Place]) -> str:
-    ids = [
-        each.id
-        for each in submissions
-        if each.study_code == batch.platform_state.no_consent_code and each.status == "AWAITING REVIEW"
-    ]
+    code = batch.platform_state.no_consent_code
+    ids = [each.id for each in submissions if each.study_code == code and each.status == "AWAITING REVIEW"]
     advice = "They keep their places, and Prolific pays them after 21 days unless you settle them there."
     return f"Some who didn't take part have not returned the study: {', '.join(ids)}. {advice}" if ids else ""
 
 
 def count_places(batch: Batch, submissions: list[Place]) -> tuple[int, int]:
-    """The study's places that are in use, and how many more people there is work for."""
+    """Counts the study's places that are in use, and how many more people there is work for."""
     quota = batch.terms.tasks_per_visit or 1
     states = {each.id: syncing.STATES.get(each.status) for each in submissions}
     at_work = {visit_id: quota for visit_id, state in states.items() if state in {Visit.State.WORKING, None}}
     holding = Count("assignments", filter=Q(assignments__status=Assignment.Status.HELD))
-    for visit in batch.visits.filter(platform_id__in=at_work, state=Visit.State.WORKING).annotate(
-        held=holding
-    ):
+    working = batch.visits.filter(platform_id__in=at_work, state=Visit.State.WORKING)
+    for visit in working.annotate(held=holding):
         at_work[visit.platform_id] = 0 if visit.finished_at else max(0, quota - visit.tasks_done - visit.held)
     free_places = batch.tasks.filter(free_places__gt=0).values_list("free_places", flat=True)
     # A short visit is paid in full, so none is recruited while more tasks may come.
@@ -206,9 +201,8 @@ def find_or_create_study(client: ProlificClient, batch: Batch, places: int, barr
     project, name = account.project_id(client), f"reflect-{batch.key}"
     own = {"project": project, "internal_name": name, "total_available_places": places}
     found = account.find(client, name, f"projects/{project}/studies/")
-    batch.platform_state.remember(
-        platform_id=found or account.create(client, "studies/", study_body(batch, barred_list_id) | own)
-    )
+    study_id = found or account.create(client, "studies/", study_body(batch, barred_list_id) | own)
+    batch.platform_state.remember(platform_id=study_id)
 
 
 def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
@@ -219,6 +213,7 @@ def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
     description = batch.terms.description or f"{summary} {length % {'num': quota}}"
     warning = {"content_warnings": ["sensitive"], "content_warning_details": batch.terms.content_warning}
     least_allowed = math.ceil(2 + 2 * minutes + 2 * math.sqrt(minutes))
+    completed = {"action": "MANUALLY_REVIEW"}
     declined = {"action": "REQUEST_RETURN", "return_reason": "Did not take part"}
     return {
         "name": batch.terms.title or title,
@@ -229,11 +224,7 @@ def study_body(batch: Batch, barred_list_id: str) -> dict[str, Any]:
         "maximum_allowed_time": min(23 * 60, max(least_allowed, batch.terms.hold_minutes + minutes)),
         "reward": batch.unit_reward_cents,
         "completion_codes": [
-            {
-                "code": batch.platform_state.completion_code,
-                "code_type": "COMPLETED",
-                "actions": [{"action": "MANUALLY_REVIEW"}],
-            },
+            {"code": batch.platform_state.completion_code, "code_type": "COMPLETED", "actions": [completed]},
             {"code": batch.platform_state.no_consent_code, "code_type": "NO_CONSENT", "actions": [declined]},
         ],
         "filters": roster_groups.with_groups(batch.platform_state.filters, batch, barred_list_id),

@@ -29,7 +29,7 @@ def adopt_reward(batch: Batch, cents: int, fee_cents: int, places: int) -> None:
     batch.refresh_from_db()
     rise = max(0, cents + fee_cents - batch.unit_cost_cents)
     taken = batch.visits.exclude(state__in=[*Visit.ENDED_UNPAID, Visit.State.UNCONFIRMED]).count()
-    # Whoever raised it confirmed the study's present places. A budget still caps those that nobody has taken.
+    # Raising the reward confirmed the study's present places. A budget still caps those that are not taken.
     confirmed = batch.committed_cents + rise * places if study.budget_cents is None else batch.committed_cents
     batch.remember(
         platform_reward_cents=cents,
@@ -38,12 +38,5 @@ def adopt_reward(batch: Batch, cents: int, fee_cents: int, places: int) -> None:
     )
     rewards = Payment.objects.filter(visit__batch=batch, kind=Payment.Kind.REWARD)
     rewards.update(cents=cents, fee_cents=fee_cents)
-    audit.record(
-        study,
-        batch,
-        Decided.REWARD_CHANGED,
-        actor=None,
-        cents=cents,
-        currency=batch.currency,
-        platform="Prolific",
-    )
+    details: audit.Details = {"cents": cents, "currency": batch.currency, "platform": "Prolific"}
+    audit.record(study, batch, Decided.REWARD_CHANGED, actor=None, **details)

@@ -50,7 +50,7 @@ def set_members(client: ProlificClient, group: str, ids: set[str]) -> None:
 
 
 def with_groups(filters: list[Filter], batch: Batch, cohort_group: str = "") -> list[Filter]:
-    """These filters with the batch's groups added, since Prolific takes one entry of each kind."""
+    """Adds the batch's groups to these filters, merged, since Prolific takes one entry of each kind."""
     by_kind = {each.get("filter_id"): each for each in filters}
     for kind, group in [
         (BLOCKED_GROUPS, cohort_group),

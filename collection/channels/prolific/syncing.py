@@ -6,7 +6,7 @@ from collection.channels.errors import Refused, Unavailable, Unreadable, UnreadR
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.replies import ListedSubmission, Place, Submission
 from collection.channels.prolific.rewards import read_back_reward
-from collection.channels.reconciling import mark_unconfirmed, record_submission
+from collection.channels.reconciling import AWAITS_PAY_OR_PAID, mark_unconfirmed, record_submission
 from collection.channels.replies import read
 from collection.models import Batch, Visit
 
@@ -29,11 +29,10 @@ def listing(batch: Batch) -> dict[str, Any]:
 
 
 def places_taken(client: ProlificClient, batch: Batch) -> list[Place]:
-    """The study's submissions. One that can't be read keeps its place, and the sync reports it."""
+    """Lists the study's submissions. One that can't be read keeps its place, and the sync reports it."""
     places = []
-    for number, item in enumerate(
-        client.items("submissions/", **listing(batch)) if batch.platform_id else []
-    ):
+    items = client.items("submissions/", **listing(batch)) if batch.platform_id else []
+    for number, item in enumerate(items):
         try:
             places.append(read(Place, item, "A submission"))
         except Unreadable:
@@ -81,20 +80,12 @@ def sync(client: ProlificClient, batch: Batch) -> None:
 
 
 def record_listed(client: ProlificClient, batch: Batch) -> None:
-    known = {
-        (worker_id, visit_id): state
-        for worker_id, visit_id, state in batch.visits.values_list(
-            "worker__platform_id", "platform_id", "state"
-        )
-    }
+    rows = batch.visits.values_list("worker__platform_id", "platform_id", "state")
+    known = {(worker_id, visit_id): state for worker_id, visit_id, state in rows}
     for each in client.each(ListedSubmission, "submissions/", **listing(batch)):
         key, state = (each.participant_id, each.id), STATES.get(each.status)
         declined = key not in known and each.study_code == batch.platform_state.no_consent_code
-        came_or_wants_pay = key in known or state in {State.SUBMITTED, State.APPROVED}
-        if (
-            state
-            and state != known.get(key)
-            and came_or_wants_pay
-            and (not declined or state == State.APPROVED)
-        ):
+        came_or_wants_pay = key in known or state in AWAITS_PAY_OR_PAID
+        is_ours = came_or_wants_pay and (not declined or state == State.APPROVED)
+        if state and state != known.get(key) and is_ours:
             record_submission(batch, *key, state)
