@@ -1,1 +1,1 @@
-import collection  # noqa: F401 - it keeps this package's old paths importable.
+"""Ratings, models and figures: how good a study's data is, and how other systems compare."""

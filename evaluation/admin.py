@@ -27,10 +27,9 @@ class CriteriaFormSet(BaseInlineFormSet[Criterion, Rubric, Any]):
             model_to_dict(each, CriterionEntry.model_fields) | {"options": listed(each.options, "\n")}
             for each in kept
         ]
+        rubric = model_to_dict(self.instance, RubricFile.model_fields)
         try:
-            given = RubricFile.read(
-                model_to_dict(self.instance, RubricFile.model_fields) | {"criteria": criteria}
-            )
+            given = RubricFile.read(rubric | {"criteria": criteria})
         except BadInput as error:
             raise ValidationError(str(error)) from error
         for criterion, entry in zip(kept, given.criteria, strict=True):

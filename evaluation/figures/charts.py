@@ -53,7 +53,7 @@ class Chart(NamedTuple):
 
 
 def chart_of(title: str, figures: Iterable[Figure], series: Namer, group: Namer) -> Chart:
-    """The headlines. The title says who labelled or, where that differs, each series does."""
+    """Charts the headline figures. The title says who labelled or, where that differs, each series does."""
     shown = [each for each in figures if each.is_headline and each.value is not None]
     sources = {each.source for each in shown}
     remarks = {
@@ -62,15 +62,10 @@ def chart_of(title: str, figures: Iterable[Figure], series: Namer, group: Namer)
         "incomplete": not all(each.is_complete for each in shown),
         "not a random sample": not all(each.counts.random for each in shown),
     }
-    bars = [
-        Bar(
-            series(each.subject) + f" ({each.source.labeller})" * (len(sources) > 1),
-            group(each.subject),
-            each.value or 0,
-            each.interval,
-        )
-        for each in shown
-    ]
+    bars = []
+    for each in shown:
+        name = series(each.subject) + f" ({each.source.labeller})" * (len(sources) > 1)
+        bars.append(Bar(name, group(each.subject), each.value or 0, each.interval))
     is_share = not any(each.subject.measure in {Measure.MEAN, Measure.RATIO} for each in shown)
     return Chart(", ".join([title, *filter(remarks.get, remarks)]), bars, is_share)
 
@@ -93,18 +88,15 @@ def bar_chart(title: str, bars: list[Bar], *, is_share: bool) -> SafeString:
     labels = [fill(short(each.replace("_", " ")), CHARACTERS_IN_A_LABEL_LINE) for each in groups]
     group_inches = 0.12 + 0.2 * max([len(series), *(len(each.splitlines()) for each in labels)])
     with DRAWING, rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # The browser has the fonts.
-        title_inches = 0.18 * len(fill(title, CHARACTERS_IN_A_TITLE_LINE).splitlines())
-        figure = Canvas(
-            (WIDTH_INCHES, 0.8 + title_inches + 0.2 * len(series) + len(groups) * group_inches),
-            layout="constrained",
-        )
+        heading = fill(title, CHARACTERS_IN_A_TITLE_LINE)
+        inches = 0.8 + 0.18 * len(heading.splitlines()) + 0.2 * len(series) + len(groups) * group_inches
+        figure = Canvas((WIDTH_INCHES, inches), layout="constrained")
         axes, height, shapes = figure.subplots(), 0.8 / len(series), {}
         for bar in bars:
             number = series.index(bar.series)
             middle = groups.index(bar.group) - 0.4 + height * (number + 0.5)
-            shapes[bar.series] = axes.barh(
-                middle, bar.value, height * 0.9, color=COLOURS[number % len(COLOURS)]
-            )
+            colour = COLOURS[number % len(COLOURS)]
+            shapes[bar.series] = axes.barh(middle, bar.value, height * 0.9, color=colour)
             if bar.interval:
                 axes.plot(bar.interval, [middle, middle], color="#1c2330", linewidth=1)
             text = f"{bar.value:.0%}" if is_share else f"{bar.value:.2f}"
@@ -117,20 +109,11 @@ def bar_chart(title: str, bars: list[Bar], *, is_share: bool) -> SafeString:
             axes.set_xlim(0, 1.15)
             axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
             axes.xaxis.set_major_formatter(PercentFormatter(1))
-        figure.suptitle(
-            fill(title, CHARACTERS_IN_A_TITLE_LINE), x=0.01, ha="left", fontweight="bold", fontsize=10
-        )
-        figure.legend(
-            cast(Any, shapes.values()),
-            [f" {short(name)}" for name in shapes],
-            loc="outside lower left",
-            frameon=False,
-        )
-        figure.savefig(
-            drawn := io.StringIO(),
-            format="svg",
-            metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-        )
+        figure.suptitle(heading, x=0.01, ha="left", fontweight="bold", fontsize=10)
+        names = [f" {short(name)}" for name in shapes]
+        figure.legend(cast(Any, shapes.values()), names, loc="outside lower left", frameon=False)
+        drawn = io.StringIO()
+        figure.savefig(drawn, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     opening = f'<svg role="img" aria-label="{escape(title)}" style="max-width: 100%; height: auto" '
     # A style element would reach the whole page that the chart stands in.
     return SafeString(opening + re.sub(r"(?s)<style.*?</style>", "", drawn.getvalue().partition("<svg ")[2]))

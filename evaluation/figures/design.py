@@ -59,13 +59,13 @@ class Design:
         return np.isin(self.keys, list(keys))
 
     def chances_within_contexts(self) -> Any:
-        """The paper's draw picks a dimension, and then one of the system's items under it."""
+        """Each item's chance in the paper's draw, which picks a dimension and then an item under it."""
         own = numbered(zip(self.context.tolist(), self.side.tolist(), strict=True))
         alike = 1 / sizes_of(numbered(zip(own.tolist(), self.dimension.tolist(), strict=True)))
         return alike / sizes_of(own, alike)
 
     def add_chances(self, found: RoundLabels) -> None:
-        """Each sample drew from what earlier ones left. Its labelled part counts as a smaller sample."""
+        """Adds each sample's chances of drawing what earlier ones left. Only its labelled part counts."""
         by_workers = self.among(found.by_workers)
         is_labelled, left = by_workers | self.among(found.loaded), np.ones(len(self.keys))
         for draw in found.samples:
@@ -100,7 +100,7 @@ class Design:
         if not (is_from_round or self.is_picked[is_drawn].any()):
             frame &= ~self.is_picked
         if draw.kind in {Kind.CONTEXTS, Kind.DIALOGUES} and self.has_many_contexts:
-            for side in np.unique(self.side[is_drawn]):  # It drew only contexts that all its systems had.
+            for side in np.unique(self.side[is_drawn]):  # A draw needs all its systems in a context.
                 frame &= sizes_of(self.context, self.side == side) > 0
         if self.is_reply[is_drawn].all():
             frame &= self.is_reply
@@ -109,7 +109,7 @@ class Design:
         return (frame | is_drawn) & ~self.is_known
 
     def strata_of(self, frame: Any, is_drawn: Any) -> Any:
-        """Nothing says what a file was drawn from. Where its mix is far off, each kind speaks for itself."""
+        """Divides a file's sample by system, and also by each trait whose mix is too far off for chance."""
         strata, dialogues = self.side, len(set(self.dialogue[is_drawn].tolist()))
         for trait in (self.speaker, self.dimension, self.split):
             cells = numbered(zip(self.side.tolist(), trait.tolist(), strict=True))

@@ -14,7 +14,7 @@ class Labeller:
     name: str
     is_model: bool
     corrected: bool
-    # With people, on each criterion that both have labelled. Empty if it is unchecked.
+    # A model's agreement with people, on each criterion that both have labelled. Empty for an unchecked one.
     agreement: dict[str, Any]
     note: str
 
@@ -22,9 +22,8 @@ class Labeller:
 def describe(result: Result, source: Source) -> Labeller:
     name, rated = source.name, result.round
     if name == PEOPLE:
-        return Labeller(
-            name, False, False, {}, f"{'Scripts' if rated.study.simulated else 'People'} made these labels."
-        )
+        who = "Scripts" if rated.study.simulated else "People"
+        return Labeller(name, False, False, {}, f"{who} made these labels.")
     agreement = {
         key: {part: each[part] for part in ("macro_f1", "cohen_kappa", "items")}
         for key, each in result.model_agreement(name).items()

@@ -54,19 +54,13 @@ def item_tables(result: Result) -> Iterator[Table]:
             caption = "Differences in points on the same contexts, each counting once, with 95% intervals"
             yield from grids(caption, "Criterion", result.shown(Measure.DIFFERENCE), quantity, subtraction)
     for source, rates in by_source(result.figures.of(Measure.WIN_RATE)).items():
-        yield Table(
-            f"Win rates, with a tie as half a win, {labelled_by(source)}",
-            [
-                "Systems",
-                "Criterion",
-                "Win rate (95% interval)",
-                *["Wins", "Ties", "Losses"][: len(rates[0].tally)],
-            ],
-            [
-                [rivals(each.subject), each.subject.criterion, cell_of(each), *map(str, each.tally)]
-                for each in rates
-            ],
-        )
+        head = ["Systems", "Criterion", "Win rate (95% interval)"]
+        head += ["Wins", "Ties", "Losses"][: len(rates[0].tally)]
+        rows = [
+            [rivals(each.subject), each.subject.criterion, cell_of(each), *map(str, each.tally)]
+            for each in rates
+        ]
+        yield Table(f"Win rates, with a tie as half a win, {labelled_by(source)}", head, rows)
     kappas = (each for each in result.figures.of(Measure.COHEN_KAPPA) if each.subject.by == "system")
     yield from grids("Cohen's kappa against the original reply", "Criterion", kappas, quantity, group)
 
@@ -101,14 +95,13 @@ def charts(result: Result) -> dict[str, Chart]:
 
 def notes(result: Result) -> list[str]:
     tasks, finished, left_out = result.progress.values()
+    alone = unshared(result)
     done = f" {finished} of {tasks} tasks have all {result.round.raters} of their raters."
     counted = {
         "Contexts left out, because an item was dropped, excluded or erased after the round opened": left_out,
         "Items left out, because their dialogue was withdrawn or replaced": result.found.withdrawn,
         "Items left out, because a system learned from their dialogue": result.found.learned,
-        "Items left out of comparisons, because another system has nothing in their context": unshared(
-            result
-        ),
+        "Items left out of comparisons, because another system has nothing in their context": alone,
     }
     return [
         f"It has {count_of(len(result.found.items), 'item')}.{done * bool(tasks)}",
@@ -122,29 +115,23 @@ def notes(result: Result) -> list[str]:
 
 
 def unshared(result: Result) -> int:
-    """A pair holds both of its systems, and needs no other."""
+    """Counts the items whose context another system lacks. A pair holds both of its systems."""
     estimator = result.estimator
     if result.round.target == Target.PAIR:
         return 0
-    return max(
-        (
-            int((own & estimator.counted[name] & ~compared_items(estimator, Source(name))).sum())
-            for name, own in estimator.has_labelled.items()
-        ),
-        default=0,
+    counts = (
+        int((own & estimator.counted[name] & ~compared_items(estimator, Source(name))).sum())
+        for name, own in estimator.has_labelled.items()
     )
+    return max(counts, default=0)
 
 
 def notes_on_systems(result: Result) -> Iterator[str]:
-    """A system's figures are about the replies that it finished, so its other attempts are counted."""
+    """Counts each system's unfinished replies, which its figures leave out."""
     outputs = Output.objects.filter(system__study=result.round.study, system__name__in=result.round.systems)
     by_system: dict[str, Counter[str]] = defaultdict(Counter)
-    for name, state, count in (
-        outputs.exclude(state=Output.State.DONE)
-        .values_list("system__name", "state")
-        .annotate(Count("pk"))
-        .order_by("state")
-    ):
+    unfinished = outputs.exclude(state=Output.State.DONE).values_list("system__name", "state")
+    for name, state, count in unfinished.annotate(Count("pk")).order_by("state"):
         by_system[name][Output.State(state).label.lower()] = count
     for name, states in by_system.items():
         counts = ", ".join(f"{count:,} {state}" for state, count in states.items())

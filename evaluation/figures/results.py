@@ -1,7 +1,7 @@
 """A round's figures, and the keys that show them in JSON."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, combinations
 from typing import Any
 
@@ -15,20 +15,8 @@ from evaluation.ratings.labels import PEOPLE, RoundLabels
 from evaluation.ratings.systems import origins
 
 
-def round_figures(estimator: Estimator) -> Figures:
-    return Figures(
-        chain(
-            shares.share_figures(estimator),
-            shares.win_rates(estimator),
-            shares.kappas_with_original(estimator),
-            agreement.between_people(estimator.found),
-            agreement.models_with_people(estimator.found),
-        )
-    )
-
-
 class Result:
-    """Each part is worked out when it is first read."""
+    """A round's figures and progress. Each part is worked out when it is first read."""
 
     def __init__(self, found: RoundLabels) -> None:
         self.found, self.round, self.estimator = found, found.round, Estimator(found)
@@ -38,7 +26,15 @@ class Result:
 
     @cached_property
     def figures(self) -> Figures:
-        return round_figures(self.estimator)
+        return Figures(
+            chain(
+                shares.share_figures(self.estimator),
+                shares.win_rates(self.estimator),
+                shares.kappas_with_original(self.estimator),
+                agreement.between_people(self.found),
+                agreement.models_with_people(self.found),
+            )
+        )
 
     @cached_property
     def progress(self) -> dict[str, int]:
@@ -54,7 +50,7 @@ class Result:
         return {name: text for name, text in origins(self.round.study).items() if name in self.round.systems}
 
     def shown(self, *measures: Measure) -> list[Figure]:
-        """Those that a table has. The rest repeat them, as "no" repeats "yes"."""
+        """The figures that tables show. The rest repeat them, as "no" repeats "yes"."""
         choices = {each.key for each in self.round.asked if each.type == Criterion.Type.CHOICE}
         return [
             each
@@ -68,16 +64,17 @@ class Result:
         subjects = {key: Subject(Measure.SHARE, by, group, key, YES) for key in self.keys}
         return {key: self.figures.find(subject, BY_PEOPLE) for key, subject in subjects.items()}
 
+    def peoples_value(self, measure: Measure, **about: str) -> float | None:
+        return self.figures.find(Subject(measure, **about), BY_PEOPLE).value
+
     def by_dimension(self) -> dict[str, dict[str, dict[str, float | None]]]:
         found: dict[str, dict[str, Any]] = defaultdict(dict)
-        for system, name in dict.fromkeys(
-            (each.system, each.dimension) for each in self.found.items.values()
-        ):
+        pairs = dict.fromkeys((each.system, each.dimension) for each in self.found.items.values())
+        for system, name in pairs:
             if name and self.criteria:
                 group = f"{system}: {name}" if len(self.round.systems) > 1 else name
-                found[system][name] = {
-                    key: each.value for key, each in self.passed("dimension", group).items()
-                }
+                passed = self.passed("dimension", group)
+                found[system][name] = {key: each.value for key, each in passed.items()}
         return dict(found)
 
     def differences(self) -> list[dict[str, Any]]:
@@ -127,7 +124,7 @@ class Result:
         return found
 
     def corrected(self, by: str, group: str) -> dict[str, dict[str, dict[str, Any]]]:
-        """By model, criterion and option."""
+        """A group's corrected shares, by model, criterion and option."""
         found: dict[str, dict[str, dict[str, Any]]] = {}
         for subject, figures in self.figures.by_subject.items():
             if subject[:3] != (Measure.SHARE, by, group) or subject.criterion == ALL:
@@ -151,13 +148,9 @@ class Result:
 
     def kappas_with_original(self) -> dict[str, dict[str, float | None]]:
         compares = self.round.compares_with_original and ORIGINAL in self.round.systems
+        kappa = partial(self.peoples_value, Measure.COHEN_KAPPA, by="system", against=ORIGINAL)
         return {
-            name: {
-                key: self.figures.find(
-                    Subject(Measure.COHEN_KAPPA, "system", name, key, against=ORIGINAL), BY_PEOPLE
-                ).value
-                for key in self.criteria
-            }
+            name: {key: kappa(group=name, criterion=key) for key in self.criteria}
             for name in self.round.systems
             if compares and name != ORIGINAL
         }
@@ -192,9 +185,7 @@ class Result:
             "by_dimension": self.by_dimension(),
             "shares": {
                 asked.key: {
-                    option: self.figures.find(
-                        Subject(Measure.SHARE, criterion=asked.key, option=option), BY_PEOPLE
-                    ).value
+                    option: self.peoples_value(Measure.SHARE, criterion=asked.key, option=option)
                     for option in asked.options
                 }
                 for asked in rated.asked

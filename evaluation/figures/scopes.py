@@ -9,7 +9,7 @@ from evaluation.figures.design import Design, sizes_of
 from evaluation.figures.records import Source
 from evaluation.ratings.labels import PEOPLE, RoundLabels
 
-# What the rest could add to a share is then under one point.
+# With this share of the items labelled, the rest could move a figure by under one point.
 NEARLY_ALL = 0.99
 # A sample may by chance have no label from a frame group that is this small a share of the items.
 MOST_UNSEEN = 0.05
@@ -17,7 +17,7 @@ MOST_UNSEEN = 0.05
 LEAST_ANSWERED = 0.9
 # A speaker with this many labelled turns, and none on a criterion, isn't what that criterion is about.
 TURNS_TO_RULE_OUT_A_SPEAKER = 5
-# Beyond this, a few items would swing a figure further than leaving the others out does.
+# An item that stood in for more than this many would swing a figure further than leaving them out does.
 MOST_STOOD_IN_FOR = 4
 MOST_SPEAKERS = 12
 
@@ -30,7 +30,7 @@ class Column(NamedTuple):
     is_contested: Any = np.False_  # People's votes on it differ.
 
 
-Reader = Callable[[str], Column]  # It takes the labeller's name.
+Reader = Callable[[str], Column]  # Gives the column of the labeller named.
 
 
 class Scope(NamedTuple):
@@ -48,7 +48,7 @@ def is_nearly_all(flags: Any) -> bool:
 
 
 class Scopes:
-    """A group of items is an array of booleans, in the order of the round's items."""
+    """Chooses the labels for a group of items, which is an array of booleans in the round's order."""
 
     def __init__(self, found: RoundLabels, known: Collection[int] = ()) -> None:
         self.found, self.design, self.labels = found, Design(found, known), found.by_labeller()
@@ -81,7 +81,7 @@ class Scopes:
         return is_drawn | ~stands
 
     def scope(self, name: str, group: Any, column: Column) -> Scope:
-        """People's random samples, unless those miss part of the group and other labels are there."""
+        """Chooses people's random samples, unless those miss part of the group and other labels are there."""
         design, labelled = self.design, column.is_answered | self.design.is_known
         unfinished, asked = ~labelled | (self.awaits_votes & (name == PEOPLE)), group & ~design.is_known
         is_fair = len(set(self.is_thin[asked].tolist())) < 2 and not design.is_picked[asked].any()

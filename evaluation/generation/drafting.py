@@ -87,20 +87,15 @@ def plan_drafting(study: Study, options: DraftOptions) -> PlannedRun:
         raise ReflectError(
             "Every dialogue that has a base turn has its inferences, or is on offer to workers."
         )
-    settings = {
-        "model": options.model,
-        "temperature": options.temperature,
-        "max_tokens": options.max_tokens,
-    } | options.parameters()
+    settings = options.call_settings(options.model, options.temperature, options.max_tokens)
     name = f"draft-{short_hash(options.model, options.temperature)}"
     generation = Generation(DraftAsker(study), name, settings, ids, retry=options.retry)
     calls, tokens = generation.estimate()
 
     def work(watcher: Watcher) -> Outcome:
         generation.run(model, calls, watcher)
-        stored = sum(
-            store_inferences(study, name, author, some) for some in in_chunks(ids, DIALOGUES_PER_STEP)
-        )
+        steps = in_chunks(ids, DIALOGUES_PER_STEP)
+        stored = sum(store_inferences(study, name, author, some) for some in steps)
         summary = f"{author} has written the inferences of {count_of(stored, 'dialogue')}."
         if left := len(ids) - stored:
             summary += f" Left for people or another try, since an answer was unusable: {left:,}."
@@ -118,18 +113,11 @@ def store_inferences(study: Study, system: str, author: str, ids: list[int]) -> 
     )
     for dialogue_id, position, text in outputs.values_list("dialogue", "number", "text"):
         answers[dialogue_id][position] = text
-    whole = study.dialogues.filter(
-        pk__in=[pk for pk, own in answers.items() if len(own) == len(importing.questions)]
-    )
-    importing.run(
-        [
-            (
-                each,
-                WorkRecord(
-                    str(each), each.public_id, StageNumber.INFERENCES, MODEL_WRITER + author, answers[each.pk]
-                ),
-            )
-            for each in whole.order_by("pk")
-        ]
-    )
+    whole = [pk for pk, own in answers.items() if len(own) == len(importing.questions)]
+    stage, writer = StageNumber.INFERENCES, MODEL_WRITER + author
+    records = [
+        (each, WorkRecord(str(each), each.public_id, stage, writer, answers[each.pk]))
+        for each in study.dialogues.filter(pk__in=whole).order_by("pk")
+    ]
+    importing.run(records)
     return importing.statuses.total()

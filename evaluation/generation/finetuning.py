@@ -1,6 +1,6 @@
 """Fine-tunes a model on the training split, and has it respond to the test split as a system."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ from evaluation.models import Output
 from quality.export.splits import PERCENT_IN_SPLIT, splits
 from quality.export.training import model_input, training_examples
 
-# The paper's sampling.
+# The paper sampled its responses with these settings.
 SAMPLING = {"temperature": 0.7, "top_p": 0.9, "max_tokens": 100}
 TRIES = 3
 
@@ -53,9 +53,9 @@ class FinetuneOptions(Input):
 class TunedAsker(Asker):
     """Prompts in the form that the model was trained on."""
 
-    def __init__(self, study: Study, *, inferences: bool, spelled: Callable[[str], str]) -> None:
+    def __init__(self, study: Study, *, inferences: bool, brackets: str) -> None:
         super().__init__(study)
-        self.style, self.inferences, self.spelled = "finetune", inferences, spelled
+        self.style, self.inferences, self.brackets = "finetune", inferences, brackets
         self.details = {"inferences": inferences}
 
     def outputs(self, dialogues: list[Dialogue]) -> Iterator[Output]:
@@ -63,12 +63,13 @@ class TunedAsker(Asker):
         for dialogue in dialogues:
             for index in range(max(RESPONSES_WITHOUT_A_QUESTION, len(questions) * self.inferences)):
                 question = questions[index % len(questions)] if self.inferences else None
-                prompt = self.spelled(model_input(dialogue, question.asked_in(dialogue) if question else ""))
+                text = model_input(dialogue, question.asked_in(dialogue) if question else "")
+                prompt = respelled(text, self.brackets)
                 yield Output(dialogue=dialogue, number=index + 1, question=question, prompt=prompt)
 
     def response_in(self, reply: Reply, output: Output) -> tuple[str, bool]:
-        """Without its marker, what follows an inference can't be told from the inference."""
-        before, marker, after = reply.text.partition(self.spelled("<speaker2>"))
+        """The text after the responder's marker. Without the marker, it can't be told from an inference."""
+        before, marker, after = reply.text.partition(respelled("<speaker2>", self.brackets))
         response, *rest = MARKER.split(after if marker else "" if self.inferences else before)
         return response.strip(), bool(rest) or not reply.cut_off
 
@@ -104,14 +105,11 @@ def plan_finetuning(study: Study, options: FinetuneOptions) -> PlannedRun:
         study.seed,
         short_hash(examples["train"]),
     )
-    folder = (
-        Path(options.output).expanduser().resolve()
-        if options.output
-        else models_of(study) / f"{name}-{short_hash(vars(recipe))[:8]}"
-    )
-    if (
-        system := study.systems.filter(name=name, outputs__state=Output.State.DONE).first()
-    ) and system.details.get("folder") != str(folder):
+    folder = models_of(study) / f"{name}-{short_hash(vars(recipe))[:8]}"
+    if options.output:
+        folder = Path(options.output).expanduser().resolve()
+    system = study.systems.filter(name=name, outputs__state=Output.State.DONE).first()
+    if system and system.details.get("folder") != str(folder):
         raise ReflectError(
             f"The system {name} was made in another way, or from other data.", ANOTHER_NAME, code="name"
         )
@@ -131,26 +129,20 @@ def plan_finetuning(study: Study, options: FinetuneOptions) -> PlannedRun:
 def respond_to_test_split(
     study: Study, options: FinetuneOptions, name: str, folder: Path, record: dict[str, Any], watcher: Watcher
 ) -> Outcome:
-    asker = TunedAsker(
-        study, inferences=not options.no_inferences, spelled=lambda text: respelled(text, record["brackets"])
-    )
-    asker.details |= {
-        "folder": str(folder),
-        **{key: record[key] for key in ("steps", "test_loss_before", "test_loss_after")},
-    }
-    model, ids = (
-        LocalModel(str(folder), at_once=32, is_chat=False),
-        drawn_ids(study, split="test")[: options.limit],
-    )
+    asker = TunedAsker(study, inferences=not options.no_inferences, brackets=record["brackets"])
+    asker.details["folder"] = str(folder)
+    asker.details |= {key: record[key] for key in ("steps", "test_loss_before", "test_loss_after")}
+    model = LocalModel(str(folder), at_once=32, is_chat=False)
+    ids = drawn_ids(study, split="test")[: options.limit]
     for _ in range(TRIES):
         generation = Generation(asker, name, {"model": options.model, **SAMPLING}, ids, retry=True)
-        generation.tally.may_give_up = False  # It costs nothing.
+        generation.tally.may_give_up = False  # A local model's replies cost nothing.
         if calls := generation.estimate()[0]:
             generation.run(model, calls, watcher)
     summary = (
         f"Trained for {count_of(record['steps'], 'step')}. The test loss went from "
-        f"{record['test_loss_before']:.3f} to "
-        f"{record['test_loss_after']:.3f}. The model is in {folder}.\n{generation.summary()}"
+        f"{record['test_loss_before']:.3f} to {record['test_loss_after']:.3f}. "
+        f"The model is in {folder}.\n{generation.summary()}"
     )
     return Outcome(summary, {"system": name, **asker.details})
 

@@ -86,16 +86,12 @@ def mean_over(by_context: dict[Place, list[float]]) -> Estimate:
 
 
 def measures_of(contexts: Contexts, sizes: list[int]) -> Measures:
-    bags = {
-        place: [Counter(words(text)) for text in each[:MOST_COMPARED]] for place, each in contexts.items()
-    }
-    alike = mean_over(
-        {
-            place: [fmean(cosine(*pair) for pair in combinations(own, 2))]
-            for place, own in bags.items()
-            if own[1:]
-        }
-    )
+    similarities = {}
+    for place, texts in contexts.items():
+        bags = [Counter(words(text)) for text in texts[:MOST_COMPARED]]
+        if len(bags) > 1:
+            similarities[place] = [fmean(cosine(*pair) for pair in combinations(bags, 2))]
+    alike = mean_over(similarities)
     length = mean_over({place: list(map(word_count, own)) for place, own in contexts.items()})
     single, double = map(distinct, grams_of(contexts), sizes)
     return Measures(
@@ -112,7 +108,7 @@ def measures_of(contexts: Contexts, sizes: list[int]) -> Measures:
 
 
 def measures(study: Study) -> dict[str, Measures]:
-    """The share of distinct words falls as a text grows, so every system's is of a sample of one size."""
+    """Measures each system. Distinct shares fall as a text grows, so all are of samples of one size."""
     ids = drawn_ids(study, needs_base_turn=False)
     of_inferences = set(study.systems.filter(holds_inferences=True).values_list("name", flat=True))
     names = [

@@ -25,7 +25,7 @@ HINT = "Think about this when responding"
 # A model can't answer an empty list of messages.
 BEGINNING = "(The conversation begins.)"
 Keys = frozenset[bytes]
-Prompt = tuple[int, Question | None, str]  # Its number among the dialogue's, its question, and its text.
+Prompt = tuple[int, Question | None, str]  # A prompt's number in its dialogue, its question and its text.
 
 
 class Example(NamedTuple):
@@ -44,7 +44,7 @@ class Asker:
         self.study, self.details = study, dict[str, Any]()
 
     def outputs(self, dialogues: list[Dialogue]) -> Iterator[Output]:
-        """Unsaved, each with its prompt."""
+        """Makes the dialogues' outputs, unsaved, each with its prompt."""
         raise NotImplementedError
 
     def messages(self, output: Output) -> Messages:
@@ -83,12 +83,8 @@ class PlainAsker(Asker):
         for dialogue in dialogues:
             for turn in turns_of(dialogue, self.speaker) if self.speaker else [None]:
                 messages = self.history(dialogue, turn or dialogue.last_shown + 1)
-                yield Output(
-                    dialogue=dialogue,
-                    number=turn or 1,
-                    turn=turn,
-                    prompt=json.dumps(messages, ensure_ascii=False),
-                )
+                prompt = json.dumps(messages, ensure_ascii=False)
+                yield Output(dialogue=dialogue, number=turn or 1, turn=turn, prompt=prompt)
 
     def history(self, dialogue: Dialogue, turn: int) -> Messages:
         messages = chat_messages(dialogue.turns_up_to(turn - 1, shown_name(dialogue.speaker_at(turn))))
@@ -106,7 +102,7 @@ class PlainAsker(Asker):
                 yield [*system, *messages[start:]]
 
     def response_in(self, reply: Reply, output: Output) -> tuple[str, bool]:
-        """An assistant's reply may quote a chat, so a line that begins “User:” is no other speaker's turn."""
+        """Takes an assistant's reply whole. It may quote a chat, where “User:” starts no real turn."""
         speaker = output.dialogue.speaker_at(output.turn or output.dialogue.last_shown + 1)
         if self.takes_whole_replies or same_name(speaker, "assistant"):
             return reply.answer, not reply.cut_off
@@ -119,7 +115,7 @@ class Prompter(Asker):
     def __init__(self, study: Study, style: str) -> None:
         super().__init__(study)
         self.style = style
-        self.fewest_examples = EXAMPLES  # In any prompt so far.
+        self.fewest_examples = EXAMPLES  # The fewest that any prompt has had so far.
         self.questions = list(study.questions.all())
         self.originals = source_examples(study, original_reply) if style == "fs" else {}
         if style == "fs" and not self.originals:
@@ -144,16 +140,11 @@ class Prompter(Asker):
     def prompts(self, target: Dialogue) -> Iterator[Prompt]:
         if self.style == "fs":
             for index in range(RESPONSES_WITHOUT_A_QUESTION):
-                question = self.questions[index % len(self.questions)]  # It only varies the examples.
+                question = self.questions[index % len(self.questions)]  # The question is not shown.
                 yield index + 1, None, self.prompt(target, question, "", index)
             return
-        kept = (
-            kept_inferences(self.study)
-            .filter(dialogue=target)
-            .order_by("-pk")
-            .values_list("question", "text")
-        )
-        answers = dict(kept) if self.style == "fs-infqa" else {}
+        kept = kept_inferences(self.study).filter(dialogue=target).order_by("-pk")
+        answers = dict(kept.values_list("question", "text")) if self.style == "fs-infqa" else {}
         for question in self.questions:
             if question.pk in answers or self.style == "fs-infq":
                 yield question.position, question, self.prompt(target, question, answers.get(question.pk, ""))
@@ -180,17 +171,14 @@ class Prompter(Asker):
             f"{self.block(each.dialogue, question, each.inference, each.turns)} {one_line(each.reply)}"
             for each in examples
         ]
-        return "\n\n".join(
-            [OPENING.format(responder=target.responder_name), *shown, self.block(target, question, answer)]
-        )
+        opening = OPENING.format(responder=target.responder_name)
+        return "\n\n".join([opening, *shown, self.block(target, question, answer)])
 
     def block(self, dialogue: Dialogue, question: Question, answer: str, turns: int | None = None) -> str:
         lines = [f"{turn.name}: {one_line(turn.text)}" for turn in dialogue.shown_turns[:turns]]
         if self.style != "fs":
-            lines.append(
-                f"{HINT}: {question.asked_in(dialogue)}"
-                + (f" {one_line(answer)}" if self.style == "fs-infqa" else "")
-            )
+            given = f" {one_line(answer)}" if self.style == "fs-infqa" else ""
+            lines.append(f"{HINT}: {question.asked_in(dialogue)}{given}")
         return "\n".join([*lines, f"{dialogue.responder_name}:"])
 
 
@@ -205,7 +193,7 @@ def earlier_reply(dialogue: Dialogue) -> Example | None:
 
 
 def source_examples(study: Study, example_in: Callable[[Dialogue], Example | None]) -> dict[Keys, Example]:
-    """Training dialogues with their own replies, of which no two are twins. One more spares the target's."""
+    """Picks training dialogues' own replies, with no twins among them. A spare replaces the target's."""
     found: dict[Keys, Example] = {}
     for page in in_drawn_pages(drawn_ids(study, split="train")):
         for dialogue in page:
@@ -217,7 +205,7 @@ def source_examples(study: Study, example_in: Callable[[Dialogue], Example | Non
 
 
 def collected_examples(study: Study, questions: list[Question]) -> dict[int, dict[Keys, Response]]:
-    """For each question, responses from a few dialogues that are no twins. One more spares the target's."""
+    """Picks responses to each question, from dialogues that are no twins. A spare replaces the target's."""
     training = {public_id for public_id, split in splits(study).offered.items() if split == "train"}
     pool: dict[int, dict[Keys, Response]] = defaultdict(dict)
     responses = exported_responses(study).select_related("inference__dialogue", "inference__question")

@@ -1,7 +1,7 @@
 """Generates a system's responses. Each reply is stored as it comes, so a rerun asks only for the rest."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,15 @@ from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Study
 from collection.studies.selection import mark_labelled, pin_base_turns
-from evaluation.draws import SPLITS, check_speaker, drawn_ids, in_drawn_pages, turns_of
+from evaluation.draws import check_speaker, drawn_ids, in_drawn_pages, turns_of
 from evaluation.generation.prompts import EXAMPLES, PLAIN, STYLES, Asker, PlainAsker, Prompter
 from evaluation.generation.systems import checked_name
-from evaluation.llm.base import Answered, Model, Reply, Request
+from evaluation.llm.base import Answered, Model, Reply, Request, calls_and_tokens
 from evaluation.llm.choosing import MORE, ModelOptions, Name, Positive, Temperature, Tokens
 from evaluation.llm.giving_up import Tally
 from evaluation.llm.planned import PlannedRun
 from evaluation.models import Output, System
+from quality.export.splits import SPLIT_CHOICES
 
 State = Output.State
 # With another value for one of these, a response would be another system's.
@@ -38,7 +39,7 @@ class GenerateOptions(ModelOptions):
     name: Name = option("", "the system's name (default: the style)")
     speaker: Name = option("", "with plain, write a reply at every turn of this speaker")
     system_prompt: Passage = option("", "with plain, what the model is told first")
-    split: str = option("", "whose contexts (default: test, and all with plain)", choices=SPLITS)
+    split: str = option("", "whose contexts (default: test, and all with plain)", choices=SPLIT_CHOICES)
     limit: Positive | None = option(None, "only this many dialogues")
     temperature: Temperature = option(0.7, "how far it strays from the likeliest words", heading=MORE)
     max_tokens: Tokens | None = option(
@@ -49,21 +50,10 @@ class GenerateOptions(ModelOptions):
 
 class Generation:
     def __init__(
-        self,
-        asker: Asker,
-        name: str,
-        settings: dict[str, Any],
-        dialogue_ids: list[int],
-        *,
-        retry: bool = False,
+        self, asker: Asker, name: str, settings: dict[str, Any], dialogue_ids: list[int], *, retry: bool
     ) -> None:
-        self.asker, self.name, self.settings, self.dialogue_ids = (
-            asker,
-            checked_name(name),
-            settings,
-            dialogue_ids,
-        )
-        self.tally = Tally()
+        self.asker, self.name, self.settings = asker, checked_name(name), settings
+        self.dialogue_ids, self.tally = dialogue_ids, Tally()
         self.system = system = asker.study.systems.filter(name=name).first()
         self.is_another = system is not None and not self.is_made_alike(system)
         if system and self.is_another and system.outputs.filter(state=State.DONE).exists():
@@ -96,23 +86,17 @@ class Generation:
 
     def estimate(self) -> tuple[int, int]:
         """The calls that are still to make, and their tokens."""
-        total = Counter[str]()
-        for outputs in self.missing():
-            total.update(calls=len(outputs), tokens=sum(self.request(each).tokens for each in outputs))
-        return total["calls"], total["tokens"]
+        return calls_and_tokens(self.request(each) for outputs in self.missing() for each in outputs)
 
     @transaction.atomic
     def stored_system(self) -> System:
         system, _ = self.asker.study.systems.get_or_create(name=self.name)
-        if self.is_another:  # It never got a response, as after a mistyped model.
+        if self.is_another:  # The stored system never got a response, as after a mistyped model.
             system.outputs.all().delete()
             system.details = {}
         system.outputs.exclude(state__in=self.settled).update(state=State.WAITING)
-        system.style, system.settings, system.details = (
-            self.asker.style,
-            self.settings,
-            system.details | self.asker.details,
-        )
+        system.style, system.settings = self.asker.style, self.settings
+        system.details |= self.asker.details
         if is_finetuned_on(self.asker.study, self.settings["model"]):
             system.details["is_finetuned"] = True
         system.save()
@@ -120,7 +104,7 @@ class Generation:
         return system
 
     def stored_prompts(self) -> Iterator[Output]:
-        """A prompt is stored before its call, so that an erasure meanwhile finds it."""
+        """Stores each prompt before its call is made, so that an erasure meanwhile finds it."""
         system = self.stored_system()
         for outputs in self.missing():
             for output in outputs:
@@ -135,16 +119,13 @@ class Generation:
                 update_fields=["prompt"],
             )
 
-    def run(
-        self, model: Model, calls: int, watcher: Watcher, outputs: Iterable[Output] | None = None
-    ) -> None:
+    def run(self, model: Model, calls: int, watcher: Watcher) -> None:
         with exclusive(f"system-{self.asker.study.pk}-{self.name}", wait=False) as had:
             if not had:
                 raise ReflectError(f"Another run is working on {self.name}.")
-            watcher.start(
-                "Writing Stage 1" if self.asker.style == "draft" else f"Generating {self.name}", calls
-            )
-            requests = map(self.request, self.stored_prompts() if outputs is None else outputs)
+            title = "Writing Stage 1" if self.asker.style == "draft" else f"Generating {self.name}"
+            watcher.start(title, calls)
+            requests = map(self.request, self.stored_prompts())
             self.tally.run(model, requests, self.settings, self.store, watcher)
 
     @transaction.atomic
@@ -152,7 +133,7 @@ class Generation:
         for request, reply in answered:
             text, state = self.outcome_of(reply, request.about)
             self.tally.count(reply, is_usable=state == State.DONE)
-            # An update, since an erasure may have removed the row.
+            # An erasure may have removed the row, which `save` would put back.
             Output.objects.filter(pk=request.about.pk).update(
                 raw_reply=reply.text or reply.failure, text=text, state=state
             )
@@ -185,11 +166,8 @@ def dialogues_for(study: Study, speaker: str, split: str, limit: int | None) -> 
     check_speaker(study, speaker)
     ids = drawn_ids(study, split=split, needs_base_turn=not speaker)
     if speaker and limit:
-        ids = list(
-            islice(
-                (each.pk for page in in_drawn_pages(ids) for each in page if turns_of(each, speaker)), limit
-            )
-        )
+        theirs = (each.pk for page in in_drawn_pages(ids) for each in page if turns_of(each, speaker))
+        ids = list(islice(theirs, limit))
     if not ids:
         raise ReflectError(f"No dialogue of {study.name} has a base turn. Set them, or name a speaker.")
     return ids[:limit]
@@ -199,20 +177,15 @@ def plan_generation(study: Study, options: GenerateOptions) -> PlannedRun:
     model, is_plain = options.model_named(options.model), options.style == PLAIN
     if not is_plain:
         options.refuse(["speaker", "system_prompt"], "This goes only with the plain style.")
-    ids = dialogues_for(
-        study, options.speaker, options.split or ("all" if is_plain else "test"), options.limit
-    )
+    split = options.split or ("all" if is_plain else "test")
+    ids = dialogues_for(study, options.speaker, split, options.limit)
     asker = (
         PlainAsker(study, options.speaker, options.system_prompt)
         if is_plain
         else Prompter(study, options.style)
     )
-    tokens = options.max_tokens or (PLAIN_TOKENS if is_plain else FEW_SHOT_TOKENS)
-    settings = {
-        "model": options.model,
-        "temperature": options.temperature,
-        "max_tokens": tokens,
-    } | options.parameters()
+    max_tokens = options.max_tokens or (PLAIN_TOKENS if is_plain else FEW_SHOT_TOKENS)
+    settings = options.call_settings(options.model, options.temperature, max_tokens)
     generation = Generation(asker, options.name or options.style, settings, ids, retry=options.retry)
     calls, tokens = generation.estimate()
     notes = []

@@ -50,9 +50,8 @@ def records_in(content: bytes, suffix: str, options: ReadOptions) -> Iterator[tu
                 raise ReflectError(f"{record.place}: {record.problem}")
             yield record.place, record.fields
     except NoHeader as error:
-        raise ReflectError(
-            f"{error}.", mapping_remedy("To map your own names", dialogue_id="NAME")
-        ) from error
+        remedy = mapping_remedy("To map your own names", dialogue_id="NAME")
+        raise ReflectError(f"{error}.", remedy) from error
 
 
 class Contexts:
@@ -85,9 +84,8 @@ class Contexts:
         return None if turn is None or (base_turn and turn == base_turn + 1) else int(turn)
 
     def find(self, fields: Fields) -> int:
-        if public_id := parse_id(
-            fields.get(usual_names.first_of(["dialogue_id", "id", *usual_names.DIALOGUE_IDS], fields))
-        ):
+        id_column = usual_names.first_of(["dialogue_id", "id", *usual_names.DIALOGUE_IDS], fields)
+        if public_id := parse_id(fields.get(id_column)):
             if public_id not in self.by_id:
                 raise BadRecord(f"the study has no context with the id “{public_id}”")
             return int(self.by_id[public_id])
@@ -107,29 +105,21 @@ class SystemReader:
     """Reads a file's rows as outputs. An empty reply is an output without text."""
 
     def __init__(self, study: Study, options: ReadOptions) -> None:
-        self.options, self.contexts, self.questions = (
-            options,
-            Contexts(study, options),
-            questions_by_name(study),
-        )
-        self.columns: set[str] = set()  # Those that held the texts.
+        self.options, self.contexts = options, Contexts(study, options)
+        self.questions = questions_by_name(study)
+        self.columns: set[str] = set()  # The columns that held the texts.
 
     def output_in(self, fields: Fields) -> Output:
-        dialogue_id, question = (
-            self.contexts.find(fields),
-            question_in(fields.get("dimension"), self.questions),
-        )
+        dialogue_id = self.contexts.find(fields)
+        question = question_in(fields.get("dimension"), self.questions)
         if not (column := usual_names.first_of(TEXTS, fields)):
             raise BadRecord("`response` is missing", mapping_remedy("To map it", response="NAME"))
         if column == INFERENCE and not question:
             raise BadRecord("an inference needs its `dimension`")
         self.columns.add(column)
-        return Output(
-            dialogue_id=dialogue_id,
-            turn=self.contexts.turn_in(fields, dialogue_id),
-            question=question,
-            text=parse_text(column, fields[column], required=False),
-        )
+        turn = self.contexts.turn_in(fields, dialogue_id)
+        text = parse_text(column, fields[column], required=False)
+        return Output(dialogue_id=dialogue_id, turn=turn, question=question, text=text)
 
     def read(self, source: Source, name: str) -> tuple[list[Output], int]:
         """Returns the named system's outputs, and how many rows are other systems'."""
@@ -153,7 +143,7 @@ class SystemReader:
 
 
 def rows_of_system(records: list[tuple[str, Fields]], name: str) -> list[tuple[str, Fields]]:
-    """The system's rows: all, unless the `system` column names several. It may hold a system prompt."""
+    """The system's rows: all, unless the `system` column names several systems and holds no prompt."""
     named = [str(fields.get("system") or "").strip() for _, fields in records]
     systems, wanted = {each.casefold(): each for each in named if each}, name.casefold()
     if len(systems) < 2 or all(len(each) > LONGEST_NAME for each in systems.values()):
@@ -177,14 +167,13 @@ def load_system(study: Study, name: str, source: Source, options: ReadOptions) -
         listed = ", ".join(first_few(empty))
         notes.append(f"Empty, and so not rated: {count_of(len(empty), 'reply', 'replies')} ({listed}).")
     noun = INFERENCE if holds_inferences else "response"
-    return Outcome(
-        f"Added {count_of(added, noun)} to the system {name}.", {"added": added}, as_notes(notes, "left_out")
-    )
+    summary = f"Added {count_of(added, noun)} to the system {name}."
+    return Outcome(summary, {"added": added}, as_notes(notes, "left_out"))
 
 
 @transaction.atomic
 def store_outputs(study: Study, name: str, outputs: list[Output], *, holds_inferences: bool) -> int:
-    """Adds those that the system doesn't have yet, and returns how many.
+    """Adds the outputs that the system doesn't have yet, and returns how many.
 
     A reply that a file repeats is kept each time, since that is how often the model gave it.
     """

@@ -49,15 +49,12 @@ def respelled(text: str, brackets: str) -> str:
 
 
 def encoded(example: Example, tokenizer: Any, brackets: str, *, is_seq2seq: bool) -> dict[str, list[int]]:
-    """The loss covers only the target."""
-    source = tokenizer(respelled(example.input, brackets), truncation=True, max_length=LONGEST_INPUT)[
-        "input_ids"
-    ]
+    """Turns an example into tokens, with labels that make the loss cover only the target."""
+    given = respelled(example.input, brackets)
+    source = tokenizer(given, truncation=True, max_length=LONGEST_INPUT)["input_ids"]
     written = ("" if is_seq2seq else " ") + respelled(example.target, brackets)
-    target = [
-        *tokenizer(written, add_special_tokens=False)["input_ids"][:LONGEST_TARGET],
-        tokenizer.eos_token_id,
-    ]
+    target = tokenizer(written, add_special_tokens=False)["input_ids"][:LONGEST_TARGET]
+    target.append(tokenizer.eos_token_id)
     inputs = source if is_seq2seq else source + target
     return {
         "input_ids": inputs,
@@ -83,17 +80,13 @@ def train(
         return record
     model, tokenizer = load_pretrained(recipe.model)
     # T5 has no token for <, so its markers get square brackets.
-    brackets = (
-        "[]" if tokenizer.unk_token_id in tokenizer("<infa>", add_special_tokens=False)["input_ids"] else "<>"
-    )
-    data = {}
+    marker = tokenizer("<infa>", add_special_tokens=False)["input_ids"]
+    brackets = "[]" if tokenizer.unk_token_id in marker else "<>"
+    data, is_seq2seq = {}, model.config.is_encoder_decoder
     for split, own in examples.items():
-        some = (
-            own if split == "train" else random.Random(recipe.seed).sample(own, min(len(own), MOST_EVALUATED))
-        )
-        rows = [
-            encoded(each, tokenizer, brackets, is_seq2seq=model.config.is_encoder_decoder) for each in some
-        ]
+        if split != "train":
+            own = random.Random(recipe.seed).sample(own, min(len(own), MOST_EVALUATED))
+        rows = [encoded(each, tokenizer, brackets, is_seq2seq=is_seq2seq) for each in own]
         data[split] = rows if split == "train" else sorted(rows, key=lambda row: len(row["input_ids"]))
     trainer = trainer_for(recipe, model, tokenizer, data, folder / "checkpoints", watcher)
     if not record:
@@ -102,11 +95,9 @@ def train(
         record["test_loss_before"] = trainer.evaluate(data["test"])["eval_loss"]
         write_record(folder, record)
     # A checkpoint's state file is written last, so one without it was cut short.
-    saved = sorted(
-        folder.glob("checkpoints/*/trainer_state.json"),
-        key=lambda path: int(path.parent.name.rpartition("-")[2]),
-    )
-    trainer.train(resume_from_checkpoint=str(saved[-1].parent) if saved else None)
+    saved = [path.parent for path in folder.glob("checkpoints/*/trainer_state.json")]
+    latest = max(saved, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
+    trainer.train(resume_from_checkpoint=str(latest) if latest else None)
     trainer.save_model(str(folder))
     record |= {"steps": trainer.state.global_step, "validation_loss": trainer.state.best_metric}
     record["test_loss_after"] = trainer.evaluate(data["test"])["eval_loss"]
@@ -121,7 +112,7 @@ def write_record(folder: Path, record: dict[str, Any]) -> None:
 
 
 def has_fast_bf16() -> bool:
-    """On such a CPU, mixed precision trains more than twice as fast. On others it is slower."""
+    """Whether the CPU has bfloat16. Mixed precision is over twice as fast with it, and slower without."""
     import torch
 
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}

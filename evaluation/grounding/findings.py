@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from collection.lib.text import count_of
-from collection.models.dialogues import same_name
-from evaluation.draws import drawn_ids
+from evaluation.draws import drawn_ids, is_spoken_by
 from evaluation.figures.charts import Bar, Chart, chart_of
 from evaluation.figures.labellers import describe
 from evaluation.figures.presentation import group, subtraction
@@ -50,10 +49,9 @@ def round_findings(result: Result) -> Findings:
 
 
 def main_labeller(result: Result, figures: Sequence[Figure]) -> dict[str, Any]:
-    """Whoever has most of the headlines."""
-    return asdict(
-        describe(result, Counter(each.source for each in figures if each.is_headline).most_common()[0][0])
-    )
+    """Describes the labeller who has most of the headlines."""
+    headlines = Counter(each.source for each in figures if each.is_headline)
+    return asdict(describe(result, headlines.most_common()[0][0]))
 
 
 def criterion(subject: Subject) -> str:
@@ -91,20 +89,17 @@ def log_findings(result: Result) -> Findings:
         ],
         "cascade": [step_data(found, k, steps[0].source) for k in range(acts.DEEPEST_CASCADE + 1) if steps],
     }
-    return Findings(
-        list(found),
-        data,
-        [
-            *grids("Acts by speaker, leaving out each first turn", "Act", rates, criterion, group),
-            *grids("Ratios between speakers", "Act", ratios, criterion, over),
-            *grids("The cascade: the opening speaker's next turn", "Failures so far", steps, group, outcome),
-        ],
-        {
-            "acts": chart_of("Acts by speaker", rates, group, criterion),
-            "ratios": chart_of("Ratios between speakers", ratios, over, criterion),
-            "cascade": chart_of("The cascade", steps, outcome, lambda each: f"After {each.group} failed"),
-        },
-    )
+    tables = [
+        *grids("Acts by speaker, leaving out each first turn", "Act", rates, criterion, group),
+        *grids("Ratios between speakers", "Act", ratios, criterion, over),
+        *grids("The cascade: the opening speaker's next turn", "Failures so far", steps, group, outcome),
+    ]
+    charts = {
+        "acts": chart_of("Acts by speaker", rates, group, criterion),
+        "ratios": chart_of("Ratios between speakers", ratios, over, criterion),
+        "cascade": chart_of("The cascade", steps, outcome, lambda each: f"After {each.group} failed"),
+    }
+    return Findings(list(found), data, tables, charts)
 
 
 def step_data(found: Figures, k: int, source: Source) -> dict[str, Any]:
@@ -121,9 +116,7 @@ def gap_findings(
     result: Result, sources: Sequence[Source], systems: list[str], speaker: str, dialogues: Set[int]
 ) -> Findings:
     estimator = result.estimator
-    turns = estimator.where(
-        lambda each: each.dialogue in dialogues and (not speaker or same_name(each.speaker, speaker))
-    )
+    turns = estimator.where(lambda each: each.dialogue in dialogues and is_spoken_by(each.speaker, speaker))
     unanswered = {name: gap.unanswered_turns(result.round, name, dialogues) for name in systems}
     found = Figures(
         each
@@ -142,7 +135,7 @@ def gap_findings(
     )
 
     def series(subject: Subject) -> str:
-        """Each model is held to the person at its own turns."""
+        """Names a bar. Each model is held to the person at its own turns."""
         person = "the person" if len(systems) == 1 else f"the person, beside {subject.group}"
         return subject.group if subject.option == gap.MODEL else person
 
@@ -182,7 +175,7 @@ def unanswered_notes(unanswered: dict[str, int], noun: str) -> list[str]:
 
 
 def labeller_notes(figures: Sequence[Figure]) -> list[str]:
-    """A corrected figure beside a model's own would pass the model's bias off as a difference."""
+    """Warns of headlines by several labellers, where one's bias would pass for a difference."""
     sources = {each.source for each in figures if each.is_headline and each.counts.items}
     note = (
         f"The headlines are by different labellers: {', '.join(sorted(each.labeller for each in sources))}. "
@@ -194,7 +187,7 @@ def labeller_notes(figures: Sequence[Figure]) -> list[str]:
 def score_findings(
     result: Result, sources: Sequence[Source], scorer: score.Scorer, split: str = ""
 ) -> Findings:
-    """Of one split or, without it, of each that a system was given."""
+    """The Rifts scores on one split or, without it, on each that a system was given."""
     splits = {name: [split] if split else scorer.splits_of(name) for name in scorer.replies}
     by_split = {
         each: Figures(scorer.figures(sources, [name for name, own in splits.items() if each in own], each))

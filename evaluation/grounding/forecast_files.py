@@ -33,13 +33,12 @@ def store_forecasts(forecasts: Iterable[Forecast]) -> int:
 
 
 def read_forecasts(study: Study, source: Source) -> list[Forecast]:
-    """Reads the column `forecast`, so that a benchmark's true `label` is never taken for one."""
+    """Reads a file's column `forecast`, so that a benchmark's true `label` is never taken for one."""
     options, found, problems = ReadOptions(), {}, Problems()
     contexts, content = Contexts(study, options), bytes_of(source)
     try:
-        for record in records_of(
-            content, source.suffix, options, lambda names: "forecast" in names, "`forecast`"
-        ):
+        records = records_of(content, source.suffix, options, lambda names: "forecast" in names, "`forecast`")
+        for record in records:
             try:
                 if record.problem:
                     raise BadRecord(record.problem)
@@ -58,7 +57,7 @@ def read_forecasts(study: Study, source: Source) -> list[Forecast]:
 def export_surest(
     forecasts: list[tuple[str, str, float]], per_class: int, path: Path
 ) -> tuple[list[str], str]:
-    """Each forecast is a prompt, its true class and that class's probability.
+    """Writes each class's likeliest forecasts, which are a prompt, its true class and its probability.
 
     Returns the prompts written, and a note on those that a CSV file would have changed.
     """

@@ -37,6 +37,7 @@ from evaluation.ratings.rounds import find_round
 
 # A message says little about the next act, so a forecaster overfits sooner than a labeller.
 PENALTY = 20
+Judged = list[tuple[str, str, Any]]  # Prompts, each with its true class and every class's probability.
 
 
 class ForecastOptions(Input):
@@ -89,13 +90,95 @@ def scores_for(
     return probabilities(features[:count], labels, names, features[count:], penalty=PENALTY)
 
 
+class Forecasting:
+    """A run that learns from a round, and may then forecast another study and export a benchmark."""
+
+    def __init__(self, study: Study, options: ForecastOptions) -> None:
+        if not (options.round and options.speaker):
+            raise ReflectError("Name the round to learn from, and the speaker.")
+        check_speaker(study, options.speaker)
+        self.study, self.options = study, options
+        self.found = found = read_labels(find_round(study, options.round))
+        self.labeller = name = options.labeller or usual_labeller(found, options.criterion)
+        if name not in found.by_labeller():
+            by = f" by {name}" if name else ""
+            raise ReflectError(f"{found.round} has no labels{by} on its dialogues' own turns.")
+        self.criterion = criterion_to_predict(found, name, options.speaker, options.criterion)
+        self.examples = examples = examples_in(found, name, options.speaker, self.criterion)
+        if not (examples or self.criterion):
+            raise ReflectError(
+                f"No turn has labels by {name} on all of the acts. Name the criterion to predict."
+            )
+        self.names = sorted({each.following for each in examples})
+        if len(self.names) < 2 or len({each.dialogue for each in examples}) < 2:
+            raise ReflectError(
+                "There is too little to learn from: it needs two dialogues, and two kinds of next act."
+            )
+        self.other = other = find_study(options.other_study) if options.other_study else None
+        self.prompts = prompts_to_forecast(study, other, examples) if other else {}
+        self.true_labels = {pk: each.label for pk, each in benchmark(other).items()} if other else {}
+        if other and options.export and not self.true_labels:
+            raise ReflectError(
+                f"The prompts of {other.name} have no true `label`, and a forecast is none. Export without "
+                "applying it, which takes this study's labelled prompts."
+            )
+
+    def run(self, watcher: Watcher) -> Outcome:
+        forecaster, judged = self.cross_validate(watcher)
+        lines = [verdict_on(forecaster.result), forecaster.result["labeller"]["note"]]
+        if self.other:
+            judged = self.forecast_prompts(watcher)
+            lines.append(f"Forecast {count_of(len(self.prompts), 'prompt')} of {self.other.name}.")
+        if self.options.export:
+            lines.append(self.export(forecaster, judged))
+        return Outcome("\n".join(lines), forecaster.result)
+
+    def cross_validate(self, watcher: Watcher) -> tuple[Forecaster, Judged]:
+        """Stores how well the examples are forecast. Also returns the forecasts of first messages."""
+        examples, source = self.examples, Source(self.labeller)
+        texts = [each.message for each in examples]
+        labels = np.array([each.following for each in examples])
+        dialogues = np.array([each.dialogue for each in examples])
+        features = features_of(texts, vectors_of(self.study, texts, watcher))
+        scores = out_of_fold(features, labels, self.names, dialogues, watcher, penalty=PENALTY)
+        result = measured(labels, scores, self.names, dialogues, "" if self.criterion else NO_TURN, source)
+        result["labeller"] = asdict(describe(Result(self.found), source))
+        forecaster, _ = self.found.round.forecasters.update_or_create(
+            speaker=self.options.speaker.casefold(),
+            labeller=self.labeller,
+            criterion=self.criterion,
+            defaults={"result": result},
+        )
+        scored = zip(examples, scores, strict=True)
+        return forecaster, [(each.message, each.following, row) for each, row in scored if each.is_first]
+
+    def forecast_prompts(self, watcher: Watcher) -> Judged:
+        """Stores a forecast for each of the other study's prompts. Returns those that have a true label."""
+        scores = scores_for(self.prompts.values(), self.examples, self.names, self.study, watcher)
+        by_prompt = dict(zip(self.prompts, scores, strict=True))
+        store_forecasts(
+            Forecast(dialogue_id=pk, label=self.names[row.argmax()], probability=row.max())
+            for pk, row in by_prompt.items()
+        )
+        return [(self.prompts[pk], label, by_prompt[pk]) for pk, label in self.true_labels.items()]
+
+    def export(self, forecaster: Forecaster, judged: Judged) -> str:
+        options, names = self.options, self.names
+        right = [
+            (text, label, float(row.max())) for text, label, row in judged if names[row.argmax()] == label
+        ]
+        written, note = export_surest(right, options.per_class, Path(options.export))
+        forecaster.exported = sorted({*forecaster.exported, *map(prompt_key, written)})
+        forecaster.save(update_fields=["exported"])
+        return f"Wrote {count_of(len(written), 'prompt')} to {options.export}. {note}".rstrip()
+
+
 def plan_forecast(study: Study, options: ForecastOptions) -> PlannedRun:
     if not options.export:
         options.refuse(["per_class"], "This goes only with an export.")
     if options.load:
-        options.refuse(
-            ForecastOptions.by_key().keys() - {"load"}, "A file's forecasts are stored as they are."
-        )
+        others = ForecastOptions.by_key().keys() - {"load"}
+        options.refuse(others, "A file's forecasts are stored as they are.")
         forecasts = read_forecasts(study, sources.Source.at(options.load))
         count = count_of(len(forecasts), "forecast")
 
@@ -103,73 +186,6 @@ def plan_forecast(study: Study, options: ForecastOptions) -> PlannedRun:
             return Outcome(f"Stored {count}.", {"forecasts": store_forecasts(forecasts)})
 
         return PlannedRun(store, without_calls=f"This stores {count} from a file.")
-    if not (options.round and options.speaker):
-        raise ReflectError("Name the round to learn from, and the speaker.")
-    check_speaker(study, options.speaker)
-    found = read_labels(find_round(study, options.round))
-    if (name := options.labeller or usual_labeller(found, options.criterion)) not in found.by_labeller():
-        raise ReflectError(
-            f"{found.round} has no labels{' by ' + name if name else ''} on its dialogues' own turns."
-        )
-    criterion = criterion_to_predict(found, name, options.speaker, options.criterion)
-    examples = examples_in(found, name, options.speaker, criterion)
-    if not (examples or criterion):
-        raise ReflectError(f"No turn has labels by {name} on all of the acts. Name the criterion to predict.")
-    labels, dialogues = (
-        np.array([each.following for each in examples]),
-        np.array([each.dialogue for each in examples]),
-    )
-    if len(names := sorted(set(labels.tolist()))) < 2 or len(set(dialogues)) < 2:
-        raise ReflectError(
-            "There is too little to learn from: it needs two dialogues, and two kinds of next act."
-        )
-    other = find_study(options.other_study) if options.other_study else None
-    prompts = prompts_to_forecast(study, other, examples) if other else {}
-    true_labels = {pk: each.label for pk, each in benchmark(other).items()} if other else {}
-    if other and options.export and not true_labels:
-        raise ReflectError(
-            f"The prompts of {other.name} have no true `label`, and a forecast is none. Export without "
-            "applying it, which takes this study's labelled prompts."
-        )
-
-    def work(watcher: Watcher) -> Outcome:
-        texts = [each.message for each in examples]
-        features = features_of(texts, vectors_of(study, texts, watcher))
-        scores = out_of_fold(features, labels, names, dialogues, watcher, penalty=PENALTY)
-        labeller = describe(Result(found), Source(name))
-        result = measured(labels, scores, names, dialogues, "" if criterion else NO_TURN, Source(name))
-        result["labeller"] = asdict(labeller)
-        forecaster, _ = found.round.forecasters.update_or_create(
-            speaker=options.speaker.casefold(),
-            labeller=name,
-            criterion=criterion,
-            defaults={"result": result},
-        )
-        lines = [verdict_on(result), labeller.note]
-        judged = [
-            (each.message, each.following, row)
-            for each, row in zip(examples, scores, strict=True)
-            if each.is_first
-        ]
-        if other:
-            by_prompt = dict(
-                zip(prompts, scores_for(prompts.values(), examples, names, study, watcher), strict=True)
-            )
-            store_forecasts(
-                Forecast(dialogue_id=pk, label=names[row.argmax()], probability=row.max())
-                for pk, row in by_prompt.items()
-            )
-            lines.append(f"Forecast {count_of(len(prompts), 'prompt')} of {other.name}.")
-            judged = [(prompts[pk], label, by_prompt[pk]) for pk, label in true_labels.items()]
-        if options.export:
-            right = [
-                (text, label, float(row.max())) for text, label, row in judged if names[row.argmax()] == label
-            ]
-            written, note = export_surest(right, options.per_class, Path(options.export))
-            forecaster.exported = sorted({*forecaster.exported, *map(prompt_key, written)})
-            forecaster.save(update_fields=["exported"])
-            lines.append(f"Wrote {count_of(len(written), 'prompt')} to {options.export}. {note}".rstrip())
-        return Outcome("\n".join(lines), result)
-
-    count = count_of(len(examples), "message")
-    return PlannedRun(work, without_calls=f"This learns from {count}, and calls no endpoint.")
+    forecasting = Forecasting(study, options)
+    count = count_of(len(forecasting.examples), "message")
+    return PlannedRun(forecasting.run, without_calls=f"This learns from {count}, and calls no endpoint.")

@@ -75,8 +75,7 @@ class RecipeOptions(ModelOptions):
         short = model_name(model).rpartition("/")[2].rpartition(", ")[2]
         ending = f"-{self.name[:20]}{suffix}" if self.name else suffix
         name = re.sub(r"[^\w.+-]+", "-", short[: 60 - len(ending)] + ending)
-        limit = {"max_tokens": self.max_tokens} if self.max_tokens else {}
-        settings = {"model": model, "temperature": temperature} | limit | self.parameters()
+        settings = self.call_settings(model, temperature, self.max_tokens)
         return Generation(asker, name, settings, ids, retry=self.retry)
 
 
@@ -104,9 +103,8 @@ def plan_replies_and_labels(
     if len(set(systems)) < len(systems):
         raise ReflectError("Two of these models have the same name.")
     earlier = (each for each in latest_rounds(study, rubric) if same_name(each.speaker, speaker))
-    rated = round_to_go_on_with(earlier, rubric, notes) or new_round(
-        study, rubric, [ORIGINAL], speaker=speaker
-    )
+    rated = round_to_go_on_with(earlier, rubric, notes)
+    rated = rated or new_round(study, rubric, [ORIGINAL], speaker=speaker)
     rated.systems = list(dict.fromkeys([*(rated.systems if rated.pk else []), *systems]))
     given = LabelOptions(
         model=options.labeller, systems=tuple(systems), retry=options.retry, **options.shared()
@@ -122,9 +120,8 @@ def plan_replies_and_labels(
         for generation, (count, _) in zip(generations, estimates, strict=True):
             generation.run(options.model_named(generation.settings["model"], goes_on=True), count, watcher)
             if generation.system:
-                remember_run(
-                    generation.system, options.KIND, options.model_dump(mode="json", exclude={"study"})
-                )
+                asked = options.model_dump(mode="json", exclude={"study"})
+                remember_run(generation.system, options.KIND, asked)
             watcher.note(generation.summary(), "generated")
         watcher.note(labelling.run(labelling.estimate()[0], watcher).summary, "labelled")
         result, names = Result(read_labels(rated)), [each.name for each in generations]
@@ -147,10 +144,8 @@ def stored_labels(
     for rated in study.rounds.filter(pass_mark=None).reverse():
         if fits(rated) and set(systems) <= set(rated.systems):
             estimator = (result := Result(read_labels(rated))).estimator
-            sources, own = (
-                sources_named(result, model_name(labeller)),
-                estimator.where(lambda each: each.system == systems[-1]),
-            )
+            sources = sources_named(result, model_name(labeller))
+            own = estimator.having(system=systems[-1])
             named = (each.name for each in sources if not labeller or each.name == model_name(labeller))
             if any(estimator.has_labelled[name][own].any() for name in named):
                 return result, sources
@@ -164,9 +159,8 @@ def outcome_of(result: Result, findings: Findings, key: str) -> Outcome:
     headlines = [each for each in findings.figures if each.is_headline]
     notes = [describe(result, source).note for source in by_source(headlines)]
     status = {"round": result.round.number, "complete": all(each.is_complete for each in headlines)}
-    return Outcome(
-        "\n".join([*findings.notes, *notes, as_text(findings.tables)]), findings.data[key] | status
-    )
+    summary = "\n".join([*findings.notes, *notes, as_text(findings.tables)])
+    return Outcome(summary, findings.data[key] | status)
 
 
 def plan_gap(study: Study, options: GapOptions) -> PlannedRun:
@@ -197,7 +191,7 @@ class BenchmarkAsker(PlainAsker):
 
 
 class GroundedAsker(BenchmarkAsker):
-    """Reads each prompt's forecast, and never its true label."""
+    """Adds to each prompt the request that fits its forecast, and never reads its true label."""
 
     def __init__(self, study: Study, ids: list[int]) -> None:
         super().__init__(study)
@@ -205,8 +199,7 @@ class GroundedAsker(BenchmarkAsker):
         if lacking := [pk for pk in ids if self.forecasts.get(pk) not in score.RIGHT]:
             raise ReflectError(
                 f"{count_of(len(lacking), 'prompt has', 'prompts have')} no forecast among "
-                f"{', '.join(score.RIGHT)}. "
-                "Apply a forecaster to this study, or load forecasts.",
+                f"{', '.join(score.RIGHT)}. Apply a forecaster to this study, or load forecasts.",
                 code="no_forecasts",
             )
         self.details |= {"forecasts": short_hash(sorted(self.forecasts.items()))}
@@ -231,9 +224,9 @@ def plan_rifts(study: Study, options: RiftsOptions) -> PlannedRun:
         wanted = "clarification and follow_up"
         found = stored_labels(study, stored, options.labeller, score.can_be_scored, wanted)
         return PlannedRun(lambda watcher: conclude(*found, stored), without_calls=NO_CALL)
-    askers = {"": BenchmarkAsker(study)} | (
-        {score.GROUNDED: GroundedAsker(study, ids)} if options.ground else {}
-    )
+    askers = {"": BenchmarkAsker(study)}
+    if options.ground:
+        askers[score.GROUNDED] = GroundedAsker(study, ids)
     generations = [
         options.generation(asker, model, suffix, ids, 0)
         for model in options.model

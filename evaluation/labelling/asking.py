@@ -1,6 +1,6 @@
 """Has a language model label a round. Each reply is stored as it comes, so a rerun asks only for the rest."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
@@ -13,7 +13,7 @@ from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
 from evaluation.labelling.prompts import answers_in, choices_of, prompts_for, system_message
 from evaluation.labelling.scope import LabelOptions, items_in_scope
-from evaluation.llm.base import Answered, Request
+from evaluation.llm.base import Answered, Reply, Request, calls_and_tokens
 from evaluation.llm.giving_up import Tally
 from evaluation.models import TIE, Call, Item, Label, Rater, Round
 from evaluation.ratings.items import store_items
@@ -31,19 +31,12 @@ class Labelling:
         self.round, self.options, self.dialogue_ids = rated, options, dialogue_ids
         self.model = options.model_named(options.model, goes_on=True)
         self.system, self.choices = system_message(rated), choices_of(rated)
-        self.settings = {
-            "model": options.model,
-            "temperature": 0,
-            "max_tokens": options.max_tokens,
-        } | options.parameters()
+        self.settings = options.call_settings(options.model, 0, options.max_tokens)
         self.rater = rated.other_raters.filter(name=labeller_name(options)).first() if rated.pk else None
         stored = self.rater.settings if self.rater else {}
         if self.rater and stored.get("model") != options.model and self.rater.labels.exists():
-            raise ReflectError(
-                f"{rated} has labels by another “{self.rater}”.",
-                Remedy("To give this one another name", name=None),
-                code="name",
-            )
+            remedy = Remedy("To give this one another name", name=None)
+            raise ReflectError(f"{rated} has labels by another “{self.rater}”.", remedy, code="name")
         self.retries = options.retry or stored != self.kept_settings()
         self.tally, self.items = Tally(), 0
 
@@ -68,20 +61,15 @@ class Labelling:
             [{"role": "system", "content": self.system}, {"role": "user", "content": prompt}]
             for prompt in prompts_for(item, self.round.target, swapped=swapped)
         )
-        return Request(
-            (item, swapped),
-            next(versions),
-            self.choices,
-            lambda reply: bool(answers_in(reply, self.round)),
-            shorter=versions,
-        )
+
+        def is_usable(reply: Reply) -> bool:
+            return bool(answers_in(reply, self.round))
+
+        return Request((item, swapped), next(versions), self.choices, is_usable, shorter=versions)
 
     def estimate(self) -> tuple[int, int]:
         """The calls that are still to make, and their tokens."""
-        total = Counter[str]()
-        for request in self.requests(storing=False):
-            total.update(calls=1, tokens=request.tokens)
-        return total["calls"], total["tokens"]
+        return calls_and_tokens(self.requests(storing=False))
 
     def run(self, calls: int, watcher: Watcher) -> Outcome:
         if not self.items:
@@ -96,44 +84,27 @@ class Labelling:
                 rater.settings = self.kept_settings()
                 rater.save()
             watcher.start("Labelling", calls)
-            self.tally.run(
-                self.model, self.requests(storing=True), self.settings, partial(self.store, rater), watcher
-            )
-        labelled, missing = (
-            rows.values("item").distinct().count() for rows in (rater.labels, rater.calls.filter(answers={}))
-        )
-        missing += self.tally.failed
-        return Outcome(
-            f"{rater} has labelled {count_of(labelled, 'item')} in round {self.round.number}. Missing: "
-            f"{missing:,}.",
-            {"round": self.round.number, "complete": not missing},
-        )
+            requests = self.requests(storing=True)
+            self.tally.run(self.model, requests, self.settings, partial(self.store, rater), watcher)
+        labelled = count_of(rater.labels.values("item").distinct().count(), "item")
+        missing = rater.calls.filter(answers={}).values("item").distinct().count() + self.tally.failed
+        summary = f"{rater} has labelled {labelled} in round {self.round.number}. Missing: {missing:,}."
+        return Outcome(summary, {"round": self.round.number, "complete": not missing})
 
     @transaction.atomic
     def store(self, rater: Rater, answered: Answered) -> None:
         # An erasure may have taken an item away while its call was made.
-        present = set(
-            Item.objects.filter(pk__in=[request.about[0].pk for request, _ in answered]).values_list(
-                "pk", flat=True
-            )
-        )
+        ids = [request.about[0].pk for request, _ in answered]
+        present = set(Item.objects.filter(pk__in=ids).values_list("pk", flat=True))
         calls = []
         for request, reply in answered:
             item, swapped = request.about
             answers = answers_in(reply, self.round, swapped=swapped)
             self.tally.count(reply, is_usable=bool(answers))
             if item.pk in present and not reply.failure:
-                prompt = (reply.shortened or request.messages)[-1]["content"]
-                calls.append(
-                    Call(
-                        rater=rater,
-                        item=item,
-                        swapped=swapped,
-                        prompt=prompt,
-                        raw_reply=reply.text,
-                        answers=answers,
-                    )
-                )
+                call = Call(rater=rater, item=item, swapped=swapped, raw_reply=reply.text, answers=answers)
+                call.prompt = (reply.shortened or request.messages)[-1]["content"]
+                calls.append(call)
         Call.objects.bulk_create(
             calls,
             update_conflicts=True,
@@ -141,9 +112,8 @@ class Labelling:
             update_fields=["prompt", "raw_reply", "answers"],
         )
         pairs = [call.item for call in calls if call.item.other_system]
-        answers_by_item = {
-            call.item_id: call.answers for call in calls if not call.item.other_system
-        } | in_both_orders(rater, pairs)
+        answers_by_item = {call.item_id: call.answers for call in calls if not call.item.other_system}
+        answers_by_item |= in_both_orders(rater, pairs)
         store_labels(
             Label(rater=rater, item_id=pk, criterion=key, value=value)
             for pk, given in answers_by_item.items()
@@ -152,7 +122,7 @@ class Labelling:
 
 
 def in_both_orders(rater: Rater, pairs: list[Item]) -> dict[int, dict[str, str]]:
-    """A preference that changes with the order is no preference, so it is a tie."""
+    """The answers on pairs that were asked in both orders. One that changes with the order is a tie."""
     found = defaultdict(list)
     for pk, answers in rater.calls.filter(item__in=pairs).exclude(answers={}).values_list("item", "answers"):
         found[pk].append(answers)

@@ -29,9 +29,8 @@ def vectors_of(study: Study, texts: Sequence[str], watcher: Watcher) -> Any:
 
 
 def marks_of(text: str) -> list[str]:
-    sentences = [
-        each.split() for each in re.split(r"(?<=[.?!。？！؟])\s+", text.casefold()) if each.strip()
-    ] or [[""]]
+    parts = re.split(r"(?<=[.?!。？！؟])\s+", text.casefold())
+    sentences = [each.split() for each in parts if each.strip()] or [[""]]
     edges = {"first": sentences[0], "last": sentences[-1], "end": sentences[-1][::-1]}
     return [
         *(
@@ -46,7 +45,7 @@ def marks_of(text: str) -> list[str]:
 
 
 def features_of(texts: Sequence[str], vectors: Any) -> Any:
-    """No label goes into them, so they can be made once for every fold."""
+    """Makes each text's features. No label goes into them, so they serve every fold."""
     from scipy import sparse
     from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -61,9 +60,7 @@ def features_of(texts: Sequence[str], vectors: Any) -> Any:
     return sparse.hstack([sparse.csr_matrix(vectors), *counted], format="csr")
 
 
-def probabilities(
-    features: Any, labels: Any, classes: Sequence[str], wanted: Any, *, penalty: float = 1
-) -> Any:
+def probabilities(features: Any, labels: Any, classes: Sequence[str], wanted: Any, *, penalty: float) -> Any:
     """For each row of `wanted`, a probability for each class. One that was never seen gets none."""
     from sklearn.linear_model import LogisticRegression
 

@@ -10,8 +10,8 @@ from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, words
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Study
-from collection.models.dialogues import same_name
 from collection.studies.embeddings import keeping_no_erased_text
+from evaluation.draws import is_spoken_by
 from evaluation.figures.coefficients import macro_f1, tables_of_pairs
 from evaluation.labelling.classifier import FOLDS, features_of, out_of_fold, vectors_of
 from evaluation.labelling.scope import LabelOptions, items_in_scope
@@ -27,7 +27,7 @@ WEIGHT_OF_CONTEXT = 0.5
 
 
 def item_features(study: Study, items: list[Item], watcher: Watcher) -> Any:
-    """An item's text, the turn before it, and how much it takes from that turn."""
+    """Makes features of each item's text, the turn before it, and how much it takes from that turn."""
     texts, others = [item.text for item in items], [item.other_text for item in items if item.other_system]
     before = [item.dialogue.turns[item.turn - 2] if item.turn > 1 else "" for item in items]
     vectors = vectors_of(study, [*texts, *others, *before], watcher)
@@ -37,10 +37,8 @@ def item_features(study: Study, items: list[Item], watcher: Watcher) -> Any:
         for text, last in zip(texts + others, before * 2, strict=False)
     ]
     lengths = [np.log1p(len(last)) / 5 for last, _ in zip(before * 2, own, strict=False)]
-    features = features_of(
-        texts + others,
-        np.column_stack([own, WEIGHT_OF_CONTEXT * context, (own * context).sum(axis=1), shared, lengths]),
-    )
+    dense = np.column_stack([own, WEIGHT_OF_CONTEXT * context, (own * context).sum(axis=1), shared, lengths])
+    features = features_of(texts + others, dense)
     return features[: len(items)] - features[len(items) :] if others else features
 
 
@@ -70,31 +68,23 @@ def learn(labelled: RoundLabels, known: set[int], options: LabelOptions, watcher
     items = [item for page in items_in_scope(rated, options) for item in page]
     undrawn = known - {item.pk for item in items}
     rest = rated.items.filter(state=Item.State.IN).prefetch_related("dialogue")
-    items += with_texts(
-        [
-            item
-            for item in rest
-            if item.pk in undrawn and (not options.speaker or same_name(item.speaker, options.speaker))
-        ]
-    )
+    theirs = [item for item in rest if item.pk in undrawn and is_spoken_by(item.speaker, options.speaker)]
+    items += with_texts(theirs)
     store_items(rated, items)
     features = item_features(rated.study, items, watcher)
     dialogues, speakers = np.array([item.dialogue_id for item in items]), [item.speaker for item in items]
     turns_known = Counter(speaker for item, speaker in zip(items, speakers, strict=True) if item.pk in known)
+    well_known = {name for name, count in turns_known.items() if count >= TURNS_TO_RULE_OUT_A_SPEAKER}
     predicted, lines = {}, []
     for asked in rated.asked:
         own = labelled.people[asked.key]
         train = [row for row, item in enumerate(items) if item.pk in own]
         labels = np.array([own[items[row].pk] for row in train])
         if len(set(dialogues[train])) < 2 or len(set(labels)) < 2:
-            watcher.note(
-                f"{asked.key} is left out. It needs two different labels, and labels in two dialogues.",
-                "too_few_labels",
-            )
+            text = f"{asked.key} is left out. It needs two different labels, and labels in two dialogues."
+            watcher.note(text, "too_few_labels")
             continue
-        ruled_out = {name for name, count in turns_known.items() if count >= TURNS_TO_RULE_OUT_A_SPEAKER} - {
-            speakers[row] for row in train
-        }
+        ruled_out = well_known - {speakers[row] for row in train}
         new = [row for row, item in enumerate(items) if item.pk not in own and speakers[row] not in ruled_out]
         scores = out_of_fold(features[train + new], labels, asked.options, dialogues[train + new], watcher)
         best = [asked.options[column] for column in scores.argmax(axis=1)]

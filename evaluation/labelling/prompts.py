@@ -71,9 +71,8 @@ def answers_in(reply: Reply, rated: Round, *, swapped: bool = False) -> dict[str
     """Every criterion's answer, or nothing."""
     text = "" if reply.refused else reply.answer
     try:
-        given = json.loads(
-            text[text.index("{") : text.rindex("}") + 1]
-        )  # Models like to put it in a code block.
+        # Models like to put the object in a code block.
+        given = json.loads(text[text.index("{") : text.rindex("}") + 1])
     except (ValueError, RecursionError):
         return {}
     answers = {}
@@ -83,9 +82,8 @@ def answers_in(reply: Reply, rated: Round, *, swapped: bool = False) -> dict[str
             options = dict(zip("ba" if swapped else "ab", [FIRST, SECOND], strict=True)) | {TIE: TIE}
         elif asked.type == Type.YES_NO:
             options |= {"true": YES, "false": NO}
-        if given.get(asked.key) is None or not (
-            answer := options.get(str(given[asked.key]).strip().casefold())
-        ):
+        answer = options.get(str(given.get(asked.key)).strip().casefold())
+        if given.get(asked.key) is None or not answer:
             return {}
         answers[asked.key] = answer
     return answers

@@ -6,13 +6,14 @@ from collection.lib.errors import Note, ReflectError
 from collection.lib.inputs import Commas, option
 from collection.models import Study
 from collection.models.dialogues import same_name
-from evaluation.draws import SPLITS, check_speaker, drawn_ids, in_drawn_pages
+from evaluation.draws import check_speaker, drawn_ids, in_drawn_pages, is_spoken_by
 from evaluation.llm.choosing import MORE, ModelOptions, Name, Positive, Tokens
 from evaluation.models import Item, Round, Target
 from evaluation.ratings.items import drawn_items, unlearned_ids, with_texts
 from evaluation.ratings.labels import has_peoples_labels
 from evaluation.ratings.rounds import find_round, latest_rounds, new_round, round_to_go_on_with
 from evaluation.ratings.rubrics import find_rubric
+from quality.export.splits import SPLIT_CHOICES
 
 
 class LabelOptions(ModelOptions):
@@ -23,7 +24,7 @@ class LabelOptions(ModelOptions):
     speaker: Name = option("", "label every turn of this speaker")
     systems: Commas = option((), "whose replies to label, as in A,B")
     limit: Positive | None = option(None, "only this many dialogues")
-    split: str = option("", "only this split's dialogues", choices=SPLITS, heading=MORE)
+    split: str = option("", "only this split's dialogues", choices=SPLIT_CHOICES, heading=MORE)
     name: Name = option("", "what the results call it (default: the model's name)", heading=MORE)
     max_tokens: Tokens = option(300, "the most that an answer may take", heading=MORE)
     retry: bool = option(False, "ask again where its answer was unusable", heading=MORE)
@@ -61,7 +62,7 @@ def fits(rated: Round, options: LabelOptions) -> bool:
 def items_in_scope(
     rated: Round, options: LabelOptions, dialogue_ids: list[int] | None = None
 ) -> Iterator[list[Item]]:
-    """A round that is named keeps its items. Any other grows to all that there is to label."""
+    """Yields pages of items to label. A named round keeps its own, and any other grows to all there are."""
     if not options.round or options.learn:
         pages = drawn_items(
             rated,
@@ -78,12 +79,8 @@ def items_in_scope(
     having = set(stored.values_list("dialogue", flat=True))
     ids = drawn_ids(rated.study, split=options.split, needs_base_turn=False)
     for page in in_drawn_pages([pk for pk in unlearned_ids(rated, ids) if pk in having][: options.limit]):
-        dialogues, items = (
-            {each.pk: each for each in page},
-            list(stored.filter(dialogue__in=page).order_by("dialogue", "turn")),
-        )
+        dialogues = {each.pk: each for each in page}
+        items = list(stored.filter(dialogue__in=page).order_by("dialogue", "turn"))
         for item in items:
             item.dialogue = dialogues[item.dialogue_id]
-        yield with_texts(
-            [item for item in items if not options.speaker or same_name(item.speaker, options.speaker)]
-        )
+        yield with_texts([item for item in items if is_spoken_by(item.speaker, options.speaker)])

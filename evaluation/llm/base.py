@@ -40,6 +40,13 @@ class Request:
 
 
 Answered = list[tuple[Request, Reply]]
+Store = Callable[[Answered], None]
+Progress = Callable[[int], None]
+
+
+def calls_and_tokens(requests: Iterable[Request]) -> tuple[int, int]:
+    tokens = [each.tokens for each in requests]
+    return len(tokens), sum(tokens)
 
 
 class Model(ABC):
@@ -47,14 +54,6 @@ class Model(ABC):
 
     @abstractmethod
     def complete_all(
-        self,
-        requests: Iterable[Request],
-        settings: dict[str, Any],
-        *,
-        store: Callable[[Answered], None],
-        after: Callable[[int], None],
+        self, requests: Iterable[Request], settings: dict[str, Any], *, store: Store, after: Progress
     ) -> None:
-        """Every reply goes to `store`, even once the run is ending.
-
-        `after` is told how many, and may raise.
-        """
+        """Hands every reply to `store`, even as a run ends. `after` is told how many, and may raise."""

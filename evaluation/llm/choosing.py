@@ -31,14 +31,15 @@ class ModelOptions(Input):
             return LocalModel(name, at_once=max(self.concurrency, 8))
         return Endpoint(settings.LLM_URL, settings.LLM_KEY, at_once=self.concurrency, goes_on=goes_on)
 
-    def parameters(self) -> dict[str, Any]:
-        """The parameters to send. A value is read as JSON where it is that, as 0.9 and true are."""
-        found = {}
-        for name, equals, value in (each.partition("=") for each in self.param):
-            if not (equals and name.strip()) or name.strip() in {"model", "messages", "stream"}:
-                raise ReflectError(
-                    f"“{name}{equals}{value}” is not a parameter to send. Write it like top_p=0.9."
-                )
+    def call_settings(self, model: str, temperature: float, max_tokens: int | None) -> dict[str, Any]:
+        """What to send with each prompt. A parameter is read as JSON where it can be, as 0.9 and true can."""
+        found: dict[str, Any] = {"model": model, "temperature": temperature}
+        if max_tokens:
+            found["max_tokens"] = max_tokens
+        for given in self.param:
+            name, equals, value = given.partition("=")
+            if not equals or name.strip() in {"", "model", "messages", "stream"}:
+                raise ReflectError(f"“{given}” is not a parameter to send. Write it like top_p=0.9.")
             try:
                 found[name.strip()] = json.loads(value, parse_constant=str)
             except ValueError:

@@ -1,7 +1,7 @@
 """An OpenAI-compatible chat endpoint."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from queue import SimpleQueue
@@ -14,7 +14,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 from collection.lib.errors import ReflectError
 from collection.lib.retries import TryAgain, backoff, seconds_asked_for
 from collection.lib.text import UNSTORABLE
-from evaluation.llm.base import Answered, Messages, Model, Reply, Request
+from evaluation.llm.base import Answered, Messages, Model, Progress, Reply, Request, Store
 
 ATTEMPTS = 7
 TRIES_FOR_A_USABLE_ANSWER = 3
@@ -38,12 +38,12 @@ class Busy(TryAgain):
 
 
 class CallFailed(ReflectError):
-    """Another prompt may fare better."""
+    """A call failed for its prompt's sake, so another prompt may fare better."""
 
 
 class Endpoint(Model):
     def __init__(self, base_url: str, key: str, *, at_once: int = 4, goes_on: bool = False) -> None:
-        """With `goes_on`, a call that fails for its prompt's sake is a reply, and no reason to stop."""
+        """Opens a client. With `goes_on`, a `CallFailed` becomes a reply, and doesn't stop the run."""
         if not base_url.startswith(("http://", "https://")):
             raise ReflectError(
                 "Set OPENAI_BASE_URL to the endpoint, such as http://localhost:8080/v1. Nothing was sent."
@@ -52,9 +52,8 @@ class Endpoint(Model):
             raise ReflectError("OPENAI_API_KEY holds characters that no key has.")
         self.url, self.key = f"{base_url.rstrip('/')}/chat/completions", key
         self.at_once, self.goes_on, self.notices = at_once, goes_on, []
-        self.replaced: dict[
-            str, str
-        ] = {}  # Each parameter that the endpoint refuses, and its stand-in or "".
+        # Each parameter that the endpoint refuses, and its stand-in or "".
+        self.replaced: dict[str, str] = {}
         self.http = httpx.Client(
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=300,
@@ -62,12 +61,7 @@ class Endpoint(Model):
         )
 
     def complete_all(
-        self,
-        requests: Iterable[Request],
-        settings: dict[str, Any],
-        *,
-        store: Callable[[Answered], None],
-        after: Callable[[int], None],
+        self, requests: Iterable[Request], settings: dict[str, Any], *, store: Store, after: Progress
     ) -> None:
         waiting, ended, ending = iter(requests), SimpleQueue[Future[Reply | None]](), Event()
         calls: dict[Future[Reply | None], Request] = {}
@@ -117,8 +111,7 @@ class Endpoint(Model):
             raise
         return reply
 
-    def complete(self, prompt: str | Messages, settings: dict[str, Any]) -> Reply:
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+    def complete(self, messages: Messages, settings: dict[str, Any]) -> Reply:
         wait = backoff(first_wait=0.5, longest_wait=LONGEST_WAIT)
         retrying = Retrying(
             retry=retry_if_exception_type(Busy), wait=wait, stop=stop_after_attempt(ATTEMPTS), reraise=True
@@ -144,7 +137,7 @@ class Endpoint(Model):
         except httpx.ConnectError as error:
             raise ReflectError(f"The endpoint can't be reached: {error}.") from error
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            # It may have been charged, so it isn't sent again unasked.
+            # The call may have been charged, so it isn't sent again unasked.
             raise ReflectError(f"The endpoint's reply was lost ({type(error).__name__}).") from error
 
     def as_supported(self, body: dict[str, Any]) -> dict[str, Any]:
@@ -161,9 +154,8 @@ class Endpoint(Model):
             return False
         name = named[0]
         stand_in = "max_completion_tokens" if name == "max_tokens" and "max_completion_tokens" in said else ""
-        notice = f"The endpoint doesn't take `{name}`, so it is " + (
-            f"sent as `{stand_in}`." if stand_in else "left out."
-        )
+        fate = f"sent as `{stand_in}`" if stand_in else "left out"
+        notice = f"The endpoint doesn't take `{name}`, so it is {fate}."
         self.replaced[name] = stand_in
         if notice not in self.notices:
             self.notices.append(notice)
@@ -183,12 +175,8 @@ def schema_of(choices: dict[str, list[Any]] | None) -> dict[str, Any]:
         "required": list(choices),
         "additionalProperties": False,
     }
-    return {
-        "response_format": {
-            "type": "json_schema",
-            "json_schema": {"name": "labels", "strict": True, "schema": schema},
-        }
-    }
+    named = {"name": "labels", "strict": True, "schema": schema}
+    return {"response_format": {"type": "json_schema", "json_schema": named}}
 
 
 def error_for(response: httpx.Response, said: str) -> ReflectError:

@@ -1,11 +1,11 @@
 """Stops a run whose every reply is useless, before it has paid for many."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from collection.lib.errors import ReflectError, Remedy
 from collection.lib.watching import Watcher
-from evaluation.llm.base import Answered, Model, Reply, Request
+from evaluation.llm.base import Model, Reply, Request, Store
 
 WASTED_BEFORE_GIVING_UP = 5
 # Replies that are whole but unusable may be a hard stretch of the data.
@@ -51,7 +51,7 @@ class Tally:
         model: Model,
         requests: Iterable[Request],
         settings: dict[str, Any],
-        store: Callable[[Answered], None],
+        store: Store,
         watcher: Watcher,
     ) -> None:
         def after(steps: int) -> None:
@@ -62,8 +62,5 @@ class Tally:
 
         model.complete_all(requests, settings, store=store, after=after)
         if self.failed:
-            watcher.note(
-                "Calls that failed, and that another run will make again: "
-                f"{self.failed:,}. {self.last_failure}",
-                "failed_calls",
-            )
+            text = f"Calls that failed, and that another run will make again: {self.failed:,}."
+            watcher.note(f"{text} {self.last_failure}", "failed_calls")

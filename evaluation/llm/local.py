@@ -1,7 +1,7 @@
 """A Hugging Face model or folder that runs in this process. Importing this module doesn't load torch."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -12,9 +12,9 @@ from jinja2 import TemplateError
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError
 from collection.lib.text import UNSTORABLE
-from evaluation.llm.base import Answered, Messages, Model, Reply, Request
+from evaluation.llm.base import Messages, Model, Progress, Reply, Request, Store
 
-USUAL_POSITIONS = 2048  # For a model, such as T5, whose positions have no limit.
+USUAL_POSITIONS = 2048  # The context's size for a model, such as T5, whose positions have no limit.
 # Where no limit is set, a prompt leaves room for the first, and a reply that never ends stops at the second.
 USUAL_REPLY, LONGEST_REPLY = 1024, 4096
 TOO_LONG = "The instructions and the item don't fit the model's context."
@@ -32,10 +32,8 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     try:
         is_seq2seq = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
         kind = transformers.AutoModelForSeq2SeqLM if is_seq2seq else transformers.AutoModelForCausalLM
-        model, tokenizer = (
-            kind.from_pretrained(name, dtype=torch.float32),
-            transformers.AutoTokenizer.from_pretrained(name),
-        )
+        model = kind.from_pretrained(name, dtype=torch.float32)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     except Exception as error:  # Each weight format and hub fault raises a type of its own.
         cause = str(error).strip().partition("\n")[0]
         raise ReflectError(f"The model “{name}” can't be loaded: {cause}") from error
@@ -50,7 +48,7 @@ def positions_of(model: Any) -> int:
 
 class LocalModel(Model):
     def __init__(self, name: str, *, at_once: int = 8, is_chat: bool = True) -> None:
-        """Without `is_chat`, a message is the model's whole input, as it was in fine-tuning."""
+        """Names the model. Without `is_chat`, a message is its whole input, as in fine-tuning."""
         self.name, self.at_once, self.is_chat, self.notices = name, at_once, is_chat, []
 
     @cached_property
@@ -60,17 +58,11 @@ class LocalModel(Model):
         model, tokenizer = load_pretrained(self.name)
         tokenizer.padding_side = "right" if model.config.is_encoder_decoder else "left"
         torch.manual_seed(SEED)
-        return model.to(
-            torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        ).eval(), tokenizer
+        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        return model.to(device).eval(), tokenizer
 
     def complete_all(
-        self,
-        requests: Iterable[Request],
-        settings: dict[str, Any],
-        *,
-        store: Callable[[Answered], None],
-        after: Callable[[int], None],
+        self, requests: Iterable[Request], settings: dict[str, Any], *, store: Store, after: Progress
     ) -> None:
         for batch in in_chunks(requests, self.at_once):
             store(list(zip(batch, self.replies(batch, settings), strict=True)))
@@ -81,22 +73,20 @@ class LocalModel(Model):
         return self.is_chat and bool(self.loaded[1].chat_template)
 
     def replies(self, batch: list[Request], settings: dict[str, Any]) -> list[Reply]:
-        """A prompt that can't be made to fit is refused, as an endpoint would refuse it."""
+        """Answers a batch. A prompt that can't be made to fit is refused, as an endpoint would refuse it."""
         model, tokenizer = self.loaded
         form = AnswerForm(batch[0].choices, tokenizer) if batch[0].choices else None
         most = form.length if form else settings.get("max_tokens")
-        reserved = (
-            0 if model.config.is_encoder_decoder else min(most or USUAL_REPLY, positions_of(model) // 2)
-        )
-        room = positions_of(model) - reserved
+        room = positions_of(model)
+        if not model.config.is_encoder_decoder:
+            room -= min(most or USUAL_REPLY, room // 2)
         fitted = [self.fitting(each, room) for each in batch]
         if not all(fitted):
             self.notices = [
                 f"Some prompts don't fit the model's {room:,} tokens, even without their history."
             ]
-        written = iter(
-            self.written(list(filter(None, fitted)), room, most, form, settings) if any(fitted) else []
-        )
+        prompts = list(filter(None, fitted))
+        written = iter(self.written(prompts, room, most, form, settings) if prompts else [])
         return [
             replace(next(written), shortened=None if messages is request.messages else messages)
             if messages
@@ -105,7 +95,7 @@ class LocalModel(Model):
         ]
 
     def fitting(self, request: Request, room: int) -> Messages | None:
-        """A fine-tuned model's input has no instructions, and loses its beginning as it did in training."""
+        """The longest version that fits. A fine-tuned model's input is cut later, as it was in training."""
         for messages in chain([request.messages], request.shorter):
             tokens = self.loaded[1](self.text_of(messages), add_special_tokens=not self.has_template)
             if len(tokens["input_ids"]) <= room or not self.is_chat:
@@ -148,11 +138,8 @@ class LocalModel(Model):
             raise ReflectError(f"The model doesn't take these settings: {error}") from error
         if form:
             return [Reply(json.dumps(form.read(tokens)[0]), cut_off=False) for tokens in written]
-        ends = {
-            tokenizer.eos_token_id,
-            tokenizer.pad_token_id,
-            *as_list(model.generation_config.eos_token_id),
-        }
+        ends = {tokenizer.eos_token_id, tokenizer.pad_token_id}
+        ends.update(as_list(model.generation_config.eos_token_id))
         texts = tokenizer.batch_decode(written, skip_special_tokens=True)
         return [
             Reply(UNSTORABLE.sub("", text), tokens[-1] not in ends)

@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from django.db import models
 from django.db.models.functions import Coalesce
@@ -167,11 +166,6 @@ class Item(models.Model):
     def __str__(self) -> str:
         return self.text
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        if self.task and not self.turn:
-            self.dialogue, self.turn = self.task.dialogue, self.task.dialogue.last_shown + 1
-        super().save(*args, **kwargs)
-
     @property
     def original_text(self) -> str:
         return str(self.dialogue.turns[self.turn - 1]) if self.turn <= len(self.dialogue.turns) else ""
@@ -192,6 +186,6 @@ class Item(models.Model):
 
     @property
     def question(self) -> Question | None:
-        """The question that it answers, if it is an inference."""
+        """The question that the item answers, if it is an inference."""
         source = self.inference or self.output
         return source.question if source else None

@@ -37,8 +37,6 @@ class Rubric(models.Model):
         return self.name
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        if self.rates_inferences and self.pk is None:
-            self.target = Target.INFERENCE
         self.target, self.raters = self.target or Target.RESPONSE, self.raters or RATERS
         self.rates_inferences = self.target == Target.INFERENCE
         super().save(*args, **kwargs)

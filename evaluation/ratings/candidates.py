@@ -63,9 +63,8 @@ def candidates_by_turn(
     found: dict[Place, list[Candidate]] = defaultdict(list)
     for pk, dialogue_id, dimension, text, *turn in sorted(rows):
         place = dialogue_id, next(filter(None, turn), replies_at[dialogue_id])
-        found[place].append(
-            Candidate(dimension or "", text, {stored.field: pk}, copies[place, dimension, text])
-        )
+        copy = copies[place, dimension, text]
+        found[place].append(Candidate(dimension or "", text, {stored.field: pk}, copy))
         copies[place, dimension, text] += 1
     return dict(found)
 
@@ -84,7 +83,7 @@ def questions_of_all(study: Study, systems: Iterable[str]) -> set[tuple[int, str
 
 
 def questions_by_name(study: Study) -> dict[str, Question]:
-    """A file may name a dimension by its number or its name."""
+    """The study's questions by number and by dimension, since a file may name either."""
     return {
         name: each
         for each in study.questions.all()
@@ -93,7 +92,7 @@ def questions_by_name(study: Study) -> dict[str, Question]:
 
 
 def question_in(cell: object, questions: dict[str, Question]) -> Question | None:
-    """In a column with blanks, pandas writes 1 as 1.0, and R writes a blank as NA."""
+    """The question that a cell names. Beside blanks, pandas writes 1 as 1.0, and R writes a blank as NA."""
     given = "" if cell is None else str(cell).strip()
     name = "" if given in MISSING else given.removesuffix(".0").casefold()
     if name and name not in questions:
@@ -102,7 +101,7 @@ def question_in(cell: object, questions: dict[str, Question]) -> Question | None
 
 
 def shuffled(study: Study, dialogue: Dialogue, among: list[Candidate]) -> list[Candidate]:
-    """The dimension is drawn first, so that systems with dimensions meet on the same."""
+    """Puts candidates in a seeded order, by dimension first, so that systems meet on the same one."""
 
     def lots(each: Candidate) -> tuple[bytes, bytes]:
         return (

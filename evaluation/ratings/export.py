@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import F
 from django.db.models.functions import Coalesce
@@ -52,7 +53,7 @@ def rating_rows(study: Study) -> Iterator[list[object]]:
 
 
 def shown_value(item: Item, value: str) -> str:
-    """A preference is written as the name of the system that was preferred."""
+    """A label as files have it, where a preference is the name of the system that was preferred."""
     return {FIRST: item.system, SECOND: item.other_system}.get(value, value) if item.other_system else value
 
 
@@ -63,26 +64,26 @@ def label_columns(study: Study) -> list[str]:
     return list(dict.fromkeys([*about, *keys, "dimension", "text", "other_text", *qualification]))
 
 
+def answers_on(item_ids: list[int]) -> dict[int, dict[tuple[str, bool], dict[str, str]]]:
+    """Each item's answers, by the rater's name and whether that is a model, and then by criterion."""
+    answers: dict[int, Any] = defaultdict(lambda: defaultdict(dict))
+    ratings = Rating.objects.filter(COUNTED, item__in=item_ids).select_related("assignment__worker")
+    for rating in ratings.order_by("pk"):
+        answers[rating.item_id][pseudonym(rating.assignment), False][rating.criterion] = rating.answer
+    labels = Label.objects.filter(item__in=item_ids).order_by("rater")
+    rows = labels.values_list("item", "rater__name", "rater__kind", "criterion", "value")
+    for pk, name, kind, key, value in rows:
+        answers[pk][name, kind != Rater.Kind.PERSON][key] = value
+    return answers
+
+
 def label_rows(study: Study) -> Iterator[Record]:
     """A row for each item and rater, of the labels that count."""
     columns = dict.fromkeys(label_columns(study))
     for rated in study.rounds.all():
         items = rated.items.filter(state=Item.State.IN)
         for some in in_chunks(items.order_by("dialogue", "turn", "pk").values_list("pk", flat=True), 500):
-            answers: dict[int, dict[tuple[str, bool], dict[str, str]]] = defaultdict(
-                lambda: defaultdict(dict)
-            )
-            for rating in (
-                Rating.objects.filter(COUNTED, item__in=some)
-                .select_related("assignment__worker")
-                .order_by("pk")
-            ):
-                answers[rating.item_id][pseudonym(rating.assignment), False][rating.criterion] = rating.answer
-            labels = Label.objects.filter(item__in=some).order_by("rater")
-            for pk, name, kind, key, value in labels.values_list(
-                "item", "rater__name", "rater__kind", "criterion", "value"
-            ):
-                answers[pk][name, kind != Rater.Kind.PERSON][key] = value
+            answers = answers_on(some)
             chunk = items.filter(pk__in=some).select_related(*Item.SOURCES).prefetch_related("dialogue")
             for item in chunk.order_by("dialogue", "turn", "pk"):
                 # A criterion of the same name keeps its column.
@@ -102,19 +103,10 @@ def label_rows(study: Study) -> Iterator[Record]:
 
 
 def system_rows(study: Study) -> Iterator[Record]:
-    """`turn` is the turn that the response stands in for."""
-    outputs = Output.objects.filter(system__study=study, state=Output.State.DONE).exclude(
-        system__style="draft"
-    )
-    origin = origins(study)
-    rows = outputs.order_by("system", "dialogue", "number").values_list(
-        "system__name",
-        "dialogue__public_id",
-        Coalesce("turn", F("dialogue__base_turn") + 1),
-        "text",
-        "question__dimension",
-    )
-    for system, public_id, turn, text, dimension in rows.iterator():
-        yield dict(
-            zip(SYSTEM_COLUMNS, [system, public_id, turn, text, dimension, origin[system]], strict=True)
-        )
+    """A row for each response of a system, whose `turn` is the turn that it stands in for."""
+    outputs = Output.objects.filter(system__study=study, state=Output.State.DONE)
+    outputs = outputs.exclude(system__style="draft").order_by("system", "dialogue", "number")
+    origin, turn = origins(study), Coalesce("turn", F("dialogue__base_turn") + 1)
+    rows = outputs.values_list("system__name", "dialogue__public_id", turn, "text", "question__dimension")
+    for row in rows.iterator():
+        yield dict(zip(SYSTEM_COLUMNS, [*row, origin[row[0]]], strict=True))

@@ -44,16 +44,15 @@ class Drawer:
 
     def candidates(self, dialogue: Dialogue, turn: int, system: str) -> list[Candidate]:
         if system not in self.found:
-            self.found[system] = candidates_by_turn(
-                self.rated.study, self.rated.target, system, self.dialogues
-            )
+            rated = self.rated
+            self.found[system] = candidates_by_turn(rated.study, rated.target, system, self.dialogues)
         return self.found[system].get((dialogue.pk, turn), [])
 
     def known_at(self, dialogue: Dialogue, turn: int, side: Side) -> list[Item]:
         return list(self.known[dialogue.pk, turn, side].values())
 
     def item(self, dialogue: Dialogue, turn: int, side: Side, chosen: Sequence[Candidate]) -> Item:
-        """`chosen` has a candidate of each of the side's systems."""
+        """The item for a candidate of each of the side's systems: the stored one, or else a new one."""
         own, *others = chosen
         sources = own.source | {f"other_{name}": pk for each in others for name, pk in each.source.items()}
         item = Item(
@@ -70,21 +69,19 @@ class Drawer:
     def items_at(
         self, dialogue: Dialogue, turn: int, side: Side, *, every_item: bool, dimension: str = ""
     ) -> list[Item]:
-        """One at random, or all. In pairs, each reply then meets one of the other system's.
+        """Draws one item at random, or all. In pairs, each reply then meets one of the other system's.
 
         An item that a file picked comes along with the one at random, and never takes its place.
         """
         known = [] if every_item or dimension else self.known_at(dialogue, turn, side)
         if not all(item.picked for item in known):
             return known
-        among = [
-            shuffled(
-                self.rated.study,
-                dialogue,
-                [each for each in self.candidates(dialogue, turn, name) if dimension in {"", each.dimension}],
-            )
-            for name in side
-        ]
+        among = []
+        for name in side:
+            own = [
+                each for each in self.candidates(dialogue, turn, name) if dimension in {"", each.dimension}
+            ]
+            among.append(shuffled(self.rated.study, dialogue, own))
         count = 0 if not all(among) else max(map(len, among)) if every_item else 1
         drawn = [
             self.item(dialogue, turn, side, [own[number % len(own)] for own in among])
@@ -97,7 +94,7 @@ class Drawer:
     def items(
         self, dialogue: Dialogue, systems: Sequence[str], speaker: str, *, every_item: bool, shared: bool
     ) -> list[Item]:
-        """With `shared`, only those at turns where every system has something."""
+        """Draws a dialogue's items. With `shared`, only at turns where every system has something."""
         rated, found = self.rated, []
         turns = turns_of(dialogue, speaker) if rated.is_by_turn or speaker else []
         reply = dialogue.last_shown + 1
@@ -105,18 +102,20 @@ class Drawer:
         if dialogue.base_turn and is_answered and not speaker and reply not in turns:
             turns.append(reply)
         for turn in turns:
-            by_side = [
-                self.items_at(dialogue, turn, side, every_item=every_item)
-                for side in sides_in(rated, systems)
-            ]
+            sides = sides_in(rated, systems)
+            by_side = [self.items_at(dialogue, turn, side, every_item=every_item) for side in sides]
             found += [item for items in by_side for item in items] if all(by_side) or not shared else []
         return [item for item in found if item.state == Item.State.IN]
 
 
+def round_ids(rated: Round) -> list[int]:
+    """The dialogues of the round's split, in their drawn order."""
+    return drawn_ids(rated.study, split=rated.split, needs_base_turn=not rated.is_by_turn)
+
+
 def unlearned_ids(rated: Round, among: Sequence[int] | None = None) -> list[int]:
-    """The dialogues of the round's split that none of its systems learned from, in their drawn order."""
-    if among is None:
-        among = drawn_ids(rated.study, split=rated.split, needs_base_turn=not rated.is_by_turn)
+    """Those of these dialogues, or of the round's, that none of its systems learned from."""
+    among = round_ids(rated) if among is None else among
     learned = learned_dialogues(rated.study, rated.systems)
     return [pk for pk in among if pk not in learned]
 

@@ -45,7 +45,7 @@ def known_items(study: Study) -> list[dict[str, Any]]:
 
 
 def set_known_items(study: Study, items: list[dict[str, Any]]) -> None:
-    """Replaces the items. One that stays keeps its record, and one that goes its row, for open pages."""
+    """Replaces the items. One that stays keeps its record, and one that goes keeps its row for open pages."""
     new = list(items)
     for check in study.planted_checks.filter(removed=False).exclude(rubric=""):
         if (item := {key: getattr(check, key) for key in KEYS}) in new:

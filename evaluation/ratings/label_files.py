@@ -1,7 +1,6 @@
 """Labels that were made elsewhere. `export.label_rows` writes what this reads."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.db import transaction
@@ -50,14 +49,14 @@ from evaluation.ratings.systems import check_systems, system_names
 NO_LABEL = {"", "na", "n/a", "nan", "none", "null"}
 YES_OR_NO = dict.fromkeys(["true", "y", "1"], YES) | dict.fromkeys(["false", "n", "0"], NO)
 TRUE = {"true", "yes", "1"}
-RIGHT_ANSWERS = "right answers"  # Their rater, where a qualification round's file names none.
+RIGHT_ANSWERS = "right answers"  # The rater of a qualification round's file that names none.
 IDS = ["dialogue_id", "id", *usual_names.DIALOGUE_IDS]
 
 
 class Row(NamedTuple):
     place: str
     turn: int | None
-    sides: list[Named]  # One, or the two of a pair.
+    sides: list[Named]  # A row has one side, or the two of a pair.
     rater: str
     is_model: bool
     values: dict[str, str]
@@ -100,29 +99,22 @@ class LabelReader:
         self.rows: dict[int, list[Row]] = defaultdict(list)
         self.problems = Problems()
 
-    def records(self, content: bytes, suffix: str) -> Iterator[Record]:
+    def read(self, content: bytes, suffix: str) -> None:
         expected = f"`dialogue_id` and one of {', '.join(f'`{each.key}`' for each in self.asked)}"
         try:
-            return records_of(
-                content,
-                suffix,
-                self.options,
-                lambda names: bool(self.keys & set(names) and set(IDS) & set(names)),
-                expected,
-            )
-        except NoHeader as error:
-            remedy = mapping_remedy("To map your own names", **{self.asked[0].key: "NAME"})
-            raise ReflectError(f"{error}.", remedy) from error
-
-    def read(self, content: bytes, suffix: str) -> None:
-        try:
-            for record in self.records(content, suffix):
+            for record in records_of(content, suffix, self.options, self.is_header, expected):
                 try:
                     self.add(record)
                 except BadRecord as problem:
                     self.problems.add(problem, f"{record.place}: ")
+        except NoHeader as error:
+            remedy = mapping_remedy("To map your own names", **{self.asked[0].key: "NAME"})
+            self.problems.add(ReflectError(f"{error}.", remedy))
         except ReflectError as problem:
             self.problems.add(problem)
+
+    def is_header(self, names: list[str]) -> bool:
+        return bool(self.keys & set(names) and set(IDS) & set(names))
 
     def add(self, record: Record) -> None:
         fields = record.fields
@@ -165,9 +157,8 @@ class LabelReader:
 
     def sides_in(self, fields: Fields, system: str, other: str) -> list[Named]:
         given = {name: value for name, value in fields.items() if name not in self.keys}
-        names = (
-            ["text", "inference"] if self.rubric.target == Target.INFERENCE else ["text", "response", "reply"]
-        )
+        is_inference = self.rubric.target == Target.INFERENCE
+        names = ["text", "inference"] if is_inference else ["text", "response", "reply"]
 
         def text(prefix: str) -> str:
             name = usual_names.first_of([prefix + each for each in names], given)
@@ -185,13 +176,12 @@ class LabelReader:
 
 def cell(fields: Fields, name: str) -> str:
     value = number_as_text(fields.get(name))
-    return parse_text(
-        name, str(value) if isinstance(value, bool | float) else value, required=False, limit=200
-    )
+    text = str(value) if isinstance(value, bool | float) else value
+    return parse_text(name, text, required=False, limit=200)
 
 
 def value_of(asked: Asked, text: str, system: str, other: str) -> str:
-    """Empty for no label."""
+    """The option that a cell's text names, or "" where it holds no label."""
     options = {each.casefold(): each for each in asked.options}
     if asked.type == Criterion.Type.PREFERENCE:
         options = {system.casefold(): FIRST, other.casefold(): SECOND, TIE: TIE}
@@ -255,10 +245,9 @@ def load_labels(
     summary += f" It is a new round, because {reason}." * bool(reason)
     summary += f" Their {count_of(len(checked or items), 'item')} count as a random sample." * random_sample
     summary += " Its systems are compared on the contexts that all of them have." * is_joined
-    return Outcome(
-        f"{summary} {terms_of(rated)}" if is_qualification else summary,
-        {"round": rated.number, "added": count},
-    )
+    if is_qualification:
+        summary += f" {terms_of(rated)}"
+    return Outcome(summary, {"round": rated.number, "added": count})
 
 
 def store_page(

@@ -41,8 +41,8 @@ class Facts(NamedTuple):
     system: str
     other_system: str = ""
     dimension: str = ""
-    speaker: str = ""  # In small letters.
-    is_reply: bool = True  # It follows the base turn.
+    speaker: str = ""  # The name is in small letters.
+    is_reply: bool = True  # The item follows the base turn.
     sample: int = 0  # The number of the sample that drew it.
     samples_before: int = 0  # How many were drawn before it joined the round.
     samples_before_text: int = 0  # How many were drawn before its text was stored.
@@ -86,7 +86,7 @@ class RoundLabels:
         }
 
     def votes_wanted(self, item: int, votes: list[str]) -> int:
-        """A file holds all the votes that its items will get, unless workers have begun on them."""
+        """How many votes an item will get. A file holds them all, unless workers have begun on the item."""
         return max(len(votes), self.round.raters * (item in self.by_workers))
 
     def awaiting_votes(self, key: str) -> set[int]:
@@ -95,18 +95,18 @@ class RoundLabels:
         }
 
     def with_all_votes(self, key: str) -> dict[int, str]:
-        """People's labels to hold a model to. Those that are decided sooner are the easy ones."""
+        """People's labels on items with all their votes. Those decided sooner are the easy ones."""
         waiting = self.awaiting_votes(key)
         return {item: label for item, label in self.people[key].items() if item not in waiting}
 
     def by_labeller(self) -> dict[str, Labels]:
-        """Those who have labelled anything. People come first."""
+        """The labels of each labeller who has any. People come first."""
         models = {name: labels for name, labels in self.models.items() if any(labels.values())}
         return ({PEOPLE: self.people} if any(self.votes.values()) else {}) | models
 
 
 def majority_of(votes: list[str], wanted: int, asked: Asked) -> str | None:
-    """More than half of the votes wanted decide. Once all are in, so do the most, or a scale's median."""
+    """The label with over half of the votes wanted or, once all are in, the most, or a scale's median."""
     (top, count), *others = Counter(votes).most_common(2)
     if 2 * count > wanted:
         return top
@@ -128,7 +128,7 @@ def context_of(rated: Round, item: Facts | Item) -> tuple[object, ...]:
 def read_labels(rated: Round) -> RoundLabels:
     (everything, turns), learned = facts_of(rated), learned_dialogues(rated.study, rated.systems)
     others = rated.other_raters.order_by("pk")
-    if rated.pass_mark:  # Its right answers are nobody's votes.
+    if rated.pass_mark:  # A qualification round's right answers are nobody's votes.
         others = others.exclude(kind=Rater.Kind.PERSON)
     raters = {each.pk: each for each in others}
     found = RoundLabels(
@@ -166,13 +166,12 @@ def has_peoples_labels(rated: Round) -> bool:
 
 
 def facts_of(rated: Round) -> tuple[dict[int, Facts], Counter[str]]:
-    """Also returns how many turns each speaker has in the round's dialogues."""
+    """Each item's facts, and how many turns each speaker has in the round's dialogues."""
     items = rated.items.filter(state=Item.State.IN, dialogue__withdrawn=False)
     samples = list(rated.samples.all())
     own = ["dialogue", "turn", "system", "other_system", "dimension"]
-    rows = items.order_by("dimension", "pk").values(
-        "pk", *own, "sample__number", "samples_before", "picked", *SOURCES
-    )
+    columns = ["pk", *own, "sample__number", "samples_before", "picked", *SOURCES]
+    rows = items.order_by("dimension", "pk").values(*columns)
     by_dialogue, about, turns = defaultdict(set), {}, Counter[str]()
     for row in rows:
         by_dialogue[row["dialogue"]].add(row["turn"])
@@ -222,7 +221,7 @@ def rater_named(rated: Round, name: str, kind: str) -> Rater:
 
 
 def store_labels(labels: Iterable[Label]) -> None:
-    """A rater's new label takes the place of their earlier one."""
+    """Stores labels, each in place of its rater's earlier one."""
     Label.objects.bulk_create(
         labels,
         batch_size=500,

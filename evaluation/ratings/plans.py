@@ -8,21 +8,28 @@ from itertools import groupby
 from collection.db.locks import require_lock
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.models import Task, Wording
+from collection.models import Task
 from collection.models.tasks import TaskKind
 from collection.places import new_task
 from collection.tasks.offering import waiting_tasks
-from evaluation.draws import drawn_ids, lot
+from evaluation.draws import lot
 from evaluation.models import Item, Round, Sample, Target
 from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings.candidates import dialogues_of_all
-from evaluation.ratings.items import drawn_inferences, drawn_items, side_of, store_items, unlearned_ids
+from evaluation.ratings.items import (
+    drawn_inferences,
+    drawn_items,
+    round_ids,
+    side_of,
+    store_items,
+    unlearned_ids,
+)
 from evaluation.ratings.labels import context_of
 from evaluation.ratings.qualification import review_candidates
 from evaluation.ratings.rounds import is_labelled_in_place, nothing_to_label
 from evaluation.ratings.samples import drawn_sample, record_sample
 
-USUAL_CONTEXTS = 300  # As in the paper.
+USUAL_CONTEXTS = 300  # The paper rated this many.
 MOST_TURNS_IN_A_TASK, MOST_ANSWERS_IN_A_TASK = 20, 40
 SECONDS_PER_ITEM, SECONDS_PER_ANSWER = 8, 3
 
@@ -38,10 +45,6 @@ class Plan:
     drawn_from: list[int] = field(default_factory=list)
     learned: int = 0  # The contexts that are left out because a system learned from them.
     is_uneven: bool = True  # A task isn't simply one context, with an item from each system.
-
-    @property
-    def instructions(self) -> Wording:
-        return self.round.instructions
 
     @property
     def minutes_per_task(self) -> int | None:
@@ -64,9 +67,8 @@ class Plan:
         """Stores the round and its items, once the launch has stored their tasks and instructions."""
         require_lock(study=self.round.study_id)
         known = [item for item in self.items if item.pk]
-        if self.round.pk and Item.objects.filter(
-            round=self.round, task__isnull=False, pk__in=[each.pk for each in known[:10_000]]
-        ):
+        ids = [each.pk for each in known[:10_000]]
+        if self.round.pk and self.round.items.filter(task__isnull=False, pk__in=ids):
             raise ReflectError(
                 "Some of these items were launched meanwhile. Nothing was opened; please try again."
             )
@@ -77,10 +79,9 @@ class Plan:
         review_candidates(self.round)
 
 
-def plan_round(rated: Round, limit: int | None, *, every_item: bool = False) -> Plan:
+def plan_round(rated: Round, limit: int | None, *, every_item: bool) -> Plan:
     """Draws a new round's contexts."""
-    ids = drawn_ids(rated.study, split=rated.split, needs_base_turn=not rated.is_by_turn)
-    ids = dialogues_of_all(rated.study, rated.target, rated.systems, ids)
+    ids = dialogues_of_all(rated.study, rated.target, rated.systems, round_ids(rated))
     unlearned = unlearned_ids(rated, ids)
     limit = limit or (None if every_item else min(USUAL_CONTEXTS, len(unlearned)))
     if rated.target == Target.INFERENCE:
@@ -95,9 +96,7 @@ def plan_round(rated: Round, limit: int | None, *, every_item: bool = False) -> 
     return Plan(rated, tasks, items, kind, unlearned, len(ids) - len(unlearned), is_uneven)
 
 
-def plan_sample(
-    rated: Round, limit: int | None, *, speaker: str = "", systems: Sequence[str] = ()
-) -> Plan | None:
+def plan_sample(rated: Round, limit: int | None, *, speaker: str, systems: Sequence[str]) -> Plan | None:
     """Tasks for a random `limit` of the items that workers haven't been asked about, if there are any.
 
     Without a limit, a sample that was left unfinished is finished first.
@@ -134,7 +133,7 @@ def plan_tasks(rated: Round, items: list[Item]) -> list[Task]:
 
 
 def task_groups(rated: Round, items: list[Item]) -> Iterator[list[Item]]:
-    """A long dialogue's turns, and a context's many replies, go into tasks of about one size."""
+    """Groups the items into tasks, dividing a long dialogue or a context's many replies evenly."""
     most = max(1, min(MOST_TURNS_IN_A_TASK, MOST_ANSWERS_IN_A_TASK // len(rated.asked)))
     if is_labelled_in_place(rated):
         for _, turns in groupby(items, key=lambda item: item.dialogue_id):

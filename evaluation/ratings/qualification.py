@@ -22,23 +22,22 @@ class Attempt(NamedTuple):
 
 
 def make_qualification(rated: Round, pass_mark: int | None, roster: str) -> None:
-    if not (pass_mark and 1 <= pass_mark <= 100 and roster):
+    if not (pass_mark and roster):
         raise ReflectError("A qualification round needs a pass mark from 1 to 100, and a roster's name.")
     rated.pass_mark, rated.roster, rated.raters = pass_mark, ensure_roster(roster), USUAL_CANDIDATES
 
 
 def attempts(rated: Round, platform_ids: Collection[str] | None = None) -> dict[int, Attempt]:
-    """By the worker's key, for all who have counted work in the round, or for those named."""
+    """The attempts of all who have counted work in the round, or of those named, by the worker's key."""
     labels = Label.objects.filter(rater__round=rated, rater__kind=Rater.Kind.PERSON).exclude(item__task=None)
     known = {(item, key): value for item, key, value in labels.values_list("item", "criterion", "value")}
     ratings = Rating.objects.filter(COUNTED, item__round=rated)
     if platform_ids is not None:
         ratings = ratings.filter(assignment__worker__platform_id__in=platform_ids)
     right, given = Counter[int](), Counter[int]()
-    for worker_id, item, key, passed, value in ratings.values_list(
-        "assignment__worker", "item", "criterion", "passed", "value"
-    ):
-        right[worker_id] += known.get((item, key)) == (answer_of(passed, value))
+    rows = ratings.values_list("assignment__worker", "item", "criterion", "passed", "value")
+    for worker_id, item, key, passed, value in rows:
+        right[worker_id] += known.get((item, key)) == answer_of(passed, value)
         given[worker_id] += (item, key) in known
     return {
         pk: Attempt(100 * count / max(1, len(known)), given[pk] == len(known)) for pk, count in right.items()
@@ -54,7 +53,7 @@ def who_passed(rated: Round) -> list[int]:
 
 
 def qualification_of(rated: Round) -> dict[str, Any]:
-    """Its terms and its candidates, best first."""
+    """The round's terms and its candidates, best first."""
     by_worker = attempts(rated)
     names = dict(Worker.objects.filter(pk__in=by_worker).values_list("pk", "pseudonym"))
     return {
@@ -103,9 +102,8 @@ def follow_attempt(assignment: Assignment) -> None:
 def review_candidates(rated: Round) -> None:
     """Takes off the roster those whom a round put there, and who no longer pass."""
     if rated.roster:
-        members = rated.roster.members.filter(
-            qualified=True, platform_id__in=rated.study.workers.values("platform_id")
-        )
+        workers = rated.study.workers.values("platform_id")
+        members = rated.roster.members.filter(qualified=True, platform_id__in=workers)
         names = set(members.values_list("platform_id", flat=True))
         if failing := names - qualified(rated.roster, names):
             remove_members(rated.roster, failing)

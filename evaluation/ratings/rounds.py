@@ -8,10 +8,10 @@ from collection.lib.errors import Note, ReflectError, Remedy
 from collection.lib.languages import speaking
 from collection.lib.text import count_of
 from collection.models import Study, Wording
-from evaluation.draws import check_speaker, drawn_ids
+from evaluation.draws import check_speaker
 from evaluation.models import MOST_RATERS, ORIGINAL, Round, Rubric, Target
 from evaluation.models.rounds import ROUND_INSTRUCTIONS
-from evaluation.ratings.items import drawn_items, unlearned_ids
+from evaluation.ratings.items import drawn_items, round_ids, unlearned_ids
 from evaluation.ratings.rubrics import asked_in, instructions_of
 from evaluation.ratings.systems import check_systems, usual_systems
 
@@ -86,12 +86,12 @@ def round_to_go_on_with(rounds: Iterable[Round], rubric: Rubric, notes: list[Not
 
 
 def is_labelled_in_place(rated: Round) -> bool:
-    """Several systems' replies are never shown in their dialogue, which would give the real one away."""
+    """Whether raters label turns inside their dialogue, which would give the real one of several away."""
     return rated.is_by_turn and rated.systems == [ORIGINAL]
 
 
 def nothing_to_label(rated: Round) -> ReflectError:
-    ids = drawn_ids(rated.study, split=rated.split, needs_base_turn=not rated.is_by_turn)
+    ids = round_ids(rated)
     unlearned = unlearned_ids(rated, ids)
 
     def contexts(name: str) -> int:

@@ -9,8 +9,7 @@ from django.db.models import Max
 
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.models import Dialogue, Inference, Response
-from collection.models.dialogues import same_name
-from evaluation.draws import lot
+from evaluation.draws import is_spoken_by, lot
 from evaluation.models import Item, Output, Round, Sample
 from evaluation.ratings.labels import context_of, facts_of
 from evaluation.ratings.systems import learned_dialogues
@@ -28,7 +27,7 @@ def drawn_sample(rated: Round, size: int | None, *, speaker: str, systems: Colle
     for pk, each in facts_of(rated)[0].items():
         side, context = (each.system, each.other_system), context_of(rated, each)
         earlier[side, context] += 1
-        is_wanted = (not speaker or same_name(each.speaker, speaker)) and set(side) <= {"", *systems}
+        is_wanted = is_spoken_by(each.speaker, speaker) and set(side) <= {"", *systems}
         if is_wanted and pk in fingerprints and each.dialogue not in learned and not (size and each.sample):
             # Each sample has lots of its own. With one set, a sample of one speaker would skew the next.
             about = (number, fingerprints[pk], *context[1:], earlier[side, context])
@@ -43,8 +42,8 @@ def drawn_sample(rated: Round, size: int | None, *, speaker: str, systems: Colle
     return sorted(items, key=lambda item: (lots[item.dialogue_id], context_of(rated, item), item.pk))
 
 
-def record_sample(rated: Round, kind: str, item_ids: Iterable[int], drawn_from: Collection[int] = ()) -> None:
-    """An item that an earlier sample drew stays in that one. `drawn_from` has the dialogues' keys."""
+def record_sample(rated: Round, kind: str, item_ids: Iterable[int], drawn_from: Collection[int]) -> None:
+    """Stores a sample, drawn from these dialogues. An item that an earlier sample drew stays in that one."""
     tables: list[Any] = [Response, Inference, Output]
     newest = {each._meta.model_name: each.objects.aggregate(pk=Max("pk", default=0))["pk"] for each in tables}
     sample = rated.samples.create(number=rated.samples.count() + 1, kind=kind, newest=newest)

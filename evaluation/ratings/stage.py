@@ -9,15 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collection.db.queries import checks_new_to
-from collection.models import (
-    Assignment,
-    Dialogue,
-    PlantedCheck,
-    Study,
-    Task,
-    Visit,
-    Worker,
-)
+from collection.models import Assignment, Dialogue, PlantedCheck, Study, Task, Visit, Worker
 from collection.models.dialogues import Turn, folded, shown_name
 from collection.models.tasks import TaskKind
 from collection.stages.base import Choice, OptionField, Stage, TaskForm, YesNoField
@@ -58,7 +50,7 @@ class History:
 
 
 class RatingForm(TaskForm):
-    """Its fields are named by position, so nothing on the page tells the systems apart."""
+    """A rating task's form. Its fields are named by position, so nothing tells the systems apart."""
 
     planted: Item | None = None
 
@@ -72,15 +64,8 @@ class RatingForm(TaskForm):
         else:
             example = Output(text=_("(A line to rate stands here.)"))
             second = "example" if self.round.target == Target.PAIR else ""
-            items = [
-                Item(
-                    position=1,
-                    turn=task.dialogue.last_shown + 1,
-                    output=example,
-                    other_output=example,
-                    other_system=second,
-                )
-            ]
+            turn = task.dialogue.last_shown + 1
+            items = [Item(position=1, turn=turn, output=example, other_output=example, other_system=second)]
         for item in items:
             item.dialogue = task.dialogue
         self.items = [(item, [self.add_field(item, each) for each in self.round.asked]) for item in items]
@@ -88,7 +73,7 @@ class RatingForm(TaskForm):
         self.history = History(task.dialogue, items[0].turn if items else 1)
 
     def plant(self, check: PlantedCheck, seed: int) -> None:
-        """In a dialogue that is labelled in place, the line stands as one more turn of the last speaker."""
+        """Adds the check as an item. Among turns labelled in place, it is one more of the last speaker's."""
         if not self.items:
             return
         last = self.items[-1][0]
@@ -124,7 +109,7 @@ class RatingForm(TaskForm):
         return name
 
     def question_of(self, item: Item) -> str:
-        """Empty unless the item is rated as an inference."""
+        """The question that the item answers, or "" unless it is rated as an inference."""
         is_inference = self.round.target == Target.INFERENCE
         return item.question.asked_in(self.task.dialogue) if is_inference and item.question else ""
 
@@ -133,7 +118,7 @@ class RatingForm(TaskForm):
         return bool(lot(self.task.study, "sides", *about, *self.place_among_alike(item))[0] % 2)
 
     def place_among_alike(self, item: Item) -> list[int]:
-        """Empty for the first pair of two systems. Their further pairs each draw their own sides."""
+        """What sets a pair's draw of sides apart from that of its systems' first pair, which gets nothing."""
         alike = [
             each for each, _ in self.items if side_of(each) == side_of(item) and each is not self.planted
         ]
@@ -147,10 +132,8 @@ class RatingForm(TaskForm):
         fields = {item.turn: names for item, names in self.items if item is not self.planted}
         dialogue = self.task.dialogue
         near = {turn - back for turn in fields for back in range(TURNS_BEFORE_AN_ITEM + 1)}
-        turns = dialogue.turns_up_to(
-            max(fields),
-            shown_name(self.items[0][0].speaker if self.round.speaker else dialogue.speaker_at(2)),
-        )
+        responder = self.items[0][0].speaker if self.round.speaker else dialogue.speaker_at(2)
+        turns = dialogue.turns_up_to(max(fields), shown_name(responder))
         if self.planted:
             turns = [*turns, turns[-1]._replace(text=self.planted.text, number=0)]
             fields[0] = self.items[-1][1]
@@ -196,7 +179,7 @@ class RatingStage(Stage):
         return RATERS
 
     def prepare_tasks(self, study: Study, count: int) -> None:
-        """A round makes all its tasks when it is drawn."""
+        """Does nothing, since a round makes all its tasks when it is drawn."""
 
     def count_changed(self, assignment: Assignment) -> None:
         follow_attempt(assignment)
@@ -211,10 +194,8 @@ class RatingStage(Stage):
     def check_for(self, task: Task, visit: Visit) -> int | None:
         if not is_due(visit):
             return None
-        rubric = Round.objects.filter(study=task.study_id, number=task.round or 0, pass_mark=None).values(
-            "rubric"
-        )
-        checks = checks_new_to(task.study_id, visit.worker_id).filter(rubric__in=rubric)
+        rated = Round.objects.filter(study=task.study_id, number=task.round or 0, pass_mark=None)
+        checks = checks_new_to(task.study_id, visit.worker_id).filter(rubric__in=rated.values("rubric"))
         return checks.values_list("pk", flat=True).first()
 
     def choices_beside(self, work: Collection[int]) -> Iterable[Choice]:

@@ -12,11 +12,8 @@ MOST_SYSTEMS = 10
 
 
 def system_names(study: Study) -> list[str]:
-    return [
-        ORIGINAL,
-        REFLECT,
-        *study.systems.exclude(style="draft").order_by("name").values_list("name", flat=True),
-    ]
+    stored = study.systems.exclude(style="draft").order_by("name")
+    return [ORIGINAL, REFLECT, *stored.values_list("name", flat=True)]
 
 
 def usual_systems(rubric: Rubric, speaker: str) -> list[str]:
@@ -52,10 +49,8 @@ def learned_dialogues(study: Study, systems: Collection[str]) -> set[int]:
 
 
 def origins(study: Study) -> dict[str, str]:
-    built_in = {
-        ORIGINAL: "the source dialogue",
-        REFLECT: "scripted" if study.simulated else "this study's workers",
-    }
+    workers = "scripted" if study.simulated else "this study's workers"
+    built_in = {ORIGINAL: "the source dialogue", REFLECT: workers}
     return built_in | {each.name: origin_of(each) for each in study.systems.all()}
 
 

@@ -54,9 +54,8 @@ def reinstate(rated: Round, task_ids: list[int]) -> None:
     """Brings tasks back into an unpaid batch. Paid ones wait for a launch, which asks for the money."""
     tasks = Task.objects.filter(pk__in=task_ids)
     tasks.update(withdrawn=False)
-    running = rated.study.batches.filter(round=rated.number, reward_cents=0).exclude(
-        status=Batch.Status.CLOSED
-    )
+    unpaid = rated.study.batches.filter(round=rated.number, reward_cents=0)
+    running = unpaid.exclude(status=Batch.Status.CLOSED)
     if (count := tasks.filter(UNFINISHED).count()) and (batch := running.last()):
         make_room(batch.pk, count)
         offer_waiting_tasks(rated.study_id, batch.stage)

@@ -10,13 +10,13 @@ from collection.channels.base import BatchRequest
 from collection.lib.errors import Note, ReflectError, Remedy, as_notes
 from collection.lib.inputs import Commas, option
 from collection.models import Batch
-from evaluation.draws import SPLITS
 from evaluation.models import MOST_CANDIDATES, Round
 from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings import plans
 from evaluation.ratings.qualification import places_lacking, take_more_candidates
 from evaluation.ratings.rounds import find_round, new_round
 from evaluation.ratings.rubrics import find_rubric
+from quality.export.splits import SPLIT_CHOICES
 from reflect_site.actions.base import Actor, Plan, Question
 from reflect_site.actions.opening import Opening, Quoted
 
@@ -34,7 +34,7 @@ class Rate(Opening):
     round: int | None = option(None, "an earlier round, to offer what it still lacks", ge=1, le=30_000)
     systems: Commas = option((), "such as original,reflect; the rubric's usual ones if not given")
     speaker: str = option("", "label every turn of this speaker", max_length=100)
-    split: str = option("", "only this split's dialogues", choices=SPLITS)
+    split: str = option("", "only this split's dialogues", choices=SPLIT_CHOICES)
     raters: int | None = option(
         None, "for each item; the rubric's number if not given", ge=1, le=MOST_CANDIDATES
     )
@@ -94,7 +94,7 @@ class Rate(Opening):
     def open(self, plan: Plan[QuotedRound]) -> list[Batch]:
         drawn, enlarged = plan.subject.drawn, plan.subject.enlarged
         if drawn:
-            drawn.instructions.save()
+            drawn.round.instructions.save()
         if enlarged:
             take_more_candidates(enlarged, actor=plan.actor)
         batches = super().open(plan)
