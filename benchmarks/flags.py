@@ -30,7 +30,8 @@ from collection.models import (
 )
 from collection.stages.responses import draw_lot
 from collection.studies.catalog import ensure_study
-from quality.flags.flagging import flag_work, relatedness_scores
+from quality.flags.flagging import flag_work
+from quality.flags.relatedness import relatedness_scores
 
 Record = dict[str, Any]
 Trial = tuple[dict[str, list[bool]], float]

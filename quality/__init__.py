@@ -1,1 +1,1 @@
-import collection  # noqa: F401 - it keeps this package's old paths importable.
+"""Which collected work belongs in the data set: verdicts, flags, concerns, review, reports and export."""

@@ -21,12 +21,9 @@ def missing_inferences(study: Study) -> list[Task]:
         verdicts[dialogue_id, position].add(verdict)
     positions = defaultdict(list)
     numbers = list(study.questions.values_list("position", flat=True))
-    answered = (
-        stage_1.filter(gap_number=0, counted__gt=0, dialogue__withdrawn=False)
-        .exclude(dialogue__in=busy)
-        .order_by("dialogue")
-    )
-    for dialogue_id in answered.values_list("dialogue", flat=True):
+    answered = stage_1.filter(gap_number=0, counted__gt=0, dialogue__withdrawn=False)
+    idle = answered.exclude(dialogue__in=busy).order_by("dialogue")
+    for dialogue_id in idle.values_list("dialogue", flat=True):
         for position in numbers:
             if verdicts[dialogue_id, position] <= {Verdict.FILTERED}:
                 positions[dialogue_id].append(position)
@@ -49,16 +46,10 @@ def missing_responses(study: Study) -> list[Task]:
     unfinished = study.tasks.filter(UNFINISHED, stage=StageNumber.RESPONSES)
     busy = {first or pk for pk, first in unfinished.values_list("pk", "adds_to")}
     responses = dict(exported_responses(study).values_list("inference").annotate(Count("pk")))
-    kept = (
-        kept_inferences(study)
-        .filter(dialogue__withdrawn=False)
-        .exclude(pk__in=superseded_ids(study))
-        .order_by("dialogue", "question__position")
-    )
+    kept = kept_inferences(study).filter(dialogue__withdrawn=False).exclude(pk__in=superseded_ids(study))
+    rows = kept.values_list("pk", "dialogue", "assignment__next_task", "question__position")
     lacking: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
-    for pk, dialogue_id, task_id, position in kept.values_list(
-        "pk", "dialogue", "assignment__next_task", "question__position"
-    ):
+    for pk, dialogue_id, task_id, position in rows.order_by("dialogue", "question__position"):
         if task_id and task_id not in busy and (count := study.votes_required - responses.get(pk, 0)) > 0:
             lacking[dialogue_id, task_id][position] = count
     return [
@@ -77,7 +68,7 @@ def missing_responses(study: Study) -> list[Task]:
 
 
 def layers(lacking: dict[int, int]) -> Counter[tuple[int, ...]]:
-    """The first worker answers every lacking question, the second those that lack two, and so on."""
+    """Counts the workers for each set of questions: one for all that lack, one for those lacking two, etc."""
     depths = range(max(lacking.values()))
     return Counter(
         tuple(position for position, count in lacking.items() if count > depth) for depth in depths

@@ -82,7 +82,7 @@ def superseded_ids(study: Study) -> list[int]:
 
 
 def exported_responses(study: Study) -> QuerySet[Response]:
-    # As `removal=None`, PostgreSQL would expect one response in 200 to pass.
+    # With a filter on `removal=None`, PostgreSQL would expect one response in 200 to pass.
     is_dropped = Exists(Removal.objects.filter(response=OuterRef("pk")))
     return responses_to_kept(study).filter(~is_dropped)
 

@@ -71,13 +71,13 @@ class QueueAdmin(DecidingAdmin):
         return super().changelist_view(request, {"start_page": start})
 
     def next_view(self, request: HttpRequest, study_id: int | None = None) -> HttpResponse:
-        """The script asks ahead of time, and says which items to `keep` for this reviewer meanwhile."""
+        """Opens the next waiting item. The script asks ahead, and names the items to `keep` meanwhile."""
         if not self.has_change_permission(request):
             raise PermissionDenied
         reviewer, keep = actor(request), [int(pk) for pk in request.GET.getlist("keep") if is_key(pk)]
         queue = self.queue(request, study_id).exclude(pk__in=keep)
         let_go(self.model, reviewer, keep=keep)
-        if item_id := lease_next(queue, reviewer, also_own=True):
+        if item_id := lease_next(queue, reviewer):
             filters = urlencode({LIST_FILTERS: self.study_filter(study_id)}) if study_id else ""
             return redirect(with_query(self.page_of("change", item_id), filters))
         note = "Nothing more is waiting for you here."
@@ -119,9 +119,9 @@ class QueueAdmin(DecidingAdmin):
         worker = answers[0].assignment.worker if answers else None
         may_decide = self.has_change_permission(request)
         waiting, is_waiting = queue.count(), queue.filter(pk=item.pk).exists()
-        holder = (
-            take_lease(self.model, item.pk, actor(request)) if may_decide and is_waiting else request.user
-        )
+        holder = request.user
+        if may_decide and is_waiting:
+            holder = take_lease(self.model, item.pk, actor(request))
         return admin_page(
             self,
             request,

@@ -21,14 +21,14 @@ class Done:
 
     pk: int
     stage: int
-    seconds: int | None  # None if a loaded file didn't say.
+    seconds: int | None  # The time is None if a loaded file didn't give it.
     relatedness: float | None
     follows: float | None
     passed_check: bool | None
     flags: set[str] = field(default_factory=set)
     replies: list[str] = field(default_factory=list)
     inferences: list[str] = field(default_factory=list)
-    choices: list[tuple[str, list[str]]] = field(default_factory=list)  # Their answer, and the others'.
+    choices: list[tuple[str, list[str]]] = field(default_factory=list)  # The worker's answer, and others'.
 
 
 def histories(worker_ids: Collection[int]) -> dict[int, list[Done]]:
@@ -50,25 +50,22 @@ def histories(worker_ids: Collection[int]) -> dict[int, list[Done]]:
 
 
 def add_texts_and_flags(tasks: dict[int, Done]) -> None:
-    for pk, text in (
-        Response.objects.filter(assignment__in=tasks).exclude(text="").values_list("assignment", "text")
-    ):
+    replies = Response.objects.filter(assignment__in=tasks).exclude(text="")
+    for pk, text in replies.values_list("assignment", "text"):
         tasks[pk].replies.append(text)
     for pk, text in Inference.objects.filter(assignment__in=tasks).values_list("assignment", "text"):
         tasks[pk].inferences.append(text)
     flags = Flag.objects.filter(assignment__in=tasks).exclude(state=Flag.State.DISMISSED)
-    for pk, kind, author, quoted in flags.values_list(
-        "assignment", "kind", "assignment__worker", "quoted_worker"
-    ):
+    rows = flags.values_list("assignment", "kind", "assignment__worker", "quoted_worker")
+    for pk, kind, author, quoted in rows:
         tasks[pk].flags.add(SHARED if kind == Flag.Kind.DUPLICATE and quoted != author else kind)
 
 
 def add_choices(tasks: dict[int, Done]) -> None:
     for number in {task.stage for task in tasks.values()}:
         by_item = defaultdict(list)
-        for choice in STAGES[number].choices_beside(
-            [pk for pk, task in tasks.items() if task.stage == number]
-        ):
+        work = [pk for pk, task in tasks.items() if task.stage == number]
+        for choice in STAGES[number].choices_beside(work):
             by_item[choice.item].append(choice)
         for choices in by_item.values():
             for own in (each for each in choices if each.assignment in tasks):

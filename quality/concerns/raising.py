@@ -38,7 +38,7 @@ def stored_concerns(worker_ids: list[int]) -> Concerns:
 
 
 def supported_concerns(study: Study, people: set[int], known: Concerns) -> Iterator[Concern]:
-    """They are unsaved, and have their present evidence. An upheld one stays as it was judged."""
+    """Yields the concerns that the tasks support, unsaved. An upheld one stays as it was judged."""
     for worker_id, tasks in histories(people).items():
         for kind, rule in RULES.items():
             concern = known.get((worker_id, kind)) or Concern(study=study, worker_id=worker_id, kind=kind)
@@ -61,15 +61,14 @@ def store_concerns(study: Study, worker_ids: list[int], found: list[Concern], kn
         if key in unchanged or (key not in known and key not in stored):
             concern.state = Concern.State.OPEN
             concern.save()
-    lapsed = Concern.objects.filter(
-        pk__in=[stored[key].pk for key in unchanged - supported.keys()], state=Concern.State.OPEN
-    )
+    unsupported = [stored[key].pk for key in unchanged - supported.keys()]
+    lapsed = Concern.objects.filter(pk__in=unsupported, state=Concern.State.OPEN)
     lapsed.filter(dismissed_up_to=0).delete()
     lapsed.update(state=Concern.State.DISMISSED)
-    hold_back(study)
+    update_suspensions(study)
 
 
-def hold_back(study: Study) -> None:
+def update_suspensions(study: Study) -> None:
     """Suspends exactly the workers with an open concern, if the study asks for that."""
     require_lock(study=study.pk)
     waiting = Concern.objects.filter(study=study, study__hold_back_on_concern=True, state=Concern.State.OPEN)

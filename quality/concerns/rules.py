@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
@@ -52,12 +53,11 @@ def strength(size: float, observations: int, half_at: int = FEWEST_TASKS) -> flo
 
 
 def low_scores(name: str, scale: Scale, what: str, tasks: list[Done]) -> Finding | None:
-    scored = sorted(
-        (task for task in tasks if getattr(task, name) is not None), key=lambda task: getattr(task, name)
-    )
+    score_of = attrgetter(name)
+    scored = sorted((task for task in tasks if score_of(task) is not None), key=score_of)
     if len(scored) < FEWEST_FOR_STATISTICS:
         return None
-    mean = fmean(getattr(task, name) for task in scored)
+    mean = fmean(map(score_of, scored))
     if mean >= scale.enough:
         return None
     evidence = (
@@ -93,12 +93,9 @@ def repeats_text(tasks: list[Done]) -> Finding | None:
     if len(tasks) >= FEWEST_TASKS and framed >= max(10, 0.6 * replies):
         evidence = f"{framed} of their {replies} replies begin or end with the same words."
         return Finding(evidence, tasks, strength(framed / replies, len(tasks)))
-    return in_many(
-        max(tasks_with.values(), key=len, default=[]), tasks, "they gave one and the same answer", 0.4
-    ) or (
-        often_flagged(
-            {Flag.Kind.DUPLICATE}, "an answer nearly repeats one of their own", 0.5, FEWEST_TASKS, tasks
-        )
+    alike = max(tasks_with.values(), key=len, default=[])
+    return in_many(alike, tasks, "they gave one and the same answer", 0.4) or often_flagged(
+        {Flag.Kind.DUPLICATE}, "an answer nearly repeats one of their own", 0.5, FEWEST_TASKS, tasks
     )
 
 
@@ -151,7 +148,7 @@ def agreement(answer: str, others: list[str]) -> float:
 
 
 def disagrees(tasks: list[Done]) -> Finding | None:
-    """Compares them with how well the others agree among themselves, so hard items count against nobody."""
+    """Compares the worker with the others' agreement among themselves, so hard items harm nobody."""
     gaps = {
         task.pk: [
             fmean(agreement(each, others[:n] + others[n + 1 :]) for n, each in enumerate(others))

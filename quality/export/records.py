@@ -15,7 +15,7 @@ DIALOGUES_PER_QUERY = 200
 
 
 def in_pages(dialogues: QuerySet[Dialogue]) -> Iterator[list[Dialogue]]:
-    """Short queries keep memory flat and hold no cursor open while a slow download is read."""
+    """Reads dialogues a page at a time, which keeps memory flat and no cursor open during a download."""
     last_id = 0
     while page := list(dialogues.filter(pk__gt=last_id).order_by("pk")[:DIALOGUES_PER_QUERY]):
         yield page
@@ -42,16 +42,14 @@ def reflect_records(study: Study) -> Iterator[Record]:
     exported, names_authors = exported_responses(study).order_by("pk"), has_model_authors(study)
     for page in in_pages(answered_dialogues(study)):
         kept = kept_inferences(study).filter(dialogue__in=page).order_by("-pk")  # The oldest wins.
+        rows = kept.values_list("dialogue", "question__position", "pk", "text", "assignment__worker__model")
         reactions = {
             (dialogue_id, position): (pk, text, author_named(model))
-            for dialogue_id, position, pk, text, model in kept.values_list(
-                "dialogue", "question__position", "pk", "text", "assignment__worker__model"
-            )
+            for dialogue_id, position, pk, text, model in rows
         }
         responses = defaultdict(list)
-        for inference_id, text in exported.filter(inference__dialogue__in=page).values_list(
-            "inference", "text"
-        ):
+        replies = exported.filter(inference__dialogue__in=page)
+        for inference_id, text in replies.values_list("inference", "text"):
             responses[inference_id].append(text)
 
         for dialogue in page:
@@ -66,7 +64,7 @@ def reflect_records(study: Study) -> Iterator[Record]:
 
 
 def dialogue_fields(dialogue: Dialogue) -> Record:
-    """`speakers` and `metadata` are there only where the other fields don't say all."""
+    """A record's fields about its dialogue, with `speakers` and `metadata` only where they add something."""
     names, utterances = dialogue.names, dialogue.utterances
     lines = (
         escape(f"{name}: {text}", quote=False) + "<br>" for name, text in zip(names, utterances, strict=False)
@@ -80,8 +78,6 @@ def dialogue_fields(dialogue: Dialogue) -> Record:
         "original_response": dialogue.original_response,
     }
     if dialogue.speakers or dialogue.responder:
-        record |= {
-            "speakers": names[: len(utterances)],
-            "responder": dialogue.responder_after(len(utterances)),
-        }
+        record["speakers"] = names[: len(utterances)]
+        record["responder"] = dialogue.responder_after(len(utterances))
     return record | ({"metadata": dialogue.metadata} if dialogue.metadata else {})

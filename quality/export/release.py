@@ -54,24 +54,14 @@ CONTEXT = {
 }
 
 
-def has_named_turns(study: Study) -> bool:
-    return bool(study.responder) or study.dialogues.exclude(speakers=[]).exists()
-
-
-def has_metadata(study: Study) -> bool:
-    return study.dialogues.exclude(metadata={}).exists()
-
-
 def uniform(record: Record, names: set[str]) -> Record:
-    """The Hub's loader wants the same fields, of the same types, in every record."""
+    """Gives a record the same fields and types as every other, which the Hub's loader needs."""
     if "metadata" in names:
         record["metadata"] = json.dumps(record.get("metadata", {}), ensure_ascii=False)
     if "speakers" in names and "speakers" not in record:
         pair = [record["speaker"], RESPONDER]
-        record |= {
-            "speakers": [pair[n % 2] for n, _ in enumerate(cast(list[str], record["utterances"]))],
-            "responder": RESPONDER,
-        }
+        record["speakers"] = [pair[n % 2] for n, _ in enumerate(cast(list[str], record["utterances"]))]
+        record["responder"] = RESPONDER
     return record
 
 
@@ -85,37 +75,28 @@ def columns(study: Study) -> list[tuple[str, str, str]]:
         ("utterances", "list", "The same turns as a list"),
         ("original_response", "string", "The source dialogue's next turn, if known"),
     ]
-    if has_named_turns(study):
-        found += [
-            ("speakers", "list", "Who speaks each of those turns"),
-            ("responder", "string", "Who replies"),
-        ]
-    if has_metadata(study):
+    if study.responder or study.dialogues.exclude(speakers=[]).exists():
+        found.append(("speakers", "list", "Who speaks each of those turns"))
+        found.append(("responder", "string", "Who replies"))
+    if study.dialogues.exclude(metadata={}).exists():
         found.append(("metadata", "string", "The source record's other fields, as JSON"))
     for question in study.questions.all():
-        found += [
-            (f"reaction_{question.position}", "string", f"The kept answer, if any, to: {question.text}"),
-            (f"responses_{question.position}", "list", "The responses that are based on it"),
-            *[
-                (
-                    f"author_{question.position}",
-                    "string",
-                    "Who wrote that answer: a person, or the model named",
-                )
-            ]
-            * has_model_authors(study),
-        ]
+        number = question.position
+        found.append((f"reaction_{number}", "string", f"The kept answer, if any, to: {question.text}"))
+        found.append((f"responses_{number}", "list", "The responses that are based on it"))
+        if has_model_authors(study):
+            found.append(
+                (f"author_{number}", "string", "Who wrote that answer: a person, or the model named")
+            )
     return found + ([("simulated", "bool", "The record is not people's work")] if study.simulated else [])
 
 
-def export_release(study: Study, path: Path, *, creator: str = "", url: str = "") -> int:
+def export_release(study: Study, path: Path, *, creator: str, url: str) -> int:
     """Writes a release whole, keeping what was edited in an earlier one. Returns the number of dialogues."""
     with whole_folder(path, may_replace=RELEASE_FILES) as folder:
         try:
-            card, described = (
-                earlier_text(path / CARD),
-                dict(json.loads(earlier_text(path / CROISSANT) or "{}")),
-            )
+            card = earlier_text(path / CARD)
+            described = dict(json.loads(earlier_text(path / CROISSANT) or "{}"))
         except (ValueError, TypeError) as error:
             raise ReflectError(
                 f"Nothing was written, because the edits in {path} can't be read ({error}). "
@@ -141,9 +122,8 @@ def write_release(study: Study, folder: Path, edited_card: str, described: dict[
     if not split_of:
         raise ReflectError("No dialogue has its inferences yet, so there is nothing to release.")
     # An empty split would make the Hub's loader fail, so it gets no file.
-    paths = {
-        name: folder / "data" / f"{name}.jsonl" for name in PERCENT_IN_SPLIT if name in set(split_of.values())
-    }
+    filled = set(split_of.values())
+    paths = {name: folder / "data" / f"{name}.jsonl" for name in PERCENT_IN_SPLIT if name in filled}
     names = {name for name, _, _ in columns(study)}
     with ExitStack() as stack:
         files = {
@@ -164,9 +144,8 @@ def write_release(study: Study, folder: Path, edited_card: str, described: dict[
     }
     card = render_to_string("export/card.md", context)
     (folder / CARD).write_text(updated_card(edited_card, card) if edited_card else card, encoding="utf-8")
-    (folder / CROISSANT).write_text(
-        json.dumps(croissant(study, paths, described), indent=2) + "\n", encoding="utf-8"
-    )
+    metadata = json.dumps(croissant(study, paths, described), indent=2)
+    (folder / CROISSANT).write_text(metadata + "\n", encoding="utf-8")
     return sizes.total()
 
 
@@ -175,7 +154,7 @@ def organisation(name: str) -> dict[str, str]:
 
 
 def croissant(study: Study, paths: dict[str, Path], described: dict[str, Any]) -> dict[str, object]:
-    """`described` has what people have said of the data set. It outranks all but the date and the files."""
+    """The Croissant metadata. What people have `described` outranks all but the date and the files."""
     mark = " It is simulated, and not people's work." if study.simulated else ""
     return {
         "@context": CONTEXT,

@@ -52,32 +52,16 @@ def by_inference(
     """The page's inferences in order, with those fields of their responses, and `also` of their own."""
     if not page:
         return
-    questions, dialogues = (
-        Question.objects.filter(study=page[0].study_id).in_bulk(),
-        {each.pk: each for each in page},
-    )
-    rows = defaultdict(list)
-    for row in (
-        responses.filter(inference__dialogue__in=page).order_by("pk").values_list("inference", *fields)
-    ):
+    questions = Question.objects.filter(study=page[0].study_id).in_bulk()
+    dialogues, rows = {each.pk: each for each in page}, defaultdict(list)
+    responses = responses.filter(inference__dialogue__in=page).order_by("pk")
+    for row in responses.values_list("inference", *fields):
         rows[row[0]].append(row[1:])
     inferences = Inference.objects.filter(dialogue__in=page).order_by("dialogue", "question__position", "pk")
-    columns = [
-        "dialogue",
-        "pk",
-        "question",
-        "text",
-        "yes_votes",
-        "no_votes",
-        "assignment__worker__model",
-        *also,
-    ]
-    for dialogue, pk, question, text, yes, no, model, *more in inferences.values_list(*columns):
-        yield (
-            dialogues[dialogue],
-            Written(pk, questions[question], text, yes, no, author_named(model), tuple(more)),
-            rows[pk],
-        )
+    columns = ["dialogue", "pk", "question", "text", "yes_votes", "no_votes", "assignment__worker__model"]
+    for dialogue, pk, question, text, yes, no, model, *more in inferences.values_list(*columns, *also):
+        written = Written(pk, questions[question], text, yes, no, author_named(model), tuple(more))
+        yield dialogues[dialogue], written, rows[pk]
 
 
 def check_result(check_id: int | None, sensible: bool | None, based: bool | None) -> str:
@@ -94,9 +78,8 @@ class PageFlags:
     def __init__(self, page: list[Dialogue]) -> None:
         flags = Flag.objects.filter(assignment__task__dialogue__in=page).exclude(state=Flag.State.DISMISSED)
         self.kinds: dict[tuple[int, int | None], list[str]] = defaultdict(list)
-        for work, inference, response, kind in flags.values_list(
-            "assignment", "inference", "response", "kind"
-        ):
+        rows = flags.values_list("assignment", "inference", "response", "kind")
+        for work, inference, response, kind in rows:
             self.kinds[work, inference or response].append(kind)
 
     def on(self, work_id: int, answer_id: int) -> list[str]:
@@ -105,11 +88,10 @@ class PageFlags:
 
 def flat_rows(study: Study) -> Iterator[Record]:
     exported, names_authors = exported_responses(study), has_model_authors(study)
+    fields = ["pk", "text", *WORK_FIELDS, *CHECK_FIELDS]
     for page in in_pages(study.dialogues.all()):
         flags = PageFlags(page)
-        for dialogue, inference, rows in by_inference(
-            exported, page, "pk", "text", *WORK_FIELDS, *CHECK_FIELDS
-        ):
+        for dialogue, inference, rows in by_inference(exported, page, *fields):
             question = inference.question.asked_in(dialogue) if rows else ""
             for pk, text, work_id, worker, is_unknown, *check in rows:
                 yield {
@@ -148,54 +130,36 @@ def raw_rows(study: Study) -> Iterator[Record]:
             }
             is_in = verdict == Verdict.KEPT and work[work_id]["status"] == Assignment.Status.COUNTED
             if work_id not in returned and work_id not in erased:
-                yield (
-                    about
-                    | work[work_id]
-                    | {"kind": "inference", "exported": is_in, "flags": flags.on(work_id, inference.pk)}
-                )
+                written = {"kind": "inference", "exported": is_in, "flags": flags.on(work_id, inference.pk)}
+                yield about | work[work_id] | written
             for pk, voter, plausible, replacement, text, removal, *check in rows:
                 counts = work[voter]["status"] == Assignment.Status.COUNTED
-                yield (
-                    about
-                    | work[voter]
-                    | {
-                        "kind": "response" if plausible else "replacement",
-                        "plausible": plausible,
-                        "replacement": replacement or None,
-                        "response": text or None,
-                        "dropped": removal is not None,
-                        "exported": bool(is_in and counts and plausible and text and removal is None),
-                        "spot_check": check_result(*check),
-                        "flags": flags.on(voter, pk),
-                    }
-                )
+                vote = {
+                    "kind": "response" if plausible else "replacement",
+                    "plausible": plausible,
+                    "replacement": replacement or None,
+                    "response": text or None,
+                    "dropped": removal is not None,
+                    "exported": bool(is_in and counts and plausible and text and removal is None),
+                    "spot_check": check_result(*check),
+                    "flags": flags.on(voter, pk),
+                }
+                yield about | work[voter] | vote
 
 
 def provenance(page: list[Dialogue]) -> tuple[dict[int, Record], set[int], set[int]]:
     """What the raw format says of each assignment; and those that were erased, and that were returned."""
-    rows = (
-        Assignment.objects.filter(task__dialogue__in=page)
-        .exclude(submitted_at=None)
-        .values_list(
-            "pk",
-            "worker__pseudonym",
-            "worker__unidentified",
-            "worker__erased_at",
-            "status",
-            "visit__state",
-            "submitted_at",
-            "seconds",
-        )
-    )
+    submitted = Assignment.objects.filter(task__dialogue__in=page).exclude(submitted_at=None)
+    who = ["worker__pseudonym", "worker__unidentified", "worker__erased_at"]
+    rows = submitted.values_list("pk", *who, "status", "visit__state", "submitted_at", "seconds")
     work, erased, returned = {}, set(), set()
     for pk, worker, is_unknown, erased_at, status, state, submitted_at, seconds in rows:
+        when = submitted_at.isoformat(timespec="seconds") if submitted_at else None
         work[pk] = {
             "worker": "unknown" if is_unknown else worker,
             "status": status,
             "rejected": state == Visit.State.REJECTED,
-            "submitted_at": None
-            if is_unknown or not submitted_at
-            else submitted_at.isoformat(timespec="seconds"),
+            "submitted_at": None if is_unknown else when,
             "seconds": None if is_unknown else seconds,
         }
         erased.update([pk] if erased_at else [])

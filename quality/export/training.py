@@ -16,12 +16,12 @@ TRAINING_FORMATS = {"training": True, "training_plain": False}
 
 
 def speaker_number(turn: Turn) -> int:
-    """The responder is 2, as in the paper. A third person is 3."""
+    """The number in a turn's marker. The responder is 2, as in the paper, and a third person is 3."""
     return (turn.colour + 2 if turn.colour else 1) if turn.by_speaker else 2
 
 
 def chat_messages(turns: list[Turn]) -> list[dict[str, str]]:
-    """The responder is the assistant. Many chat templates want the roles to alternate, so runs are joined."""
+    """Makes messages with the responder as assistant. Runs are joined, as many chat templates need."""
     is_group = len({turn.name for turn in turns if turn.by_speaker}) > 1
     return [
         {
@@ -49,11 +49,9 @@ def training_examples(study: Study, splits: Splits, split: str, *, inferences: b
         histories = {each.pk: (model_input(each), chat_messages(each.shown_turns)) for each in page}
         for dialogue, inference, rows in by_inference(exported, page, "text"):
             (history, turns), question = histories[dialogue.pk], inference.question.asked_in(dialogue)
-            hint = {
-                "role": "system",
-                "content": f"Think about this when responding: {question} {inference.text}",
-            }
-            prompt = [hint, *turns] if inferences else turns
+            hint = f"Think about this when responding: {question} {inference.text}"
+            prompt = [{"role": "system", "content": hint}, *turns] if inferences else turns
+            opening = f"<infa> {inference.text} " if inferences else ""
             for (text,) in rows:
                 completion = [{"role": "assistant", "content": text}]
                 yield {
@@ -61,9 +59,7 @@ def training_examples(study: Study, splits: Splits, split: str, *, inferences: b
                     "dialogue_id": dialogue.public_id,
                     "dimension": inference.question.dimension,
                     "input": f"{history} <infq> {question}" if inferences else history,
-                    "target": f"<infa> {inference.text} <speaker2> {text}"
-                    if inferences
-                    else f"<speaker2> {text}",
+                    "target": f"{opening}<speaker2> {text}",
                     "messages": prompt + completion,
                     "prompt": prompt,
                     "completion": completion,

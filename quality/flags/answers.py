@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from collection.lib.chunks import in_chunks
 from collection.models import Inference, Response, Study
 from collection.studies.embeddings import Vector, embed
 from quality.models import Flag
@@ -33,13 +33,17 @@ class Answer:
         return self.replacement or self.inference
 
     @property
+    def basis_name(self) -> str:
+        return "the worker's replacement inference" if self.replacement else "its inference"
+
+    @property
     def basis_worker_id(self) -> int | None:
         return self.worker_id if self.replacement else self.inference_worker_id
 
     def flag(
         self, study: Study, kind: Flag.Kind, reason: str, priority: float, quotes: int | None = None
     ) -> Flag:
-        """`quotes` is the worker whose text stands in the reason, so that erasing them reaches it."""
+        """Makes a flag on the answer. `quotes` is the worker whom its reason quotes, for erasure to find."""
         return Flag(
             study=study,
             assignment_id=self.assignment_id,
@@ -77,7 +81,7 @@ def read_inferences(rows: QuerySet[Inference]) -> list[Answer]:
 
 
 def read_responses(rows: QuerySet[Response]) -> list[Answer]:
-    """A vote that came without a reply is no answer."""
+    """Reads responses as answers, without the votes that came with no reply."""
     fields = rows.values_list(
         "pk",
         "assignment_id",
@@ -96,11 +100,15 @@ def read_responses(rows: QuerySet[Response]) -> list[Answer]:
 
 
 def vectors_of(study: Study, texts: Iterable[str]) -> dict[str, Vector]:
-    waiting = iter(dict.fromkeys(texts))
     vectors: dict[str, Vector] = {}
-    while some := list(islice(waiting, TEXTS_PER_EMBED)):
+    for some in in_chunks(dict.fromkeys(texts), TEXTS_PER_EMBED):
         vectors.update(embed(study, some)[0])
     return vectors
+
+
+def response_vectors(study: Study, responses: list[Answer]) -> dict[str, Vector]:
+    """The vectors of the responses, and of what each was meant to build on."""
+    return vectors_of(study, (text for answer in responses for text in (answer.text, answer.basis)))
 
 
 def quoted(text: str) -> str:

@@ -38,12 +38,10 @@ def neighbours(
     answers: list[Answer], rows: QuerySet[Row], read: Callable[[QuerySet[Row]], list[Answer]]
 ) -> list[Answer]:
     so_far: Q = Q(pk__lte=max(answer.pk for answer in answers))
-    in_any_study: QuerySet[Row] = rows.model.objects.filter(
-        so_far
-    )  # A worker or a dialogue implies the study.
-    on_the_dialogues: QuerySet[Assignment] = Assignment.objects.filter(
-        task__dialogue__in={answer.dialogue_id for answer in answers}
-    )
+    # A worker or a dialogue implies the study.
+    in_any_study: QuerySet[Row] = rows.model.objects.filter(so_far)
+    dialogue_ids = {answer.dialogue_id for answer in answers}
+    on_the_dialogues: QuerySet[Assignment] = Assignment.objects.filter(task__dialogue__in=dialogue_ids)
     found = [
         *answers,
         *read(rows.filter(so_far).order_by("-pk")[: RECENT_ANSWERS + len(answers)]),
@@ -56,7 +54,7 @@ def neighbours(
 def duplicate_flags(
     study: Study, answers: list[Answer], rows: QuerySet[Row], read: Callable[[QuerySet[Row]], list[Answer]]
 ) -> Iterator[Flag]:
-    """`answers` are all of one stage, and `rows` holds the study's answers of that stage."""
+    """Flags the near-duplicates among one stage's `answers`. `rows` holds all of that stage's answers."""
     fewest = FEWEST_WORDS_IN_OWN_RESPONSE if rows.model is Response else FEWEST_WORDS_IN_OWN_INFERENCE
     answers = [answer for answer in answers if word_count(answer.text) >= fewest]
     if not answers:

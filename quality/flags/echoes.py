@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from collection.lib.text import word_count, words
 from collection.models import Dialogue, Study
 from collection.models.dialogues import TURNS_IN_VIEW
-from quality.flags.answers import Answer, quoted, vectors_of
+from quality.flags.answers import Answer, quoted, response_vectors, vectors_of
 from quality.flags.scoring import priority
 from quality.models import Flag
 
@@ -32,7 +32,7 @@ def topic_words(text: str, dialogue: Dialogue) -> set[str]:
 
 
 def echo_strength(text: str, source: str, similarity: float, dialogue: Dialogue) -> float:
-    """0 unless the text says little that the source doesn't; otherwise up to 1."""
+    """How closely a text echoes its source, up to 1. It is 0 where the text says something of its own."""
     own = topic_words(text, dialogue)
     borrowed = len(own & topic_words(source, dialogue)) / max(1, len(own))
     same_words = len(own) >= FEWEST_TOPIC_WORDS and borrowed >= BORROWED_SHARE and similarity >= SAME_TOPIC
@@ -62,12 +62,11 @@ def restating_flags(study: Study, inferences: list[Answer], dialogues: dict[int,
 
 def paraphrase_flags(study: Study, responses: list[Answer], dialogues: dict[int, Dialogue]) -> Iterator[Flag]:
     responses = long_enough(responses)
-    vectors = vectors_of(study, (text for answer in responses for text in (answer.text, answer.basis)))
+    vectors = response_vectors(study, responses)
     for answer in responses:
         similarity = float(vectors[answer.text] @ vectors[answer.basis])
         if strength := echo_strength(answer.text, answer.basis, similarity, dialogues[answer.dialogue_id]):
-            source = "the worker's replacement inference" if answer.replacement else "its inference"
-            reason = f"The response says little more than {source}: {quoted(answer.basis)}"
+            reason = f"The response says little more than {answer.basis_name}: {quoted(answer.basis)}"
             rank = priority(strength, 0.6, 1, (0.2, 0.6))
             yield answer.flag(study, Flag.Kind.PARAPHRASES, reason, rank, answer.basis_worker_id)
 

@@ -10,20 +10,13 @@ from quality.flags.abuse import abuse_flags, chatbot_flags
 from quality.flags.answers import inferences_in, read_inferences, read_responses, responses_of
 from quality.flags.duplicates import duplicate_flags
 from quality.flags.echoes import copy_flags, paraphrase_flags, restating_flags
-from quality.flags.relatedness import (
-    relatedness_scores,
-    scores_of,
-    task_scores,
-    unrelated_flags,
-)
+from quality.flags.relatedness import scores_of, task_scores, unrelated_flags
 from quality.flags.typing_signals import paste_flags, script_flags, speed_flags
 from quality.models import ERASED_QUOTATION, Flag, TaskScore
 
-__all__ = ["flag_work", "relatedness_scores"]
-
 
 def flag_work(study: Study, assignments: list[Assignment]) -> int:
-    """Returns how many flags are new. Those that exist stay as they are.
+    """Flags the work, and returns how many flags are new. Those that exist stay as they are.
 
     If the sentence model raises ReflectError, the flags that need no model are already stored, provided
     that the caller has no transaction to roll back.
@@ -66,6 +59,5 @@ def store(*found: Iterable[Flag]) -> None:
         for flag in flags:
             if flag.quoted_worker_id in erased_ids:
                 flag.reason = ERASED_QUOTATION
-        Flag.objects.bulk_create(
-            [each for each in flags if each.assignment_id in standing], ignore_conflicts=True
-        )
+        kept = [each for each in flags if each.assignment_id in standing]
+        Flag.objects.bulk_create(kept, ignore_conflicts=True)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from collection.lib.chunks import in_chunks
 from collection.models import Assignment, Dialogue, Inference, Response, Study
-from quality.flags.answers import Answer, quoted, read_responses, responses_of, vectors_of
+from quality.flags.answers import Answer, quoted, read_responses, response_vectors, responses_of, vectors_of
 from quality.flags.scoring import Matrix, following, priority, relatedness
 from quality.models import Flag, TaskScore
 
@@ -32,18 +33,18 @@ class Profile:
         return self.turns + self.inferences + basis
 
     def peers(self, *, without_worker: int | None = None) -> Matrix:
-        """A worker's own responses are left out, so that five stray ones can't vouch for each other."""
+        """The mean response, without the worker's own, so that five stray ones can't vouch for each other."""
         others = self.responses[[worker != without_worker for worker in self.response_workers]]
         return np.asarray(others.sum(axis=0) / max(1, len(others)))
 
 
 def last_words(dialogue: Dialogue) -> str:
-    """The model reads only the start of a long text, and a reply is about the end."""
+    """The end of a dialogue, which a reply is about. The model reads only the start of a long text."""
     return " ".join(dialogue.utterances)[-CHARACTERS_OF_CONTEXT:]
 
 
 def read_profiles(study: Study, dialogue_ids: Collection[int]) -> dict[int, Profile]:
-    """Each dialogue must have an inference, as any with a response does."""
+    """Reads the dialogues' profiles. Each must have an inference, as any with a response does."""
     turns = {each.pk: last_words(each) for each in Dialogue.objects.filter(pk__in=dialogue_ids)}
     inferences, responses, workers = defaultdict(list), defaultdict(list), defaultdict(list)
     for pk, text in Inference.objects.filter(dialogue__in=dialogue_ids).values_list("dialogue", "text"):
@@ -52,9 +53,8 @@ def read_profiles(study: Study, dialogue_ids: Collection[int]) -> dict[int, Prof
     for answer in read_responses(rows.exclude(assignment__status__in=DISCARDED)):
         responses[answer.dialogue_id].append(answer.text)
         workers[answer.dialogue_id].append(answer.worker_id)
-    vectors = vectors_of(
-        study, (text for pk in turns for text in (turns[pk], *inferences[pk], *responses[pk]))
-    )
+    texts = (text for pk in turns for text in (turns[pk], *inferences[pk], *responses[pk]))
+    vectors = vectors_of(study, texts)
     return {
         pk: Profile(
             turns=vectors[shown],
@@ -75,18 +75,16 @@ def read_background(study: Study) -> dict[int, Profile]:
 
 def score(study: Study, responses: list[Answer], background: dict[int, Profile]) -> list[float]:
     profiles = background | read_profiles(study, {each.dialogue_id for each in responses} - background.keys())
-    vectors = vectors_of(study, (text for answer in responses for text in (answer.text, answer.basis)))
+    vectors = response_vectors(study, responses)
     own = np.array([vectors[answer.text] for answer in responses])
     shape = (len(background), own.shape[1])
+    peers = [profiles[each.dialogue_id].peers(without_worker=each.worker_id) for each in responses]
+    other_contexts = [each.context(each.inferences) for each in background.values()]
     scores = relatedness(
         own,
         contexts=np.array([profiles[each.dialogue_id].context(vectors[each.basis]) for each in responses]),
-        peers=np.array(
-            [profiles[each.dialogue_id].peers(without_worker=each.worker_id) for each in responses]
-        ),
-        other_contexts=np.array([each.context(each.inferences) for each in background.values()]).reshape(
-            shape
-        ),
+        peers=np.array(peers),
+        other_contexts=np.array(other_contexts).reshape(shape),
         other_peers=np.array([each.peers() for each in background.values()]).reshape(shape),
         is_other=np.not_equal.outer([each.dialogue_id for each in responses], list(background)),
     )
@@ -98,8 +96,7 @@ def relatedness_scores(study: Study) -> dict[int, float]:
     responses = read_responses(responses_of(study).order_by("inference__dialogue", "pk"))
     background = read_background(study)
     scores: dict[int, float] = {}
-    for start in range(0, len(responses), RESPONSES_AT_ONCE):
-        some = responses[start : start + RESPONSES_AT_ONCE]
+    for some in in_chunks(responses, RESPONSES_AT_ONCE):
         scores.update(zip((answer.pk for answer in some), score(study, some, background), strict=True))
     return scores
 
@@ -109,7 +106,7 @@ def scores_of(study: Study, responses: list[Answer]) -> list[float]:
 
 
 def task_scores(study: Study, responses: list[Answer], scores: list[float]) -> Iterator[TaskScore]:
-    vectors = vectors_of(study, (text for answer in responses for text in (answer.text, answer.basis)))
+    vectors = response_vectors(study, responses)
     by_task = defaultdict(list)
     for answer, value in zip(responses, scores, strict=True):
         by_task[answer.assignment_id].append((vectors[answer.text], vectors[answer.basis], value))
@@ -119,15 +116,12 @@ def task_scores(study: Study, responses: list[Answer], scores: list[float]) -> I
         yield TaskScore(assignment_id=pk, relatedness=float(values.mean()), follows=follows)
 
 
-def unrelated_flags(
-    study: Study, responses: list[Answer], scores: list[float] | None = None
-) -> Iterator[Flag]:
-    for answer, value in zip(responses, scores or scores_of(study, responses), strict=True):
+def unrelated_flags(study: Study, responses: list[Answer], scores: list[float]) -> Iterator[Flag]:
+    for answer, value in zip(responses, scores, strict=True):
         if value < UNRELATED_BELOW:
-            source = "the worker's replacement inference" if answer.replacement else "its inference"
             reason = (
-                "The response may be off topic, or so general that it would fit anywhere. "
-                f"It has little in common with the dialogue or with {source}: {quoted(answer.basis)}"
+                "The response may be off topic, or so general that it would fit anywhere. It has little "
+                f"in common with the dialogue or with {answer.basis_name}: {quoted(answer.basis)}"
             )
             rank = priority(value, UNRELATED_BELOW, -1.5, (0.3, 0.9))
             yield answer.flag(study, Flag.Kind.UNRELATED, reason, rank, answer.basis_worker_id)

@@ -17,7 +17,7 @@ LARGE_PASTE = 60
 
 
 def untimed_work(ids: list[int]) -> list[int]:
-    """A loaded file may not say how long its work took."""
+    """The work among these that was loaded from a file which doesn't say how long it took."""
     work = Assignment.objects.filter(pk__in=ids, seconds=0, visit__batch__imported=True)
     return list(work.values_list("pk", flat=True))
 
@@ -47,9 +47,8 @@ def characters_entered(assignment: Assignment, *ways: str) -> int:
 
 def paste_flags(study: Study, assignments: list[Assignment]) -> Iterator[Flag]:
     for assignment in assignments:
-        if (
-            count := max(assignment.largest_paste, characters_entered(assignment, "pasted", "dropped"))
-        ) >= LARGE_PASTE:
+        count = max(assignment.largest_paste, characters_entered(assignment, "pasted", "dropped"))
+        if count >= LARGE_PASTE:
             yield Flag(
                 study=study,
                 assignment=assignment,

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 
 from collection.models import Study
-from quality.reports.tallies import Tally, vote_tallies
+from quality.reports.tallies import Tally
 
 
 def fleiss_kappa(items_by_yes_votes: Mapping[int, int], raters: int) -> float | None:
-    """None where it is undefined: no items, a single rater, or everyone giving one answer."""
+    """Fleiss' kappa of yes-or-no votes, or None with no items, one rater, or only one answer given."""
     items = sum(items_by_yes_votes.values())
     if not items or raters < 2:
         return None
@@ -19,10 +19,10 @@ def fleiss_kappa(items_by_yes_votes: Mapping[int, int], raters: int) -> float | 
     return 1 - disagreement / by_chance if by_chance else None
 
 
-def gate_kappa(study: Study, tallies: list[Tally] | None = None) -> float | None:
-    """Over the inferences that have exactly the votes required."""
+def gate_kappa(study: Study, tallies: list[Tally]) -> float | None:
+    """Fleiss' kappa over the inferences that have exactly the votes required."""
     by_yes_votes: Counter[int] = Counter()
-    for each in vote_tallies(study) if tallies is None else tallies:
+    for each in tallies:
         if each.yes + each.no == study.votes_required:
             by_yes_votes[each.yes] += each.inferences
     return fleiss_kappa(by_yes_votes, study.votes_required)

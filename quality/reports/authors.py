@@ -19,14 +19,11 @@ def author_named(model: str) -> str:
 
 def pass_rates_by_author(study: Study) -> dict[str, tuple[int, PassRate]]:
     """Each author's inferences, and the share that was kept of those decided."""
-    counts = (
-        inferences_of(study)
-        .values_list("assignment__worker__model")
-        .annotate(
-            written=Count("pk"),
-            kept=Count("pk", filter=Q(verdict=Verdict.KEPT)),
-            filtered=Count("pk", filter=Q(verdict=Verdict.FILTERED)),
-        )
+    by_author = inferences_of(study).values_list("assignment__worker__model")
+    counts = by_author.annotate(
+        written=Count("pk"),
+        kept=Count("pk", filter=Q(verdict=Verdict.KEPT)),
+        filtered=Count("pk", filter=Q(verdict=Verdict.FILTERED)),
     )
     return {
         author_named(model): (written, pass_rate(kept, kept + filtered))

@@ -12,9 +12,8 @@ from quality.models import Concern, Flag
 
 def outcomes(rows: QuerySet[Flag] | QuerySet[Concern]) -> str:
     by_kind: dict[str, Counter[str]] = defaultdict(Counter)
-    for kind, state, count in (
-        rows.order_by("kind", "state").values_list("kind", "state").annotate(Count("pk"))
-    ):
+    counts = rows.order_by("kind", "state").values_list("kind", "state").annotate(Count("pk"))
+    for kind, state, count in counts:
         by_kind[str(rows.model.Kind(kind).label)][state] = count
     told = [
         f"{kind}: {', '.join(f'{n:,} {state}' for state, n in each.items())}"
@@ -45,28 +44,21 @@ def checks_and_outcomes(study: Study) -> list[tuple[str, str | None]]:
         for verb, roster in [("admitted only", batch.admit_roster), ("barred", batch.bar_roster)]
         if roster
     ]
+    failed = people.filter(failed_checks__gte=CHECK_TRIES).count()
+    entered = f"For {found['with_counts']:,} of {count_of(found['tasks'], 'task')}"
+    scored = f"In {count_of(found['scored'], 'task')}; {found['waiting']:,} still wait for checks"
+    decided = (
+        f"{count_of(people.filter(blocked=True).count(), 'worker')} blocked, "
+        f"{people.filter(excluded=True).count():,} excluded, and "
+        f"{count_of(found['left_out'], 'task')} left out"
+    )
     return [
-        (
-            "Comprehension questions",
-            f"{study.check_questions.count()}, failed twice by "
-            f"{people.filter(failed_checks__gte=CHECK_TRIES).count():,}",
-        ),
+        ("Comprehension questions", f"{study.check_questions.count()}, failed twice by {failed:,}"),
         ("Planted checks", planted if found["shown"] else "None was shown"),
-        (
-            "Counts of how text was entered",
-            f"For {found['with_counts']:,} of {count_of(found['tasks'], 'task')}",
-        ),
-        (
-            "Replies scored by the sentence model",
-            f"In {count_of(found['scored'], 'task')}; {found['waiting']:,} still wait for checks",
-        ),
+        ("Counts of how text was entered", entered),
+        ("Replies scored by the sentence model", scored),
         ("Flags on answers", outcomes(study.flags.all())),
         ("Concerns about workers", outcomes(study.concerns.all())),
         ("Rosters", "; ".join(rosters) or "None"),
-        (
-            "Decided by people",
-            f"{count_of(people.filter(blocked=True).count(), 'worker')} blocked, "
-            f"{people.filter(excluded=True).count():,} excluded, and "
-            f"{count_of(found['left_out'], 'task')} left out",
-        ),
+        ("Decided by people", decided),
     ]

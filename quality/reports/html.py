@@ -15,13 +15,11 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
-def report_html(study: Study, sections: Sequence[SafeString] = ()) -> str:
-    """`sections` come from the layers above this one."""
+def report_html(study: Study, sections: Sequence[SafeString]) -> str:
+    """Renders the report, with `sections` from the apps above this one."""
     facts = disclosure(study)
-    return render_to_string(
-        "export/report.html",
-        {"facts": facts, "study": study, "sections": sections, "latex": latex_table(facts)},
-    )
+    context = {"facts": facts, "study": study, "sections": sections, "latex": latex_table(facts)}
+    return render_to_string("export/report.html", context)
 
 
 def latex_table(facts: Disclosure) -> str:

@@ -11,12 +11,7 @@ from quality.models import Flag, Removal
 from quality.reports.agreement import gate_kappa
 from quality.reports.pass_rates import PassRate, pass_rate
 from quality.reports.tallies import Tally, vote_tallies
-from quality.verdicts import (
-    CHECKS_COUNTED_WORK,
-    Verdict,
-    answered_dialogues,
-    exported_responses,
-)
+from quality.verdicts import CHECKS_COUNTED_WORK, Verdict, answered_dialogues, exported_responses
 
 
 @dataclass(frozen=True)
@@ -70,9 +65,9 @@ class Status:
 
 def study_status(study: Study, tallies: list[Tally] | None = None) -> Status:
     base_turns, tallies = base_turn_counts(study), vote_tallies(study) if tallies is None else tallies
-    verdicts = Counter(
-        {verdict: sum(each.inferences for each in tallies if each.verdict == verdict) for verdict in Verdict}
-    )
+    verdicts = Counter[str]()
+    for each in tallies:
+        verdicts[each.verdict] += each.inferences
     assignments = Assignment.objects.filter(task__study=study)
     return Status(
         study=study.name,

@@ -35,19 +35,14 @@ def worker_records(workers: Collection[Worker]) -> dict[int, WorkerRecord]:
         records[worker_id].earnings = earned
 
     decided = Inference.objects.filter(theirs).alias(verdict=verdict_of()).exclude(verdict=Verdict.UNDECIDED)
-    for worker_id, judged, filtered in decided.values_list("assignment__worker").annotate(
-        judged=Count("pk"), filtered=Count("pk", filter=Q(verdict=Verdict.FILTERED))
-    ):
+    counts = {"judged": Count("pk"), "filtered": Count("pk", filter=Q(verdict=Verdict.FILTERED))}
+    for worker_id, judged, filtered in decided.values_list("assignment__worker").annotate(**counts):
         records[worker_id].judged, records[worker_id].filtered = judged, filtered
 
     yes, no = F("inference__yes_votes"), F("inference__no_votes")
-    for worker_id, others, agreeing in (
-        Response.objects.filter(theirs, COUNTED)
-        .values_list("assignment__worker")
-        .annotate(
-            others=Sum(yes + no - 1), agreeing=Sum(Case(When(plausible=True, then=yes), default=no) - 1)
-        )
-    ):
+    votes = Response.objects.filter(theirs, COUNTED).values_list("assignment__worker")
+    alike = Case(When(plausible=True, then=yes), default=no)
+    for worker_id, others, agreeing in votes.annotate(others=Sum(yes + no - 1), agreeing=Sum(alike - 1)):
         records[worker_id].other_votes, records[worker_id].agreeing_votes = others, agreeing
 
     flags = Flag.objects.filter(theirs).exclude(state=Flag.State.DISMISSED)

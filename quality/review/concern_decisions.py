@@ -9,7 +9,7 @@ from django.db.models import Max
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.studies import audit
-from quality.concerns.raising import hold_back
+from quality.concerns.raising import update_suspensions
 from quality.models import Concern, Step
 from quality.review.steps import DECIDED_BY_STATE, add_step
 
@@ -33,5 +33,5 @@ def decide_concern(concern: Concern, state: str, *, actor: User, reason: str = "
 def set_concern(concern: Concern, fields: dict[str, Any], *, actor: User, reason: str) -> None:
     Concern.objects.filter(pk=concern.pk).update(**fields)
     concern.refresh_from_db()
-    hold_back(concern.study)
+    update_suspensions(concern.study)
     audit.record(concern.study, concern, DECIDED_BY_STATE[concern.state], actor=actor, reason=reason)

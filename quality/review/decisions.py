@@ -73,9 +73,8 @@ def set_removal(response: Response, dropped: bool, *, actor: User, reason: str) 
     else:
         Removal.objects.filter(response=response).delete()
     study = response.inference.dialogue.study
-    audit.record(
-        study, response, Decided.DROPPED if dropped else Decided.RESTORED, actor=actor, reason=reason
-    )
+    action = Decided.DROPPED if dropped else Decided.RESTORED
+    audit.record(study, response, action, actor=actor, reason=reason)
     update_dropping_flags(response, Step.Kind.REMOVAL, is_out=dropped, actor=actor)
     note_data_set_changed(study.pk)
 

@@ -39,12 +39,12 @@ def let_go(model: type[Model], reviewer: User, *, keep: Collection[int] = ()) ->
     live_leases(model).filter(reviewer=reviewer).exclude(item_id__in=keep).update(expires_at=timezone.now())
 
 
-def lease_next(queue: QuerySet[Model], reviewer: User, *, also_own: bool) -> int | None:
-    """Takes the first item that nobody has open. With `also_own`, what the reviewer skipped comes last."""
+def lease_next(queue: QuerySet[Model], reviewer: User) -> int | None:
+    """Takes the first item that nobody has open. What the reviewer skipped comes last."""
     free = queue.values_list("pk", flat=True).exclude(pk__in=live_leases(queue.model).values("item_id"))
     own = Lease.objects.filter(queue=queue.model._meta.model_name, reviewer=reviewer)
     skipped = own.filter(item_id__in=free.order_by()).order_by("expires_at").values_list("item_id", flat=True)
-    while item_id := free.exclude(pk__in=own.values("item_id")).first() or (also_own and skipped.first()):
+    while item_id := free.exclude(pk__in=own.values("item_id")).first() or skipped.first():
         if take_lease(queue.model, item_id, reviewer) == reviewer:
             return int(item_id)
     return None

@@ -9,6 +9,7 @@ from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
 from django.utils import timezone
 
 from collection.db.locks import lock_study
+from collection.lib.chunks import in_chunks
 from collection.models import Assignment, Study
 from quality.models import SpotCheck
 from quality.verdicts import CHECKS_COUNTED_WORK, kept_inferences, responses_to_kept
@@ -20,7 +21,7 @@ PAUSE = timedelta(minutes=1)
 
 
 def sample_new_work(*, may_wait: bool) -> int:
-    """Returns how many checks were drawn. Work that arrives meanwhile is left to the next call."""
+    """Draws checks for new work, and returns how many. Work that comes meanwhile waits for the next call."""
     due, drawn = Assignment.objects.filter(awaits_sweep=True), 0
     by_study = due.values_list("visit__batch__study").annotate(Min("submitted_at"), Max("submitted_at"))
     for study_id, oldest, latest in by_study:
@@ -31,9 +32,9 @@ def sample_new_work(*, may_wait: bool) -> int:
         began = timezone.now()
         drawn += draw_sample(study)
         if study.decisions.filter(made_at__gte=began).exclude(actor=None).exists():
-            continue  # The draw may have missed it, so the work stays due.
-        for start in range(0, len(ids), ASSIGNMENTS_PER_STEP):
-            due.filter(pk__in=ids[start : start + ASSIGNMENTS_PER_STEP]).update(awaits_sweep=False)
+            continue  # The draw may have missed that decision, so the work stays due.
+        for some in in_chunks(ids, ASSIGNMENTS_PER_STEP):
+            due.filter(pk__in=some).update(awaits_sweep=False)
     return drawn
 
 
@@ -45,14 +46,14 @@ def is_gathering(study: Study, oldest_work: datetime, latest_work: datetime) -> 
 
 
 def draw_sample(study: Study) -> int:
-    """Tops the sample up to the study's share of responses to kept inferences, lowest lots first."""
+    """Grows the sample to the study's share of responses to kept inferences, lowest lots first."""
     while True:
         # The long read holds no lock, which on SQLite would stop every worker.
         before = study.spot_checks.count()
         checks = missing_checks(Study.objects.get(pk=study.pk))
         if not checks:
             return 0
-        # It draws again if another draw got in first, or if a drawn response has been erased.
+        # The loop draws again if another draw got in first, or if a drawn response has been erased.
         with suppress(IntegrityError), transaction.atomic():
             lock_study(study.pk)
             if study.spot_checks.count() == before:
@@ -62,11 +63,8 @@ def draw_sample(study: Study) -> int:
 def missing_checks(study: Study) -> list[SpotCheck]:
     kept = kept_inferences(study)
     eligible = dict(kept.values_list("question").annotate(Sum("yes_votes")))
-    drawn = dict(
-        study.spot_checks.filter(CHECKS_COUNTED_WORK)
-        .values_list("response__inference__question")
-        .annotate(Count("pk"))
-    )
+    checks = study.spot_checks.filter(CHECKS_COUNTED_WORK)
+    drawn = dict(checks.values_list("response__inference__question").annotate(Count("pk")))
     is_drawn = Exists(SpotCheck.objects.filter(response=OuterRef("pk")))
     undrawn = responses_to_kept(study).filter(~is_drawn).order_by("lot", "pk")
     return [

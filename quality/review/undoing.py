@@ -33,7 +33,7 @@ RESTORERS: dict[str, tuple[type[Model], Callable[..., None]]] = {
 
 @transaction.atomic
 def undo_latest(study_id: int, steps: QuerySet[Step], *, actor: User) -> str:
-    """Returns what became of the decision's feedback, if it had any."""
+    """Undoes the latest of these steps, and returns what became of its feedback, if it had any."""
     lock_study(study_id)
     step = steps.last()
     if step and step.flag:  # The drop is a part of the decision on its flag.

@@ -18,7 +18,7 @@ Status = Assignment.Status
 
 
 class WorkState(TypedDict):
-    status: str  # What the work has, or would have if its worker weren't excluded.
+    status: str  # The status that the work has, or would have if its worker weren't excluded.
     in_stage_2: bool
 
 

@@ -19,7 +19,7 @@ from collection.studies.catalog import checked_name, reword
 from collection.studies.jobs import restart
 from collection.studies.settings import frozen_settings
 from evaluation.ratings.known_items import known_items, set_known_items
-from quality.concerns.raising import hold_back
+from quality.concerns.raising import update_suspensions
 from quality.review.sampling import draw_sample
 from reflect_site.services import study_settings
 from reflect_site.services.settings_language import in_their_language
@@ -82,7 +82,7 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     if "model" in changes:
         restart(study.jobs.filter(kind__in=Job.USE_THE_SENTENCE_MODEL, state=Job.State.FAILED))
     if "hold_back_on_concern" in changes:
-        hold_back(study)
+        update_suspensions(study)
     if "spot_check_percent" in changes:
         transaction.on_commit(lambda: draw_sample(study))
     return list(changes)

@@ -10,7 +10,8 @@ from django.test.utils import CaptureQueriesContext
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Response, Study
 from quality.flags import duplicates
-from quality.flags.flagging import flag_work, relatedness_scores
+from quality.flags.flagging import flag_work
+from quality.flags.relatedness import relatedness_scores
 from quality.models import Flag
 from tests.support.site import ROOT
 from tests.support.studies import join, launch, load
