@@ -48,7 +48,7 @@ def researcher_pictures(page: Page, url: str, password: str) -> None:
     page.goto(f"{url}/admin/")
     follow(page, "pilot")
     page.get_by_role("link", name="Launch", exact=True).click()
-    page.fill("[name=reward_1]", "0.60")
+    page.fill("[name=reward]", "0.60")
     page.fill("[name=reward_2]", "0.85")
     page.keyboard.press("Enter")
     page.get_by_text("Hourly rate").first.wait_for()

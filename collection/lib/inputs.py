@@ -27,7 +27,7 @@ from collection.lib.text import UNSTORABLE, listed
 
 # The keys and list positions that lead to a value, such as ("questions", 2, "text").
 KeyPath = tuple[str | int, ...]
-WAYS_TO_SHOW = ["heading", "flag", "placeholder", "positional"]
+WAYS_TO_SHOW = ["heading", "after", "flag", "placeholder", "positional"]
 # What people read for each of pydantic's kinds of error. The placeholders are the error's context.
 PROBLEMS = {
     "missing": "This is needed.",
@@ -66,7 +66,8 @@ def option(default: Any = ..., help: str = "", *, label: str | None = None, **ru
     """Declares a field of an input. `rules` are pydantic's limits, such as `ge`, or any of these:
 
     `choices`, a list of the values, a dict of their labels, or a function that gives either; `heading`,
-    the title of its group; and for the command line `flag`, `placeholder` and `positional`.
+    the title of its group; `after`, the option that it follows; and for the command line `flag`,
+    `placeholder` and `positional`.
     """
     shown, choices = {key: rules.pop(key) for key in WAYS_TO_SHOW if key in rules}, rules.pop("choices", ())
 

@@ -35,7 +35,10 @@ class Launch(Opening, StageTerms):
 
     stage: int | Literal["both"] = option(..., choices=stages)
     reward_2: Amount | None = option(
-        None, "with both stages, the pay for a Stage 2 task if it differs", label="Reward in Stage 2"
+        None,
+        "with both stages, the pay for a Stage 2 task if it differs",
+        label="Reward in Stage 2",
+        after="reward",
     )
     hold_for_review: bool | None = option(
         None, "Stage 1 work waits for a reviewer before it moves on", heading="The study's settings"

@@ -58,4 +58,8 @@ def options_of(model: type[Input]) -> list[Option]:
                 name, label, field.description or "", heading, default, field.is_required(), schema
             )
             found.setdefault(name, described)
-    return sorted(found.values(), key=lambda each: each.name != "study" or not each.required)
+    order = ["study", *found] if found.get("study") and found["study"].required else list(found)
+    return sorted(
+        found.values(),
+        key=lambda each: (order.index(each.schema.get("after", each.name)), "after" in each.schema),
+    )

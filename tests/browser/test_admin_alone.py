@@ -35,8 +35,8 @@ def test_a_study_goes_from_upload_to_download_through_the_admin_alone(site, brow
     assert_accessible(page, "#content")
 
     tab("Launch")
-    page.get_by_label("Reward for a Stage 1 task").fill("0.50")
-    page.get_by_label("Reward for a Stage 2 task").fill("1")
+    page.get_by_label("Reward", exact=True).fill("0.50")
+    page.get_by_label("Reward in Stage 2").fill("1")
     page.get_by_label("Limit").fill("2")
     page.get_by_role("button", name="Show the cost").click()
     assert_accessible(page, "#content")

@@ -1,4 +1,4 @@
-"""Batches that earlier releases stored with a column for each term."""
+"""Batches that earlier releases stored with a column for each term, and uploads with their old options."""
 
 import subprocess
 import sys
@@ -8,10 +8,10 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.forms import model_to_dict
 
-from collection.models import Batch, PlatformState, Wording
+from collection.models import Batch, Dialogue, PlatformState, Upload, Wording
 from collection.models.terms import Terms
 from tests.support.site import ROOT
-from tests.support.studies import launch, load
+from tests.support.studies import launch, load, run
 
 BEFORE = ("collection", "0026_decisions_to_codes")
 ANN, BOB = "5" * 24, "6" * 24
@@ -55,6 +55,14 @@ def store_old_batches():
     # The launch filled in the minutes, and took countries that a link has no use for.
     study.batches.create(stage=1, key="panel", reward_cents=50, minutes_per_task=9, countries="US", **PANEL)
     study.batches.create(stage=2, key="invited", minutes_per_task=4, invite_only=True, ask_payment="IBAN ")
+    options = {"encoding": "cp1252", "columns": {"said": "turns"}, "stage": None, "base_turn": "last"}
+    study.uploads.create(
+        name="talk.csv",
+        content="id,Said\n1,Al: Olé|Bo: So\n".encode("cp1252"),
+        options=options | {"turn_separator": "|", "skip_invalid": False, "time_zone": "", "asker": "command"},
+        keep_both=True,
+        job=study.jobs.create(kind="upload"),
+    )
 
 
 def check_migrated_batches():
@@ -80,6 +88,10 @@ def check_migrated_batches():
     panel = [part for name, value in PANEL.items() for part in (f"--{name.replace('_', '-')}", value)]
     assert "/panel/" in launch(1, "--reward", "0.5", *panel)
     assert "/invited/" in launch(2, "--minutes-per-task", 4, "--invite", "Ann", "--ask-payment", "IBAN ")
+
+    assert Upload.objects.get(name="talk.csv").options["keep_both"]
+    run("run_jobs")
+    assert Dialogue.objects.get(public_id="1", base_turn=1).turns == ["Olé", "So"]
 
 
 def test_old_batches_keep_every_term_and_a_relaunch_keeps_their_links(empty_site):
