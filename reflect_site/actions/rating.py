@@ -30,7 +30,7 @@ class QuotedRound(Quoted):
 class Rate(Opening):
     """Open a round in which workers rate systems' responses."""
 
-    rubric: str = option("", "ssi if not given; an earlier round has its own", max_length=50)
+    rubric: str = option("", "if not given, ssi; an earlier round has its own", max_length=50)
     round: int | None = option(None, "an earlier round, to offer what it still lacks", ge=1, le=30_000)
     systems: Commas = option((), "such as original,reflect; the rubric's usual ones if not given")
     speaker: str = option("", "label every turn of this speaker", max_length=100)

@@ -29,6 +29,7 @@ from reflect_site.actions import (
 )
 from reflect_site.actions.base import COST, Action, Plan, Question, StudyAction, require
 from reflect_site.actions.callers import Caller, Unconfirmed
+from reflect_site.actions.remedies import as_field, worded
 from reflect_site.admin.input_forms import InputForm
 
 JOBS_SHOWN = 10
@@ -37,6 +38,7 @@ SENT_BEFORE = "That form has been sent already, so nothing was done. Use this ne
 ON_THE_DIALOGUES_PAGE = {"load", "select"}
 # Other pages have buttons for these. A refusal goes back to that page, since nothing typed can be lost.
 BY_BUTTON = (batches.BatchAction, studies.Archive, pay.Owed)
+BUTTONS = {"roster": "Save", "rubric": "Save", "owed": "Go on"}  # Any other action's name is a verb.
 TABS: dict[tuple[type[Action], ...], str] = {
     (launching.Launch,): "launch",
     (runs.Run,): "runs",
@@ -173,7 +175,7 @@ def action_page(request: HttpRequest, name: str, pk: int | None = None) -> HttpR
         study=study,
         tab=tab_of(kind),
         name=name,
-        verb=name.replace("_", " ").capitalize(),
+        verb=BUTTONS.get(name, name.replace("_", " ").capitalize()),
         help=kind.__doc__,
         has_estimate="dry_run" in kind.switches,
         form=form,
@@ -187,6 +189,7 @@ def to_confirm(page: Page, action: Action) -> dict[str, Any]:
     questions = action.cautions() + (plan.questions if plan else [])
     return {
         "plan": plan,
+        "notes": [(each.code, worded(each, type(action), as_field)) for each in (plan.notes if plan else [])],
         "confirmation": confirmation(action, plan) if plan else "",
         "questions": [(each, page.agrees(each)) for each in questions if each.code != COST],
         "spending": next((each.text.rstrip("?") for each in questions if each.code == COST), ""),

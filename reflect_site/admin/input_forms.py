@@ -13,7 +13,7 @@ from collection.lib.inputs import BadInput, Input
 from collection.lib.languages import language_choices
 from collection.lib.sources import Source
 from collection.loading.containers import MAX_FILE_MEGABYTES
-from collection.models import Roster
+from collection.models import Roster, Study
 from evaluation.models import Rubric
 from reflect_site.actions.options import Option, options_of
 from reflect_site.actions.remedies import as_field, worded
@@ -27,6 +27,7 @@ def names_of(model: Any) -> Callable[[], Iterable[tuple[str, str]]]:
 MENUS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
     "channel": lambda: [(name, capfirst(each.label)) for name, each in CHANNELS.items()],
     "language": language_choices,
+    "study": names_of(Study),
     "rubric": names_of(Rubric),
     "admit_roster": names_of(Roster),
     "bar_roster": names_of(Roster),

@@ -5,14 +5,16 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from collection.lib.errors import ReflectError
-from collection.lib.inputs import Amount, Commas, Input, Phrase, checked, option, refuse_at
+from collection.lib.inputs import Amount, Input, Phrase, checked, option, refuse_at
 from collection.lib.languages import language_choices, language_code
+from collection.lib.text import listed
 from collection.models.stages import cohort_choices
 from collection.models.studies import CURRENCIES, MOST_QUESTIONS
 from collection.studies.selection import model_name_or_folder
 from evaluation.ratings.known_items import MOST_ITEMS, PlantedItem
 
 STUDY, CHECKS, MONEY = "The study", "Checks and flags", "Money"
+Term = Annotated[Phrase, Field(max_length=100)]
 Markdown = Annotated[str, Field(min_length=1, max_length=20_000)]
 
 
@@ -22,10 +24,8 @@ def known_language(typed: str) -> str:
     return code
 
 
-def short_terms(terms: tuple[str, ...]) -> tuple[str, ...]:
-    if any(len(term) > 100 for term in terms):
-        raise ReflectError("A term can have at most 100 characters.")
-    return tuple(" ".join(term.split()) for term in terms)
+def as_terms(given: object) -> object:
+    return listed(given) if isinstance(given, str) else given
 
 
 class InferenceQuestion(Input):
@@ -105,8 +105,8 @@ class Settings(DialogueSettings):
         label="Suspend workers with a concern",
         heading=CHECKS,
     )
-    abusive_terms: Annotated[Commas, checked(short_terms)] = option(
-        (), "flagged beside the English list", heading=CHECKS, max_length=2000
+    abusive_terms: Annotated[list[Term], BeforeValidator(as_terms)] = option(
+        [], "flagged beside the English list", heading=CHECKS, max_length=2000
     )
     currency: str = option(None, choices=CURRENCIES, heading=MONEY)
     budget: Annotated[Amount | None, BeforeValidator(lambda given: given or None)] = option(

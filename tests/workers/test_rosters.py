@@ -61,9 +61,9 @@ def test_a_file_of_ids_gives_the_same_roster_however_it_was_saved(tmp_path, cont
 
 def test_the_admin_adds_and_removes_people(admin_client):
     form = page_of(admin_client.get(reverse("admin:collection_roster_add"), follow=True))
-    shown = press(admin_client, form, "Roster", name="r", add="ann\r\nbob")
+    shown = press(admin_client, form, "Save", name="r", add="ann\r\nbob")
     form = page_of(admin_client.get(shown.link("Add or remove people")))
-    assert "bob, cy" in press(admin_client, form, "Roster", add="cy", remove="ann").text
+    assert "bob, cy" in press(admin_client, form, "Save", add="cy", remove="ann").text
 
 
 def test_whoever_reaches_a_qualification_rounds_pass_mark_joins_its_roster(tmp_path):
