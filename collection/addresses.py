@@ -27,7 +27,9 @@ def batch_url(batch: Batch) -> str:
 
 def shared_url(batch: Batch) -> str | None:
     """The link that anyone can use, if the batch has one."""
-    has_none = batch.on_platform or batch.terms.invite_only or batch.status == Batch.Status.CLOSED
+    has_none = (
+        batch.channel_traits.is_published or batch.terms.invite_only or batch.status == Batch.Status.CLOSED
+    )
     return None if has_none else batch_url(batch)
 
 

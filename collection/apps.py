@@ -6,6 +6,6 @@ class CollectionConfig(AppConfig):
 
     def ready(self) -> None:
         from collection.channels import CHANNELS
-        from collection.pay.terms import TERMS
+        from collection.models.channel_traits import TRAITS
 
-        TERMS.update(CHANNELS)
+        TRAITS.update(CHANNELS)

@@ -47,6 +47,6 @@ def is_unattended(queue_name: str) -> bool:
 
 def wake(batch: Batch) -> None:
     """Makes the batch's platform job due now."""
-    if batch.on_platform:
+    if batch.channel_traits.is_published:
         PlatformState.objects.filter(batch=batch).update(due_at=timezone.now())
         transaction.on_commit(partial(enqueue, "collection.sync.batch_job.sync_if_due", batch.pk))

@@ -26,10 +26,6 @@ from reflect_site.services.late_sweep import how_to_start, is_late, last_sweep, 
 from reflect_site.services.stall_steps import UNREAD_REPLY_STEP
 
 SENDERS_HEADER = "Reflect-Senders"
-CREDENTIALS = {
-    "prolific": "REFLECT_PROLIFIC_TOKEN",
-    "mturk": "REFLECT_MTURK_ENDPOINT, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
-}
 
 
 def greeting() -> str:
@@ -119,7 +115,7 @@ def check_worker() -> str:
 
 
 def check_platform(platform: Platform) -> str:
-    variables = CREDENTIALS[platform.name]
+    variables = platform.credentials
     states = PlatformState.objects.filter(batch__channel=platform.name)
     if not platform.is_configured():
         if states.exclude(due_at=None).exists():

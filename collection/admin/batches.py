@@ -24,7 +24,7 @@ def facts_of(batch: Batch) -> list[tuple[str, str]]:
         ("Reward", f"{batch.reward} a task" if batch.reward_cents else "None"),
         ("Tasks", f"{batch.capacity:,}{waiting}"),
     ]
-    if batch.on_platform:
+    if batch.channel_traits.pays_visits:
         facts.append(("Platform's fee", f"{format_money(batch.unit_fee_cents, batch.currency)} a visit"))
     if batch.platform_reward_cents:
         facts.append(

@@ -14,11 +14,13 @@ from collection.batches.quotes import (
     unoffered_places,
     why_nothing_to_launch,
 )
+from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest, Price
 from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Batch, Decided, Notice, Payment, PlatformState, Study, Task
+from collection.models.channel_traits import by_link
 from collection.models.tasks import UNFINISHED
 from collection.models.terms import Terms
 from collection.pay.budget import commitments, fund_withheld_places, require_within_budget
@@ -87,7 +89,7 @@ def new_batch(request: BatchRequest, price: Price) -> Batch:
         unit_fee_cents=price.unit_fee_cents,
         **replace(request, terms=price.terms).columns(),
     )
-    if batch.on_platform:
+    if batch.channel_traits.is_published:
         PlatformState.objects.create(batch=batch, **price.platform_settings)
     return batch
 
@@ -134,11 +136,9 @@ def without_finished_tasks(quote: Quote) -> Quote:
     if len(pool) == quote.from_pool:
         return quote
     # A platform's batch keeps the total that was confirmed, and gives back what it doesn't use.
-    price = (
-        quote.price
-        if request.terms.channel != "link"
-        else replace(quote.price, units=min(quote.price.units, sum(places)))
-    )
+    price = quote.price
+    if not CHANNELS[request.terms.channel].pays_visits:
+        price = replace(price, units=min(price.units, sum(places)))
     return replace(quote, places=places, price=price, from_pool=len(pool))
 
 
@@ -162,7 +162,7 @@ def with_estimate(asked: Terms, batch: Batch) -> Terms:
 def open_twin(request: BatchRequest) -> Batch | None:
     """Finds the open link batch that has the terms asked for, or lacks only a roster."""
     asked = request.terms
-    if asked.limit or asked.channel != "link":
+    if asked.limit or CHANNELS[asked.channel].is_published:
         return None
     for batch in Batch.objects.filter(**request.kind._asdict(), status=Batch.Status.OPEN).order_by("pk"):
         # A roster can be added to a running batch. Changing or dropping one could let the wrong people in.
@@ -232,13 +232,13 @@ def stop_everything_outgoing() -> str:
 
     Says how many batches and rows now wait.
     """
-    running = list(Batch.objects.filter(status=Batch.Status.OPEN).exclude(channel="link"))
+    running = list(Batch.objects.filter(status=Batch.Status.OPEN).exclude(by_link()))
     for batch in running:
         pause_batch(batch, actor=None)
     published = PlatformState.objects.exclude(platform_id="")
     published.update(needs_reconciling=True, due_at=timezone.now())
     doubt = {"state": Payment.State.UNKNOWN, "error": "It may have been sent after the backup was made."}
-    bonuses = Payment.objects.filter(kind=Payment.Kind.BONUS).exclude(visit__batch__channel="link")
+    bonuses = Payment.objects.filter(kind=Payment.Kind.BONUS).exclude(by_link("visit__batch"))
     notices = Notice.objects.exclude(kind=Notice.Kind.REJECTION)
     in_doubt = sum(rows.filter(state=Payment.State.DUE).update(**doubt) for rows in (bonuses, notices))
     if not (running or in_doubt):

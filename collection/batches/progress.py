@@ -6,6 +6,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from collection.addresses import shared_url
 from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Task, Visit
+from collection.models.channel_traits import by_link
 from collection.models.stages import ASKS_FOR_INFERENCES
 from collection.models.tasks import UNFINISHED
 from collection.models.work import PAY_WITHOUT_A_PLACE
@@ -37,7 +38,7 @@ def is_finished() -> Q:
     work = Assignment.objects.filter(visit__batch=OuterRef("pk"))
     return Q(
         ~Q(status=Batch.Status.CLOSED),
-        Q(channel="link") | Q(settled=True, platform_state__stop_reason=""),
+        by_link() | Q(settled=True, platform_state__stop_reason=""),
         ~Exists(Task.objects.filter(UNFINISHED, batch=OuterRef("pk"))),
         ~Exists(work.filter(status=Assignment.Status.HELD)),
         ~Exists(work.filter(PAY_WITHOUT_A_PLACE)),

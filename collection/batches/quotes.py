@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Sum, Value
 from collection.batches.terms import terms_of
 from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest, Price
-from collection.lib.errors import Note, ReflectError, Remedy
+from collection.lib.errors import Note, ReflectError
 from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Study, Task
@@ -91,10 +91,7 @@ class Quote:
             notes.append(
                 Note("The balance is below the total. The batch will stop when it runs out.", "low_balance")
             )
-        is_plain_link = terms.channel == "link" and not (terms.is_for_a_panel or terms.invite_only)
-        if is_plain_link and terms.reward_cents and not terms.ask_payment:
-            text = "A guest who opens this link without an id is told to send you their id to be paid."
-            notes.append(Note(text, "guests", (Remedy("To ask how to pay them instead", ask_payment=None),)))
+        notes += CHANNELS[terms.channel].warnings(terms)
         closed = study.batches.filter(stage=self.request.stage, status=Batch.Status.CLOSED)
         if closed.filter(visits__assignments__status__in=[Assignment.Status.HELD, Assignment.Status.PENDING]):
             text = "A closed batch still has work under way. Launching now may buy those tasks twice."
@@ -121,7 +118,7 @@ def quote_for(
     pool = (pool or unoffered_places(request.kind, usual_places))[:limit]
     new_tasks = new_tasks[: limit and limit - len(pool)]
     places = [*pool, *(task.places for task in new_tasks), *[usual_places] * upcoming][:limit]
-    if not places and terms.channel != "link":
+    if not places and CHANNELS[terms.channel].is_published:
         raise ReflectError(why_nothing_to_launch(request))
     timed = terms.but(
         minutes_per_task=terms.minutes_per_task or minutes or usual_minutes(study, request.stage)
@@ -138,21 +135,13 @@ def reopening_quotes(study: Study, stage: int) -> list[Quote]:
     newest_whole, quotes = running.filter(fills_gaps=False).last(), []
     for batch in running.filter(reward_cents__gt=0):
         places = list(batch.tasks.filter(withheld__gt=0).values_list("withheld", flat=True))
-        units = -(-batch.lacks_cents // batch.unit_cost_cents) if batch.on_platform else sum(places)
         again = places_to_judge_again(study) if batch.traits.judges and batch == newest_whole else []
-        units += CHANNELS[batch.channel].units_for(batch, again)
-        if units:
+        price = CHANNELS[batch.channel].price_of_reopening(batch, places, again)
+        if price.units:
             request = BatchRequest(study, stage, batch.terms, round=batch.round)
-            places = places + again or [1] * units
-            quotes.append(Quote(request, places, price_of(batch, units), reopens=batch, more_room=len(again)))
+            places = places + again or [1] * price.units
+            quotes.append(Quote(request, places, price, reopens=batch, more_room=len(again)))
     return quotes
-
-
-def price_of(batch: Batch, units: int) -> Price:
-    """What more units of a running batch cost."""
-    reading = {"reading_minutes": batch.platform_state.reading_minutes} if batch.on_platform else {}
-    costs = (batch.unit_reward_cents, batch.unit_minutes, batch.unit_fee_cents)
-    return Price(batch.terms, batch.currency, units, *costs, platform_settings=reading)
 
 
 def places_to_judge_again(study: Study) -> list[int]:

@@ -27,7 +27,7 @@ def in_words(value: object) -> str:
 
 def own_words(terms: Terms) -> dict[str, tuple[str, object]]:
     """The label and text of the terms that need more than their value. An empty text hides a term."""
-    has_grace = terms.reward_cents and terms.channel == "link"
+    has_grace = terms.reward_cents and not CHANNELS[terms.channel].pays_visits
     grace = f", and {GRACE.seconds // 60} min of grace" if has_grace else ""
     record = [
         f"{terms.min_approval_rate}% approval" if terms.min_approval_rate else "",

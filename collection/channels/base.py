@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.http import QueryDict
 
-from collection.lib.errors import ReflectError
+from collection.lib.errors import Note, ReflectError
 from collection.lib.inputs import BadInput, Input
 from collection.models import Batch, Notice, Payment, Roster, Study, Visit, Wording
+from collection.models.channel_traits import ChannelTraits
 from collection.models.studies import new_key
 from collection.models.tasks import TaskKind
 from collection.models.terms import CommonTerms, PlatformTerms, StageTerms, Terms
-from collection.pay.terms import PayTerms
 from collection.work.identity import Arrival
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
@@ -90,9 +90,8 @@ class Incoming(NamedTuple):
     sent_at: datetime
 
 
-class Channel(PayTerms, ABC):
+class Channel(ChannelTraits, ABC):
     name: str
-    label: str
     unit = "assignment"
     term_groups: tuple[type[Input], ...] = (CommonTerms, StageTerms)  # Any other term is refused.
 
@@ -115,12 +114,18 @@ class Channel(PayTerms, ABC):
     def check_terms(self, terms: Terms) -> None:
         """Refuses terms that the channel takes, but couldn't honour together or with these values."""
 
-    def units_for(self, batch: Batch, places: list[int]) -> int:
-        """The paid units that fill these further places of a running batch."""
-        if not batch.on_platform:
-            return sum(places)
-        # One visit holds several tasks, and none of them twice.
-        return max([-(-sum(places) // (batch.terms.tasks_per_visit or 1)), *places])
+    def price_of_reopening(self, batch: Batch, withheld: list[int], more: list[int]) -> Price:
+        """Prices a running batch's `withheld` places and `more` new ones, each listed by task."""
+        units = sum(withheld) + sum(more)
+        return Price(batch.terms, batch.currency, units, batch.unit_reward_cents, batch.unit_minutes)
+
+    def warnings(self, terms: Terms) -> list[Note]:
+        """What a researcher should know of these terms before confirming them."""
+        return []
+
+    def admits_nobody(self, batch: Batch) -> bool:
+        """Whether the batch can't recruit, because its roster has nobody whom the channel can reach."""
+        return False
 
     def decline_url(self, batch: Batch) -> str:
         """Where someone goes who won't or can't take part."""
@@ -138,7 +143,20 @@ class Platform(Channel):
     """A channel that recruits and pays. Every method is safe to call again after any failure."""
 
     term_groups = (*Channel.term_groups, PlatformTerms)
-    has_messages = False
+    is_published = recruits = pays_visits = delivers_notices = True
+    has_messages = False  # Workers can write to the researcher there.
+    credentials: str  # The environment variables that set it up.
+
+    def price_of_reopening(self, batch: Batch, withheld: list[int], more: list[int]) -> Price:
+        # The batch's job has priced the withheld places. One visit holds several tasks, and none twice.
+        units = -(-batch.lacks_cents // batch.unit_cost_cents)
+        units += max([-(-sum(more) // batch.tasks_per_unit), *more])
+        return replace(
+            super().price_of_reopening(batch, withheld, more),
+            units=units,
+            unit_fee_cents=batch.unit_fee_cents,
+            platform_settings={"reading_minutes": batch.platform_state.reading_minutes},
+        )
 
     @abstractmethod
     def is_configured(self) -> bool: ...

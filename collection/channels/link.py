@@ -13,8 +13,9 @@ from django.utils.translation import gettext as _
 from collection.addresses import batch_url
 from collection.channels.base import BadArrival, BatchRequest, Channel, HandBack, Price, does_not_apply
 from collection.db.queries import invitations_of
-from collection.lib.errors import ReflectError
+from collection.lib.errors import Note, ReflectError, Remedy
 from collection.models import Batch, Invitation, Visit, Worker
+from collection.models.channel_traits import LINK
 from collection.models.terms import LinkTerms, Terms
 from collection.models.work import GUEST_ID
 from collection.work.identity import Arrival, erased_id, find_worker, namesakes_of
@@ -88,7 +89,7 @@ def unusable_id() -> BadArrival:
 
 
 class LinkChannel(Channel):
-    name = "link"
+    name = LINK
     label = "a link"
     term_groups = (*Channel.term_groups, LinkTerms)
 
@@ -129,6 +130,12 @@ class LinkChannel(Channel):
     def check_terms(self, terms: Terms) -> None:
         if terms.invite_only and "id_parameter" in terms.chosen():
             raise does_not_apply("id_parameter", "A personal link names its worker, so no parameter is read.")
+
+    def warnings(self, terms: Terms) -> list[Note]:
+        if not terms.reward_cents or terms.ask_payment or terms.is_for_a_panel or terms.invite_only:
+            return []
+        text = "A guest who opens this link without an id is told to send you their id to be paid."
+        return [Note(text, "guests", (Remedy("To ask how to pay them instead", ask_payment=None),))]
 
     def price(self, request: BatchRequest, places: list[int]) -> Price:
         terms = request.terms

@@ -8,7 +8,6 @@ from django.utils import timezone
 from collection.db.locks import lock, lock_study
 from collection.models import Assignment, Batch, Hit, Payment, Visit, Worker
 from collection.pay.decisions import new_reward
-from collection.pay.terms import TERMS
 from collection.stages import STAGES
 from collection.work.assignments import count_or_keep_as_surplus, move
 from collection.work.identity import spellings, worker_with_id
@@ -126,7 +125,7 @@ def record_bonuses(visit: Visit, shown: list[int]) -> bool:
             visit=visit,
             kind=Payment.Kind.BONUS,
             cents=cents,
-            fee_cents=TERMS[visit.batch.channel].bonus_fee(visit.batch, cents),
+            fee_cents=visit.batch.channel_traits.bonus_fee(visit.batch, cents),
             currency=visit.batch.currency,
             reason="The platform shows it as paid.",
         )

@@ -5,6 +5,7 @@ from django.db.models import F, Q
 from django.db.models.functions import Coalesce
 
 from collection.lib.money import format_money
+from collection.models.channel_traits import LINK, TRAITS, ChannelTraits
 from collection.models.dialogues import Dialogue
 from collection.models.rosters import Roster
 from collection.models.stages import REGISTERED, StageTraits, stage_choices
@@ -77,7 +78,7 @@ class Batch(Remembering, models.Model):
     # What was asked, with the blanks filled in as the quote showed them.
     terms: Terms = TermsField(default=Terms.model_construct)  # type: ignore[assignment]
     # Copies of the terms that queries need. `BatchRequest.columns` gives them their values.
-    channel = models.CharField(max_length=20, default="link")
+    channel = models.CharField(max_length=20, default=LINK)
     reward_cents = models.PositiveIntegerField(default=0, help_text="For one task.")
     fills_gaps = models.BooleanField(default=False, help_text="Ask only for what filtering left missing.")
     admit_roster = models.ForeignKey(
@@ -140,8 +141,8 @@ class Batch(Remembering, models.Model):
         return format_money(self.reward_for(1), self.currency)
 
     @property
-    def on_platform(self) -> bool:
-        return self.channel != "link"
+    def channel_traits(self) -> ChannelTraits:
+        return TRAITS[self.channel]
 
     @property
     def traits(self) -> StageTraits:
@@ -149,28 +150,28 @@ class Batch(Remembering, models.Model):
 
     @property
     def stop_reason(self) -> str:
-        return self.platform_state.stop_reason if self.on_platform else ""
+        return self.platform_state.stop_reason if self.channel_traits.is_published else ""
 
     @property
     def problem(self) -> str:
         """What has stopped the batch's platform job, or else what last held it up."""
-        return (self.stop_reason or self.platform_state.warning) if self.on_platform else ""
+        return (self.stop_reason or self.platform_state.warning) if self.channel_traits.is_published else ""
 
     @property
     def platform_id(self) -> str:
-        return self.platform_state.platform_id if self.on_platform else ""
+        return self.platform_state.platform_id if self.channel_traits.is_published else ""
 
     @property
     def state(self) -> str:
         if self.stop_reason and self.status != self.Status.CLOSED:
             return "stopped"
-        is_draft = self.on_platform and self.platform_state.is_draft
+        is_draft = self.channel_traits.is_published and self.platform_state.is_draft
         return "draft" if is_draft and self.status == self.Status.OPEN else self.status
 
     @property
     def tasks_per_unit(self) -> int:
-        """A platform pays by the visit, and a link by the task."""
-        return (self.terms.tasks_per_visit or 1) if self.on_platform else 1
+        """How many tasks are paid as one: a visit's on a platform, and one on a link."""
+        return (self.terms.tasks_per_visit or 1) if self.channel_traits.pays_visits else 1
 
     @property
     def unit_reward_cents(self) -> int:
@@ -182,7 +183,7 @@ class Batch(Remembering, models.Model):
 
     @property
     def unit_minutes(self) -> int:
-        reading = self.platform_state.reading_minutes if self.on_platform else 0
+        reading = self.platform_state.reading_minutes if self.channel_traits.is_published else 0
         return self.tasks_per_unit * (self.terms.minutes_per_task or 1) + reading
 
     @property

@@ -12,6 +12,7 @@ from django.db import models
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import Amount, Commas, Ids, Input, Lines, checked, option
 from collection.lib.money import parse_cents
+from collection.models.channel_traits import LINK
 
 DEVICES = ("desktop", "tablet", "mobile")
 
@@ -42,7 +43,7 @@ def country_names(given: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class CommonTerms(Input):
-    channel: str = option("link", "how workers arrive and are paid", max_length=20)
+    channel: str = option(LINK, "how workers arrive and are paid", max_length=20)
     reward: Amount = option("0.00", "the pay for one task, such as 0.50", placeholder="0.50")
     limit: int | None = option(None, "offer at most this many dialogues, as for a pilot", ge=1, le=10**9)
     hold_minutes: int = option(30, "the time allowed for a task", ge=1, le=7 * 24 * 60, heading="Time")

@@ -13,6 +13,7 @@ from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Task, Visit
+from collection.models.channel_traits import by_link
 from collection.models.tasks import UNFINISHED
 from collection.models.work import PAY_WITHOUT_A_PLACE
 from collection.places import grouped_by_count, offer_withheld
@@ -20,17 +21,17 @@ from collection.stages import STAGES
 
 NOT_SPENT = [Payment.State.CANCELLED, Payment.State.REFUSED]
 OVER_BUDGET = "More places are needed than the confirmed total pays for."
-PAID_BY_THE_TASK = Q(batch__channel="link", batch__reward_cents__gt=0)
+PAID_BY_THE_TASK = Q(by_link("batch"), batch__reward_cents__gt=0)
 
 
 def pays_by_the_task(batch: Batch) -> bool:
-    return bool(batch.reward_cents) and not batch.on_platform
+    return bool(batch.reward_cents) and not batch.channel_traits.pays_visits
 
 
 def units_under_way(batches: list[Batch]) -> Counter[int]:
     """For each batch, the tasks or visits that it owes, or may come to owe without offering more."""
-    links = [batch for batch in batches if not batch.on_platform]
-    platforms = [batch for batch in batches if batch.on_platform]
+    links = [batch for batch in batches if not batch.channel_traits.pays_visits]
+    platforms = [batch for batch in batches if batch.channel_traits.pays_visits]
     offered = Task.objects.filter(UNFINISHED, batch__in=links).values_list("batch")
     # As a join, this would make SQLite read all of the batches' work to find the few holds.
     work = Assignment.objects.filter(Exists(Visit.objects.filter(pk=OuterRef("visit"), batch__in=links)))
@@ -60,7 +61,7 @@ def commitments(study: Study) -> dict[int, int]:
     batches = list(study.batches.filter(reward_cents__gt=0))
     units, cents = units_under_way(batches), {}
     for batch in batches:
-        if batch.on_platform:
+        if batch.channel_traits.pays_visits:
             allowed = 0 if batch.ended else batch.committed_cents
             cents[batch.pk] = max(allowed, units[batch.pk] * batch.unit_cost_cents)
         else:
@@ -140,7 +141,7 @@ def fund_withheld_places(study_id: int) -> None:
     withheld = Task.objects.filter(study=study_id, withheld__gt=0)
     [study], _, tasks = lock(study=study_id, tasks=withheld)
     offer_withheld(withheld.exclude(PAID_BY_THE_TASK))
-    paid = study.batches.filter(channel="link", reward_cents__gt=0, pk__in={task.batch_id for task in tasks})
+    paid = study.batches.filter(by_link(), reward_cents__gt=0, pk__in={task.batch_id for task in tasks})
     for batch in paid.order_by("pk"):
         affordable = spare_cents(study, batch) // batch.reward_cents
         waiting = [task.pk for task in tasks if task.batch_id == batch.pk for _ in range(task.withheld)]

@@ -11,8 +11,8 @@ from collection.db.locks import lock, lock_study, lock_worker, require_lock
 from collection.lib.errors import ReflectError
 from collection.lib.languages import speaking
 from collection.models import Batch, Decided, Feedback, Job, Notice, Payment, Payout, Study, Visit
+from collection.models.channel_traits import ChannelTraits
 from collection.pay.budget import require_within_budget
-from collection.pay.terms import TERMS, PayTerms
 from collection.studies import audit
 from collection.wakeups import wake
 
@@ -20,10 +20,10 @@ State = Payment.State
 ON_ITS_WAY = [State.DUE, State.SENDING]
 
 
-def platform_terms(visit: Visit) -> PayTerms:
-    if not visit.batch.on_platform:
+def paying_platform(visit: Visit) -> ChannelTraits:
+    if not visit.batch.channel_traits.pays_visits:
         raise ReflectError("This visit came through a link, so there is no platform to tell.")
-    return TERMS[visit.batch.channel]
+    return visit.batch.channel_traits
 
 
 def lock_visit(visit: Visit) -> None:
@@ -46,7 +46,7 @@ def is_decided(visit: Visit) -> bool:
 
 @transaction.atomic
 def approve(visit: Visit, *, actor: User | None, reason: str = "") -> None:
-    platform = platform_terms(visit)
+    platform = paying_platform(visit)
     lock_visit(visit)
     if is_unpaid_after_time_out(visit):
         pay_after_time_out(visit, actor)
@@ -79,7 +79,7 @@ def pay_after_time_out(visit: Visit, actor: User | None) -> None:
     # The money that the batch was allowed for this place pays for it, unless someone else has taken it.
     taken = batch.visits.exclude(state__in=[*Visit.ENDED_UNPAID, Visit.State.UNCONFIRMED]).count()
     spare = max(0, batch.committed_cents - taken * batch.unit_cost_cents)
-    batch.committed_cents -= min(spare, cents + TERMS[batch.channel].bonus_fee(batch, cents))
+    batch.committed_cents -= min(spare, cents + batch.channel_traits.bonus_fee(batch, cents))
     batch.save(update_fields=["committed_cents"])
     with speaking(batch.study.language):
         reason = _("This pays for the tasks that you did before your submission timed out. Thank you.")
@@ -112,7 +112,7 @@ def approve_when_due(batch: Batch) -> None:
 
 @transaction.atomic
 def refuse_pay(visit: Visit, *, actor: User | None, feedback: str, category: str = "") -> None:
-    platform_terms(visit).check_text(visit, Notice.Kind.REJECTION, feedback, category)
+    paying_platform(visit).check_text(visit, Notice.Kind.REJECTION, feedback, category)
     lock_visit(visit)
     if is_decided(visit) or visit.state != Visit.State.SUBMITTED:
         raise ReflectError("Only submitted work that awaits a decision can be rejected.")
@@ -122,7 +122,7 @@ def refuse_pay(visit: Visit, *, actor: User | None, feedback: str, category: str
 
 @transaction.atomic
 def request_return(visit: Visit, *, actor: User | None, reason: str) -> None:
-    platform_terms(visit).check_text(visit, Notice.Kind.RETURN_REQUEST, reason)
+    paying_platform(visit).check_text(visit, Notice.Kind.RETURN_REQUEST, reason)
     lock_visit(visit)
     if is_decided(visit) or visit.state not in {Visit.State.WORKING, Visit.State.SUBMITTED}:
         raise ReflectError("Only an undecided submission can be returned.")
@@ -133,7 +133,7 @@ def request_return(visit: Visit, *, actor: User | None, reason: str) -> None:
 
 @transaction.atomic
 def send_message(visit: Visit, *, actor: User | None, text: str, feedback: Feedback | None = None) -> None:
-    platform_terms(visit).check_text(visit, Notice.Kind.MESSAGE, text)
+    paying_platform(visit).check_text(visit, Notice.Kind.MESSAGE, text)
     require_verified(visit)
     visit.notices.create(kind=Notice.Kind.MESSAGE, text=text, actor=actor, feedback=feedback)
     wake(visit.batch)
@@ -163,14 +163,13 @@ def grant_bonuses(
         require_verified(visit)
         if cents <= 0:
             raise ReflectError("A bonus must be more than zero.")
-        if visit.batch.on_platform:
-            platform_terms(visit).check_text(visit, Payment.Kind.BONUS, reason)
+        visit.batch.channel_traits.check_text(visit, Payment.Kind.BONUS, reason)
     payments = [
         Payment(
             visit=visit,
             kind=Payment.Kind.BONUS,
             cents=cents,
-            fee_cents=TERMS[visit.batch.channel].bonus_fee(visit.batch, cents),
+            fee_cents=visit.batch.channel_traits.bonus_fee(visit.batch, cents),
             currency=visit.batch.currency,
             reason=reason,
             token=token,

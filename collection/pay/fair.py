@@ -14,10 +14,10 @@ from collection.db.locks import lock_all_workers
 from collection.lib.errors import ReflectError
 from collection.lib.languages import local_money, speaking
 from collection.models import Assignment, Batch, Payment, Study, Visit, Worker
+from collection.models.channel_traits import by_link
 from collection.models.studies import new_key
 from collection.pay.budget import NOT_SPENT, require_within_budget
 from collection.pay.decisions import grant_bonuses
-from collection.pay.terms import TERMS
 
 # A task counts for at most this many times its worker's median, or this many seconds if that is more.
 LONGEST_IN_MEDIANS, ALWAYS_COUNTED_SECONDS = 5, 300
@@ -70,14 +70,14 @@ class Earnings:
 
 def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = None) -> dict[int, Earnings]:
     by_id = {batch.pk: batch for batch in batches if not batch.imported}
-    has_ended = Q(batch__channel="link") | Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED, *UNPAID])
+    has_ended = by_link("batch") | Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED, *UNPAID])
     visits = Visit.objects.filter(has_ended, batch__in=by_id, tasks_done__gt=0)
     if worker_ids is not None:
         visits = visits.filter(worker__in=worker_ids)
     after_time_out = Payment.objects.filter(visit__state=Visit.State.ABANDONED).exclude(state__in=NOT_SPENT)
     unpaid = (
         visits.filter(state__in=UNPAID)
-        .exclude(batch__channel="link")
+        .exclude(by_link("batch"))
         .exclude(pk__in=after_time_out.values("visit"))
     )
     unpaid_ids = set(unpaid.values_list("pk", flat=True))
@@ -90,7 +90,7 @@ def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = No
         if pk in unpaid_ids:
             continue
         if state != Visit.State.ABANDONED:  # A visit that timed out is paid by a bonus, which is added below.
-            own.cents += batch.unit_reward_cents * (1 if batch.on_platform else tasks)
+            own.cents += batch.unit_reward_cents * (1 if batch.channel_traits.pays_visits else tasks)
         own.last_visit_id, own.last_batch = pk, batch
     work = Assignment.objects.filter(visit__in=visits).exclude(submitted_at=None)
     for worker_id, visit_id, seconds in work.values_list("worker", "visit", "seconds"):
@@ -120,7 +120,7 @@ def top_ups(study: Study) -> list[TopUp]:
     for worker in study.workers.filter(excluded=False):
         own = earned.get(worker.pk)
         if own and own.last_batch and (cents := own.shortfall_cents(study.target_hourly_cents)):
-            fee_cents = TERMS[own.last_batch.channel].bonus_fee(own.last_batch, cents)
+            fee_cents = own.last_batch.channel_traits.bonus_fee(own.last_batch, cents)
             found.append(TopUp(worker, own, cents, fee_cents))
     return sorted(found, key=lambda each: (-each.cents, each.worker.pk))
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import F, Q, QuerySet, Sum
 
 from collection.models import Payment, Study, Visit, Worker
+from collection.models.channel_traits import by_link
 from collection.pay.budget import NOT_SPENT
 
 
@@ -24,9 +25,7 @@ class Account:
 
 
 def link_visits(study: Study) -> QuerySet[Visit]:
-    return Visit.objects.filter(batch__study=study, batch__channel="link", batch__imported=False).order_by(
-        "pk"
-    )
+    return Visit.objects.filter(by_link("batch"), batch__study=study, batch__imported=False).order_by("pk")
 
 
 def visits_with_pay(study: Study) -> QuerySet[Any]:

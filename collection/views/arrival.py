@@ -63,7 +63,7 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     guest_ids = [each for each in (guests.current, *guests.others) if each]
     if (
         guest_ids
-        and not batch.on_platform
+        and not batch.channel_traits.recruits
         and has_another_role(batch, batch.study.workers.filter(platform_id__in=guest_ids))
     ):
         return refusal_page(request, batch, arrival, worker, Refusal.SHARED_BROWSER)
@@ -94,7 +94,7 @@ def refusal_page(
     is_paid: bool = False,
 ) -> HttpResponse:
     # Anyone can open a platform's page under another's id, so only a link's shows what is personal.
-    own = worker if not batch.on_platform else None
+    own = worker if not batch.channel_traits.recruits else None
     return page(
         "work/refusal.jinja",
         batch,

@@ -88,7 +88,7 @@ def page(template: str, batch: Batch, **context: Any) -> HttpResponse:
         "grace_minutes": GRACE.seconds // 60 if pays_by_the_task(batch) else 0,
         "batch": batch,
         "stage": STAGES[batch.stage],
-        "site": channel.label if batch.on_platform else _("the site that sent you"),
+        "site": channel.label if channel.recruits else _("the site that sent you"),
         "decline_url": channel.decline_url(batch),
     }
     return HttpResponse(render_to_string(template, context, using="jinja2"))
@@ -116,7 +116,7 @@ def link_tally(worker: Worker) -> Tally:
 def tally_for(visit: Visit) -> Tally:
     """A platform pays each visit by itself, so there the tally is the visit's."""
     batch = visit.batch
-    if not batch.on_platform:
+    if not batch.channel_traits.pays_visits:
         return link_tally(visit.worker)
     cents = batch.unit_reward_cents if visit.finished_at else batch.reward_for(visit.tasks_done)
     return Tally(visit.tasks_done, cents)

@@ -111,10 +111,16 @@ def barred(batch: Batch, worker: Worker | None) -> Refusal | None:
     if batch.status == Batch.Status.CLOSED:
         return Refusal.CLOSED
     # A platform's participant was recruited for a whole visit, so only their arrival is checked.
-    if worker and not batch.on_platform and (refusal := barred_by_roster(batch, worker.platform_id)):
+    if (
+        worker
+        and not batch.channel_traits.recruits
+        and (refusal := barred_by_roster(batch, worker.platform_id))
+    ):
         return refusal
     # Pausing on a platform stops the recruiting. Those already recruited can finish.
-    return Refusal.PAUSED if batch.status == Batch.Status.PAUSED and not batch.on_platform else None
+    return (
+        Refusal.PAUSED if batch.status == Batch.Status.PAUSED and not batch.channel_traits.recruits else None
+    )
 
 
 def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
@@ -167,7 +173,7 @@ def refusal_in(visit: Visit, *, also_returned: bool = False) -> Refusal | None:
     if visit.hit:
         return refusal_for_hit(visit.hit, visit.worker)
     # A platform may have let them in just before it heard of a change to the roster.
-    is_recruit = visit.batch.on_platform and not visit.tasks_done
+    is_recruit = visit.batch.channel_traits.recruits and not visit.tasks_done
     if is_recruit and (refusal := barred_by_roster(visit.batch, visit.worker.platform_id)):
         return refusal
     return refusal_for(

@@ -7,7 +7,6 @@ from collection.db.locks import lock_worker
 from collection.db.prepared import first, save
 from collection.db.queries import latest_wording, visits_under
 from collection.models import Assignment, Batch, Visit, Wording, Worker
-from collection.pay.terms import TERMS
 from collection.stages.base import TaskForm
 from collection.work.assignments import give_up, has_lost_its_pay, lock_assignment, lock_progress, submit
 from collection.work.claims import claim, current_hold, take_place
@@ -95,7 +94,7 @@ def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str) -> V
         state=Visit.State.WORKING if arrival.verified else Visit.State.UNVERIFIED,
         submit_to=arrival.submit_to,
         network=network,
-        awaits_end=TERMS[batch.channel].returning_withdraws,
+        awaits_end=batch.channel_traits.returning_withdraws,
     )
     save(visit)
     return visit
@@ -117,7 +116,7 @@ def is_paid_without_work(batch: Batch, refusal: Refusal | None, worker: Worker |
         Refusal.NONE_LEFT,
         Refusal.NOT_LISTED,
     }
-    return not_their_doing and TERMS[batch.channel].pays_without_work
+    return not_their_doing and batch.channel_traits.pays_without_work
 
 
 def may_finish(visit: Visit) -> bool:
@@ -128,7 +127,7 @@ def may_finish(visit: Visit) -> bool:
     if current_hold(visit):
         return False
     # On a platform, a visit that ends short goes to a researcher. Nobody sees one on a panel's link.
-    refusal = refusal_in(visit, also_returned=not visit.batch.on_platform)
+    refusal = refusal_in(visit, also_returned=not visit.batch.channel_traits.pays_visits)
     is_done = not visit.batch.terms.tasks_per_visit or (
         refusal and not is_worth_waiting(visit.batch, refusal)
     )
@@ -138,7 +137,7 @@ def may_finish(visit: Visit) -> bool:
 def is_worth_waiting(batch: Batch, refusal: Refusal | None) -> bool:
     """Whether more of a visit's tasks can come. On a platform, waiting is unpaid time against its clock."""
     may_end = {Refusal.PAUSED, Refusal.NOT_READY, Refusal.SUSPENDED, Refusal.CROWDED}
-    return refusal in may_end and not batch.on_platform
+    return refusal in may_end and not batch.channel_traits.recruits
 
 
 def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignment | None:

@@ -34,7 +34,7 @@ def visit_to_message(work: Assignment) -> Visit | None:
         return decided.exclude(hit=None).last() or work.visit
     # After a visit is over, there may be no further page to show it on.
     is_over = work.visit.finished_at or not work.visit.is_live
-    return work.visit if work.visit.batch.on_platform and is_over else None
+    return work.visit if work.visit.batch.channel_traits.delivers_notices and is_over else None
 
 
 @transaction.atomic

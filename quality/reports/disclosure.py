@@ -156,13 +156,14 @@ def recruitment(batch: Batch, done: int) -> str:
     start = f"{batch.get_stage_display()}, {count_of(done, 'assignment')}"
     if batch.imported:
         return f"{start}: loaded from a file, which doesn't say how they were recruited or paid."
+    channel = CHANNELS[batch.channel]
     asked, terms = batch.terms, [f"{batch.reward} a task" if batch.reward_cents else "no reward set"]
-    if batch.on_platform:
+    if channel.takes("min_approved"):
         terms.append(
             f"at least {asked.min_approval_rate}% approval and {asked.min_approved} approved submissions"
         )
         terms.append(f"living in {','.join(asked.countries)}" if asked.countries else "any country")
-    route = "personal invitation" if asked.invite_only else CHANNELS[batch.channel].label
+    route = "personal invitation" if asked.invite_only else channel.label
     return f"{start}: through {route}; {'; '.join(terms)}."
 
 

@@ -6,6 +6,7 @@ from django.db import transaction
 from collection.db.locks import lock
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Visit
+from collection.models.channel_traits import by_link
 from collection.studies import audit
 from quality.flags.new_work import note_open_flags
 from quality.models import Flag, Step
@@ -39,9 +40,7 @@ def set_flag(flag: Flag, state: str, *, actor: User, reason: str) -> None:
 def note_upheld_flags(visit_id: int) -> None:
     """An upheld flag leaves the visit's pay to a person."""
     visit = Visit.objects.filter(pk=visit_id, attention_code__in=["", Visit.Attention.FLAG_UPHELD])
-    undecided = visit.filter(state__in=[Visit.State.WORKING, Visit.State.SUBMITTED]).exclude(
-        batch__channel="link"
-    )
+    undecided = visit.filter(state__in=[Visit.State.WORKING, Visit.State.SUBMITTED]).exclude(by_link("batch"))
     upheld = Flag.objects.filter(
         assignment__visit__in=visit, state__in=[Flag.State.UPHELD, Flag.State.DROPPED]
     )

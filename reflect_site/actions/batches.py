@@ -37,7 +37,7 @@ class BatchAction(StudyAction):
     def apply(self, plan: Plan[list[Batch]], watcher: Watcher) -> Outcome:
         for batch in plan.subject:
             type(self).change(batch, actor=plan.actor)
-        if any(batch.on_platform for batch in plan.subject):
+        if any(batch.channel_traits.is_published for batch in plan.subject):
             watcher.tell(Note("Background work now tells the platform.", "platform_is_told"))
         summary = "\n".join(f"{batch} is {batch.state}." for batch in plan.subject)
         return Outcome(summary, {"batches": [batch.pk for batch in plan.subject]})

@@ -143,7 +143,7 @@ def announcement(batch: Batch, opened: dict[str, Any]) -> list[str]:
 def next_steps(batch: Batch) -> list[Note]:
     if batch.state == "draft":
         return [Note("Background work creates it on its platform, unpublished.", "draft")]
-    if batch.on_platform:
+    if batch.channel_traits.is_published:
         return [Note("Background work now publishes it.", "publishing")]
     name = batch.terms.id_parameter
     steps = {

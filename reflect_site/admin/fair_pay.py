@@ -4,6 +4,7 @@ from django.views.decorators.http import require_safe
 from collection.admin.base import actor
 from collection.batches.progress import spending
 from collection.models import Payout, Study
+from collection.models.channel_traits import by_link
 from reflect_site.actions.pay import FairPay
 from reflect_site.admin.action_pages import confirmation
 from reflect_site.admin.pages import study_page, study_view
@@ -28,5 +29,5 @@ def fair_pay_page(request: HttpRequest, study: Study) -> HttpResponse:
         payouts=payouts,
         changed_pay_details=study.workers.exclude(earlier_pay_to="").count(),
         needs_reconciling=study.batches.filter(platform_state__needs_reconciling=True).exists(),
-        has_links=study.batches.filter(channel="link").exists(),
+        has_links=study.batches.filter(by_link()).exists(),
     )

@@ -9,6 +9,7 @@ from collection.admin.forms import form_for
 from collection.channels.link import invite
 from collection.lib.errors import ReflectError
 from collection.models import Batch, Study
+from collection.models.channel_traits import by_link
 from reflect_site.admin.pages import study_page, study_view
 
 
@@ -22,7 +23,7 @@ class InviteForm(forms.Form):
 
 @study_view("change_batch", the_batch)
 def invites_page(request: HttpRequest, study: Study, batch_id: int) -> HttpResponse:
-    batch = get_object_or_404(study.batches, pk=batch_id, channel="link")
+    batch = get_object_or_404(study.batches, by_link(), pk=batch_id)
     form, links = form_for(request, InviteForm), {}
     if form.is_valid():
         try:

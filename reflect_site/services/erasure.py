@@ -22,6 +22,7 @@ from collection.models import (
     Visit,
     Worker,
 )
+from collection.models.channel_traits import by_link
 from collection.pay.owed import by_worker, visits_with_pay
 from collection.stages import STAGES
 from collection.studies.embeddings import drop_vectors
@@ -156,5 +157,5 @@ def is_still_to_be_paid(worker: Worker) -> bool:
         bool(account and account.owed > 0)
         or unsettled.exists()
         or unsent.exists()
-        or worker.visits.filter(state__in=undecided).exclude(batch__channel="link").exists()
+        or worker.visits.filter(state__in=undecided).exclude(by_link("batch")).exists()
     )

@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from collection.models import Assignment, Batch, Heartbeat, Job, Payment, Study, Task
+from collection.models.channel_traits import by_link
 from collection.models.tasks import UNFINISHED
 from collection.pay.decisions import ON_ITS_WAY
 
@@ -61,7 +62,7 @@ def waiting_platform_batches(study: Study, swept_at: datetime | None) -> QuerySe
 
 def has_waiting_link(study: Study, swept_at: datetime | None) -> bool:
     """Whether the sweep stopped while a link was open, or an open link's work has gone unswept."""
-    links = study.batches.filter(HAS_UNFINISHED_TASKS, channel="link", status=Batch.Status.OPEN)
+    links = study.batches.filter(HAS_UNFINISHED_TASKS, by_link(), status=Batch.Status.OPEN)
     if swept_at and links.filter(created_at__lt=swept_at).exists():
         return True
     unswept = Assignment.objects.filter(awaits_sweep=True, submitted_at__lt=late_before())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from django.db.models import Count, Sum
 
-from collection.channels.prolific.audience import admitted_now
+from collection.channels import CHANNELS
 from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Job, PlatformState, Study
@@ -88,9 +88,9 @@ def stalled_batches(study: Study) -> list[Stall]:
             )
             problems[code] = f"needs {format_money(cents, batch.currency)} more for {places}."
         recruits = batch.state == Batch.Status.OPEN and not batch.settled
-        if state and state.admit_group and recruits and not admitted_now(batch):
+        if recruits and CHANNELS[batch.channel].admits_nobody(batch):
             problems["empty_roster"] = (
-                f"can't recruit: the roster {batch.admit_roster} admits no Prolific id."
+                f"can't recruit: the roster {batch.admit_roster} admits no {batch.channel_traits.label} id."
             )
         found += [
             Stall(code, f"{batch} {text}", batch.pk, batch.stage, batch.round)

@@ -35,6 +35,7 @@ from collection.models import (
     Study,
     Worker,
 )
+from collection.models.channel_traits import by_link
 from collection.models.stages import stages_with
 from collection.work.identity import with_id_in_any_case
 from collection.workers.rosters import take_off_rosters
@@ -149,7 +150,7 @@ def erase_reasons(worker: Worker, *, unsent_too: bool = False) -> None:
         about = worker.study.decisions.filter(subject_type=kind, subject_id__in=subjects.values("pk"))
         about.exclude(reason="").update(reason=ERASED)
     # What has yet to reach a platform needs its words.
-    sent = Q(state__in=[Payment.State.DONE, Payment.State.CANCELLED]) | Q(visit__batch__channel="link")
+    sent = Q(state__in=[Payment.State.DONE, Payment.State.CANCELLED]) | by_link("visit__batch")
     spent = Q(visit__worker=worker) & (Q() if unsent_too else sent)
     Payment.objects.filter(spent).update(reason="", error="")
     Notice.objects.filter(spent).update(text=ERASED, error="")

@@ -60,7 +60,7 @@ def check_money(study, work):
         assert visit.tasks_done == submitted[visit.pk] <= (visit.batch.terms.tasks_per_visit or len(work)), (
             visit
         )
-        units = 1 if visit.batch.on_platform else visit.tasks_done
+        units = visit.tasks_done if visit.batch.channel == "link" else 1
         assert paid[visit.pk] <= units * visit.batch.unit_reward_cents, visit
     assert study.budget_cents is None or committed_cents(study) <= study.budget_cents
 

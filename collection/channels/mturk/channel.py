@@ -53,6 +53,8 @@ def fee_on(cents: int) -> int:
 class MTurkChannel(Platform):
     name = "mturk"
     label = "MTurk"
+    credentials = "REFLECT_MTURK_ENDPOINT, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+    offers_hits = True
     reverses_rejections = True
 
     @property

@@ -29,7 +29,7 @@ from collection.channels.errors import (
     Unreadable,
 )
 from collection.channels.prolific import account, publishing, syncing
-from collection.channels.prolific.audience import audience, eligible_count
+from collection.channels.prolific.audience import admitted_now, audience, eligible_count
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.places import people_needed
 from collection.channels.prolific.replies import Balance, Message, PaidBonuses, PreparedBonus, Submission
@@ -68,6 +68,8 @@ class ProlificChannel(Platform):
     label = "Prolific"
     unit = "visit"
     term_groups = (*Platform.term_groups, ProlificTerms)
+    credentials = "REFLECT_PROLIFIC_TOKEN"
+    asks_for_returns = True
     pays_without_work = True
     # The API has more, but Prolific's policy accepts no others for a study without attention checks.
     rejection_categories = ("LOW_EFFORT", "NO_DATA", "FAILED_INSTRUCTIONS", "TOO_QUICKLY")
@@ -104,6 +106,9 @@ class ProlificChannel(Platform):
 
     def decline_url(self, batch: Batch) -> str:
         return COMPLETION_URL + batch.platform_state.no_consent_code
+
+    def admits_nobody(self, batch: Batch) -> bool:
+        return bool(batch.platform_state.admit_group) and not admitted_now(batch)
 
     def is_configured(self) -> bool:
         return bool(settings.PROLIFIC_TOKEN)

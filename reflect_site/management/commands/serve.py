@@ -4,6 +4,7 @@ from typing import Any
 
 from collection.addresses import shared_url, site_url
 from collection.models import Batch
+from collection.models.channel_traits import by_link
 from reflect_site.management.base import ReflectCommand, whole_number
 from reflect_site.server import ADMIN_NAME, create_first_admin, refuses_others, serve
 
@@ -32,6 +33,6 @@ class Command(ReflectCommand):
             self.note(
                 f"If you have lost your password, `reflect changepassword {ADMIN_NAME}` sets a new one."
             )
-        for batch in Batch.objects.filter(channel="link", status=Batch.Status.OPEN).select_related("study"):
+        for batch in Batch.objects.filter(by_link(), status=Batch.Status.OPEN).select_related("study"):
             self.stdout.write(f"{batch.study}, {batch.label}: {shared_url(batch) or 'by invitation'}")
         self.note("Serving. Press Ctrl-C to stop.")
