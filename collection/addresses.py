@@ -16,7 +16,7 @@ SERVED_AT_FILE = "served_at"
 
 
 def site_url() -> str:
-    """The public address, or else where `reflect serve` last listened."""
+    """Returns the public address, or else where `reflect serve` last listened."""
     served_at = settings.REFLECT_HOME / SERVED_AT_FILE
     return settings.PUBLIC_URL or (served_at.read_text() if served_at.exists() else DEFAULT_URL)
 
@@ -26,7 +26,7 @@ def batch_url(batch: Batch) -> str:
 
 
 def shared_url(batch: Batch) -> str | None:
-    """The link that anyone can use, if the batch has one."""
+    """Returns the link that anyone can use, if the batch has one."""
     has_none = (
         batch.channel_traits.is_published or batch.terms.invite_only or batch.status == Batch.Status.CLOSED
     )

@@ -27,9 +27,8 @@ def facts_of(batch: Batch) -> list[tuple[str, str]]:
     if batch.channel_traits.pays_visits:
         facts.append(("Platform's fee", f"{format_money(batch.unit_fee_cents, batch.currency)} a visit"))
     if batch.platform_reward_cents:
-        facts.append(
-            ("Raised reward", f"{format_money(batch.platform_reward_cents, batch.currency)} a visit")
-        )
+        raised = format_money(batch.platform_reward_cents, batch.currency)
+        facts.append(("Raised reward", f"{raised} a visit"))
     return facts if batch.imported else facts + terms_of(batch.terms)
 
 

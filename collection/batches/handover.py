@@ -80,7 +80,7 @@ class Handover:
         return len(paid_for)
 
     def tasks_affordable(self, batch: Batch) -> int | None:
-        """How many more tasks the batch may pay for, or None for any number."""
+        """Returns how many more tasks the batch may pay for, or None for any number."""
         if not pays_by_the_task(batch):  # A platform's job publishes only what is paid for.
             return None
         task_cents = batch.reward_cents * STAGES[batch.stage].places(self.study)

@@ -65,15 +65,8 @@ def launch(quote: Quote, *, actor: User | None) -> Batch:
     if not batch.fills_gaps:
         STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch.kind).count()))
     offer_waiting_tasks(study.pk, batch.stage)
-    audit.record(
-        study,
-        batch,
-        Decided.LAUNCHED,
-        actor=actor,
-        tasks=quote.tasks,
-        cents=quote.total_cents,
-        currency=batch.currency,
-    )
+    details: audit.Details = {"tasks": quote.tasks, "cents": quote.total_cents, "currency": batch.currency}
+    audit.record(study, batch, Decided.LAUNCHED, actor=actor, **details)
     wake(batch)
     batch.refresh_from_db()
     return batch
@@ -96,9 +89,8 @@ def new_batch(request: BatchRequest, price: Price) -> Batch:
 
 def reopen_places(study: Study, quote: Quote, batch_id: int, actor: User | None) -> Batch:
     batch = Batch.objects.get(pk=batch_id)
-    if [now.total_cents for now in reopening_quotes(study, batch.stage) if now.reopens == batch] != [
-        quote.total_cents
-    ]:
+    totals = [now.total_cents for now in reopening_quotes(study, batch.stage) if now.reopens == batch]
+    if totals != [quote.total_cents]:
         raise ReflectError(
             "The reopened places have changed meanwhile. Nothing was opened; please try again."
         )
@@ -109,9 +101,8 @@ def reopen_places(study: Study, quote: Quote, batch_id: int, actor: User | None)
     make_room(batch.pk, quote.more_room)
     offer_waiting_tasks(study.pk, batch.stage)
     fund_withheld_places(study.pk)
-    audit.record(
-        study, batch, Decided.PLACES_REOPENED, actor=actor, cents=quote.total_cents, currency=batch.currency
-    )
+    details: audit.Details = {"cents": quote.total_cents, "currency": batch.currency}
+    audit.record(study, batch, Decided.PLACES_REOPENED, actor=actor, **details)
     wake(batch)
     batch.refresh_from_db()
     return batch
@@ -122,9 +113,8 @@ def is_overtaken(quote: Quote) -> bool:
     kind = quote.request.kind
     under_way = Task.objects.filter(UNFINISHED, of_kind(kind), stage=kind.stage)
     taken = set(under_way.values_list("dialogue", "adds_to", "part"))
-    too_few = (
-        tasks_launched(kind) > quote.launched_before and len(unoffered_places(kind, 1)) < quote.from_pool
-    )
+    has_grown = tasks_launched(kind) > quote.launched_before
+    too_few = has_grown and len(unoffered_places(kind, 1)) < quote.from_pool
     return too_few or any((task.dialogue_id, task.adds_to_id, task.part) in taken for task in quote.new_tasks)
 
 

@@ -56,7 +56,7 @@ def activity(study: Study, stages: Collection[int]) -> list[Period]:
 
 
 def expected_end(study: Study, remaining: int) -> datetime | None:
-    """When the remaining assignments will be in, at the pace of the last hour or else the last day."""
+    """Estimates when the remaining work will be in, at the pace of the last hour or else the last day."""
     now = timezone.now()
     for window in (timedelta(hours=1), timedelta(days=1)):
         recent = submitted(study).filter(submitted_at__gt=now - window)

@@ -52,10 +52,8 @@ def finished_batches(study: Study) -> QuerySet[Batch]:
 
 def batch_progress(study: Study) -> list[BatchProgress]:
     assignments = Assignment.objects.filter(visit__batch__study=study)
-    counts = {
-        (batch_id, status): count
-        for batch_id, status, count in assignments.values_list("visit__batch", "status").annotate(Count("pk"))
-    }
+    rows = assignments.values_list("visit__batch", "status").annotate(Count("pk"))
+    counts = {(batch_id, status): count for batch_id, status, count in rows}
     free = dict(study.tasks.filter(free_places__gt=0).values_list("batch").annotate(Sum("free_places")))
     lack_money = set(study.tasks.filter(withheld__gt=0).values_list("batch", flat=True))
     upcoming = stage_2_tasks_to_come(study)
@@ -91,7 +89,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
 
 
 def stage_2_tasks_to_come(study: Study) -> Counter[bool]:
-    """Counts them from the Stage 1 work that is on offer or being written, by whether it fills gaps."""
+    """Counts the Stage 1 work that is on offer or being written, by whether it fills gaps."""
     open_tasks = study.tasks.filter(UNFINISHED, ASKS_FOR_INFERENCES, batch__status=Batch.Status.OPEN)
     return Counter(dict(open_tasks.values_list("batch__fills_gaps").annotate(Count("pk"))))
 

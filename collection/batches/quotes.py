@@ -59,11 +59,9 @@ class Quote:
             minutes = price.platform_settings.get("reading_minutes")
             reading = f" and {minutes} min of reading a visit" if minutes else ""
             pace = f"{terms.minutes_per_task} min a task{reading}"
+            reward = self.reopens.reward if self.reopens else self.money(terms.reward_cents)
             rows += [
-                (
-                    "Reward",
-                    f"{self.reopens.reward if self.reopens else self.money(terms.reward_cents)} a task",
-                ),
+                ("Reward", f"{reward} a task"),
                 ("Rewards", f"{self.money(price.units * price.unit_reward_cents)} for {units}{spare}"),
                 ("Fees", self.money(price.units * price.unit_fee_cents)),
                 ("Total", self.money(self.total_cents)),
@@ -120,17 +118,16 @@ def quote_for(
     places = [*pool, *(task.places for task in new_tasks), *[usual_places] * upcoming][:limit]
     if not places and CHANNELS[terms.channel].is_published:
         raise ReflectError(why_nothing_to_launch(request))
-    timed = terms.but(
-        minutes_per_task=terms.minutes_per_task or minutes or usual_minutes(study, request.stage)
-    )
-    price = CHANNELS[terms.channel].price(replace(request, terms=timed), places)
+    minutes = terms.minutes_per_task or minutes or usual_minutes(study, request.stage)
+    timed = replace(request, terms=terms.but(minutes_per_task=minutes))
+    price = CHANNELS[terms.channel].price(timed, places)
     quote = Quote(request, places, price, new_tasks, len(pool), launched_before=launched_before)
     check_money(study, quote)
     return quote
 
 
 def reopening_quotes(study: Study, stage: int) -> list[Quote]:
-    """For each running batch of the stage that lacks the money for places that have reopened."""
+    """Prices the reopened places of each running batch of the stage that lacks the money for them."""
     running = study.batches.filter(stage=stage).exclude(status=Batch.Status.CLOSED).order_by("pk")
     newest_whole, quotes = running.filter(fills_gaps=False).last(), []
     for batch in running.filter(reward_cents__gt=0):
@@ -145,7 +142,7 @@ def reopening_quotes(study: Study, stage: int) -> list[Quote]:
 
 
 def places_to_judge_again(study: Study) -> list[int]:
-    """The places of the Stage 2 tasks that replace those of left-out work, and that no batch waits for."""
+    """Lists the places of Stage 2 tasks that replace left-out work's, and that no batch waits for."""
     kind = TaskKind(study.pk, stages_with(judges=True)[0])
     tasks = study.tasks.filter(stage=kind.stage, gap_number=0)
     launched = tasks.filter(dialogue=OuterRef("dialogue"), withdrawn=False).exclude(UNFINISHED, batch=None)
@@ -168,7 +165,7 @@ def check_money(study: Study, quote: Quote) -> None:
 
 
 def usual_minutes(study: Study, stage: int) -> int:
-    """The median of the study's latest timings, once it has enough of them."""
+    """Estimates a task's time: the median of the study's latest timings, once it has enough of them."""
     done = Assignment.objects.filter(task__study=study, task__stage=stage, status=Assignment.Status.COUNTED)
     seconds = list(done.filter(seconds__gt=0).order_by("-pk").values_list("seconds", flat=True)[:500])
     if len(seconds) < TIMINGS_TO_TRUST:
@@ -191,7 +188,7 @@ def why_nothing_to_launch(request: BatchRequest) -> str:
 
 
 def unoffered_places(kind: TaskKind, places: int) -> list[int]:
-    """For each task, ready or still to come, that no batch has been launched for: the workers it lacks."""
+    """Lists how many workers each task lacks, ready or to come, that no batch has been launched for."""
     alike = batches_with_room().filter(**kind._asdict())
     promised: int = alike.aggregate(room=Sum("room", default=0))["room"]
     ready = waiting_tasks(kind).annotate(lacking=F("places") - F("counted"), later=Value(0), key=F("pk"))

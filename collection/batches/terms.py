@@ -26,9 +26,10 @@ def in_words(value: object) -> str:
 
 
 def own_words(terms: Terms) -> dict[str, tuple[str, object]]:
-    """The label and text of the terms that need more than their value. An empty text hides a term."""
+    """Words the terms that need more than their value, as a label and a text. An empty text hides one."""
     has_grace = terms.reward_cents and not CHANNELS[terms.channel].pays_visits
     grace = f", and {GRACE.seconds // 60} min of grace" if has_grace else ""
+    quota = terms.tasks_per_visit
     record = [
         f"{terms.min_approval_rate}% approval" if terms.min_approval_rate else "",
         f"{terms.min_approved:,} approved" if terms.min_approved else "",
@@ -36,10 +37,7 @@ def own_words(terms: Terms) -> dict[str, tuple[str, object]]:
     return dict.fromkeys(["channel", "reward", "min_approved"], ("", "")) | {  # Other rows give these.
         "hold_minutes": ("Time allowed", f"{terms.hold_minutes} min a task{grace}"),
         "minutes_per_task": ("Usual time", terms.minutes_per_task and f"{terms.minutes_per_task} min a task"),
-        "tasks_per_visit": (
-            "Visit length",
-            terms.tasks_per_visit and count_of(terms.tasks_per_visit, "task"),
-        ),
+        "tasks_per_visit": ("Visit length", quota and count_of(quota, "task")),
         "admit_roster": ("Admits only", terms.admit_roster and f"the roster {terms.admit_roster}"),
         "bar_roster": ("Keeps out", terms.bar_roster and f"the roster {terms.bar_roster}"),
         "fill_gaps": ("Asks for", terms.fill_gaps and "only what filtering left missing"),

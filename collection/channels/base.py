@@ -53,7 +53,7 @@ class BatchRequest:
         return TaskKind(self.study.pk, self.stage, self.terms.fill_gaps, self.round)
 
     def columns(self) -> dict[str, object]:
-        """The fields of a batch that hold its terms: all of them, and the copies that queries need."""
+        """Returns the fields of a batch that hold its terms: all of them, and the copies for queries."""
         return {
             "terms": self.terms,
             "channel": self.terms.channel,
@@ -120,7 +120,7 @@ class Channel(ChannelTraits, ABC):
         return Price(batch.terms, batch.currency, units, batch.unit_reward_cents, batch.unit_minutes)
 
     def warnings(self, terms: Terms) -> list[Note]:
-        """What a researcher should know of these terms before confirming them."""
+        """Says what a researcher should know of these terms before confirming them."""
         return []
 
     def admits_nobody(self, batch: Batch) -> bool:
@@ -128,14 +128,14 @@ class Channel(ChannelTraits, ABC):
         return False
 
     def decline_url(self, batch: Batch) -> str:
-        """Where someone goes who won't or can't take part."""
+        """Returns where someone goes who won't or can't take part."""
         return ""
 
     def frame_ancestors(self) -> list[str]:
         return []
 
     def launch_warning(self) -> str:
-        """What a researcher must know before the channel is even contacted."""
+        """Says what a researcher must know before the channel is even contacted."""
         return ""
 
 
@@ -196,7 +196,7 @@ class Platform(Channel):
     def deliver(self, notice: Notice) -> None: ...
 
     def bonuses_paid(self, visit: Visit) -> list[int]:
-        """The cents of each bonus that the platform shows as paid."""
+        """Lists the cents of each bonus that the platform shows as paid."""
         return []
 
     def messages_since(self, moment: datetime) -> Iterable[Incoming]:

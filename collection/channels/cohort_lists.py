@@ -7,7 +7,6 @@ from collection.channels.errors import UnreadReplies
 from collection.db.process_locks import exclusive
 from collection.models import Assignment, Batch, Study, Visit
 from collection.models.stages import stages_with
-from collection.stages import STAGES
 
 
 def cohort_list_id(study: Study, platform: Platform, stage: int) -> str:
@@ -21,19 +20,17 @@ def cohort_list_id(study: Study, platform: Platform, stage: int) -> str:
 
 def barred_list_id(batch: Batch, platform: Platform) -> str:
     """Returns the id of the other cohort's list, or nothing for a stage that anyone may do."""
-    if not STAGES[batch.stage].has_cohort:
+    if not batch.traits.has_cohort:
         return ""
     other = next(stage for stage in stages_with(has_cohort=True) if stage != batch.stage)
     return cohort_list_id(batch.study, platform, other)
 
 
 def update_cohort_list(batch: Batch, platform: Platform) -> None:
-    if not STAGES[batch.stage].has_cohort:
+    if not batch.traits.has_cohort:
         return
     saw_a_task = Exists(Assignment.objects.filter(visit=OuterRef("pk")))
-    unlisted = batch.visits.filter(saw_a_task, on_cohort_list=False).exclude(
-        state__in=[Visit.State.UNVERIFIED, Visit.State.UNCONFIRMED]
-    )
+    unlisted = batch.visits.filter(saw_a_task, on_cohort_list=False).exclude(state__in=Visit.NOT_VERIFIED)
     unread = UnreadReplies()
     for worker_id in set(unlisted.values_list("worker__platform_id", flat=True)):
         list_id = cohort_list_id(batch.study, platform, batch.stage)

@@ -33,18 +33,15 @@ def invites(batch: Batch) -> signing.Signer:
     return signing.Signer(salt=f"invite to {batch.key}", sep=".")
 
 
-def invite_url(batch: Batch, name: str) -> str:
-    """A link that works only as this person. Blocking them revokes it."""
+def invite(batch: Batch, name: str) -> str:
+    """Returns a link that works only as this person, and keeps their name from anyone who has a plain one.
+
+    Blocking the person revokes the link.
+    """
     if not (0 < len(name) <= MAX_ID_LENGTH and name.isprintable()):
         raise ReflectError(f"A name must be 1 to {MAX_ID_LENGTH} ordinary characters.")
-    return f"{batch_url(batch)}?invite={quote(invites(batch).sign(name), safe='')}"
-
-
-def invite(batch: Batch, name: str) -> str:
-    """Returns the person's link, and keeps their name from anyone who comes by a plain one."""
-    url = invite_url(batch, name)
     reserve_name(batch, name)
-    return url
+    return f"{batch_url(batch)}?invite={quote(invites(batch).sign(name), safe='')}"
 
 
 def reserve_name(batch: Batch, name: str) -> None:
@@ -52,13 +49,13 @@ def reserve_name(batch: Batch, name: str) -> None:
 
 
 def tidied(given: str) -> str:
-    """The id without what a second ? has added to it, in the one form that all its spellings share."""
+    """Returns the id without what a second ? has added to it, in the form that all its spellings share."""
     worker_id = unicodedata.normalize("NFC", re.split(r"\?[\w.-]+=", given, maxsplit=1)[0].strip())
     return worker_id.replace(" ", "+") if EMAIL_WITH_SPACES.fullmatch(worker_id) else worker_id
 
 
 def as_stored(batch: Batch, given: str) -> str:
-    """A worker who is stored under an untidy spelling of their id stays that worker."""
+    """Tidies the id, unless a worker is stored under an untidy spelling of it."""
     worker_id = tidied(given)
     for spelling in dict.fromkeys([given, unicodedata.normalize("NFD", worker_id)]):
         if spelling != worker_id and find_worker(batch.study, spelling):
@@ -83,9 +80,8 @@ def invited(batch: Batch, token: str) -> Arrival:
 
 
 def unusable_id() -> BadArrival:
-    return BadArrival(
-        _("The id in this link must be at most %(limit)s ordinary characters.") % {"limit": MAX_ID_LENGTH}
-    )
+    problem = _("The id in this link must be at most %(limit)s ordinary characters.")
+    return BadArrival(problem % {"limit": MAX_ID_LENGTH})
 
 
 class LinkChannel(Channel):
@@ -138,7 +134,5 @@ class LinkChannel(Channel):
         return [Note(text, "guests", (Remedy("To ask how to pay them instead", ask_payment=None),))]
 
     def price(self, request: BatchRequest, places: list[int]) -> Price:
-        terms = request.terms
-        return Price(
-            terms, request.study.currency, sum(places), terms.reward_cents, terms.minutes_per_task or 1
-        )
+        terms, currency = request.terms, request.study.currency
+        return Price(terms, currency, sum(places), terms.reward_cents, terms.minutes_per_task or 1)

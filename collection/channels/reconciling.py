@@ -22,9 +22,8 @@ def record_submission(
     batch: Batch, worker_id: str, visit_id: str, state: str, hit: Hit | None = None
 ) -> None:
     lock_study(batch.study_id)
-    visit = batch.visits.filter(
-        worker__platform_id__in=spellings(worker_id), platform_id=visit_id, hit=hit
-    ).first()
+    theirs = batch.visits.filter(worker__platform_id__in=spellings(worker_id))
+    visit = theirs.filter(platform_id=visit_id, hit=hit).first()
     if visit is None:
         if state not in AWAITS_PAY_OR_PAID and not (hit and state == State.REJECTED):
             return
@@ -43,7 +42,7 @@ def record_state(visit: Visit, state: str) -> None:
     visit.state = state
     visit.save(update_fields=["state"])  # Each decision below reads the visit again.
     for assignment in visit.assignments.filter(status__in=[Status.PENDING, Status.VOID]):
-        if not STAGES[visit.batch.stage].has_cohort or rejoins_cohort(worker, visit.batch.stage):
+        if not visit.batch.traits.has_cohort or rejoins_cohort(worker, visit.batch.stage):
             count_or_keep_as_surplus(assignment)
         else:
             move(assignment, Status.SURPLUS)
@@ -70,7 +69,7 @@ def record_state(visit: Visit, state: str) -> None:
 
 @transaction.atomic
 def mark_unconfirmed(visit: Visit) -> None:
-    """The platform doesn't know this visit: its ids were forged, or its hand-back never came."""
+    """Voids a visit that the platform doesn't know: its ids were forged, or its hand-back never came."""
     [worker] = lock(study=visit.batch.study_id, workers=visit.worker_id).workers
     visit.refresh_from_db()
     if visit.state != State.UNVERIFIED:
@@ -86,7 +85,7 @@ def mark_unconfirmed(visit: Visit) -> None:
 
 
 def rejoins_cohort(worker: Worker, stage: int) -> bool:
-    """A visit that went unconfirmed gave up its cohort, and the worker may have joined the other since."""
+    """Gives back the cohort that an unconfirmed visit gave up, unless the worker has joined the other."""
     worker.cohort = worker.cohort or stage
     worker.save(update_fields=["cohort"])
     return worker.cohort == stage
@@ -98,16 +97,13 @@ def release_hold(visit: Visit) -> None:
 
 
 def reason_for_attention(visit: Visit) -> str:
-    if visit.state == State.SUBMITTED and not (visit.finished_at or visit.has_met_quota):
-        return Visit.Attention.CUT_SHORT
-    if (
-        visit.state == State.SUBMITTED
-        and not visit.has_met_quota
-        and visit.assignments.filter(submitted_at=None)
-    ):
-        return Visit.Attention.LEFT_UNDONE
     if visit.state == State.SUBMITTED:
-        return visit.attention_code
+        if visit.has_met_quota:
+            return visit.attention_code
+        if not visit.finished_at:
+            return Visit.Attention.CUT_SHORT
+        left_undone = visit.assignments.filter(submitted_at=None)
+        return Visit.Attention.LEFT_UNDONE if left_undone else visit.attention_code
     if visit.state != State.APPROVED and visit.assignments.filter(status=Status.COUNTED).exists():
         return Visit.Attention.UNPAID
     return ""

@@ -23,7 +23,7 @@ class Outcome:
         return bool(self.data.get("complete", True))
 
     def as_data(self) -> dict[str, Any]:
-        """The outcome as `--json` prints it."""
+        """Returns the outcome as `--json` prints it."""
         notes = [{"code": each.code, "text": each.text} for each in self.notes if each.text]
         return self.data | {"code": self.code if self.is_complete else "incomplete", "notes": notes}
 

@@ -124,13 +124,13 @@ class Dialogue(models.Model):
         return next((name for name in nearest if name != speaking), RESPONDER)
 
     def speaker_at(self, turn: int) -> str:
-        """Who speaks that turn or, past the end, would."""
+        """Names who speaks that turn or, past the end, would."""
         if turn > len(self.turns):
             return self.responder_after(len(self.turns))
         return str(self.speakers[turn - 1]) if self.speakers else self.responder_after(turn - 1)
 
     def replied_turns(self) -> list[int]:
-        """The numbers of the turns that the responder, if there is one, or else someone else, replies to."""
+        """Lists the turns that the responder, if there is one, or else someone else, replies to."""
         if not self.speakers:
             return list(range(1, len(self.turns), 2))
         return [

@@ -18,6 +18,7 @@ class Outgoing(models.Model):
         REFUSED = "refused"
         CANCELLED = "cancelled"
 
+    ON_ITS_WAY = [State.DUE, State.SENDING]
     IN_DOUBT = [State.UNKNOWN, State.REFUSED]
 
     state = models.CharField(max_length=10, choices=State, default=State.DUE, db_index=True)

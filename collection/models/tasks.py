@@ -9,12 +9,7 @@ from collection.models.channel_traits import LINK, TRAITS, ChannelTraits
 from collection.models.dialogues import Dialogue
 from collection.models.rosters import Roster
 from collection.models.stages import REGISTERED, StageTraits, stage_choices
-from collection.models.studies import (
-    Question,
-    Study,
-    Wording,
-    new_key,
-)
+from collection.models.studies import Question, Study, Wording, new_key
 from collection.models.terms import Terms, TermsField
 
 UNFINISHED = Q(counted__lt=F("places"), withdrawn=False)
@@ -131,7 +126,7 @@ class Batch(Remembering, models.Model):
         return "loaded" if self.imported else self.channel
 
     def reward_for(self, tasks: int) -> int:
-        """The cents that this many tasks earn. A share of a visit's changed reward is rounded up."""
+        """Returns the cents that this many tasks earn. A share of a visit's changed reward is rounded up."""
         if self.platform_reward_cents:
             return -(-self.platform_reward_cents * tasks // self.tasks_per_unit)
         return self.reward_cents * tasks
@@ -267,7 +262,7 @@ class Task(models.Model):
 
     @property
     def shown_work_id(self) -> int:
-        """The Stage 1 assignment whose inferences it shows, or 0."""
+        """The Stage 1 assignment whose inferences the task shows, or 0."""
         return (self.adds_to or self).source_id or 0
 
     def asks(self, question: Question) -> bool:

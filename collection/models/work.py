@@ -112,6 +112,7 @@ class Visit(models.Model):
         ABANDONED = "abandoned", "Timed out"
         RETURNED = "returned", "Returned, which withdraws its work"
 
+    NOT_VERIFIED = [State.UNVERIFIED, State.UNCONFIRMED]
     ENDED_UNPAID = [State.REJECTED, State.ABANDONED, State.RETURNED]
 
     class Attention(models.TextChoices):
@@ -174,13 +175,18 @@ class Visit(models.Model):
 
     @property
     def is_verified(self) -> bool:
-        return self.state not in {self.State.UNVERIFIED, self.State.UNCONFIRMED}
+        return self.state not in self.NOT_VERIFIED
 
     @property
     def is_live(self) -> bool:
         # MTurk gives the same ids again to a worker who accepts a HIT that they let run out.
         may_return = self.state == self.State.UNCONFIRMED and self.hit_id is not None
         return may_return or self.state in {self.State.UNVERIFIED, self.State.WORKING}
+
+    @property
+    def earned_cents(self) -> int:
+        """What a platform's visit has earned: all of its reward once finished, or else its tasks' share."""
+        return self.batch.unit_reward_cents if self.finished_at else self.batch.reward_for(self.tasks_done)
 
     @property
     def has_met_quota(self) -> bool:
@@ -283,7 +289,7 @@ class Assignment(models.Model):
 
     @property
     def is_open(self) -> bool:
-        """Whether it is neither submitted nor returned. Its time may have run out."""
+        """Whether the assignment is neither submitted nor returned. Its time may have run out."""
         return self.status in {self.Status.HELD, self.Status.EXPIRED}
 
     @property

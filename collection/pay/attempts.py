@@ -1,4 +1,4 @@
-"""The marks around a call that must not be made twice."""
+"""Records a payment call before and after it is sent, so that a crash can't repeat it."""
 
 from django.utils import timezone
 
@@ -13,7 +13,7 @@ class CalledOff(Exception):
 
 def mark_sending(row: Payment | Notice) -> None:
     row.first_sent_at = row.first_sent_at or timezone.now()
-    unsent = type(row).objects.filter(pk=row.pk, state__in=[State.DUE, State.SENDING])
+    unsent = type(row).objects.filter(pk=row.pk, state__in=row.ON_ITS_WAY)
     if not unsent.update(state=State.SENDING, first_sent_at=row.first_sent_at):
         raise CalledOff
     row.state = State.SENDING
@@ -25,5 +25,5 @@ def mark(row: Payment | Notice, state: str, error: str = "") -> None:
 
 
 def paid_alike(payment: Payment) -> int:
-    """How many bonuses of this amount the ledger shows as paid for the visit."""
+    """Counts the bonuses of this amount that the ledger shows as paid for the visit."""
     return payment.visit.payments.filter(kind=payment.kind, cents=payment.cents, state=State.DONE).count()

@@ -20,6 +20,7 @@ from collection.places import grouped_by_count, offer_withheld
 from collection.stages import STAGES
 
 NOT_SPENT = [Payment.State.CANCELLED, Payment.State.REFUSED]
+STANDING_BONUS = Q(kind=Payment.Kind.BONUS) & ~Q(state__in=NOT_SPENT)
 OVER_BUDGET = "More places are needed than the confirmed total pays for."
 PAID_BY_THE_TASK = Q(by_link("batch"), batch__reward_cents__gt=0)
 
@@ -29,18 +30,17 @@ def pays_by_the_task(batch: Batch) -> bool:
 
 
 def units_under_way(batches: list[Batch]) -> Counter[int]:
-    """For each batch, the tasks or visits that it owes, or may come to owe without offering more."""
+    """Counts the tasks or visits that each batch owes, or may come to owe without offering more."""
     links = [batch for batch in batches if not batch.channel_traits.pays_visits]
     platforms = [batch for batch in batches if batch.channel_traits.pays_visits]
     offered = Task.objects.filter(UNFINISHED, batch__in=links).values_list("batch")
     # As a join, this would make SQLite read all of the batches' work to find the few holds.
     work = Assignment.objects.filter(Exists(Visit.objects.filter(pk=OuterRef("visit"), batch__in=links)))
-    held_elsewhere = work.filter(
-        Q(task__batch=None) | ~Q(task__batch=F("visit__batch")), status=Assignment.Status.HELD
-    )
-    is_owed = Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED]) | Q(
-        payments__kind=Payment.Kind.REWARD, payments__state__in=[Payment.State.DUE, Payment.State.SENDING]
-    )
+    is_elsewhere = Q(task__batch=None) | ~Q(task__batch=F("visit__batch"))
+    held_elsewhere = work.filter(is_elsewhere, status=Assignment.Status.HELD)
+    is_approved = Q(payments__kind=Payment.Kind.REWARD, payments__state__in=Payment.ON_ITS_WAY)
+    is_owed = Q(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED]) | is_approved
+    owed = Visit.objects.filter(is_owed, batch__in=platforms)
     units: Counter[int] = Counter()
     # Work moves from the first of these to the last. Read in this order, none is missed as it moves.
     for counts in (
@@ -48,16 +48,19 @@ def units_under_way(batches: list[Batch]) -> Counter[int]:
         offered.annotate(units=Sum(F("places") - F("counted") - F("withheld"))),
         held_elsewhere.values_list("visit__batch").annotate(Count("pk")),
         Visit.objects.filter(batch__in=links).values_list("batch").annotate(Sum("tasks_done")),
-        Visit.objects.filter(is_owed, batch__in=platforms)
-        .values_list("batch")
-        .annotate(Count("pk", distinct=True)),
+        owed.values_list("batch").annotate(Count("pk", distinct=True)),
     ):
         units.update(dict(counts))
     return units
 
 
+def visits_taken(batch: Batch) -> int:
+    """Counts the visits that hold one of a platform batch's paid places."""
+    return batch.visits.exclude(state__in=[*Visit.ENDED_UNPAID, Visit.State.UNCONFIRMED]).count()
+
+
 def commitments(study: Study) -> dict[int, int]:
-    """The cents that each paid batch has committed, fees included."""
+    """Works out the cents that each paid batch has committed, fees included."""
     batches = list(study.batches.filter(reward_cents__gt=0))
     units, cents = units_under_way(batches), {}
     for batch in batches:
@@ -71,15 +74,14 @@ def commitments(study: Study) -> dict[int, int]:
 
 
 def committed_cents(study: Study) -> int:
-    """Everything spent, owed or on offer, fees included."""
-    bonuses = Payment.objects.filter(visit__batch__study=study, kind=Payment.Kind.BONUS)
-    cost = Sum(F("cents") + F("fee_cents"), default=0)
-    on_bonuses: int = bonuses.exclude(state__in=NOT_SPENT).aggregate(cost=cost)["cost"]
+    """Sums everything spent, owed or on offer, fees included."""
+    bonuses = Payment.objects.filter(STANDING_BONUS, visit__batch__study=study)
+    on_bonuses: int = bonuses.aggregate(cost=Sum(F("cents") + F("fee_cents"), default=0))["cost"]
     return sum(commitments(study).values()) + on_bonuses
 
 
 def spare_cents(study: Study, batch: Batch) -> int:
-    """What a paid link batch may still spend: the rest of the budget, or else of its confirmed total."""
+    """Returns what a paid link batch may still spend: the rest of the budget, or else of its own total."""
     if study.budget_cents is None:
         return batch.committed_cents - commitments(study)[batch.pk]
     return study.budget_cents - committed_cents(study)
@@ -114,14 +116,12 @@ def reserve(batch: Batch, total_cents: int) -> bool:
 def note_shortfall(batch: Batch, needed_cents: int) -> str:
     """Records what a platform batch needs and wasn't allowed. Returns the warning, if there is one."""
     lacks_cents = max(0, needed_cents - batch.committed_cents)
-    if lacks_cents != batch.lacks_cents:
-        batch.lacks_cents = lacks_cents
-        batch.save(update_fields=["lacks_cents"])
+    batch.remember(lacks_cents=lacks_cents)
     return OVER_BUDGET if lacks_cents else ""
 
 
 def release_unspent(batch: Batch) -> None:
-    """From now on, the closed batch commits only what it owes."""
+    """Marks a closed batch as ended, after which it commits only what it owes."""
     Batch.objects.filter(pk=batch.pk, status=Batch.Status.CLOSED).update(ended=True)
 
 

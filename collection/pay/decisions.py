@@ -12,12 +12,11 @@ from collection.lib.errors import ReflectError
 from collection.lib.languages import speaking
 from collection.models import Batch, Decided, Feedback, Job, Notice, Payment, Payout, Study, Visit
 from collection.models.channel_traits import ChannelTraits
-from collection.pay.budget import require_within_budget
+from collection.pay.budget import require_within_budget, visits_taken
 from collection.studies import audit
 from collection.wakeups import wake
 
 State = Payment.State
-ON_ITS_WAY = [State.DUE, State.SENDING]
 
 
 def paying_platform(visit: Visit) -> ChannelTraits:
@@ -38,10 +37,9 @@ def conclude(visit: Visit, action: Decided, actor: User | None, reason: str = ""
 
 
 def is_decided(visit: Visit) -> bool:
-    approving = visit.payments.filter(kind=Payment.Kind.REWARD, state__in=[*ON_ITS_WAY, State.DONE])
-    return (
-        approving.exists() or visit.notices.filter(kind=Notice.Kind.REJECTION, state__in=ON_ITS_WAY).exists()
-    )
+    approving = visit.payments.filter(kind=Payment.Kind.REWARD, state__in=[*Payment.ON_ITS_WAY, State.DONE])
+    rejecting = visit.notices.filter(kind=Notice.Kind.REJECTION, state__in=Notice.ON_ITS_WAY)
+    return approving.exists() or rejecting.exists()
 
 
 @transaction.atomic
@@ -74,11 +72,10 @@ def is_unpaid_after_time_out(visit: Visit) -> bool:
 
 def pay_after_time_out(visit: Visit, actor: User | None) -> None:
     """Pays a timed-out visit's reward as a bonus, since the platform's API may not approve it."""
-    batch = Batch.objects.get(pk=visit.batch_id)
-    cents = batch.unit_reward_cents if visit.finished_at else batch.reward_for(visit.tasks_done)
+    batch = visit.batch = Batch.objects.get(pk=visit.batch_id)
+    cents = visit.earned_cents
     # The money that the batch was allowed for this place pays for it, unless someone else has taken it.
-    taken = batch.visits.exclude(state__in=[*Visit.ENDED_UNPAID, Visit.State.UNCONFIRMED]).count()
-    spare = max(0, batch.committed_cents - taken * batch.unit_cost_cents)
+    spare = max(0, batch.committed_cents - visits_taken(batch) * batch.unit_cost_cents)
     batch.committed_cents -= min(spare, cents + batch.channel_traits.bonus_fee(batch, cents))
     batch.save(update_fields=["committed_cents"])
     with speaking(batch.study.language):
@@ -111,7 +108,7 @@ def approve_when_due(batch: Batch) -> None:
 
 
 @transaction.atomic
-def refuse_pay(visit: Visit, *, actor: User | None, feedback: str, category: str = "") -> None:
+def refuse_pay(visit: Visit, *, actor: User | None, feedback: str, category: str) -> None:
     paying_platform(visit).check_text(visit, Notice.Kind.REJECTION, feedback, category)
     lock_visit(visit)
     if is_decided(visit) or visit.state != Visit.State.SUBMITTED:
@@ -207,8 +204,8 @@ def resolve_payment(payment: Payment, new_state: str, *, actor: User | None) -> 
     row = Payment.objects.filter(pk=payment.pk, state__in=allowed)
     if not row.update(state=new_state, error=""):
         raise ReflectError(f"{payment} is {payment.get_state_display().lower()}, so it stays as it is.")
-    details = {"kind": payment.kind, "cents": payment.cents, "currency": payment.currency, "state": new_state}
-    audit.record_all(study, [(payment.visit, details)], Decided.PAYMENT_RESOLVED, actor=actor)
+    details: audit.Details = {"kind": payment.kind, "cents": payment.cents, "currency": payment.currency}
+    audit.record(study, payment.visit, Decided.PAYMENT_RESOLVED, actor=actor, **details, state=new_state)
     wake(payment.visit.batch)
 
 

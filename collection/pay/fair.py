@@ -16,7 +16,7 @@ from collection.lib.languages import local_money, speaking
 from collection.models import Assignment, Batch, Payment, Study, Visit, Worker
 from collection.models.channel_traits import by_link
 from collection.models.studies import new_key
-from collection.pay.budget import NOT_SPENT, require_within_budget
+from collection.pay.budget import NOT_SPENT, STANDING_BONUS, require_within_budget
 from collection.pay.decisions import grant_bonuses
 
 # A task counts for at most this many times its worker's median, or this many seconds if that is more.
@@ -64,7 +64,7 @@ class Earnings:
         return per_hour(self.cents, self.paid_seconds)
 
     def shortfall_cents(self, target_hourly_cents: int) -> int:
-        """Leaves out unpaid work, or a top-up would undo the decision not to pay for it."""
+        """Returns what paid work lacks of the target. A top-up for unpaid work would undo its rejection."""
         return max(0, -(-self.paid_seconds * target_hourly_cents // 3600) - self.cents)
 
 
@@ -75,17 +75,12 @@ def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = No
     if worker_ids is not None:
         visits = visits.filter(worker__in=worker_ids)
     after_time_out = Payment.objects.filter(visit__state=Visit.State.ABANDONED).exclude(state__in=NOT_SPENT)
-    unpaid = (
-        visits.filter(state__in=UNPAID)
-        .exclude(by_link("batch"))
-        .exclude(pk__in=after_time_out.values("visit"))
-    )
-    unpaid_ids = set(unpaid.values_list("pk", flat=True))
+    unpaid = visits.filter(state__in=UNPAID).exclude(by_link("batch"))
+    unpaid_ids = set(unpaid.exclude(pk__in=after_time_out.values("visit")).values_list("pk", flat=True))
 
     earned: dict[int, Earnings] = defaultdict(Earnings)
-    for pk, worker_id, batch_id, tasks, state in visits.order_by("pk").values_list(
-        "pk", "worker", "batch", "tasks_done", "state"
-    ):
+    rows = visits.order_by("pk").values_list("pk", "worker", "batch", "tasks_done", "state")
+    for pk, worker_id, batch_id, tasks, state in rows:
         batch, own = by_id[batch_id], earned[worker_id]
         if pk in unpaid_ids:
             continue
@@ -96,9 +91,7 @@ def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = No
     for worker_id, visit_id, seconds in work.values_list("worker", "visit", "seconds"):
         own = earned[worker_id]
         (own.unpaid_tasks if visit_id in unpaid_ids else own.paid_tasks).append(seconds)
-    bonuses = Payment.objects.filter(visit__batch__in=by_id, kind=Payment.Kind.BONUS).exclude(
-        state__in=NOT_SPENT
-    )
+    bonuses = Payment.objects.filter(STANDING_BONUS, visit__batch__in=by_id)
     for worker_id, cents in bonuses.values_list("visit__worker").annotate(Sum("cents")):
         if worker_id in earned:  # A bonus counts even if its own visit was later rejected.
             earned[worker_id].cents += cents
@@ -114,7 +107,7 @@ class TopUp:
 
 
 def top_ups(study: Study) -> list[TopUp]:
-    """The shortfalls of workers whose work is in the data set, largest first."""
+    """Lists the shortfalls of workers whose work is in the data set, largest first."""
     earned = earnings(list(study.batches.all()))
     found = []
     for worker in study.workers.filter(excluded=False):
@@ -140,9 +133,8 @@ def pay_top_ups(study: Study, confirmed_cents: int, *, actor: User | None) -> in
         )
     require_within_budget(study, confirmed_cents)
     # A refused top-up is part of these shortfalls, so it must not be sent again as well.
-    Payment.objects.filter(visit__batch__study=study, is_top_up=True, state=Payment.State.REFUSED).update(
-        state=Payment.State.CANCELLED, error="A later round of top-ups took its place."
-    )
+    refused = Payment.objects.filter(visit__batch__study=study, is_top_up=True, state=Payment.State.REFUSED)
+    refused.update(state=Payment.State.CANCELLED, error="A later round of top-ups took its place.")
     with speaking(study.language):
         target = local_money(study.target_hourly_cents, study.currency)
         reason = _("To bring your pay up to %(amount)s an hour.") % {"amount": target}

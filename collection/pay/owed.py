@@ -8,7 +8,7 @@ from django.db.models import F, Q, QuerySet, Sum
 
 from collection.models import Payment, Study, Visit, Worker
 from collection.models.channel_traits import by_link
-from collection.pay.budget import NOT_SPENT
+from collection.pay.budget import NOT_SPENT, STANDING_BONUS
 
 
 @dataclass
@@ -58,7 +58,7 @@ def owed_cents(study: Study) -> int:
     visits = link_visits(study)
     earned: int = visits.aggregate(cents=Sum(F("tasks_done") * F("batch__reward_cents"), default=0))["cents"]
     ledger: dict[str, int] = Payment.objects.filter(visit__in=visits.order_by()).aggregate(
-        bonuses=Sum("cents", filter=Q(kind=Payment.Kind.BONUS) & ~Q(state__in=NOT_SPENT), default=0),
+        bonuses=Sum("cents", filter=STANDING_BONUS, default=0),
         paid=Sum("cents", filter=Q(state=Payment.State.DONE), default=0),
     )
     return earned + ledger["bonuses"] - ledger["paid"]

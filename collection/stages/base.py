@@ -180,7 +180,7 @@ class Stage(StageTraits):
         )
 
     def listing(self, study: Study) -> tuple[str, str]:
-        """The title and summary that a platform shows, in the study's language."""
+        """Returns the title and summary that a platform shows, in the study's language."""
         with speaking(study.language):
             return str(self.title), str(self.summary)
 
@@ -191,15 +191,15 @@ class Stage(StageTraits):
         return form
 
     def planted_percent(self, study: Study, round_number: int | None) -> int:
-        """How many tasks in a hundred may show a planted check."""
+        """Returns how many tasks in a hundred may show a planted check."""
         return 0
 
     def check_for(self, task: Task, visit: Visit) -> int | None:
-        """The planted check that the visit's next task shows, if any."""
+        """Picks the planted check that the visit's next task shows, if any."""
         return None
 
     def choices_beside(self, work: Collection[int]) -> Iterable[Choice]:
-        """The choices in these assignments, and all that others made on the same items."""
+        """Lists the choices in these assignments, and all that others made on the same items."""
         return ()
 
     def form_in(self, batch: Batch) -> type[TaskForm]:
@@ -219,7 +219,7 @@ class Stage(StageTraits):
         """Runs after a decision has taken answers out of the data set, or put them back."""
 
     def sources_of_tasks_to_come(self, kind: TaskKind) -> QuerySet[Any]:
-        """A row for each task of this kind that is sure to exist later, and doesn't yet."""
+        """Finds a row for each task of this kind that is sure to exist later, and doesn't yet."""
         if not kind.fills_gaps:
             return dialogues_without_task(kind.study_id, self.number)
         follower = Task.objects.filter(
@@ -237,7 +237,7 @@ class Stage(StageTraits):
         return self.form_class(task)
 
     def places(self, study: Study) -> int:
-        """How many different workers each task wants."""
+        """Returns how many different workers each task wants."""
         return 1
 
     def prepare_tasks(self, study: Study, count: int) -> None:

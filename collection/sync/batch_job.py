@@ -88,7 +88,7 @@ def reconcile(batch: Batch, platform: Platform) -> None:
     """Catches up on the bonuses and roster edits that the platform knows and a restored backup doesn't."""
     batch.platform_state.remember(groups_hash="")
     unread = UnreadReplies()
-    for visit in batch.visits.exclude(state__in=[Visit.State.UNVERIFIED, Visit.State.UNCONFIRMED]):
+    for visit in batch.visits.exclude(state__in=Visit.NOT_VERIFIED):
         with unread:
             record_bonuses(visit, platform.bonuses_paid(visit))
     unread.raise_any()

@@ -33,11 +33,11 @@ FAILURES_THAT_MEAN_AN_OUTAGE = 3
 
 
 def unsent_payments(batch: Batch) -> QuerySet[Payment]:
-    return Payment.objects.filter(visit__batch=batch, state__in=[State.DUE, State.SENDING])
+    return Payment.objects.filter(visit__batch=batch, state__in=Payment.ON_ITS_WAY)
 
 
 def unsent_notices(batch: Batch) -> QuerySet[Notice]:
-    return Notice.objects.filter(visit__batch=batch, state__in=[State.DUE, State.SENDING])
+    return Notice.objects.filter(visit__batch=batch, state__in=Notice.ON_ITS_WAY)
 
 
 def has_open_business(batch: Batch) -> bool:

@@ -61,11 +61,8 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     # People with ids may share a browser, but a guest may be anyone.
     guests = guests_in(request, batch.study)
     guest_ids = [each for each in (guests.current, *guests.others) if each]
-    if (
-        guest_ids
-        and not batch.channel_traits.recruits
-        and has_another_role(batch, batch.study.workers.filter(platform_id__in=guest_ids))
-    ):
+    may_be_a_guest = guest_ids and not batch.channel_traits.recruits
+    if may_be_a_guest and has_another_role(batch, batch.study.workers.filter(platform_id__in=guest_ids)):
         return refusal_page(request, batch, arrival, worker, Refusal.SHARED_BROWSER)
     return admit(request, batch, arrival, worker)
 

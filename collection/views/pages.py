@@ -35,7 +35,7 @@ View = Callable[..., HttpResponse]
 
 
 def worker_view(view: View) -> View:
-    """No cookie carries authority here, so there is no CSRF to guard against; the address does."""
+    """Adds workers' error pages and headers. The address authorises a request, so there is no CSRF check."""
 
     @csrf_exempt
     @xframe_options_exempt
@@ -73,7 +73,7 @@ def content_security_policy() -> str:
 
 
 def speak(batch: Batch) -> None:
-    """The rest of this request is in the study's language."""
+    """Puts the rest of this request in the study's language."""
     translation.activate(django_code(batch.study.language))
 
 
@@ -81,9 +81,8 @@ def page(template: str, batch: Batch, **context: Any) -> HttpResponse:
     channel, worker = CHANNELS[batch.channel], context.get("worker")
     # An erased guest's id is no longer in their row, so the view may name it.
     if guest_id := context.setdefault("guest_id", worker and worker.is_guest and worker.platform_id):
-        context["not_you_path"] = reverse(
-            "work:not_you", args=[batch.key, guest_token(batch.study, guest_id)]
-        )
+        token = guest_token(batch.study, guest_id)
+        context["not_you_path"] = reverse("work:not_you", args=[batch.key, token])
     context |= {
         "grace_minutes": GRACE.seconds // 60 if pays_by_the_task(batch) else 0,
         "batch": batch,
@@ -108,15 +107,13 @@ class Tally(NamedTuple):
 
 
 def link_tally(worker: Worker) -> Tally:
-    """All that the worker has done and earned in the study through links, as the pay sheet counts it."""
+    """Sums all that the worker has done and earned in the study through links, as the pay sheet does."""
     account = account_of(worker)
     return Tally(account.tasks, account.earned + account.bonuses)
 
 
 def tally_for(visit: Visit) -> Tally:
-    """A platform pays each visit by itself, so there the tally is the visit's."""
-    batch = visit.batch
-    if not batch.channel_traits.pays_visits:
-        return link_tally(visit.worker)
-    cents = batch.unit_reward_cents if visit.finished_at else batch.reward_for(visit.tasks_done)
-    return Tally(visit.tasks_done, cents)
+    """Returns the tally to show. A platform pays each visit by itself, so there it is the visit's."""
+    if visit.batch.channel_traits.pays_visits:
+        return Tally(visit.tasks_done, visit.earned_cents)
+    return link_tally(visit.worker)

@@ -1,5 +1,7 @@
 """An assignment's life after the claim: holding, submitting, counting and lapsing."""
 
+from datetime import datetime
+
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -164,10 +166,15 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     return True
 
 
+def add_time_spent(assignment: Assignment, until: datetime) -> None:
+    """Adds the present hold's seconds to the assignment's, up to the end of its grace period."""
+    spent = min(until, assignment.expires_at + GRACE) - assignment.started_at
+    assignment.seconds += max(0, round(spent.total_seconds()))
+
+
 def stop_the_clock(assignment: Assignment) -> None:
     assignment.submitted_at, assignment.draft, assignment.draft_times = timezone.now(), {}, {}
-    spent = min(assignment.submitted_at, assignment.expires_at + GRACE) - assignment.started_at
-    assignment.seconds += max(0, round(spent.total_seconds()))
+    add_time_spent(assignment, assignment.submitted_at)
 
 
 @transaction.atomic

@@ -9,11 +9,10 @@ from collection.db.locks import require_lock
 from collection.db.prepared import first, save
 from collection.db.queries import earlier_hold, holds_of
 from collection.models import Assignment, Task, Visit, Worker
-from collection.models.work import GRACE
 from collection.pay.budget import pays_by_the_task
 from collection.stages import STAGES
 from collection.stages.base import Stage
-from collection.work.assignments import expire_holds, give_up, lock_progress, move
+from collection.work.assignments import add_time_spent, expire_holds, give_up, lock_progress, move
 from collection.work.eligibility import TaskSearch
 from collection.work.flood_limits import is_at_flood_limit
 from collection.work.lapsing import free_place, hold_to_free
@@ -108,8 +107,7 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
 def restart_the_clock(assignment: Assignment) -> None:
     batch = assignment.visit.batch
     if assignment.draft:
-        stopped_at = min(timezone.now(), assignment.expires_at + GRACE)
-        assignment.seconds += max(0, round((stopped_at - assignment.started_at).total_seconds()))
+        add_time_spent(assignment, timezone.now())
     assignment.started_at = timezone.now()
     assignment.expires_at = assignment.started_at + timedelta(minutes=batch.terms.hold_minutes)
     assignment.keeps_pay = pays_by_the_task(batch)

@@ -7,7 +7,6 @@ from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from collection.models import Assignment, Batch, Hit, RosterMember, Visit, Worker
-from collection.stages import STAGES
 from collection.tasks.offering import more_to_come
 from collection.work.eligibility import TaskSearch, has_worked_on
 from collection.work.flood_limits import is_at_flood_limit
@@ -111,16 +110,12 @@ def barred(batch: Batch, worker: Worker | None) -> Refusal | None:
     if batch.status == Batch.Status.CLOSED:
         return Refusal.CLOSED
     # A platform's participant was recruited for a whole visit, so only their arrival is checked.
-    if (
-        worker
-        and not batch.channel_traits.recruits
-        and (refusal := barred_by_roster(batch, worker.platform_id))
-    ):
-        return refusal
     # Pausing on a platform stops the recruiting. Those already recruited can finish.
-    return (
-        Refusal.PAUSED if batch.status == Batch.Status.PAUSED and not batch.channel_traits.recruits else None
-    )
+    if batch.channel_traits.recruits:
+        return None
+    if worker and (refusal := barred_by_roster(batch, worker.platform_id)):
+        return refusal
+    return Refusal.PAUSED if batch.status == Batch.Status.PAUSED else None
 
 
 def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
@@ -132,8 +127,7 @@ def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
         return Refusal.BLOCKED
     if worker.failed_checks >= CHECK_TRIES:
         return Refusal.FAILED_CHECK
-    in_other_cohort = STAGES[batch.stage].has_cohort and worker.cohort not in {None, batch.stage}
-    if in_other_cohort:
+    if batch.traits.has_cohort and has_another_role(batch, [worker]):
         return Refusal.OTHER_COHORT
     return Refusal.SUSPENDED if worker.held_back else None
 
@@ -147,24 +141,21 @@ def barred_by_roster(batch: Batch, platform_id: str) -> Refusal | None:
     def is_on(roster_id: int) -> bool:
         return with_id_in_any_case(RosterMember.objects.filter(roster=roster_id), platform_id).exists()
 
-    lacks_a_place = batch.admit_roster_id and not is_on(batch.admit_roster_id)
-    return (
-        Refusal.NOT_LISTED if lacks_a_place or (batch.bar_roster_id and is_on(batch.bar_roster_id)) else None
-    )
+    if batch.admit_roster_id and not is_on(batch.admit_roster_id):
+        return Refusal.NOT_LISTED
+    return Refusal.NOT_LISTED if batch.bar_roster_id and is_on(batch.bar_roster_id) else None
 
 
 def refusal_for_hit(hit: Hit, worker: Worker | None) -> Refusal | None:
-    """Whoever accepted a HIT may do it, even after its batch has closed."""
+    """Finds why a worker may not do a HIT. Whoever accepted one may do it, even after its batch closed."""
     if refusal := barred_person(hit.batch, worker):
         return refusal
     if worker is None:
         return None
     if has_worked_on(hit.task, hit.batch, worker):
         return Refusal.OWN_DIALOGUE
-    done = worker.assignments.filter(
-        first_task=hit.task.first_task_id, status__in=[Status.COUNTED, Status.EXCLUDED]
-    )
-    return Refusal.NONE_LEFT if done.exists() else None
+    done = worker.assignments.filter(status__in=[Status.COUNTED, Status.EXCLUDED])
+    return Refusal.NONE_LEFT if done.filter(first_task=hit.task.first_task_id).exists() else None
 
 
 def refusal_in(visit: Visit, *, also_returned: bool = False) -> Refusal | None:
@@ -176,15 +167,14 @@ def refusal_in(visit: Visit, *, also_returned: bool = False) -> Refusal | None:
     is_recruit = visit.batch.channel_traits.recruits and not visit.tasks_done
     if is_recruit and (refusal := barred_by_roster(visit.batch, visit.worker.platform_id)):
         return refusal
-    return refusal_for(
-        visit.batch, visit.worker, visit.network, is_new=not visit.tasks_done, also_returned=also_returned
-    )
+    is_new = not visit.tasks_done
+    return refusal_for(visit.batch, visit.worker, visit.network, is_new=is_new, also_returned=also_returned)
 
 
 def refusal_for(
     batch: Batch, worker: Worker | None, network: str, *, is_new: bool, also_returned: bool = False
 ) -> Refusal | None:
-    """Why a claim would find nothing, or None if it would find a task. Changes nothing."""
+    """Finds why a claim would get nothing, or returns None if it would get a task. It changes nothing."""
     if refusal := barred(batch, worker):
         return refusal
     search = TaskSearch.of(batch, worker, also_returned=also_returned)

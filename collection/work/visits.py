@@ -21,41 +21,33 @@ def find_visit(batch: Batch, worker: Worker | None, arrival: Arrival) -> Visit |
     if worker is None:
         return None
     hit_id = arrival.hit.pk if arrival.hit else None
-    visit = first(
-        [each for each in visits_under(batch.pk, worker.pk, arrival.visit_id) if each.hit_id == hit_id]
-    )
+    visits = visits_under(batch.pk, worker.pk, arrival.visit_id)
+    visit = first([each for each in visits if each.hit_id == hit_id])
     if visit:
         visit.batch, visit.worker = batch, worker
     return visit
 
 
 def has_consented_before(batch: Batch, worker: Worker | None) -> bool:
-    """Spares someone who does many HITs the same page each time. A forger's consent doesn't count."""
-    confirmed = [Visit.State.SUBMITTED, Visit.State.APPROVED]
-    return (
-        worker is not None
-        and batch.visits.filter(worker=worker, state__in=confirmed, tasks_done__gt=0).exists()
-    )
-
-
-def note_consent(worker: Worker, batch: Batch) -> None:
-    [worker.consent] = latest_wording(batch.study_id, Wording.Kind.CONSENT)
-    worker.consented_at = timezone.now()
+    """Whether the worker consented in a confirmed visit, so needn't in each HIT. A forger's doesn't count."""
+    confirmed = batch.visits.filter(state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED])
+    return worker is not None and confirmed.filter(worker=worker, tasks_done__gt=0).exists()
 
 
 def enrol(batch: Batch, arrival: Arrival, *, consented: bool = True) -> Worker:
-    """Returns the worker, locked."""
+    """Finds or stores the worker, notes their consent, and returns them locked."""
     worker = lock_worker(worker_with_id(batch.study, arrival.worker_id).pk)
     if consented and worker.consent_id is None:
-        note_consent(worker, batch)
+        [worker.consent] = latest_wording(batch.study_id, Wording.Kind.CONSENT)
+        worker.consented_at = timezone.now()
         save(worker, ("consent", "consented_at"))
     return worker
 
 
 @transaction.atomic
-def record_failed_check(batch: Batch, arrival: Arrival, attempt_hash: str = "") -> Worker:
+def record_failed_check(batch: Batch, arrival: Arrival, attempt_hash: str) -> Worker:
     worker = enrol(batch, arrival)
-    if not attempt_hash or attempt_hash != worker.last_failed_check:
+    if attempt_hash != worker.last_failed_check:
         worker.failed_checks, worker.last_failed_check = worker.failed_checks + 1, attempt_hash
         worker.save(update_fields=["failed_checks", "last_failed_check"])
     return worker
@@ -100,14 +92,11 @@ def new_visit(batch: Batch, worker: Worker, arrival: Arrival, network: str) -> V
     return visit
 
 
-def is_paid_without_work(batch: Batch, refusal: Refusal | None, worker: Worker | None = None) -> bool:
+def is_paid_without_work(batch: Batch, refusal: Refusal | None, worker: Worker | None) -> bool:
     """Whether someone who gets this refusal was recruited for nothing, and is owed all the same."""
     # Where one person may come several times, empty visits could otherwise be repeated for pay.
-    if (
-        refusal
-        and batch.terms.visits_per_person > 1
-        and batch.visits.filter(worker=worker).exclude(finished_at=None)
-    ):
+    may_repeat = refusal and batch.terms.visits_per_person > 1
+    if may_repeat and batch.visits.filter(worker=worker).exclude(finished_at=None):
         return False
     not_their_doing = refusal in {
         Refusal.CLOSED,
@@ -128,9 +117,8 @@ def may_finish(visit: Visit) -> bool:
         return False
     # On a platform, a visit that ends short goes to a researcher. Nobody sees one on a panel's link.
     refusal = refusal_in(visit, also_returned=not visit.batch.channel_traits.pays_visits)
-    is_done = not visit.batch.terms.tasks_per_visit or (
-        refusal and not is_worth_waiting(visit.batch, refusal)
-    )
+    is_over = refusal and not is_worth_waiting(visit.batch, refusal)
+    is_done = is_over or not visit.batch.terms.tasks_per_visit
     return bool(visit.tasks_done and is_done) or is_paid_without_work(visit.batch, refusal, visit.worker)
 
 

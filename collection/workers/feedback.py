@@ -27,7 +27,7 @@ def can_be_told(worker: Worker) -> bool:
 
 
 def visit_to_message(work: Assignment) -> Visit | None:
-    """The visit whose platform delivers feedback on this work, unless the worker's own pages will do."""
+    """Finds the visit whose platform delivers feedback on this work, unless our own pages will do."""
     if work.placed_by_platform:
         # Anyone can open a HIT under another's id, so its page never shows what is personal.
         decided = work.worker.visits.filter(state__in=[Visit.State.APPROVED, Visit.State.REJECTED])
@@ -53,15 +53,14 @@ def send_feedback(
         quoted = work.worker if answer.replacement else answer.inference.assignment.worker
     visit = visit_to_message(work)
     Worker.objects.filter(pk=work.worker_id).update(has_new_feedback=True)
+    waits_until = timezone.now() + timedelta(minutes=MINUTES_TO_UNDO)
     feedback = work.worker.feedback.create(
         question=question,
         quoted_worker=quoted,
         answer=answer.text,
         text=text.strip(),
         author=actor,
-        message_waits_until=timezone.now() + timedelta(minutes=MINUTES_TO_UNDO)
-        if visit and leave_time_to_undo
-        else None,
+        message_waits_until=waits_until if visit and leave_time_to_undo else None,
     )
     if visit:
         send_message(visit, actor=actor, text=feedback.as_message, feedback=feedback)

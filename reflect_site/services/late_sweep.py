@@ -9,7 +9,6 @@ from django.utils import timezone
 from collection.models import Assignment, Batch, Heartbeat, Job, Payment, Study, Task
 from collection.models.channel_traits import by_link
 from collection.models.tasks import UNFINISHED
-from collection.pay.decisions import ON_ITS_WAY
 
 SHORTEST_LATENESS = timedelta(minutes=2)
 HAS_UNFINISHED_TASKS = Exists(Task.objects.filter(UNFINISHED, batch=OuterRef("pk")))
@@ -55,7 +54,8 @@ def waiting_platform_batches(study: Study, swept_at: datetime | None) -> QuerySe
     is_overdue = Q(platform_state__due_at__lte=timezone.now(), created_at__lt=late_before())
     if swept_at:
         is_overdue |= Q(platform_state__due_at__isnull=False) & ~Q(platform_state__platform_id="")
-    has_payments_due = Exists(Payment.objects.filter(visit__batch=OuterRef("pk"), state__in=ON_ITS_WAY))
+    unsent = Payment.objects.filter(state__in=Payment.ON_ITS_WAY)
+    has_payments_due = Exists(unsent.filter(visit__batch=OuterRef("pk")))
     has_business = Q(settled=False) | Q(HAS_UNFINISHED_TASKS) | Q(has_payments_due)
     return study.batches.filter(is_overdue, has_business).order_by("pk")
 

@@ -39,11 +39,10 @@ UNSENDABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\U00010000-\U0010ffff]")
 
 
 def stand_in_origins() -> list[str]:
-    """An endpoint that isn't AWS's serves its own worker site."""
+    """Returns the endpoint's origin if it isn't AWS's, since such a one serves its own worker site."""
     parts = urlsplit(settings.MTURK_ENDPOINT)
-    return (
-        [f"{parts.scheme}://{parts.netloc}"] if parts.netloc and ".amazonaws.com" not in parts.netloc else []
-    )
+    is_stand_in = parts.netloc and ".amazonaws.com" not in parts.netloc
+    return [f"{parts.scheme}://{parts.netloc}"] if is_stand_in else []
 
 
 def fee_on(cents: int) -> int:
@@ -127,9 +126,8 @@ class MTurkChannel(Platform):
     def has_ended(self, batch: Batch) -> bool:
         # Whoever accepted a HIT before it expired has the assignment's whole duration.
         last_accepted = timezone.now() - timedelta(minutes=batch.terms.hold_minutes) - syncing.HAND_BACK_GRACE
-        return not any(
-            hit.submitted < hit.published for hit in batch.hits.filter(expires_at__gt=last_accepted)
-        )
+        recent = batch.hits.filter(expires_at__gt=last_accepted)
+        return not any(hit.submitted < hit.published for hit in recent)
 
     def find_or_create_cohort_list(self, name: str) -> str:
         description = "Marks the workers of one half of a two-part study. It says nothing about their work."
@@ -162,12 +160,11 @@ class MTurkChannel(Platform):
 
     def state_of(self, visit: Visit) -> str | None:
         try:
-            found = self.client.ask(
-                replies.OneAssignment, "get_assignment", AssignmentId=visit.platform_id
-            ).found
+            reply = self.client.ask(replies.OneAssignment, "get_assignment", AssignmentId=visit.platform_id)
         except Refused:
             return None
-        return syncing.STATES[found.AssignmentStatus] if found.WorkerId == visit.worker.platform_id else None
+        is_theirs = reply.found.WorkerId == visit.worker.platform_id
+        return syncing.STATES[reply.found.AssignmentStatus] if is_theirs else None
 
     def approve(self, visit: Visit) -> None:
         reverses = visit.state == Visit.State.REJECTED

@@ -156,7 +156,7 @@ class ProlificChannel(Platform):
         )
 
     def bonus_fee(self, batch: Batch, cents: int) -> int:
-        """An estimate at the rewards' rate. Prolific's own figure replaces it when the bonus is sent."""
+        """Estimates the fee at the rewards' rate. Prolific's own figure replaces it when it is sent."""
         return -(-cents * batch.unit_fee_cents // batch.unit_reward_cents)
 
     def sync(self, batch: Batch) -> None:
@@ -180,9 +180,8 @@ class ProlificChannel(Platform):
         return syncing.state_of(self.client, visit)
 
     def approve(self, visit: Visit) -> None:
-        self.client.post(
-            f"submissions/{visit.platform_id}/transition/", {"action": "APPROVE"}, repeatable=True
-        )
+        path = f"submissions/{visit.platform_id}/transition/"
+        self.client.post(path, {"action": "APPROVE"}, repeatable=True)
 
     def bonuses_paid(self, visit: Visit) -> list[int]:
         shown = self.client.get(PaidBonuses, f"submissions/{visit.platform_id}/").bonus_payments or []
@@ -242,13 +241,8 @@ class ProlificChannel(Platform):
             body = {"action": "REJECT", "rejection_category": notice.category, "message": text}
             self.client.post(f"{submission}/transition/", body, repeatable=True)
         elif notice.kind == Notice.Kind.RETURN_REQUEST:
-            self.client.post(
-                f"{submission}/request-return/", {"request_return_reasons": [text]}, repeatable=False
-            )
+            reasons = {"request_return_reasons": [text]}
+            self.client.post(f"{submission}/request-return/", reasons, repeatable=False)
         else:
-            body = {
-                "recipient_id": visit.worker.platform_id,
-                "study_id": visit.batch.platform_id,
-                "body": text,
-            }
-            self.client.post("messages/", body, repeatable=False)
+            ids = {"recipient_id": visit.worker.platform_id, "study_id": visit.batch.platform_id}
+            self.client.post("messages/", ids | {"body": text}, repeatable=False)

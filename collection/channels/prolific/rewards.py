@@ -5,7 +5,8 @@ from django.db import transaction
 from collection.channels.prolific.client import ProlificClient
 from collection.channels.prolific.replies import Cost, Study, StudyReward
 from collection.db.locks import lock_study
-from collection.models import Batch, Decided, Payment, Visit
+from collection.models import Batch, Decided, Payment
+from collection.pay.budget import visits_taken
 from collection.studies import audit
 
 
@@ -28,13 +29,12 @@ def adopt_reward(batch: Batch, cents: int, fee_cents: int, places: int) -> None:
     study = lock_study(batch.study_id)
     batch.refresh_from_db()
     rise = max(0, cents + fee_cents - batch.unit_cost_cents)
-    taken = batch.visits.exclude(state__in=[*Visit.ENDED_UNPAID, Visit.State.UNCONFIRMED]).count()
     # Raising the reward confirmed the study's present places. A budget still caps those that are not taken.
     confirmed = batch.committed_cents + rise * places if study.budget_cents is None else batch.committed_cents
     batch.remember(
         platform_reward_cents=cents,
         unit_fee_cents=fee_cents,
-        committed_cents=max(confirmed, taken * (cents + fee_cents)),
+        committed_cents=max(confirmed, visits_taken(batch) * (cents + fee_cents)),
     )
     rewards = Payment.objects.filter(visit__batch=batch, kind=Payment.Kind.REWARD)
     rewards.update(cents=cents, fee_cents=fee_cents)
