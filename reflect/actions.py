@@ -53,7 +53,7 @@ def described(name: str) -> tuple[Signature, str]:
     from reflect_site.actions.options import options_of
 
     action = ACTIONS[name]
-    options = [each for each in options_of(action) if each.name != "study"]
+    options = [each for each in options_of(action) if not each.is_the_study]
     options += [each for each in options_of(Switches) if each.name in action.switches]
     first = [each for each in options if each.required or each.name == "rubric"]
     parameters = [

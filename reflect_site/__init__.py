@@ -1,1 +1,1 @@
-import collection  # noqa: F401 - it keeps this package's old paths importable.
+"""The site: actions, and the commands, pages and background work that call them."""

@@ -9,6 +9,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.RemoveField(model_name="rubric", name="rates_inferences"),
         migrations.AlterField(
             model_name="criterion",
             name="key",

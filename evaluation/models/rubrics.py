@@ -25,7 +25,6 @@ class Rubric(models.Model):
         blank=True,
         help_text="How many people label each item, unless a round says otherwise.",
     )
-    rates_inferences = models.BooleanField(default=False, editable=False, help_text="It follows the target.")
     compares_with_original = models.BooleanField(
         default=False, help_text="Also gives Cohen's kappa between each system and the original reply."
     )
@@ -38,7 +37,6 @@ class Rubric(models.Model):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         self.target, self.raters = self.target or Target.RESPONSE, self.raters or RATERS
-        self.rates_inferences = self.target == Target.INFERENCE
         super().save(*args, **kwargs)
 
 

@@ -1,6 +1,7 @@
 """The form of any input. It only gathers text, and the input checks it."""
 
 from collections.abc import Callable, Collection, Iterable
+from itertools import groupby
 from typing import Any
 
 from django import forms
@@ -81,9 +82,7 @@ class InputForm(forms.Form):
         self.options = [
             each
             for each in options_of(model)
-            if not (
-                each.name in omit or each.format == "server_path" or (each.name == "study" and each.required)
-            )
+            if not (each.name in omit or each.is_the_study or each.format == "server_path")
         ]
         self.fields = {each.name: field_for(each) for each in self.options} | self.fields
 
@@ -93,12 +92,9 @@ class InputForm(forms.Form):
         return separator.join(value) if isinstance(value, list | tuple) else value
 
     def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        """Each heading with its fields, and whether one of them has an error. The main fields come first."""
-        declared = sorted(self.options, key=lambda each: list(self.model.by_key()).index(each.name))
-        headings = sorted(dict.fromkeys(each.heading for each in declared), key=bool)
-        fields = {
-            title: [self[each.name] for each in self.options if each.heading == title] for title in headings
-        }
+        """Each heading with its fields, and whether one of them has an error."""
+        groups = groupby(self.options, key=lambda each: each.heading)
+        fields = {title: [self[each.name] for each in options] for title, options in groups}
         return [(title, own, any(field.errors for field in own)) for title, own in fields.items()]
 
     def given(self, *, blanks: bool = False) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def add_option(group: Any, option: Option) -> None:
         how["action"] = "store_true" if option.default is False else argparse.BooleanOptionalAction
     else:
         usual = "|".join(map(str, option.choices)) or PLACEHOLDERS.get(option.format)
-        how["metavar"] = option.schema.get("placeholder", usual)
+        how["metavar"] = option.schema.get("placeholder", usual or option.name.split("_")[-1].upper())
         how["action"] = "append" if option.is_list else "store"
     if option.schema.get("positional"):
         group.add_argument(option.name, **how | ({} if option.required else {"nargs": "?"}))

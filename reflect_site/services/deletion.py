@@ -44,8 +44,8 @@ WIDE_ROWS_PER_DELETE = 500
 
 
 @transaction.atomic
-def archive_study(study: Study, *, archived: bool = True, actor: User | None = None) -> None:
-    """An archived study keeps all that it has. It leaves the lists, and can't be launched."""
+def archive_study(study: Study, *, archived: bool, actor: User | None) -> None:
+    """Archives the study or brings it back. Archived, it keeps its data, but isn't listed or launched."""
     if lock_study(study.pk).archived == archived:
         return
     for batch in finished_batches(study) if archived else []:
@@ -79,7 +79,7 @@ def begin_deletion(study: Study) -> None:
 
 
 def finish_deletion(study: Study, *, wait: bool = True) -> None:
-    """The large tables go in steps, each before those that it points at. After a crash the sweep goes on."""
+    """Deletes the large tables in steps, each before those it points at. After a crash the sweep goes on."""
     with exclusive(f"delete-{study.pk}", wait=wait) as was_free:
         if not was_free:
             return
@@ -122,7 +122,7 @@ def finish_deletion(study: Study, *, wait: bool = True) -> None:
 
 
 def forget_edits_of_deleted_rows() -> None:
-    """The admin's log names what was edited. Accounts belong to no study, so their entries stay."""
+    """Clears the admin's log, which names what was edited. Accounts belong to no study, so theirs stay."""
     edited = ContentType.objects.filter(pk__in=LogEntry.objects.values("content_type"))
     for kind in edited.exclude(app_label="auth"):
         stored = kind.get_all_objects_for_this_type().values_list(Cast("pk", TextField()))
