@@ -18,8 +18,8 @@ from quality.reports.status import base_turn_counts
 from reflect_site.actions.loading import Load, Select
 from reflect_site.actions.runs import RUNS
 from reflect_site.actions.uploads import accept_upload, check_again, confirm_upload, mappable_upload
-from reflect_site.admin.action_pages import Page
 from reflect_site.admin.input_forms import InputForm
+from reflect_site.admin.page_caller import Page
 from reflect_site.admin.pages import study_page, study_view
 from reflect_site.admin.upload_forms import MappingForm
 

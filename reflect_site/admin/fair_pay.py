@@ -6,7 +6,7 @@ from collection.batches.progress import spending
 from collection.models import Payout, Study
 from collection.models.channel_traits import by_link
 from reflect_site.actions.pay import FairPay
-from reflect_site.admin.action_pages import confirmation
+from reflect_site.admin.page_caller import confirmation
 from reflect_site.admin.pages import study_page, study_view
 
 

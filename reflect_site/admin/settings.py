@@ -11,8 +11,8 @@ from collection.lib.errors import ReflectError
 from collection.lib.sources import Source
 from collection.models import Study
 from reflect_site.actions.studies import Apply
-from reflect_site.admin.action_pages import Page
 from reflect_site.admin.downloads import download
+from reflect_site.admin.page_caller import Page
 from reflect_site.admin.pages import study_page, study_view
 from reflect_site.admin.settings_form import SettingsForm
 from reflect_site.services.settings import (

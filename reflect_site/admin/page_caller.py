@@ -1,0 +1,85 @@
+"""How a page confirms an action: once, and for no more than it showed."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest
+from django.template.defaultfilters import linebreaksbr
+
+from collection.admin.base import actor
+from collection.lib.errors import ReflectError
+from collection.lib.text import short_hash
+from collection.lib.watching import Outcome
+from collection.models import Receipt
+from collection.models.studies import new_key
+from reflect_site.actions.base import COST, Action, Plan, Question
+from reflect_site.actions.callers import Caller, Unconfirmed
+from reflect_site.actions.remedies import as_field, worded
+
+SENT_BEFORE = "That form has been sent already, so nothing was done. Use this new one for more."
+
+
+def confirmation(action: Action, plan: Plan[Any]) -> str:
+    """What a person confirms: a hash of their choices, and then each number of the estimate."""
+    numbers = [each for each in plan.estimate.values() if isinstance(each, int)]
+    rest = [each for each in plan.estimate.values() if not isinstance(each, int)]
+    return "/".join(map(str, [short_hash(action.model_dump(mode="json"), rest), *numbers]))
+
+
+def covers(confirmed: str, now: str) -> bool:
+    """Whether a confirmation still holds. Work that came in meanwhile only makes a plan smaller."""
+    (choices, *limits), (choices_now, *numbers) = confirmed[:1000].split("/"), now.split("/")
+    return (choices, len(limits)) == (choices_now, len(numbers)) and all(
+        limit.isdecimal() and int(number) <= int(limit) for limit, number in zip(limits, numbers, strict=True)
+    )
+
+
+class Page(Caller):
+    """Takes its answers from the posted form, and leaves long work to a job."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(actor(request))
+        self.request, self.posted = request, request.POST
+
+    def show(self, action: Action, plan: Plan[Any]) -> None:
+        if not plan.estimate:
+            super().show(action, plan)
+        elif not covers(self.posted.get("confirm", ""), confirmation(action, plan)):
+            raise Unconfirmed(Question("The cost or your choices have changed. Check them again.", COST))
+
+    def agrees(self, question: Question) -> bool:
+        if question.code == COST:
+            return "confirm" in self.posted
+        return self.posted.get(f"answer_{question.code}", "").strip() == (question.to_type or "on")
+
+    def receipt_key(self, action: Action) -> str:
+        return short_hash(action.named(), self.posted.get("token") or new_key())
+
+    def apply(self, action: Action, plan: Plan[Any]) -> Outcome:
+        """Spends the form's token first, so that neither Back nor a crash can make the form act twice."""
+        receipt, is_new = Receipt.objects.get_or_create(key=self.receipt_key(action))
+        if not is_new:
+            raise ReflectError(SENT_BEFORE)
+        try:
+            return action.start(plan, self)
+        except ReflectError:
+            receipt.delete()
+            raise
+
+    def report(self, outcome: Outcome) -> None:
+        messages.success(self.request, linebreaksbr(outcome.summary, autoescape=True))
+        for note in outcome.notes:
+            if note.text:
+                messages.warning(self.request, note.text)
+
+
+def to_confirm(page: Page, action: Action) -> dict[str, Any]:
+    plan = page.plan
+    questions = action.cautions() + (plan.questions if plan else [])
+    return {
+        "plan": plan,
+        "notes": [(each.code, worded(each, type(action), as_field)) for each in (plan.notes if plan else [])],
+        "confirmation": confirmation(action, plan) if plan else "",
+        "questions": [(each, page.agrees(each)) for each in questions if each.code != COST],
+        "spending": next((each.text.rstrip("?") for each in questions if each.code == COST), ""),
+    }
