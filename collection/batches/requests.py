@@ -22,9 +22,7 @@ def request_batch(study: Study, stage: int, terms: Terms) -> BatchRequest:
 
 
 def refuse_what_does_not_apply(terms: Terms, stage: int) -> None:
-    if not (channel := CHANNELS.get(terms.channel)):
-        problem = f"There is no channel named “{terms.channel}”. There are: {', '.join(CHANNELS)}."
-        raise does_not_apply("channel", problem)
+    channel = CHANNELS[terms.channel]
     for term in terms.chosen():
         if not channel.takes(term):
             takers = " and ".join(each.label for each in CHANNELS.values() if each.takes(term))

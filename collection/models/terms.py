@@ -8,13 +8,18 @@ from typing import Annotated, Any
 from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
 from django.db import models
+from django.utils.text import capfirst
 
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import Amount, Commas, Ids, Input, Lines, checked, option
 from collection.lib.money import parse_cents
-from collection.models.channel_traits import LINK
+from collection.models.channel_traits import LINK, TRAITS
 
 DEVICES = ("desktop", "tablet", "mobile")
+
+
+def channel_labels() -> dict[str, str]:
+    return {name: capfirst(channel.label) for name, channel in TRAITS.items()}
 
 
 def parameter_name(name: str) -> str:
@@ -43,7 +48,7 @@ def country_names(given: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class CommonTerms(Input):
-    channel: str = option(LINK, "how workers arrive and are paid", max_length=20)
+    channel: str = option(LINK, "how workers arrive and are paid", choices=channel_labels)
     reward: Amount = option("0.00", "the pay for one task, such as 0.50", placeholder="0.50")
     limit: int | None = option(None, "offer at most this many dialogues, as for a pilot", ge=1, le=10**9)
     hold_minutes: int = option(30, "the time allowed for a task", ge=1, le=7 * 24 * 60, heading="Time")

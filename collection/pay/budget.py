@@ -95,7 +95,10 @@ def require_within_budget(study: Study, cents: int, *, new_budget_cents: int | N
     left = max(0, budget_cents - committed_cents(study))
     if cents > left:
         cost, left_over, budget = (format_money(n, study.currency) for n in (cents, left, budget_cents))
-        raise ReflectError(f"This would cost {cost}, but only {left_over} of the {budget} budget is left.")
+        raise ReflectError(
+            f"This would cost {cost}, but only {left_over} of the {budget} budget is left.",
+            code="over_budget",
+        )
 
 
 @transaction.atomic

@@ -45,12 +45,12 @@ class Opening(StudyAction, ChannelTerms):
     )
 
     def terms(self) -> Terms:
-        if self.channel in CHANNELS and not CHANNELS[self.channel].takes("invite_only"):
+        if not CHANNELS[self.channel].takes("invite_only"):
             self.refuse(["invite"], "Only a link has personal links.")
         return unchecked_terms(vars(self) | {"invite_only": self.invite_only or bool(self.invite)})
 
     def cautions(self) -> list[Question]:
-        warning = CHANNELS[self.channel].launch_warning() if self.channel in CHANNELS else ""
+        warning = CHANNELS[self.channel].launch_warning()
         return (
             [Question(f"{warning} Try this channel anyway?", "closed_channel", "go on anyway")]
             if warning

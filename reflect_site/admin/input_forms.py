@@ -8,7 +8,6 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.text import capfirst
 
-from collection.channels import CHANNELS
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import BadInput, Input
 from collection.lib.languages import language_choices
@@ -26,7 +25,6 @@ def names_of(model: Any) -> Callable[[], Iterable[tuple[str, str]]]:
 
 # An option of one of these names is a menu of what exists.
 MENUS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
-    "channel": lambda: [(name, capfirst(each.label)) for name, each in CHANNELS.items()],
     "language": language_choices,
     "study": names_of(Study),
     "rubric": names_of(Rubric),

@@ -19,7 +19,7 @@ from reflect_site.services.settings import (
     rename_study,
     settings_file,
 )
-from reflect_site.services.stalls import work_still_held
+from reflect_site.services.stalls import unreviewed_work
 
 
 @study_view("view_study")
@@ -42,7 +42,7 @@ def settings_page(request: HttpRequest, study: Study) -> HttpResponse:
                 request, f"Saved: {names}." if names else "The study already has these settings."
             )
             if "hold_for_review" in changed:
-                for stall in work_still_held(Study.objects.get(pk=study.pk)):
+                for stall in unreviewed_work(Study.objects.get(pk=study.pk)):
                     messages.warning(request, f"{stall.problem} Release it under Unreviewed Stage 1 work.")
             return redirect("admin:collection_study_change", study.pk)
     return study_page(request, study, "settings", form=form)

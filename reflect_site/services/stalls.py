@@ -29,7 +29,7 @@ class Stall:
 def stalls(study: Study) -> list[Stall]:
     if study.archived:
         return []
-    kinds = (late_sweep, unread_replies, stalled_batches, unlaunched_tasks, work_still_held, stopped_jobs)
+    kinds = (late_sweep, unread_replies, stalled_batches, unlaunched_tasks, unreviewed_work, stopped_jobs)
     words = {"study": shlex.quote(study.name), "how_to_start": how_to_start()}
     return [
         replace(stall, step=STEPS[stall.code].format(**words, **vars(stall)))
@@ -125,12 +125,10 @@ def stopped_jobs(study: Study) -> list[Stall]:
     ]
 
 
-def work_still_held(study: Study) -> list[Stall]:
-    held = 0 if study.hold_for_review else Assignment.objects.filter(AWAITS_REVIEW, task__study=study).count()
-    tasks = count_of(held, "Stage 1 task")
-    return [
-        Stall(
-            "held_work",
-            f"New work no longer waits for review, but earlier work still does: {tasks}.",
-        )
-    ] * bool(held)
+def unreviewed_work(study: Study) -> list[Stall]:
+    if study.hold_for_review or not (
+        count := Assignment.objects.filter(AWAITS_REVIEW, task__study=study).count()
+    ):
+        return []
+    tasks = count_of(count, "Stage 1 task")
+    return [Stall("held_work", f"New work no longer waits for review, but earlier work still does: {tasks}.")]

@@ -54,7 +54,7 @@ def test_calls_and_exports_work_inside_an_event_loop():
         (lambda study: study.launch(stage=1, limt=3), "Did you mean `limit`"),
         (lambda study: study.launch(stage=1, limit="many"), "Give a whole number"),
         (lambda study: study.launch(stage=1, reward=-1), "is not an amount"),
-        (lambda study: study.launch(stage=1, channel="post"), "no channel named"),
+        (lambda study: study.launch(stage=1, channel="post"), "Give one of link, "),
         (lambda study: study.settings(min_turns=0), "Give at least 1"),
         (lambda study: study.export("xml"), "no format named"),
         (lambda study: study.pause(), "No such batch"),

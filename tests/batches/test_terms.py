@@ -74,7 +74,6 @@ def test_a_channel_refuses_each_term_that_it_would_ignore(study, channel, foreig
 @pytest.mark.parametrize(
     ("stage", "terms", "term"),
     [
-        (1, {"channel": "crowdflower"}, "channel"),
         (1, {"judgments_only": True}, "judgments_only"),
         (2, {"judgments_only": True, "fill_gaps": True}, "judgments_only"),
         (3, {"judgments_only": True}, "judgments_only"),
