@@ -177,7 +177,7 @@ def copy_block(blocks: int) -> None:
 def copied_columns(model: type[Model], number: int, last_ids: dict[type[Model], int]) -> dict[str, str]:
     columns = {}
     for field in model._meta.concrete_fields:
-        name = connection.ops.quote_name(field.attname)
+        name = connection.ops.quote_name(str(field.column))
         target = {"id": model, "subject_id": Assignment}.get(field.name, field.related_model)
         if target in last_ids:
             columns[name] = f"{name} + {number * last_ids[target]}"
