@@ -46,9 +46,7 @@ def rubric(source: FilePath | Mapping[str, Any]) -> str:
 
 def roster(name: str, *, study: "str | Study" = "", **options: Any) -> list[str]:
     """Returns a roster's ids, after `add`, `file` and `remove`. `study` adds that study's good workers."""
-    return list(
-        perform("roster", name=name, study=getattr(study, "name", study), **options).data.get("ids", [])
-    )
+    return list(perform("roster", name=name, study=getattr(study, "name", study), **options)["ids"])
 
 
 class Study:

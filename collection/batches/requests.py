@@ -1,29 +1,35 @@
 """Checks what a researcher asks of a batch. A term that can have no effect is refused, never ignored."""
 
+from collections.abc import Collection
+
 from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest, does_not_apply
 from collection.lib.errors import ReflectError
 from collection.models import Study
-from collection.models.studies import new_key
 from collection.models.terms import StageTerms, Terms
 from collection.stages import STAGES
 from collection.workers.rosters import find_roster
 
 
-def request_batch(study: Study, stage: int, terms: Terms) -> BatchRequest:
-    """Checks the terms against the study, the stage and the channel."""
+def request_batch(study: Study, stage: int, terms: Terms, *, named: Collection[str] = ()) -> BatchRequest:
+    """Checks the terms against the study, the stage and the channel.
+
+    `named` has the terms that were given in so many words, which count as chosen even at their defaults.
+    """
     if study.archived:
         raise ReflectError(f"{study.name} is archived. Bring it back before you launch it.")
     terms = terms.but()
-    refuse_what_does_not_apply(terms, stage)
+    differing = terms.chosen()
+    chosen = [name for name, value in terms if name in differing or (name in named and value)]
+    refuse_what_does_not_apply(terms, chosen, stage)
     admitted = find_roster(terms.admit_roster) if terms.admit_roster else None
     barred = find_roster(terms.bar_roster) if terms.bar_roster else None
-    return BatchRequest(study, stage, terms, admitted, barred, key=new_key())
+    return BatchRequest(study, stage, terms, admitted, barred, chosen=chosen)
 
 
-def refuse_what_does_not_apply(terms: Terms, stage: int) -> None:
+def refuse_what_does_not_apply(terms: Terms, chosen: list[str], stage: int) -> None:
     channel = CHANNELS[terms.channel]
-    for term in terms.chosen():
+    for term in chosen:
         if not channel.takes(term):
             takers = " and ".join(each.label for each in CHANNELS.values() if each.takes(term))
             raise does_not_apply(term, f"This applies only to {takers}, and not to {channel.label}.")

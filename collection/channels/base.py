@@ -1,7 +1,7 @@
 """The channel seam: who arrived, how they leave, and how work is published and paid."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
@@ -46,6 +46,7 @@ class BatchRequest:
     bar_roster: Roster | None = None
     round: int | None = None
     instructions: Wording | None = None  # A round's own, in place of the study's.
+    chosen: Sequence[str] = ()  # The terms that the researcher set, and that must be honoured or refused.
     key: str = field(default_factory=new_key)  # Unique among batches, so a request is launched once.
 
     @property

@@ -27,7 +27,8 @@ from collection.lib.text import UNSTORABLE, listed
 
 # The keys and list positions that lead to a value, such as ("questions", 2, "text").
 KeyPath = tuple[str | int, ...]
-WAYS_TO_SHOW = ["heading", "after", "flag", "placeholder", "positional"]
+OWN_RULES = ["heading", "after", "flag", "placeholder", "positional", "not_blank"]
+BLANK_DEFAULTS: tuple[object, ...] = ("", (), [], PydanticUndefined)
 # What people read for each of pydantic's kinds of error. The placeholders are the error's context.
 PROBLEMS = {
     "missing": "This is needed.",
@@ -67,9 +68,10 @@ def option(default: Any = ..., help: str = "", *, label: str | None = None, **ru
 
     `choices`, a list of the values, a dict of their labels, or a function that gives either; `heading`,
     the title of its group; `after`, the option that it follows; and for the command line `flag`,
-    `placeholder` and `positional`.
+    `placeholder` and `positional`. `not_blank` is for an option that keeps people out, which a script's
+    empty variable must not turn off.
     """
-    shown, choices = {key: rules.pop(key) for key in WAYS_TO_SHOW if key in rules}, rules.pop("choices", ())
+    shown, choices = {key: rules.pop(key) for key in OWN_RULES if key in rules}, rules.pop("choices", ())
 
     def describe(schema: dict[str, Any]) -> None:
         schema |= shown
@@ -92,14 +94,15 @@ def as_typed(value: Any) -> Any:
 
 
 def as_given(value: Any, field: FieldInfo) -> Any:
-    """A blank stands for the default, and a choice may be typed in any case."""
-    # A script's empty variable is no default for a number: "no limit" could cost money.
-    if value is None or (
-        isinstance(value, str) and not value and field.default in ("", (), [], PydanticUndefined)
-    ):
-        return None if field.is_required() else field.default
+    """Checks a value before its type does. None stands for the default, and a choice may be in any case."""
     typed, schema = as_typed(value), dict[str, Any]()
     cast(Any, field.json_schema_extra)(schema)
+    texts = typed if isinstance(typed, list) else [typed]
+    if schema.get("not_blank") and any(isinstance(text, str) and not text.strip() for text in texts):
+        raise ValueError("This can't be blank.")
+    # A script's empty variable is no default for a number: "no limit" could cost money.
+    if typed is None or (isinstance(typed, str) and not typed and field.default in BLANK_DEFAULTS):
+        return None if field.is_required() else field.default
     if choices := schema.get("enum"):
         by_name = {str(each).lower(): each for each in choices}
         if (typed := by_name.get(str(typed).strip().lower())) is None:

@@ -104,7 +104,10 @@ class Decision(models.Model):
 
 
 class Receipt(models.Model):
-    """The answer that an admin form got, kept so that sending the form again doesn't act again."""
+    """The answer that an admin form got, kept so that sending the form again doesn't act again.
+
+    One without an answer says that a form's token is spent. It holds no text, and is kept for good.
+    """
 
     key = models.CharField(max_length=64, unique=True)
     location = models.TextField(blank=True)

@@ -58,8 +58,10 @@ class CommonTerms(Input):
     tasks_per_visit: int | None = option(
         None, "end a visit after this many tasks; on Prolific, 5 if not given", ge=1, le=1000, heading="Time"
     )
-    admit_roster: str = option("", "only the people on this roster may take part", heading="Rosters")
-    bar_roster: str = option("", "the people on this roster may not", heading="Rosters")
+    admit_roster: str = option(
+        "", "only the people on this roster may take part", not_blank=True, heading="Rosters"
+    )
+    bar_roster: str = option("", "the people on this roster may not", not_blank=True, heading="Rosters")
 
     @property
     def reward_cents(self) -> int:
@@ -76,9 +78,11 @@ class LinkTerms(Input):
 
     invite_only: bool = option(False, "only personal links work")
     ask_payment: str = option(
-        "", "what workers must give to be paid, such as “Your PayPal address”",
-        label="Ask how to pay", max_length=200,
-    )  # fmt: skip
+        "",
+        "what workers must give to be paid, such as “Your PayPal address”",
+        label="Ask how to pay",
+        max_length=200,
+    )
     id_parameter: Annotated[str, checked(parameter_name)] = option(
         "worker", "the query parameter that carries the worker's id", max_length=50
     )
@@ -93,7 +97,10 @@ class PlatformTerms(Input):
 
     approve_after_hours: int = option(48, "approve unflagged work after this delay", ge=0, le=20 * 24)
     countries: Annotated[Commas, checked(country_names)] = option(
-        (), "where workers must live, such as US,GB; on MTurk, US if not given", max_length=200
+        (),
+        "where workers must live, such as US,GB; on MTurk, US if not given",
+        not_blank=True,
+        max_length=200,
     )
     min_approval_rate: int = option(95, "the percentage of a worker's past work approved", ge=0, le=100)
     min_approved: int = option(100, "a worker's past submissions approved", ge=0, le=10**9)
@@ -112,15 +119,22 @@ class ProlificTerms(Input):
     filters: Lines = option(
         (),
         "by Prolific's names, such as Age=18-40",
+        not_blank=True,
         flag="--filter",
         placeholder="NAME=VALUES",
         max_length=100,
     )
-    allowlist: Ids = option((), "the ids of the only people who may take part", max_length=12_000)
+    allowlist: Ids = option(
+        (), "the ids of the only people who may take part", not_blank=True, max_length=12_000
+    )
     exclude_studies: Lines = option(
-        (), "leave out the participants of an earlier study, by its name or id on Prolific",
-        flag="--exclude-study", placeholder="STUDY", max_length=100,
-    )  # fmt: skip
+        (),
+        "leave out the participants of an earlier study, by its name or id on Prolific",
+        not_blank=True,
+        flag="--exclude-study",
+        placeholder="STUDY",
+        max_length=100,
+    )
     draft: bool = option(
         False, "create it unpublished, to preview it on Prolific", label="Keep it unpublished"
     )

@@ -11,7 +11,6 @@ from collection.batches.quotes import (
     unoffered_places,
     why_nothing_to_launch,
 )
-from collection.batches.requests import request_batch
 from collection.channels.base import BatchRequest
 from collection.lib.errors import Note, ReflectError
 from collection.lib.inputs import Amount, option
@@ -45,14 +44,13 @@ class Launch(Opening, StageTerms):
     )
 
     def requests(self, study: Study) -> list[BatchRequest]:
-        terms = self.terms()
         if self.stage != "both":
             self.refuse(["reward_2"], "This goes only with both stages.")
-            return [request_batch(study, self.stage, terms)]
+            return [self.request(study, self.stage)]
         first, second = stages_with(has_cohort=True)
         return [
-            request_batch(study, first, terms.but(judgments_only=False)),
-            request_batch(study, second, terms.but(reward=self.reward_2 or self.reward)),
+            self.request(study, first, judgments_only=False),
+            self.request(study, second, reward=self.reward_2 or self.reward),
         ]
 
     def plan(self, actor: Actor) -> Plan[Quoted]:

@@ -9,8 +9,10 @@ from django.db import transaction
 from collection.addresses import shared_url
 from collection.batches.lifecycle import launch
 from collection.batches.quotes import Quote
+from collection.batches.requests import request_batch
 from collection.batches.terms import terms_of, what_room_waits_for
 from collection.channels import CHANNELS, link
+from collection.channels.base import BatchRequest
 from collection.db.locks import lock_study
 from collection.lib.errors import Note, Remedy
 from collection.lib.inputs import Amount, Lines, option
@@ -18,9 +20,9 @@ from collection.lib.money import format_money, parse_cents
 from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Batch, Study
-from collection.models.terms import ChannelTerms, LinkTerms, Terms, unchecked_terms
+from collection.models.terms import ChannelTerms, LinkTerms, unchecked_terms
 from collection.pay.budget import require_within_budget
-from reflect_site.actions.base import COST, Actor, Plan, Question, StudyAction
+from reflect_site.actions.base import COST, Actor, Plan, Question, StudyAction, require
 from reflect_site.services.settings import apply_settings
 from reflect_site.services.study_settings import Settings
 
@@ -37,6 +39,7 @@ class Opening(StudyAction, ChannelTerms):
     invite: Lines = option(
         (),
         "the names that get a personal link; then only those links work",
+        not_blank=True,
         placeholder="NAME",
         heading=LinkTerms.heading,
     )
@@ -44,10 +47,15 @@ class Opening(StudyAction, ChannelTerms):
         None, "set the most that the whole study may spend", placeholder="500", heading="The study's settings"
     )
 
-    def terms(self) -> Terms:
+    def request(self, study: Study, stage: int, **changes: object) -> BatchRequest:
         if not CHANNELS[self.channel].takes("invite_only"):
             self.refuse(["invite"], "Only a link has personal links.")
-        return unchecked_terms(vars(self) | {"invite_only": self.invite_only or bool(self.invite)})
+        terms = unchecked_terms(vars(self) | {"invite_only": self.invite_only or bool(self.invite)} | changes)
+        return request_batch(study, stage, terms, named=self.model_fields_set)
+
+    def settings(self) -> dict[str, Any]:
+        """The study's settings that change together with the launch."""
+        return self.model_dump(include=set(Settings.model_fields), exclude_none=True)
 
     def cautions(self) -> list[Question]:
         warning = CHANNELS[self.channel].launch_warning()
@@ -61,6 +69,8 @@ class Opening(StudyAction, ChannelTerms):
         self, actor: Actor, quoted: Quoted, notes: list[Note], questions: list[Question]
     ) -> Plan[Any]:
         """Holds the quotes against the budget, and adds their cost, warnings and questions."""
+        if self.settings():
+            require(actor, "collection.change_study")
         study, quotes = quoted.study, quoted.quotes
         cents, last = sum(each.total_cents for each in quotes), quotes[-1]
         budget = parse_cents(self.budget) if self.budget else study.budget_cents
@@ -115,8 +125,7 @@ class Opening(StudyAction, ChannelTerms):
         with transaction.atomic():
             lock_study(study.pk)
             if not (batches := list(study.batches.filter(key__in=keys))):
-                changes = self.model_dump(include=set(Settings.model_fields), exclude_none=True)
-                apply_settings(study, changes, actor=plan.actor)
+                apply_settings(study, self.settings(), actor=plan.actor)
                 batches = self.open(plan)
             opened = [
                 {"batch": each.pk, "url": shared_url(each), "round": each.round}

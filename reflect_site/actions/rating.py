@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from collection.batches.quotes import Quote, quote_for
-from collection.batches.requests import request_batch
 from collection.channels.base import BatchRequest
 from collection.lib.errors import Note, ReflectError, Remedy, as_notes
 from collection.lib.inputs import Commas, option
@@ -47,7 +46,7 @@ class Rate(Opening):
     )
 
     def plan(self, actor: Actor) -> Plan[QuotedRound]:
-        request = request_batch(self.found(), RATING_STAGE, self.terms())
+        request = self.request(self.found(), RATING_STAGE)
         quoted, notes, questions = (self.earlier_round if self.round else self.new_round)(request), [], []
         if quoted.enlarged:
             closing = f"This closes the running batches of {quoted.enlarged}. Send candidates the new link."
@@ -56,10 +55,9 @@ class Rate(Opening):
         if twin := quoted.drawn and quoted.drawn.earlier_twin():
             remedy = Remedy("To offer only what it still lacks", round=twin.number)
             notes.append(Note(f"{twin} rates the same systems.", "repeated_round", (remedy,)))
-            if self.reward_cents:
-                questions.append(
-                    Question("Pay for another round?", "repeated_round", "pay for another round")
-                )
+            if cents := quoted.quotes[0].total_cents:
+                purpose = f"spend up to {quoted.quotes[0].money(cents)} on it"
+                questions.append(Question("Pay for another round?", "repeated_round", purpose))
         return self.planned(actor, quoted, notes, questions)
 
     def new_round(self, request: BatchRequest) -> QuotedRound:

@@ -127,7 +127,9 @@ class Roster(Action):
     """Show or fill a named list of workers, which a batch can admit or bar."""
 
     permission = "collection.change_roster"
-    name: str = option("", "a new name makes a new roster; without one, they are listed", positional=True)
+    name: str = option(
+        "", "a new name makes a new roster; without one, they are listed", positional=True, not_blank=True
+    )
     study: str = option("", "add its workers who have counted work and no concern", label="Add from a study")
     round: int | None = option(None, "only that study's round with this number", ge=1, le=30_000)
     file: File | None = option(None, "an id on each line, or a column of a CSV", label="Add from a file")
@@ -151,10 +153,16 @@ class Roster(Action):
     def apply(self, plan: Plan[list[str]], watcher: Watcher) -> Outcome:
         if not self.name:
             sizes = dict(models.Roster.objects.order_by("name").values_list("name", Count("members")))
-            lines = [f"{name}: {count_of(size, 'person', 'people')}" for name, size in sizes.items()]
-            return Outcome("\n".join(lines) or "There is no roster.", {"rosters": sizes})
+            width = max(map(len, ["Roster", *sizes]))
+            lines = [
+                f"{'Roster':<{width}}  People",
+                *(f"{name:<{width}}  {size:,}" for name, size in sizes.items()),
+            ]
+            return Outcome("\n".join(lines), {"rosters": sizes})
+        # At a terminal, a name alone only shows a roster, so a mistyped one must not make another.
+        is_to_make = plan.subject or self.study or (plan.actor and not self.remove)
         with transaction.atomic():
-            roster = (rosters.ensure_roster if plan.subject or self.study else rosters.find_roster)(self.name)
+            roster = (rosters.ensure_roster if is_to_make else rosters.find_roster)(self.name)
             rosters.add_members(roster, plan.subject)
             rosters.remove_members(roster, self.remove)
         ids = roster.ids()

@@ -93,7 +93,9 @@ def keep_receipt(request: HttpRequest, key: str, response: HttpResponse) -> None
     said = [(each.level, conditional_escape(each.message)) for each in messages.get_messages(request)]
     say(request, said)
     if all(level < messages.ERROR for level, _ in said):
-        Receipt.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+        Receipt.objects.exclude(location="", json="").filter(
+            created_at__lt=timezone.now() - KEPT_FOR
+        ).delete()
         location = response.get("Location", "")
         Receipt.objects.create(key=key, location=location, json=response.content.decode(), messages=said)
 

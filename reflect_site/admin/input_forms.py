@@ -96,9 +96,14 @@ class InputForm(forms.Form):
         return [(title, own, any(field.errors for field in own)) for title, own in fields.items()]
 
     def given(self, *, blanks: bool = False) -> dict[str, Any]:
-        """What was entered. A blank field is left out or, with `blanks`, given as None."""
+        """What was entered. A field that is blank or has its default is left out, unless `blanks` is set."""
         given = {each.name: as_value(self.cleaned_data[each.name]) for each in self.options}
-        return {name: value for name, value in given.items() if blanks or value is not None}
+        untouched = {
+            each.name
+            for each in self.options
+            if given[each.name] in (None, each.default and str(each.default))
+        }
+        return {name: value for name, value in given.items() if blanks or name not in untouched}
 
     def refuse(self, error: ReflectError) -> None:
         if isinstance(error, BadInput) and error.path and (name := str(error.path[0])) in self.fields:

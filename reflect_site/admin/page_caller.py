@@ -11,7 +11,6 @@ from collection.lib.errors import ReflectError
 from collection.lib.text import short_hash
 from collection.lib.watching import Outcome
 from collection.models import Receipt
-from collection.models.studies import new_key
 from reflect_site.actions.base import COST, Action, Plan, Question
 from reflect_site.actions.callers import Caller, Unconfirmed
 from reflect_site.actions.remedies import as_field, worded
@@ -42,9 +41,11 @@ class Page(Caller):
         self.request, self.posted = request, request.POST
 
     def show(self, action: Action, plan: Plan[Any]) -> None:
-        if not plan.estimate:
+        # Another page's button, which shows no plan, confirms a plan without an estimate by a blank.
+        confirmed = self.posted.get("confirm", "")
+        if not (plan.estimate or confirmed):
             super().show(action, plan)
-        elif not covers(self.posted.get("confirm", ""), confirmation(action, plan)):
+        elif not covers(confirmed, confirmation(action, plan)):
             raise Unconfirmed(Question("The cost or your choices have changed. Check them again.", COST))
 
     def agrees(self, question: Question) -> bool:
@@ -53,10 +54,12 @@ class Page(Caller):
         return self.posted.get(f"answer_{question.code}", "").strip() == (question.to_type or "on")
 
     def receipt_key(self, action: Action) -> str:
-        return short_hash(action.named(), self.posted.get("token") or new_key())
+        return short_hash(action.named(), self.posted.get("token"))
 
     def apply(self, action: Action, plan: Plan[Any]) -> Outcome:
         """Spends the form's token first, so that neither Back nor a crash can make the form act twice."""
+        if not self.posted.get("token"):
+            return action.start(plan, self)
         receipt, is_new = Receipt.objects.get_or_create(key=self.receipt_key(action))
         if not is_new:
             raise ReflectError(SENT_BEFORE)

@@ -87,7 +87,7 @@ class Terminal(Caller):
         return self.command.ask(f"{question.text} [y/N]").lower() in {"y", "yes"}
 
     def hand_over(self, text: str, path: str) -> None:
-        if path not in {"", "-"} or not self.as_json:
+        if path not in {"", "-"} or (text and not self.as_json):
             self.command.write_out(text, Path(path) if path else None)
         self.print = self.command.note  # Standard output is the text's alone.
 

@@ -14,6 +14,7 @@ from collection.studies.selection import model_name_or_folder
 from evaluation.ratings.known_items import MOST_ITEMS, PlantedItem
 
 STUDY, CHECKS, MONEY = "The study", "Checks and flags", "Money"
+BLANK_IS_NONE = BeforeValidator(lambda given: given or None)
 Term = Annotated[Phrase, Field(max_length=100)]
 Markdown = Annotated[str, Field(min_length=1, max_length=20_000)]
 
@@ -58,7 +59,7 @@ class SelectionSettings(Input):
     model: Annotated[str, AfterValidator(model_name_or_folder)] = option(
         None, "a sentence-transformers model's name or folder", label="Sentence model", max_length=500
     )
-    min_score: float | None = option(
+    min_score: Annotated[float | None, BLANK_IS_NONE] = option(
         None, "dialogues whose best turn scores less are skipped", label="Minimum score", ge=-1, le=1
     )
     min_turns: int = option(
@@ -109,7 +110,7 @@ class Settings(DialogueSettings):
         [], "flagged beside the English list", heading=CHECKS, max_length=2000
     )
     currency: str = option(None, choices=CURRENCIES, heading=MONEY)
-    budget: Annotated[Amount | None, BeforeValidator(lambda given: given or None)] = option(
+    budget: Annotated[Amount | None, BLANK_IS_NONE] = option(
         None, "the most that the study may spend, fees included", heading=MONEY
     )
     target_hourly_rate: Amount = option(None, "fair pay brings workers up to this", heading=MONEY)

@@ -197,7 +197,7 @@ def drop_kept_uploads(study: Study, *, up_to: datetime) -> None:
 def forget_admin_messages() -> None:
     """Clears the admin's stored answers and unread messages. They don't say which study they are about."""
     # A review queue's form that comes again is refused without its receipt, as older than its decision.
-    Receipt.objects.filter(location="").delete()
+    Receipt.objects.exclude(json="").delete()
     Receipt.objects.exclude(messages=[]).update(messages=[])
     for pk, location in Receipt.objects.filter(location__contains="?").values_list("pk", "location"):
         Receipt.objects.filter(pk=pk).update(location=location.partition("?")[0])  # It may hold a search.

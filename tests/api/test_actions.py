@@ -7,20 +7,24 @@ import json
 import jsonschema
 import pytest
 import yaml
+from django.contrib.auth.models import Permission
+from django.core.exceptions import PermissionDenied
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 
 import reflect
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Job, Study
+from collection.models import Batch, Job, Payment, Study, Visit
 from reflect_site.actions.callers import Caller
+from reflect_site.actions.launching import Launch
 from reflect_site.actions.options import options_of
 from reflect_site.actions.pay import Owed
 from reflect_site.services.study_settings import Settings
-from tests.support.admin import press
+from tests.support.admin import page_of, press
 from tests.support.labels import BETTER, COUNSELLING
 from tests.support.people import Person
 from tests.support.site import ROOT
-from tests.support.studies import command, dialogue, finished_study, load, run
+from tests.support.studies import answer_one, command, dialogue, finished_study, launch, load, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -39,6 +43,11 @@ def test_invite_only_from_python_opens_no_public_link():
         (lambda s: s.launch(1, channel="prolific", invite="ann"), "does_not_apply", "invite: Only a link"),
         (lambda s: s.launch(1, reward_2="1"), "does_not_apply", "only with both stages"),
         (lambda s: s.launch(1, limit=""), "bad_input", "limit: Give a whole number"),
+        (lambda s: s.launch(1, min_approved=100), "does_not_apply", "min_approved: This applies only to"),
+        (lambda s: s.launch(1, admit_roster=""), "bad_input", "admit_roster: This can't be blank"),
+        (lambda s: s.rate(bar_roster=" "), "bad_input", "bar_roster: This can't be blank"),
+        (lambda s: s.launch(1, invite=[""]), "bad_input", "invite: This can't be blank"),
+        (lambda s: s.launch(1, channel="prolific", allowlist=""), "bad_input", "allowlist: This can't be"),
         (lambda s: s.launch(1, 2), "bad_input", r"Call it as launch\(stage, \*"),
         (lambda s: s.rate(fill_gaps=True), "unknown_option", "fill_gaps"),
         (lambda s: s.pause(batch="x"), "bad_input", "batch: Give a whole number"),
@@ -63,7 +72,9 @@ def test_python_and_the_admin_ask_before_a_repeated_paid_round(page, admin_clien
     finished_study(1)
     study = reflect.study("s")
     study.rate()
-    with pytest.raises(ReflectError, match=r"(?s)Pay for another round.*rates the same systems"):
+    with pytest.raises(
+        ReflectError, match=r"(?s)Pay for another round.*spend up to \$3.*rates the same systems"
+    ):
         study.rate(reward=1)
     quoted = press(admin_client, page("rate"), "Show the cost", reward="1")
     assert "nothing was done" in press(admin_client, quoted, "Launch for").text
@@ -92,11 +103,43 @@ def test_a_refusal_is_json_too():
 
 
 def test_a_form_that_has_launched_does_not_launch_again_after_back(page, admin_client):
-    load(2)
+    load(3)
     quoted = press(admin_client, page("launch"), "Show the cost", stage="1", limit="1")
     press(admin_client, quoted, "Launch")
+    answer_one(launch(1, "--limit", 1), "ann")
+    run("erase", "s", "ann", "--yes")
     assert "sent already" in press(admin_client, quoted, "Show the cost").text
-    assert Batch.objects.count() == 1
+    assert Batch.objects.count() == 2
+
+
+def test_a_bonus_is_paid_only_for_the_amount_on_its_button(page, admin_client):
+    load(1)
+    answer_one(launch(1), "ann")
+    asked = press(
+        admin_client, page("bonus"), "Bonus", visit=Visit.objects.get().pk, amount="1", text="Thanks"
+    )
+    again = press(admin_client, asked, "Pay a bonus of $1.00", amount="100")
+    assert not Payment.objects.exists()
+    press(admin_client, again, "Pay a bonus of $100.00")
+    assert Payment.objects.get().cents == 10_000
+
+
+def test_the_right_to_launch_is_no_right_to_change_the_budget(django_user_model):
+    load(1)
+    user = django_user_model.objects.create_user("launcher")
+    user.user_permissions.add(Permission.objects.get(codename="add_batch"))
+    with pytest.raises(PermissionDenied):
+        Caller(user).perform(Launch(study="s", stage=1, budget="900"))
+    assert Caller(user).perform(Launch(study="s", stage=1)).data["tasks"] == 1
+
+
+def test_the_admin_makes_an_empty_roster_and_a_mistyped_command_does_not(admin_client):
+    press(
+        admin_client, page_of(admin_client.get(reverse("admin:action", args=["roster"]))), "Save", name="new"
+    )
+    with pytest.raises(CommandError, match="no roster named"):
+        run("roster", "nwe")
+    assert (run("roster", "new")[0], run("roster")[0]) == ("", "Roster  People\nnew     0\n")
 
 
 def test_a_job_makes_no_more_calls_than_were_confirmed(page, admin_client, chat):
@@ -125,7 +168,7 @@ def test_every_setting_has_a_field_and_comes_back(page):
     load(1)
     pages = page("collection_study_change").html + page("dialogues").html
     keys = {each.name for each in options_of(Settings)}
-    assert keys == set(reflect.study("s").settings())
+    assert keys == set(reflect.study("s").settings(min_score="", budget=""))
     assert [key for key in keys - {"wording"} if f'name="{key}' not in pages] == []
 
 

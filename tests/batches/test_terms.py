@@ -89,6 +89,7 @@ def test_a_term_that_could_have_no_effect_is_refused(study, stage, terms, term):
     ("options", "term"),
     [
         (["--allowlist", ANN, "--min-approved", 5], "min_approved"),
+        (["--allowlist", ANN, "--min-approval-rate", 95], "min_approval_rate"),
         (["--filter", "Approval Rate=90-", "--min-approval-rate", 99], "min_approval_rate"),
         (["--filter", "current-country-of-residence=any", "--countries", "US"], "countries"),
     ],

@@ -92,10 +92,14 @@ def audience(client: ProlificClient, workspace: str, request: BatchRequest) -> t
         own[named(name, titles, "filter")] = text
     for term, key in FILTER_OF.items():
         if key in own:
-            terms = without(terms, term, f"The filter {titles[key]} would replace this. Give one of them.")
+            terms = without(
+                request, terms, term, f"The filter {titles[key]} would replace this. Give one of them."
+            )
     if terms.allowlist or terms.admit_roster:
         for term in ("min_approval_rate", "min_approved"):
-            terms = without(terms, term, "Prolific asks no record of the people on a roster or an allowlist.")
+            terms = without(
+                request, terms, term, "Prolific asks no record of the people on a roster or an allowlist."
+            )
     if request.admit_roster and not admitted_now(request):
         raise ReflectError(f"The roster {request.admit_roster} holds no Prolific id that can be recruited.")
     usual = usual_filters(terms, request.study.language, known)
@@ -103,11 +107,11 @@ def audience(client: ProlificClient, workspace: str, request: BatchRequest) -> t
     return [each for each in usual if each["filter_id"] not in own] + given, terms
 
 
-def without(terms: Terms, term: str, why: str) -> Terms:
+def without(request: BatchRequest, terms: Terms, term: str, why: str) -> Terms:
     """Turns off a term that can have no effect, or refuses it if the researcher chose its value."""
     if not getattr(terms, term):
         return terms
-    if term in terms.chosen():
+    if term in request.chosen:
         raise does_not_apply(term, why)
     return terms.but(**{term: 0})
 
