@@ -86,7 +86,7 @@ def make_finished_study() -> None:
 
 @transaction.atomic
 def make_log_study() -> None:
-    """A log of a person and an assistant, with its turns labelled by the eight acts. A model wrote both."""
+    """Loads a chat log whose turns are labelled by the eight acts. A model wrote the log and the labels."""
     study = simulated_study(LOG_STUDY)
     if not study.rounds.exists():
         store_dialogues(study, read_file(Source.at(settings.FIXTURES_DIR / "assistant_log.jsonl")).dialogues)
@@ -147,7 +147,7 @@ def give_plausible_times(assignment: Assignment) -> None:
 
 
 def rate_by_script(study: Study) -> None:
-    """A finished round whose votes are coin flips, alike for both systems."""
+    """Makes a finished round whose votes are coin flips, alike for both systems."""
     [batch] = launched(Rate(study=study.name, reward=REWARDS[RATING_STAGE]))
     coin = random.Random(study.seed)
     for number in range(RATERS):

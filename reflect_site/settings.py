@@ -37,7 +37,7 @@ if PUBLIC_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SILENCED_SYSTEM_CHECKS = [
-        # These two ask for HSTS on subdomains and in preload lists, which would bind a lab's other sites.
+        # Two checks ask for HSTS on subdomains and in preload lists, which would bind a lab's other sites.
         "security.W005",
         "security.W021",
         # This asks for Django's redirect to HTTPS, which can loop. reflect_site.proxies redirects instead.
@@ -72,7 +72,7 @@ RQ_QUEUES = {
     name: {"URL": f"{REDIS_URL}{'&' if '?' in REDIS_URL else '?'}socket_connect_timeout=2"}
     for name in ("default", "jobs", "models")
 }
-RQ_SHOW_ADMIN_LINK = False  # Its own admin pages let in any staff member.
+RQ_SHOW_ADMIN_LINK = False  # django-rq's admin pages let in any staff member.
 RQ = {"COMMIT_MODE": "auto", "WORKER_CLASS": "reflect_site.background.worker.Worker"}
 FLAGS = env.bool("REFLECT_FLAGS", True)
 NEWCOMERS_PER_NETWORK = env.int("REFLECT_NEWCOMERS_PER_NETWORK", 50)

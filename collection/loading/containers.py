@@ -27,7 +27,7 @@ class Record:
     place: str
     fields: Fields = field(default_factory=dict)  # By our names.
     headings: dict[str, str] = field(default_factory=dict)  # The file's name for each of those.
-    is_row: bool = False  # Its values are cells, so all are text.
+    is_row: bool = False  # A row's values are cells, so all are text.
     problem: str = ""
     remedies: tuple[Remedy, ...] = ()
     bare: Any = None  # The record's value, if that isn't an object.

@@ -70,7 +70,7 @@ def as_json(records: Iterable[Mapping[str, Any]]) -> bytes:
     """Writes a program's records as JSON, so that they go by the same rules as a file's."""
 
     def plain(value: Any) -> Any:
-        return value.tolist()  # These are numpy's arrays and numbers, which pandas hands out.
+        return value.tolist()  # pandas hands out numpy's arrays and numbers.
 
     try:
         content = json.dumps([records] if isinstance(records, Mapping) else list(records), default=plain)

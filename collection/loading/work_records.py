@@ -56,4 +56,4 @@ class Contents:
     unnamed: int = 0  # How many dialogues name no speaker.
     skipped: list[str] = field(default_factory=list)  # What is wrong with each record that was left out.
     options: ReadOptions = field(default_factory=ReadOptions)
-    unread_columns: list[str] = field(default_factory=list)  # Those of batch results that hold answers.
+    unread_columns: list[str] = field(default_factory=list)  # Batch results' columns of answers.

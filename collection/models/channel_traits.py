@@ -16,9 +16,9 @@ class ChannelTraits:
     label: str
     # A background job keeps a platform in step with the batch, which has a `PlatformState` and no link.
     is_published = False
-    # It recruits each worker for a whole visit, under an id of its own, and their clock runs meanwhile.
+    # The channel recruits each worker for a whole visit, under its own id, and their clock runs.
     recruits = False
-    # It pays for each visit, once that is decided. Otherwise the researcher pays for each task.
+    # The channel pays for each visit, once that is decided. Otherwise the researcher pays for each task.
     pays_visits = False
     # Someone who was recruited is paid in full even if there turns out to be no task.
     pays_without_work = False

@@ -53,7 +53,7 @@ class Dialogue(models.Model):
         TRAIN = "train"
         VALIDATION = "validation"
         TEST = "test"
-        NONE = "none"  # It came with twins in two splits, so either would give the other away.
+        NONE = "none"  # A dialogue with twins in two splits would give either away.
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="dialogues")
     public_id = models.CharField("id", max_length=220, help_text="Unique in the study; exports carry it.")

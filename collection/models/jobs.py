@@ -24,7 +24,7 @@ class Job(models.Model):
         WAITING = "waiting"
         RUNNING = "running"
         DONE = "done"
-        INCOMPLETE = "incomplete"  # It ran to its end, but some calls gave no answer.
+        INCOMPLETE = "incomplete"  # The job ran to its end, but some calls gave no answer.
         FAILED = "failed"
         CANCELLED = "cancelled"
 

@@ -15,11 +15,11 @@ class StageTraits:
     instructions: str  # The kind of its Wording.
     # A worker who does a task of this stage joins its cohort, and is barred from any other cohort's stage.
     has_cohort = False
-    # Its workers rate what others wrote, so nobody has one dialogue both here and in a cohort's stage.
+    # The stage's workers rate what others wrote, so nobody has one dialogue here and in a cohort's stage.
     rates = False
-    # Its tasks show the inferences of Stage 1 work, and so come only as that work does.
+    # The stage's tasks show the inferences of Stage 1 work, and so come only as that work does.
     judges = False
-    # It has a command of its own, and `launch` doesn't open it.
+    # The stage has a command of its own, and `launch` doesn't open it.
     has_own_command = False
     has_text_boxes = True
 

@@ -246,7 +246,7 @@ class Assignment(models.Model):
     passed_check = models.BooleanField(null=True, blank=True, help_text="All that is kept of that answer.")
     comment = models.TextField(blank=True)
     awaits_sweep = models.BooleanField(default=False)
-    # These two hold back automatic approval.
+    # These two codes stop automatic approval.
     awaits_flags = models.BooleanField(default=False)
     has_open_flags = models.BooleanField(default=False)
 

@@ -52,7 +52,7 @@ def approve(visit: Visit, *, actor: User | None, reason: str = "") -> None:
     reverses = visit.state == Visit.State.REJECTED and platform.reverses_rejections
     if is_decided(visit) or not (visit.state == Visit.State.SUBMITTED or reverses):
         raise ReflectError("Only submitted work that awaits a decision can be approved.")
-    if reverses:  # Its money may have gone to the worker who replaced it.
+    if reverses:  # The visit's money may have gone to the worker who replaced it.
         require_within_budget(Study.objects.get(pk=visit.batch.study_id), visit.batch.unit_cost_cents)
         visit.batch.refresh_from_db()
         visit.batch.committed_cents += visit.batch.unit_cost_cents

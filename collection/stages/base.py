@@ -170,7 +170,7 @@ class Stage(StageTraits):
     box_labels: Mapping[str, StrOrPromise] = {}
     # The share of choices that differ from a worker's usual one, where nobody else made the same choices.
     usual_variety = 0.2
-    own_terms: tuple[str, ...] = ()  # Those of `StageTerms` that a launch of this stage may give.
+    own_terms: tuple[str, ...] = ()  # The `StageTerms` that a launch of this stage may give.
 
     def instructions_for(self, batch: Batch) -> Wording:
         """Returns the instructions to show. The default ones are unsaved until a task needs them."""

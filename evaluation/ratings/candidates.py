@@ -70,7 +70,7 @@ def candidates_by_turn(
 
 
 def dialogues_of_all(study: Study, target: str, systems: Iterable[str], ids: Iterable[int]) -> list[int]:
-    """Those of these dialogues in which every system has something, in the order given."""
+    """Keeps the dialogues in which every system has something, in the order given."""
     stored = (rows_of(study, target, name) for name in systems if name != ORIGINAL)
     having = [set(each.rows.values_list(each.dialogue, flat=True).distinct()) for each in stored]
     return [pk for pk in ids if all(pk in own for own in having)]

@@ -114,7 +114,7 @@ def round_ids(rated: Round) -> list[int]:
 
 
 def unlearned_ids(rated: Round, among: Sequence[int] | None = None) -> list[int]:
-    """Those of these dialogues, or of the round's, that none of its systems learned from."""
+    """Keeps the dialogues, of these or of the round's, that none of its systems learned from."""
     among = round_ids(rated) if among is None else among
     learned = learned_dialogues(rated.study, rated.systems)
     return [pk for pk in among if pk not in learned]

@@ -38,7 +38,7 @@ def set_flag(flag: Flag, state: str, *, actor: User, reason: str) -> None:
 
 
 def note_upheld_flags(visit_id: int) -> None:
-    """An upheld flag leaves the visit's pay to a person."""
+    """Leaves a visit's pay to a person while it has an upheld flag."""
     visit = Visit.objects.filter(pk=visit_id, attention_code__in=["", Visit.Attention.FLAG_UPHELD])
     undecided = visit.filter(state__in=[Visit.State.WORKING, Visit.State.SUBMITTED]).exclude(by_link("batch"))
     upheld = Flag.objects.filter(

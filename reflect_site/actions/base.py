@@ -25,7 +25,7 @@ class Question:
 
     text: str
     code: str
-    purpose: str = "go on"  # It completes "To …, pass yes=True".
+    purpose: str = "go on"  # The words that complete "To …, pass yes=True".
     to_type: str = ""  # Where an action can't be undone, agreeing means typing this.
     otherwise: Remedy | None = None  # If set, a yes in advance is no answer, and a script needs this remedy.
 
@@ -45,7 +45,7 @@ class Action(Input):
     """A subclass's name and docstring are its command's, and its fields are its options."""
 
     permission: ClassVar[str] = "collection.change_study"
-    switches: ClassVar[tuple[str, ...]] = ()  # Those of `Switches` that it has a use for.
+    switches: ClassVar[tuple[str, ...]] = ()  # The options of `Switches` that the action has a use for.
 
     @classmethod
     def named(cls) -> str:

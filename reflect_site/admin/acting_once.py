@@ -35,7 +35,7 @@ View = Callable[..., HttpResponse]
 KEPT_FOR = timedelta(days=7)
 LOCKS = 16
 MOST_CHANGES_TOLD = 5
-# These end or replace the session that a receipt would be for.
+# Logging in or out ends or replaces the session that a receipt would be for.
 UNGUARDED = {"login", "logout", "password_change"}
 NOT_TYPED = (
     "csrfmiddlewaretoken",
@@ -50,7 +50,7 @@ NOT_TYPED = (
 
 
 class ActOnce(MiddlewareMixin):
-    """It calls the view itself, so it must be the last middleware with a `process_view`."""
+    """Guards the admin's posts. It calls the view, so no later middleware may have a `process_view`."""
 
     def process_view(self, request: Any, view: View, args: Any, kwargs: Any) -> HttpResponse | None:
         match = request.resolver_match
@@ -87,7 +87,7 @@ def receipt_key(request: HttpRequest) -> str:
 
 
 def keep_receipt(request: HttpRequest, key: str, response: HttpResponse) -> None:
-    """A form that was refused gets none, so that sending it again is another try."""
+    """Stores the form's answer, unless it was refused, since sending it again is then another try."""
     if not isinstance(response, HttpResponseRedirect | JsonResponse):
         return
     said = [(each.level, conditional_escape(each.message)) for each in messages.get_messages(request)]
@@ -150,7 +150,7 @@ def changes_since(moment: datetime, subjects: list[Model]) -> list[str]:
 def refuse(request: Any, call_view: Callable[[], HttpResponse], changes: list[str]) -> HttpResponse:
     request.typed = typed = Typed(request.POST)
     request.method, request.POST = "GET", QueryDict()
-    response = call_view()  # It refuses anyone who may not read what changed.
+    response = call_view()  # The view refuses anyone who may not read what changed.
     messages.error(
         request, f"Nothing was done, because this changed after you opened it: {'; '.join(changes)}."
     )

@@ -30,9 +30,9 @@ from reflect_site.admin.input_forms import InputForm
 from reflect_site.admin.page_caller import SENT_BEFORE, Page, to_confirm
 
 JOBS_SHOWN = 10
-# These have their forms on the Dialogues page, which follows their jobs.
+# The Dialogues page has these actions' forms, since it follows their jobs.
 ON_THE_DIALOGUES_PAGE = {"load", "select"}
-# Other pages have buttons for these. A refusal goes back to that page, since nothing typed can be lost.
+# Other pages have buttons for these actions. A refusal goes back there, since nothing typed can be lost.
 BY_BUTTON = (batches.BatchAction, studies.Archive, pay.Owed)
 WITH_A_PAGE_OF_THEIR_OWN = (workers.WorkerAction, visits.VisitAction, workers.Roster)
 BUTTONS = {"roster": "Save", "rubric": "Save", "owed": "Go on"}  # Any other action's name is a verb.

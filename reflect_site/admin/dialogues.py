@@ -95,7 +95,7 @@ def save_selection(request: HttpRequest, study: Study, form: Any) -> None:
 @study_view("change_study", acts_on=None)
 @require_POST
 def change(request: HttpRequest, study: Study) -> HttpResponse:
-    """Each button's name is what it does, and its value is the id of a job or an upload."""
+    """Cancels or restarts a job, or deletes an upload. The button's name says which, and its value the id."""
 
     def named(button: str, rows: Manager[Any]) -> Any:
         pk = request.POST.get(button, "")

@@ -29,7 +29,7 @@ def shown(count: int) -> str:
 def review_queues(
     request: HttpRequest, study: Study | None = None, status: Status | None = None
 ) -> list[Need]:
-    """Those that this person may work in. A status saves counting the slowest ones again."""
+    """Lists the queues that this person may work in. A status saves counting the slowest ones again."""
     counted = {HeldWork: status.held_for_review, SpotCheck: status.spot_checks.waiting} if status else {}
     admins: dict[str, Any] = {label: admin.site.get_model_admin(model) for label, model in QUEUES.items()}
     ids = [study.pk] if study else []

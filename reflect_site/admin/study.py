@@ -58,7 +58,7 @@ class StudyAdmin(RecordAdmin):
         return cast(HttpResponse, settings.settings_page(request, self.item_for(request, object_id).pk))
 
     def subject_of(self, study: Study) -> Study:
-        """No stored row, because the settings form tells for itself which of its fields were overtaken."""
+        """Gives no stored row, because the settings form finds for itself which fields were overtaken."""
         return Study(pk=0)
 
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:

@@ -22,7 +22,7 @@ children: dict[str, subprocess.Popen[bytes]] = {}
 
 
 def queue_of(job: Job) -> str:
-    """A model's run can take hours. Flags, which hold up approvals, and uploads must not wait for it."""
+    """Names the job's queue. A model's run can take hours, and flags and uploads must not wait for it."""
     return MODELS_QUEUE if job.kind in RUNS else JOBS_QUEUE
 
 

@@ -74,7 +74,7 @@ def erase_again(erasures: list[Erasure]) -> int:
 
 
 def erase_from_before_they_came(erasures: list[Erasure]) -> None:
-    """A backup without the worker's row may still list their id, or keep a file with their work."""
+    """Erases a worker's id from lists and files, which a backup may hold even without their row."""
     hashes = {each.id_hash for each in erasures}
     ids = set(RosterMember.objects.values_list("platform_id", flat=True))
     ids.update(each for batch in Batch.objects.all() for each in batch.terms.allowlist)

@@ -28,7 +28,7 @@ from quality.reports.html import report_html
 
 
 class RoundView:
-    """Each part is worked out when it is first read."""
+    """A round's results as they are shown. Each part is worked out when it is first read."""
 
     def __init__(self, rated: Round) -> None:
         self.round, self.labels = rated, read_labels(rated)
@@ -49,7 +49,7 @@ class RoundView:
 
     @property
     def tables(self) -> list[Table]:
-        """A grounding study's own tables take the place of the general ones, which count other turns."""
+        """The round's tables. A grounding study's own replace the general ones, which count other turns."""
         return [
             *(self.findings.tables or presentation.item_tables(self.result)),
             *presentation.labeller_tables(self.result),
@@ -85,7 +85,7 @@ class RoundView:
         return {key: label for key, label in names.items() if self.findings.data.get(key)}
 
     def items_to_read(self, show: str, model: str) -> tuple[str, list[int]]:
-        """A heading, and the items' keys."""
+        """Picks the items that a reading page shows, and returns its heading and their keys."""
         if show == "disagreements" and model in self.labels.models:
             return f"Where the model {model} differs from the people", list(disagreements(self.labels, model))
         if show == "cascade" and show in self.lists:

@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def request_scrub() -> None:
-    """Call it after the last deletion, and no later than the transaction that marks the work as done."""
+    """Records that a scrub is due: after the last deletion, and before the work is marked as done."""
     Scrub.objects.create()
 
 

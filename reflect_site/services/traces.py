@@ -45,13 +45,13 @@ from evaluation.models import Call, Output, Rater
 from quality.models import ERASED_QUOTATION, Flag
 
 ROWS_IN_A_STEP = 500
-# These count characters. A model repeats everyday phrases by itself, so only a longer run is a quotation.
+# Lengths in characters. A model repeats everyday phrases by itself, so only a longer run is a quotation.
 QUOTED_RUN, SHORTEST_QUOTED, RUN_QUOTED_BY_A_MODEL = 20, 12, 40
 UPLOAD_DROPPED = "An erasure removed the file, which may have contained that worker's text. Upload it again."
 
 
 def erase_quotations(worker: Worker) -> None:
-    """Call it while the worker's own text is still stored, since that is what it looks for."""
+    """Erases what quotes the worker. It searches for their own text, which must still be stored."""
     texts = list(texts_of(worker))
     redact_notes(worker.study, without_quotations(texts, run=QUOTED_RUN, shortest=SHORTEST_QUOTED))
     erase_from_metadata(worker, {each for each in texts if len(each) >= SHORTEST_QUOTED})
@@ -125,7 +125,7 @@ def redact(rows: QuerySet[Any], fields: list[str], redactor: Redactor) -> set[in
 
 
 def erase_from_metadata(worker: Worker, values: set[str]) -> None:
-    """A file of results that was loaded as dialogues leaves its other columns there."""
+    """Erases from dialogues' metadata, where a file of results leaves its other columns."""
     dialogues = worker.study.dialogues
     worked_on = dialogues.filter(pk__in=worker.assignments.values("task__dialogue"))
     for pk, metadata in worked_on.exclude(metadata={}).values_list("pk", "metadata"):
@@ -157,7 +157,7 @@ def erase_reasons(worker: Worker, *, unsent_too: bool = False) -> None:
 
 
 def take_worker_off_lists(worker: Worker) -> None:
-    """A roster may spell the id in another case. A spelling that is another stored worker's stays."""
+    """Takes the id off rosters and allowlists, in any case of letters that isn't another worker's."""
     listed_as = with_id_in_any_case(RosterMember.objects.all(), worker.platform_id)
     others = listed_as.exclude(platform_id__in=worker.study.workers.values("platform_id"))
     for spelling in {worker.platform_id, *others.values_list("platform_id", flat=True)}:
@@ -187,7 +187,7 @@ def take_off_lists(platform_id: str) -> None:
 
 @transaction.atomic
 def drop_kept_uploads(study: Study, *, up_to: datetime) -> None:
-    """A file may be compressed or in any encoding, so none is searched, and all go."""
+    """Drops all kept uploads unsearched, since a file may be compressed or in any encoding."""
     kept = study.uploads.filter(job__created_at__lte=up_to).exclude(content=b"")
     jobs = Job.objects.filter(upload__in=kept.values("pk"))
     jobs.update(state=Job.State.CANCELLED, outcome=UPLOAD_DROPPED, error="")
@@ -200,7 +200,7 @@ def forget_admin_messages() -> None:
     Receipt.objects.exclude(json="").delete()
     Receipt.objects.exclude(messages=[]).update(messages=[])
     for pk, location in Receipt.objects.filter(location__contains="?").values_list("pk", "location"):
-        Receipt.objects.filter(pk=pk).update(location=location.partition("?")[0])  # It may hold a search.
+        Receipt.objects.filter(pk=pk).update(location=location.partition("?")[0])  # A query may hold an id.
     AccessAttempt.objects.update(get_data="", post_data="")  # So may the address behind a failed login.
     SessionStore.clear_expired()
     for key in Session.objects.values_list("pk", flat=True):

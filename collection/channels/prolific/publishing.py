@@ -38,7 +38,7 @@ def publish(client: ProlificClient, batch: Batch, barred_list_id: str) -> str:
         study, submissions = read_state(client, batch)
     except Unreadable:
         if batch.status != Batch.Status.OPEN:
-            with suppress(Refused):  # It may have stopped already.
+            with suppress(Refused):  # The study may have stopped already.
                 stop_recruiting(client, batch, "ACTIVE")
         raise
     if batch.status != Batch.Status.OPEN:
@@ -78,7 +78,7 @@ def read_state(client: ProlificClient, batch: Batch) -> tuple[Study | None, list
         return None, []
     submissions, study = syncing.places_taken(client, batch), read_study(client, batch)
     if study.status in {"PAUSED", *FULL_OR_STOPPED}:
-        submissions = syncing.places_taken(client, batch)  # It may have filled up since they were read.
+        submissions = syncing.places_taken(client, batch)  # The study may have filled up meanwhile.
     follow_prolific(batch, study, submissions)
     return study, submissions
 
