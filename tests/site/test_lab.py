@@ -185,7 +185,7 @@ def test_a_lab_whose_cron_has_died_says_so_until_it_is_started(lab, prolific):
     lab.start_service("worker")
     lab.run("load", "s", write_jsonl(lab.folder / "d.jsonl", [dialogue(1)]))
     lab.launch(1, "--channel", "prolific", "--reward", 1)
-    wait_until(lambda: lab.sql("SELECT 1 FROM collection_batch WHERE platform_id <> ''"), "the study")
+    wait_until(lambda: lab.sql("SELECT 1 FROM collection_platformstate WHERE platform_id <> ''"), "the study")
     lab.sql("INSERT INTO collection_heartbeat VALUES (1, now() - interval '3 minutes')")
     assert "reflect rqcron" in lab.status()["stalls"][0]["step"]
     assert "reflect rqcron" in lab.run("doctor", "--only", "worker", ok=False).stdout
