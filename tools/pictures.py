@@ -51,7 +51,7 @@ def researcher_pictures(page: Page, url: str, password: str) -> None:
     page.fill("[name=reward]", "0.60")
     page.fill("[name=reward_2]", "0.85")
     page.keyboard.press("Enter")
-    page.get_by_text("Hourly rate").first.wait_for()
+    page.get_by_role("button", name="Launch for up to").wait_for()
     take(page, "launch")
 
 
