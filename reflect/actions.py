@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import cache
 from inspect import Parameter, Signature
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
@@ -45,6 +46,7 @@ def perform(name: str, /, **given: Any) -> Ran:
     return Ran(outcome.summary, notes, json.loads(json.dumps(outcome.as_data())))
 
 
+@cache
 @api
 def described(name: str) -> tuple[Signature, str]:
     """An action's signature and help. What it needs, and a rubric, may be given by position."""
@@ -69,6 +71,7 @@ def described(name: str) -> tuple[Signature, str]:
     )
 
 
+@cache
 @api
 def study_actions() -> list[str]:
     from reflect_site.actions import ACTIONS

@@ -52,10 +52,8 @@ class Pause(BatchAction):
 class Resume(BatchAction):
     """Go on after a pause, or after mending what stopped a batch."""
 
-    change, fits = (
-        resume_batch,
-        RUNNING | Q(platform_state__stop_reason__gt=""),
-    )  # A closed batch may have stopped paying.
+    change = resume_batch
+    fits = RUNNING | Q(platform_state__stop_reason__gt="")  # A closed batch may have stopped paying.
 
 
 class Close(BatchAction):

@@ -80,14 +80,13 @@ class Opening(StudyAction, ChannelTerms):
                 f"This account pays in {last.price.currency}, so the budget of "
                 f"{format_money(budget, study.currency)} would become {last.money(budget)}."
             )
-            # A yes in advance doesn't answer this, since a script may not know the account's currency.
-            remedy = Remedy("To give the budget in that currency", budget=None)
-            notes += [Note(change, "currency")] if self.budget else []
-            questions += (
-                []
-                if self.budget
-                else [Question(f"{change} Is that the budget you want?", "currency", otherwise=remedy)]
-            )
+            if self.budget:
+                notes.append(Note(change, "currency"))
+            else:
+                # A yes in advance doesn't answer this, since a script may not know the account's currency.
+                remedy = Remedy("To give the budget in that currency", budget=None)
+                text = f"{change} Is that the budget you want?"
+                questions.append(Question(text, "currency", otherwise=remedy))
         if cents:
             questions.append(
                 Question(f"Launch for up to {last.money(cents)}?", COST, f"spend up to {last.money(cents)}")
@@ -118,10 +117,8 @@ class Opening(StudyAction, ChannelTerms):
 
     def apply(self, plan: Plan[Quoted], watcher: Watcher) -> Outcome:
         """Opens all of the plan's batches or none. A plan whose batches' keys are stored has been applied."""
-        study, keys = (
-            plan.subject.study,
-            [each.request.key for each in plan.subject.quotes if not each.reopens],
-        )
+        study = plan.subject.study
+        keys = [each.request.key for each in plan.subject.quotes if not each.reopens]
         with transaction.atomic():
             lock_study(study.pk)
             if not (batches := list(study.batches.filter(key__in=keys))):
