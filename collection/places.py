@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from django.db.models import Exists, F, QuerySet, Sum
 from django.db.models.functions import Least
 
+from collection.db.bulk import insert_many
 from collection.db.locks import require_lock
 from collection.db.prepared import Update, prepared_update
 from collection.models import Assignment, Batch, Task
@@ -18,6 +19,12 @@ from collection.models import Assignment, Batch, Task
 def new_task(*, places: int, **fields: object) -> Task:
     """Returns an unsaved task with all of its places free."""
     return Task(places=places, free_places=places, **fields)
+
+
+def add_tasks(dialogue_ids: Iterable[int], *, places: int, **fields: object) -> None:
+    """Stores such a task for each dialogue."""
+    rows = ((pk,) for pk in dialogue_ids)
+    insert_many(Task, ["dialogue_id"], rows, places=places, free_places=places, **fields)
 
 
 def resize_tasks(tasks: QuerySet[Task], places: int) -> None:

@@ -41,7 +41,7 @@ REWARDS = {1: "0.60", 2: "0.85", 3: "0.30"}
 
 
 def sample_dialogues() -> list[DialogueRecord]:
-    return read_file(Source.at(settings.FIXTURES_DIR / "dialogues.jsonl")).dialogues
+    return list(read_file(Source.at(settings.FIXTURES_DIR / "dialogues.jsonl")).dialogues)
 
 
 def scripted_answers() -> dict[str, Any]:

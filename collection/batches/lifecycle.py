@@ -208,7 +208,7 @@ def publish_batch(batch: Batch, *, actor: User | None) -> None:
 @transaction.atomic
 def close_batch(batch: Batch, *, actor: User | None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
-    lock(study=batch.study_id, tasks=batch.tasks.all())
+    lock(study=batch.study_id, tasks=batch.tasks.values_list("pk"))
     change_status(batch, Batch.Status.CLOSED, Decided.CLOSED, actor)
     close_places(batch, STAGES[batch.stage].places(batch.study))
     if batch.stop_reason:

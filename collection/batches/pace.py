@@ -55,12 +55,17 @@ def activity(study: Study, stages: Collection[int]) -> list[Period]:
     ]
 
 
-def expected_end(study: Study, remaining: int) -> datetime | None:
-    """Estimates when the remaining work will be in, at the pace of the last hour or else the last day."""
+def recent_pace(study: Study) -> timedelta | None:
+    """Returns the time between submissions in the last hour, or else in the last day."""
     now = timezone.now()
     for window in (timedelta(hours=1), timedelta(days=1)):
         recent = submitted(study).filter(submitted_at__gt=now - window)
         found = recent.aggregate(count=Count("pk"), first=Min("submitted_at"))
         if found["count"] >= 3:
-            return now + max(timedelta(minutes=2), (now - found["first"]) / found["count"] * remaining)
+            pace: timedelta = (now - found["first"]) / found["count"]
+            return pace
     return None
+
+
+def expected_end(pace: timedelta, remaining: int) -> datetime:
+    return timezone.now() + max(timedelta(minutes=2), pace * remaining)

@@ -7,9 +7,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.db.locks import lock
+from collection.db.staging import refuse_during_load
+from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few
-from collection.models import Batch, Decided, Dialogue, Study, Task, Upload
+from collection.models import Batch, Decided, Dialogue, PendingLoad, Study, Task, Upload
 from collection.models.tasks import SEEN, UNFINISHED
 from collection.places import give_up_room, take_from_batches
 from collection.stages import STAGES
@@ -17,6 +19,8 @@ from collection.studies import audit
 from collection.studies.awaited import stop_awaiting
 from collection.tasks.offering import batches_with_room, waiting_tasks
 from collection.wakeups import wake
+
+DIALOGUES_PER_STEP = 500
 
 
 def find_dialogues(study: Study, ids: list[str]) -> QuerySet[Dialogue]:
@@ -32,31 +36,40 @@ def seen_among(dialogues: QuerySet[Dialogue]) -> QuerySet[Dialogue]:
     return dialogues.filter(pk__in=shown) | dialogues.filter(Q(pinned=True) | Q(labelled=True))
 
 
-@transaction.atomic
 def delete_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User | None) -> int:
-    """Deletes all of the dialogues or, if any has been seen, none. Returns how many."""
-    tasks = Task.objects.filter(dialogue__in=dialogues)
-    lock(study=study.pk, tasks=tasks)
-    if seen := list(seen_among(dialogues).values_list("public_id", flat=True)):
-        raise ReflectError(
-            f"Nothing was deleted, because workers or systems have seen {', '.join(first_few(seen, 5))}. "
-            "Such dialogues can be withdrawn from further work.",
-            code="seen",
-        )
-    take_from_batches(tasks)
-    stop_awaiting(dialogues)
-    count = dialogues.delete()[1].get(Dialogue._meta.label, 0)
-    shrink_batches(study)
-    if count:
-        audit.record(study, study, Decided.DIALOGUES_DELETED, actor=actor, dialogues=count)
-    return count
+    """Deletes all of the dialogues or, if any has been seen, none. Returns how many.
+
+    They are withdrawn first, all at once, so that nobody gets one while the others are deleted in steps.
+    """
+    with transaction.atomic():
+        lock(study=study.pk, tasks=Task.objects.filter(dialogue__in=dialogues).values_list("pk"))
+        refuse_during_load(study, PendingLoad.Kind.LABELS, PendingLoad.Kind.SYSTEM)
+        if seen := list(seen_among(dialogues).values_list("public_id", flat=True)):
+            raise ReflectError(
+                f"Nothing was deleted, because workers or systems have seen {', '.join(first_few(seen, 5))}. "
+                "Such dialogues can be withdrawn from further work.",
+                code="seen",
+            )
+        ids = list(dialogues.values_list("pk", flat=True))
+        take_from_batches(Task.objects.filter(dialogue__in=dialogues))
+        stop_awaiting(dialogues)
+        dialogues.update(withdrawn=True)
+        shrink_batches(study)
+        if ids:
+            audit.record(study, study, Decided.DIALOGUES_DELETED, actor=actor, dialogues=len(ids))
+    for some in in_steps(ids, DIALOGUES_PER_STEP):
+        with transaction.atomic():
+            lock(study=study.pk)
+            going = Dialogue.objects.filter(pk__in=some, withdrawn=True)
+            going.exclude(pk__in=seen_among(going)).delete()
+    return len(ids)
 
 
 @transaction.atomic
 def withdraw_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User | None) -> int:
     """Gives the dialogues no further work. What they have stays, and a held task can still be submitted."""
     tasks = Task.objects.filter(UNFINISHED, dialogue__in=dialogues)
-    lock(study=study.pk, tasks=tasks)
+    lock(study=study.pk, tasks=tasks.values_list("pk"))
     take_from_batches(tasks)
     stop_awaiting(dialogues)
     count = mark_withdrawn(study, dialogues, True, actor)
@@ -73,8 +86,8 @@ def reinstate_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: U
 
 def mark_withdrawn(study: Study, dialogues: QuerySet[Dialogue], withdrawn: bool, actor: User | None) -> int:
     changing = dialogues.exclude(withdrawn=withdrawn)
-    for dialogue in changing:
-        audit.record(study, dialogue, Decided.WITHDRAWN if withdrawn else Decided.REINSTATED, actor=actor)
+    action = Decided.WITHDRAWN if withdrawn else Decided.REINSTATED
+    audit.record_alike(study, changing, action, actor=actor)
     return changing.update(withdrawn=withdrawn)
 
 
@@ -95,7 +108,7 @@ def shrink_batches(study: Study) -> None:
 def find_upload(study: Study, file_name: str) -> Upload:
     """Finds the latest load of a file with this name."""
     uploads = study.uploads.filter(dialogues__isnull=False)
-    upload = uploads.filter(name=file_name).defer("content").last()
+    upload = uploads.filter(name=file_name).last()
     if upload is None:
         names = ", ".join(sorted(set(uploads.values_list("name", flat=True)))) or "none"
         raise ReflectError(f"{study.name} has no dialogues from “{file_name}”. Its files are: {names}.")
@@ -108,10 +121,10 @@ def only_in(upload: Upload) -> QuerySet[Dialogue]:
     return upload.dialogues.filter(~Exists(elsewhere))
 
 
-@transaction.atomic
 def delete_upload(study: Study, upload: Upload, *, actor: User | None) -> str:
     """Takes a load back, and says what that did. The dialogues that another file holds too stay."""
-    lock(study=study.pk)
+    if upload.job and upload.job.is_unfinished:
+        raise ReflectError(f"{upload} is still being loaded. Cancel that, or wait for its end.")
     deleted, kept = delete_dialogues(study, only_in(upload), actor=actor), upload.dialogues.count()
     upload.dialogues.clear()
     rest = f" Kept {kept:,} that another file holds too." if kept else ""

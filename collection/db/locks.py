@@ -1,17 +1,22 @@
 """Row locks, which last until the transaction ends. They are taken in one order: study, workers, tasks.
 
 A researcher's action and a platform's job lock the study first, so that they take turns. A worker's request
-never locks the study: it locks its worker, and then the task that it changes.
+locks its worker, and then the task that it changes. It locks the study only `unless_held_up`.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 
 from collection.db.prepared import prepared
 from collection.models import Study, Task, Worker
+
+WORKERS_WAIT_MILLISECONDS = 100
+LOCK_NOT_AVAILABLE = "55P03"
 
 
 class Locked(NamedTuple):
@@ -46,7 +51,7 @@ def lock(
     *,
     study: int | None = None,
     workers: int | QuerySet[Worker] | None = None,
-    tasks: QuerySet[Task] | None = None,
+    tasks: QuerySet[Task, Any] | None = None,
 ) -> Locked:
     """Locks the rows, in the fixed order. One call for all that a transaction needs keeps to that order."""
     if not transaction.get_connection().in_atomic_block:
@@ -78,6 +83,20 @@ def require_lock(*, study: int | None = None, worker: int | None = None) -> None
 
 def lock_study(study_id: int) -> Study:
     return lock(study=study_id).studies[0]
+
+
+@contextmanager
+def unless_held_up() -> Iterator[None]:
+    """Opens a transaction that is dropped if it must wait for a lock. The sweep does its work later."""
+    connection = transaction.get_connection()
+    try:
+        with transaction.atomic():
+            if connection.vendor == "postgresql":  # SQLite has no row locks.
+                connection.cursor().execute(f"SET LOCAL lock_timeout = {WORKERS_WAIT_MILLISECONDS}")
+            yield
+    except OperationalError as error:
+        if getattr(error.__cause__, "sqlstate", "") != LOCK_NOT_AVAILABLE:
+            raise
 
 
 def lock_worker(worker_id: int) -> Worker:

@@ -17,14 +17,17 @@ ROWS_PER_DELETE = 2_000
 
 def in_steps(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     """Chunks, with a pause between them in which others can write. Give each a transaction of its own."""
-    for number, chunk in enumerate(in_chunks(items, size)):
-        if number and connection.vendor == "sqlite" and not connection.in_atomic_block:
-            time.sleep(SQLITE_PAUSE_SECONDS)
+    ended_at = None
+    for chunk in in_chunks(items, size):
+        if ended_at and connection.vendor == "sqlite" and not connection.in_atomic_block:
+            # The time that it took to make this chunk counts as pause.
+            time.sleep(max(0.0, ended_at + SQLITE_PAUSE_SECONDS - time.monotonic()))
         yield chunk
+        ended_at = time.monotonic()
 
 
 def delete_in_steps(rows: QuerySet[Any], size: int = ROWS_PER_DELETE) -> None:
     """The newest go first, since they may point at older ones."""
     for ids in in_steps(list(rows.order_by("-pk").values_list("pk", flat=True)), size):
         with transaction.atomic():
-            rows.model._default_manager.filter(pk__in=ids).delete()
+            rows.model._base_manager.filter(pk__in=ids).delete()

@@ -1,9 +1,12 @@
 """A file as an option: a path at a terminal, an upload in the admin, or a program's own data."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from os import PathLike
 from pathlib import Path, PurePath
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 
 from pydantic import InstanceOf
 
@@ -35,17 +38,23 @@ class Source:
     def is_file(self) -> bool:
         return isinstance(self.content, Path | bytes)
 
-    def read(self, megabytes: int, advice: str = "") -> bytes:
-        """Returns the file's bytes, and refuses a larger one unread."""
+    @contextmanager
+    def open(self, megabytes: int, advice: str = "") -> Iterator[BinaryIO]:
+        """Opens the file, and refuses a larger one unread."""
         if not self.is_file:
             raise ReflectError("Give the path of a file.", code="unreadable")
         try:
             is_path = isinstance(self.content, Path)
             if (self.content.stat().st_size if is_path else len(self.content)) > megabytes * 1_000_000:
                 raise ReflectError(f"{self.name} is larger than {megabytes} MB.{advice}", code="too_large")
-            return bytes(self.content.read_bytes() if is_path else self.content)
+            with self.content.open("rb") if is_path else BytesIO(self.content) as file:
+                yield file
         except OSError as error:
             raise ReflectError(f"{self.name} can't be read: {error.strerror}.", code="unreadable") from error
+
+    def read(self, megabytes: int, advice: str = "") -> bytes:
+        with self.open(megabytes, advice) as file:
+            return file.read()
 
 
 File = Annotated[InstanceOf[Source], shown_as("file")]

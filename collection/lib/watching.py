@@ -51,3 +51,6 @@ class Watcher:
 
     def advance(self, steps: int) -> None:
         """Counts finished steps, and raises if the work has been cancelled."""
+
+    def check(self) -> None:
+        """Raises if the work has been cancelled. `advance` may notice that a moment later."""

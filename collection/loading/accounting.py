@@ -84,9 +84,8 @@ def account_for(source: object, dialogue: DialogueRecord, reading: Reading) -> N
             reading.remarks.left_out(f"text in {path or 'a column without a name'}")
 
 
-def check_turns(dialogues: list[DialogueRecord], reading: Reading) -> None:
+def check_turns(looked_at: list[DialogueRecord], reading: Reading) -> None:
     """Refuses a mapping that makes turns of numbers or time stamps, or speakers of time stamps."""
-    looked_at = dialogues[: candidates.RECORDS_LOOKED_AT]
     names = [name for each in looked_at for name in each.speakers or [each.speaker]]
     if names and all(map(candidates.is_time, names)):
         columns = other_columns(looked_at, reading)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
@@ -18,10 +17,10 @@ from collection.loading.reading import Reading
 from collection.loading.records import BadRecord, Fields, named_pairs
 from collection.loading.sheets import LINE_END, csv_readings, xlsx_readings
 from collection.loading.tables import TOO_MANY_CELLS, Table, find_table
+from collection.loading.text_files import Text
 
 MOST_REMEDIES = 6
 BYTES_PER_FIELD = 40  # Even a blank takes this much memory, once a short row is filled up.
-OTHER_ENCODINGS = ["cp1252", "utf-16"]
 BINARY_SUFFIXES = {".xls", ".ods", ".numbers", ".parquet", ".pq", ".xlsx", ".xlsm"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
@@ -59,30 +58,6 @@ class Problems(list[str]):
         return ReflectError(message, *self.remedies.values(), *remedies, code="bad_file")
 
 
-def decoded(content: bytes, encoding: str) -> str:
-    try:
-        return strictly_decoded(content, encoding)
-    except ReflectError as error:
-        for other in OTHER_ENCODINGS:
-            with suppress(ReflectError):
-                strictly_decoded(content, other)
-                error.remedies = (Remedy("To read it in Windows' encoding", encoding=other),)
-                break
-        raise
-
-
-def strictly_decoded(content: bytes, encoding: str) -> str:
-    try:
-        text = content.decode(encoding)
-    except UnicodeError as error:
-        line = content[: getattr(error, "start", 0)].count(b"\n") + 1
-        raise ReflectError(f"line {line}: not {encoding.upper()} text; save the file as UTF-8") from error
-    if (nul := text.find("\x00")) >= 0:
-        line = text.count("\n", 0, nul) + 1
-        raise ReflectError(f"line {line}: it holds a NUL byte, which is not text; save it as UTF-8")
-    return text.removeprefix("\ufeff")
-
-
 def records_of(
     content: bytes, suffix: str, reading: Reading, is_header: Callable[[list[str]], int], expected: str
 ) -> Iterator[Record]:
@@ -97,13 +72,15 @@ def records_of(
         return rows_of(
             find_table(xlsx_readings(content, reading.remarks), reading, is_header, expected), reading
         )
-    if not (text := decoded(content, options.encoding)).strip():
+    if not (opening := (text := Text(content, options.encoding)).opening):
         raise ReflectError("it is empty")
-    if suffix in TABLE_SUFFIXES and not STARTS_AS_JSON.match(text):
-        if text.startswith(CODE_FENCE):  # As copied from a chat. The first fence is a row above the header.
-            text = text.rstrip().removesuffix(CODE_FENCE)
+    if suffix in TABLE_SUFFIXES and not STARTS_AS_JSON.match(opening):
+        if opening.startswith(
+            CODE_FENCE
+        ):  # As copied from a chat. The first fence is a row above the header.
+            text.utf8 = text.utf8.rstrip().removesuffix(CODE_FENCE.encode())
         return rows_of(find_table(csv_readings(text), reading, is_header, expected), reading)
-    if suffix not in {"", *JSON_SUFFIXES} and not text.lstrip().startswith(("[", "{")):
+    if suffix not in {"", *JSON_SUFFIXES} and not opening.lstrip().startswith(("[", "{")):
         raise ReflectError(
             f"a {suffix} file is read only as JSON; save a table as .csv, or a transcript as .txt"
         )

@@ -24,7 +24,6 @@ from collection.loading.containers import (
     STARTS_AS_JSON,
     Problems,
     Record,
-    decoded,
     records_of,
 )
 from collection.loading.formats import text_in_named_format
@@ -35,7 +34,9 @@ from collection.loading.reading import Reading
 from collection.loading.records import MAX_TURNS, BadRecord, DialogueRecord
 from collection.loading.speaker_labels import label_of
 from collection.loading.stamped_lines import are_stamped
+from collection.loading.store import SHOWN_IN_PREVIEW
 from collection.loading.tables import DIALOGUE_HEADER, NoHeader, check_named, heads_dialogues
+from collection.loading.text_files import Text
 from collection.loading.work_records import Contents
 
 PLAIN_SUFFIXES = {".txt", ".log"}
@@ -47,7 +48,7 @@ NOT_TO_TRY = {"stage", "encoding"}
 
 
 class BadFile(ReflectError):
-    """Has what a page needs to offer a way on: the file's fields and, if just some rows are bad, the rest."""
+    """Has what a page needs to offer a way on: the file's fields and, if few rows are bad, good ones."""
 
     def __init__(self, refusal: ReflectError, fields: list[str], good: list[DialogueRecord]) -> None:
         super().__init__(refusal, *refusal.remedies, code=refusal.code)
@@ -82,7 +83,7 @@ def read_file(source: Source, options: ReadOptions | None = None) -> Contents:
     refusal = problems.refusal(source.name)
     refusal.remedies = tuple(advice_on(parsed, package, options))
     are_rows_bad = parsed.good >= len(problems) and len(refusal.remedies) == 1
-    raise BadFile(refusal, contents.fields, contents.dialogues if are_rows_bad else [])
+    raise BadFile(refusal, contents.fields, contents.dialogues.first(SHOWN_IN_PREVIEW * are_rows_bad))
 
 
 def as_json(records: Iterable[Mapping[str, Any]]) -> bytes:
@@ -142,7 +143,7 @@ def parse(package: Package, options: ReadOptions, most_records: int | None = Non
     if parsed.good and not contents.work:
         try:
             check_named(reading.fields, options)
-            check_turns(contents.dialogues, reading)
+            check_turns(contents.dialogues.first(candidates.RECORDS_LOOKED_AT), reading)
         except ReflectError as problem:
             parsed = Parsed(contents, is_unreadable=True)
             parsed.problems.add(problem)
@@ -153,15 +154,17 @@ def parse(package: Package, options: ReadOptions, most_records: int | None = Non
 
 
 def records_in(content: bytes, suffix: str, reading: Reading) -> Iterator[Record]:
-    text = "" if suffix in BINARY_SUFFIXES else decoded(content, reading.options.encoding)
-    if text and not STARTS_AS_JSON.match(text):
+    text = None if suffix in BINARY_SUFFIXES else Text(content, reading.options.encoding)
+    if text and text.opening and not STARTS_AS_JSON.match(text.opening):
         records = text_in_named_format(text, reading)
-        if records := records or (plain_text_records(text, reading) if suffix in PLAIN_SUFFIXES else None):
+        if records is None and suffix in PLAIN_SUFFIXES:
+            records = plain_text_records(text.whole(), reading)
+        if records:
             return records
     try:
         return records_of(content, suffix, reading, heads_dialogues, DIALOGUE_HEADER)
     except NoHeader as error:
-        lines = text[:100_000].strip().splitlines() if suffix in PLAIN_SUFFIXES else []
+        lines = text.opening.strip().splitlines() if text and suffix in PLAIN_SUFFIXES else []
         is_prose = 3 * sum(bool(label_of(line)) and "\t" not in line for line in lines) >= len(lines)
         if lines and (is_prose or len(error.columns) < 2 or candidates.separator_in(lines[0]).strip()):
             problem = "it has neither a header, nor a name at the start of its first line."

@@ -21,6 +21,7 @@ from collection.loading.reading import Reading
 from collection.loading.records import (
     STORED_FIELDS,
     BadRecord,
+    DialogueRecord,
     Fields,
     dialogue_record,
     parse_id,
@@ -131,8 +132,8 @@ def dialogue_steps(
         if record.is_row:
             record.fields = layouts.values_in(record.fields)
         fields = layouts.from_record(record.fields, reading, one_line_is_a_turn=record.is_row)
-        add_dialogue(contents, record, fields, names_speakers=names_speakers)
-        account_for(as_in_file(record), contents.dialogues[-1], reading)
+        added = add_dialogue(contents, record, fields, names_speakers=names_speakers)
+        account_for(as_in_file(record), added, reading)
 
     for record in records:
         fields = record.fields
@@ -151,8 +152,8 @@ def dialogue_steps(
 def turn_steps(contents: Contents, records: list[Record], reading: Reading) -> Iterator[Step]:
     def add(record: Record, dialogue_id: str, rows: list[Record]) -> None:
         fields = turn_rows.from_turn_rows(dialogue_id, rows, headings, id_name, reading)
-        add_dialogue(contents, record, fields, names_speakers=False)
-        account_for(list(map(as_in_file, rows)), contents.dialogues[-1], reading)
+        added = add_dialogue(contents, record, fields, names_speakers=False)
+        account_for(list(map(as_in_file, rows)), added, reading)
 
     sound = [each for each in records if not each.problem]
     headings, is_one = headings_of(sound), reading.options.one_dialogue
@@ -176,7 +177,9 @@ def turn_steps(contents: Contents, records: list[Record], reading: Reading) -> I
         yield step(record, partial(add, record, dialogue_id, rows))
 
 
-def add_dialogue(contents: Contents, record: Record, fields: Fields, *, names_speakers: bool) -> None:
+def add_dialogue(
+    contents: Contents, record: Record, fields: Fields, *, names_speakers: bool
+) -> DialogueRecord:
     """Adds one dialogue. Two people take turns in it only if no record of its file names a speaker."""
     is_unnamed = not (names_speakers or fields.get("speakers") or fields.get("speaker"))
     if is_unnamed:
@@ -187,6 +190,9 @@ def add_dialogue(contents: Contents, record: Record, fields: Fields, *, names_sp
         record.headings.get(name, name): value for name, value in fields.items() if name not in OWN_FIELDS
     }
     others.pop("", None)  # This is the index that pandas writes.
-    contents.dialogues.append(dialogue_record(record.place, fields | {"metadata": metadata | others}))
+    contents.dialogues.append(
+        added := dialogue_record(record.place, fields | {"metadata": metadata | others})
+    )
     contents.metadata_names |= dict.fromkeys(others)
     contents.unnamed += is_unnamed
+    return added

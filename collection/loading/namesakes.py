@@ -1,10 +1,11 @@
 """Stored dialogues that a file's record may be a mended version of: by its id or, without one, its turns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
 
 from collection.lib.errors import ReflectError, Remedy
 from collection.lib.text import comparable, count_of, first_few
+from collection.loading.record_lists import Records
 from collection.loading.records import DialogueRecord
 from collection.models import Study
 
@@ -16,9 +17,7 @@ def key_of(record: DialogueRecord) -> str:
     return record.id or record.fingerprint
 
 
-def namesakes(
-    study: Study, records: Sequence[DialogueRecord], fingerprints: Collection[str]
-) -> dict[str, list[int]]:
+def namesakes(study: Study, records: Records, fingerprints: Collection[str]) -> dict[str, list[int]]:
     """Finds the dialogues that get work and have none of these fingerprints, under the records' keys."""
     found = defaultdict(list)
     rows = study.dialogues.filter(withdrawn=False).order_by("pk")
@@ -26,27 +25,35 @@ def namesakes(
         if fingerprint not in fingerprints:
             for name in filter(None, ids):
                 found[name].append(pk)
-    return dict(found) | lookalikes(study, [each for each in records if not each.id], fingerprints)
+    return dict(found) | lookalikes(study, records.where(lambda each: not each.id), fingerprints)
 
 
-def lookalikes(
-    study: Study, records: Sequence[DialogueRecord], fingerprints: Collection[str]
-) -> dict[str, list[int]]:
+def lookalikes(study: Study, records: Records, fingerprints: Collection[str]) -> dict[str, list[int]]:
     """Pairs a record with a dialogue if the turns that both have make up half of each one's text."""
     if not records:
+        return {}
+
+    def stored_turns() -> Iterator[tuple[int, set[str]]]:
+        rows = (
+            study.dialogues.filter(withdrawn=False).order_by("pk").values_list("pk", "fingerprint", "turns")
+        )
+        for pk, fingerprint, turns in rows.iterator():
+            if fingerprint not in fingerprints:
+                yield pk, set(map(comparable, turns))
+
+    # Hashes stand for the study's turns, so that only the shared ones are held as text.
+    if not (in_study := {hash(turn) for _, turns in stored_turns() for turn in turns if turn}):
         return {}
     holders, lengths = defaultdict(list), {}
     for record in records:
         key, turns = key_of(record), set(map(comparable, record.turns))
-        lengths[key] = sum(map(len, turns))
-        for turn in filter(None, turns):
-            holders[turn].append(key)
+        for turn in turns:
+            if hash(turn) in in_study:
+                holders[turn].append(key)
+                lengths[key] = sum(map(len, turns))
     found = defaultdict(list)
-    rows = study.dialogues.filter(withdrawn=False).order_by("pk").values_list("pk", "fingerprint", "turns")
-    for pk, fingerprint, stored_turns in rows.iterator():
-        if fingerprint in fingerprints:
-            continue
-        turns, shared = set(map(comparable, stored_turns)), Counter[str]()
+    for pk, turns in stored_turns():
+        shared = Counter[str]()
         for turn in turns & holders.keys():
             if len(holders[turn]) <= MOST_RECORDS_WITH_A_TURN:
                 shared.update(dict.fromkeys(holders[turn], len(turn)))
@@ -56,15 +63,13 @@ def lookalikes(
     return dict(found)
 
 
-def refuse_clashes(
-    study: Study, new: Sequence[DialogueRecord], in_file: Collection[str], *, can_replace: bool = True
-) -> None:
+def refuse_clashes(study: Study, new: Records, in_file: Collection[str], *, can_replace: bool = True) -> None:
     """Refuses records that may be mended versions of stored dialogues, since both would go to workers.
 
     `in_file` has the fingerprints of the stored dialogues that the file holds too, which it doesn't mend.
     """
     taken = namesakes(study, new, in_file)
-    if not (clashing := [each for each in new if key_of(each) in taken]):
+    if not (clashing := new.where(lambda each: key_of(each) in taken)):
         return
     if names := list(dict.fromkeys(each.id for each in clashing if each.id)):
         clash = f"other text under {count_of(len(names), 'id')}"

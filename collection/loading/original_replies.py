@@ -3,20 +3,27 @@
 from collections import defaultdict
 
 from collection.lib.text import comparable
+from collection.loading.record_lists import Records
 from collection.loading.records import DialogueRecord, takes_turns
 from collection.models import Dialogue, Study
 
+COMPLETED_FIELDS = ("turns", "speakers", "context", "metadata")
 
-def attach_original_replies(study: Study, records: list[DialogueRecord]) -> tuple[int, list[DialogueRecord]]:
-    """Gives stored dialogues their later turns. Returns how many, and the records that match none."""
-    loaded = study.tasks.filter(assignments__visit__batch__imported=True).values("dialogue")
-    if not loaded.exists():
-        return 0, records
+
+def original_replies(study: Study, records: Records) -> tuple[list[Dialogue], Records]:
+    """Returns the stored dialogues that gain later turns, unsaved, and the records that match none."""
+    imported = study.tasks.filter(assignments__visit__batch__imported=True).values("dialogue")
+    loaded = study.dialogues.filter(pk__in=imported)
+    if not (
+        openings := {comparable(turns[0]) for turns in loaded.values_list("turns", flat=True).iterator()}
+    ):
+        return [], records
     by_opening = defaultdict(list)
-    for record in {each.fingerprint: each for each in records}.values():
+    matching = records.where(lambda each: comparable(each.turns[0]) in openings)
+    for record in {each.fingerprint: each for each in matching}.values():
         by_opening[comparable(record.turns[0])].append(record)
     completed, used = [], set[str]()
-    for dialogue in study.dialogues.filter(pk__in=loaded).iterator():
+    for dialogue in loaded.iterator():
         known = list(map(comparable, dialogue.turns))
         alike = by_opening[known[0]]
         sources = [each for each in alike if list(map(comparable, each.turns[: len(known)])) == known]
@@ -26,8 +33,7 @@ def attach_original_replies(study: Study, records: list[DialogueRecord]) -> tupl
             used.update(each.fingerprint for each in sources)
             if len(sources[0].turns) > len(known):
                 completed.append(with_later_turns(dialogue, sources[0]))
-    Dialogue.objects.bulk_update(completed, ["turns", "speakers", "context", "metadata"], batch_size=100)
-    return len(completed), [each for each in records if each.fingerprint not in used]
+    return completed, records.where(lambda each: each.fingerprint not in used)
 
 
 def with_later_turns(dialogue: Dialogue, source: DialogueRecord) -> Dialogue:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from collection.lib.chunks import in_chunks
+from collection.loading.record_lists import Records
 from collection.loading.records import DialogueRecord
 from collection.loading.work_records import Contents
 
@@ -24,7 +25,7 @@ def parts_of(contents: Contents) -> list[Contents]:
     return [
         replace(
             contents,
-            dialogues=[record for key in keys for record in dialogues[key]],
+            dialogues=Records(record for key in keys for record in dialogues[key]),
             work=[each for key in keys for each in work[key]],
         )
         for keys in in_chunks(dict.fromkeys([*dialogues, *work]), DIALOGUES_IN_A_PART)

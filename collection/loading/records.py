@@ -32,7 +32,7 @@ class BadRecord(Exception):
         self.remedies = remedies
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class DialogueRecord:
     place: str
     id: str
@@ -44,13 +44,13 @@ class DialogueRecord:
     identity: str = ""  # Tells apart dialogues whose text is the same.
     speakers: list[str] = field(default_factory=list)  # Empty where the speaker and Friend alternate.
     metadata: Fields = field(default_factory=dict)
+    fingerprint: str = field(init=False)
 
-    @property
-    def fingerprint(self) -> str:
+    def __post_init__(self) -> None:
         """Hashes the text. Two people who take turns are known by the first alone, as in stored studies."""
         speakers = [] if takes_turns(self.speaker, self.speakers) else self.speakers
         content = [self.context, self.speaker, self.turns, *filter(None, [self.identity, speakers])]
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+        vars(self)["fingerprint"] = hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
     def as_dialogue(self, **more: Any) -> Dialogue:
         return Dialogue(**{name: getattr(self, name) for name in STORED_FIELDS} | more)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from collection.lib.errors import ReflectError
 from collection.loading.limits import BYTES_PER_VALUE, check_unpacked
 from collection.loading.reading import Remarks
+from collection.loading.text_files import Text
 
 DELIMITERS = ",;\t|"
 MAX_ROWS = 1_048_576  # Excel's own limit.
@@ -23,20 +24,22 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def csv_readings(text: str) -> Iterator[Iterator[Row]]:
+def csv_readings(text: Text) -> Iterator[Iterator[Row]]:
     """Yields the file's rows under each delimiter. The one that gives a known header is the right one."""
     for delimiter in DELIMITERS:
-        is_plain = delimiter == "\t" and '"' in text and has_even_tabs(text) and not is_quoted(text, "\t")
+        is_plain = (
+            delimiter == "\t" and b'"' in text.utf8 and has_even_tabs(text) and not is_quoted(text, "\t")
+        )
         yield csv_rows(text, delimiter, quoted=not is_plain)
 
 
-def has_even_tabs(text: str) -> bool:
+def has_even_tabs(text: Text) -> bool:
     """Whether each line below any title has as many tabs as the others, and so is a row."""
-    counts = (line.count("\t") for line in LINE_END.split(text) if line.strip())
+    counts = (line.count("\t") for line in text.open() if line.strip())
     return len(set(dropwhile(lambda count: not count, counts))) == 1
 
 
-def is_quoted(text: str, delimiter: str) -> bool:
+def is_quoted(text: Text, delimiter: str) -> bool:
     """Whether quotation marks can be CSV's own in a file that has a row on each line."""
     try:
         return not any(LINE_END.search("".join(row.cells)) for row in csv_rows(text, delimiter))
@@ -44,9 +47,9 @@ def is_quoted(text: str, delimiter: str) -> bool:
         return False
 
 
-def csv_rows(text: str, delimiter: str, *, quoted: bool = True) -> Iterator[Row]:
+def csv_rows(text: Text, delimiter: str, *, quoted: bool = True) -> Iterator[Row]:
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        text.open(),
         delimiter=delimiter,
         quotechar='"' if quoted else None,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,

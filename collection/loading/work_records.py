@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from collection.lib.errors import Note
 from collection.loading.options import ReadOptions
+from collection.loading.record_lists import Records
 from collection.loading.records import DialogueRecord
 
 UNIDENTIFIED = "unidentified-"
@@ -43,7 +44,7 @@ class WorkRecord:
 class Contents:
     """Everything that a file holds."""
 
-    dialogues: list[DialogueRecord] = field(default_factory=list)
+    dialogues: Records = field(default_factory=Records)
     work: list[WorkRecord] = field(default_factory=list)
     questions: int = 0
     is_finished_study: bool = False

@@ -5,12 +5,14 @@ from collection.models.answers import Feedback, Inference, Response
 from collection.models.checks import PlantedCheck
 from collection.models.decisions import Decided, Decision, Receipt, Scrub
 from collection.models.dialogues import Dialogue, Embedding, Upload
-from collection.models.jobs import Job
+from collection.models.jobs import FilePart, Job, KeptFile
 from collection.models.pay import Notice, Payment, Payout
 from collection.models.platforms import CohortList, Heartbeat, Hit, Message, PlatformState
 from collection.models.revisions import ModelRevision
 from collection.models.rosters import Roster, RosterMember
 from collection.models.stages import StageNumber
+from collection.models.staging import PendingLoad
+from collection.models.stored_figures import StoredFigures
 from collection.models.studies import CheckQuestion, Question, Study, Wording
 from collection.models.tasks import Batch, Task
 from collection.models.work import Assignment, Invitation, Visit, Worker

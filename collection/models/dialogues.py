@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from collection.lib.text import comparable, direction_of
+from collection.models.staging import Staged
 from collection.models.studies import Study
 
 RESPONDER = gettext_noop("Friend")
@@ -42,7 +43,7 @@ def folded(turns: list[Turn]) -> list[tuple[bool, list[Turn]]]:
     return [(is_folded, part) for is_folded, part in parts if part]
 
 
-class Dialogue(models.Model):
+class Dialogue(Staged):
     class Origin(models.TextChoices):
         FILE = "file", "Given in the file"
         MODEL = "model", "Picked by the model"
@@ -219,13 +220,12 @@ class Embedding(models.Model):
         return self.digest
 
 
-class Upload(models.Model):
-    """One loaded file. From the admin, its content is kept until it is stored, or another is uploaded."""
+class Upload(Staged):
+    """One loaded file. From the admin, its job keeps it until it is stored, or another is uploaded."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=255)
     dialogues = models.ManyToManyField(Dialogue, blank=True, related_name="uploads")
-    content = models.BinaryField()
     options = models.JSONField(default=dict, help_text="The options of its load.")
     dry_run = models.BooleanField(default=False)
     fields = models.JSONField(default=list, blank=True, help_text="The names in the file, for mapping them.")

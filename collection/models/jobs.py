@@ -12,6 +12,10 @@ class Job(models.Model):
         UPLOAD = "upload", "Reading a file"
         SELECTION = "selection", "Picking base turns"
         FLAGS = "flags", "Flagging new work"
+        FIGURES = "figures", "Counting"
+        DOWNLOAD = "download", "Preparing a download"
+        LOAD_LABELS = "load_labels", "Loading labels"
+        LOAD_SYSTEM = "load_system", "Loading a system"
         LABEL = "label", "Labelling"
         GENERATE = "generate", "Generating replies"
         FINETUNE = "finetune", "Fine-tuning"
@@ -31,6 +35,7 @@ class Job(models.Model):
     UNFINISHED = [State.WAITING, State.RUNNING]
     STOPPED = [State.FAILED, State.CANCELLED, State.INCOMPLETE]
     USE_THE_SENTENCE_MODEL = [Kind.SELECTION, Kind.FLAGS]
+    READ_A_FILE = [Kind.UPLOAD, Kind.LOAD_LABELS, Kind.LOAD_SYSTEM]
     MOST_CALLS = "confirmed_calls"  # The key, among a run's arguments, of the calls that a person agreed to.
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="jobs")
@@ -49,7 +54,7 @@ class Job(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["study", "kind"],
-                condition=Q(kind__in=["selection", "flags"]),
+                condition=Q(kind__in=["selection", "flags", "figures"]),
                 name="recurring_job_has_one_row",
             )
         ]
@@ -64,4 +69,27 @@ class Job(models.Model):
     @property
     def can_restart(self) -> bool:
         """Whether the job can be started again. A refused file is read anew only when its options change."""
-        return self.state in self.STOPPED and self.kind != self.Kind.UPLOAD
+        return self.state in self.STOPPED and self.kind not in self.READ_A_FILE
+
+
+class KeptFile(models.Model):
+    """A file that a job reads or has written. It is in the database, which every machine can reach."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="kept_files")
+    job = models.OneToOneField(Job, models.CASCADE, null=True, blank=True, related_name="file")
+    name = models.CharField(max_length=255)
+    size = models.PositiveBigIntegerField(default=0)
+    expires_at = models.DateTimeField(null=True, blank=True, help_text="The sweep deletes it after this.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class FilePart(models.Model):
+    """A piece of a kept file, so that no transaction and no process holds a large file whole."""
+
+    file = models.ForeignKey(KeptFile, models.CASCADE, related_name="parts")
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Part of {self.file}"

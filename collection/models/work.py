@@ -271,6 +271,7 @@ class Assignment(models.Model):
         ]
         indexes = [
             models.Index(fields=["worker", "first_task"], name="work_by_worker"),
+            models.Index(fields=["visit", "status"], name="work_by_visit_and_status"),
             models.Index(fields=["planted"], condition=Q(planted__isnull=False), name="work_with_a_check"),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="holds_by_expiry"),
             models.Index(fields=["expires_at"], condition=PAY_WITHOUT_A_PLACE, name="pay_without_a_place"),

@@ -19,7 +19,7 @@ from collection.lib.text import short_hash
 from collection.models import Assignment, Batch, PlantedCheck, Study, Task, Visit, Wording, Worker
 from collection.models.stages import ASKS_FOR_INFERENCES, StageTraits
 from collection.models.tasks import TaskKind
-from collection.places import new_task
+from collection.places import add_tasks
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 from collection.stages.writing import writing_counts
 from collection.tasks.offering import dialogues_without_task
@@ -243,9 +243,7 @@ class Stage(StageTraits):
     def prepare_tasks(self, study: Study, count: int) -> None:
         """Makes up to `count` more tasks, one for each dialogue that has none."""
         ids = dialogues_without_task(study.pk, self.number).order_by("pk").values_list("pk", flat=True)
-        stage, places = self.number, self.places(study)
-        tasks = (new_task(study=study, dialogue_id=pk, stage=stage, places=places) for pk in ids[:count])
-        Task.objects.bulk_create(tasks, batch_size=1000)
+        add_tasks(ids[:count], study=study, stage=self.number, places=self.places(study))
 
     def count_changed(self, assignment: Assignment) -> None:
         """Runs inside the transaction in which this work started or stopped counting."""

@@ -8,6 +8,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
+from collection.db.bulk import insert_many
 from collection.lib.errors import ReflectError
 from collection.models import Decided, Decision, Study
 
@@ -29,14 +30,25 @@ def record_all(
     actor: User | None,
     reason: str = "",
 ) -> None:
-    if not transaction.get_connection().in_atomic_block:
-        raise RuntimeError("A decision must be recorded in the transaction that makes its change.")
+    require_transaction()
     Decision.objects.bulk_create(
         Decision(
             study=study, subject=each, action=action, details=details, actor=actor, reason=reason.strip()
         )
         for each, details in subjects
     )
+
+
+def record_alike(study: Study, subjects: QuerySet[Any], action: Decided, *, actor: User | None) -> None:
+    """Adds the same decision, without details, about each of many rows."""
+    require_transaction()
+    kind, ids = ContentType.objects.get_for_model(subjects.model), subjects.order_by("pk").values_list("pk")
+    insert_many(Decision, ["subject_id"], ids, study=study, subject_type=kind, action=action, actor=actor)
+
+
+def require_transaction() -> None:
+    if not transaction.get_connection().in_atomic_block:
+        raise RuntimeError("A decision must be recorded in the transaction that makes its change.")
 
 
 def require_reason(reason: str) -> None:

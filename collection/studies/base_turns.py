@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from collection.db.locks import lock_study
-from collection.lib.chunks import in_chunks
+from collection.db.prepared import save
+from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import checked
 from collection.models import Dialogue, Study
@@ -15,7 +16,7 @@ from collection.studies.awaited import offer_awaited
 from collection.studies.selection import drop_tasks_without_a_base_turn, lock_and_find_seen, reopen_picks
 
 NO_CONTEXT = "it has no context to pick by"
-RULE_FIELDS = ["base_turn", "score", "awaits_selection", "origin", "skip_reason"]
+RULE_FIELDS = ("base_turn", "score", "awaits_selection", "origin", "skip_reason")
 
 
 def checked_rule(rule: str) -> str:
@@ -62,7 +63,7 @@ def set_base_turns(
     if redo:
         is_due |= Q(origin__in=[Dialogue.Origin.MODEL, Dialogue.Origin.RULE])
     due, counts = study.dialogues.filter(is_due), [0, 0]
-    for some in in_chunks(list(due.values_list("pk", flat=True) if ids is None else ids), 200):
+    for some in in_steps(list(due.values_list("pk", flat=True) if ids is None else ids), 200):
         with transaction.atomic():
             lock_study(study.pk)
             seen = lock_and_find_seen(some) if redo else set()
@@ -70,7 +71,7 @@ def set_base_turns(
             for dialogue in dialogues:
                 follow_rule(dialogue, rule, study.min_turns)
                 counts[dialogue.base_turn is None] += 1
-            Dialogue.objects.bulk_update(dialogues, RULE_FIELDS)
+                save(dialogue, RULE_FIELDS)
             offer_awaited(some)
             if redo:
                 drop_tasks_without_a_base_turn([each.pk for each in dialogues])

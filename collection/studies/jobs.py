@@ -5,8 +5,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import F, QuerySet
 
+from collection.db.kept_files import drop_files
 from collection.lib.errors import ReflectError
-from collection.models import Job, Study, Upload
+from collection.models import Job, KeptFile, Study
 
 NO_PROGRESS = {"done": 0, "total": 0, "attempts": 0}
 AFRESH: dict[str, Any] = {"state": Job.State.WAITING, "outcome": "", "error": "", **NO_PROGRESS}
@@ -37,7 +38,7 @@ def cancel_job(job: Job) -> None:
     """Cancels a job. A running one stops at its next step, and what it has stored stays."""
     if not Job.objects.filter(pk=job.pk, state__in=Job.UNFINISHED).update(state=Job.State.CANCELLED):
         raise ReflectError("It has already ended.")
-    Upload.objects.filter(job=job).update(content=b"")
+    drop_files(KeptFile.objects.filter(job=job))
 
 
 def set_total(job: Job, total: int) -> None:

@@ -1,7 +1,7 @@
 """Picks each dialogue's base turn: the replied-to turn that is closest in meaning to the event."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from django.db import transaction
 
 from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
+from collection.db.staging import Staging, overtaken
+from collection.db.steps import in_steps
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Decided, Dialogue, Study, Task
@@ -151,6 +153,20 @@ def mark_labelled(dialogue_ids: Iterable[int]) -> None:
     """Keeps labelled dialogues from being deleted as unseen. Their base turns can still be chosen."""
     for some in in_chunks(sorted(set(dialogue_ids)), IDS_PER_QUERY):
         Dialogue.objects.filter(pk__in=some, labelled=False).update(labelled=True)
+
+
+def rest_on(staging: Staging, dialogues: Collection[Dialogue], *, pinned: Collection[int]) -> None:
+    """Marks the dialogues of a file's labels or replies, unless one has changed since the file was read."""
+    for some in in_steps(dialogues, IDS_PER_QUERY):
+        with staging.step():
+            ids = [each.pk for each in some]
+            now = dict(Dialogue.objects.filter(pk__in=ids).values_list("pk", "base_turn"))
+            if len(now) < len(ids) or any(
+                now[each.pk] != each.base_turn for each in some if each.pk in pinned
+            ):
+                raise overtaken()
+            pin_base_turns(pk for pk in ids if pk in pinned)
+            mark_labelled(ids)
 
 
 @transaction.atomic

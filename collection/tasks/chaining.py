@@ -7,7 +7,7 @@ from functools import partial
 from django.db import transaction
 from django.db.models import Q
 
-from collection.db.locks import lock
+from collection.db.locks import lock, unless_held_up
 from collection.models import Assignment, StageNumber, Task
 from collection.models.tasks import SEEN
 from collection.places import make_room, new_task, take_from_batches, take_off_offer
@@ -27,7 +27,7 @@ def pass_to_stage_2(assignment: Assignment) -> None:
             places=study.votes_required,
         ).save()
     # Offering after the commit sees a batch that was launched meanwhile. If it fails, the sweep does it.
-    transaction.on_commit(partial(offer_waiting_tasks, study.pk, StageNumber.RESPONSES))
+    transaction.on_commit(partial(unless_held_up()(offer_waiting_tasks), study.pk, StageNumber.RESPONSES))
 
 
 def withdraw_from_stage_2(work_ids: Collection[int]) -> None:

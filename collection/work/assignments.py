@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from collection.db.locks import lock, lock_study, lock_worker, require_lock
+from collection.db.locks import lock, lock_study, lock_worker, require_lock, unless_held_up
 from collection.db.prepared import save
 from collection.db.queries import (
     ASSIGNMENT_STATE,
@@ -115,12 +115,13 @@ def refill_places(study_id: int) -> None:
     """Gives reopened places to surplus work, oldest first, and offers the rest as far as the money goes."""
     waiting = surplus_with_a_place().filter(task__study=study_id)
     for pk, worker_id in waiting.order_by("submitted_at").values_list("pk", "worker"):
-        with transaction.atomic():
+        with unless_held_up():
             lock(study=study_id, workers=worker_id)
             if assignment := waiting.filter(pk=pk).first():
                 count_again(assignment)
     if Task.objects.filter(study=study_id, withheld__gt=0).exists():
-        fund_withheld_places(study_id)
+        with unless_held_up():
+            fund_withheld_places(study_id)
 
 
 def count_or_keep_as_surplus(assignment: Assignment) -> None:

@@ -4,10 +4,9 @@ A hold on a paid link keeps its money through a grace period. Its place goes to 
 if the batch can pay them both.
 """
 
-from django.db import transaction
 from django.utils import timezone
 
-from collection.db.locks import lock
+from collection.db.locks import lock, unless_held_up
 from collection.models import Assignment, Batch
 from collection.pay.budget import spare_cents
 from collection.work.assignments import is_over, move
@@ -37,7 +36,7 @@ def hold_to_free(search: TaskSearch, network: str) -> Assignment | None:
     return hold if hold and can_lose_its_place(hold) else None
 
 
-@transaction.atomic
+@unless_held_up()
 def free_place(seen: Assignment) -> None:
     """Reopens a hold's place, unless the hold has been renewed since it was seen. Its money stays."""
     lock(study=seen.task.study_id, workers=seen.worker_id)

@@ -108,7 +108,7 @@ class SystemFile:
         is_numbered = as_text(file.peek(record, [*usual.TURN_NUMBER, "base_turn"])[1])
         self.moved += bool(turn and dialogue.base_turn and not is_numbered)
         for text in self.texts_in(record, column):
-            self.outputs.append(Output(dialogue_id=dialogue.pk, turn=turn, question=question, text=text))
+            self.outputs.append(Output(dialogue=dialogue, turn=turn, question=question, text=text))
             self.empty += [dialogue.public_id] * (not text)
 
     def check_quote(self, record: Record, place: Place) -> None:

@@ -3,20 +3,21 @@
 import re
 from collections import Counter
 
-from django.db import transaction
-
-from collection.db.locks import lock_study
+from collection.db.staging import staged_load
+from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.sources import Source
 from collection.lib.text import count_of
-from collection.lib.watching import Outcome
+from collection.lib.watching import Outcome, Watcher
 from collection.loading.archives import one_file
 from collection.loading.row_files import RowFile
 from collection.loading.row_options import RowOptions, advised_rows
-from collection.models import Study
-from collection.studies.selection import mark_labelled, pin_base_turns
+from collection.models import PendingLoad, Study
+from collection.studies.selection import rest_on
 from evaluation.generation.system_files import INFERENCE, LONGEST_NAME, NEEDED, SystemFile
-from evaluation.models import ORIGINAL, REFLECT, TIE, Output
+from evaluation.models import ORIGINAL, REFLECT, TIE, Output, System
+
+OUTPUTS_PER_STEP = 2_000
 
 
 def checked_name(name: str) -> str:
@@ -27,31 +28,47 @@ def checked_name(name: str) -> str:
     return name
 
 
-def load_system(study: Study, name: str, source: Source, options: RowOptions) -> Outcome:
+def load_system(study: Study, name: str, source: Source, options: RowOptions, watcher: Watcher) -> Outcome:
+    """Stores all that the file adds to the system, or nothing."""
     name, (content, suffix) = checked_name(name), one_file(source)
 
     def read(options: RowOptions) -> SystemFile:
         return SystemFile(study, name, RowFile(source.name, content, suffix, options, NEEDED), options)
 
-    found = advised_rows(read, options)
-    holds_inferences = any(found.kinds)
-    added = store_outputs(study, name, found.outputs, holds_inferences=holds_inferences)
-    noun = INFERENCE if holds_inferences else "response"
+    with staged_load(study, PendingLoad.Kind.SYSTEM, watcher) as staging:
+        found = advised_rows(read, options)
+        with staging.step():
+            system = system_for(study, name, holds_inferences=any(found.kinds))
+        new = new_outputs(system, found.outputs)
+        if len(new) > OUTPUTS_PER_STEP:
+            watcher.start("Storing responses", len(new))
+        for outputs in in_steps(new, OUTPUTS_PER_STEP):
+            with staging.step():
+                Output.objects.bulk_create(outputs, batch_size=500)
+            watcher.advance(len(outputs))
+        watcher.check()
+        pinned = {each.dialogue_id for each in new if each.turn is None}
+        rest_on(staging, {each.dialogue for each in new}, pinned=pinned)
+        with staging.reveal():
+            pass
+    added, noun = sum(bool(each.text) for each in new), INFERENCE if system.holds_inferences else "response"
     return Outcome(f"Added {count_of(added, noun)} to the system {name}.", {"added": added}, found.notes())
 
 
-@transaction.atomic
-def store_outputs(study: Study, name: str, outputs: list[Output], *, holds_inferences: bool) -> int:
-    """Adds the outputs that the system doesn't have yet, and returns how many.
-
-    A reply that a file repeats is kept each time, since that is how often the model gave it.
-    """
-    lock_study(study.pk)
+def system_for(study: Study, name: str, *, holds_inferences: bool) -> System:
     system, _ = study.systems.get_or_create(name=name, defaults={"holds_inferences": holds_inferences})
     if system.style:
         raise ReflectError(f"{name} is a generated system. Give the file's responses another name.")
     if system.holds_inferences != holds_inferences:
         raise ReflectError("A system holds responses or inferences, and not both. Choose another name.")
+    return system
+
+
+def new_outputs(system: System, outputs: list[Output]) -> list[Output]:
+    """Numbers the outputs that the system doesn't have yet.
+
+    A reply that a file repeats is kept each time, since that is how often the model gave it.
+    """
     stored = Counter[object](system.outputs.values_list("dialogue", "turn", "question", "text"))
     counts = Counter(system.outputs.values_list("dialogue", flat=True))
     new = []
@@ -62,6 +79,4 @@ def store_outputs(study: Study, name: str, outputs: list[Output], *, holds_infer
             output.system, output.number = system, counts[output.dialogue_id]
             output.state = Output.State.DONE if output.text else Output.State.EMPTY
             new.append(output)
-    pin_base_turns(output.dialogue_id for output in new if output.turn is None)
-    mark_labelled(output.dialogue_id for output in new)
-    return sum(bool(each.text) for each in Output.objects.bulk_create(new, batch_size=500))
+    return new

@@ -17,7 +17,7 @@ from evaluation.labelling.scope import LabelOptions, items_in_scope
 from evaluation.llm.base import LEFT_OUT, Answered, Reply, Request, calls_and_tokens
 from evaluation.llm.giving_up import Tally
 from evaluation.models import TIE, Call, Item, Label, Rater, Round
-from evaluation.ratings.items import store_items
+from evaluation.ratings.items import stored_pages
 from evaluation.ratings.labels import rater_named, store_labels
 from evaluation.ratings.rounds import nothing_to_label, save_round
 from evaluation.revisions import keep_to_one_revision
@@ -53,10 +53,9 @@ class Labelling:
 
     def requests(self, *, storing: bool) -> Iterator[Request]:
         self.items = 0
-        for items in items_in_scope(self.round, self.options, self.dialogue_ids):
+        pages = items_in_scope(self.round, self.options, self.dialogue_ids)
+        for items in stored_pages(self.round, pages) if storing else pages:
             self.items += len(items)
-            if storing:
-                store_items(self.round, items)
             calls = Call.objects.filter(rater=self.rater, item__in=[each for each in items if each.pk])
             settled = calls.exclude(answers={}) if self.retries else calls.filter(failed=False)
             made = set(settled.values_list("item", "swapped"))

@@ -4,21 +4,22 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from django.db import transaction
 
+from collection.db.staging import staged_load
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, words
 from collection.lib.watching import Outcome, Watcher
-from collection.models import Study
+from collection.models import PendingLoad, Study
 from collection.studies.embeddings import keeping_no_erased_text
 from evaluation.draws import is_spoken_by
 from evaluation.figures.coefficients import macro_f1, tables_of_pairs
 from evaluation.labelling.classifier import FOLDS, features_of, out_of_fold, vectors_of
 from evaluation.labelling.scope import LabelOptions, items_in_scope
 from evaluation.llm.planned import PlannedRun
-from evaluation.models import Asked, Item, Label, Rater, Round
-from evaluation.ratings.items import store_items, with_texts
-from evaluation.ratings.labels import RoundLabels, rater_named, read_labels, store_labels
+from evaluation.models import Asked, Item, Rater, Round
+from evaluation.ratings.file_labels import stage_labels
+from evaluation.ratings.items import stored_pages, with_texts
+from evaluation.ratings.labels import RoundLabels, rater_named, read_labels
 
 NAME = "classifier"
 # A speaker with this many labelled turns, and none on a criterion, isn't what that criterion is about.
@@ -65,12 +66,11 @@ def plan_learning(rated: Round, options: LabelOptions) -> PlannedRun:
 
 def learn(labelled: RoundLabels, known: set[int], options: LabelOptions, watcher: Watcher) -> str:
     rated = labelled.round
-    items = [item for page in items_in_scope(rated, options) for item in page]
+    items = [item for page in stored_pages(rated, items_in_scope(rated, options)) for item in page]
     undrawn = known - {item.pk for item in items}
     rest = rated.items.filter(state=Item.State.IN).prefetch_related("dialogue")
     theirs = [item for item in rest if item.pk in undrawn and is_spoken_by(item.speaker, options.speaker)]
     items += with_texts(theirs)
-    store_items(rated, items)
     features = item_features(rated.study, items, watcher)
     dialogues, speakers = np.array([item.dialogue_id for item in items]), [item.speaker for item in items]
     turns_known = Counter(speaker for item, speaker in zip(items, speakers, strict=True) if item.pk in known)
@@ -96,13 +96,14 @@ def learn(labelled: RoundLabels, known: set[int], options: LabelOptions, watcher
         raise ReflectError(
             "The people's labels are too few to learn from: it needs two dialogues, and two different labels."
         )
-    with transaction.atomic():
-        rater = rater_named(rated, options.name or NAME, Rater.Kind.CLASSIFIER)
-        rater.settings = {"sentence_model": rated.study.model}
-        rater.save()
-        store_labels(
-            Label(rater=rater, item_id=pk, criterion=key, value=value)
-            for key, found in predicted.items()
-            for pk, value in found.items()
+    with staged_load(rated.study, PendingLoad.Kind.LABELS, watcher) as staging:
+        with staging.step():
+            rater = rater_named(rated, options.name or NAME, Rater.Kind.CLASSIFIER)
+        given = (
+            (rater.pk, pk, key, value) for key, found in predicted.items() for pk, value in found.items()
         )
+        stage_labels(staging, given, Watcher())
+        with staging.reveal():
+            rater.settings = {"sentence_model": rated.study.model}
+            rater.save()
     return "\n".join([f"{rater} has labelled round {rated.number}.", *lines])

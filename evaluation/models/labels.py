@@ -1,6 +1,7 @@
 from django.db import models
 
 from collection.models import Assignment
+from collection.models.staging import Staged
 from evaluation.models.rounds import Item, Round
 from evaluation.models.rubrics import NO, YES
 
@@ -34,7 +35,7 @@ class Rating(models.Model):
         return answer_of(self.passed, self.value)
 
 
-class Rater(models.Model):
+class Rater(Staged):
     """Someone or something that labels a round's items outside the workers' pages."""
 
     class Kind(models.TextChoices):
@@ -55,7 +56,7 @@ class Rater(models.Model):
         return self.name
 
 
-class Label(models.Model):
+class Label(Staged):
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="labels", db_index=False)
     item = models.ForeignKey(Item, models.CASCADE, related_name="labels")
     criterion = models.CharField(max_length=30)

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models.functions import Coalesce
 
 from collection.models import Dialogue, Inference, Question, Response, Roster, Study, Task, Wording
+from collection.models.staging import Staged
 from evaluation.models.rubrics import MOST_RATERS, NO, RATERS, YES, Criterion, Target
 from evaluation.models.systems import Output
 
@@ -14,7 +15,7 @@ RATING_STAGE = 3
 ROUND_INSTRUCTIONS = "rating"  # A kind of Wording, which is made from a rubric for one round.
 
 
-class Round(models.Model):
+class Round(Staged):
     """One comparison. It keeps its own copy of the rubric, which can then be edited freely."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
@@ -70,7 +71,7 @@ class Asked:
     options: Sequence[str] = (YES, NO)
 
 
-class Sample(models.Model):
+class Sample(Staged):
     """A random draw of items for people to label. Only such labels can correct a model's figures."""
 
     class Kind(models.TextChoices):
@@ -103,7 +104,7 @@ class Sample(models.Model):
         return f"Sample {self.number}"
 
 
-class Item(models.Model):
+class Item(Staged):
     """One particular reply, inference, pair or turn.
 
     It points at workers' text and doesn't copy it, so that erasing reaches it.

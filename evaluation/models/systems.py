@@ -2,11 +2,12 @@ from django.db import models
 from django.db.models import Q
 
 from collection.models import Dialogue, Question, Study
+from collection.models.staging import Staged
 
 ORIGINAL, REFLECT = "original", "reflect"
 
 
-class System(models.Model):
+class System(Staged):
     """A named set of responses that were loaded or generated. `original` and `reflect` need no row."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="systems")
@@ -32,7 +33,7 @@ class System(models.Model):
         return {Dialogue.Split.TRAIN} if self.style.startswith("fs") else set()
 
 
-class Output(models.Model):
+class Output(Staged):
     """One response of a system. A generated one is stored with its prompt before the call is made."""
 
     class State(models.TextChoices):

@@ -1,13 +1,13 @@
 """Where a labels file's items belong: in which round, and whether they stand for more than themselves."""
 
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 
 from collection.lib.errors import ReflectError
 from collection.models import Study
 from evaluation.draws import drawn_ids, in_drawn_pages
 from evaluation.models import Label, Rater, Round, Rubric, Target
-from evaluation.ratings.items import drawn_items, mark_drawn, unlearned_ids
+from evaluation.ratings.items import drawn_items, unlearned_ids
 from evaluation.ratings.rounds import find_round, has_present_wording, latest_rounds, new_round
 from quality.export.splits import ALL
 
@@ -59,14 +59,14 @@ def dialogues_sampled(rated: Round, in_file: Set[int]) -> tuple[list[int], bool]
     return list(rated.study.dialogues.filter(withdrawn=False).values_list("pk", flat=True)), False
 
 
-def mark_whole_sets(rated: Round, systems: list[str]) -> None:
-    """Nobody picked the items where the round has all that a system, or one of its speakers, has."""
+def whole_sets(rated: Round, systems: list[str]) -> Iterator[list[int]]:
+    """Yields the items that nobody picked, since the round has all that a system or its speaker has."""
     ids = unlearned_ids(rated)
     speakers = ["", *usual_speakers(ids)] if rated.is_by_turn and not rated.speaker else [""]
     alone = [[name] for name in systems] if len(systems) > 1 and rated.target != Target.PAIR else []
     for names, speaker in ((names, speaker) for names in [*alone, systems] for speaker in speakers):
         if rated.items.filter(system__in=names, picked=True).exists():
-            mark_drawn(whole_set(rated, ids, names, speaker))
+            yield whole_set(rated, ids, names, speaker)
 
 
 def usual_speakers(dialogue_ids: list[int]) -> list[str]:

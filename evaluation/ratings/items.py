@@ -6,8 +6,9 @@ from itertools import combinations
 
 from django.db.models import prefetch_related_objects
 
+from collection.db.staging import between_loads
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
-from collection.models import Dialogue
+from collection.models import Dialogue, PendingLoad
 from collection.studies.selection import mark_labelled, pin_base_turns
 from evaluation.draws import drawn_ids, in_drawn_pages, lot, turns_of
 from evaluation.models import ORIGINAL, Item, Round, Target
@@ -172,6 +173,16 @@ def store_items(rated: Round, items: Collection[Item]) -> None:
     pin_base_turns(item.dialogue_id for item in new if not rated.is_by_turn)
     mark_labelled(item.dialogue_id for item in new)
     Item.objects.bulk_create(new, batch_size=500)
+
+
+def stored_pages(rated: Round, pages: Iterator[list[Item]]) -> Iterator[list[Item]]:
+    """Draws and stores each page while no labels are being loaded, whose hidden items could be the same."""
+    while True:
+        with between_loads(rated.study, PendingLoad.Kind.LABELS):
+            if (items := next(pages, None)) is None:
+                return
+            store_items(rated, items)
+        yield items
 
 
 def mark_drawn(item_ids: Iterable[int]) -> None:

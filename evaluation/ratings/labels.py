@@ -7,6 +7,8 @@ from functools import cached_property
 from statistics import median_low
 from typing import Any, NamedTuple
 
+from django.db.models import Q
+
 from collection.lib.errors import ReflectError
 from collection.models import Dialogue
 from evaluation.models import (
@@ -125,8 +127,11 @@ def context_of(rated: Round, item: Facts | Item) -> tuple[object, ...]:
     return dialogue, item.turn, item.dimension if rated.target == Target.INFERENCE else ""
 
 
-def read_labels(rated: Round) -> RoundLabels:
-    (everything, turns), learned = facts_of(rated), learned_dialogues(rated.study, rated.systems)
+def read_labels(rated: Round, among: Collection[int] | None = None) -> RoundLabels:
+    """With `among`, it reads only those dialogues' labels, which are for showing and not for figures."""
+    everything, turns = facts_of(rated, among)
+    learned = learned_dialogues(rated.study, rated.systems) if among is None else set()
+    theirs = Q() if among is None else Q(item__in=everything)
     others = rated.other_raters.order_by("pk")
     if rated.pass_mark:  # A qualification round's right answers are nobody's votes.
         others = others.exclude(kind=Rater.Kind.PERSON)
@@ -137,7 +142,7 @@ def read_labels(rated: Round) -> RoundLabels:
         {each.key: {} for each in rated.asked},
         samples=[
             Draw(each.number, each.kind, set(each.dialogues.values_list("pk", flat=True)))
-            for each in rated.samples.all()
+            for each in (rated.samples.all() if among is None else [])
         ],
         model_raters={each.name: each for each in raters.values() if each.kind != Rater.Kind.PERSON},
     )
@@ -145,12 +150,12 @@ def read_labels(rated: Round) -> RoundLabels:
     found.learned = len(everything) - len(found.items)
     found.thin_speakers = thin_speakers(found.items.values(), turns) if rated.is_by_turn else set()
     found.models = {name: {key: {} for key in found.votes} for name in found.model_raters}
-    ratings = Rating.objects.filter(COUNTED, item__round=rated)
+    ratings = Rating.objects.filter(COUNTED, theirs, item__round=rated)
     for item, key, passed, value in ratings.values_list("item", "criterion", "passed", "value").iterator():
         if item in found.items:
             found.votes[key].setdefault(item, []).append(answer_of(passed, value))
             found.by_workers.add(item)
-    labels = Label.objects.filter(rater__in=raters).values_list("rater", "item", "criterion", "value")
+    labels = Label.objects.filter(theirs, rater__in=raters).values_list("rater", "item", "criterion", "value")
     for rater, item, key, value in labels.iterator():
         if item in found.items and raters[rater].kind == Rater.Kind.PERSON:
             found.votes[key].setdefault(item, []).append(value)
@@ -165,9 +170,10 @@ def has_peoples_labels(rated: Round) -> bool:
     return loaded.exists() or Rating.objects.filter(COUNTED, item__round=rated).exists()
 
 
-def facts_of(rated: Round) -> tuple[dict[int, Facts], Counter[str]]:
+def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[int, Facts], Counter[str]]:
     """Each item's facts, and how many turns each speaker has in the round's dialogues."""
     items = rated.items.filter(state=Item.State.IN, dialogue__withdrawn=False)
+    items = items if among is None else items.filter(dialogue__in=among)
     samples = list(rated.samples.all())
     own = ["dialogue", "turn", "system", "other_system", "dimension"]
     columns = ["pk", *own, "sample__number", "samples_before", "picked", *SOURCES]
@@ -210,9 +216,16 @@ def thin_speakers(items: Iterable[Facts], turns: Counter[str]) -> set[str]:
 
 
 def rater_named(rated: Round, name: str, kind: str) -> Rater:
+    (rater := find_rater(rated, name, kind)).save()
+    return rater
+
+
+def find_rater(rated: Round, name: str, kind: str) -> Rater:
+    """Returns the round's rater of this name, or else an unsaved one."""
     if name == PEOPLE and kind != Rater.Kind.PERSON:
         raise ReflectError(f"A model can't be called “{PEOPLE}”.")
-    rater, _ = rated.other_raters.get_or_create(name=name, defaults={"kind": kind})
+    stored = rated.other_raters.filter(name=name).first() if rated.pk else None
+    rater = stored or Rater(round=rated, name=name, kind=kind)
     if rater.kind != kind:
         raise ReflectError(
             f"In {rated}, “{name}” is already {rater.get_kind_display()}. Choose another name."

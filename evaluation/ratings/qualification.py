@@ -21,9 +21,12 @@ class Attempt(NamedTuple):
     is_finished: bool
 
 
-def make_qualification(rated: Round, pass_mark: int | None, roster: str) -> None:
+def check_terms(pass_mark: int | None, roster: str) -> None:
     if not (pass_mark and roster):
         raise ReflectError("A qualification round needs a pass mark from 1 to 100, and a roster's name.")
+
+
+def make_qualification(rated: Round, pass_mark: int | None, roster: str) -> None:
     rated.pass_mark, rated.roster, rated.raters = pass_mark, ensure_roster(roster), USUAL_CANDIDATES
 
 

@@ -35,7 +35,7 @@ def new_round(
         asked, text = asked_in(rubric), instructions_of(rubric)
     return Round(
         study=study,
-        number=study.rounds.aggregate(last=Max("number", default=0))["last"] + 1,
+        number=Round.with_pending.filter(study=study).aggregate(last=Max("number", default=0))["last"] + 1,
         rubric=rubric.name,
         criteria=[[each.key, each.question] for each in asked],
         definitions=[[each.key, {"type": each.type, "options": list(each.options)}] for each in asked],

@@ -7,12 +7,16 @@ from typing import Any
 
 from django.db.models import Max
 
+from collection.db.bulk import insert_many
+from collection.db.steps import in_steps
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.models import Dialogue, Inference, Response
 from evaluation.draws import is_spoken_by, lot
 from evaluation.models import Item, Output, Round, Sample
 from evaluation.ratings.labels import context_of, facts_of
 from evaluation.ratings.systems import learned_dialogues
+
+LINKS_PER_STEP = 10_000
 
 
 def drawn_sample(rated: Round, size: int | None, *, speaker: str, systems: Collection[str]) -> list[Item]:
@@ -44,15 +48,22 @@ def drawn_sample(rated: Round, size: int | None, *, speaker: str, systems: Colle
 
 def record_sample(rated: Round, kind: str, item_ids: Iterable[int], drawn_from: Collection[int]) -> None:
     """Stores a sample, drawn from these dialogues. An item that an earlier sample drew stays in that one."""
+    if joining := in_no_sample(item_ids):
+        sample = new_sample(rated, kind, drawn_from)
+        for some in in_chunks(joining, IDS_PER_QUERY):
+            Item.objects.filter(pk__in=some).update(sample=sample)
+
+
+def in_no_sample(item_ids: Iterable[int]) -> list[int]:
+    pages = (Item.objects.filter(pk__in=some, sample=None) for some in in_chunks(item_ids, IDS_PER_QUERY))
+    return [pk for page in pages for pk in page.values_list("pk", flat=True)]
+
+
+def new_sample(rated: Round, kind: str, drawn_from: Collection[int]) -> Sample:
     tables: list[Any] = [Response, Inference, Output]
     newest = {each._meta.model_name: each.objects.aggregate(pk=Max("pk", default=0))["pk"] for each in tables}
     sample = rated.samples.create(number=rated.samples.count() + 1, kind=kind, newest=newest)
-    joined = sum(
-        Item.objects.filter(pk__in=some, sample=None).update(sample=sample)
-        for some in in_chunks(item_ids, IDS_PER_QUERY)
-    )
-    if not joined:
-        sample.delete()
-        return
     link = Sample.dialogues.through
-    link.objects.bulk_create((link(sample=sample, dialogue_id=pk) for pk in drawn_from), batch_size=500)
+    for some in in_steps(drawn_from, LINKS_PER_STEP):
+        insert_many(link, ["sample_id", "dialogue_id"], ((sample.pk, pk) for pk in some))
+    return sample

@@ -85,8 +85,13 @@ def table_rows(study: Study, format_name: str) -> Iterator[list[object]]:
         yield [*(json.dumps(cell) if isinstance(cell, list) else cell for cell in cells), *mark]
 
 
-def export_parquet(study: Study, format_name: str, file: BinaryIO) -> int:
-    records = RECORDS[format_name](study)
+def export_parquet(
+    study: Study,
+    format_name: str,
+    file: BinaryIO,
+    through: Callable[[Iterator[Record]], Iterator[Record]] = iter,
+) -> int:
+    records = through(RECORDS[format_name](study))
     if format_name in TABLES:
         columns = TABLES[format_name](study)
     else:

@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from collection.db.staging import discard_abandoned_loads
 from collection.lib.errors import ReflectError, Remedy
 from collection.lib.watching import Outcome, Watcher
-from reflect_site.actions.base import Action, Actor, Plan, Question, require
+from reflect_site.actions.base import Action, Actor, Plan, Question, StudyAction, require
 from reflect_site.actions.options import options_of
+from reflect_site.services.stored_figures import outdate_figures
 
 
 class Unconfirmed(ReflectError):
@@ -37,7 +39,12 @@ class Caller(Watcher):
             outcome = action.preview(plan)
         else:
             self.confirm(plan.questions)
-            outcome = self.apply(action, plan)
+            discard_abandoned_loads()  # A command can't count on the sweep, and their rows may be in its way.
+            try:
+                outcome = self.apply(action, plan)
+            finally:
+                if isinstance(action, StudyAction):
+                    outdate_figures(study__name=action.study)
         for note in outcome.notes:
             self.tell(note)
         return replace(outcome, notes=self.notes)

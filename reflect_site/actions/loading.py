@@ -17,7 +17,10 @@ from collection.studies.base_turns import BASE_TURN_HELP, BaseTurnRule, set_base
 from collection.studies.jobs import start_selection
 from collection.studies.selection import configure_selection, select_base_turns
 from reflect_site.actions.base import Actor, Plan, StudyAction
-from reflect_site.services.loading import Destination, Loaded, load, sample
+from reflect_site.services.loading.destination import Destination
+from reflect_site.services.loading.dialogues import load_dialogues
+from reflect_site.services.loading.results import Loaded, sample
+from reflect_site.services.loading.work import load_work
 from reflect_site.services.settings import apply_settings
 from reflect_site.services.study_settings import DialogueSettings, SelectionSettings
 
@@ -53,21 +56,25 @@ class Load(StudyAction, ReadOptions, DialogueSettings):
             self.refuse(["keep_both"], "Either replace dialogues, or keep both.")
         return Plan(actor, read_file(self.source, self.reading()))
 
-    def store(self, plan: Plan[Contents], *, dry_run: bool, upload: Upload | None = None) -> Loaded:
+    def store(
+        self, plan: Plan[Contents], watcher: Watcher, *, dry_run: bool, upload: Upload | None = None
+    ) -> Loaded:
         settings = self.model_dump(include=set(DialogueSettings.model_fields), exclude_unset=True)
         if upload is None:
             settings.pop("model", None)  # `apply` stores it only once it has loaded.
         source = upload or self.source.file_name
-        into = Destination(self.study, source, self.replace, self.keep_both, plan.actor, settings)
-        return load(into, plan.subject, dry_run=dry_run)
+        into = Destination(self.study, source, self.replace, self.keep_both, plan.actor, settings, watcher)
+        loaded = (load_work if plan.subject.work else load_dialogues)(into, plan.subject, dry_run=dry_run)
+        into.forget_idle_upload()
+        return loaded
 
     def preview(self, plan: Plan[Contents]) -> Outcome:
-        loaded = self.store(plan, dry_run=True)
+        loaded = self.store(plan, Watcher(), dry_run=True)
         summary = "\n\n".join([loaded.summary, *map(sample, loaded.first)])
         return Outcome(summary, {"added": loaded.added}, loaded.notes, code="planned")
 
     def apply(self, plan: Plan[Contents], watcher: Watcher) -> Outcome:
-        loaded, study = self.store(plan, dry_run=False), self.found()
+        loaded, study = self.store(plan, watcher, dry_run=False), self.found()
         for note in loaded.notes:
             watcher.tell(note)
         try:

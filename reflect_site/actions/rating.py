@@ -6,9 +6,10 @@ from typing import Any
 
 from collection.batches.quotes import Quote, quote_for
 from collection.channels.base import BatchRequest
+from collection.db.staging import refuse_during_load
 from collection.lib.errors import Note, ReflectError, Remedy, as_notes
 from collection.lib.inputs import Commas, option
-from collection.models import Batch
+from collection.models import Batch, PendingLoad
 from evaluation.models import MOST_CANDIDATES, Round
 from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings import plans
@@ -91,6 +92,7 @@ class Rate(Opening):
 
     def open(self, plan: Plan[QuotedRound]) -> list[Batch]:
         drawn, enlarged = plan.subject.drawn, plan.subject.enlarged
+        refuse_during_load(plan.subject.study, PendingLoad.Kind.LABELS)
         if drawn:
             drawn.round.instructions.save()
         if enlarged:

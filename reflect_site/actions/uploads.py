@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 
+from collection.db.kept_files import drop_files, file_of, give_to, keep_file
 from collection.lib.errors import ReflectError
 from collection.lib.sources import Source
 from collection.lib.text import storable
-from collection.loading.archives import bytes_of
+from collection.lib.watching import Watcher
 from collection.loading.files import BadFile
-from collection.loading.store import SHOWN_IN_PREVIEW
-from collection.models import Dialogue, Job, Study, Upload
+from collection.loading.limits import MAX_FILE_MEGABYTES, SPLIT_IT
+from collection.models import Dialogue, Job, KeptFile, Study, Upload
 from collection.studies.jobs import restart, start_selection
 from reflect_site.actions.base import Actor
 from reflect_site.actions.loading import Load
@@ -28,25 +30,32 @@ def options_to_keep(action: Load) -> dict[str, Any]:
     )
 
 
-def action_for(upload: Upload, content: bytes = b"", **changes: Any) -> Load:
-    return Load.read(
-        upload.options | changes | {"study": upload.study.name, "source": Source(upload.name, content)}
-    )
+def action_for(upload: Upload, source: Source | None = None, **changes: Any) -> Load:
+    given = {"study": upload.study.name, "source": source or Source(upload.name, b"")}
+    return Load.read(upload.options | changes | given)
 
 
-@transaction.atomic
+def keep_source(study: Study, source: Source) -> KeptFile:
+    with source.open(MAX_FILE_MEGABYTES, SPLIT_IT) as file:
+        return keep_file(study, source.name, file)
+
+
+def forget_files(uploads: QuerySet[Upload]) -> None:
+    drop_files(KeptFile.objects.filter(job__upload__in=uploads))
+    uploads.update(fields=[], preview=[])
+
+
 def accept_upload(action: Load, *, dry_run: bool, actor: Actor) -> None:
-    study, content = action.found(), bytes_of(action.source)
+    study = action.found()
     action.reading()
-    study.jobs.filter(upload__dry_run=True).delete()
-    study.uploads.filter(job__state=Job.State.FAILED).update(content=b"", fields=[], preview=[])
-    study.uploads.create(
-        job=study.jobs.create(kind=Job.Kind.UPLOAD, actor=actor),
-        name=action.source.name,
-        content=content,
-        options=options_to_keep(action),
-        dry_run=dry_run,
-    )
+    kept = keep_source(study, action.source)
+    with transaction.atomic():
+        forget_files(study.uploads.filter(Q(dry_run=True) | Q(job__state=Job.State.FAILED)))
+        study.jobs.filter(upload__dry_run=True).delete()
+        give_to(job := study.jobs.create(kind=Job.Kind.UPLOAD, actor=actor), kept)
+        study.uploads.create(
+            job=job, name=action.source.name, options=options_to_keep(action), dry_run=dry_run
+        )
 
 
 @transaction.atomic
@@ -55,7 +64,7 @@ def confirm_upload(study: Study, upload_id: int | None = None, changes: dict[str
 
     Given changes to the dry run's options, it checks the file with those instead, and returns False.
     """
-    checked = study.uploads.filter(dry_run=True, job__state=Job.State.DONE).defer("content")
+    checked = study.uploads.filter(dry_run=True, job__state=Job.State.DONE)
     if (upload := (checked.filter(pk=upload_id) if upload_id else checked).first()) is None:
         raise ReflectError(
             "Nothing was stored: that file has been stored, or another has been checked since."
@@ -70,7 +79,7 @@ def confirm_upload(study: Study, upload_id: int | None = None, changes: dict[str
 
 def mappable_upload(study: Study) -> Upload | None:
     """The latest file, if it was checked or refused. It is kept so that it can be read with other options."""
-    upload = study.uploads.defer("content").select_related("job").last()
+    upload = study.uploads.select_related("job").last()
     return (
         upload
         if upload
@@ -102,18 +111,18 @@ def show_first(upload: Upload, dialogues: Iterable[Dialogue]) -> None:
     Upload.objects.filter(pk=upload.pk).update(preview=preview)
 
 
-def read_upload(upload: Upload) -> str:
-    job, action = Job.objects.get(upload=upload), action_for(upload, bytes(upload.content))
+def read_upload(job: Job, watcher: Watcher) -> str:
+    upload = job.upload
     try:
-        plan = action.plan(job.actor)
+        with file_of(job) as source:
+            plan = (action := action_for(upload, source)).plan(job.actor)
         offer_fields(upload, plan.subject.fields)
-        loaded = action.store(plan, dry_run=upload.dry_run, upload=upload)
+        loaded = action.store(plan, watcher, dry_run=upload.dry_run, upload=upload)
     except ReflectError as error:
         if isinstance(error, BadFile):
             offer_fields(upload, error.fields)
             # A refused file has a preview only if its mapping holds, and just some rows are bad.
-            good = error.good[:SHOWN_IN_PREVIEW]
-            show_first(upload, (each.as_dialogue(public_id=each.id or each.place) for each in good))
+            show_first(upload, (each.as_dialogue(public_id=each.id or each.place) for each in error.good))
         if error.code == "same_ids":  # The file was read well, so menus of its fields would mislead.
             Upload.objects.filter(pk=upload.pk).update(fields=[])
         raise ReflectError(worded(error.note, Load, as_field), code=error.code) from error
@@ -124,7 +133,7 @@ def read_upload(upload: Upload) -> str:
         if upload.dry_run:
             show_first(upload, loaded.first)
         else:
-            Upload.objects.filter(pk=upload.pk).update(content=b"", fields=[], preview=[])
+            forget_files(Upload.objects.filter(pk=upload.pk))
             if upload.study.dialogues.filter(awaits_selection=True).exists():
                 start_selection(upload.study, actor=job.actor)
     return outcome

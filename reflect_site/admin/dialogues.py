@@ -54,7 +54,7 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
                 form.refuse(error)
             else:
                 return redirect(request.path)
-    uploads = study.uploads.defer("content").select_related("job")
+    uploads = study.uploads.select_related("job")
     elsewhere = Upload.objects.filter(dialogues=OuterRef("dialogues")).exclude(pk=OuterRef("pk"))
     uploads = uploads.annotate(stored=Count("dialogues"), own=Count("dialogues", filter=~Exists(elsewhere)))
     return study_page(
@@ -111,7 +111,8 @@ def change(request: HttpRequest, study: Study) -> HttpResponse:
     with telling_refusals(request):
         if job := named("cancel", study.jobs):
             cancel_job(job)
-            messages.success(request, "Cancelled. What it had stored stays.")
+            is_whole = job.kind in {*Job.READ_A_FILE, Job.Kind.DOWNLOAD}
+            messages.success(request, "Cancelled." if is_whole else "Cancelled. What it had stored stays.")
         elif job := named("restart", study.jobs):
             restart_job(job)
             messages.success(request, "It will start again.")
@@ -119,6 +120,13 @@ def change(request: HttpRequest, study: Study) -> HttpResponse:
             messages.success(request, delete_upload(study, upload, actor=actor(request)))
         else:
             raise ReflectError("Nothing was done, because that is no longer there.")
-    if job and job.kind in RUNS:
-        return redirect("admin:study_action", study.pk, job.kind)
-    return redirect("admin:study_dialogues", study.pk)
+    return page_of(job) if job else redirect("admin:study_dialogues", study.pk)
+
+
+def page_of(job: Job) -> HttpResponse:
+    if job.kind in RUNS:
+        return redirect("admin:study_action", job.study_id, job.kind)
+    if job.kind == Job.Kind.DOWNLOAD:
+        return redirect("admin:study_download", job.study_id, job.pk)
+    is_about_ratings = job.kind in {Job.Kind.LOAD_LABELS, Job.Kind.LOAD_SYSTEM}
+    return redirect("admin:study_ratings" if is_about_ratings else "admin:study_dialogues", job.study_id)

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Collection, Iterable
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from django import forms
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from django.utils.text import capfirst
 
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import BadInput, Input
 from collection.lib.languages import language_choices
 from collection.lib.sources import Source
-from collection.loading.limits import MAX_FILE_MEGABYTES
 from collection.models import Roster, Study
 from evaluation.models import Rubric
 from reflect_site.actions.options import Option, options_of
@@ -113,10 +113,9 @@ class InputForm(forms.Form):
 
 
 def as_value(entered: Any) -> Any:
+    if isinstance(entered, TemporaryUploadedFile):  # Django has put a large file on disk.
+        return Source(entered.name or "", Path(entered.temporary_file_path()))
     if isinstance(entered, UploadedFile):
         entered.seek(0)
-        # One byte past the limit is enough for the reader to refuse the file.
-        return Source(
-            entered.name or "", entered.read(min(entered.size or 0, MAX_FILE_MEGABYTES * 1_000_000 + 1))
-        )
+        return Source(entered.name or "", entered.read())
     return None if entered == "" else entered

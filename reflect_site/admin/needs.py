@@ -29,27 +29,26 @@ def shown(count: int) -> str:
 def review_queues(
     request: HttpRequest, study: Study | None = None, status: Status | None = None
 ) -> list[Need]:
-    """Lists the queues that this person may work in. A status saves counting the slowest ones again."""
-    counted = {HeldWork: status.held_for_review, SpotCheck: status.spot_checks.waiting} if status else {}
+    """Lists the queues that this person may work in. A study's slowest ones are counted in its status."""
     admins: dict[str, Any] = {label: admin.site.get_model_admin(model) for label, model in QUEUES.items()}
     ids = [study.pk] if study else []
+
+    def amount(queue: Any) -> str:
+        if study is None or queue.model not in {HeldWork, SpotCheck}:
+            return shown(queue.queue(request, study and study.pk).count())
+        if status is None:
+            return "…"
+        return shown(status.held_for_review if queue.model is HeldWork else status.spot_checks.waiting)
+
     return [
-        (
-            label,
-            shown(
-                counted[each.model]
-                if each.model in counted
-                else each.queue(request, study and study.pk).count()
-            ),
-            each.page_of("next", *ids),
-        )
+        (label, amount(each), each.page_of("next", *ids))
         for label, each in admins.items()
         if each.has_change_permission(request)
     ]
 
 
 def waiting_for_a_person(
-    request: HttpRequest, study: Study, money: Spending, status: Status | None = None
+    request: HttpRequest, study: Study, money: Spending, status: Status | None
 ) -> list[Need]:
     unread = Message.objects.filter(visit__batch__study=study, is_read=False).count()
     visits = f"{reverse('admin:collection_visit_changelist')}?batch__study__id__exact={study.pk}"

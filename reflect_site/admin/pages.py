@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404
 
 from collection.admin.base import admin_page
 from collection.models import Study
+from reflect_site.services.stored_figures import Figures
 
 View = Callable[..., Any]
 
@@ -47,3 +48,8 @@ def study_page(request: HttpRequest, study: Study, tab: str, **context: Any) -> 
     return admin_page(
         model_admin, request, f"admin/study/{tab}.html", str(study), study=study, tab=tab, **context
     )
+
+
+def figures_for(request: HttpRequest, study: Study) -> Figures:
+    """A page that keeps itself up to date asks for no further count, or an open tab would never stop."""
+    return Figures(study, may_ask="X-Following" not in request.headers)

@@ -1,35 +1,46 @@
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from collection.lib.spreadsheets import csv_lines
-from collection.models import Study
-from evaluation.ratings.export import rating_rows
+from collection.models import Job, Study
 from reflect_site.admin.downloads import download
-from reflect_site.admin.pages import study_page, study_view
-from reflect_site.services.results import study_tables, view_of
+from reflect_site.admin.pages import figures_for, study_page, study_view
+from reflect_site.services.page_figures import ROUND, SYSTEM_TABLES
+from reflect_site.services.stored_figures import Figures
+
+LOADS_SHOWN = 3
 
 
 @study_view("view_study")
 @require_safe
 def ratings_page(request: HttpRequest, study: Study) -> HttpResponse:
     """Shows one round, since each takes a while to work out."""
-    rounds = list(study.rounds.all())
+    rounds, figures = list(study.rounds.all()), figures_for(request, study)
     chosen = [each for each in rounds if str(each.number) == request.GET.get("round")] or rounds[-1:]
-    view = view_of(chosen[0]) if chosen else None
-    return study_page(request, study, "ratings", rounds=rounds, view=view, tables=study_tables(study))
+    loads = study.jobs.filter(kind__in=[Job.Kind.LOAD_LABELS, Job.Kind.LOAD_SYSTEM]).order_by("-pk")
+    jobs = list(loads[:LOADS_SHOWN])
+    return study_page(
+        request,
+        study,
+        "ratings",
+        rounds=rounds,
+        round=chosen[0] if chosen else None,
+        view=figures.get(ROUND, chosen[0].number) if chosen else None,
+        tables=figures.get(SYSTEM_TABLES),
+        figures=figures,
+        jobs=jobs,
+        is_busy=any(job.is_unfinished for job in jobs),
+    )
 
 
 @study_view("view_study")
 @require_safe
-def ratings_csv(request: HttpRequest, study: Study) -> StreamingHttpResponse:
-    return download(study, "ratings.csv", "text/csv", csv_lines(rating_rows(study)))
-
-
-@study_view("view_study")
-@require_safe
-def chart(request: HttpRequest, study: Study, number: int, name: str) -> StreamingHttpResponse:
-    drawn = view_of(get_object_or_404(study.rounds, number=number)).charts
-    if name not in drawn:
+def chart(request: HttpRequest, study: Study, number: int, name: str) -> HttpResponseBase:
+    """Gives the chart that the Ratings page shows."""
+    results = Figures(study, may_ask=False).get(ROUND, get_object_or_404(study.rounds, number=number).number)
+    if results is None:
+        return redirect(f"{reverse('admin:study_ratings', args=[study.pk])}?round={number}")
+    if name not in results.charts:
         raise Http404
-    return download(study, f"round-{number}-{name}.svg", "image/svg+xml", [drawn[name]])
+    return download(study, f"round-{number}-{name}.svg", "image/svg+xml", [results.charts[name]])

@@ -14,36 +14,41 @@ from evaluation.figures.records import Source
 from evaluation.figures.tables import labelled_by
 from evaluation.models import NO, ORIGINAL, YES, Item
 from evaluation.ratings.export import shown_value
-from evaluation.ratings.labels import PEOPLE, RoundLabels
-from reflect_site.admin.pages import study_page, study_view
-from reflect_site.services.results import RoundView
+from evaluation.ratings.labels import PEOPLE, RoundLabels, read_labels
+from reflect_site.admin.pages import figures_for, study_page, study_view
+from reflect_site.services.page_figures import READING_LIST
 
 DIALOGUES_A_PAGE = 5
 TURNS_BEFORE = 3
+LISTS = {"disagreements", "cascade", "rifts"}
 
 
 @study_view("view_study")
 @require_safe
 def read_page(request: HttpRequest, study: Study, number: int) -> HttpResponse:
-    view = RoundView(get_object_or_404(study.rounds, number=number))
-    heading, wanted = view.items_to_read(request.GET.get("show", ""), request.GET.get("model", ""))
-    by_dialogue = defaultdict(list)
-    for pk in wanted:
-        by_dialogue[view.labels.items[pk].dialogue].append(pk)
-    page = Paginator(sorted(by_dialogue), DIALOGUES_A_PAGE).get_page(request.GET.get("page"))
+    rated, figures = get_object_or_404(study.rounds, number=number), figures_for(request, study)
+    show, model = request.GET.get("show", ""), request.GET.get("model", "")
+    # Only lists that can exist are stored, however many addresses are tried.
+    show, model = show * (show in LISTS), model * rated.other_raters.filter(name=model).exists()
+    if (listed := figures.get(READING_LIST, number, show, model)) is None:
+        return study_page(request, study, "read", figures=figures)
+    page = Paginator(listed.items_by_dialogue, DIALOGUES_A_PAGE).get_page(request.GET.get("page"))
+    by_dialogue = dict(page.object_list)
+    labels = read_labels(rated, among=by_dialogue.keys())
     dialogues = [
-        (each, rows_of(each, by_dialogue[each.pk], view.labels))
-        for each in Dialogue.objects.filter(pk__in=page.object_list).order_by("pk")
+        (each, rows_of(each, by_dialogue[each.pk], labels))
+        for each in Dialogue.objects.filter(pk__in=by_dialogue).order_by("pk")
     ]
     comments = Assignment.objects.filter(
-        task__study=study, task__round=number, task__dialogue__in=page.object_list
+        task__study=study, task__round=number, task__dialogue__in=by_dialogue
     ).exclude(comment="")
     return study_page(
         request,
         study,
         "read",
-        round=view.round,
-        heading=heading,
+        round=rated,
+        figures=figures,
+        heading=listed.heading,
         dialogues=dialogues,
         page=page,
         comments=comments.select_related("task", "worker"),

@@ -80,10 +80,12 @@ class StudyAdmin(RecordAdmin):
             "fair_pay": ("fair-pay/", fair_pay.fair_pay_page),
             "ratings": ("ratings/", ratings.ratings_page),
             "read": ("ratings/<int:number>/", reading.read_page),
-            "ratings_csv": ("ratings/csv/", ratings.ratings_csv),
+            "ratings_csv": ("ratings/csv/", downloads.ratings_csv),
             "ratings_chart": ("ratings/<int:number>/<slug:name>.svg", ratings.chart),
             "payout_sheet": ("payouts/<int:number>.csv", downloads.payout_sheet),
             "report": ("report/", downloads.report),
+            "download": ("download/<int:job_id>/", downloads.download_page),
+            "prepared_file": ("download/<int:job_id>/file/", downloads.prepared_file),
             "export": ("export/<slug:format_name>/", downloads.export),
         }
         view = self.admin_site.admin_view

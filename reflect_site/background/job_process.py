@@ -1,10 +1,14 @@
-"""Keeps long jobs away from the web process and the sweep: rq's workers run them, or else a child process."""
+"""Keeps long jobs away from the web process, the sweep, and jobs of other kinds.
+
+rq's workers run them, or else a child process for each kind.
+"""
 
 import os
 import subprocess
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 
 from django.conf import settings
@@ -21,36 +25,34 @@ JOBS_QUEUE, MODELS_QUEUE = "jobs", "models"
 children: dict[str, subprocess.Popen[bytes]] = {}
 
 
-def queue_of(job: Job) -> str:
-    """Names the job's queue. A model's run can take hours, and flags and uploads must not wait for it."""
-    return MODELS_QUEUE if job.kind in RUNS else JOBS_QUEUE
+def queue_of(kind: str) -> str:
+    return MODELS_QUEUE if kind in RUNS else JOBS_QUEUE
 
 
 def start_due_jobs() -> None:
-    by_queue = defaultdict(list)
+    by_kind = defaultdict(list)
     for job in due_jobs():
-        by_queue[queue_of(job)].append(job)
-    for queue, jobs in by_queue.items():
+        by_kind[job.kind].append(job)
+    for kind, jobs in by_kind.items():
         if settings.REDIS_URL:
-            hand_to_rq(queue, jobs)
+            hand_to_rq(kind, jobs)
         else:
-            start_child(queue)
+            start_child(kind)
 
 
-def hand_to_rq(queue: str, jobs: list[Job]) -> None:
-    """Where no rq worker serves the queue, as beside a bare `reflect rqworker`, a child takes its jobs."""
+def hand_to_rq(kind: str, jobs: list[Job]) -> None:
+    """Where the queue has no rq worker, or all are busy with other kinds, a child takes the jobs."""
     waiting = [job for job in jobs if not is_running(job)]
-    if waiting == jobs and is_unattended(queue):
-        start_child(queue)
+    if waiting == jobs and is_unattended(queue_of(kind)):
+        start_child(kind)
     for job in waiting:
-        enqueue("reflect_site.background.jobs.run_job", job.pk, queue=queue)
+        enqueue("reflect_site.background.jobs.run_job", job.pk, queue=queue_of(kind))
 
 
-def start_child(queue: str) -> None:
-    if queue not in children or children[queue].poll() is not None:
-        options = ["--linger", "--models"] if queue == MODELS_QUEUE else ["--linger"]
-        children[queue] = subprocess.Popen(
-            [sys.executable, "-P", "-m", "reflect_site", "run_jobs", *options],
+def start_child(kind: str) -> None:
+    if kind not in children or children[kind].poll() is not None:
+        children[kind] = subprocess.Popen(
+            [sys.executable, "-P", "-m", "reflect_site", "run_jobs", "--linger", "--kind", kind],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
 
@@ -66,15 +68,15 @@ def lower_priority() -> None:
         os.nice(max(0, NICENESS - os.nice(0)))
 
 
-def work_while_needed(*, models: bool = False) -> None:
+def work_while_needed(kinds: Collection[str]) -> None:
     """Stays a while after its last job, since loading a model takes longer than using it."""
     server, last_busy = os.getppid(), time.monotonic()
-    queue = MODELS_QUEUE if models else JOBS_QUEUE
     lower_priority()
     with suppress(KeyboardInterrupt):
         while os.getppid() == server and time.monotonic() - last_busy < IDLE_SECONDS:
             close_old_connections()
-            for job in [job for job in due_jobs() if queue_of(job) == queue]:
+            for job in due_jobs(kinds):
                 run_job(job.pk)
                 last_busy = time.monotonic()
-            time.sleep(settings.SWEEP_SECONDS)
+            # Flags gather for a while, since a step costs much the same for one submission as for ten.
+            time.sleep(settings.SWEEP_SECONDS if Job.Kind.FLAGS in kinds else 1)

@@ -2,25 +2,31 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
 import django.db
+from django.db import transaction
 from django.db.models import F, QuerySet
 
+from collection.db.kept_files import drop_files, file_of
 from collection.db.process_locks import exclusive
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, storable
-from collection.models import Job, Study
+from collection.models import Job, KeptFile, Study
 from collection.studies.jobs import Interrupted, advance, report, restart, set_total
 from collection.studies.selection import configure_selection, select_base_turns
 from quality.flags.new_work import audit_all_work, flag_new_work, unflagged_work
+from reflect_site.actions import ACTIONS
 from reflect_site.actions.base import Action, Plan
 from reflect_site.actions.callers import Caller
 from reflect_site.actions.remedies import as_field, worded
 from reflect_site.actions.runs import RUNS
 from reflect_site.actions.uploads import read_upload
+from reflect_site.services import page_figures
+from reflect_site.services.downloads import prepare_download
+from reflect_site.services.stored_figures import count_wanted_figures, outdate_figures
 
 logger = logging.getLogger(__name__)
 MOST_ATTEMPTS = 3
@@ -52,7 +58,7 @@ class JobCaller(Caller):
         self.job, self.unstored, self.stored_at = job, 0, 0.0
 
     def show(self, action: Action, plan: Plan[Any]) -> None:
-        calls = plan.estimate["calls"]
+        calls = plan.estimate.get("calls", 0)
         if calls > (most := self.job.arguments.get(Job.MOST_CALLS, calls)):
             raise ReflectError(
                 f"It would now make {calls:,} calls, and {most:,} were confirmed. Start a new run."
@@ -60,7 +66,7 @@ class JobCaller(Caller):
         super().show(action, plan)
 
     def told(self) -> list[str]:
-        return [each.text for each in self.notes]
+        return [worded(each, ACTIONS[self.job.kind], as_field) for each in self.notes]
 
     def start(self, title: str, total: int) -> None:
         self.unstored = 0
@@ -69,12 +75,15 @@ class JobCaller(Caller):
     def advance(self, steps: int) -> None:
         self.unstored += steps
         if time.monotonic() - self.stored_at >= 1:
-            advance(self.job, self.unstored)
-            self.unstored, self.stored_at = 0, time.monotonic()
+            self.check()
+
+    def check(self) -> None:
+        advance(self.job, self.unstored)
+        self.unstored, self.stored_at = 0, time.monotonic()
 
 
-def run_model(job: Job) -> str:
-    action, caller = RUNS[job.kind], JobCaller(job)
+def run_action(job: Job) -> str:
+    action, caller = ACTIONS[job.kind], JobCaller(job)
     given = {name: each for name, each in job.arguments.items() if name != Job.MOST_CALLS}
     try:
         outcome = caller.perform(action.read(given | {"study": job.study.name}))
@@ -86,27 +95,43 @@ def run_model(job: Job) -> str:
     return text
 
 
+def load_rows(job: Job) -> str:
+    with file_of(job) as source:
+        job.arguments["path"] = source
+        return run_action(job)
+
+
+def count_figures(job: Job) -> str:
+    count_wanted_figures(job, page_figures.SUBJECTS)
+    return ""
+
+
 # Each kind's function does the work, and returns its outcome in words.
 RUNNERS: dict[str, Callable[[Job], str]] = {
-    Job.Kind.UPLOAD: lambda job: read_upload(job.upload),
+    Job.Kind.UPLOAD: lambda job: read_upload(job, JobCaller(job)),
     Job.Kind.SELECTION: select,
     Job.Kind.FLAGS: flag,
-    **dict.fromkeys(RUNS, run_model),
+    Job.Kind.FIGURES: count_figures,
+    Job.Kind.DOWNLOAD: lambda job: prepare_download(job, JobCaller(job)),
+    Job.Kind.LOAD_LABELS: load_rows,
+    Job.Kind.LOAD_SYSTEM: load_rows,
+    **dict.fromkeys(RUNS, run_action),
 }
 
 
-def due_jobs() -> QuerySet[Job]:
+def due_jobs(kinds: Collection[str] = Job.Kind.values) -> QuerySet[Job]:
     """The jobs to run. A running one is among them, since its process may have died."""
-    for study_id in unflagged_work().values_list("task__study", flat=True).distinct():
-        job, _ = Job.objects.get_or_create(study_id=study_id, kind=Job.Kind.FLAGS)
-        restart(Job.objects.filter(pk=job.pk, state=Job.State.DONE))
-    return Job.objects.filter(state__in=Job.UNFINISHED).order_by("pk")
+    if Job.Kind.FLAGS in kinds:
+        for study_id in unflagged_work().values_list("task__study", flat=True).distinct():
+            job, _ = Job.objects.get_or_create(study_id=study_id, kind=Job.Kind.FLAGS)
+            restart(Job.objects.filter(pk=job.pk, state=Job.State.DONE))
+    return Job.objects.filter(state__in=Job.UNFINISHED, kind__in=kinds).order_by("pk")
 
 
-def run_due_jobs(*, wait: bool = False) -> None:
+def run_due_jobs(kinds: Collection[str] = Job.Kind.values, *, wait: bool = False) -> None:
     """Runs the due jobs, and those that they start. With `wait`, waits for any that another process has."""
     tried: set[int] = set()
-    while job := due_jobs().exclude(pk__in=tried).first():
+    while job := due_jobs(kinds).exclude(pk__in=tried).first():
         tried.add(job.pk)
         run_job(job.pk, wait=wait)
 
@@ -153,8 +178,16 @@ def run_job(job_id: int, *, wait: bool = False) -> None:
 
 
 def end(job: Job, state: str, *, outcome: str = "", error: str = "") -> None:
-    running = Job.objects.filter(pk=job.pk, state=Job.State.RUNNING)
-    running.update(state=state, outcome=storable(outcome), error=storable(error))
+    with transaction.atomic():
+        running = Job.objects.filter(pk=job.pk, state=Job.State.RUNNING)
+        running.update(state=state, outcome=storable(outcome), error=storable(error))
+        if job.kind in {
+            Job.Kind.UPLOAD,
+            Job.Kind.SELECTION,
+        }:  # The other kinds that change figures are actions.
+            outdate_figures(study=job.study_id)
+        if job.kind in {Job.Kind.LOAD_LABELS, Job.Kind.LOAD_SYSTEM}:
+            drop_files(KeptFile.objects.filter(job=job))
 
 
 def catch_up_on_flags(study: Study, *, audit: bool = False) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from collection.lib.errors import Note, ReflectError
 from collection.lib.inputs import BadInput
 from collection.lib.sources import Source
-from collection.loading.containers import decoded
+from collection.loading.text_files import decoded
 from reflect_site.actions.base import Action, Plan, Question, Switches
 from reflect_site.actions.callers import Caller
 from reflect_site.actions.options import Option, options_of

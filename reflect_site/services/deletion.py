@@ -13,8 +13,10 @@ from django.utils import timezone
 
 from collection.batches.lifecycle import close_batch
 from collection.batches.progress import finished_batches
+from collection.db.kept_files import drop_files
 from collection.db.locks import lock_all_workers, lock_study
 from collection.db.process_locks import exclusive
+from collection.db.staging import between_loads
 from collection.db.steps import ROWS_PER_DELETE, delete_in_steps, in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
@@ -27,6 +29,7 @@ from collection.models import (
     Job,
     Notice,
     Payment,
+    PendingLoad,
     Response,
     Study,
     Task,
@@ -84,6 +87,10 @@ def finish_deletion(study: Study, *, wait: bool = True) -> None:
         if not was_free:
             return
         add_to_log([Erasure(study.key, timezone.now().isoformat())])
+        drop_files(study.kept_files.all())
+        for kind in PendingLoad.Kind.values:
+            with between_loads(study, kind):  # A load stops at its next step, and deletes its hidden rows.
+                pass
         rows: QuerySet[Any]
         for rows in (
             Payment.objects.filter(visit__batch__study=study),

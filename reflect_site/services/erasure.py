@@ -69,6 +69,7 @@ def erase_text(worker: Worker, actor: User | None) -> None:
         erase_own_text(worker)
         traces.erase_known_quotations(worker)
     drop_vectors(worker.study)
+    traces.drop_downloads(worker.study)
     with locked(worker):
         end_decision(worker)
         request_scrub()
@@ -129,6 +130,7 @@ def erase_id_if_paid(worker: Worker, *, known_paid: bool = False) -> None:
     traces.erase_mentions(worker, [worker.platform_id, *(getattr(worker, name) for name in PAY_DETAILS)])
     traces.erase_reasons(worker, unsent_too=True)
     traces.drop_kept_uploads(worker.study, up_to=timezone.now())
+    traces.drop_downloads(worker.study)
     traces.forget_admin_messages()
     with locked(worker):
         if not may_go():

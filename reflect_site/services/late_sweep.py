@@ -45,7 +45,9 @@ def held_up_by_silence(study: Study, swept_at: datetime | None) -> list[str]:
         waits.append(f"no launch, pause, close or payment reaches the platform for {names}")
     if has_waiting_link(study, swept_at):
         waits.append("new work is not flagged or sampled")
-    if study.jobs.filter(state=Job.State.WAITING, created_at__lt=late_before()).exists():
+    if study.jobs.filter(state=Job.State.WAITING, created_at__lt=late_before()).exclude(
+        kind=Job.Kind.FIGURES
+    ):
         waits.append("jobs that wait don't start")
     return waits
 

@@ -21,7 +21,7 @@ class Summary:
     spending: Spending
 
 
-def summaries(*, archived: bool = False, limit: int | None = None) -> list[Summary]:
+def summaries(*, archived: bool = False) -> list[Summary]:
     return [
         Summary(
             study,
@@ -31,7 +31,7 @@ def summaries(*, archived: bool = False, limit: int | None = None) -> list[Summa
             study.batches.filter(status=Batch.Status.OPEN).exclude(is_finished()).count(),
             spending(study),
         )
-        for study in listed_studies(archived=archived)[:limit]
+        for study in listed_studies(archived=archived)
     ]
 
 

@@ -144,7 +144,10 @@ def ratings_data(study: Study) -> dict[str, Any]:
 
 
 def full_report(study: Study) -> str:
-    sections = [render_to_string("evaluation/round.html", {"view": view}) for view in round_views(study)]
+    sections = [
+        render_to_string("evaluation/round.html", {"view": view, "round": view.round})
+        for view in round_views(study)
+    ]
     return report_html(
         study, [*sections, render_to_string("evaluation/tables.html", {"tables": study_tables(study)})]
     )

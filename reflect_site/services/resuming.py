@@ -1,6 +1,8 @@
 """Goes on with the bulk work that a crash broke off, and with erasures that had to wait."""
 
+from collection.db.kept_files import delete_expired_files
 from collection.db.process_locks import exclusive
+from collection.db.staging import discard_abandoned_loads
 from collection.models import Study, Worker
 from collection.workers.standing import decision_lock, end_decision, follow_standing
 from reflect_site.services.deletion import finish_deletion
@@ -10,6 +12,8 @@ from reflect_site.services.scrubbing import request_scrub, scrub
 
 
 def resume_bulk_work() -> None:
+    discard_abandoned_loads()
+    delete_expired_files()
     resume_decisions()
     finish_erasures()
     for study in Study.objects.filter(being_deleted=True):

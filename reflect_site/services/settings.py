@@ -7,11 +7,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection.db.locks import lock
+from collection.db.staging import refuse_during_load
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import BadInput
 from collection.lib.money import decimal_amount, parse_cents
 from collection.lib.yaml_files import as_yaml
-from collection.models import CheckQuestion, Decided, Job, Question, Study, Wording
+from collection.models import CheckQuestion, Decided, Job, PendingLoad, Question, Study, Wording
 from collection.pay.budget import set_budget
 from collection.studies import audit
 from collection.studies.base_turns import name_responder
@@ -60,7 +61,7 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     # With its tasks locked, no worker can see a question between the check and the change.
     lock(
         study=study.pk,
-        tasks=study.tasks.all() if {"questions", "language", "responder"} & set(wanted) else None,
+        tasks=study.tasks.values_list("pk") if {"questions", "language", "responder"} & set(wanted) else None,
     )
     study.refresh_from_db()
     if not wanted:
@@ -97,6 +98,7 @@ def store(study: Study, key: str, value: Any) -> None:
         case "target_hourly_rate":
             store(study, "target_hourly_cents", parse_cents(value))
         case "questions":
+            refuse_during_load(study, PendingLoad.Kind.LABELS, PendingLoad.Kind.SYSTEM)
             study.questions.all().delete()
             Question.objects.bulk_create(
                 Question(study=study, position=position, **each)

@@ -17,6 +17,7 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from collection.db.kept_files import drop_files
 from collection.db.locks import lock_study
 from collection.db.steps import in_steps
 from collection.lib.pretrained import RECORD_FILE
@@ -43,11 +44,13 @@ from collection.workers.rosters import take_off_rosters
 from evaluation.generation.finetuning import models_of
 from evaluation.models import Call, Output, Rater
 from quality.models import ERASED_QUOTATION, Flag
+from reflect_site.services.stored_figures import forget_figures
 
 ROWS_IN_A_STEP = 500
 # Lengths in characters. A model repeats everyday phrases by itself, so only a longer run is a quotation.
 QUOTED_RUN, SHORTEST_QUOTED, RUN_QUOTED_BY_A_MODEL = 20, 12, 40
 UPLOAD_DROPPED = "An erasure removed the file, which may have contained that worker's text. Upload it again."
+DOWNLOAD_DROPPED = "An erasure removed the file, which may have contained that worker's text."
 
 
 def erase_quotations(worker: Worker) -> None:
@@ -188,10 +191,19 @@ def take_off_lists(platform_id: str) -> None:
 @transaction.atomic
 def drop_kept_uploads(study: Study, *, up_to: datetime) -> None:
     """Drops all kept uploads unsearched, since a file may be compressed or in any encoding."""
-    kept = study.uploads.filter(job__created_at__lte=up_to).exclude(content=b"")
-    jobs = Job.objects.filter(upload__in=kept.values("pk"))
+    jobs = study.jobs.filter(kind__in=Job.READ_A_FILE, created_at__lte=up_to, file__isnull=False)
+    study.uploads.filter(job__in=jobs).update(fields=[], preview=[])
     jobs.update(state=Job.State.CANCELLED, outcome=UPLOAD_DROPPED, error="")
-    kept.update(content=b"", fields=[], preview=[])
+    drop_files(study.kept_files.filter(job__in=jobs))
+
+
+@transaction.atomic
+def drop_downloads(study: Study) -> None:
+    """Drops the downloads and figures that are stored or being made. Call it once the rows are erased."""
+    jobs = study.jobs.filter(Q(file__isnull=False) | Q(state__in=Job.UNFINISHED), kind=Job.Kind.DOWNLOAD)
+    jobs.update(state=Job.State.CANCELLED, outcome=DOWNLOAD_DROPPED, error="")
+    drop_files(study.kept_files.filter(Q(job=None) | Q(job__kind=Job.Kind.DOWNLOAD)))
+    forget_figures(study)
 
 
 def forget_admin_messages() -> None:

@@ -3,29 +3,38 @@ from typing import Any
 from django import template
 from django.http import HttpRequest
 
-from collection.batches.progress import batch_progress
+from collection.batches.progress import batch_progress, spending
 from collection.lib.money import format_money
+from collection.models import Study
+from collection.studies.catalog import listed_studies
 from reflect_site.admin import needs
-from reflect_site.services.overview import summaries
+from reflect_site.admin.pages import figures_for
+from reflect_site.services.page_figures import OVERVIEW
 from reflect_site.services.stalls import stalls
+from reflect_site.services.waiting import waits_for
 
 register = template.Library()
+register.filter(waits_for)
 STUDIES_AT_HOME = 10
 
 
 @register.simple_tag
 def study_cards(request: HttpRequest) -> list[dict[str, Any]]:
-    return [
-        {
-            "summary": each,
-            "batches": [batch for batch in batch_progress(each.study) if batch.status != "closed"],
-            "stalls": stalls(each.study),
-            "needs": [
-                need for need in needs.waiting_for_a_person(request, each.study, each.spending) if need[1]
-            ],
-        }
-        for each in summaries(limit=STUDIES_AT_HOME)
-    ]
+    return [study_card(request, study) for study in listed_studies()[:STUDIES_AT_HOME]]
+
+
+def study_card(request: HttpRequest, study: Study) -> dict[str, Any]:
+    counted, money = (figures := figures_for(request, study)).get(OVERVIEW), spending(study)
+    status = counted.status if counted else None
+    return {
+        "study": study,
+        "figures": figures,
+        "status": status,
+        "spending": money,
+        "batches": [batch for batch in batch_progress(study) if batch.status != "closed"],
+        "stalls": stalls(study),
+        "needs": [need for need in needs.waiting_for_a_person(request, study, money, status) if need[1]],
+    }
 
 
 @register.simple_tag

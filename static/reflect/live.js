@@ -4,7 +4,8 @@
 async function refresh() {
   const parts = document.querySelectorAll("[data-live]");
   if (!parts.length) return;
-  const html = await fetch(location.href).then((response) => response.text()).catch(() => "");
+  const asked = fetch(location.href, {headers: {"X-Following": "true"}});
+  const html = await asked.then((response) => response.text()).catch(() => "");
   const page = new DOMParser().parseFromString(html, "text/html");
   for (const part of parts) {
     const fresh = page.getElementById(part.id);

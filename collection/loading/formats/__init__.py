@@ -19,17 +19,23 @@ from collection.loading.formats import (
     transcripts,
 )
 from collection.loading.reading import Reading
+from collection.loading.text_files import Text
 
 Reader = TypeVar("Reader")
-TextReader = Callable[[str, Reading], Iterator[Record]]
+TextReader = Callable[[Text, Reading], Iterator[Record]]
 RecordReader = Callable[[Iterator[Record], Reading], Iterator[Record]]
+
+
+def whole(read: Callable[[str, Reading], Iterator[Record]]) -> TextReader:
+    return lambda text, reading: read(text.whole(), reading)
+
 
 # Each format's signature and reader. Some formats are only ever named.
 OF_TEXT: dict[str, tuple[Callable[[str], bool], TextReader]] = {
-    "webvtt": (transcripts.is_webvtt, transcripts.read_webvtt),
-    "parlai": (parlai.is_parlai, parlai.read),
+    "webvtt": (transcripts.is_webvtt, whole(transcripts.read_webvtt)),
+    "parlai": (parlai.is_parlai, whole(parlai.read)),
     "empathetic": (empathetic.is_native, empathetic.read_native),
-    "chat": (transcripts.is_chat, transcripts.read_whole),
+    "chat": (transcripts.is_chat, whole(transcripts.read_whole)),
 }
 OF_RECORDS: dict[str, tuple[Callable[[list[Record]], bool], RecordReader]] = {
     "chatgpt": (chat_exports.is_chatgpt, chat_exports.read_chatgpt),
@@ -55,8 +61,8 @@ def reader_in(
     return None
 
 
-def text_in_named_format(text: str, reading: Reading) -> Iterator[Record] | None:
-    read = reader_in(OF_TEXT, text, reading)
+def text_in_named_format(text: Text, reading: Reading) -> Iterator[Record] | None:
+    read = reader_in(OF_TEXT, text.opening, reading)
     return read(text, reading) if read else None
 
 

@@ -7,6 +7,7 @@ from collection.loading.options import field_name
 from collection.loading.reading import Reading
 from collection.loading.sheets import Row, csv_rows, is_quoted
 from collection.loading.tables import DIALOGUE_HEADER, find_table, heads_dialogues
+from collection.loading.text_files import Text
 from collection.models.dialogues import RESPONDER, UNNAMED_SPEAKER
 
 COLUMNS = ["conv_id", "utterance_idx", "context", "prompt", "speaker_idx", "utterance"]
@@ -21,11 +22,11 @@ def has_its_columns(records: list[Record]) -> bool:
     return set(map(field_name, headings_of(records).values())) >= set(COLUMNS)
 
 
-def read_native(text: str, reading: Reading) -> Iterator[Record]:
+def read_native(text: Text, reading: Reading) -> Iterator[Record]:
     """Its files quote nothing, and their rows can go on past the header with replies to choose from."""
 
     def rows() -> Iterator[Row]:
-        width = text.partition("\n")[0].count(",") + 1
+        width = text.open().readline().count(",") + 1
         for place, cells in csv_rows(text, ",", quoted=is_quoted(text, ",")):
             reading.remarks.left_out("candidate replies after a row's last column", any(cells[width:]))
             yield Row(place, cells[:width])

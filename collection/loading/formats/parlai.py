@@ -14,7 +14,6 @@ NUMBERED = re.compile(r"(\d{1,9}) (.*)")
 PERSONA = re.compile(r"(your|partner's) persona:")
 ESCAPES = {r"\t": "\t", r"\n": "\n", "__PIPE__": "|"}
 SILENCE = "__SILENCE__"
-OPENING = 100_000  # Characters in which the signature is looked for.
 
 
 @dataclass
@@ -56,7 +55,7 @@ def keyed_cells(line: str) -> dict[str, str]:
 
 
 def is_parlai(text: str) -> bool:
-    lines = [line for _, line in numbered_lines(text[:OPENING])]
+    lines = [line for _, line in numbered_lines(text)]
     if lines and "text" in keyed_cells(lines[0]):
         return any(keyed_cells(line).keys() & {"labels", "eval_labels", "episode_done"} for line in lines)
     numbers = [found and int(found[1]) for found in map(NUMBERED.fullmatch, lines[:20])]

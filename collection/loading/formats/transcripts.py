@@ -31,7 +31,6 @@ BOUNDARY = re.compile(
 DETAILS = {"date", "time", "duration", "title", "topic", "location", "place", "participant", "participants"}
 DETAILS |= {"attendees", "file", "transcriber", "id", "conversation", "dialogue"}
 MOST_LINES_ABOVE = 20
-OPENING = 100_000  # Characters in which a signature is looked for.
 
 
 def is_webvtt(text: str) -> bool:
@@ -79,7 +78,7 @@ def voiced_lines(cue: str) -> Iterator[tuple[str, str]]:
 
 
 def is_chat(text: str) -> bool:
-    return bool(shape_of(LINE_END.split(text[:OPENING].lstrip())))
+    return bool(shape_of(LINE_END.split(text.lstrip())))
 
 
 def read_whole(text: str, reading: Reading) -> Iterator[Record]:

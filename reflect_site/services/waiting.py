@@ -1,0 +1,21 @@
+"""What a job waits for. That is never a job of another kind."""
+
+from django.db.models import Q
+
+from collection.models import Job
+from reflect_site.services.late_sweep import is_late, last_sweep, silence
+
+
+def waits_for(job: Job) -> str:
+    if job.state != Job.State.WAITING:
+        return ""
+    is_ahead = Q(state=Job.State.RUNNING) | Q(state=Job.State.WAITING, pk__lt=job.pk)
+    ahead = list(Job.objects.filter(is_ahead, kind=job.kind).select_related("study").order_by("state", "pk"))
+    if is_late(swept_at := last_sweep()):
+        return f"{silence(swept_at)}, so this can't start."
+    if not ahead:
+        return "It starts in a few seconds."
+    first, *others = ahead
+    progress = f", which is at {first.done:,} of {first.total:,}" if first.total else ""
+    more = f", and for {len(others):,} more" if others else ""
+    return f"It waits for “{first}” in {first.study.name}{progress}{more}."
