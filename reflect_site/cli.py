@@ -15,6 +15,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 from django.db import DatabaseError
 
 from collection.lib.errors import ReflectError
+from collection.lib.long_lived import loading_for_good
 from collection.lib.text import UNSTORABLE
 from reflect_site.database import ready_database
 
@@ -84,13 +85,12 @@ def run(argv: list[str]) -> None:
 
 
 def set_up_django() -> None:
-    gc.disable()  # What loads now stays. Looking for garbage in it would add a third to a short command.
+    gc.freeze()
     try:
-        django.setup()
+        with loading_for_good():
+            django.setup()
     except ValueError as error:
         raise ReflectError(f"A setting in the environment can't be read: {error}") from error
-    gc.freeze()
-    gc.enable()
 
 
 def run_cron(argv: list[str]) -> None:

@@ -1,10 +1,13 @@
 from functools import cache
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import OperationalError, ProgrammingError, connection
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
+from collection.lib.long_lived import loading_for_good
 from reflect_site.environment import setup_lock
 
 
@@ -27,4 +30,24 @@ def ready_database() -> None:
     """Creates the tables, or brings them up to this version."""
     with setup_lock(settings.REFLECT_HOME):
         if known_migrations() - applied_migrations():
-            call_command("migrate", interactive=False, verbosity=0)
+            with loading_for_good():
+                if connection.introspection.table_names():
+                    call_command("migrate", interactive=False, verbosity=0)
+                else:
+                    create_tables()
+
+
+def create_tables() -> None:
+    """Makes an empty database's tables from the models, which is many times as fast as every migration.
+
+    A test holds the result equal to that of the migrations, so one that adds SQL or rows can't be missed.
+    """
+    recorder = MigrationRecorder(connection)
+    with connection.schema_editor() as editor:
+        for model in [recorder.Migration, *apps.get_models()]:
+            if not model._meta.proxy and model._meta.managed:
+                editor.create_model(model)
+        recorder.migration_qs.bulk_create(
+            recorder.Migration(app=app, name=name) for app, name in sorted(known_migrations())
+        )
+        call_command("migrate", interactive=False, verbosity=0)  # This adds the rights, roles and rubrics.

@@ -3,22 +3,26 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from collection.db.steps import delete_in_steps
+from collection.db.steps import delete_in_steps, in_steps
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError, Remedy
+from collection.lib.long_lived import loading_for_good
 from collection.lib.pretrained import cache_first, revision_of
 from collection.models import Embedding, Study
 from collection.studies.revisions import ModelUse, Purpose
 
 Vector = NDArray[np.float32]
 BATCH_SIZE = 32
+MOST_THREADS = 8  # A tenth of a batch's time is Python, which threads take turns at.
+VECTORS_PER_STEP = 4_000
 DIGESTS_PER_QUERY = 2_000
 ROUGH_TOKEN = re.compile(r"\w{1,9}|\S")
 PICK_AGAIN = Remedy("To do so", redo=True)
@@ -34,12 +38,8 @@ def load_model(name: str, revision: str = "") -> Any:
 
 @lru_cache(maxsize=1)
 def model_at(name: str, revision: str) -> Any:
-    from sentence_transformers import SentenceTransformer
-    from transformers.utils import logging as transformers_logging
-
-    transformers_logging.disable_progress_bar()
     try:
-        return cache_first(SentenceTransformer, name, revision, if_changed=PICK_AGAIN, index="modules.json")
+        model = cache_first(model_class(), name, revision, if_changed=PICK_AGAIN, index="modules.json")
     except ReflectError as error:
         if error.code == "model_changed":
             advice = "To go on with the model as it is now, have base turns selected again."
@@ -49,6 +49,19 @@ def model_at(name: str, revision: str) -> Any:
             Remedy("To name another", model=None),
             code=error.code,
         ) from error
+    model.encode(
+        [""], show_progress_bar=False
+    )  # The first call sets up the tokenizer, which threads can't share.
+    return model
+
+
+@cache
+def model_class() -> Any:
+    with loading_for_good():
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging as transformers_logging
+    transformers_logging.disable_progress_bar()
+    return SentenceTransformer
 
 
 def model_of(study: Study) -> Any:
@@ -73,14 +86,31 @@ def embed(study: Study, texts: Iterable[str]) -> tuple[dict[str, Vector], int]:
     missing = [digest for digest in by_digest if digest not in vectors]
     # A batch is padded to its longest text. The library sorts by characters, which match tokens less well.
     missing.sort(key=lambda digest: len(ROUGH_TOKEN.findall(by_digest[digest])))
-    model: Any = model_of(study) if missing else None
-    for batch in in_chunks(missing, BATCH_SIZE):
-        unseen = [by_digest[digest] for digest in batch]
-        encoded = model.encode(unseen, normalize_embeddings=True, show_progress_bar=False)
-        vectors.update(zip(batch, encoded.astype(np.float32), strict=True))
-    new = (Embedding(study_id=study.pk, digest=each, vector=vectors[each].tobytes()) for each in missing)
-    Embedding.objects.bulk_create(new, batch_size=500, ignore_conflicts=True)
+    if missing:
+        vectors.update(
+            zip(missing, encode(model_of(study), [by_digest[each] for each in missing]), strict=True)
+        )
+    for some in in_steps(missing, VECTORS_PER_STEP):
+        new = (Embedding(study_id=study.pk, digest=each, vector=vectors[each].tobytes()) for each in some)
+        Embedding.objects.bulk_create(new, batch_size=500, ignore_conflicts=True)
     return {text: vectors[digest] for digest, text in by_digest.items()}, len(missing)
+
+
+def encode(model: Any, texts: list[str]) -> list[Vector]:
+    """Gives each core a batch of its own, which is faster than having all cores share each small matrix."""
+    import torch
+
+    def encode_batch(batch: list[str]) -> Any:
+        return model.encode(batch, normalize_embeddings=True, show_progress_bar=False).astype(np.float32)
+
+    batches, cores = list(in_chunks(texts, BATCH_SIZE)), torch.get_num_threads()
+    threads = min(cores, len(batches), MOST_THREADS)
+    torch.set_num_threads(cores // threads)
+    try:
+        with ThreadPoolExecutor(threads) as pool:
+            return [vector for encoded in pool.map(encode_batch, batches) for vector in encoded]
+    finally:
+        torch.set_num_threads(cores)
 
 
 @contextmanager

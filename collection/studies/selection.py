@@ -19,9 +19,9 @@ from collection.models.tasks import SEEN
 from collection.places import take_from_batches
 from collection.studies import audit
 from collection.studies.awaited import offer_awaited, stop_awaiting
-from collection.studies.embeddings import Vector, embed, load_model
+from collection.studies.embeddings import Vector, drop_vectors, embed, load_model
 
-DIALOGUES_PER_STEP = 256
+DIALOGUES_PER_STEP = 600
 BASE_TURN_IS_SEEN = "A worker or a system has seen this dialogue, so its base turn can't change."
 PICK_FIELDS = ("base_turn", "score", "candidate_scores", "scored_by", "skip_reason", "awaits_selection")
 
@@ -50,7 +50,7 @@ def configure_selection(study: Study, *, model: str | None = None, redo: bool = 
             Study.objects.filter(pk=study.pk).update(model=previous_model)
             raise
     if redo:
-        study.embeddings.all().delete()  # A model's folder may hold new weights.
+        drop_vectors(study)  # A model's folder may hold new weights.
         reopen_picks(study)
 
 
