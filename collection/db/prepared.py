@@ -16,6 +16,7 @@ from typing import Any, ParamSpec, TypeVar
 import django
 from django.conf import settings
 from django.db import IntegrityError, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model, QuerySet
 
 Arguments = ParamSpec("Arguments")
@@ -29,6 +30,12 @@ if django.VERSION[:2] in TESTED_DJANGO_VERSIONS:
 
 def is_compiling() -> bool:
     return settings.COMPILED_QUERIES and django.VERSION[:2] in TESTED_DJANGO_VERSIONS
+
+
+def keep_plans(connection: BaseDatabaseWrapper, **signal_arguments: Any) -> None:
+    """Has PostgreSQL plan each statement once. It would plan a claim anew, at six times the cost of running it."""
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("SET plan_cache_mode = force_generic_plan")
 
 
 def compiled_once(

@@ -51,6 +51,15 @@ class ResponseForm(TaskForm):
     ) -> None:
         super().__init__(task, data, draft)
         self.responder = {"name": task.dialogue.responder_name}
+        self.vote_labels = {
+            "label": _("Is this a plausible answer?"),
+            "yes": _("Yes, it fits"),
+            "no": _("No, it doesn't fit"),
+        }
+        self.reaction_label, self.response_label = (
+            _("Your own answer"),
+            _("%(name)s's next line") % self.responder,
+        )
         inferences = inferences_in(task.shown_work_id)
         self.items = [self.add_item(each) for each in inferences if task.asks(each.question)]
 
@@ -79,14 +88,12 @@ class ResponseForm(TaskForm):
         question = inference.question.asked_in(self.task.dialogue)
         item = Item(question, inference, f"plausible_{number}", f"reaction_{number}", f"response_{number}")
         objects = self.data.get(item.plausible) == "no"
-        self.fields[item.plausible] = YesNoField(
-            label=_("Is this a plausible answer?"), yes=_("Yes, it fits"), no=_("No, it doesn't fit")
-        )
+        self.fields[item.plausible] = YesNoField(**self.vote_labels)
         if not self.asks_for_replies:
             return item
         self.fields |= {
-            item.reaction: AnswerField(label=_("Your own answer"), copies=self.copies, required=objects),
-            item.response: AnswerField(label=_("%(name)s's next line") % self.responder, copies=self.copies),
+            item.reaction: AnswerField(label=self.reaction_label, copies=self.copies, required=objects),
+            item.response: AnswerField(label=self.response_label, copies=self.copies),
         }
         return item
 

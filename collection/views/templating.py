@@ -7,16 +7,24 @@ from django.template.defaultfilters import linebreaksbr
 from django.templatetags.static import static
 from django.utils import translation
 from jinja2 import Environment
+from markupsafe import Markup
 
 from collection.lib.languages import local_money, local_number
 from collection.lib.text import direction_of
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH
 
 
+def gettext(message: str, **values: object) -> Markup:
+    """Does what Jinja's own does, without its three calls through the context for each of a page's texts."""
+    text = Markup(translation.gettext(message))
+    return text % values if "%" in text else text
+
+
 def environment(**options: Any) -> Environment:
     jinja: Any = Environment(**options, trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.i18n"])
     jinja.install_gettext_callables(translation.gettext, translation.ngettext, newstyle=True)
     jinja.globals |= {
+        "_": gettext,
         "static": cache(static),
         "answer_limit": MAX_ANSWER_LENGTH,
         "language": translation.get_language,
