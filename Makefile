@@ -15,7 +15,7 @@ test: .venv/installed
 test-all: .venv/installed
 	$(PYTEST) $(ARGS)
 
-bench: .venv/installed .venv/turkle/installed
+bench: .venv/installed .venv/turkle/installed .venv/potato/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/installed
@@ -41,6 +41,11 @@ endif
 .venv/turkle/installed: constraints.txt | .venv/installed
 	$(PYTHON) -m venv .venv/turkle
 	.venv/turkle/bin/pip install --quiet turkle==3.1.0 $(shell grep -E '^(gunicorn|psycopg)' constraints.txt)
+	touch $@
+
+.venv/potato/installed: | .venv/installed
+	$(PYTHON) -m venv .venv/potato
+	.venv/potato/bin/pip install --quiet potato-annotation==2.12.1
 	touch $@
 
 # Pins what is installed now. The +cpu label is dropped so that the pin fits every build of torch.

@@ -61,15 +61,18 @@ services:
       interval: 60s
       start_period: 60s
 
-  # Flags, uploads and base turns.
+  # Flags, loads, base turns, downloads and counts.
   jobs:
     <<: *reflect
+    # A process's own priority counts only inside its container. The usual share is 1024.
+    cpu_shares: 128
     command: reflect rqworker jobs
 
   # Runs of models, which can take hours.
   models:
     <<: *reflect
     command: reflect rqworker models
+    cpu_shares: 128
     deploy: {replicas: 2}
 
   cron:

@@ -1,4 +1,4 @@
-"""Measures Reflect beside Turkle, on servers of its own: make bench [ARGS='--only claims']"""
+"""Measures Reflect beside Turkle and Potato, on servers of its own: make bench [ARGS='--only claims']"""
 
 import argparse
 import os
@@ -7,14 +7,15 @@ import sys
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import commands, researcher, serving
+from benchmarks import commands, every_action, large_jobs, researcher, serving
 from benchmarks.table import Row, markdown
 from tests.support.postgres import own_cluster
 from tests.support.site import ROOT
 
-PARTS = ["throughput", "claims", "crowd", "files", "selection", "bulk", "large", "exports", "models"]
+PARTS = ["throughput", "claims", "crowd", "files", "selection", "memory"]
+PARTS += ["bulk", "loads", "download", "pages", "large", "exports", "models"]
 DATABASES = ["sqlite", "postgresql"]
-LONGEST_RUN_MINUTES = 90
+LONGEST_RUN_MINUTES = 120
 
 
 def give_up(*_: object) -> None:
@@ -33,7 +34,11 @@ def main() -> None:
         "--items", type=int, nargs="+", default=[10_000, 100_000], help="for a model to answer"
     )
     parser.add_argument(
-        "--databases", nargs="+", choices=DATABASES, default=DATABASES, help="for the last four parts"
+        "--databases",
+        nargs="+",
+        choices=DATABASES,
+        default=DATABASES,
+        help="for `bulk` and the parts after it",
     )
     options = parser.parse_args()
     signal.signal(signal.SIGALRM, give_up)
@@ -44,7 +49,11 @@ def main() -> None:
     with own_cluster() as cluster:
         databases = [cluster.url if name == "postgresql" else None for name in options.databases]
         parts = {
-            "bulk": chain.from_iterable(map(researcher.bulk_actions, databases)),
+            "bulk": chain.from_iterable(map(every_action.bulk_actions, databases)),
+            "loads": chain.from_iterable(map(large_jobs.loads, databases)),
+            "download": chain.from_iterable(map(large_jobs.download, databases)),
+            "pages": chain.from_iterable(map(large_jobs.pages, databases)),
+            "memory": large_jobs.memory_by_file_type(),
             "large": chain.from_iterable(map(researcher.large_studies, databases)),
             "exports": chain.from_iterable(map(researcher.exports, databases)),
             "models": chain.from_iterable(researcher.model_calls(each, options.items) for each in databases),
@@ -52,7 +61,7 @@ def main() -> None:
             "claims": serving.claims(cluster.url, options.sizes[0]),
             "crowd": serving.launch_day(cluster.url),
             "files": commands.load_and_export(),
-            "selection": commands.selection(options.dialogues),
+            "selection": chain(commands.selection(options.dialogues), commands.first_load()),
         }
         try:
             for name in options.only:

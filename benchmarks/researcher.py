@@ -1,96 +1,21 @@
 """The measures of the researcher's side, with flags on. 1x is the paper's 600 dialogues."""
 
 import json
-import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
 
 from benchmarks.commands import timed
 from benchmarks.table import Row
-from benchmarks.traffic import ReflectWorker
+from benchmarks.waits import PROBES, database_of, installation
 from tests.standins.chat import Chat
-from tests.support.site import Site
 
-PAPER = 600
-PROBES = "benchmarks.researcher_probes"
-PAUSE_SECONDS = 0.1
 CALL_SECONDS, CALLS_AT_ONCE = 0.1, 32
-
-
-@contextmanager
-def installation(postgres: str | None, times: int = 0) -> Iterator[Site]:
-    with TemporaryDirectory() as folder, Site(Path(folder), postgres) as site:
-        site.env["REFLECT_FLAGS"] = "true"
-        if times:
-            site.call("benchmarks.probes.seed", times * PAPER, 1)
-        yield site
-
-
-def database_of(postgres: str | None) -> str:
-    return "PostgreSQL" if postgres else "SQLite"
-
-
-def longest_wait(worker: ReflectWorker, action: Callable[[], object]) -> float:
-    """Of a worker who submits and reads the next task, again and again, while the action runs."""
-    longest = 0.0
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(action)
-        while not running.done():
-            began = time.perf_counter()
-            worker.submit()
-            worker.read()
-            longest = max(longest, time.perf_counter() - began)
-            time.sleep(PAUSE_SECONDS)
-        running.result()
-    return longest
-
-
-def finished_work(path: Path, count: int) -> Path:
-    with path.open("w") as file:
-        for n in range(count):
-            record = {"id": f"loaded-{n}", "speaker": "Sam", "utterances": [f"I have news, number {n}."]}
-            for q in range(1, 6):
-                record |= {
-                    f"reaction_{q}": "Sam is pleased.",
-                    f"responses_{q}": ["Well done!", "Tell me.", "Oh?"],
-                }
-            print(json.dumps(record | {"simulated": True}), file=file)
-    return path
-
-
-def bulk_actions(postgres: str | None) -> Iterator[Row]:
-    with installation(postgres, 10) as site:
-        link = site.call(f"{PROBES}.other_study")
-        site.serve()
-        worker = ReflectWorker(site.url + link, "steady")
-        worker.consent()
-        act, busy = partial(site.call, f"{PROBES}.act"), partial(site.call, f"{PROBES}.new_busy_worker")
-        file = finished_work(site.folder / "finished.jsonl", PAPER)
-        actions = {
-            "exclude": partial(act, "exclude", busy(2)),
-            "erase": partial(act, "erase", busy(2)),
-            "erase Stage 1": partial(act, "erase", busy(1)),
-            "load": partial(site.run, "load", "s", file),
-            **{name: partial(act, name) for name in ("fair pay", "payout", "delete")},
-        }
-        waits = {name: longest_wait(worker, action) for name, action in actions.items()}
-    result = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in waits.items())
-    yield Row(
-        f"A worker's longest wait at 10x, {database_of(postgres)}", result, "1 s", max(waits.values()) < 1
-    )
 
 
 def large_studies(postgres: str | None) -> Iterator[Row]:
     name, flags, exclusions = database_of(postgres), [], []
     for times in (1, 100):
         with installation(postgres, times) as site:
-            if times == 100:
-                dashboard = site.call(f"{PROBES}.dashboard")
             memory = timed(site, "rate", "s", "--limit", 300)[1]
             flags.append(site.call(f"{PROBES}.flags"))
             exclusions.append(site.call(f"{PROBES}.exclusion"))
@@ -99,7 +24,6 @@ def large_studies(postgres: str | None) -> Iterator[Row]:
     yield Row(
         f"Excluding 600 tasks at 1x and 100x, {name}", result, "the same", many <= few and large < 1.5 * small
     )
-    yield Row(f"The dashboard at 100x, {name}", f"{dashboard:.1f} s", "1 s", dashboard <= 1)
     result = f"{flags[0]:.2f} s, {flags[1]:.2f} s"
     yield Row(f"Flags for 10 submissions at 1x and 100x, {name}", result, "2 times", flags[1] <= 2 * flags[0])
     yield Row(f"`rate` for 300 contexts at 100x, {name}", f"{memory:.0f} MB", "200 MB", memory < 200)

@@ -3,7 +3,8 @@
 import random
 import statistics
 import time
-from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
 from timeit import repeat
 from urllib.parse import urlsplit
 
@@ -12,20 +13,18 @@ from django.db import connection
 from django.db.models import F
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
 
 from benchmarks.large_study import BLOCK, DIALOGUES_PER_WORKER, analyse, write_block
 from benchmarks.traffic import stage_2_answers
 from collection.addresses import batch_url
 from collection.models import Assignment, Dialogue, Study, Visit, Worker
-from collection.pay.fair import pay_top_ups, top_ups, total_cents
-from collection.pay.payouts import make_payout, mark_paid
 from collection.studies.catalog import ensure_study
 from collection.studies.embeddings import embed
 from collection.workers.standing import exclude
 from quality.flags.new_work import flag_new_work
-from reflect_site.services.deletion import delete_study
-from reflect_site.services.erasure import erase_worker
+from reflect_site.actions import ACTIONS
+from reflect_site.actions.callers import Caller
+from reflect_site.actions.launching import Launch
 
 SUBMISSIONS_TO_FLAG = 10
 
@@ -56,25 +55,40 @@ def busy_worker(stage: int) -> Worker:
     return kept.worker
 
 
-def new_busy_worker(stage: int) -> int:
-    return busy_worker(stage).pk
+def new_busy_worker(stage: int) -> dict[str, object]:
+    worker = busy_worker(stage)
+    return {"worker": worker.platform_id, "visit": worker.visits.get().pk}
 
 
-def pay_all(user: User) -> None:
-    if payout := make_payout(study(), actor=user):
-        mark_paid(payout, actor=user)
+def open_stage_1() -> str:
+    """Gives the large study more dialogues to write about. Returns their link's path."""
+    turns = ["I have news.", "Go on."]
+    Dialogue.objects.bulk_create(
+        Dialogue(
+            study=study(), public_id=f"new{n}", fingerprint=f"new{n}", speaker="Sam", turns=turns, base_turn=1
+        )
+        for n in range(10 * BLOCK)
+    )
+    launch = Launch.read({"study": "s", "stage": 1})
+    return str(urlsplit(Caller(None, yes=True).perform(launch).data["url"]).path)
 
 
-def act(name: str, worker_id: int = 0) -> None:
-    user, worker = researcher(), Worker.objects.filter(pk=worker_id)
-    actions: dict[str, Callable[[], object]] = {
-        "exclude": lambda: exclude(worker.get(), actor=user, reason="Careless"),
-        "erase": lambda: erase_worker(worker.get(), actor=user),
-        "fair pay": lambda: pay_top_ups(study(), total_cents(top_ups(study())), actor=user),
-        "payout": lambda: pay_all(user),
-        "delete": lambda: delete_study(study()),
-    }
-    actions[name]()
+def action_names() -> list[str]:
+    return list(ACTIONS)
+
+
+def dialogue_ids() -> list[str]:
+    return list(study().dialogues.values_list("public_id", flat=True))
+
+
+def tiny_model(folder: str) -> str:
+    return str(import_module("tests.support.tiny_models").gpt2(Path(folder)))
+
+
+def log_in(name: str) -> tuple[str, int]:
+    """Returns a researcher's session, and the study's key."""
+    (client := Client()).force_login(researcher())
+    return client.cookies["sessionid"].value, Study.objects.get(name=name).pk
 
 
 def exclusion() -> tuple[float, int]:
@@ -84,13 +98,6 @@ def exclusion() -> tuple[float, int]:
     with CaptureQueriesContext(connection) as queries:
         exclude(worker, actor=user, reason="Careless")
     return time.perf_counter() - began, len(queries)
-
-
-def dashboard() -> float:
-    client, url = Client(headers={"host": "localhost"}), reverse("admin:study_overview", args=[study().pk])
-    client.force_login(researcher())
-    assert client.get(url).status_code == 200
-    return statistics.median(repeat(lambda: client.get(url), number=1, repeat=3))
 
 
 def flags() -> float:

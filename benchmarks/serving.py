@@ -1,10 +1,13 @@
 """The measures that need a running server."""
 
+import signal
 import statistics
 import subprocess
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +24,7 @@ TURNS = 5
 CLAIMS = 41
 PEERS = Path(__file__).with_name("peers")
 TURKLE_PYTHON = ROOT / ".venv/turkle/bin/python"
+POTATO = ROOT / ".venv/potato/bin/potato"
 
 
 Served = tuple[Site, str]
@@ -37,7 +41,32 @@ def peer(postgres: str, python: Path, module: str) -> Iterator[str]:
 
 
 @contextmanager
-def lab_set_up(postgres: str, tasks: int, judged_share: float) -> Iterator[Served]:
+def potato() -> Iterator[str]:
+    """Its own server has one process, since it keeps its state in memory."""
+    with TemporaryDirectory() as folder, Site(Path(folder), None) as site:
+        subprocess.run([sys.executable, PEERS / "potato_site.py", str(TASKS)], cwd=folder, check=True)
+        site.spawn(
+            [POTATO, "start", "config.yaml", "--host", "127.0.0.1", "--port", str(port := free_port())]
+        )
+        wait_until(lambda: listens(port), "Potato")
+        yield f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def without_flags(labs: Sequence[Lab]) -> Iterator[None]:
+    """Suspends the processes that run these installations' sentence models."""
+    processes = [each for lab in labs for each in lab.long_job_workers["jobs"]]
+    for process in processes:
+        process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def lab_set_up(postgres: str, tasks: int, judged_share: float) -> Iterator[tuple[Lab, str]]:
     """Yields the installation and its Stage 2 link."""
     with TemporaryDirectory() as folder, Lab(Path(folder), postgres) as lab:
         lab.env["REFLECT_FLAGS"] = "true"
@@ -71,7 +100,7 @@ def check_stored(site: Site, crowd: Crowd) -> None:
 
 def described(load: Crowd) -> str:
     errors = f"{len(load.errors)} errors, such as {load.errors[0]}" if load.errors else "no error"
-    return f"{load.rate:.0f}, {errors}"
+    return f"{load.rate:.1f}, {errors}"
 
 
 def peak_megabytes(pid: int) -> float:
@@ -83,9 +112,17 @@ def throughput(postgres: str, sizes: list[int], seconds: int) -> Iterator[Row]:
     with ExitStack() as stack:
         enter = stack.enter_context
         labs = [enter(lab_set_up(postgres, size, 0 if size == TASKS else 0.5)) for size in [TASKS, *sizes]]
-        turkle = Crowd(enter(peer(postgres, TURKLE_PYTHON, "turkle_site")), traffic.turkle_worker)
-        crowds = [Crowd(link, traffic.reflect_worker) for _, link in labs]
-        take_turns([turkle, *crowds], seconds)
+
+        def alone(own: Lab | None = None) -> Callable[[], AbstractContextManager[None]]:
+            """No server's turn may pay for the flags that another's has left to do."""
+            return partial(without_flags, [lab for lab, _ in labs if lab is not own])
+
+        turkle = Crowd(enter(peer(postgres, TURKLE_PYTHON, "turkle_site")), traffic.turkle_worker, alone())
+        potatoes = Crowd(enter(potato()), traffic.potato_worker, alone())
+        crowds = [Crowd(link, traffic.reflect_worker, alone(lab)) for lab, link in labs]
+        unflagged = Crowd(labs[0][1], lambda link, n: traffic.reflect_worker(link, WORKERS + n), alone())
+        take_turns([turkle, potatoes, unflagged, *crowds], seconds)
+        crowds[0].all_cycles += unflagged.all_cycles
         assert not turkle.errors, turkle.errors
         queries, memory = [], []
         for (lab, link), crowd in zip(labs, crowds, strict=True):
@@ -104,9 +141,12 @@ def throughput(postgres: str, sizes: list[int], seconds: int) -> Iterator[Row]:
 
     first, *larger = crowds
     yield Row(f"Turkle 3.1.0: cycles a second, {TASKS:,} tasks", f"{turkle.rate:.1f}")
+    yield Row(f"Potato 2.12.1: cycles a second, {TASKS:,} tasks", described(potatoes))
     yield Row(f"Cycles a second, {TASKS:,} tasks", described(first), "no error", not first.errors)
     gain = first.rate / turkle.rate
-    yield Row("  against Turkle", f"{gain:.1f} times", "10 times", gain >= 10)
+    yield Row("  against Turkle", f"{gain:.1f} times", "12 times", gain >= 12)
+    yield Row("  against Potato", f"{first.rate / potatoes.rate:.1f} times")
+    yield Row("  against itself with the sentence model stopped", f"{first.rate / unflagged.rate:.0%}")
     for size, crowd in zip(sizes, larger, strict=True):
         share = crowd.rate / first.rate
         result, met = f"{described(crowd)}: {share:.0%}", share >= 0.8 and not crowd.errors

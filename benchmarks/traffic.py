@@ -1,10 +1,12 @@
 """Scripted workers over real HTTP. http.client is used because it takes little of the cores it shares."""
 
+import json
 import random
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlencode, urlsplit
 
@@ -29,7 +31,14 @@ class Client:
         self.cookies: dict[str, str] = {}
         self.requests, self.last_used = 0, 0.0
 
-    def send(self, path: str, form: dict[str, str] | None = None, *, leads_to: str = "") -> str:
+    def send(
+        self,
+        path: str,
+        form: Mapping[str, object] | None = None,
+        *,
+        leads_to: str = "",
+        as_json: bool = False,
+    ) -> str:
         """Returns the page, or where a redirect leads. Any answer but the expected one is a failure."""
         self.requests += 1
         if (
@@ -37,15 +46,18 @@ class Client:
             or time.monotonic() - self.last_used > LONGEST_IDLE_SECONDS
         ):
             self.connection.close()
-        headers = {"Content-Type": "application/x-www-form-urlencoded"}
+        headers = {"Content-Type": "application/json" if as_json else "application/x-www-form-urlencoded"}
         if self.cookies:
             headers["Cookie"] = "; ".join(map("=".join, self.cookies.items()))
-            headers["X-CSRFToken"] = self.cookies["csrftoken"]
-        self.connection.request("GET" if form is None else "POST", path, urlencode(form or {}), headers)
+            headers["X-CSRFToken"] = self.cookies.get("csrftoken", "")
+        body = json.dumps(form) if as_json else urlencode(form or {})
+        self.connection.request("GET" if form is None else "POST", path, body, headers)
         response = self.connection.getresponse()
         page, location = response.read().decode(), response.getheader("Location", "")
         self.last_used = time.monotonic()
-        self.cookies.update(re.findall(r"(csrftoken|sessionid)=(\w+)", response.getheader("Set-Cookie", "")))
+        self.cookies.update(
+            re.findall(r"(csrftoken|session\w*)=([\w.-]+)", response.getheader("Set-Cookie", ""))
+        )
         if response.status != (302 if leads_to else 200) or leads_to not in location:
             raise Failure(f"{path} answered {response.status} {location}")
         return location or page
@@ -63,6 +75,8 @@ def stage_2_answers(chance: random.Random) -> dict[str, str]:
 
 
 class ReflectWorker:
+    last_box = "response_5"
+
     def __init__(self, link: str, name: str) -> None:
         self.client, self.chance = Client(link), random.Random(name)
         self.arrival = f"{urlsplit(link).path}?worker={name}"
@@ -72,12 +86,15 @@ class ReflectWorker:
         self.task = self.client.send(self.arrival, {"consent": "on"}, leads_to="/task/")
 
     def read(self) -> None:
-        if 'name="response_5"' not in self.client.send(self.task):
+        if f'name="{self.last_box}"' not in self.client.send(self.task):
             raise Failure(f"{self.task} is no task page")
+
+    def answers(self) -> dict[str, str]:
+        return stage_2_answers(self.chance)
 
     def submit(self) -> None:
         """The same request claims the next task."""
-        self.task = self.client.send(self.task, stage_2_answers(self.chance), leads_to="/task/")
+        self.task = self.client.send(self.task, self.answers(), leads_to="/task/")
 
     def submit_and_stop(self) -> str:
         return self.client.send(self.task, stage_2_answers(self.chance) | {"stop": "1"}, leads_to="/visit/")
@@ -85,6 +102,16 @@ class ReflectWorker:
     def cycle(self) -> None:
         self.read()
         self.submit()
+
+
+class Writer(ReflectWorker):
+    """A worker of Stage 1."""
+
+    last_box = "answer_5"
+
+    def answers(self) -> dict[str, str]:
+        topics = enumerate(self.chance.sample(TOPICS, 5), start=1)
+        return {f"answer_{number}": f"Sam keeps thinking about {topic}." for number, topic in topics}
 
 
 def reflect_worker(link: str, number: int) -> Cycle:
@@ -107,10 +134,36 @@ def turkle_worker(url: str, number: int) -> Cycle:
     return cycle
 
 
-class Crowd:
-    """Workers who repeat their cycle without a pause. Each stops at its first error."""
+def potato_worker(url: str, number: int) -> Cycle:
+    """Makes the requests of Potato's page script: it saves, moves on, and loads the page again."""
+    client, chance = Client(url), random.Random(number)
+    client.send("/auth", {"email": f"w{number}", "action": "login"}, leads_to="/annotate")
 
-    def __init__(self, url: str, new_worker: Callable[[str, int], Cycle]) -> None:
+    def cycle() -> None:
+        [task] = re.findall(r'id="instance_id"[^>]* value="(\d+)"', client.send("/annotate"))
+        answers = {
+            f"{name}:{'text_box' if name.startswith('response') else value}": value
+            for name, value in stage_2_answers(chance).items()
+            if not name.endswith("_6")
+        }
+        saved = client.send("/updateinstance", {"instance_id": task, "annotations": answers}, as_json=True)
+        if json.loads(saved)["status"] != "success":
+            raise Failure(saved)
+        client.send("/annotate", {"instance_id": task, "action": "next_instance"}, as_json=True)
+
+    return cycle
+
+
+class Crowd:
+    """Workers who repeat their cycle without a pause. An error ends a worker's turn."""
+
+    def __init__(
+        self,
+        url: str,
+        new_worker: Callable[[str, int], Cycle],
+        setting: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        self.setting = setting  # What holds during each of their turns.
         self.workers = [new_worker(url, number) for number in range(WORKERS)]
         self.all_cycles, self.cycles, self.seconds = 0, 0, 0.0
         self.errors: list[str] = []
@@ -132,7 +185,7 @@ class Crowd:
                 self.errors.append(repr(error))
             return done
 
-        with ThreadPoolExecutor(WORKERS) as pool:
+        with self.setting(), ThreadPoolExecutor(WORKERS) as pool:
             done = sum(pool.map(repeat, self.workers))
         self.all_cycles += done
         if measured:

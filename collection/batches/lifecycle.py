@@ -16,6 +16,7 @@ from collection.batches.quotes import (
 )
 from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest, Price
+from collection.db.bulk import save_many
 from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
@@ -61,7 +62,7 @@ def launch(quote: Quote, *, actor: User | None) -> Batch:
     batch.committed_cents += quote.total_cents
     batch.save()
     make_room(batch.pk, quote.tasks)
-    Task.objects.bulk_create(quote.new_tasks, batch_size=1000)
+    save_many(quote.new_tasks)
     if not batch.fills_gaps:
         STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch.kind).count()))
     offer_waiting_tasks(study.pk, batch.stage)

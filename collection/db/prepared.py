@@ -33,7 +33,7 @@ def is_compiling() -> bool:
 
 
 def keep_plans(connection: BaseDatabaseWrapper, **signal_arguments: Any) -> None:
-    """Has PostgreSQL plan each statement once. It would plan a claim anew, at six times the cost of running it."""
+    """Has PostgreSQL plan each statement once. It would plan each claim anew, at several times its cost."""
     if connection.vendor == "postgresql":
         connection.cursor().execute("SET plan_cache_mode = force_generic_plan")
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from collection.db.locks import lock_study
-from collection.lib.chunks import in_chunks
+from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import option
 from collection.lib.text import count_of, short_hash
@@ -90,7 +90,7 @@ def plan_drafting(study: Study, options: DraftOptions) -> PlannedRun:
 
     def work(watcher: Watcher) -> Outcome:
         generation.run(model, part.calls, watcher, budget.meter(name))
-        steps = in_chunks(ids, DIALOGUES_PER_STEP)
+        steps = in_steps(ids, DIALOGUES_PER_STEP)
         stored = sum(store_inferences(study, name, author, some) for some in steps)
         summary = f"{author} has written the inferences of {count_of(stored, 'dialogue')}."
         if left := len(ids) - stored:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from collection.db.bulk import insert_many
+from collection.db.bulk import insert_many, save_many
 from collection.db.staging import Staging
 from collection.db.steps import in_steps
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
@@ -22,7 +22,7 @@ from evaluation.ratings.labels import find_rater
 from evaluation.ratings.rounds import save_round
 from evaluation.ratings.samples import in_no_sample, new_sample
 
-ITEMS_PER_STEP, LABELS_PER_STEP = 1_000, 5_000
+ITEMS_PER_STEP, LABELS_PER_STEP = 4_000, 10_000
 LABEL_FIELDS = ["rater_id", "item_id", "criterion", "value"]
 
 
@@ -126,9 +126,10 @@ class FileLabels:
                 Rater.objects.bulk_create(raters)
         for items in in_steps(self.new_items, ITEMS_PER_STEP):
             for item in items:
+                item.round = self.round
                 item.picked, item.samples_before = True, samples
             with staging.step():
-                Item.objects.bulk_create(items, batch_size=500)
+                save_many(items)
             watcher.advance(len(items))
         stage_labels(
             staging, ((rater.pk, item.pk, key, value) for rater, item, key, value in self.labels), watcher

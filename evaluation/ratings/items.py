@@ -6,6 +6,7 @@ from itertools import combinations
 
 from django.db.models import prefetch_related_objects
 
+from collection.db.bulk import save_many
 from collection.db.staging import between_loads
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.models import Dialogue, PendingLoad
@@ -169,10 +170,10 @@ def store_items(rated: Round, items: Collection[Item]) -> None:
     mark_drawn(item.pk for item in items if item.pk and not item.picked)
     new, samples = [item for item in items if item.pk is None], rated.samples.count()
     for item in new:
-        item.samples_before = samples
+        item.round, item.samples_before = rated, samples
     pin_base_turns(item.dialogue_id for item in new if not rated.is_by_turn)
     mark_labelled(item.dialogue_id for item in new)
-    Item.objects.bulk_create(new, batch_size=500)
+    save_many(new)
 
 
 def stored_pages(rated: Round, pages: Iterator[list[Item]]) -> Iterator[list[Item]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from collection.db.locks import require_lock
+from collection.db.prepared import save
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Task
@@ -73,7 +74,10 @@ class Plan:
                 "Some of these items were launched meanwhile. Nothing was opened; please try again."
             )
         self.round.save()
-        Item.objects.bulk_update(known, ["task", "position"], batch_size=500)
+        for item in self.items:
+            item.task = item.task  # The task has its key only now.
+        for item in known:
+            save(item, ("task", "position"))
         store_items(self.round, self.items)
         record_sample(self.round, self.kind, (item.pk for item in self.items), self.drawn_from)
         review_candidates(self.round)

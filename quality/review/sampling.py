@@ -8,6 +8,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
 from django.utils import timezone
 
+from collection.db.bulk import insert_many
 from collection.db.locks import lock_study
 from collection.lib.chunks import in_chunks
 from collection.models import Assignment, Study
@@ -57,10 +58,11 @@ def draw_sample(study: Study) -> int:
         with suppress(IntegrityError), transaction.atomic():
             lock_study(study.pk)
             if study.spot_checks.count() == before:
-                return len(SpotCheck.objects.bulk_create(checks, batch_size=1000))
+                return len(insert_many(SpotCheck, ["response_id"], zip(checks), study=study))
 
 
-def missing_checks(study: Study) -> list[SpotCheck]:
+def missing_checks(study: Study) -> list[int]:
+    """Returns the responses to draw."""
     kept = kept_inferences(study)
     eligible = dict(kept.values_list("question").annotate(Sum("yes_votes")))
     checks = study.spot_checks.filter(CHECKS_COUNTED_WORK)
@@ -68,7 +70,7 @@ def missing_checks(study: Study) -> list[SpotCheck]:
     is_drawn = Exists(SpotCheck.objects.filter(response=OuterRef("pk")))
     undrawn = responses_to_kept(study).filter(~is_drawn).order_by("lot", "pk")
     return [
-        SpotCheck(study=study, response_id=response_id)
+        response_id
         for question, count in allot(eligible, drawn, study.spot_check_percent).items()
         for response_id in undrawn.filter(inference__question=question).values_list("pk", flat=True)[:count]
     ]
