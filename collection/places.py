@@ -21,12 +21,6 @@ def new_task(*, places: int, **fields: object) -> Task:
     return Task(places=places, free_places=places, **fields)
 
 
-def add_tasks(dialogue_ids: Iterable[int], *, places: int, **fields: object) -> None:
-    """Stores such a task for each dialogue."""
-    rows = ((pk,) for pk in dialogue_ids)
-    insert_many(Task, ["dialogue_id"], rows, places=places, free_places=places, **fields)
-
-
 def resize_tasks(tasks: QuerySet[Task], places: int) -> None:
     tasks.update(places=places, free_places=F("free_places") + places - F("places"))
 
@@ -88,6 +82,14 @@ def fill_room(batch: Batch, tasks: QuerySet[Task]) -> None:
     require_lock(study=batch.study_id)
     batch.room -= Task.objects.filter(pk__in=tasks.values("pk")[: batch.room]).update(batch=batch)
     batch.save(update_fields=["room"])
+
+
+def offer_new_tasks(batch: Batch, dialogue_ids: Iterable[tuple[int]], places: int) -> None:
+    """Fills room in the batch with a new task for each dialogue."""
+    require_lock(study=batch.study_id)
+    shared = {"study_id": batch.study_id, "batch": batch, "stage": batch.stage, "places": places}
+    added = insert_many(Task, ["dialogue_id"], dialogue_ids, free_places=places, **shared)
+    Batch.objects.filter(pk=batch.pk).update(room=F("room") - len(added))
 
 
 def add_loaded_tasks(batch_id: int, count: int) -> None:

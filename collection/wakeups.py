@@ -34,18 +34,22 @@ def enqueue(function: str, *arguments: int, queue: str = "default") -> None:
 
 
 def is_unattended(queue_name: str) -> bool:
-    """Whether the queue's workers are all busy, or its oldest wake-up has lain there for a while."""
+    """Whether the queue's oldest wake-up has lain there for a while. An idle worker takes one at once."""
     import django_rq
-    from rq import Worker
 
     queue = django_rq.get_queue(queue_name)
-    if {each.get_state() for each in Worker.all(queue=queue)} == {"busy"}:
-        return True
     if not (oldest := queue.get_job_ids(0, 1)):
         return False
     job = queue.fetch_job(oldest[0])
     # A wake-up that has expired has no job any more.
     return job is None or timezone.now() - job.created_at > timedelta(seconds=settings.POLL_SECONDS)
+
+
+def workers_of(queue_name: str) -> int:
+    import django_rq
+    from rq import Worker
+
+    return Worker.count(queue=django_rq.get_queue(queue_name))
 
 
 def wake(batch: Batch) -> None:

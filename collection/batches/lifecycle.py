@@ -63,9 +63,9 @@ def launch(quote: Quote, *, actor: User | None) -> Batch:
     batch.save()
     make_room(batch.pk, quote.tasks)
     save_many(quote.new_tasks)
-    if not batch.fills_gaps:
-        STAGES[batch.stage].prepare_tasks(study, max(0, quote.tasks - waiting_tasks(batch.kind).count()))
+    lacking = 0 if batch.fills_gaps else max(0, quote.tasks - waiting_tasks(batch.kind).count())
     offer_waiting_tasks(study.pk, batch.stage)
+    STAGES[batch.stage].prepare_tasks(batch, lacking)
     details: audit.Details = {"tasks": quote.tasks, "cents": quote.total_cents, "currency": batch.currency}
     audit.record(study, batch, Decided.LAUNCHED, actor=actor, **details)
     wake(batch)

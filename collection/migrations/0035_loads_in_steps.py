@@ -41,7 +41,7 @@ class Migration(migrations.Migration):
                 ("size", models.PositiveBigIntegerField(default=0)),
                 (
                     "expires_at",
-                    models.DateTimeField(blank=True, help_text="The sweep deletes it after this.", null=True),
+                    models.DateTimeField(blank=True, help_text="It is deleted after this.", null=True),
                 ),
             ],
         ),

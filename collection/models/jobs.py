@@ -79,7 +79,7 @@ class KeptFile(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, null=True, blank=True, related_name="file")
     name = models.CharField(max_length=255)
     size = models.PositiveBigIntegerField(default=0)
-    expires_at = models.DateTimeField(null=True, blank=True, help_text="The sweep deletes it after this.")
+    expires_at = models.DateTimeField(null=True, blank=True, help_text="It is deleted after this.")
 
     def __str__(self) -> str:
         return self.name

@@ -19,7 +19,7 @@ from collection.lib.text import short_hash
 from collection.models import Assignment, Batch, PlantedCheck, Study, Task, Visit, Wording, Worker
 from collection.models.stages import ASKS_FOR_INFERENCES, StageTraits
 from collection.models.tasks import TaskKind
-from collection.places import add_tasks
+from collection.places import offer_new_tasks
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
 from collection.stages.writing import writing_counts
 from collection.tasks.offering import dialogues_without_task
@@ -240,10 +240,10 @@ class Stage(StageTraits):
         """Returns how many different workers each task wants."""
         return 1
 
-    def prepare_tasks(self, study: Study, count: int) -> None:
-        """Makes up to `count` more tasks, one for each dialogue that has none."""
-        ids = dialogues_without_task(study.pk, self.number).order_by("pk").values_list("pk", flat=True)
-        add_tasks(ids[:count], study=study, stage=self.number, places=self.places(study))
+    def prepare_tasks(self, batch: Batch, count: int) -> None:
+        """Offers up to `count` new tasks in the batch, one for each dialogue that has none."""
+        ids = dialogues_without_task(batch.study_id, self.number).order_by("pk").values_list("pk")
+        offer_new_tasks(batch, ids[:count], self.places(batch.study))
 
     def count_changed(self, assignment: Assignment) -> None:
         """Runs inside the transaction in which this work started or stopped counting."""

@@ -187,7 +187,7 @@ class ResponseStage(Stage):
     def places(self, study: Study) -> int:
         return study.votes_required
 
-    def prepare_tasks(self, study: Study, count: int) -> None:
+    def prepare_tasks(self, batch: Batch, count: int) -> None:
         """Makes none, since Stage 1 makes these tasks as its work comes in."""
 
     def is_blank(self, task: Task) -> bool:

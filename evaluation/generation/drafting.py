@@ -31,7 +31,7 @@ REQUEST = (
     "Answer with something that you can tell from it, though nobody said it. "
     "Write one short sentence in the conversation's language, and nothing else.\n\nQuestion: {question}"
 )
-DIALOGUES_PER_STEP = 200
+DIALOGUES_PER_STEP = 80
 
 
 class DraftOptions(ModelOptions):

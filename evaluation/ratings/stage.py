@@ -178,7 +178,7 @@ class RatingStage(Stage):
     def places(self, study: Study) -> int:
         return RATERS
 
-    def prepare_tasks(self, study: Study, count: int) -> None:
+    def prepare_tasks(self, batch: Batch, count: int) -> None:
         """Does nothing, since a round makes all its tasks when it is drawn."""
 
     def count_changed(self, assignment: Assignment) -> None:

@@ -32,7 +32,7 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         figures=figures,
         counted=counted,
         status=counted and counted.status,
-        stalls=stalls(study),
+        stalls=stalls(study, counted.status.held_for_review if counted else 0),
         jobs=study.jobs.filter(state__in=Job.UNFINISHED).exclude(kind=Job.Kind.FIGURES),
         batches=batches,
         spending=money,

@@ -1,5 +1,6 @@
 """What waits for a person, as labels, counts and addresses."""
 
+from operator import attrgetter
 from typing import Any
 
 from django.contrib import admin
@@ -20,6 +21,11 @@ QUEUES = {
     "Disputed inferences": ReviewedInference,
     "Spot checks": SpotCheck,
 }
+IN_THE_STATUS = {
+    HeldWork: attrgetter("held_for_review"),
+    ReviewedInference: attrgetter("inferences.awaiting_review"),
+    SpotCheck: attrgetter("spot_checks.waiting"),
+}
 
 
 def shown(count: int) -> str:
@@ -34,11 +40,9 @@ def review_queues(
     ids = [study.pk] if study else []
 
     def amount(queue: Any) -> str:
-        if study is None or queue.model not in {HeldWork, SpotCheck}:
+        if study is None or queue.model not in IN_THE_STATUS:
             return shown(queue.queue(request, study and study.pk).count())
-        if status is None:
-            return "…"
-        return shown(status.held_for_review if queue.model is HeldWork else status.spot_checks.waiting)
+        return shown(IN_THE_STATUS[queue.model](status)) if status else "…"
 
     return [
         (label, amount(each), each.page_of("next", *ids))

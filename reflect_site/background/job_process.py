@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -15,7 +15,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from collection.models import Job
-from collection.wakeups import enqueue, is_unattended
+from collection.wakeups import enqueue, is_unattended, workers_of
 from reflect_site.actions.runs import RUNS
 from reflect_site.background.jobs import due_jobs, is_running, run_job
 
@@ -30,23 +30,22 @@ def queue_of(kind: str) -> str:
 
 
 def start_due_jobs() -> None:
-    by_kind = defaultdict(list)
-    for job in due_jobs():
-        by_kind[job.kind].append(job)
-    for kind, jobs in by_kind.items():
-        if settings.REDIS_URL:
-            hand_to_rq(kind, jobs)
-        else:
+    jobs = list(due_jobs())
+    if not settings.REDIS_URL:
+        for kind in {job.kind for job in jobs}:
             start_child(kind)
-
-
-def hand_to_rq(kind: str, jobs: list[Job]) -> None:
-    """Where the queue has no rq worker, or all are busy with other kinds, a child takes the jobs."""
-    waiting = [job for job in jobs if not is_running(job)]
-    if waiting == jobs and is_unattended(queue_of(kind)):
-        start_child(kind)
+        return
+    running = [job for job in jobs if is_running(job)]
+    waiting, busy = (
+        [job for job in jobs if job not in running],
+        Counter(queue_of(job.kind) for job in running),
+    )
+    # A child takes a kind that isn't running, if other kinds have all of the queue's workers or it has none.
+    for kind in {job.kind for job in waiting} - {job.kind for job in running}:
+        if 0 < busy[queue := queue_of(kind)] >= workers_of(queue) or is_unattended(queue):
+            start_child(kind)
     for job in waiting:
-        enqueue("reflect_site.background.jobs.run_job", job.pk, queue=queue_of(kind))
+        enqueue("reflect_site.background.jobs.run_job", job.pk, queue=queue_of(job.kind))
 
 
 def start_child(kind: str) -> None:

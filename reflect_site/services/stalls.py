@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, replace
+from functools import partial
 
 from django.db.models import Count, Sum
 
@@ -26,10 +27,12 @@ class Stall:
     step: str = ""
 
 
-def stalls(study: Study) -> list[Stall]:
+def stalls(study: Study, held_for_review: int | None = None) -> list[Stall]:
+    """A page passes the count of held work that it has, since that is slow in a large study."""
     if study.archived:
         return []
-    kinds = (late_sweep, unread_replies, stalled_batches, unlaunched_tasks, unreviewed_work, stopped_jobs)
+    held_work = partial(unreviewed_work, count=held_for_review)
+    kinds = (late_sweep, unread_replies, stalled_batches, unlaunched_tasks, held_work, stopped_jobs)
     words = {"study": shlex.quote(study.name), "how_to_start": how_to_start()}
     return [
         replace(stall, step=STEPS[stall.code].format(**words, **vars(stall)))
@@ -125,10 +128,10 @@ def stopped_jobs(study: Study) -> list[Stall]:
     ]
 
 
-def unreviewed_work(study: Study) -> list[Stall]:
-    if study.hold_for_review or not (
-        count := Assignment.objects.filter(AWAITS_REVIEW, task__study=study).count()
-    ):
+def unreviewed_work(study: Study, count: int | None) -> list[Stall]:
+    if count is None:
+        count = Assignment.objects.filter(AWAITS_REVIEW, task__study=study).count()
+    if study.hold_for_review or not count:
         return []
     tasks = count_of(count, "Stage 1 task")
     return [Stall("held_work", f"New work no longer waits for review, but earlier work still does: {tasks}.")]

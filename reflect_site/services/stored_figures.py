@@ -46,6 +46,7 @@ class Figures:
         self.study, self.may_ask = study, may_ask
         self.counted_at: datetime | None = None  # Of the oldest.
         self.job: Job | None = None  # The count that the page waits for.
+        self.error = ""  # Why the last count failed.
 
     @cached_property
     def state(self) -> list[object]:
@@ -76,6 +77,8 @@ class Figures:
         if not row.is_wanted:
             StoredFigures.objects.filter(pk=row.pk).update(is_wanted=True)
         self.job, _ = self.study.jobs.get_or_create(kind=Job.Kind.FIGURES)
+        if self.job.state == Job.State.FAILED:
+            self.error = self.job.error
         # A page that only follows a count doesn't start a stopped one again, or a fault would loop.
         if self.job.state == Job.State.DONE or (self.may_ask and not self.job.is_unfinished):
             restart(Job.objects.filter(pk=self.job.pk, state=self.job.state))

@@ -32,7 +32,7 @@ def study_card(request: HttpRequest, study: Study) -> dict[str, Any]:
         "status": status,
         "spending": money,
         "batches": [batch for batch in batch_progress(study) if batch.status != "closed"],
-        "stalls": stalls(study),
+        "stalls": stalls(study, status.held_for_review if status else 0),
         "needs": [need for need in needs.waiting_for_a_person(request, study, money, status) if need[1]],
     }
 

@@ -1,12 +1,19 @@
 import json
+import threading
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 
-from collection.models import Job
+from benchmarks.every_action import actions_left_out
+from collection.models import Heartbeat, Job
 from collection.studies import selection
 from collection.studies.jobs import cancel_job, start_selection
+from reflect_site.actions import ACTIONS
 from reflect_site.background import jobs
+from reflect_site.services.waiting import waits_for
+from tests.standins.chat import Chat
+from tests.support.processes import wait_until
 from tests.support.studies import dialogue, load, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -83,3 +90,56 @@ def test_a_job_whose_process_keeps_dying_is_given_up():
     Job.objects.update(state="running", attempts=jobs.MOST_ATTEMPTS)
     run("run_jobs")
     assert "broke off" in Job.objects.get(state="failed").error
+
+
+def test_a_waiting_job_says_what_for_and_that_is_never_another_kind(page):
+    study, other = load(1), load(1, name="other")
+    job = study.jobs.create(kind="finetune")
+    assert "Background work has not been started, so this can't start." in page("overview").text
+    Heartbeat.objects.create(pk=1, at=timezone.now())
+    other.jobs.create(kind="label", state="running")
+    assert waits_for(job) == "It starts in a few seconds."
+    other.jobs.create(kind="finetune", state="running", done=1200, total=5000)
+    assert "It waits for “Fine-tuning” in other, which is at 1,200 of 5,000." in page("finetune").text
+    assert waits_for(study.jobs.create(kind="finetune")).endswith("5,000, and for 1 more.")
+
+
+def start_runs(*kinds):
+    for number, kind in enumerate(kinds):
+        study = load(2, name=f"{kind}{number}")
+        asked = {"label": {"rubric": "grounding", "speaker": "Sam"}, "generate": {"style": "plain"}}[kind]
+        study.jobs.create(kind=kind, arguments=asked | {"model": kind})
+
+
+def states_by_kind():
+    return sorted(Job.objects.values_list("kind", "state"))
+
+
+def check_that_no_job_waits_for_another_kind(site, start, busy):
+    """Leaves `busy` runs hanging at their first call, and has a run of another kind finish meanwhile."""
+    with Chat() as chat:
+        answer, released = chat.next_answer, threading.Event()
+        chat.next_answer = lambda body: (body["model"] != "label" or released.wait(300)) and answer(body)
+        site.env |= {"OPENAI_BASE_URL": chat.url, "OPENAI_API_KEY": chat.key, "REFLECT_SWEEP_SECONDS": "1"}
+        site.call(f"{__name__}:start_runs", *["label"] * busy)
+        start()
+        hanging = [["label", "running"]] * busy
+        try:
+            wait_until(lambda: site.call(f"{__name__}:states_by_kind") == hanging, "the long runs")
+            site.call(f"{__name__}:start_runs", "generate")
+            wait_until(
+                lambda: site.call(f"{__name__}:states_by_kind") == [["generate", "done"], *hanging],
+                "the short run",
+            )
+        finally:
+            released.set()
+
+
+@pytest.mark.once
+def test_a_short_job_does_not_wait_for_a_long_one_of_another_kind(site):
+    check_that_no_job_waits_for_another_kind(site, site.serve, busy=1)
+
+
+def test_the_benchmark_runs_every_action():
+    assert actions_left_out(list(ACTIONS)) == set()
+    assert actions_left_out([*ACTIONS, "new"]) == {"new"}

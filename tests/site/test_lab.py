@@ -13,6 +13,7 @@ import httpx
 import pytest
 import rq
 
+from tests.background.test_jobs import check_that_no_job_waits_for_another_kind
 from tests.support.lab import Lab
 from tests.support.people import answers, responses
 from tests.support.platforms import participant
@@ -226,3 +227,7 @@ def test_a_dump_restores_the_study(lab):
     lab.run("load", "s", write_jsonl(lab.folder / "two.jsonl", [dialogue(2)]))
     subprocess.run(["pg_restore", database, "--clean", "--if-exists"], input=dump, check=True)
     assert [record["id"] for record in lab.export("--format", "dialogues")] == ["d1"]
+
+
+def test_a_short_job_does_not_wait_while_every_worker_has_a_long_one_of_another_kind(lab):
+    check_that_no_job_waits_for_another_kind(lab, lab.up, busy=2)

@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -23,7 +24,7 @@ from hypothesis.stateful import (
 
 from collection.batches.lifecycle import close_batch
 from collection.lib.errors import ReflectError
-from collection.models import Assignment, Inference, Study
+from collection.models import Assignment, Inference, Job, Study
 from collection.models.work import GRACE
 from collection.pay.budget import commitments, set_budget
 from collection.pay.decisions import grant_bonus
@@ -34,7 +35,10 @@ from collection.pay.sheets import sheet_table
 from collection.workers import standing
 from collection.workers.exclusion import leave_out
 from quality.review.decisions import rule_on_inference
+from reflect_site.background.jobs import run_due_jobs
 from reflect_site.background.sweep import sweep
+from reflect_site.services.page_figures import OVERVIEW, count_overview
+from reflect_site.services.stored_figures import Figures, outdate_figures
 from tests.support.people import Person, answers, responses
 from tests.support.rules import check_rules, stored_texts
 from tests.support.studies import export, join, launch, load
@@ -135,6 +139,15 @@ class StudyMachine(RuleBasedStateMachine):
     def the_rules_hold(self):
         check_rules(self.name)
         assert stored_texts(self.name) == sorted(self.acknowledged.values())
+
+    @invariant()
+    def stored_figures_equal_a_recount(self):
+        """They are counted again only if the page finds that they are out of date."""
+        study, stored = Study.objects.get(pk=self.study.pk), replace(OVERVIEW, is_large=lambda study: True)
+        Figures(study).get(stored)
+        run_due_jobs([Job.Kind.FIGURES])
+        # The pace changes with the clock.
+        assert replace(Figures(study).get(stored), pace=None) == replace(count_overview(study), pace=None)
 
     @invariant()
     def the_money_adds_up(self):
@@ -244,6 +257,7 @@ class Payouts(StudyMachine):
     @rule()
     def top_up(self):
         self.work.exclude(submitted_at=None).update(seconds=150)
+        outdate_figures(study=self.study)  # Only this test can change the time that work took.
         owed = top_ups(self.study)
         with suppress(ReflectError):
             pay_top_ups(self.study, total_cents(owed), actor=self.boss)

@@ -31,7 +31,7 @@ MAY_NAME_A_STAGE = (
     "quality/gaps.py",
     "reflect_site/actions/rating.py",
     "reflect_site/demo.py",
-    "reflect_site/services/loading.py",
+    "reflect_site/services/loading/work.py",
 )
 
 
