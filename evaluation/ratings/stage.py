@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collection.db.queries import checks_new_to
-from collection.models import Assignment, Dialogue, PlantedCheck, Study, Task, Visit, Worker
+from collection.models import Assignment, Batch, Dialogue, PlantedCheck, Study, Task, Visit, Worker
 from collection.models.dialogues import Turn, folded, shown_name
 from collection.models.tasks import TaskKind
 from collection.stages.base import Choice, OptionField, Stage, TaskForm, YesNoField
