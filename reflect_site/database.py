@@ -44,7 +44,8 @@ def create_tables() -> None:
     """
     recorder = MigrationRecorder(connection)
     with connection.schema_editor() as editor:
-        for model in [recorder.Migration, *apps.get_models()]:
+        editor.create_model(recorder.Migration)
+        for model in apps.get_models():
             if not model._meta.proxy and model._meta.managed:
                 editor.create_model(model)
         recorder.migration_qs.bulk_create(

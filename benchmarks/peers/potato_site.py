@@ -11,13 +11,14 @@ def fill(tasks: int) -> None:
     text = " ".join([DIALOGUE, *["Sam is pleased."] * 5])
     items = (json.dumps({"id": str(number), "text": text}) for number in range(tasks))
     Path("tasks.jsonl").write_text("\n".join(items))
+    fields: dict[str, dict[str, object]] = {
+        "plausible": {"annotation_type": "radio", "labels": ["yes", "no"]},
+        "response": {"annotation_type": "text"},
+    }
     schemes = [
         scheme | {"name": f"{name}_{number}", "description": f"{name} {number}"}
         for number in range(1, 6)
-        for name, scheme in [
-            ("plausible", {"annotation_type": "radio", "labels": ["yes", "no"]}),
-            ("response", {"annotation_type": "text"}),
-        ]
+        for name, scheme in fields.items()
     ]
     config = {
         "annotation_task_name": "Stage 2",

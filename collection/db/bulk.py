@@ -18,7 +18,7 @@ def fields_of(model: type[Model]) -> dict[str, Any]:
 
 @transaction.atomic
 def insert_many(
-    model: type[Model], varying: Sequence[str], rows: Iterable[Sequence[object]], **shared: object
+    model: type[Model], varying: Sequence[str], rows: Iterable[Sequence[Any]], **shared: object
 ) -> list[int]:
     """Stores a row for each tuple of the `varying` fields, and returns their keys.
 

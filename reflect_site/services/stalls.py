@@ -128,7 +128,7 @@ def stopped_jobs(study: Study) -> list[Stall]:
     ]
 
 
-def unreviewed_work(study: Study, count: int | None) -> list[Stall]:
+def unreviewed_work(study: Study, count: int | None = None) -> list[Stall]:
     if count is None:
         count = Assignment.objects.filter(AWAITS_REVIEW, task__study=study).count()
     if study.hold_for_review or not count:

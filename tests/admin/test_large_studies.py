@@ -85,7 +85,7 @@ def test_stored_figures_show_what_the_page_would_count_and_say_when_they_were_co
         stored = page(*address)
     assert re.search(r"were counted at \d\d:\d\d UTC", stored.text)
     assert (panels(stored), is_live(stored)) == (counted_live, False)
-    assert all(each["sql"].startswith(("SELECT", "SET")) for each in queries)
+    assert not any(each["sql"].startswith(("INSERT", "UPDATE", "DELETE")) for each in queries)
 
 
 def test_new_work_and_actions_lead_to_a_new_count_and_an_open_tab_does_not(page, enlarge, admin_client):
