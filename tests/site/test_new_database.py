@@ -17,6 +17,9 @@ def description():
     with connection.cursor() as cursor:
         for table in tables:
             columns = connection.introspection.get_table_description(cursor, table)
+            # Django's migrations give its link tables a wider id than its models do.
+            if table.startswith("auth_"):
+                columns = [each for each in columns if each.name != "id"]
             constraints = connection.introspection.get_constraints(cursor, table).values()
             cursor.execute(f"SELECT COUNT(*) FROM {table}")
             found[table] = {
