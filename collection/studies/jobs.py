@@ -36,7 +36,8 @@ def restart_job(job: Job) -> None:
 
 def cancel_job(job: Job) -> None:
     """Cancels a job. A running one stops at its next step, and what it has stored stays."""
-    if not Job.objects.filter(pk=job.pk, state__in=Job.UNFINISHED).update(state=Job.State.CANCELLED):
+    unfinished = Job.objects.filter(pk=job.pk, state__in=Job.UNFINISHED)
+    if not unfinished.update(state=Job.State.CANCELLED, outcome=""):  # That named the step under way.
         raise ReflectError("It has already ended.")
     drop_files(KeptFile.objects.filter(job=job))
 

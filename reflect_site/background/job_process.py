@@ -36,10 +36,8 @@ def start_due_jobs() -> None:
             start_child(kind)
         return
     running = [job for job in jobs if is_running(job)]
-    waiting, busy = (
-        [job for job in jobs if job not in running],
-        Counter(queue_of(job.kind) for job in running),
-    )
+    waiting = [job for job in jobs if job not in running]
+    busy = Counter(queue_of(job.kind) for job in running)
     # A child takes a kind that isn't running, if other kinds have all of the queue's workers or it has none.
     for kind in {job.kind for job in waiting} - {job.kind for job in running}:
         if 0 < busy[queue := queue_of(kind)] >= workers_of(queue) or is_unattended(queue):

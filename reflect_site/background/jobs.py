@@ -181,10 +181,8 @@ def end(job: Job, state: str, *, outcome: str = "", error: str = "") -> None:
     with transaction.atomic():
         running = Job.objects.filter(pk=job.pk, state=Job.State.RUNNING)
         running.update(state=state, outcome=storable(outcome), error=storable(error))
-        if job.kind in {
-            Job.Kind.UPLOAD,
-            Job.Kind.SELECTION,
-        }:  # The other kinds that change figures are actions.
+        # The other kinds that change figures are actions, which see to this themselves.
+        if job.kind in {Job.Kind.UPLOAD, Job.Kind.SELECTION}:
             outdate_figures(study=job.study_id)
         if job.kind in {Job.Kind.LOAD_LABELS, Job.Kind.LOAD_SYSTEM}:
             drop_files(KeptFile.objects.filter(job=job))

@@ -11,7 +11,9 @@ def waits_for(job: Job) -> str:
         return ""
     is_ahead = Q(state=Job.State.RUNNING) | Q(state=Job.State.WAITING, pk__lt=job.pk)
     ahead = list(Job.objects.filter(is_ahead, kind=job.kind).select_related("study").order_by("state", "pk"))
-    if is_late(swept_at := last_sweep()):
+    if (swept_at := last_sweep()) is None:  # So it is, too, in a new server's first seconds.
+        return "It waits for background work to start."
+    if is_late(swept_at):
         return f"{silence(swept_at)}, so this can't start."
     if not ahead:
         return "It starts in a few seconds."

@@ -1,5 +1,6 @@
 import json
 import threading
+from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -85,6 +86,12 @@ def test_a_running_job_shows_its_progress_and_stops_at_the_step_after_a_cancel(p
     assert (states(), study.dialogues.filter(awaits_selection=True).count()) == (["cancelled"], 2)
 
 
+def test_a_cancelled_job_no_longer_names_a_step():
+    job = load(1).jobs.create(kind="upload", state="running", outcome="Checking the file.")
+    cancel_job(job)
+    assert Job.objects.get().outcome == ""
+
+
 def test_a_job_whose_process_keeps_dying_is_given_up():
     start_selection(load(1), actor=None)
     Job.objects.update(state="running", attempts=jobs.MOST_ATTEMPTS)
@@ -95,8 +102,10 @@ def test_a_job_whose_process_keeps_dying_is_given_up():
 def test_a_waiting_job_says_what_for_and_that_is_never_another_kind(page):
     study, other = load(1), load(1, name="other")
     job = study.jobs.create(kind="finetune")
-    assert "Background work has not been started, so this can't start." in page("overview").text
-    Heartbeat.objects.create(pk=1, at=timezone.now())
+    assert "It waits for background work to start." in page("overview").text
+    Heartbeat.objects.create(pk=1, at=timezone.now() - timedelta(hours=1))
+    assert waits_for(job).endswith(", so this can't start.")
+    Heartbeat.objects.update(at=timezone.now())
     other.jobs.create(kind="label", state="running")
     assert waits_for(job) == "It starts in a few seconds."
     other.jobs.create(kind="finetune", state="running", done=1200, total=5000)
