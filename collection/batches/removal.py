@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.db.locks import lock
-from collection.db.staging import refuse_during_load
+from collection.db.staging import refuse_during_load, unless_loading
 from collection.db.steps import in_steps
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few
@@ -41,28 +41,35 @@ def delete_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User
 
     They are withdrawn first, all at once, so that nobody gets one while the others are deleted in steps.
     """
-    with transaction.atomic():
-        lock(study=study.pk, tasks=Task.objects.filter(dialogue__in=dialogues).values_list("pk"))
-        refuse_during_load(study, PendingLoad.Kind.LABELS, PendingLoad.Kind.SYSTEM)
-        if seen := list(seen_among(dialogues).values_list("public_id", flat=True)):
-            raise ReflectError(
-                f"Nothing was deleted, because workers or systems have seen {', '.join(first_few(seen, 5))}. "
-                "Such dialogues can be withdrawn from further work.",
-                code="seen",
-            )
-        ids = list(dialogues.values_list("pk", flat=True))
-        take_from_batches(Task.objects.filter(dialogue__in=dialogues))
-        stop_awaiting(dialogues)
-        dialogues.update(withdrawn=True)
-        shrink_batches(study)
-        if ids:
-            audit.record(study, study, Decided.DIALOGUES_DELETED, actor=actor, dialogues=len(ids))
-    for some in in_steps(ids, DIALOGUES_PER_STEP):
-        with transaction.atomic():
-            lock(study=study.pk)
-            going = Dialogue.objects.filter(pk__in=some, withdrawn=True)
-            going.exclude(pk__in=seen_among(going)).delete()
+    # A file that is being loaded may count on finding some of them stored.
+    with unless_loading(study, PendingLoad.Kind.DIALOGUES):
+        ids = withdraw_unseen(study, dialogues, actor)
+        for some in in_steps(ids, DIALOGUES_PER_STEP):
+            with transaction.atomic():
+                lock(study=study.pk)
+                going = Dialogue.objects.filter(pk__in=some, withdrawn=True)
+                going.exclude(pk__in=seen_among(going)).delete()
     return len(ids)
+
+
+@transaction.atomic
+def withdraw_unseen(study: Study, dialogues: QuerySet[Dialogue], actor: User | None) -> list[int]:
+    lock(study=study.pk, tasks=Task.objects.filter(dialogue__in=dialogues).values_list("pk"))
+    refuse_during_load(study, PendingLoad.Kind.LABELS, PendingLoad.Kind.SYSTEM)
+    if seen := list(seen_among(dialogues).values_list("public_id", flat=True)):
+        raise ReflectError(
+            f"Nothing was deleted, because workers or systems have seen {', '.join(first_few(seen, 5))}. "
+            "Such dialogues can be withdrawn from further work.",
+            code="seen",
+        )
+    ids = list(dialogues.values_list("pk", flat=True))
+    take_from_batches(Task.objects.filter(dialogue__in=dialogues))
+    stop_awaiting(dialogues)
+    dialogues.update(withdrawn=True)
+    shrink_batches(study)
+    if ids:
+        audit.record(study, study, Decided.DIALOGUES_DELETED, actor=actor, dialogues=len(ids))
+    return ids
 
 
 @transaction.atomic

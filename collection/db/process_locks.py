@@ -24,8 +24,13 @@ def exclusive(name: str, *, wait: bool) -> Iterator[bool]:
             NAMES_HELD.reset(before)
 
 
+def is_held(name: str) -> bool:
+    """Whether the calling code has the lock."""
+    return name in NAMES_HELD.get()
+
+
 def require_exclusive(name: str) -> None:
-    if name not in NAMES_HELD.get():
+    if not is_held(name):
         raise RuntimeError(f"The lock {name} must be taken first.")
 
 

@@ -5,7 +5,7 @@ transaction. Its changes to older rows wait for that transaction. The rows of a 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from django.db import DatabaseError, IntegrityError, transaction
 from django.db.models import QuerySet
 
 from collection.db.locks import lock_study
-from collection.db.process_locks import exclusive
+from collection.db.process_locks import exclusive, is_held
 from collection.db.steps import delete_in_steps, in_steps
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import ReflectError
@@ -34,8 +34,8 @@ def overtaken() -> ReflectError:
 
 
 class Staging:
-    def __init__(self, pending: PendingLoad) -> None:
-        self.pending = pending
+    def __init__(self, pending: PendingLoad, watcher: Watcher) -> None:
+        self.pending, self.watcher = pending, watcher
         self.waiting_changes: list[Callable[[], object]] = []
 
     @contextmanager
@@ -63,6 +63,7 @@ class Staging:
         """Opens the last transaction. The block doesn't see the load's rows, and what it stores stays."""
         OWN_LOAD.set(None)
         with self.step() as study:
+            self.watcher.check()
             yield study
             for change in self.waiting_changes:
                 change()
@@ -94,7 +95,7 @@ def staged_load(study: Study, kind: str, watcher: Watcher) -> Iterator[Staging]:
             pending = lock_study(study.pk).pending_loads.create(kind=kind)
         before = OWN_LOAD.set(pending.pk)
         try:
-            yield Staging(pending)
+            yield Staging(pending, watcher)
         finally:
             OWN_LOAD.reset(before)
             with suppress(DatabaseError):  # If the database is away, the sweep deletes them later.
@@ -122,7 +123,21 @@ def discard_abandoned_loads() -> None:
 def refuse_during_load(study: Study, *kinds: str) -> None:
     """Refuses a change that a pending load's hidden rows could clash with. Call it with the study locked."""
     if study.pending_loads.filter(kind__in=kinds).exists():
-        raise ReflectError(
-            f"Nothing was done, because a file is being loaded into {study.name}. Try again after that.",
-            code="loading",
-        )
+        raise being_loaded(study)
+
+
+@contextmanager
+def unless_loading(study: Study, kind: str) -> Iterator[None]:
+    """Refuses while a load of this kind is at work, and keeps off the next. That load itself may go on."""
+    name = lock_name(study.pk, kind)
+    with nullcontext(True) if is_held(name) else exclusive(name, wait=False) as had:
+        if not had:
+            raise being_loaded(study)
+        yield
+
+
+def being_loaded(study: Study) -> ReflectError:
+    return ReflectError(
+        f"Nothing was done, because a file is being loaded into {study.name}. Try again after that.",
+        code="loading",
+    )

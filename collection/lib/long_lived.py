@@ -13,9 +13,8 @@ def loading_for_good() -> Iterator[None]:
     try:
         yield
     finally:
-        if (
-            gc.get_freeze_count()
-        ):  # Our commands freeze at their start. A notebook's objects aren't ours to keep.
+        # Our commands freeze at their start. A notebook's objects aren't ours to keep.
+        if gc.get_freeze_count():
             gc.freeze()
         if was_enabled:
             gc.enable()

@@ -75,10 +75,9 @@ def records_of(
     if not (opening := (text := Text(content, options.encoding)).opening):
         raise ReflectError("it is empty")
     if suffix in TABLE_SUFFIXES and not STARTS_AS_JSON.match(opening):
-        if opening.startswith(
-            CODE_FENCE
-        ):  # As copied from a chat. The first fence is a row above the header.
-            text.utf8 = text.utf8.rstrip().removesuffix(CODE_FENCE.encode())
+        # As copied from a chat. The first fence is a row above the header.
+        if opening.startswith(CODE_FENCE):
+            text.utf8 = text.whole().rstrip().removesuffix(CODE_FENCE).encode(errors="surrogatepass")
         return rows_of(find_table(csv_readings(text), reading, is_header, expected), reading)
     if suffix not in {"", *JSON_SUFFIXES} and not opening.lstrip().startswith(("[", "{")):
         raise ReflectError(

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import dropwhile, islice
 
 from collection.lib.errors import ReflectError, Remedy
 
@@ -38,7 +39,8 @@ class Text:
     @cached_property
     def opening(self) -> str:
         """The start of the text, past any long run of blank space. It is empty if there is nothing else."""
-        return next((piece for piece in self.pieces() if piece.strip()), "")
+        pieces = dropwhile(str.isspace, self.pieces())
+        return "".join(islice(pieces, 2))  # The first may end just after the text begins.
 
 
 def decoded(content: bytes, encoding: str) -> str:

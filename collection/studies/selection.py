@@ -1,17 +1,18 @@
 """Picks each dialogue's base turn: the replied-to turn that is closest in meaning to the event."""
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 
 from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
-from collection.db.staging import Staging, overtaken
-from collection.db.steps import in_steps
+from collection.db.staging import overtaken
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Decided, Dialogue, Study, Task
@@ -155,18 +156,14 @@ def mark_labelled(dialogue_ids: Iterable[int]) -> None:
         Dialogue.objects.filter(pk__in=some, labelled=False).update(labelled=True)
 
 
-def rest_on(staging: Staging, dialogues: Collection[Dialogue], *, pinned: Collection[int]) -> None:
+def rest_on(rows: QuerySet[Any], as_read: Iterable[Dialogue], *, on_base_turns: bool) -> None:
     """Marks the dialogues of a file's labels or replies, unless one has changed since the file was read."""
-    for some in in_steps(dialogues, IDS_PER_QUERY):
-        with staging.step():
-            ids = [each.pk for each in some]
-            now = dict(Dialogue.objects.filter(pk__in=ids).values_list("pk", "base_turn"))
-            if len(now) < len(ids) or any(
-                now[each.pk] != each.base_turn for each in some if each.pk in pinned
-            ):
-                raise overtaken()
-            pin_base_turns(pk for pk in ids if pk in pinned)
-            mark_labelled(ids)
+    dialogues = Dialogue.objects.filter(pk__in=rows.values("dialogue"))
+    now = dict(dialogues.values_list("pk", "base_turn"))
+    if any(each.pk not in now or (on_base_turns and now[each.pk] != each.base_turn) for each in as_read):
+        raise overtaken()
+    marks = {"labelled": True} | ({"pinned": True} if on_base_turns else {})
+    dialogues.exclude(**marks).update(**marks)
 
 
 @transaction.atomic

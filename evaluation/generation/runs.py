@@ -11,11 +11,12 @@ from django.db import transaction
 from django.db.models import Count
 
 from collection.db.process_locks import exclusive
+from collection.db.staging import between_loads
 from collection.lib.errors import ReflectError, as_notes
 from collection.lib.inputs import Passage, option
 from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
-from collection.models import Study
+from collection.models import PendingLoad, Study
 from collection.studies.revisions import ModelUse, Purpose
 from collection.studies.selection import mark_labelled, pin_base_turns
 from evaluation.draws import check_speaker, drawn_ids, in_drawn_pages, turns_of
@@ -104,7 +105,9 @@ class Generation:
 
     @transaction.atomic
     def stored_system(self) -> System:
-        system, _ = self.asker.study.systems.get_or_create(name=self.name)
+        system, is_new = self.asker.study.systems.get_or_create(name=self.name)
+        if not (is_new or self.system or system.style):
+            raise ReflectError(f"A file has just been loaded as {self.name}.", ANOTHER_NAME, code="name")
         if self.is_another:  # The stored system never got a response, as after a mistyped model.
             system.outputs.all().delete()
             system.details = {}
@@ -120,7 +123,8 @@ class Generation:
 
     def stored_prompts(self) -> Iterator[Output]:
         """Stores each prompt before its call is made, so that an erasure meanwhile finds it."""
-        system = self.stored_system()
+        with between_loads(self.asker.study, PendingLoad.Kind.SYSTEM):  # A hidden system may have the name.
+            system = self.stored_system()
         for outputs in self.missing():
             for output in outputs:
                 output.system = system

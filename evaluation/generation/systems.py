@@ -46,11 +46,12 @@ def load_system(study: Study, name: str, source: Source, options: RowOptions, wa
             with staging.step():
                 Output.objects.bulk_create(outputs, batch_size=500)
             watcher.advance(len(outputs))
-        watcher.check()
-        pinned = {each.dialogue_id for each in new if each.turn is None}
-        rest_on(staging, {each.dialogue for each in new}, pinned=pinned)
+        rows = Output.with_pending.filter(system=system, load_id=staging.pending.pk)
+        at_base_turn = {each.dialogue for each in new if each.turn is None}
+        at_any_turn = {each.dialogue for each in new if each.turn is not None}
         with staging.reveal():
-            pass
+            rest_on(rows.filter(turn=None), at_base_turn, on_base_turns=True)
+            rest_on(rows.exclude(turn=None), at_any_turn, on_base_turns=False)
     added, noun = sum(bool(each.text) for each in new), INFERENCE if system.holds_inferences else "response"
     return Outcome(f"Added {count_of(added, noun)} to the system {name}.", {"added": added}, found.notes())
 

@@ -8,9 +8,11 @@ from django.db import transaction
 
 from collection.db.locks import lock_study
 from collection.db.process_locks import exclusive
+from collection.db.staging import between_loads
 from collection.lib.errors import ReflectError, Remedy
 from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
+from collection.models import PendingLoad
 from collection.studies.revisions import ModelUse, Purpose
 from evaluation.labelling.prompts import answers_in, choices_of, prompts_for, system_message
 from evaluation.labelling.scope import LabelOptions, items_in_scope
@@ -91,7 +93,7 @@ class Labelling:
         with exclusive(f"labelling-{self.round.study_id}", wait=False) as had:
             if not had:
                 raise ReflectError("Another model is labelling this study. Wait until it has finished.")
-            with transaction.atomic():
+            with between_loads(self.round.study, PendingLoad.Kind.LABELS, watcher), transaction.atomic():
                 lock_study(self.round.study_id)
                 save_round(self.round)
                 self.rater = rater = rater_named(self.round, labeller_name(self.options), Rater.Kind.MODEL)

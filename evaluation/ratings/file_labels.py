@@ -149,9 +149,7 @@ class FileLabels:
                 Item.objects.all(), joining, sample=new_sample(self.round, Sample.Kind.FILE, drawn_from)
             )
 
-    def mark_dialogues(self, staging: Staging) -> None:
-        dialogues = {item.dialogue for item in self.new_items}
-        rest_on(staging, dialogues, pinned=() if self.round.is_by_turn else {each.pk for each in dialogues})
-
-    def finish(self) -> None:
+    def finish(self, staging: Staging) -> None:
+        rows = Item.with_pending.filter(round=self.round, load_id=staging.pending.pk)
+        rest_on(rows, (item.dialogue for item in self.new_items), on_base_turns=not self.round.is_by_turn)
         self.round.save(update_fields=["systems", "pass_mark", "roster", "raters"])

@@ -78,12 +78,10 @@ def load_labels(
         last_decision = study.decisions.last()
         labels, notes = advised_rows(match, options)
         labels.stage(staging, watcher, is_random=given.random_sample)
-        watcher.check()
-        labels.mark_dialogues(staging)
         with staging.reveal():
             if given.is_qualification:
                 make_qualification(labels.round, given.pass_mark, given.roster)
-            labels.finish()
+            labels.finish(staging)
     if study.decisions.last() != last_decision:  # A decision's effects didn't reach the hidden items.
         follow_the_data_set(study.pk)
     return Outcome(summary_of(labels, given), {"round": labels.round.number, "added": labels.count}, notes)

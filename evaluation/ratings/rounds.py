@@ -51,6 +51,8 @@ def new_round(
 
 
 def save_round(rated: Round) -> None:
+    if rated.pk is None and Round.with_pending.filter(study=rated.study, number=rated.number).exists():
+        raise ReflectError(f"Nothing was done, because round {rated.number} was just opened. Try again.")
     if rated.instructions.pk is None:
         rated.instructions.save()
     rated.save()

@@ -37,10 +37,12 @@ def ratings_page(request: HttpRequest, study: Study) -> HttpResponse:
 @study_view("view_study")
 @require_safe
 def chart(request: HttpRequest, study: Study, number: int, name: str) -> HttpResponseBase:
-    """Gives the chart that the Ratings page shows."""
-    results = Figures(study, may_ask=False).get(ROUND, get_object_or_404(study.rounds, number=number).number)
-    if results is None:
+    """Gives the chart that the Ratings page shows, or that page while it waits for a newer one."""
+    figures = Figures(study, may_ask=False)
+    results = figures.get(ROUND, get_object_or_404(study.rounds, number=number).number)
+    if results is None or figures.job:
         return redirect(f"{reverse('admin:study_ratings', args=[study.pk])}?round={number}")
     if name not in results.charts:
         raise Http404
-    return download(study, f"round-{number}-{name}.svg", "image/svg+xml", [results.charts[name]])
+    as_of = f"-as-of-{figures.counted_at:%Y-%m-%d-%H%M}" if figures.counted_at else ""
+    return download(study, f"round-{number}-{name}{as_of}.svg", "image/svg+xml", [results.charts[name]])

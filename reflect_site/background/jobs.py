@@ -98,7 +98,12 @@ def run_action(job: Job) -> str:
 def load_rows(job: Job) -> str:
     with file_of(job) as source:
         job.arguments["path"] = source
-        return run_action(job)
+        outcome = run_action(job)
+    # The file is stored, so a cancel that came after that has not stopped it.
+    Job.objects.filter(pk=job.pk, state=Job.State.CANCELLED).update(
+        state=Job.State.DONE, outcome=storable(outcome)
+    )
+    return outcome
 
 
 def count_figures(job: Job) -> str:

@@ -16,6 +16,7 @@ from django.utils import timezone
 from collection.db import kept_files
 from collection.lib.watching import Watcher
 from collection.models import FilePart, Job, KeptFile, StoredFigures
+from collection.studies.jobs import cancel_job
 from evaluation.models import Label
 from reflect_site.background import jobs
 from reflect_site.services import downloads, page_figures
@@ -224,3 +225,42 @@ def test_a_large_file_of_labels_is_loaded_by_a_job_whose_refusal_names_the_forms
     assert "Nothing was stored from l.csv" in ended.text
     assert "--" not in ended.one(".jobs").text_content()
     assert (is_live(ended), Label.objects.count(), FilePart.objects.count()) == (False, 12, 0)
+
+
+def test_a_cancel_that_comes_after_the_labels_are_stored_leaves_the_job_done(page, monkeypatch):
+    def run_and_cancel(job, run_action=jobs.run_action):
+        outcome = run_action(job)
+        cancel_job(job)
+        return outcome
+
+    monkeypatch.setattr("reflect_site.actions.labels.MOST_BYTES_IN_A_REQUEST", 10)
+    monkeypatch.setattr(jobs, "run_action", run_and_cancel)
+    log_study()
+    file = SimpleUploadedFile("l.csv", b"dialogue_id,turn,rater,act\nd0,1,ann,other")
+    page("load_labels", {"rubric": "counselling", "path": file})
+    run("run_jobs")
+    assert "Stored 1 label by 1 rater" in page("ratings").text
+    assert Job.objects.get(kind="load_labels").state == "done"
+
+
+def test_a_charts_file_says_when_it_was_counted_and_an_outdated_one_is_not_given(
+    admin_client, page, enlarge, tmp_path
+):
+    enlarge()
+    log_study()
+    load_labels(tmp_path, "counselling", [HEAD, *ROWS])
+    page("ratings")
+    count()
+    link = page("ratings").link("Download as SVG")
+    name, before = content_of(admin_client.get(link))
+    assert re.search(r"-as-of-\d{4}-\d\d-\d\d-\d{4}\.svg", name)
+    load_labels(tmp_path, "counselling", [HEAD, *([*row[:3], "other"] for row in ROWS)])
+    assert "Newer ones will appear" in page_of(admin_client.get(link, follow=True)).text
+    count()
+    assert content_of(admin_client.get(link))[1] != before
+
+
+def test_the_dashboard_shows_what_is_paid_before_its_first_count(page, enlarge):
+    enlarge()
+    load(1)
+    assert "Paid, with fees" in page("overview").text

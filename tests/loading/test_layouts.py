@@ -37,6 +37,7 @@ KINDS = {
         ],
         "",
     ),
+    "fenced_and_spaced.csv": ("```\nprompt\nWhy?\n```\u00a0\n", ["user: Why?"], "above the header"),
     "fenced.csv": ("```csv\nprompt,kind\nWhy?,a\n```\n", ["user: Why?"], "above the header"),
     "accents.csv": (
         "id,parent_id,speaker,text\n1,,Zo\u00eb,Hi\n2,1,Zoe\u0308,Ho\n",

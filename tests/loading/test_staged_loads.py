@@ -5,6 +5,7 @@ import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 from django.apps import apps
@@ -14,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from collection.batches import removal
+from collection.db import staging
 from collection.db.bulk import save_many
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
@@ -26,6 +28,8 @@ from collection.places import new_task
 from evaluation.generation import systems
 from evaluation.models import Item, Label, Output, Round
 from evaluation.ratings import file_labels
+from evaluation.ratings.rounds import new_round, save_round
+from evaluation.ratings.rubrics import find_rubric
 from reflect_site.actions import ACTIONS
 from reflect_site.actions.callers import Caller
 from reflect_site.services.loading import dialogues
@@ -146,6 +150,28 @@ def test_a_load_shows_nothing_meanwhile_and_one_that_stops_leaves_nothing(name, 
     assert everything("objects") == everything() != before
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("load_labels", {"path": labels_file("other"), "rubric": "counselling"}),
+        ("load_system", {"path": replies_file(), "name": "bot"}),
+    ],
+)
+def test_a_load_that_is_cancelled_after_its_last_step_leaves_no_row_and_no_mark(name, options):
+    class Cancelling(Caller):
+        def check(self):
+            if connection.in_atomic_block:
+                raise ReflectError("Cancelled.")
+
+    log_study()
+    before = everything()
+    with pytest.raises(ReflectError, match="Cancelled"):
+        Cancelling(None).perform(ACTIONS[name].read({"study": "s"} | options))
+    assert everything() == before
+    perform(name, list, **options)
+    assert set(Dialogue.objects.values_list("labelled", "pinned")) == {(True, False)}
+
+
 def test_labels_in_steps_replace_their_raters_earlier_ones_and_are_counted_once():
     log_study()
     for act in ("question", "other"):
@@ -176,6 +202,62 @@ def test_what_could_clash_with_hidden_labels_is_refused_until_they_show(command)
     log_study()
     perform("load_labels", between_steps, path=labels_file("other"), rubric="counselling")
     assert Label.objects.count() == 8
+
+
+def test_no_dialogue_is_deleted_while_a_file_that_may_hold_it_is_loaded():
+    def between_steps():
+        with pytest.raises(CommandError, match="a file is being loaded"):
+            run("delete", "s", "--dialogue", "d1")
+
+    study, lines = load(2), [json.dumps(dialogue(number)) for number in range(1, 6)]
+    perform("load", between_steps, source=file_of("\n".join(lines), "a.jsonl"))
+    assert study.uploads.get(name="a.jsonl").dialogues.count() == 5
+
+
+def during_load(action, options, other):
+    """Starts `other` after the load's first step, which lasts until that waits. Returns its future."""
+    is_waiting, futures, exclusive = Event(), [], staging.exclusive
+
+    def noting_waits(name, *, wait):
+        if wait:
+            is_waiting.set()
+        return exclusive(name, wait=wait)
+
+    def between_steps():
+        if not futures:
+            futures.append(pool.submit(elsewhere, other))
+            assert is_waiting.wait(30)
+
+    with ThreadPoolExecutor(1) as pool, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(staging, "exclusive", noting_waits)
+        perform(action, between_steps, **options)
+    return futures[0]
+
+
+def test_a_replacement_waits_for_a_load_of_replies_and_keeps_what_they_answer():
+    log_study()
+    mended = [dialogue(0, context="Mended."), dialogue(9)]
+    during_load(
+        "load_system", {"path": replies_file(), "name": "bot"}, lambda: load(mended, "--replace")
+    ).result()
+    assert (Dialogue.objects.count(), Output.objects.count()) == (6, 4)
+    assert Dialogue.objects.get(withdrawn=True).public_id == "d0"
+
+
+def test_a_run_that_takes_a_hidden_systems_name_waits_and_is_told_so(chat):
+    log_study()
+    command = ["generate", "s", "--model=m", "--style=plain", "--name=bot", "--speaker=Bo", "--yes"]
+    with pytest.raises(CommandError, match="A file has just been loaded as bot"):
+        during_load("load_system", {"path": replies_file(), "name": "bot"}, lambda: run(*command)).result()
+    assert (Output.objects.count(), Output.objects.first().system.style) == (4, "")
+
+
+def test_a_run_whose_round_number_a_load_has_taken_is_told_so():
+    study = log_study()
+    planned = new_round(study, find_rubric("counselling"), [])
+    perform("load_labels", list, path=labels_file("other"), rubric="counselling")
+    with pytest.raises(ReflectError, match="round 1 was just opened"):
+        save_round(planned)
 
 
 @pytest.mark.parametrize("command", [["sweep"], ["load", "s", "small.jsonl"]])

@@ -5,13 +5,13 @@ at a time, and loading the file again finishes what a crash left of that.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from django.db import transaction
 
 from collection.db.locks import lock_study
 from collection.db.prepared import save
-from collection.db.staging import Staging, overtaken, staged_load
+from collection.db.staging import Staging, between_loads, overtaken, staged_load
 from collection.db.steps import in_steps
 from collection.lib.chunks import in_chunks
 from collection.lib.errors import Note, Remedy, as_notes
@@ -43,7 +43,10 @@ def load_dialogues(into: Destination, contents: Contents, *, dry_run: bool) -> L
         return DialogueLoad(into, study, contents, None).run()
     before = ensure_study(into.name)
     study.pk = before.pk
-    with staged_load(before, PendingLoad.Kind.DIALOGUES, into.watcher) as staging:
+    with staged_load(before, PendingLoad.Kind.DIALOGUES, into.watcher) as staging, ExitStack() as locks:
+        # Replacing deletes dialogues, which hidden labels or replies could be about.
+        for kind in [PendingLoad.Kind.LABELS, PendingLoad.Kind.SYSTEM] if into.replace else []:
+            locks.enter_context(between_loads(before, kind, into.watcher))
         return DialogueLoad(into, study, contents, staging).run()
 
 
