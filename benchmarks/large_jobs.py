@@ -87,10 +87,14 @@ def command_line(pid: int) -> str:
 
 def memory_by_file_type() -> Iterator[Row]:
     with installation(None) as site:
-        for suffix in ("json", "csv"):
-            file = sample_files.dialogues(site.folder / f"large.{suffix}", DIALOGUES_IN_100_MB)
-            seconds, memory = timed(site, "load", suffix, file)
-            measure = f"`load` of a {file.stat().st_size / 1e6:.0f} MB .{suffix} file"
+        for name, write, kind in [
+            ("list.json", sample_files.dialogues, "one JSON list"),
+            ("dialogues.csv", sample_files.dialogues, "CSV, a dialogue a row"),
+            ("turns.csv", sample_files.turn_rows, "CSV, a turn a row"),
+        ]:
+            file = write(site.folder / name, DIALOGUES_IN_100_MB)
+            seconds, memory = timed(site, "load", file.stem, file)
+            measure = f"`load` of {file.stat().st_size / 1e6:.0f} MB of {kind}"
             yield Row(measure, f"{seconds:.0f} s, {memory:.0f} MB", "250 MB", memory < 250)
 
 

@@ -42,6 +42,16 @@ def dialogues(path: Path, count: int, prefix: str = "", wording: str = "about as
     return write(path, (record(f"{prefix}{number}") for number in range(count)))
 
 
+def turn_rows(path: Path, count: int) -> Path:
+    """The same dialogues, with a row for each turn."""
+    rows = (
+        {"dialogue_id": number, "turn": turn, "speaker": ("Friend", "Sam")[turn % 2], "text": text}
+        for number in range(count)
+        for turn, text in enumerate(turns_of(str(number), "about as long as most"), start=1)
+    )
+    return write(path, rows)
+
+
 def finished_work(path: Path, count: int) -> Path:
     answers: dict[str, object] = {"speaker": "Sam", "simulated": True}
     for number in range(1, 6):

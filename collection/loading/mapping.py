@@ -18,7 +18,9 @@ from collection.loading.json_files import as_dict, is_list_of_objects, is_object
 from collection.loading.nesting import unnested
 from collection.loading.options import ReadOptions
 from collection.loading.reading import Reading
+from collection.loading.record_lists import Paged
 from collection.loading.records import (
+    MAX_TURNS,
     STORED_FIELDS,
     BadRecord,
     DialogueRecord,
@@ -37,6 +39,7 @@ from collection.models.dialogues import UNNAMED_SPEAKER
 # Where a record stands, and the step that adds it to the contents.
 Step = tuple[str, Callable[[], None]]
 OWN_FIELDS = {*STORED_FIELDS, "id", "dialogue_id", "simulated"}
+TURNS_SAMPLED = 2 * MAX_TURNS  # So that a file of one dialogue is looked at whole.
 
 
 def fail(problem: BadRecord) -> None:
@@ -56,15 +59,28 @@ def steps_for(contents: Contents, records: Iterator[Record], reading: Reading) -
         reading.fields |= dict.fromkeys(name for each in lists for name in as_dict(each[0]))
     if holds_work(headings_of(first), reading.options, contents):
         return (step(each, partial(add_work, contents, each, reading)) for each in records)
-    if are_turns(first, reading.options):  # All are needed to group them, and a late one may name a parent.
-        records = iter(every := list(records))
-        first = [each for each in every if not each.problem]
+    if are_turns(first, reading.options):
+        every = Paged(records)
+        first, records = list(telling_turns(every)), iter(every)
     first, records = looked_at(in_named_format(first, records, reading))
     if are_turns(first, reading.options):
-        return turn_steps(contents, list(records), reading)
+        return turn_steps(contents, Paged(records), reading)
     check_dialogues(first, reading.options)
     reading.is_labelled = begin_with_names(first)
     return dialogue_steps(contents, records, reading, names_speakers="speaker" in headings_of(first))
+
+
+def telling_turns(records: Iterable[Record]) -> Iterator[Record]:
+    """Samples turns to tell their format by. A late one may be the first to name a parent."""
+    seen: set[tuple[str, type, bool]] = set()
+    for number, record in enumerate(each for each in records if not each.problem):
+        kinds = {
+            (name, type(value), not value or (isinstance(value, str) and value in layouts.MISSING))
+            for name, value in record.fields.items()
+        }
+        if number < TURNS_SAMPLED or not kinds <= seen:
+            seen |= kinds
+            yield record
 
 
 def below_survey_header(records: Iterator[Record], reading: Reading) -> Iterator[Record]:
@@ -149,22 +165,22 @@ def dialogue_steps(
             yield step(record, partial(add, record))
 
 
-def turn_steps(contents: Contents, records: list[Record], reading: Reading) -> Iterator[Step]:
+def turn_steps(contents: Contents, records: Paged[Record], reading: Reading) -> Iterator[Step]:
     def add(record: Record, dialogue_id: str, rows: list[Record]) -> None:
         fields = turn_rows.from_turn_rows(dialogue_id, rows, headings, id_name, reading)
         added = add_dialogue(contents, record, fields, names_speakers=False)
         account_for(list(map(as_in_file, rows)), added, reading)
 
-    sound = [each for each in records if not each.problem]
+    has_bad_rows = any(each.problem for each in records)
+    sound = Paged(each for each in records if not each.problem) if has_bad_rows else records
     headings, is_one = headings_of(sound), reading.options.one_dialogue
     id_name = "" if is_one else first_of(usual.IDS_IN_A_TURN_ROW, headings)
     turn_rows.check_lists(sound, headings, reading)
     if not is_one:
         turn_groups.check_ids(sound, headings, id_name, reading)
     groups = turn_groups.dialogue_groups(records, id_name, reading)
-    dialogues = [rows for _, rows in groups]
-    turn_rows.check_speakers(dialogues, headings, reading)
-    reading.counters = counters_in(dialogues, headings)
+    turn_rows.check_speakers(groups, headings, reading)
+    reading.counters = counters_in((rows for _, rows in groups), headings)
     named = headings | {"row_id": "id"}
     for dialogue_id, rows in groups:
         # A dialogue that has lost a row would have a turn missing, so it goes with that row.

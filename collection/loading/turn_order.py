@@ -1,8 +1,10 @@
 """The order of a dialogue's turns, by their numbers or their times."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 
 from dateutil import parser
 
@@ -82,9 +84,9 @@ def in_order(heading: str) -> Remedy:
     return Remedy("If the turns are one dialogue's, and in order", set_aside=[heading])
 
 
-def counters_in(dialogues: list[list[Record]], headings: dict[str, str]) -> set[str]:
+def counters_in(dialogues: Iterable[list[Record]], headings: dict[str, str]) -> set[str]:
     """Finds the columns whose numbers, in every dialogue, have no gap or all run backwards."""
-    looked_at = [rows for rows in dialogues[:RECORDS_LOOKED_AT] if rows[1:]]
+    looked_at = [rows for rows in islice(dialogues, RECORDS_LOOKED_AT) if rows[1:]]
 
     def counts(name: str, rows: list[Record]) -> bool:
         numbers = {each: None for row in rows if (each := number_in(row.fields.get(name))) is not None}

@@ -11,6 +11,7 @@ from collection.loading.json_files import as_dict, is_list_of_objects
 from collection.loading.layouts import MISSING
 from collection.loading.options import field_name, mapping_remedy
 from collection.loading.reading import Reading
+from collection.loading.record_lists import Paged, Spooled
 from collection.loading.records import (
     STORED_FIELDS,
     BadRecord,
@@ -18,6 +19,7 @@ from collection.loading.records import (
     check_field_count,
 )
 from collection.loading.speaker_labels import label_of, name_of, with_labels_off
+from collection.loading.turn_groups import Group
 from collection.loading.turn_order import number_in, rows_in_order
 from collection.loading.usual_names import first_of
 
@@ -26,11 +28,11 @@ SHARED_BY_ROWS = {"context", "base_turn", "score"}
 COUNTED_FROM = "turns_counted_from"  # In the metadata, since a file of labels may count in the same way.
 
 
-def check_lists(rows: list[Record], headings: dict[str, str], reading: Reading) -> None:
+def check_lists(rows: Paged[Record], headings: dict[str, str], reading: Reading) -> None:
     """Refuses a text as one turn where its messages are listed beside it, as speech recognisers do."""
     if first_of(usual.SPEAKER, headings) or reading.options.maps("text") or not rows:
         return
-    for name, value in rows[0].fields.items():
+    for name, value in next(iter(rows)).fields.items():
         first, heading = as_dict(value[0]) if is_list_of_objects(value) else {}, headings.get(name, name)
         is_free = name not in usual.TEXT and field_name(heading) not in reading.options.aside
         if is_free and first_of(usual.TEXT, first) and (len(rows) == 1 or first_of(usual.SPEAKER, first)):
@@ -41,14 +43,14 @@ def check_lists(rows: list[Record], headings: dict[str, str], reading: Reading) 
             )
 
 
-def check_speakers(groups: list[list[Record]], headings: dict[str, str], reading: Reading) -> None:
+def check_speakers(groups: Spooled[Group], headings: dict[str, str], reading: Reading) -> None:
     """Refuses to let two people take turns where a column seems to say who speaks."""
     text = first_of(usual.TEXT, headings)
-    if first_of(usual.SPEAKER, headings) or all(label_of(rows[0].fields.get(text)) for rows in groups):
+    if first_of(usual.SPEAKER, headings) or all(label_of(rows[0].fields.get(text)) for _, rows in groups):
         return
     if reply := first_of(usual.REPLIES, headings):
         pair = {"turn_1": headings[text], "turn_2": headings[reply]}
-        if any(candidates.wordiness([row.fields.get(reply) for row in rows])[0] for rows in groups):
+        if any(candidates.wordiness([row.fields.get(reply) for row in rows])[0] for _, rows in groups):
             raise ReflectError(
                 f"`{headings[reply]}` may hold turns too",
                 Remedy(f"If it answers {headings[text]}", format="exchanges", columns=pair),
@@ -56,7 +58,7 @@ def check_speakers(groups: list[list[Record]], headings: dict[str, str], reading
             )
     dialogues = [
         candidates.columns_of([each.fields for each in rows], headings, reading.options)
-        for rows in groups[: candidates.RECORDS_LOOKED_AT]
+        for _, rows in groups.first(candidates.RECORDS_LOOKED_AT)
         if rows[1:]
     ]
     named = next(filter(None, map(candidates.speaker_columns, dialogues)), [])
