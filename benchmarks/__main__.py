@@ -7,12 +7,12 @@ import sys
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import commands, every_action, large_jobs, researcher, serving
+from benchmarks import commands, costs, every_action, large_jobs, researcher, serving
 from benchmarks.table import Row, markdown
 from tests.support.postgres import own_cluster
 from tests.support.site import ROOT
 
-PARTS = ["throughput", "claims", "crowd", "files", "selection", "memory"]
+PARTS = ["throughput", "claims", "crowd", "costs", "files", "selection", "memory"]
 PARTS += ["bulk", "loads", "download", "pages", "large", "exports", "models"]
 DATABASES = ["sqlite", "postgresql"]
 LONGEST_RUN_MINUTES = 120
@@ -60,6 +60,7 @@ def main() -> None:
             "throughput": serving.throughput(cluster.url, options.sizes, options.seconds),
             "claims": serving.claims(cluster.url, options.sizes[0]),
             "crowd": serving.launch_day(cluster.url),
+            "costs": chain.from_iterable(costs.costs(cluster.url, n, options.seconds) for n in options.sizes),
             "files": commands.load_and_export(),
             "selection": chain(commands.selection(options.dialogues), commands.first_load()),
         }

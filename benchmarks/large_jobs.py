@@ -69,6 +69,12 @@ def loads(postgres: str | None) -> Iterator[Row]:
         result = f"a wait of {wait:.2f} s; {seconds:.0f} s, {memory:.0f} MB"
         yield Row(measure, result, "1 s, 250 MB", wait < 1 and memory < 250)
 
+        replies = ({"dialogue_id": f"large-{n}", "response": "How nice."} for n in range(LIVE_DIALOGUES))
+        file = sample_files.write(site.folder / "replies.csv", replies)
+        wait, seconds = while_working(workers, partial(site.run, "load_system", "s", "bot", file))
+        measure = f"Replies to {LIVE_DIALOGUES:,} of them, {name}"
+        yield Row(measure, f"a wait of {wait:.2f} s; {seconds:.0f} s", "1 s", wait < 1)
+
         file = sample_files.labels(
             site.folder / "labels.csv", map(str, range(LABELLED_DIALOGUES)), range(2, 21, 2)
         )

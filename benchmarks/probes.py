@@ -4,6 +4,8 @@ import random
 import statistics
 import time
 from timeit import timeit
+from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from django.db import connection
@@ -13,18 +15,21 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from benchmarks.large_study import analyse, large_study
-from benchmarks.traffic import stage_2_answers
+from benchmarks.traffic import Writer, stage_2_answers
 from collection.addresses import batch_url, visit_path
 from collection.lib.sources import Source
 from collection.loading.files import read_file
 from collection.loading.store import store_dialogues
-from collection.models import Assignment, Batch, Dialogue, Response, Task
+from collection.models import Assignment, Batch, Dialogue, Response, Study, Task
 from collection.studies.catalog import ensure_study
 from collection.studies.embeddings import load_model
 from collection.studies.selection import candidates, select_base_turns
+from collection.tasks.offering import offer_waiting_tasks
 from collection.work.identity import Arrival
 from collection.work.visits import start_visit
+from quality.review.sampling import missing_checks
 from reflect_site.background.sweep import background_sweep, sweep
+from reflect_site.services.page_figures import count_overview
 
 
 def seed(size: int, judged_share: float) -> str:
@@ -83,6 +88,28 @@ def idle_sweep() -> tuple[float, int]:
             background_sweep()
         seconds.append(time.perf_counter() - began)
     return statistics.median(seconds), len(queries)
+
+
+def whole_study_reads() -> tuple[float, float]:
+    """The seconds of a draw of the sample, and of the dashboard's count."""
+    study = Study.objects.get(name="s")
+    return timeit(lambda: missing_checks(study), number=1), timeit(lambda: count_overview(study), number=1)
+
+
+def study_lock_in_stage_1(path: str) -> float:
+    """The median seconds in which a Stage 1 submission offers its Stage 2 task, with the study locked."""
+    seconds: list[float] = []
+    Batch.objects.filter(stage=2).update(capacity=F("capacity") + 21, room=21)
+    client, writer = Client(headers={"host": "localhost"}), Writer(path, "timed")
+    task = client.post(writer.arrival, {"consent": "on"})["Location"]
+
+    def timed_offer(*arguments: Any) -> None:
+        seconds.append(timeit(lambda: offer_waiting_tasks(*arguments), number=1))
+
+    with patch("collection.tasks.chaining.offer_waiting_tasks", timed_offer):
+        for _ in range(21):
+            task = client.post(task, writer.answers())["Location"]
+    return statistics.median(seconds)
 
 
 def selection(path: str) -> dict[str, float]:
