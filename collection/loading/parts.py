@@ -8,7 +8,7 @@ from collection.loading.record_lists import Records
 from collection.loading.records import DialogueRecord
 from collection.loading.work_records import Contents
 
-DIALOGUES_IN_A_PART = 40
+DIALOGUES_IN_A_PART = 20
 
 
 def key_of(dialogue: DialogueRecord | str) -> str:
