@@ -48,18 +48,24 @@ def costs(postgres: str, size: int, seconds: int) -> Iterator[Row]:
         crowd.work(seconds)
         between, flagging = list(map(cpu_seconds, parts)), wait_for_flags(lab)
         after = list(map(cpu_seconds, parts))
-        assert not crowd.errors, crowd.errors
+        (typists := traffic.Crowd(link, traffic.typing_worker)).work(WARM_UP_SECONDS, measured=False)
+        untyped = list(map(cpu_seconds, parts))
+        typists.work(seconds)
+        typed = list(map(cpu_seconds, parts))
+        assert not (errors := crowd.errors + typists.errors), errors
         [(stored,)] = lab.sql(
             "SELECT pg_database_size(current_database()) / count(*) FROM collection_assignment"
         )
         draw, count = lab.call("benchmarks.probes.whole_study_reads")
         locked = lab.call("benchmarks.probes.study_lock_in_stage_1", lab.call(f"{PROBES}.open_stage_1"))
 
-    def each(seconds: float) -> str:
-        return f"{1000 * seconds / crowd.cycles:.1f} ms"
+    def each(seconds: float, count: int = crowd.cycles) -> str:
+        return f"{1000 * seconds / count:.1f} ms"
 
     result = f"{each(between[0] - before[0])} in gunicorn, {each(between[1] - before[1])} in PostgreSQL"
     yield Row(f"CPU for a cycle, {size:,} tasks", result)
+    web, database = (each(typed[n] - untyped[n], typists.cycles) for n in (0, 1))
+    yield Row("  CPU for saving a draft", f"{web} in gunicorn, {database} in PostgreSQL")
     result = f"{each(after[2] - between[2])} in the job, {each(after[1] - between[1])} in PostgreSQL"
     yield Row("  CPU for its flags", f"{result}; {crowd.cycles / flagging:.0f} submissions a second")
     yield Row("  the study's lock, after a Stage 1 submission", f"{1000 * locked:.1f} ms")

@@ -99,6 +99,12 @@ class ReflectWorker:
     def submit_and_stop(self) -> str:
         return self.client.send(self.task, stage_2_answers(self.chance) | {"stop": "1"}, leads_to="/visit/")
 
+    def save_draft(self) -> None:
+        typed = self.answers()
+        saved = json.loads(self.client.send(f"{self.task}draft/", typed | {"autosave": 1}))["draft"]
+        if saved[self.last_box] != typed[self.last_box]:
+            raise Failure(f"{self.task} kept another draft")
+
     def cycle(self) -> None:
         self.read()
         self.submit()
@@ -118,6 +124,12 @@ def reflect_worker(link: str, number: int) -> Cycle:
     worker = ReflectWorker(link, f"w{number}")
     worker.consent()
     return worker.cycle
+
+
+def typing_worker(link: str, number: int) -> Cycle:
+    worker = ReflectWorker(link, f"typing{number}")
+    worker.consent()
+    return worker.save_draft
 
 
 def turkle_worker(url: str, number: int) -> Cycle:
