@@ -34,6 +34,8 @@ CALLERS_OWN = {
     "Receipt",
     "Session",
     "Upload",
+    "KeptFile",
+    "FilePart",
     "Scrub",
     "User",
     "AccessLog",
@@ -51,7 +53,7 @@ def stored():
                     field.attname
                     for field in model._meta.fields
                     if not isinstance(field, models.DateTimeField)
-                    and field.name not in {"actor", "key", "token"}
+                    and field.name not in {"actor", "key", "token", "load_id"}
                 )
             )
         )

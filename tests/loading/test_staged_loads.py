@@ -298,6 +298,7 @@ def test_replacing_and_deleting_in_steps_gives_what_one_step_does(monkeypatch):
     assert {each[0] for each in results[0][0]} == {"d1", "d1-2", "d2", "d2-2", "d3"}
 
 
+@pytest.mark.lab
 @needs_postgresql
 def test_a_submission_does_not_wait_for_a_researchers_lock_and_the_sweep_offers_its_task():
     study = load(2)
