@@ -61,7 +61,8 @@ def model_calls(postgres: str | None, sizes: list[int]) -> Iterator[Row]:
             for size in sizes:
                 common = ["--model", "m", "--speaker", "Friend", "--concurrency", CALLS_AT_ONCE, "--yes"]
                 runs.append(timed(site, command, f"log{size}", *options, *common))
-                assert len(calls) == size
+                # A few more calls check that the endpoint reads prompts whole.
+                assert size <= len(calls) <= 1.01 * size, f"{len(calls):,} calls for {size:,} items"
                 calls.clear()
             share, memory = sizes[-1] * CALL_SECONDS / CALLS_AT_ONCE / runs[-1][0], [each[1] for each in runs]
             result = f"{share:.0%} of the possible rate; {' and '.join(f'{each:.0f}' for each in memory)} MB"
