@@ -4,10 +4,10 @@ A hold on a paid link keeps its money through a grace period. Its place goes to 
 if the batch can pay them both.
 """
 
-from django.db.models import Q
 from django.utils import timezone
 
 from collection.db.locks import lock, unless_held_up
+from collection.db.queries import overdue_holds
 from collection.models import Assignment, Batch
 from collection.pay.budget import spare_cents
 from collection.work.assignments import is_over, move
@@ -32,9 +32,9 @@ def can_lose_its_place(hold: Assignment) -> bool:
 
 def hold_to_free(search: TaskSearch, network: str) -> Assignment | None:
     """Finds a hold whose place could go to this worker: one that is overdue, or idle in a flood."""
-    is_overdue, hold = Q(status=Status.HELD, expires_at__lte=timezone.now()), None
-    if Assignment.objects.filter(is_overdue).exists():  # Few are, and the full query is slow to build.
-        hold = search.holds_in_their_way().filter(is_overdue).order_by("expires_at").first()
+    now, hold = timezone.now(), None
+    if overdue_holds(now, now):  # There seldom are any, in their grace or not, and the full query is slow.
+        hold = search.holds_in_their_way().filter(expires_at__lte=now).order_by("expires_at").first()
     hold = hold or hold_to_take_back(search, network)
     return hold if hold and can_lose_its_place(hold) else None
 
