@@ -109,3 +109,13 @@ def payout_sheet(request: HttpRequest, study: Study, number: int) -> StreamingHt
     payout = get_object_or_404(study.payouts, number=number)
     name = f"payout-{payout.number}{'-already-paid' if payout.paid_at else ''}.csv"
     return download(study, name, "text/csv", csv_lines(sheet_table(study, payout)))
+
+
+ROUTES = {
+    "ratings_csv": ("ratings/csv/", ratings_csv),
+    "payout_sheet": ("payouts/<int:number>.csv", payout_sheet),
+    "report": ("report/", report),
+    "download": ("download/<int:job_id>/", download_page),
+    "prepared_file": ("download/<int:job_id>/file/", prepared_file),
+    "export": ("export/<slug:format_name>/", export),
+}

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_safe
 from collection.models import Job, Study
 from reflect_site.admin.downloads import download
 from reflect_site.admin.pages import figures_for, study_page, study_view
+from reflect_site.admin.reading import read_page
 from reflect_site.services.page_figures import ROUND, SYSTEM_TABLES
 from reflect_site.services.stored_figures import Figures
 
@@ -46,3 +47,10 @@ def chart(request: HttpRequest, study: Study, number: int, name: str) -> HttpRes
         raise Http404
     as_of = f"-as-of-{figures.counted_at:%Y-%m-%d-%H%M}" if figures.counted_at else ""
     return download(study, f"round-{number}-{name}{as_of}.svg", "image/svg+xml", [results.charts[name]])
+
+
+ROUTES = {
+    "ratings": ("ratings/", ratings_page),
+    "read": ("ratings/<int:number>/", read_page),
+    "ratings_chart": ("ratings/<int:number>/<slug:name>.svg", chart),
+}

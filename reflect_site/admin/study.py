@@ -22,7 +22,6 @@ from reflect_site.admin import (
     invites,
     previews,
     ratings,
-    reading,
     settings,
 )
 
@@ -78,15 +77,8 @@ class StudyAdmin(RecordAdmin):
             "preview": ("preview/<int:stage>/<slug:name>/", previews.preview),
             "invites": ("batch/<int:batch_id>/invites/", invites.invites_page),
             "fair_pay": ("fair-pay/", fair_pay.fair_pay_page),
-            "ratings": ("ratings/", ratings.ratings_page),
-            "read": ("ratings/<int:number>/", reading.read_page),
-            "ratings_csv": ("ratings/csv/", downloads.ratings_csv),
-            "ratings_chart": ("ratings/<int:number>/<slug:name>.svg", ratings.chart),
-            "payout_sheet": ("payouts/<int:number>.csv", downloads.payout_sheet),
-            "report": ("report/", downloads.report),
-            "download": ("download/<int:job_id>/", downloads.download_page),
-            "prepared_file": ("download/<int:job_id>/file/", downloads.prepared_file),
-            "export": ("export/<slug:format_name>/", downloads.export),
+            **ratings.ROUTES,
+            **downloads.ROUTES,
         }
         view = self.admin_site.admin_view
         return [
