@@ -13,6 +13,7 @@ async function refresh() {
     const isInUse = part.querySelector("details[open]") || part.contains(document.activeElement);
     if (fresh && !(isInUse && "live" in fresh.dataset)) part.replaceWith(fresh);
   }
+  document.dispatchEvent(new Event("refreshed"));
   setTimeout(refresh, 3000);
 }
 
