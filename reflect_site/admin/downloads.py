@@ -27,7 +27,15 @@ from quality.export.output import formats_that_fit
 from quality.export.splits import SPLIT_CHOICES
 from quality.export.training import TRAINING_FORMATS
 from reflect_site.admin.pages import study_page, study_view
-from reflect_site.services.downloads import MEDIA_TYPES, REPORT, VOTES, Download, filename, start_download
+from reflect_site.services.downloads import (
+    KIT,
+    MEDIA_TYPES,
+    REPORT,
+    VOTES,
+    Download,
+    filename,
+    start_download,
+)
 
 
 def attachment(name: str, media_type: str, content: Iterable[str | bytes]) -> StreamingHttpResponse:
@@ -77,6 +85,12 @@ def report(request: HttpRequest, study: Study) -> HttpResponseBase:
 
 @study_view("view_study")
 @require_safe
+def paper_kit(request: HttpRequest, study: Study) -> HttpResponseBase:
+    return send_or_start(request, study, Download(KIT, "zip"))
+
+
+@study_view("view_study")
+@require_safe
 def ratings_csv(request: HttpRequest, study: Study) -> HttpResponseBase:
     return send_or_start(request, study, Download(VOTES, "csv"))
 
@@ -115,6 +129,7 @@ ROUTES = {
     "ratings_csv": ("ratings/csv/", ratings_csv),
     "payout_sheet": ("payouts/<int:number>.csv", payout_sheet),
     "report": ("report/", report),
+    "paper_kit": ("paper-kit/", paper_kit),
     "download": ("download/<int:job_id>/", download_page),
     "prepared_file": ("download/<int:job_id>/file/", prepared_file),
     "export": ("export/<slug:format_name>/", export),

@@ -19,6 +19,7 @@ from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.lib.watching import Watcher
 from collection.models import Inference, Job, Response, Study
 from evaluation.models import Item, Label, Output, Rating
+from evaluation.paper.kit import kit_files
 from evaluation.ratings.export import rating_rows
 from quality.export.omissions import omissions
 from quality.export.output import RECORDS, export_lines, export_parquet, table_rows, write_export
@@ -28,7 +29,7 @@ from reflect_site.services.page_figures import MOST_ITEMS
 from reflect_site.services.results import full_report
 
 Row = TypeVar("Row")
-REPORT, VOTES = "report", "ratings"
+REPORT, VOTES, KIT = "report", "ratings", "paper-kit"
 # What a request writes in about a second. A workbook's row costs several times a line's.
 MOST_ROWS, MOST_ROWS_IN_A_WORKBOOK = 15_000, 2_500
 MEDIA_TYPES = {
@@ -44,7 +45,7 @@ def filename(study: Study, ending: str) -> str:
 
 @dataclass(frozen=True)
 class Download:
-    """`format` is an export's, or REPORT or VOTES. Without a split, a training format is a zipped folder."""
+    """`format` is an export's, REPORT, VOTES or KIT. Without a split, a training format is zipped."""
 
     format: str
     file_type: str
@@ -68,13 +69,13 @@ class Download:
             study.dialogues.all(),
             Inference.objects.filter(question__study=study),
             Response.objects.filter(inference__question__study=study),
-            *[Output.objects.filter(system__study=study)] * (self.format in {"systems", REPORT}),
+            *[Output.objects.filter(system__study=study)] * (self.format in {"systems", REPORT, KIT}),
             *[Rating.objects.filter(item__in=items), Label.objects.filter(item__in=items)] * self.has_labels,
         ) or (self.has_labels and are_more_than(MOST_ITEMS, items))
 
     @property
     def has_labels(self) -> bool:
-        return self.format in {"labels", REPORT, VOTES}
+        return self.format in {"labels", REPORT, VOTES, KIT}
 
     def expected_rows(self, study: Study) -> int:
         """Returns about how many rows it will have, or 0 where only writing them tells."""
@@ -98,7 +99,11 @@ class Download:
                 yield row
                 watcher.advance(1)
 
-        if self.is_folder:
+        if self.format == KIT:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+                for name, content in kit_files(study).items():
+                    archive.writestr(name, content)
+        elif self.is_folder:
             zip_folder(study, self.format, file)
         elif self.file_type == "xlsx":
             write_xlsx(file, counted(table_rows(study, self.format)))

@@ -1,0 +1,84 @@
+"""Which charts a round has, and which of them gives its answer."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from evaluation.figures.charts import Chart, chart_of
+from evaluation.figures.presentation import group, quantity, rivals
+from evaluation.figures.records import Figure, Measure, Subject
+from evaluation.figures.results import Result
+from evaluation.figures.shares import ALL, MEAN
+from evaluation.models import Round
+
+NAMES = {"system": "criteria", "speaker": "speakers", "dimension": "dimensions"}
+# A grounding study's charts come first, since its question is narrower than its rubric.
+ANSWERS = ["rifts", "gap", "acts", "wins", "criteria", "criteria-means"]
+QUALITY_CRITERIA = {"sensible", "specific", "interesting"}
+
+
+def measures_quality(rated: Round) -> bool:
+    """Says whether the round asks what Zhou et al. asked, who call passing all three "quality"."""
+    return {key for key, _ in rated.criteria} == QUALITY_CRITERIA
+
+
+def quantity_in(rated: Round, subject: Subject) -> str:
+    if subject.criterion != ALL:
+        return quantity(subject)
+    return "quality" if measures_quality(rated) else "all criteria"
+
+
+def system_and_part(rated: Round, subject: Subject) -> tuple[str, str]:
+    """Splits the group of a figure by speaker or dimension. A system's name has no colon."""
+    if len(rated.systems) == 1:
+        return rated.systems[0], subject.group
+    system, _, part = subject.group.partition(": ")
+    return system, part
+
+
+def criteria_chart(rated: Round, title: str, figures: Sequence[Figure]) -> Chart:
+    return chart_of(title, figures, group, lambda each: quantity_in(rated, each))
+
+
+def dimensions_chart(rated: Round, title: str, figures: Sequence[Figure]) -> Chart:
+    """Sets the systems side by side in each dimension. Where passing all is a figure, it alone is drawn."""
+    figures = [each for each in figures if each.subject.criterion == ALL] or figures
+    quantities = list(dict.fromkeys(quantity_in(rated, each.subject) for each in figures))
+    positions = {each.dimension: each.position for each in rated.study.questions.all()}
+
+    def system(subject: Subject) -> str:
+        return system_and_part(rated, subject)[0]
+
+    def dimension(subject: Subject) -> str:
+        return system_and_part(rated, subject)[1]
+
+    def heading(subject: Subject) -> str:
+        return f"{quantity_in(rated, subject)}: " * (len(quantities) > 1) + dimension(subject)
+
+    def place(figure: Figure) -> tuple[int, int]:
+        subject = figure.subject
+        return quantities.index(quantity_in(rated, subject)), positions.get(dimension(subject), 0)
+
+    in_order = sorted(figures, key=place)
+    if len(systems := {system(each.subject) for each in figures}) == 1:
+        title = f"{title} of {systems.pop()}"
+        return chart_of(title, in_order, dimension, lambda each: quantity_in(rated, each))
+    return chart_of(title + f", {quantities[0]}" * (len(quantities) == 1), in_order, system, heading)
+
+
+def round_charts(result: Result) -> dict[str, Chart]:
+    """The round's charts by name. A grounding study's own, in its `Findings`, replace them."""
+    rated, charts = result.round, {}
+    wanted: dict[str, list[Figure]] = defaultdict(list)
+    for each in result.shown(Measure.SHARE, Measure.MEAN):
+        wanted[NAMES[each.subject.by] + "-means" * (each.subject.option == MEAN)].append(each)
+    for name, figures in wanted.items():
+        by = figures[0].subject.by
+        title = f"{'Means' if figures[0].subject.option == MEAN else 'Shares'} by {by}"
+        charts[name] = (dimensions_chart if by == "dimension" else criteria_chart)(rated, title, figures)
+    wins = result.figures.of(Measure.WIN_RATE)
+    return charts | {"wins": chart_of("Win rates, with a tie as half a win", wins, rivals, quantity)}
+
+
+def main_chart(charts: Mapping[str, Chart]) -> str:
+    """Names the chart that answers the round's question, or returns "" while none has a bar."""
+    return next((name for name in [*ANSWERS, *charts] if name in charts and charts[name].bars), "")
