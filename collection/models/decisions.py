@@ -65,6 +65,8 @@ class Decided(models.TextChoices):
     UPHELD_AND_DROPPED = "upheld_and_dropped", "Upheld, and the work dropped"
     WORK_DROPPED_AGAIN = "work_dropped_again", "Its work was dropped again"
     WORK_RESTORED = "work_restored", "Its work was restored"
+    ROUND_NAMED = "round_named", "Named “{title}”"
+    ROUND_DELETED = "round_deleted", "Deleted"
     OTHER = "other", "{words}"  # A sentence that an earlier release stored, and that has no code.
 
 

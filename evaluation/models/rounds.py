@@ -1,18 +1,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
+from typing import ClassVar
 
 from django.db import models
 from django.db.models.functions import Coalesce
 
 from collection.models import Dialogue, Inference, Question, Response, Roster, Study, Task, Wording
-from collection.models.staging import Staged
+from collection.models.staging import Revealed, Staged
 from evaluation.models.rubrics import MOST_RATERS, NO, RATERS, YES, Criterion, Target
 from evaluation.models.systems import Output
 
 USUAL_CANDIDATES, MOST_CANDIDATES = 50, 1000
 RATING_STAGE = 3
 ROUND_INSTRUCTIONS = "rating"  # A kind of Wording, which is made from a rubric for one round.
+LONGEST_ROUND_NAME = 80
+
+
+class NotDeleted(Revealed["Round"]):
+    def get_queryset(self) -> models.QuerySet["Round"]:
+        return super().get_queryset().filter(deleted=False)
 
 
 class Round(Staged):
@@ -20,6 +28,8 @@ class Round(Staged):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
     number = models.PositiveSmallIntegerField()
+    name = models.CharField(max_length=LONGEST_ROUND_NAME, blank=True)
+    deleted = models.BooleanField(default=False, help_text="It keeps its number and its work, out of sight.")
     rubric = models.CharField(max_length=50)
     criteria = models.JSONField(help_text="Pairs of a key and a question.")
     compares_with_original = models.BooleanField(default=False)
@@ -40,12 +50,38 @@ class Round(Staged):
     )
     instructions = models.ForeignKey(Wording, models.RESTRICT, related_name="+")
 
+    # `study.rounds` follows `objects`, so no list, report or export has a deleted round unless it asks.
+    objects: ClassVar[NotDeleted] = NotDeleted()
+    with_deleted: ClassVar[Revealed["Round"]] = Revealed()
+
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["study", "number"], name="round_number_is_unique")]
 
     def __str__(self) -> str:
-        return f"Round {self.number} ({self.rubric})"
+        return f"Round {self.number} ({self.name or self.rubric})"
+
+    @property
+    def title(self) -> str:
+        return f"Round {self.number}: {self.name}" if self.name else f"Round {self.number}"
+
+    @property
+    def opened_at(self) -> datetime:
+        """A round's instructions are its own, and are stored when it opens."""
+        return self.instructions.created_at
+
+    @property
+    def description(self) -> str:
+        """Tells rounds apart that have no name, by their systems, rubric and date."""
+        parts = [
+            "Qualification" * bool(self.pass_mark),
+            ", ".join(self.systems),
+            self.speaker and f"turns of {self.speaker}",
+            self.split and f"{self.split} split",
+            f"rubric {self.rubric}",
+            f"{self.opened_at.day} {self.opened_at:%b %Y}",
+        ]
+        return " · ".join(filter(None, parts))
 
     @property
     def is_by_turn(self) -> bool:

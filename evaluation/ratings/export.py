@@ -48,7 +48,7 @@ def rating_rows(study: Study) -> Iterator[list[object]]:
             pseudonym(work),
             rating.criterion,
             shown_value(item, rating.answer),
-            "withdrawn" if item.state and work.status == "counted" else work.status,
+            "withdrawn" if (item.state or item.round.deleted) and work.status == "counted" else work.status,
             study.simulated,
             item.turn,
             item.other_system,

@@ -27,7 +27,7 @@ from evaluation.ratings.items import (
 )
 from evaluation.ratings.labels import context_of
 from evaluation.ratings.qualification import review_candidates
-from evaluation.ratings.rounds import is_labelled_in_place, nothing_to_label
+from evaluation.ratings.rounds import is_labelled_in_place, nothing_to_label, save_round
 from evaluation.ratings.samples import drawn_sample, record_sample
 
 USUAL_CONTEXTS = 300  # The paper rated this many.
@@ -73,7 +73,7 @@ class Plan:
             raise ReflectError(
                 "Some of these items were launched meanwhile. Nothing was opened; please try again."
             )
-        self.round.save()
+        save_round(self.round)
         for item in self.items:
             item.task = item.task  # The task has its key only now.
         for item in known:

@@ -78,9 +78,12 @@ def terms_of(rated: Round) -> str:
 
 
 def qualified(roster: Roster, platform_ids: Collection[str]) -> set[str]:
-    """Of these people, those who passed the latest of the roster's rounds that has judged them."""
+    """Of these people, those who passed the latest of the roster's rounds that has judged them.
+
+    Deleting a round takes nobody's pass away.
+    """
     verdicts: dict[str, bool] = {}
-    for rated in Round.objects.filter(roster=roster).order_by("pk"):
+    for rated in Round.with_deleted.filter(roster=roster).order_by("pk"):
         own = attempts(rated, platform_ids)
         workers = Worker.objects.filter(study=rated.study_id, platform_id__in=platform_ids)
         for pk, name, is_excluded in workers.values_list("pk", "platform_id", "excluded"):
@@ -93,7 +96,7 @@ def qualified(roster: Roster, platform_ids: Collection[str]) -> set[str]:
 
 def follow_attempt(assignment: Assignment) -> None:
     """Puts the worker on the round's roster or takes them off, as their work now stands."""
-    rounds = Round.objects.filter(study=assignment.task.study_id, number=assignment.task.round or 0)
+    rounds = Round.with_deleted.filter(study=assignment.task.study_id, number=assignment.task.round or 0)
     if (rated := rounds.exclude(roster=None).first()) and rated.roster:
         name = assignment.worker.platform_id
         if qualified(rated.roster, [name]):

@@ -55,13 +55,25 @@ def save_round(rated: Round) -> None:
         raise ReflectError(f"Nothing was done, because round {rated.number} was just opened. Try again.")
     if rated.instructions.pk is None:
         rated.instructions.save()
-    rated.save()
+    if rated.pk is None:
+        rated.save()
+    # Planning changes only these. Writing every column would undo a naming or a deletion since then.
+    elif not Round.objects.filter(pk=rated.pk).update(systems=rated.systems, raters=rated.raters):
+        raise was_deleted(rated)
 
 
-def find_round(study: Study, number: int) -> Round:
-    if rated := study.rounds.filter(number=number).first():
-        return rated
-    raise ReflectError(f"{study.name} has no round {number}.", code="no_round")
+def find_round(study: Study, number: int, *, even_deleted: bool = False) -> Round:
+    rated = Round.with_deleted.filter(study=study, number=number).first()
+    if rated is None:
+        raise ReflectError(f"{study.name} has no round {number}.", code="no_round")
+    if rated.deleted and not even_deleted:
+        raise was_deleted(rated)
+    rated.study = study
+    return rated
+
+
+def was_deleted(rated: Round) -> ReflectError:
+    return ReflectError(f"{rated} is deleted. Restore it first.", code="deleted_round")
 
 
 def latest_rounds(study: Study, rubric: Rubric) -> Iterator[Round]:

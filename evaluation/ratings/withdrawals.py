@@ -34,7 +34,7 @@ def withdraw_contexts(tasks: QuerySet[Task], state: str = Item.State.OUT) -> Non
 
 
 def follow_the_data_set(study_id: int) -> None:
-    for rated in Round.objects.filter(study=study_id).select_related("study"):
+    for rated in Round.with_deleted.filter(study=study_id).select_related("study"):
         if REFLECT not in rated.systems:
             continue
         with transaction.atomic():

@@ -7,6 +7,7 @@ from reflect_site.actions import (
     loading,
     pay,
     rating,
+    rounds,
     runs,
     studies,
     visits,
@@ -16,6 +17,6 @@ from reflect_site.actions.base import Action
 
 ACTIONS: dict[str, type[Action]] = {
     action.named(): action
-    for module in (loading, studies, launching, batches, pay, visits, workers, rating, labels, runs)
+    for module in (loading, studies, launching, batches, pay, visits, workers, rating, rounds, labels, runs)
     for action in module.ACTIONS
 }

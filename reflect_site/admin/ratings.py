@@ -37,6 +37,12 @@ def ratings_page(request: HttpRequest, study: Study) -> HttpResponse:
 
 @study_view("view_study")
 @require_safe
+def round_page(request: HttpRequest, study: Study, number: int) -> HttpResponse:
+    return redirect(f"{reverse('admin:study_ratings', args=[study.pk])}?round={number}")
+
+
+@study_view("view_study")
+@require_safe
 def chart(request: HttpRequest, study: Study, number: int, name: str) -> HttpResponseBase:
     """Gives the chart that the Ratings page shows, or that page while it waits for a newer one."""
     figures = Figures(study, may_ask=False)
@@ -51,6 +57,9 @@ def chart(request: HttpRequest, study: Study, number: int, name: str) -> HttpRes
 
 ROUTES = {
     "ratings": ("ratings/", ratings_page),
-    "read": ("ratings/<int:number>/", read_page),
+    "round": ("ratings/<int:number>/", round_page),
+    "measures": ("ratings/measures/", ratings_page),
+    "qualification": ("ratings/qualification/", ratings_page),
+    "read": ("ratings/<int:number>/read/", read_page),
     "ratings_chart": ("ratings/<int:number>/<slug:name>.svg", chart),
 }

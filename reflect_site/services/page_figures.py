@@ -78,7 +78,7 @@ class RoundResults:
 
 
 def count_round(study: Study, number: int) -> RoundResults:
-    view = view_of(find_round(study, number))
+    view = view_of(find_round(study, number, even_deleted=True))
     charts: dict[str, str] = dict(view.charts)
     return RoundResults(
         view.notes, view.tables, charts, view.models_to_compare, view.lists, view.runs_to_finish
@@ -92,7 +92,7 @@ class ReadingList:
 
 
 def list_items(study: Study, number: int, show: str, model: str) -> ReadingList:
-    view, by_dialogue = RoundView(find_round(study, number)), defaultdict(list)
+    view, by_dialogue = RoundView(find_round(study, number, even_deleted=True)), defaultdict(list)
     heading, wanted = view.items_to_read(show, model)
     for pk in wanted:
         by_dialogue[view.labels.items[pk].dialogue].append(pk)
@@ -104,7 +104,7 @@ def has_many_tasks(study: Study) -> bool:
 
 
 def has_many_labels(study: Study, number: int, *_: str) -> bool:
-    rated = find_round(study, number)
+    rated = find_round(study, number, even_deleted=True)
     given = [Label.objects.filter(rater__round=rated), Rating.objects.filter(item__round=rated)]
     return are_more_than(MOST_ITEMS, Item.objects.filter(round=rated)) or are_more_than(MOST_LABELS, *given)
 
