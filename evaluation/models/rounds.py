@@ -16,6 +16,9 @@ USUAL_CANDIDATES, MOST_CANDIDATES = 50, 1000
 RATING_STAGE = 3
 ROUND_INSTRUCTIONS = "rating"  # A kind of Wording, which is made from a rubric for one round.
 LONGEST_ROUND_NAME = 80
+# Each says how a turn responds to the one before it.
+GROUNDING_ACTS = {"next_turn", "follow_up", "acknowledgment", "clarification", "overresponse"}
+GROUNDING_ACTS |= {"reformulation", "repair", "restart"}
 
 
 class NotDeleted(Revealed["Round"]):
@@ -86,6 +89,10 @@ class Round(Staged):
     @property
     def is_by_turn(self) -> bool:
         return self.target == Target.TURN or bool(self.speaker)
+
+    @property
+    def has_the_acts(self) -> bool:
+        return {key for key, _ in self.criteria} >= GROUNDING_ACTS
 
     @property
     def most_raters(self) -> int:
