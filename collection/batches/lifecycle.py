@@ -186,6 +186,8 @@ def pause_batch(batch: Batch, *, actor: User | None) -> None:
 @transaction.atomic
 def resume_batch(batch: Batch, *, actor: User | None) -> None:
     """Ends a pause or a stop. A closed batch that had stopped stays closed, and goes on paying."""
+    if batch.state == "draft":
+        raise ReflectError(f"{batch} is not paused, but unpublished. Publish it.")
     was_stopped = PlatformState.objects.filter(batch=batch).exclude(stop_reason="").exists()
     stays_closed = was_stopped and batch.status == Batch.Status.CLOSED
     change_status(batch, Batch.Status.CLOSED if stays_closed else Batch.Status.OPEN, Decided.RESUMED, actor)
@@ -201,9 +203,8 @@ def publish_batch(batch: Batch, *, actor: User | None) -> None:
     running = PlatformState.objects.exclude(batch__status=Batch.Status.CLOSED)
     if not running.filter(batch=batch, is_draft=True).update(is_draft=False):
         raise ReflectError(f"{batch} is not waiting to be published.")
-    batch.refresh_from_db()
+    change_status(batch, Batch.Status.OPEN, Decided.RESUMED, actor)
     audit.record(study, batch, Decided.PUBLISHED, actor=actor)
-    wake(batch)
 
 
 @transaction.atomic

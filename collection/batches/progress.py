@@ -31,6 +31,9 @@ class BatchProgress:
     problem: str
     to_go: int = 0  # The assignments that can still come as things stand.
     invite_only: bool = False
+    number: int = 0  # Within the study, as pages give it.
+    is_draft: bool = False
+    platform_url: str = ""
 
 
 def is_finished() -> Q:
@@ -82,6 +85,9 @@ def batch_progress(study: Study) -> list[BatchProgress]:
                 platform_id=batch.platform_id,
                 to_go=held + on_offer + fed * places if batch.state == Batch.Status.OPEN else 0,
                 invite_only=batch.terms.invite_only,
+                number=batch.number,
+                is_draft=batch.is_draft,
+                platform_url=batch.platform_id and batch.channel_traits.page_url.format(batch.platform_id),
                 problem=OVER_BUDGET if batch.pk in lack_money and not batch.stop_reason else batch.problem,
             )
         )

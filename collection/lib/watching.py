@@ -33,6 +33,8 @@ class Watcher:
 
     def __init__(self) -> None:
         self.notes: list[Note] = []
+        self.job_id: int | None = None  # Of the job that the work runs as.
+        self.cost: tuple[int, str] | None = None  # The cents and currency of a model's calls, if priced.
 
     def note(self, text: str, code: str) -> None:
         self.tell(Note(text, code))

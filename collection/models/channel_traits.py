@@ -14,6 +14,7 @@ class ChannelTraits:
     """The defaults are a plain link's."""
 
     label: str
+    page_url = ""  # The researcher's page of a batch on the platform, with {} for its id there.
     # A background job keeps a platform in step with the batch, which has a `PlatformState` and no link.
     is_published = False
     # The channel recruits each worker for a whole visit, under its own id, and their clock runs.

@@ -37,6 +37,7 @@ class Job(models.Model):
     USE_THE_SENTENCE_MODEL = [Kind.SELECTION, Kind.FLAGS]
     READ_A_FILE = [Kind.UPLOAD, Kind.LOAD_LABELS, Kind.LOAD_SYSTEM]
     MOST_CALLS = "confirmed_calls"  # The key, among a run's arguments, of the calls that a person agreed to.
+    RAN_DIRECTLY = "ran_directly"  # The key, in its result, of a run that a command or a script made itself.
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=20, choices=Kind)
@@ -47,6 +48,7 @@ class Job(models.Model):
     attempts = models.PositiveSmallIntegerField(default=0, help_text="Starts since it last made progress.")
     outcome = models.TextField(blank=True)
     error = models.TextField(blank=True)
+    result = models.JSONField(default=dict, blank=True, help_text="What pages need of its outcome, as data.")
     actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -69,7 +71,8 @@ class Job(models.Model):
     @property
     def can_restart(self) -> bool:
         """Whether the job can be started again. A refused file is read anew only when its options change."""
-        return self.state in self.STOPPED and self.kind not in self.READ_A_FILE
+        is_ours = self.kind not in self.READ_A_FILE and self.RAN_DIRECTLY not in self.result
+        return is_ours and self.state in self.STOPPED
 
 
 class KeptFile(models.Model):

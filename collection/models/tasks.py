@@ -1,7 +1,8 @@
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import F, Max, Q
 from django.db.models.functions import Coalesce
 
 from collection.lib.money import format_money
@@ -14,6 +15,8 @@ from collection.models.terms import Terms, TermsField
 
 UNFINISHED = Q(counted__lt=F("places"), withdrawn=False)
 SEEN = Q(assignments__isnull=False) | Q(hits__isnull=False)  # Anyone can preview a published HIT.
+# Pages name a batch by its number in its study. Elsewhere it goes by its id, which `--batch` takes.
+ON_A_PAGE = ContextVar("on_a_page", default=False)
 
 
 class TaskKind(NamedTuple):
@@ -52,6 +55,7 @@ class Batch(Remembering, models.Model):
         CLOSED = "closed"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="batches")
+    number = models.PositiveIntegerField(editable=False, help_text="Within its study, from 1.")
     stage = models.PositiveSmallIntegerField(choices=stage_choices)
     round = models.PositiveSmallIntegerField(
         null=True, blank=True, help_text="The rating round that it offers."
@@ -107,11 +111,17 @@ class Batch(Remembering, models.Model):
     class Meta:
         verbose_name_plural = "batches"
         constraints = [
-            models.CheckConstraint(condition=Q(room__lte=F("capacity")), name="room_fits_capacity")
+            models.CheckConstraint(condition=Q(room__lte=F("capacity")), name="room_fits_capacity"),
+            models.UniqueConstraint(fields=["study", "number"], name="batch_number_is_unique"),
         ]
 
     def __str__(self) -> str:
-        return f"Batch {self.pk} ({self.label}, {self.source})"
+        return f"Batch {self.number if ON_A_PAGE.get() else self.pk} ({self.label}, {self.source})"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.number is None:
+            self.number = self.study.batches.aggregate(last=Max("number", default=0))["last"] + 1
+        super().save(*args, **kwargs)
 
     @property
     def kind(self) -> TaskKind:
@@ -157,11 +167,14 @@ class Batch(Remembering, models.Model):
         return self.platform_state.platform_id if self.channel_traits.is_published else ""
 
     @property
+    def is_draft(self) -> bool:
+        return self.channel_traits.is_published and self.platform_state.is_draft
+
+    @property
     def state(self) -> str:
         if self.stop_reason and self.status != self.Status.CLOSED:
             return "stopped"
-        is_draft = self.channel_traits.is_published and self.platform_state.is_draft
-        return "draft" if is_draft and self.status == self.Status.OPEN else self.status
+        return "draft" if self.is_draft and self.status == self.Status.OPEN else self.status
 
     @property
     def tasks_per_unit(self) -> int:

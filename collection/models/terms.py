@@ -13,6 +13,7 @@ from django.utils.text import capfirst
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import Amount, Commas, Ids, Input, Lines, checked, option
 from collection.lib.money import parse_cents
+from collection.lib.placeholders import refuse_placeholders
 from collection.models.channel_traits import LINK, TRAITS
 
 DEVICES = ("desktop", "tablet", "mobile")
@@ -34,7 +35,7 @@ def web_address(url: str) -> str:
             URLValidator(["http", "https"])(url)
     except ValidationError as error:
         raise ReflectError("Enter a valid URL.") from error
-    return url
+    return refuse_placeholders(url, ["worker"])
 
 
 def known_devices(given: tuple[str, ...]) -> tuple[str, ...]:
@@ -69,6 +70,8 @@ class CommonTerms(Input):
 
 
 class StageTerms(Input):
+    heading = "Only a part of the work"
+
     fill_gaps: bool = option(False, "ask only for what filtering left missing", label="Fill the gaps")
     judgments_only: bool = option(False, "in Stage 2, ask for votes and no replies")
 

@@ -232,9 +232,9 @@ class Stage(StageTraits):
         gap_tasks = Task.objects.filter(ASKS_FOR_INFERENCES, study=kind.study_id, gap_number__gt=0)
         return gap_tasks.filter(~Exists(follower), dialogue__withdrawn=False)
 
-    def example_form(self, task: Task) -> TaskForm:
+    def example_form(self, batch: Batch, task: Task, data: Mapping[str, Any] | None = None) -> TaskForm:
         """Returns the form for an unsaved example task, as previews show it."""
-        return self.form_class(task)
+        return self.form_in(batch)(task, data)
 
     def places(self, study: Study) -> int:
         """Returns how many different workers each task wants."""

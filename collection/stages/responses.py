@@ -161,7 +161,7 @@ class ResponseStage(Stage):
         "response": gettext_lazy("Your reply for question"),
     }
 
-    def form_in(self, batch: Batch) -> type[TaskForm]:
+    def form_in(self, batch: Batch) -> type[ResponseForm]:
         return JudgmentForm if batch.terms.judgments_only else ResponseForm
 
     def planted_percent(self, study: Study, round_number: int | None) -> int:
@@ -176,8 +176,8 @@ class ResponseStage(Stage):
         rows = votes.values_list("assignment", "inference", "plausible")
         return (Choice(pk, inference, str(plausible)) for pk, inference, plausible in rows)
 
-    def example_form(self, task: Task) -> TaskForm:
-        form = ResponseForm(task)
+    def example_form(self, batch: Batch, task: Task, data: Mapping[str, Any] | None = None) -> TaskForm:
+        form = self.form_in(batch)(task, data)
         form.items = [
             form.add_item(Inference(question=question, text=_("(Another worker's answer stands here.)")))
             for question in task.study.questions.all()

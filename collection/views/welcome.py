@@ -66,6 +66,7 @@ def welcome_page(
     address: str,
     *,
     preview: bool = False,
+    trial: str = "",
     worker: Worker | None = None,
     guest_token: str = "",
 ) -> HttpResponse:
@@ -75,6 +76,7 @@ def welcome_page(
         form=form,
         address=address,
         preview=preview,
+        trial=trial,
         worker=worker,
         guest_token=guest_token,
         consent=latest_wording(batch.study_id, Wording.Kind.CONSENT)[0],

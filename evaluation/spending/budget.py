@@ -139,6 +139,8 @@ class Budget:
         except KeyboardInterrupt:
             watcher.note(self.bill(), "cost")
             raise
+        finally:
+            watcher.cost = (ceil(self.cost()), self.currency)
         used = sum(map(counted, self.rows), Usage())
         data = {"total_cents": ceil(self.cost()), "currency": self.currency}
         data |= {"prompt_tokens": used.prompt, "reply_tokens": used.reply}

@@ -20,16 +20,22 @@ def funnel(study: Study, status: Status) -> list[Bar]:
     ready, inferences, checks = status.base_turns.selected, status.inferences, status.spot_checks
     steps = [
         ("Dialogues", ready, status.dialogues, "loaded"),
-        ("Inferences", inferences.total, ready * study.questions.count(), "possible"),
+        ("Inferences", inferences.total, ready * study.questions.count(), "wanted"),
         ("Kept", inferences.kept, inferences.total, "written"),
-        ("Responses", status.responses, inferences.kept * study.votes_required, "possible"),
+        ("Responses", status.responses, inferences.kept * study.votes_required, "wanted"),
         ("Checked", checks.done, checks.sampled, "drawn"),
     ]
-    return [Bar(label, value, whole, f"{value:,} of {whole:,} {what}") for label, value, whole, what in steps]
+    return [
+        # Filled gaps and loaded work can give more than was first asked for.
+        Bar(label, value, whole, f"{value:,} of {whole:,} {what}")
+        if value <= whole
+        else Bar(label, value, value, f"{value:,}, with {value - whole:,} extra")
+        for label, value, whole, what in steps
+    ]
 
 
 def objections(study: Study, tallies: list[Tally] | None = None) -> list[Bar]:
-    """On one scale, which is wide enough that a few objections don't look like many."""
+    """Each dimension's objections, out of its votes."""
     against, votes = Counter[int](), Counter[int]()
     for each in vote_tallies(study) if tallies is None else tallies:
         against[each.question] += each.no * each.inferences
@@ -37,7 +43,4 @@ def objections(study: Study, tallies: list[Tally] | None = None) -> list[Bar]:
     rows = [
         (each.dimension, against[each.pk], votes[each.pk]) for each in study.questions.all() if votes[each.pk]
     ]
-    scale = max([250, *(1000 * no // total for _, no, total in rows)])
-    return [
-        Bar(name, 1000 * no // total, scale, f"{no / total:.1%} of {total:,}") for name, no, total in rows
-    ]
+    return [Bar(name, no, total, f"{no / total:.1%} of {total:,}") for name, no, total in rows]

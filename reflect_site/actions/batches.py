@@ -22,7 +22,7 @@ class BatchAction(StudyAction):
     fitting: ClassVar[str] = "running"
 
     stage: int | None = option(None, "only this stage's batches", ge=1, le=9)
-    batch: int | None = option(None, "only the batch with this number", ge=1, le=10**9)
+    batch: int | None = option(None, "only the batch with this id, as status prints it", ge=1, le=10**9)
 
     def acts_on(self) -> list[Model]:
         named = {key: value for key, value in {"stage": self.stage, "pk": self.batch}.items() if value}
@@ -53,7 +53,10 @@ class Resume(BatchAction):
     """Go on after a pause, or after mending what stopped a batch."""
 
     change = resume_batch
-    fits = RUNNING | Q(platform_state__stop_reason__gt="")  # A closed batch may have stopped paying.
+    # A closed batch may have stopped paying.
+    fits = (RUNNING & ~Q(status=Batch.Status.OPEN, platform_state__is_draft=True)) | Q(
+        platform_state__stop_reason__gt=""
+    )
 
 
 class Close(BatchAction):

@@ -1,6 +1,6 @@
 """What `launch` and `rate` share: the terms, the quote, its questions, and opening what was quoted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.conf import settings
@@ -136,6 +136,12 @@ class Opening(StudyAction, ChannelTerms):
             line for pair in zip(batches, opened, strict=True) for line in announcement(*pair)
         )
         return Outcome(summary, data, [note for each in batches for note in next_steps(each)])
+
+    def start(self, plan: Plan[Quoted], watcher: Watcher) -> Outcome:
+        """Leaves the shared links out of the summary, since the next page has each with its Copy button."""
+        outcome = self.apply(plan, watcher)
+        links = {each["url"] for each in outcome.data["batches"]}
+        return replace(outcome, summary="\n".join(x for x in outcome.summary.splitlines() if x not in links))
 
 
 def announcement(batch: Batch, opened: dict[str, Any]) -> list[str]:

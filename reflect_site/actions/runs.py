@@ -17,6 +17,7 @@ from evaluation.labelling.label import plan_labelling
 from evaluation.labelling.scope import LabelOptions
 from evaluation.llm.planned import PlannedRun
 from reflect_site.actions.base import COST, Actor, Plan, Question, StudyAction
+from reflect_site.services.run_log import logged
 
 
 class Run(StudyAction):
@@ -42,12 +43,16 @@ class Run(StudyAction):
         )
 
     def apply(self, plan: Plan[PlannedRun], watcher: Watcher) -> Outcome:
-        return plan.subject.work(watcher)
+        run = Job(study=self.found(), kind=self.named(), arguments=self.arguments(plan), actor=plan.actor)
+        return logged(run, plan.subject.work, watcher)
+
+    def arguments(self, plan: Plan[PlannedRun]) -> dict[str, Any]:
+        given = self.model_dump(mode="json", exclude={"study"}, exclude_defaults=True)
+        return given | {Job.MOST_CALLS: plan.subject.calls}
 
     def start(self, plan: Plan[PlannedRun], watcher: Watcher) -> Outcome:
         """Leaves a job that may make no more calls than were shown, unless the same run is unfinished."""
-        study, given = self.found(), self.model_dump(mode="json", exclude={"study"}, exclude_defaults=True)
-        given[Job.MOST_CALLS] = plan.subject.calls
+        study, given = self.found(), self.arguments(plan)
         unfinished = study.jobs.filter(kind=self.named(), state__in=Job.UNFINISHED)
         same = (job for job in unfinished if job.arguments | {Job.MOST_CALLS: plan.subject.calls} == given)
         job = next(same, None) or study.jobs.create(kind=self.named(), arguments=given, actor=plan.actor)

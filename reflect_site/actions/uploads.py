@@ -1,10 +1,12 @@
 """Files that come through the admin, and are checked or loaded by a job."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from collection.db.kept_files import drop_files, file_of, give_to, keep_file
 from collection.lib.errors import ReflectError
@@ -20,6 +22,7 @@ from reflect_site.actions.loading import Load
 from reflect_site.actions.remedies import as_field, worded
 
 MOST_FIELDS_OFFERED = 200
+REFUSAL_SHOWN_FOR = timedelta(days=1)
 NO_FIELDS = [""]  # A file without names is kept too, to be read with other options.
 PREVIEWED = ["public_id", "speaker", "speakers", "responder", "turns", "base_turn"]
 
@@ -45,50 +48,57 @@ def forget_files(uploads: QuerySet[Upload]) -> None:
     uploads.update(fields=[], preview=[])
 
 
-def accept_upload(action: Load, *, dry_run: bool, actor: Actor) -> None:
+def open_uploads(study: Study) -> QuerySet[Upload]:
+    """Finds the files that wait for a person: those that are only checked, and those refused lately."""
+    is_refused = Q(job__state=Job.State.FAILED, job__created_at__gt=timezone.now() - REFUSAL_SHOWN_FOR)
+    uploads = study.uploads.filter(Q(dry_run=True) | is_refused).exclude(job__state=Job.State.CANCELLED)
+    return uploads.select_related("job").order_by("pk")
+
+
+@transaction.atomic
+def discard_uploads(study: Study, **which: int) -> None:
+    """Puts aside files that were only checked, or were refused."""
+    uploads = study.uploads.filter(Q(dry_run=True) | Q(job__state=Job.State.FAILED), **which)
+    forget_files(uploads)
+    study.jobs.filter(upload__in=uploads.filter(dry_run=True)).delete()
+    study.jobs.filter(upload__in=uploads).update(state=Job.State.CANCELLED)
+
+
+def accept_upload(action: Load, *, dry_run: bool, actor: Actor) -> Upload:
     study = action.found()
     action.reading()
     kept = keep_source(study, action.source)
     with transaction.atomic():
-        forget_files(study.uploads.filter(Q(dry_run=True) | Q(job__state=Job.State.FAILED)))
-        study.jobs.filter(upload__dry_run=True).delete()
+        discard_uploads(study)
         give_to(job := study.jobs.create(kind=Job.Kind.UPLOAD, actor=actor), kept)
-        study.uploads.create(
+        return study.uploads.create(
             job=job, name=action.source.name, options=options_to_keep(action), dry_run=dry_run
         )
 
 
 @transaction.atomic
-def confirm_upload(study: Study, upload_id: int | None = None, changes: dict[str, Any] | None = None) -> bool:
-    """Stores the file whose dry run has ended well.
+def confirm_upload(study: Study, upload_id: int, changes: dict[str, Any], rule: str = "") -> Upload | None:
+    """Stores the file whose dry run has ended well, with this rule for the base turns that it lacks.
 
-    Given changes to the dry run's options, it checks the file with those instead, and returns False.
+    If `changes` differ from the dry run's options, it checks the file with those instead, and returns None.
     """
-    checked = study.uploads.filter(dry_run=True, job__state=Job.State.DONE)
-    if (upload := (checked.filter(pk=upload_id) if upload_id else checked).first()) is None:
+    if not (upload := study.uploads.filter(pk=upload_id, dry_run=True, job__state=Job.State.DONE).first()):
         raise ReflectError(
             "Nothing was stored: that file has been stored, or another has been checked since."
         )
-    if changes and action_for(upload, **changes).reading().differs_from(action_for(upload).reading()):
+    if action_for(upload, **changes).reading().differs_from(action_for(upload).reading()):
         check_again(study, upload.pk, changes)
-        return False
-    study.uploads.filter(pk=upload.pk).update(dry_run=False)
+        return None
+    options = options_to_keep(action_for(upload, base_turn=rule)) if rule else upload.options
+    study.uploads.filter(pk=upload.pk).update(dry_run=False, options=options)
     restart(study.jobs.filter(upload=upload))
-    return True
+    return upload
 
 
 def mappable_upload(study: Study) -> Upload | None:
-    """The latest file, if it was checked or refused. It is kept so that it can be read with other options."""
-    upload = study.uploads.select_related("job").last()
-    return (
-        upload
-        if upload
-        and upload.fields
-        and upload.job
-        and (upload.dry_run or upload.failed)
-        and upload.job.state != Job.State.CANCELLED
-        else None
-    )
+    """The latest open file, if it is kept so that it can be read with other options."""
+    upload = open_uploads(study).last()
+    return upload if upload and upload.fields else None
 
 
 @transaction.atomic
@@ -126,10 +136,15 @@ def read_upload(job: Job, watcher: Watcher) -> str:
         if error.code == "same_ids":  # The file was read well, so menus of its fields would mislead.
             Upload.objects.filter(pk=upload.pk).update(fields=[])
         raise ReflectError(worded(error.note, Load, as_field), code=error.code) from error
-    outcome = "\n".join([loaded.summary, *(worded(note, Load, as_field) for note in loaded.notes)])
+    # The page itself offers a rule for missing base turns.
+    notes = [
+        each.text if each.code == "no_base_turn" else worded(each, Load, as_field) for each in loaded.notes
+    ]
+    outcome = "\n".join([loaded.summary, *notes])
     with transaction.atomic():
         # The job ends in this transaction, so that a crash can't leave it due without its file.
-        Job.objects.filter(pk=job.pk).update(state=Job.State.DONE, outcome=outcome)
+        codes = {"notes": [note.code for note in loaded.notes]}
+        Job.objects.filter(pk=job.pk).update(state=Job.State.DONE, outcome=outcome, result=codes)
         if upload.dry_run:
             show_first(upload, loaded.first)
         else:

@@ -19,6 +19,7 @@ from reflect_site.actions import (
     launching,
     pay,
     rating,
+    rounds,
     runs,
     studies,
     visits,
@@ -28,19 +29,23 @@ from reflect_site.actions.base import Action, StudyAction, require
 from reflect_site.actions.callers import Unconfirmed
 from reflect_site.admin.input_forms import InputForm
 from reflect_site.admin.page_caller import SENT_BEFORE, Page, to_confirm
+from reflect_site.admin.tabs import address_of
+from reflect_site.admin.terms import terms_in
 
-JOBS_SHOWN = 10
-# The Dialogues page has these actions' forms, since it follows their jobs.
+# These actions have pages of their own under Dialogues, which follow their jobs.
 ON_THE_DIALOGUES_PAGE = {"load", "select"}
 # Other pages have buttons for these actions. A refusal goes back there, since nothing typed can be lost.
 BY_BUTTON = (batches.BatchAction, studies.Archive, pay.Owed)
 WITH_A_PAGE_OF_THEIR_OWN = (workers.WorkerAction, visits.VisitAction, workers.Roster)
-BUTTONS = {"roster": "Save", "rubric": "Save", "owed": "Go on"}  # Any other action's name is a verb.
+# Any other action's name is a verb.
+BUTTONS = {"roster": "Save", "rubric": "Save", "owed": "Go on", "load_system": "Upload"}
 TABS: dict[tuple[type[Action], ...], str] = {
     (launching.Launch,): "launch",
     (runs.Run,): "runs",
-    (rating.Rate, labels.LoadLabels, labels.LoadSystem): "ratings",
-    (pay.Owed, pay.FairPay): "fair_pay",
+    (rating.Rate, rounds.RoundAction, labels.LoadLabels, labels.LoadSystem): "ratings",
+    (pay.Owed, pay.FairPay, visits.VisitAction): "fair_pay",
+    (studies.Withdraw,): "dialogues",
+    (workers.WorkerAction,): "workers",
     (studies.Apply, studies.Copy, studies.Archive, studies.Delete): "settings",
 }
 
@@ -55,11 +60,13 @@ def page_after(
         return redirect("admin:study_dialogues", Study.objects.get(name=action.name).pk)
     if study is None or not Study.objects.filter(pk=study.pk).exists():
         return redirect("admin:evaluation_rubric_changelist" if kind is labels.Rubric else "admin:index")
-    if issubclass(kind, runs.Run):
-        return redirect("admin:study_action", study.pk, kind.named())
-    pages = {"fair_pay": "study_fair_pay", "ratings": "study_ratings", "settings": "collection_study_change"}
-    page = "study_overview" if kind is rating.Rate else pages.get(tab_of(kind), "study_overview")
-    return redirect(f"admin:{page}", study.pk)
+    if isinstance(action, rounds.RoundAction) and study.rounds.filter(number=action.round).exists():
+        return redirect("admin:study_round", study.pk, action.round)
+    if kind is labels.LoadSystem and not study.jobs.filter(kind=kind.named(), state__in=Job.UNFINISHED):
+        return redirect("admin:study_measures", study.pk)
+    # A launch leads to the dashboard, whose first panel has the workers' links.
+    tab = tab_of(kind) if tab_of(kind) not in {"", "launch"} else "overview"
+    return redirect(address_of(tab, study))
 
 
 def tab_of(kind: type[Action]) -> str:
@@ -83,7 +90,7 @@ def action_page(request: HttpRequest, name: str, pk: int | None = None) -> HttpR
     require(actor(request), kind.permission)
     if issubclass(kind, BY_BUTTON) and hasattr(request, "typed"):
         return page_after(kind, study)
-    form = form_for(request, InputForm, model=kind, initial=request.GET.dict())
+    form = form_for(request, InputForm, model=kind, study=study, initial=request.GET.dict())
     page, shown = Page(request), {}
     if form.is_valid():
         try:
@@ -103,10 +110,6 @@ def action_page(request: HttpRequest, name: str, pk: int | None = None) -> HttpR
                 messages.error(request, str(error))
                 return page_after(kind, study)
             form.refuse(error)
-    if study and issubclass(kind, runs.Run):
-        jobs = list(study.jobs.filter(kind__in=runs.RUNS).order_by("-pk")[:JOBS_SHOWN])
-        kinds = [(each, Job.Kind(each).label) for each in runs.RUNS]
-        shown |= {"kinds": kinds, "jobs": jobs, "is_busy": any(job.is_unfinished for job in jobs)}
     return admin_page(
         admin.site.get_model_admin(Study),
         request,
@@ -119,6 +122,7 @@ def action_page(request: HttpRequest, name: str, pk: int | None = None) -> HttpR
         help=kind.__doc__,
         has_estimate="dry_run" in kind.switches,
         form=form,
+        terms=terms_in([kind.__doc__, *form.texts(), page.plan and page.plan.facts]),
         token=request.POST.get("token") or new_key(),
         **shown,
     )
@@ -127,7 +131,7 @@ def action_page(request: HttpRequest, name: str, pk: int | None = None) -> HttpR
 def subjects(request: HttpRequest, name: str, pk: int | None = None) -> list[Model]:
     """The rows that the posted form acts on. A form that can't be read is refused later."""
     kind, study = addressed(name, pk)
-    form = InputForm(request.POST, request.FILES, model=kind)
+    form = InputForm(request.POST, request.FILES, model=kind, study=study)
     try:
         return action_in(form, kind, study).acts_on() if form.is_valid() else []
     except ReflectError:

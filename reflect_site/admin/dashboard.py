@@ -1,4 +1,6 @@
-"""One page for the whole study. Its number of queries doesn't grow with the data."""
+"""The pages that sum a study up. Their number of queries doesn't grow with the data."""
+
+from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
@@ -12,11 +14,14 @@ from collection.db.kept_files import unexpired
 from collection.models import Assignment, Job, Study
 from quality.export.caveats import caveats
 from quality.flags.limits import flag_limits
-from reflect_site.admin.needs import waiting_for_a_person
+from quality.models import ReviewedResponse
+from reflect_site.admin.needs import queues, waiting_for_a_person
 from reflect_site.admin.pages import figures_for, study_page, study_view
 from reflect_site.health import run_checks
 from reflect_site.services.page_figures import OVERVIEW
 from reflect_site.services.stalls import stalls
+
+ENDED = {"closed", "finished"}
 
 
 @study_view("view_study")
@@ -34,7 +39,8 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         status=counted and counted.status,
         stalls=stalls(study, counted.status.held_for_review if counted else 0),
         jobs=study.jobs.filter(state__in=Job.UNFINISHED).exclude(kind=Job.Kind.FIGURES),
-        batches=batches,
+        running=[each for each in batches if each.status not in ENDED],
+        ended=[each for each in batches if each.status in ENDED],
         spending=money,
         spent=money.paid_cents + money.fees_cents,
         remaining=remaining,
@@ -42,11 +48,37 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         needs=waiting_for_a_person(request, study, money, counted.status if counted else None),
         comments=commented.select_related("worker").order_by("-pk"),
         flag_limits=flag_limits(study),
+    )
+
+
+@study_view("view_study")
+@require_safe
+def review_page(request: HttpRequest, study: Study) -> HttpResponse:
+    counted = (figures := figures_for(request, study)).get(OVERVIEW)
+    responses: Any = admin.site.get_model_admin(ReviewedResponse)
+    return study_page(
+        request,
+        study,
+        "review",
+        figures=figures,
+        queues=queues(request, study, counted.status if counted else None),
+        responses_filter=f"{responses.study_path}__id__exact",
+    )
+
+
+@study_view("view_study")
+@require_safe
+def exports_page(request: HttpRequest, study: Study) -> HttpResponse:
+    counted = (figures := figures_for(request, study)).get(OVERVIEW)
+    prepared = unexpired().filter(study=study, job__kind=Job.Kind.DOWNLOAD).select_related("job")
+    return study_page(
+        request,
+        study,
+        "exports",
+        figures=figures,
+        status=counted and counted.status,
         caveats=[*counted.omitted, *caveats(counted.status, "reflect")] if counted else [],
-        prepared=unexpired()
-        .filter(study=study, job__kind=Job.Kind.DOWNLOAD)
-        .select_related("job")
-        .order_by("-pk"),
+        prepared=prepared.order_by("-pk"),
     )
 
 

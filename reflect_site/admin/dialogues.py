@@ -1,132 +1,131 @@
-"""Uploading dialogues and steering selection. The work itself is done in the background."""
+"""A study's dialogues with their progress, the files that they came from, and how base turns are picked."""
 
+import json
+from collections import defaultdict
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, Exists, Manager, OuterRef
+from django.core.paginator import Paginator
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum, TextField
+from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
 
 from collection.admin.base import actor, telling_refusals
 from collection.admin.forms import form_for
 from collection.batches.removal import delete_upload
 from collection.lib.errors import ReflectError
-from collection.models import Dialogue, Job, Study, Upload
-from collection.studies.jobs import cancel_job, restart_job
-from quality.reports.status import base_turn_counts
-from reflect_site.actions.loading import Load, Select
-from reflect_site.actions.runs import RUNS
-from reflect_site.actions.uploads import accept_upload, check_again, confirm_upload, mappable_upload
+from collection.models import Dialogue, Job, Study, Task, Upload
+from collection.models.stages import cohort_choices
+from reflect_site.actions.loading import Select
+from reflect_site.actions.uploads import open_uploads
 from reflect_site.admin.input_forms import InputForm
 from reflect_site.admin.page_caller import Page
-from reflect_site.admin.pages import study_page, study_view
-from reflect_site.admin.upload_forms import MappingForm
+from reflect_site.admin.pages import as_key, posted_key, study_page, study_view
+from reflect_site.admin.upload_forms import RuleForm
 
-UPLOADS_SHOWN = 10
+DIALOGUES_A_PAGE = 20
+FILES_SHOWN = 20
+IN_USE = Q(withdrawn=False)
+VIEWS = {
+    "all": ("All", Q()),
+    "ready": ("Ready", IN_USE & Q(awaits_selection=False, base_turn__isnull=False)),
+    "waiting": ("Being picked", IN_USE & Q(awaits_selection=True)),
+    "skipped": ("No base turn", IN_USE & Q(awaits_selection=False, base_turn=None)),
+    "withdrawn": ("Withdrawn", ~IN_USE),
+}
 
 
 @study_view("change_study")
 def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
-    upload = form_for(request, InputForm, button="upload", model=Load)
-    selection = form_for(
-        request, InputForm, button="select", model=Select, initial=vars(study), auto_id="selection_%s"
-    )
-    checked = mappable_upload(study)
-    # The menus go with either of their form's buttons. A file that has none is confirmed without them.
-    button = "confirm" if {"confirm", "encoding"} <= request.POST.keys() else "again"
-    mapping = form_for(request, MappingForm, button=button, upload=checked)
-    if "confirm" in request.POST and not (mapping.is_bound and checked):
+    rule = form_for(request, RuleForm, button="follow")
+    if rule.is_valid() or "delete" in request.POST:
         with telling_refusals(request):
-            confirm_upload(study, int(pk) if (pk := request.POST["confirm"]).isdecimal() else None)
-        return redirect(request.path)
-    if "skip" in request.POST:
-        with telling_refusals(request):
-            check_again(
-                study, int(pk) if (pk := request.POST["skip"]).isdecimal() else 0, {"skip_invalid": True}
-            )
-        return redirect(request.path)
-    for form, save in ((upload, save_upload), (mapping, save_mapping), (selection, save_selection)):
-        if form.is_valid():
-            try:
-                save(request, study, form)
-            except ReflectError as error:
-                form.refuse(error)
+            if rule.is_bound:
+                Page(request).report(Select.read({"study": study.name, "base_turn": rule.rule()}))
             else:
-                return redirect(request.path)
-    uploads = study.uploads.select_related("job")
-    elsewhere = Upload.objects.filter(dialogues=OuterRef("dialogues")).exclude(pk=OuterRef("pk"))
-    uploads = uploads.annotate(stored=Count("dialogues"), own=Count("dialogues", filter=~Exists(elsewhere)))
+                delete_file(request, study)
+        return redirect(request.path)
+    counts = study.dialogues.aggregate(
+        **{key: Count("pk", filter=q or None) for key, (_, q) in VIEWS.items()}
+    )
+    show = request.GET["show"] if request.GET.get("show") in VIEWS else "all"
+    found = matching(study.dialogues.filter(VIEWS[show][1]), words := request.GET.get("q", "").strip()[:200])
+    page = Paginator(found.order_by("pk"), DIALOGUES_A_PAGE).get_page(request.GET.get("page"))
+    jobs = study.jobs.filter(kind__in=[Job.Kind.UPLOAD, Job.Kind.SELECTION])
     return study_page(
         request,
         study,
         "dialogues",
-        upload=upload,
-        selection=selection,
-        checked=checked,
-        mapping=mapping,
-        previews=[Dialogue(**each) for each in checked.preview] if checked else [],
-        turns=base_turn_counts(study),
-        is_busy=study.jobs.filter(state__in=Job.UNFINISHED)
-        .filter(kind__in=[Job.Kind.UPLOAD, Job.Kind.SELECTION])
-        .exists(),
-        picking=study.jobs.filter(kind=Job.Kind.SELECTION).first(),
-        uploads=uploads.order_by("-pk")[:UPLOADS_SHOWN],
+        counts=counts,
+        views=[(key, label, counts[key]) for key, (label, _) in VIEWS.items() if counts[key] or key == show],
+        show=show,
+        words=words,
+        page=page,
+        stages=cohort_choices(),
+        rows=with_progress(list(page)),
+        rule=rule,
+        is_busy=jobs.filter(state__in=Job.UNFINISHED).exists(),
+        picking=jobs.filter(kind=Job.Kind.SELECTION).exclude(state=Job.State.DONE).first(),
+        uploads=study.uploads.select_related("job").filter(
+            Q(pk__in=open_uploads(study).values("pk"))
+            | Q(job__state__in=Job.UNFINISHED)
+            | Q(pk=as_key(request.GET.get("file", "")), job__isnull=False)
+        ),
+        files=stored_files(study),
     )
 
 
-def save_upload(request: HttpRequest, study: Study, form: Any) -> None:
-    action = Load.read(form.given() | {"study": study.name})
-    accept_upload(action, dry_run=request.POST["upload"] == "check", actor=actor(request))
+def matching(dialogues: QuerySet[Dialogue], words: str) -> QuerySet[Dialogue]:
+    """Finds a phrase in an id, a context, a name or a turn."""
+    if not words:
+        return dialogues
+    # SQLite keeps JSON's letters beyond ASCII escaped, and ignores the case of none of those.
+    spellings = {words} if words.isascii() else {words, words.lower(), words.capitalize()}
+    wanted = Q()
+    for text in spellings:
+        wanted |= Q(public_id__icontains=text) | Q(context__icontains=text) | Q(speaker__icontains=text)
+        for stored in {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}:
+            wanted |= Q(said__icontains=stored) | Q(named__icontains=stored)
+    return dialogues.alias(said=Cast("turns", TextField()), named=Cast("speakers", TextField())).filter(
+        wanted
+    )
 
 
-def save_mapping(request: HttpRequest, study: Study, form: Any) -> None:
-    given = request.POST.get("again") or request.POST.get("confirm", "")
-    pk = int(given) if given.isdecimal() else 0
-    if "again" in request.POST:
-        check_again(study, pk, form.changes())
-    elif not confirm_upload(study, pk, form.changes()):
-        messages.warning(
-            request,
-            "Nothing is stored yet, because your choices have changed. See what they "
-            "give, and then store it.",
-        )
+def with_progress(dialogues: list[Dialogue]) -> list[tuple[Dialogue, list[Any]]]:
+    """Gives each dialogue, for each stage, its label and its assignments done and wanted."""
+    tasks = Task.objects.filter(dialogue__in=dialogues, withdrawn=False).values_list("dialogue", "stage")
+    work: dict[tuple[int, int], tuple[int, ...]] = defaultdict(tuple)
+    for pk, stage, done, wanted in tasks.annotate(Sum("counted"), Sum("places")):
+        work[pk, stage] = (done, wanted)
+    return [
+        (each, [(label, work[each.pk, stage]) for stage, label in cohort_choices()]) for each in dialogues
+    ]
 
 
-def save_selection(request: HttpRequest, study: Study, form: Any) -> None:
-    page = Page(request)
-    page.report(Select.read(form.given(blanks=True) | {"study": study.name}))
+def stored_files(study: Study) -> QuerySet[Any]:
+    """Lists the newest files that have dialogues, with the number that no other file holds."""
+    elsewhere = Upload.objects.filter(dialogues=OuterRef("dialogues")).exclude(pk=OuterRef("pk"))
+    files = study.uploads.select_related("job").annotate(
+        stored=Count("dialogues"), own=Count("dialogues", filter=~Exists(elsewhere))
+    )
+    return files.filter(stored__gt=0).order_by("-pk")[:FILES_SHOWN]
 
 
-@study_view("change_study", acts_on=None)
-@require_POST
-def change(request: HttpRequest, study: Study) -> HttpResponse:
-    """Cancels or restarts a job, or deletes an upload. The button's name says which, and its value the id."""
+def delete_file(request: HttpRequest, study: Study) -> None:
+    if (upload := study.uploads.filter(pk=posted_key(request, "delete")).first()) is None:
+        raise ReflectError("Nothing was done, because that file is no longer there.")
+    messages.success(request, delete_upload(study, upload, actor=actor(request)))
 
-    def named(button: str, rows: Manager[Any]) -> Any:
-        pk = request.POST.get(button, "")
-        return rows.filter(pk=pk).first() if pk.isdecimal() else None
 
-    job = None
-    with telling_refusals(request):
-        if job := named("cancel", study.jobs):
-            cancel_job(job)
-            is_whole = job.kind in {*Job.READ_A_FILE, Job.Kind.DOWNLOAD}
-            messages.success(request, "Cancelled." if is_whole else "Cancelled. What it had stored stays.")
-        elif job := named("restart", study.jobs):
-            restart_job(job)
-            messages.success(request, "It will start again.")
-        elif upload := named("delete", study.uploads):
-            messages.success(request, delete_upload(study, upload, actor=actor(request)))
+@study_view("change_study")
+def base_turns_page(request: HttpRequest, study: Study) -> HttpResponse:
+    form = form_for(request, InputForm, model=Select, initial=vars(study))
+    if form.is_valid():
+        try:
+            Page(request).report(Select.read(form.given(blanks=True) | {"study": study.name}))
+        except ReflectError as error:
+            form.refuse(error)
         else:
-            raise ReflectError("Nothing was done, because that is no longer there.")
-    return page_of(job) if job else redirect("admin:study_dialogues", study.pk)
-
-
-def page_of(job: Job) -> HttpResponse:
-    if job.kind in RUNS:
-        return redirect("admin:study_action", job.study_id, job.kind)
-    if job.kind == Job.Kind.DOWNLOAD:
-        return redirect("admin:study_download", job.study_id, job.pk)
-    is_about_ratings = job.kind in {Job.Kind.LOAD_LABELS, Job.Kind.LOAD_SYSTEM}
-    return redirect("admin:study_ratings" if is_about_ratings else "admin:study_dialogues", job.study_id)
+            return redirect("admin:study_dialogues", study.pk)
+    return study_page(request, study, "base_turns", form=form)

@@ -1,9 +1,9 @@
 """The form of any input. It only gathers text, and the input checks it."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
@@ -11,26 +11,32 @@ from django.utils.text import capfirst
 
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import BadInput, Input
-from collection.lib.languages import language_choices
 from collection.lib.sources import Source
-from collection.models import Roster, Study
-from evaluation.models import Rubric
+from collection.models import Study
 from reflect_site.actions.options import Option, options_of
 from reflect_site.actions.remedies import as_field, worded
+from reflect_site.admin.conditions import Condition, condition_for
+from reflect_site.admin.menus import MENUS, study_menu
 
 
-def names_of(model: Any) -> Callable[[], Iterable[tuple[str, str]]]:
-    return lambda: model.objects.order_by("name").values_list("name", "name")
+class Group(NamedTuple):
+    title: str
+    fields: list[forms.BoundField]
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the group holds an error, or a value that was chosen."""
+        return any(each.errors or is_chosen(each) for each in self.fields)
+
+    @property
+    def when(self) -> Condition | None:
+        """The condition that all of its fields share, if they do."""
+        first, *others = (getattr(each.field, "when", None) for each in self.fields)
+        return first if all(each == first for each in others) else None
 
 
-# An option of one of these names is a menu of what exists.
-MENUS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
-    "language": language_choices,
-    "study": names_of(Study),
-    "rubric": names_of(Rubric),
-    "admit_roster": names_of(Roster),
-    "bar_roster": names_of(Roster),
-}
+def is_chosen(field: forms.BoundField) -> bool:
+    return str(field.value() or "") not in {"", str(field.field.initial)}
 
 
 def widget_for(option: Option) -> forms.Widget:
@@ -46,7 +52,7 @@ def widget_for(option: Option) -> forms.Widget:
     return forms.TextInput()
 
 
-def field_for(option: Option) -> forms.Field:
+def field_for(option: Option, study: Study | None = None) -> forms.Field:
     lines = " One on each line." if option.format in {"lines", "array", "object"} else ""
     shared: dict[str, Any] = {
         "label": option.label,
@@ -54,6 +60,8 @@ def field_for(option: Option) -> forms.Field:
         "required": option.required,
         "initial": option.default or None,
     }
+    if study and (widget := study_menu(option, study)):
+        return forms.CharField(widget=widget, **shared)  # The action checks the choice, in its own words.
     choices = dict(MENUS[option.name]()) if option.name in MENUS else option.choices
     if option.format == "boolean":
         if not option.may_be_none:
@@ -74,7 +82,14 @@ def field_for(option: Option) -> forms.Field:
 class InputForm(forms.Form):
     """A page's address names the study, and no page names a path on the server, so those have no field."""
 
-    def __init__(self, *args: Any, model: type[Input], omit: Collection[str] = (), **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *args: Any,
+        model: type[Input],
+        omit: Collection[str] = (),
+        study: Study | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(*args, **kwargs)
         self.model = model
         self.options = [
@@ -82,18 +97,21 @@ class InputForm(forms.Form):
             for each in options_of(model)
             if not (each.name in omit or each.is_the_study or each.format == "server_path")
         ]
-        self.fields = {each.name: field_for(each) for each in self.options} | self.fields
+        self.fields = {each.name: field_for(each, study) for each in self.options} | self.fields
+        for name, field in self.fields.items():
+            vars(field)["when"] = condition_for(self, model, name)
 
     def get_initial_for_field(self, field: forms.Field, field_name: str) -> Any:
         value = super().get_initial_for_field(field, field_name)
         separator = "\n" if isinstance(field.widget, forms.Textarea) else ", "
         return separator.join(value) if isinstance(value, list | tuple) else value
 
-    def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        """Each heading with its fields, and whether one of them has an error."""
+    def groups(self) -> list[Group]:
         groups = groupby(self.options, key=lambda each: each.heading)
-        fields = {title: [self[each.name] for each in options] for title, options in groups}
-        return [(title, own, any(field.errors for field in own)) for title, own in fields.items()]
+        return [Group(title, [self[each.name] for each in options]) for title, options in groups]
+
+    def texts(self) -> list[str]:
+        return [f"{each.label} {each.help_text}" for each in self]
 
     def given(self, *, blanks: bool = False) -> dict[str, Any]:
         """What was entered. A field that is blank or has its default is left out, unless `blanks` is set."""

@@ -1,7 +1,7 @@
 """What waits for a person, as labels, counts and addresses."""
 
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib import admin
 from django.http import HttpRequest
@@ -15,11 +15,14 @@ from quality.reports.status import Status
 
 Need = tuple[str, str, str]  # The amount is empty where nothing waits.
 QUEUES = {
-    "Unreviewed Stage 1 work": HeldWork,
-    "Concerns about workers": Concern,
-    "Flags": Flag,
-    "Disputed inferences": ReviewedInference,
-    "Spot checks": SpotCheck,
+    HeldWork: ("Unreviewed Stage 1 work", "Inferences that wait for you before they go on to Stage 2."),
+    Concern: ("Concerns about workers", "A pattern in one worker's answers, such as one text in all."),
+    Flag: ("Flags", "Answers that look copied, off topic, abusive or hurried."),
+    ReviewedInference: (
+        "Disputed inferences",
+        "Someone voted against these. The majority stands unless you rule.",
+    ),
+    SpotCheck: ("Spot checks", "A random sample of responses, which gives the figures on quality."),
 }
 IN_THE_STATUS = {
     HeldWork: attrgetter("held_for_review"),
@@ -32,23 +35,46 @@ def shown(count: int) -> str:
     return f"{count:,}" if count else ""
 
 
+class Queue(NamedTuple):
+    label: str
+    count: str  # It is empty where nothing waits.
+    address: str
+    about: str
+    list_address: str
+
+
+def queue_admins(request: HttpRequest) -> list[Any]:
+    """Lists the admins of the queues that this person may work in."""
+    admins = map(admin.site.get_model_admin, QUEUES)
+    return [each for each in admins if each.has_change_permission(request)]
+
+
+def queues(request: HttpRequest, study: Study | None = None, status: Status | None = None) -> list[Queue]:
+    """A study's slowest queues are counted in its status."""
+
+    def described(queue: Any) -> Queue:
+        if study is None or queue.model not in IN_THE_STATUS:
+            count = shown(queue.queue(request, pk).count())
+        else:
+            count = shown(IN_THE_STATUS[queue.model](status)) if status else "…"
+        label, about = QUEUES[queue.model]
+        listed = f"{queue.page_of('changelist')}?{queue.study_filter(pk)}"
+        return Queue(label, count, queue.next_page(pk), about, listed)
+
+    pk = study and study.pk
+    return list(map(described, queue_admins(request)))
+
+
 def review_queues(
     request: HttpRequest, study: Study | None = None, status: Status | None = None
 ) -> list[Need]:
-    """Lists the queues that this person may work in. A study's slowest ones are counted in its status."""
-    admins: dict[str, Any] = {label: admin.site.get_model_admin(model) for label, model in QUEUES.items()}
-    ids = [study.pk] if study else []
+    return [each[:3] for each in queues(request, study, status)]
 
-    def amount(queue: Any) -> str:
-        if study is None or queue.model not in IN_THE_STATUS:
-            return shown(queue.queue(request, study and study.pk).count())
-        return shown(IN_THE_STATUS[queue.model](status)) if status else "…"
 
-    return [
-        (label, amount(each), each.page_of("next", *ids))
-        for label, each in admins.items()
-        if each.has_change_permission(request)
-    ]
+def first_queue_with_work(request: HttpRequest, study: Study) -> str:
+    """Gives that queue's address. Disputed inferences don't count, since the majority has decided those."""
+    admins = (each for each in queue_admins(request) if each.model is not ReviewedInference)
+    return next((each.next_page(study.pk) for each in admins if each.queue(request, study.pk).exists()), "")
 
 
 def waiting_for_a_person(

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest
-from django.template.defaultfilters import linebreaksbr
 
 from collection.admin.base import actor
 from collection.lib.errors import ReflectError
@@ -14,6 +13,7 @@ from collection.models import Receipt
 from reflect_site.actions.base import COST, Action, Plan, Question
 from reflect_site.actions.callers import Caller, Unconfirmed
 from reflect_site.actions.remedies import as_field, worded
+from reflect_site.admin.prose import as_prose
 
 SENT_BEFORE = "That form has been sent already, so nothing was done. Use this new one for more."
 
@@ -72,10 +72,10 @@ class Page(Caller):
     def report(self, action: Action) -> None:
         """Performs the action, and leaves its outcome for the next page to show."""
         outcome = self.perform(action)
-        messages.success(self.request, linebreaksbr(outcome.summary, autoescape=True))
+        messages.success(self.request, as_prose(outcome.summary))
         for note in outcome.notes:
             if note.text:
-                messages.warning(self.request, worded(note, type(action), as_field))
+                messages.warning(self.request, as_prose(worded(note, type(action), as_field)))
 
 
 def to_confirm(page: Page, action: Action) -> dict[str, Any]:

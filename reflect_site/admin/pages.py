@@ -53,3 +53,12 @@ def study_page(request: HttpRequest, study: Study, tab: str, **context: Any) -> 
 def figures_for(request: HttpRequest, study: Study) -> Figures:
     """A page that keeps itself up to date asks for no further count, or an open tab would never stop."""
     return Figures(study, may_ask="X-Following" not in request.headers)
+
+
+def as_key(text: str) -> int:
+    """Reads a row's id from a form or an address. Anything else gives 0, which no row has."""
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else 0
+
+
+def posted_key(request: HttpRequest, button: str) -> int:
+    return as_key(request.POST.get(button, ""))

@@ -5,7 +5,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from collection.lib.errors import ReflectError
 from collection.lib.sources import Source
@@ -14,7 +14,7 @@ from reflect_site.actions.studies import Apply
 from reflect_site.admin.downloads import download
 from reflect_site.admin.page_caller import Page
 from reflect_site.admin.pages import study_page, study_view
-from reflect_site.admin.settings_form import SettingsForm
+from reflect_site.admin.settings_form import SettingsForm, wording_preview
 from reflect_site.services.settings import (
     rename_study,
     settings_file,
@@ -52,3 +52,9 @@ def settings_page(request: HttpRequest, study: Study) -> HttpResponse:
 @require_safe
 def download_settings(request: HttpRequest, study: Study) -> HttpResponseBase:
     return download(study, "settings.yaml", "application/yaml", [settings_file(study)])
+
+
+@study_view("view_study", acts_on=None)
+@require_POST
+def preview_wording(request: HttpRequest, study: Study) -> HttpResponse:
+    return HttpResponse(wording_preview(request.POST.get("text", "")))

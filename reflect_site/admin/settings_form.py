@@ -5,12 +5,16 @@ from typing import Any, cast
 
 from django import forms
 from django.http import QueryDict
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import BadInput, Input
+from collection.lib.placeholders import refuse_placeholders
 from collection.lib.text import listed, short_hash
 from collection.models import Study, Wording
+from collection.models.studies import MARKDOWN
 from collection.studies.settings import frozen_settings
 from evaluation.models import Rubric
 from evaluation.ratings.known_items import MOST_ITEMS, PlantedItem
@@ -18,6 +22,10 @@ from reflect_site.actions.options import options_of
 from reflect_site.admin.input_forms import InputForm, field_for
 from reflect_site.services.settings import cleaned, read_settings
 from reflect_site.services.study_settings import (
+    CHECKS,
+    LONGEST_WORDING,
+    MONEY,
+    STUDY,
     Check,
     InferenceQuestion,
     SelectionSettings,
@@ -26,8 +34,20 @@ from reflect_site.services.study_settings import (
 )
 
 ROWS: dict[str, type[Input]] = {"questions": InferenceQuestion, "checks": Check, "planted_items": PlantedItem}
-# The Dialogues page has the settings of selection.
+# The settings of selection have a page under Dialogues.
 ELSEWHERE = [*ROWS, "wording", *SelectionSettings.model_fields]
+
+
+def wording_preview(text: str) -> str:
+    """Renders Markdown as workers' pages do, below any reason for which it can't be saved."""
+    try:
+        refuse_placeholders(Wordings.read({"consent": text}).consent, markdown=True)
+    except ReflectError as error:
+        problem = error.problem if isinstance(error, BadInput) else str(error)
+    else:
+        problem = ""
+    html = MARKDOWN.render(text[:LONGEST_WORDING])
+    return render_to_string("admin/study/wording.html", {"problem": problem, "html": SafeString(html)})
 
 
 class RowForm(InputForm):
@@ -87,12 +107,12 @@ class SettingsForm(InputForm):
         )
         for each in options_of(Wordings):
             self.fields[each.name] = field_for(each)
-            self.fields[each.name].widget.attrs["rows"] = 12
+            self.fields[each.name].widget.attrs |= {"rows": 22, "dir": "auto"}
         self.frozen = frozen_settings(study)
         for name in self.frozen.keys() & self.fields.keys():
             # A value that was typed before it froze goes on to be refused, with the reason.
             self.fields[name].disabled = name not in self.data
-            self.fields[name].help_text = self.frozen[name]
+            self.fields[name].help_text = f"{self.fields[name].help_text} {self.frozen[name]}".strip()
         self.questions, self.checks = (rows_of(key, data, stored[key]) for key in ("questions", "checks"))
         planted = [
             each | {"answers": "\n".join(map(": ".join, each["answers"].items()))}
@@ -100,12 +120,12 @@ class SettingsForm(InputForm):
         ]
         self.planted_items = rows_of("planted_items", data, planted)
 
-    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        (title, first), *others = [(title, fields) for title, fields, _ in self.groups()]
-        return [(title, [self["name"], *first]), *others]
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        fields = {group.title: group.fields for group in self.groups()}
+        return {"general": [self["name"], *fields[STUDY]], "quality": fields[CHECKS], "money": fields[MONEY]}
 
-    def wording(self) -> list[forms.BoundField]:
-        return [self[kind] for kind in Wording.Kind.values]
+    def wording(self) -> list[tuple[forms.BoundField, str]]:
+        return [(self[kind], wording_preview(self[kind].value() or "")) for kind in Wording.Kind.values]
 
     def clean(self) -> None:
         for key in ROWS:

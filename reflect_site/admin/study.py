@@ -20,9 +20,12 @@ from reflect_site.admin import (
     downloads,
     fair_pay,
     invites,
+    jobs,
     previews,
     ratings,
+    runs,
     settings,
+    uploads,
 )
 
 
@@ -40,6 +43,7 @@ class StudyAdmin(RecordAdmin):
     list_display_links = ["settings"]
     form = NewStudyForm
     fields = ["name"]
+    add_form_template = "admin/study/new.html"
 
     @admin.display(description="study", ordering="name")
     def dashboard_link(self, study: Study) -> str:
@@ -64,17 +68,24 @@ class StudyAdmin(RecordAdmin):
         obj.pk = ensure_study(obj.name).pk
 
     def response_add(self, request: HttpRequest, obj: Study, *args: Any, **kwargs: Any) -> HttpResponse:
-        return redirect("admin:study_dialogues", obj.pk)
+        return redirect("admin:study_upload", obj.pk)
 
     def get_urls(self) -> list[URLPattern]:
         pages = {
             "overview": ("overview/", dashboard.dashboard),
             "dialogues": ("dialogues/", dialogues.dialogues_page),
-            "dialogues_change": ("dialogues/change/", dialogues.change),
+            "upload": ("dialogues/add/", uploads.upload_page),
+            "base_turns": ("dialogues/base-turns/", dialogues.base_turns_page),
+            "job": ("job/", jobs.change_job),
+            "review": ("review/", dashboard.review_page),
+            "exports": ("export/", dashboard.exports_page),
+            "runs": ("models/", runs.runs_page),
+            "wording_preview": ("wording/", settings.preview_wording),
             "settings_file": ("settings.yaml", settings.download_settings),
             "action": ("do/<slug:name>/", action_pages.action_page),
             "previews": ("preview/", previews.previews_page),
-            "preview": ("preview/<int:stage>/<slug:name>/", previews.preview),
+            "preview": ("preview/<int:stage>/<slug:name>/", previews.stage_preview),
+            "batch_preview": ("batch/<int:batch_id>/preview/<slug:name>/", previews.batch_preview),
             "invites": ("batch/<int:batch_id>/invites/", invites.invites_page),
             "fair_pay": ("fair-pay/", fair_pay.fair_pay_page),
             **ratings.ROUTES,

@@ -1,14 +1,16 @@
-"""Menus of the names that an uploaded file has, for reading it again."""
+"""The forms of an upload: the file, menus of the names that it has, and a rule for its base turns."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 
 from collection.loading import usual_names as usual
 from collection.loading.options import ReadOptions, field_name
 from collection.models import Upload
+from reflect_site.actions.loading import Load
 from reflect_site.actions.uploads import action_for
 from reflect_site.admin.input_forms import InputForm
+from reflect_site.services.study_settings import SelectionSettings
 
 # Each field's meaning, and the names by which it is found without a mapping.
 MAPPED_BY_MENU = {
@@ -20,6 +22,46 @@ MAPPED_BY_MENU = {
     "prompt": ("A prompt that stands alone.", usual.PROMPT),
     "context": ("The event that a dialogue is about.", ["context"]),
 }
+
+
+class UploadForm(InputForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, model=Load, omit=SelectionSettings.model_fields, **kwargs)
+
+    def file_fields(self) -> list[forms.BoundField]:
+        return [self["source"]]
+
+    def other_fields(self) -> list[forms.BoundField]:
+        return [each for each in self if each.name != "source"]
+
+
+class RuleForm(forms.Form):
+    """Picks base turns where no model can, as in a chat log that has no contexts."""
+
+    RULES = {
+        "last": "The last turn that has a reply",
+        "first": "The first turn that has a reply",
+        "number": "The turn with a certain number",
+    }
+    rule_kind = forms.ChoiceField(choices=RULES, initial="last", required=False, widget=forms.RadioSelect)
+    rule_turn = forms.IntegerField(min_value=1, max_value=9999, required=False)
+
+    def __init__(self, *args: Any, may_be_none: bool = False, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        kind = cast(forms.ChoiceField, self.fields["rule_kind"])
+        kind.required = not may_be_none
+        if may_be_none:
+            kind.choices = self.RULES | {"none": "None: these dialogues are only to be labelled"}
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("rule_kind") == "number" and not (
+            self.errors or self.cleaned_data["rule_turn"]
+        ):
+            self.add_error("rule_turn", "Give the turn's number.")
+
+    def rule(self) -> str:
+        kind = self.cleaned_data["rule_kind"]
+        return str(self.cleaned_data["rule_turn"] if kind == "number" else kind)
 
 
 class MappingForm(InputForm):

@@ -56,6 +56,7 @@ class JobCaller(Caller):
     def __init__(self, job: Job) -> None:
         super().__init__(job.actor, yes=True)
         self.job, self.unstored, self.stored_at = job, 0, 0.0
+        self.job_id = job.pk
 
     def show(self, action: Action, plan: Plan[Any]) -> None:
         calls = plan.estimate.get("calls", 0)

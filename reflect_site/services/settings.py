@@ -1,6 +1,7 @@
 """A study's settings as plain data. The admin, the settings file and the Python API all change them here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -9,8 +10,9 @@ from django.db import transaction
 from collection.db.locks import lock
 from collection.db.staging import refuse_during_load
 from collection.lib.errors import ReflectError
-from collection.lib.inputs import BadInput
+from collection.lib.inputs import BadInput, KeyPath
 from collection.lib.money import decimal_amount, parse_cents
+from collection.lib.placeholders import refuse_placeholders
 from collection.lib.yaml_files import as_yaml
 from collection.models import CheckQuestion, Decided, Job, PendingLoad, Question, Study, Wording
 from collection.pay.budget import set_budget
@@ -75,6 +77,7 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     for key, reason in frozen.items():
         if key in changes:
             raise BadInput((key,), reason, code="frozen")
+    refuse_new_placeholders(current, changes)
     for key, value in changes.items():
         try:
             store(study, key, value)
@@ -89,6 +92,25 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     if "spot_check_percent" in changes:
         transaction.on_commit(lambda: draw_sample(study))
     return list(changes)
+
+
+def texts_for_workers(settings: Mapping[str, Any]) -> Iterator[tuple[KeyPath, str]]:
+    for kind, text in settings.get("wording", {}).items():
+        yield ("wording", kind), text
+    for key, fields in {"questions": ["text"], "checks": ["text", "right_answer", "wrong_answers"]}.items():
+        for (index, row), name in product(enumerate(settings.get(key, [])), fields):
+            yield (key, index, name), "\n".join(row[name]) if isinstance(row[name], list) else row[name]
+
+
+def refuse_new_placeholders(current: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
+    """Checks only the texts that change, since frozen questions can't be mended."""
+    stored = set(texts_for_workers(current))
+    for path, text in texts_for_workers(changes):
+        known = ["speaker", "responder"] if path[0] == "questions" else []
+        try:
+            refuse_placeholders("" if (path, text) in stored else text, known, markdown=path[0] == "wording")
+        except ReflectError as error:
+            raise BadInput(path, str(error), code=error.code) from error
 
 
 def store(study: Study, key: str, value: Any) -> None:

@@ -16,7 +16,8 @@ from evaluation.ratings.known_items import MOST_ITEMS, PlantedItem
 STUDY, CHECKS, MONEY = "The study", "Checks and flags", "Money"
 BLANK_IS_NONE = BeforeValidator(lambda given: given or None)
 Term = Annotated[Phrase, Field(max_length=100)]
-Markdown = Annotated[str, Field(min_length=1, max_length=20_000)]
+LONGEST_WORDING = 20_000
+Markdown = Annotated[str, Field(min_length=1, max_length=LONGEST_WORDING)]
 
 
 def known_language(typed: str) -> str:
@@ -83,15 +84,21 @@ class Settings(DialogueSettings):
 
     heading = STUDY
 
-    votes_required: int = option(None, label="Votes per inference", ge=1, le=9)
+    votes_required: int = option(
+        None, "how many Stage 2 workers judge each, and reply to it", label="Votes per inference", ge=1, le=9
+    )
     hold_for_review: bool = option(
         None,
         "inferences wait for a reviewer before they become a Stage 2 task",
         label="Hold Stage 1 work for review",
     )
-    block_paste: bool = option(None, "it needs JavaScript to work", label="Block pasting")
-    spot_check_percent: int = option(None, ge=0, le=100)
-    seed: int = option(None, "fixes every random draw", ge=0, le=2**31 - 1)
+    seed: int = option(
+        None, "any number; the same one always gives the same random samples and splits", ge=0, le=2**31 - 1
+    )
+    spot_check_percent: int = option(
+        None, "the share of responses that are drawn at random for you to check", heading=CHECKS, ge=0, le=100
+    )
+    block_paste: bool = option(None, "it needs JavaScript to work", label="Block pasting", heading=CHECKS)
     planted_percent: int = option(
         None,
         "the percentage of Stage 2 and rating tasks that show one more item, with a known answer",

@@ -2,12 +2,14 @@ from typing import Any
 
 from django import template
 from django.http import HttpRequest
+from django.template.context import Context
 
 from collection.batches.progress import batch_progress, spending
 from collection.lib.money import format_money
 from collection.models import Study
 from collection.studies.catalog import listed_studies
-from reflect_site.admin import needs
+from reflect_site.admin import needs, tabs
+from reflect_site.admin.next_step import Guide
 from reflect_site.admin.pages import figures_for
 from reflect_site.services.page_figures import OVERVIEW
 from reflect_site.services.stalls import stalls
@@ -16,6 +18,33 @@ from reflect_site.services.waiting import waits_for
 register = template.Library()
 register.filter(waits_for)
 STUDIES_AT_HOME = 10
+
+
+@register.simple_tag(takes_context=True)
+def study_frame(context: Context) -> dict[str, Any] | None:
+    """The name and the tabs of the study that this page belongs to, for those who may see the study."""
+    page: dict[Any, Any] = context.flatten()
+    request = page.get("request")
+    if not (request and request.user.has_perm("collection.view_study") and (study := tabs.study_of(page))):
+        return None
+    return {
+        "study": study,
+        "is_the_title": page.get("title") == str(study),
+        "tabs": tabs.tabs_for(request, study),
+        "tab": tabs.current_tab(page),
+    }
+
+
+@register.inclusion_tag("admin/study/next_step.html", takes_context=True)
+def next_step(context: Context, study: Study) -> dict[str, Any]:
+    request = context["request"]
+    if not request.user.has_perm("collection.add_batch") or not (step := Guide(request, study).step()):
+        return {}
+    return {
+        "study": study,
+        "step": step,
+        "links": [each for each in step.links.items() if each[1] != request.get_full_path()],
+    }
 
 
 @register.simple_tag

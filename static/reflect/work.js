@@ -389,3 +389,7 @@ for (const form of document.querySelectorAll("[data-draft-url]")) {
   countWriting(form, isOwn);
   trackAnswers(form);
 }
+for (const form of document.querySelectorAll("[data-trial]")) {
+  watchPastes(form, watchOwnText(form));
+  trackAnswers(form);
+}

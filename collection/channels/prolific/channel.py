@@ -66,6 +66,7 @@ def reading_minutes(request: BatchRequest) -> int:
 class ProlificChannel(Platform):
     name = "prolific"
     label = "Prolific"
+    page_url = "https://app.prolific.com/researcher/workspaces/studies/{}"
     unit = "visit"
     term_groups = (*Platform.term_groups, ProlificTerms)
     credentials = "REFLECT_PROLIFIC_TOKEN"

@@ -29,8 +29,9 @@ class Command(ReflectCommand):
         for label, value in [*rows(status), *money_rows(money)]:
             self.stdout.write(f"  {label:<22}{value}")
         for batch in batches:
+            on_pages = f" (number {batch.number} on pages)" * (batch.number != batch.id)
             self.stdout.write(
-                f"\nBatch {batch.id}: {batch.label}, {batch.channel}, {batch.status}\n"
+                f"\nBatch {batch.id}: {batch.label}, {batch.channel}, {batch.status}{on_pages}\n"
                 f"  {batch.counted:,} of {batch.wanted:,} assignments done, {batch.held:,} in progress"
             )
             for detail in filter(None, [batch.url, batch.problem]):

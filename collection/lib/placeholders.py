@@ -1,0 +1,25 @@
+"""Refuses a placeholder that nothing fills in, since workers would read it as it stands."""
+
+import re
+from collections.abc import Collection
+
+from collection.lib.errors import ReflectError
+
+# Other tools write ${name} or {{name}}, whose extra signs would be left over here.
+PLACEHOLDER = re.compile(r"\$?\{{1,3}[ %]{0,3}[^\W\d][\w.-]{0,50}(?: \w{1,20})?[ %]{0,3}\}{1,3}")
+# In Markdown, code and an escaped brace are meant to be read as they stand.
+LITERAL = re.compile(r"`[^`]*`|\\\{")
+
+
+def refuse_placeholders(text: str, known: Collection[str] = (), *, markdown: bool = False) -> str:
+    """Returns the text if it has no placeholders but those that `known` names."""
+    filled = [f"{{{name}}}" for name in known]
+    for found in PLACEHOLDER.findall(LITERAL.sub(" ", text) if markdown else text):
+        if found not in filled:
+            advice = f"Only {' and '.join(filled)} can be used here." if filled else "Write the words out."
+            escape = " To show the braces, put a backslash before the first." * markdown
+            raise ReflectError(
+                f"Nothing fills in {found}, so workers would see it as it is. {advice}{escape}",
+                code="unknown_placeholder",
+            )
+    return text

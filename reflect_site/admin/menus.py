@@ -1,0 +1,93 @@
+"""Menus of what exists, for the options that name something. Nobody should type a name from memory."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django import forms
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from collection.lib.languages import language_choices
+from collection.lib.text import listed
+from collection.models import Roster, Study
+from evaluation.models import Rater, Round, Rubric
+from evaluation.ratings.systems import origins, system_names
+from reflect_site.actions.options import Option
+
+DIALOGUES_READ_FOR_NAMES = 300
+MOST_SPEAKERS = 40
+
+
+def names_of(model: Any) -> Callable[[], Iterable[tuple[str, str]]]:
+    return lambda: model.objects.order_by("name").values_list("name", "name")
+
+
+# An option of one of these names is a menu in every study.
+MENUS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
+    "language": language_choices,
+    "study": names_of(Study),
+    "apply": names_of(Study),
+    "rubric": names_of(Rubric),
+    "admit_roster": names_of(Roster),
+    "bar_roster": names_of(Roster),
+}
+
+
+class Ticks(forms.CheckboxSelectMultiple):
+    """Gives the ticked names as one text, as if they had been typed."""
+
+    def format_value(self, value: Any) -> list[str]:
+        return listed(value or "")
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> str:
+        return "\n".join(super().value_from_datadict(data, files, name) or [])
+
+
+class Suggestions(forms.TextInput):
+    """A box that offers what is known, and takes any other text too."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        super().__init__()
+        self.names = list(names)
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        box = super().render(name, value, {**(attrs or {}), "list": f"known_{name}"}, renderer)
+        options = format_html_join("", '<option value="{}"></option>', ([each] for each in self.names))
+        return format_html('{}<datalist id="known_{}">{}</datalist>', box, name, options)
+
+
+def study_menu(option: Option, study: Study) -> forms.Widget | None:
+    match option.name:
+        case "round":
+            # Only a round's own actions need one, and those can restore a deleted round.
+            rounds = (Round.with_deleted if option.required else Round.objects).filter(study=study)
+            named = [
+                (r.number, f"{r.title} ({r.description})") for r in rounds.select_related("instructions")
+            ]
+            return forms.Select(choices=[("", ""), *named])
+        case "systems" | "system":
+            origin = origins(study)
+            return Ticks(choices=[(name, f"{name} ({origin[name]})") for name in system_names(study)])
+        case "speaker":
+            return speaker_menu(study)
+        case "model" | "labeller":
+            return Suggestions(models_used(study))
+    return None
+
+
+def speaker_menu(study: Study) -> forms.Widget:
+    """Lists every speaker where that is quick and short, and else suggests the commonest."""
+    dialogues = study.dialogues.only("study", "speaker", "speakers", "responder", "turns").order_by("pk")
+    first = list(dialogues[: DIALOGUES_READ_FOR_NAMES + 1])
+    counts = Counter(name for each in first for name in each.names)
+    names = [name for name, _ in counts.most_common(MOST_SPEAKERS)]
+    if len(first) > DIALOGUES_READ_FOR_NAMES or len(counts) > MOST_SPEAKERS:
+        return Suggestions(names)
+    return forms.Select(choices=[("", ""), *zip(names, names, strict=True)])
+
+
+def models_used(study: Study) -> list[str]:
+    labellers = Rater.objects.filter(round__study=study).values_list("settings", flat=True)
+    settings = [*study.systems.values_list("settings", flat=True), *labellers]
+    return sorted({each["model"] for each in settings if "model" in each})
