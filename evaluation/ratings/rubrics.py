@@ -1,5 +1,6 @@
 """Rubrics: reading and storing them, and the words in which raters and models get them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ Type = Criterion.Type
 
 
 def ensure_shipped_rubrics(**signal_arguments: Any) -> None:
-    """Adds the rubrics that are missing, and leaves a researcher's edits alone."""
+    """Adds the rubrics that are missing, whenever the database is upgraded. One of the same name stays."""
     stored = set(Rubric.objects.values_list("name", flat=True))
     for path in sorted(Path(__file__).with_name("shipped_rubrics").glob("*.yaml")):
         if path.stem not in stored:
@@ -28,15 +29,17 @@ def ensure_shipped_rubrics(**signal_arguments: Any) -> None:
 @transaction.atomic
 def store_rubric(data: object) -> Rubric:
     """Adds the rubric, or replaces the one of that name. Rounds keep their own copies."""
-    given = RubricFile.read(data)
-    rubric = Rubric(**given.model_dump(exclude={"criteria"}) | {"target": given.rated})
+    rubric, criteria = unsaved_rubric(RubricFile.read(data))
     rubric.pk = Rubric.objects.filter(name=rubric.name).values_list("pk", flat=True).first()
     rubric.save()
     rubric.criteria.all().delete()
-    Criterion.objects.bulk_create(
-        Criterion(rubric=rubric, **each.stored(given.rated)) for each in given.criteria
-    )
+    Criterion.objects.bulk_create(criteria)
     return rubric
+
+
+def unsaved_rubric(given: RubricFile) -> tuple[Rubric, list[Criterion]]:
+    rubric = Rubric(**given.model_dump(exclude={"criteria"}) | {"target": given.rated})
+    return rubric, [Criterion(rubric=rubric, **each.stored(given.rated)) for each in given.criteria]
 
 
 def meanings(criterion: Criterion) -> dict[str, str]:
@@ -60,7 +63,7 @@ def translated(text: str) -> str:
     return gettext(text) if text else ""
 
 
-def asked_in(rubric: Rubric) -> list[Asked]:
+def asked_in(rubric: Rubric, unsaved: Sequence[Criterion] = ()) -> list[Asked]:
     def options(criterion: Criterion) -> list[str]:
         by_type: dict[str, list[str]] = {
             Type.CHOICE: list(meanings(criterion)),
@@ -71,14 +74,14 @@ def asked_in(rubric: Rubric) -> list[Asked]:
 
     return [
         Asked(each.key, translated(each.question), each.type or Type.YES_NO, options(each))
-        for each in rubric.criteria.all()
+        for each in unsaved or rubric.criteria.all()
     ]
 
 
-def instructions_of(rubric: Rubric) -> str:
+def instructions_of(rubric: Rubric, unsaved: Sequence[Criterion] = ()) -> str:
     """The rubric in Markdown, as raters and models read it."""
     parts = [translated(rubric.introduction)]
-    for criterion in rubric.criteria.all():
+    for criterion in unsaved or rubric.criteria.all():
         parts += [f"### {translated(criterion.question)}", translated(criterion.definition)]
         parts.append("\n".join(f"- **{name}**: {text}" for name, text in meanings(criterion).items() if text))
         if criterion.type == Type.SCALE:

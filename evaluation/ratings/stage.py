@@ -58,19 +58,26 @@ class RatingForm(TaskForm):
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
         super().__init__(task, data, draft)
-        self.round = task.study.rounds.get(number=task.round or 0)
-        if task.pk:
-            items = list(task.items.select_related(*Item.SOURCES).order_by("position"))
-        else:
-            example = Output(text=_("(A line to rate stands here.)"))
-            second = "example" if self.round.target == Target.PAIR else ""
-            turn = task.dialogue.last_shown + 1
-            items = [Item(position=1, turn=turn, output=example, other_output=example, other_system=second)]
+        self.round = self.find_round()
+        items = self.find_items()
         for item in items:
             item.dialogue = task.dialogue
         self.items = [(item, [self.add_field(item, each) for each in self.round.asked]) for item in items]
-        self.is_in_place = bool(task.pk and items) and is_labelled_in_place(self.round)
+        self.is_in_place = bool(items) and not items[0].output and is_labelled_in_place(self.round)
         self.history = History(task.dialogue, items[0].turn if items else 1)
+
+    def find_round(self) -> Round:
+        # Whoever holds a task of a deleted round can still submit it, and is paid.
+        return Round.with_deleted.get(study=self.task.study_id, number=self.task.round or 0)
+
+    def find_items(self) -> list[Item]:
+        """The task's items, or a placeholder for the unsaved task of a platform's preview."""
+        if self.task.pk:
+            return list(self.task.items.select_related(*Item.SOURCES).order_by("position"))
+        example = Output(text=_("(A line to rate stands here.)"))
+        second = "example" if self.round.target == Target.PAIR else ""
+        turn = self.task.dialogue.last_shown + 1
+        return [Item(position=1, turn=turn, output=example, other_output=example, other_system=second)]
 
     def plant(self, check: PlantedCheck, seed: int) -> None:
         """Adds the check as an item. Among turns labelled in place, it is one more of the last speaker's."""
@@ -187,14 +194,14 @@ class RatingStage(Stage):
     def planted_percent(self, study: Study, round_number: int | None) -> int:
         known = study.planted_checks.filter(retired=False, removed=False).exclude(rubric="")
         # A new round is quoted before it is stored, and then any rubric's checks count.
-        if rated := study.rounds.filter(number=round_number or 0).first():
+        if rated := Round.with_deleted.filter(study=study, number=round_number or 0).first():
             known = known.none() if rated.pass_mark else known.filter(rubric=rated.rubric)
         return study.planted_percent if known.exists() else 0
 
     def check_for(self, task: Task, visit: Visit) -> int | None:
         if not is_due(visit):
             return None
-        rated = Round.objects.filter(study=task.study_id, number=task.round or 0, pass_mark=None)
+        rated = Round.with_deleted.filter(study=task.study_id, number=task.round or 0, pass_mark=None)
         checks = checks_new_to(task.study_id, visit.worker_id).filter(rubric__in=rated.values("rubric"))
         return checks.values_list("pk", flat=True).first()
 
@@ -208,7 +215,7 @@ class RatingStage(Stage):
 
     def data_set_changed(self, study_id: int) -> None:
         follow_the_data_set(study_id)
-        for rated in Round.objects.filter(study=study_id).exclude(roster=None):
+        for rated in Round.with_deleted.filter(study=study_id).exclude(roster=None):
             review_candidates(rated)
 
     def erase(self, worker: Worker) -> None:

@@ -244,7 +244,7 @@ WORKER_ROUTES = {"arrive", "task", "draft", "return", "take_up", "visit"}
 # These change no data of a study's, whatever is posted to them.
 HARMLESS = re.compile(
     r"None|index|app_list|autocomplete|jsi18n|view_on_site|login|logout|password_change(_done)?|health"
-    r"|.*_history|quality_.*_next|study_preview|not_you"
+    r"|.*_history|quality_.*_next|study_preview|evaluation_rubric_preview|not_you"
 )
 
 

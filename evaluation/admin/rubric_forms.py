@@ -1,0 +1,127 @@
+"""A rubric's form. Pages call a criterion a question, and rubric.css hides the fields that don't apply."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from collection.lib.inputs import BadInput
+from collection.lib.text import listed
+from evaluation.models import MOST_RATERS, Criterion, Rubric, Target
+from evaluation.ratings.rubric_files import USUAL_POINTS, CriterionEntry, RubricFile
+
+Type = Criterion.Type
+TARGETS = {
+    Target.RESPONSE: "Replies, each on its own",
+    Target.PAIR: "Two replies side by side, to pick the better",
+    Target.INFERENCE: "Inferences: the answers written in Stage 1",
+    Target.TURN: "Every turn of a dialogue, where it stands",
+}
+# A rubric for pairs has only preferences, and no other has any, so nobody has to choose that type.
+TYPES = {Type.YES_NO: "Yes or no", Type.CHOICE: "One of your options", Type.SCALE: "A number on a scale"}
+
+
+class RubricForm(forms.ModelForm[Rubric]):
+    target = forms.ChoiceField(
+        label="What raters judge",
+        choices=TARGETS,
+        initial=Target.RESPONSE,
+        required=False,
+        widget=forms.RadioSelect(attrs={"class": "radiolist"}),
+    )
+
+    class Meta:
+        model = Rubric
+        fields = ["name", "target", "introduction", "raters", "shows_all", "compares_with_original"]
+        labels = {
+            "raters": "Raters for each item",
+            "shows_all": "Report how many items get a yes to every question",
+            "compares_with_original": "Report how often other replies are judged like the dialogue's own",
+        }
+        help_texts = {
+            "name": "You choose the rubric by this name. Use letters, digits, hyphens and _.",
+            "introduction": "What raters read first. Markdown works: **bold**, lists and > quotes.",
+            "raters": "How many people judge the same thing. You can change it when you ask for ratings.",
+            "shows_all": "Leave this off unless every yes is a good thing.",
+            "compares_with_original": "As Cohen's kappa. It suits questions on what a reply does.",
+        }
+        widgets = {
+            "introduction": forms.Textarea({"rows": 5}),
+            "raters": forms.NumberInput({"max": MOST_RATERS}),
+        }
+
+
+class CriterionForm(forms.ModelForm[Criterion]):
+    type = forms.ChoiceField(label="Raters answer with", choices=TYPES, initial=Type.YES_NO, required=False)
+
+    class Meta:
+        model = Criterion
+        fields = ["question", "key", "type", "options", "points", "definition", "yes_example", "no_example"]
+        labels = {
+            "key": "Short name",
+            "points": "Highest number",
+            "definition": "Guidance",
+            "yes_example": "An example of a yes",
+            "no_example": "An example of a no",
+        }
+        help_texts = {
+            "key": "It heads the question's column in the results, such as makes_sense. Raters don't see it.",
+            "options": "One on each line. A meaning may follow a colon, as in “hint: It points the way.”",
+            "points": "The scale runs from 1 to this number, which is 10 at most.",
+            "definition": "How to decide. It stands under the question in the instructions.",
+        }
+        widgets = {
+            "options": forms.Textarea({"rows": 4}),
+            "points": forms.NumberInput({"placeholder": USUAL_POINTS}),
+            "definition": forms.Textarea({"rows": 2}),
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.type == Type.PREFERENCE:
+            self.initial["type"] = Type.YES_NO
+
+    @property
+    def keeps_examples(self) -> bool:
+        """Whether a file gave examples to another type than yes or no. Hiding them would lose them."""
+        has_examples = self.initial.get("yes_example") or self.initial.get("no_example")
+        return bool(has_examples) and self.instance.type != Type.YES_NO
+
+
+def as_in_a_file(criterion: Mapping[str, Any], target: object) -> dict[str, Any]:
+    """Turns the values of a criterion's form into its entry in a rubric file."""
+    entry = {name: criterion.get(name) or None for name in CriterionEntry.model_fields}
+    entry["options"] = listed(entry["options"] or "", "\n")
+    return entry | ({"type": Type.PREFERENCE} if target == Target.PAIR else {})
+
+
+class CriteriaFormSet(forms.BaseInlineFormSet[Criterion, Rubric, CriterionForm]):
+    def kept_forms(self) -> list[CriterionForm]:
+        filled = (form for form in self.forms if form.is_valid() and form.cleaned_data)
+        return [form for form in filled if not form.cleaned_data.get("DELETE")]
+
+    def clean(self) -> None:
+        """Holds the rubric to the rules of a rubric file, and fills in its criteria's types."""
+        super().clean()
+        kept = self.kept_forms()
+        if not kept or any(self.errors) or not self.instance.name:
+            return
+        criteria = [as_in_a_file(form.cleaned_data, self.instance.target) for form in kept]
+        rubric = forms.model_to_dict(self.instance, RubricFile.model_fields)
+        try:
+            given = RubricFile.read(rubric | {"criteria": criteria})
+        except BadInput as error:
+            match error.path:
+                case ("criteria", int(index), str(name), *_):
+                    kept[index].add_error(name, error.problem)
+                    return
+            raise ValidationError(str(error)) from error
+        for form, entry in zip(kept, given.criteria, strict=True):
+            vars(form.instance).update(entry.stored(given.rated))
+
+    def save(self, commit: bool = True) -> list[Criterion]:
+        saved = super().save(commit)
+        # Another target changes the type of a criterion whose own form is unchanged.
+        Criterion.objects.bulk_update([form.instance for form in self.kept_forms()], ["type"])
+        return saved

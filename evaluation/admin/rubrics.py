@@ -1,0 +1,55 @@
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+from django.views.decorators.clickjacking import xframe_options_sameorigin
+from django.views.decorators.csrf import csrf_exempt
+
+from evaluation.admin.rubric_forms import TARGETS, CriteriaFormSet, CriterionForm, RubricForm
+from evaluation.admin.rubric_preview import preview_page
+from evaluation.models import Criterion, Rubric, Target
+from evaluation.ratings.rubric_files import MOST_CRITERIA
+
+
+class CriterionInline(admin.StackedInline[Criterion, Rubric]):
+    model, form, formset = Criterion, CriterionForm, CriteriaFormSet
+    template = "admin/evaluation/rubric/questions.html"
+    verbose_name = "question"
+    # Every spare form is in the page, folded away, so that adding a question needs no script.
+    min_num, extra, max_num = 1, MOST_CRITERIA, MOST_CRITERIA
+
+    def get_formset(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
+        return super().get_formset(request, obj, validate_min=True, **kwargs)
+
+
+@admin.register(Rubric)
+class RubricAdmin(admin.ModelAdmin[Rubric]):
+    list_display = ["name", "judged", "questions", "raters"]
+    ordering = ["name"]
+    form, inlines = RubricForm, [CriterionInline]
+    fieldsets = [
+        (None, {"fields": ["name", "target", "introduction"]}),
+        ("Raters and results", {"fields": ["raters", "shows_all", "compares_with_original"]}),
+    ]
+
+    @admin.display(description="What raters judge")
+    def judged(self, rubric: Rubric) -> str:
+        return TARGETS[Target(rubric.target)]
+
+    def questions(self, rubric: Rubric) -> str:
+        return ", ".join(each.key for each in rubric.criteria.all())
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).prefetch_related("criteria")
+
+    def get_urls(self) -> list[URLPattern]:
+        # The preview changes nothing, and the task's own form, which posts to it, has no token.
+        view = self.admin_site.admin_view(csrf_exempt(xframe_options_sameorigin(self.preview)))
+        return [path("preview/", view, name="evaluation_rubric_preview"), *super().get_urls()]
+
+    def preview(self, request: HttpRequest) -> HttpResponse:
+        if not (self.has_view_or_change_permission(request) or self.has_add_permission(request)):
+            raise PermissionDenied
+        return preview_page(request, saved=self.get_object(request, request.GET.get("rubric", "")))
