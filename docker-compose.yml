@@ -1,4 +1,4 @@
-# A lab's server. docs/deploying.md says what goes into .env.
+# A lab's server. docs/operations/deploying.md says what goes into .env.
 name: reflect
 
 x-reflect: &reflect

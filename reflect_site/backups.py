@@ -30,7 +30,9 @@ class Restored:
 
 def require_sqlite() -> None:
     if connection.vendor != "sqlite":
-        raise ReflectError("This set-up uses PostgreSQL. Use pg_dump and pg_restore, as in docs/backups.md.")
+        raise ReflectError(
+            "This set-up uses PostgreSQL. Use pg_dump and pg_restore, as in docs/operations/backups.md."
+        )
 
 
 def dated_name(prefix: str) -> str:

@@ -1,4 +1,4 @@
-"""Which tasks show a planted check, and which check. docs/flags.md has the method."""
+"""Which tasks show a planted check, and which check. docs/reference/flags.md has the method."""
 
 import re
 import zlib

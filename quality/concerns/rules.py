@@ -1,4 +1,4 @@
-"""When a worker's tasks raise each concern. docs/flags.md gives the reasons for these numbers.
+"""When a worker's tasks raise each concern. docs/reference/flags.md gives the reasons for these numbers.
 
 A rule runs again after every task, so each threshold is one that more work doesn't wear down.
 """

@@ -174,7 +174,7 @@ def test_every_setting_has_a_field_and_comes_back(page):
 
 def test_the_schemas_take_what_reflect_takes_and_catch_what_it_refuses():
     settings, rubric = (json.loads(run("schema", name)[0]) for name in ("settings", "rubric"))
-    documented = (ROOT / "docs/studies.md").read_text().split("```yaml")[1].split("```")[0]
+    documented = (ROOT / "docs/reference/studies.md").read_text().split("```yaml")[1].split("```")[0]
     load(1)
     shipped = [yaml.safe_load(path.read_text()) for path in ROOT.glob("evaluation/*/shipped_rubrics/*.yaml")]
     with_meanings = {

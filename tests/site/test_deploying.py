@@ -212,7 +212,7 @@ def test_redirected_output_has_the_bytes_of_a_file_where_lines_end_as_on_windows
 def test_compose_passes_on_every_setting_and_keeps_ipv6_visitors_apart():
     compose = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
     read = re.findall(r'env\.\w+\("(\w+)"', (ROOT / "reflect_site/settings.py").read_text())
-    table = (ROOT / "docs/commands.md").read_text().partition("## Settings")[2]
+    table = (ROOT / "docs/operations/deploying.md").read_text().partition("## Environment variables")[2]
     documented = re.findall(r"`([A-Z]+_[A-Z_]+)`", table)
     assert "REFLECT_FLAGS" in set(read) & set(documented)
     for name in ("migrate", "web", "worker", "jobs", "models", "cron"):

@@ -124,7 +124,7 @@ def test_every_package_that_the_project_brings_is_pinned_to_a_version_that_fits(
 
 
 def instructions():
-    files = [ROOT / "README.md", ROOT / "Makefile", ROOT / "Dockerfile", *ROOT.glob("docs/*.md")]
+    files = [ROOT / "README.md", ROOT / "Makefile", ROOT / "Dockerfile", *ROOT.glob("docs/**/*.md")]
     return [each.read_text(encoding="utf-8") for each in [*files, *ROOT.glob("templates/**/*.*")]]
 
 

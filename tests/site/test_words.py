@@ -24,7 +24,7 @@ def sentences_in(source):
 
 
 def test_pages_and_user_docs_have_no_internal_word():
-    files = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("templates/**/*.*")]
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("templates/**/*.*")]
     found = {
         path.name: internal_words(path.read_text(encoding="utf-8"))
         for path in files

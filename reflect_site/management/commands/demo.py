@@ -18,7 +18,9 @@ class Command(ReflectCommand):
     help = "Set up sample studies and serve them."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--port", type=whole_number(0, 65535), default=8000, metavar="N")
+        parser.add_argument(
+            "--port", type=whole_number(0, 65535), default=8000, metavar="N", help="default: %(default)s"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = demo.load_open_study()

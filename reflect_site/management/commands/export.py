@@ -27,7 +27,7 @@ class Command(ReflectCommand):
                 "(default: standard output)"
             ),
         )
-        parser.add_argument("--format", choices=list(FORMATS), default="reflect")
+        parser.add_argument("--format", choices=list(FORMATS), default="reflect", help="default: %(default)s")
         parser.add_argument(
             "--split", choices=SPLIT_CHOICES, default="", help="the training examples that one file gets"
         )

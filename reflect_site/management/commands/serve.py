@@ -13,8 +13,10 @@ class Command(ReflectCommand):
     help = "Serve the worker pages and the admin, and do the background work."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--host", default="127.0.0.1", metavar="H")
-        parser.add_argument("--port", type=whole_number(0, 65535), default=8000, metavar="N")
+        parser.add_argument("--host", default="127.0.0.1", metavar="H", help="default: %(default)s")
+        parser.add_argument(
+            "--port", type=whole_number(0, 65535), default=8000, metavar="N", help="default: %(default)s"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         if refuses_others(options["host"]):
