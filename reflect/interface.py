@@ -60,8 +60,7 @@ class Study:
     """Get one from `reflect.study`. It holds only a name, so every call sees the study as it is now."""
 
     # Each of these takes its command's options as keywords, which `help` lists.
-    load, load_labels = Method(Loaded.of), Method(Loaded.of)
-    load_system: Method[int] = Method(lambda ran: warned(ran)["added"])
+    load, load_labels, load_system = (Method(Loaded.of) for _ in range(3))
     apply: Method[list[str]] = Method(itemgetter("changed"))
     launch, rate = Method(Launch.of), Method(Launch.of)
     pause, resume, close, publish = (Method[list[int]](itemgetter("batches")) for _ in range(4))
@@ -161,10 +160,21 @@ class Study:
 
     @api
     def report(self, path: FilePath | None = None) -> str:
-        """Returns the HTML page of what a paper must disclose, and writes it to `path` if one is given."""
+        """Returns the HTML page of what a paper must disclose, and writes it to `path` if one is given.
+
+        A folder, as in `study.report("paper/")`, gets the paper kit instead, whose README is returned.
+        """
         from collection.lib.atomic_files import write_whole
+        from collection.lib.watching import Watcher
+        from evaluation.paper.folder import names_a_folder, write_folder
+        from evaluation.paper.kit import README, Kit
         from reflect_site.services.results import full_report
 
+        if path and names_a_folder(fspath(path)):
+            kit = Kit(self._row(), Watcher())
+            for note in write_folder(kit, Path(path)):
+                warnings.warn(note.text, stacklevel=1)
+            return kit.files[README].decode()
         page = full_report(self._row())
         if path:
             write_whole(Path(path).expanduser(), [page])

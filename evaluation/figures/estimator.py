@@ -12,6 +12,7 @@ from evaluation.figures.design import sizes_of
 from evaluation.figures.intervals import SHARE, Estimate, Interval, Observed, corrected_mean, mean_of
 from evaluation.figures.records import Counts, Figure, Source, Subject
 from evaluation.figures.scopes import Column, Reader, Scope, Scopes
+from evaluation.figures.significance import p_of_equal_means
 from evaluation.ratings.labels import PEOPLE, Facts, RoundLabels
 
 # A model that has labelled less of a group than this is on trial, and corrects nothing.
@@ -180,7 +181,8 @@ def combined(subject: Subject, means: Sequence[Figure], how: Callable[..., Estim
         all(each.random for each in both),
     )
     estimate, adds_nothing = how(one.estimate, other.estimate), one.adds_nothing and other.adds_nothing
-    return Figure(subject, one.source, estimate, counts, adds_nothing=adds_nothing)
+    p_value = p_of_equal_means(one.estimate, other.estimate) if estimate.interval else None
+    return Figure(subject, one.source, estimate, counts, adds_nothing=adds_nothing, p_value=p_value)
 
 
 def passing_all(readers: Sequence[Reader]) -> Reader:

@@ -65,12 +65,27 @@ class Observed(NamedTuple):
         return self._replace(values=(self.values - span[0]) / width(span))
 
 
+class Wilson(NamedTuple):
+    """What a mean's interval is made from, so that a test can make it at any other level."""
+
+    share: float
+    worth: float  # In independent items.
+    span: Interval
+    degrees: int
+
+    def interval_at(self, z: float) -> Interval:
+        """The interval that reaches `z` standard errors."""
+        low, high = wilson_interval(self.share, self.worth * (Z_95 / z) ** 2)
+        return self.span[0] + width(self.span) * low, self.span[0] + width(self.span) * high
+
+
 @dataclass(frozen=True)
 class Estimate:
     value: float | None
     interval: Interval | None
     errors: Any = None  # A mean's, for each dialogue. Two means' correlation follows from them.
     step: float = 0  # How far one item can move a mean.
+    wilson: Wilson | None = None
 
 
 @cache
@@ -90,8 +105,8 @@ def items_worth(share: float, variance: float, seen: Observed, degrees: int) -> 
 
 def on_scale(share: float, worth: float, errors: Any, seen: Observed, span: Interval) -> Estimate:
     """Wilson's interval leans away from the ends, as a mean near the end of a scale needs too."""
-    value, low, high = (span[0] + width(span) * each for each in (share, *wilson_interval(share, worth)))
-    return Estimate(value, (low, high), errors, 1 / seen.effective_items)
+    wilson, value = Wilson(share, worth, span, seen.units - 1), span[0] + width(span) * share
+    return Estimate(value, wilson.interval_at(Z_95), errors, 1 / seen.effective_items, wilson)
 
 
 def mean_of(given: Observed, span: Interval = SHARE) -> Estimate:
@@ -162,7 +177,7 @@ def margins(estimate: Estimate) -> Interval:
     """How far the interval reaches below the value, and above it."""
     value = estimate.value or 0
     low, high = estimate.interval or (value, value)
-    return value - low, high - value
+    return max(0.0, value - low), max(0.0, high - value)
 
 
 def difference(one: Estimate, other: Estimate) -> Estimate:

@@ -76,6 +76,7 @@ class Figure:
     is_headline: bool = False  # It is the one to quote, of those about its subject.
     tally: tuple[int, ...] = ()  # A win rate's wins, ties and losses.
     adds_nothing: bool = False  # People have checked every item, so this corrected figure is their own.
+    p_value: float | None = None  # A comparison's, two-sided, before any correction for others beside it.
 
     @property
     def value(self) -> float | None:
@@ -98,7 +99,12 @@ class Figure:
 
     @property
     def data(self) -> dict[str, Any]:
-        own = {"value": self.value, "items": self.counts.items, "interval": self.interval}
+        own = {
+            "value": self.value,
+            "items": self.counts.items,
+            "interval": self.interval,
+            "p_value": self.p_value,
+        }
         return self.subject._asdict() | own | self.basis
 
 

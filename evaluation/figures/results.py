@@ -94,6 +94,7 @@ class Result:
                 "contexts": each.counts.items,
                 "difference": each.value,
                 "interval": each.interval,
+                "p_value": each.p_value,
             }
             | each.basis
             for each in map(self.figures.find, dict.fromkeys(subjects))
@@ -108,6 +109,7 @@ class Result:
             }
             | dict(zip(["wins", "ties", "losses"], each.tally or [None] * 3, strict=True))
             | {"rate": each.value, "interval": each.interval, "items": each.counts.items}
+            | {"p_value": each.p_value}
             | each.basis
             for each in self.figures.of(Measure.WIN_RATE)
         ]

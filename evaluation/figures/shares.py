@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from evaluation.figures.estimator import Estimator, combined, passing_all
 from evaluation.figures.intervals import SHARE, Interval, difference
 from evaluation.figures.records import Figure, Measure, Source, Subject, ranked
 from evaluation.figures.scopes import MOST_SPEAKERS, Reader
+from evaluation.figures.significance import p_of_even_chances
 from evaluation.models import FIRST, ORIGINAL, TIE, YES, Criterion, Round, Target
 
 Type = Criterion.Type
@@ -127,7 +129,8 @@ def win_rates(estimator: Estimator) -> Iterator[Figure]:
         for pair in combinations(rated.systems, 2):
             subject = Subject(Measure.WIN_RATE, "system", pair[0], asked.key, against=pair[1])
             group = estimator.having(system=pair[0], other_system=pair[1])
-            yield from ranked(estimator.mean(subject, source, read, group) for source in estimator.sources)
+            rates = ranked(estimator.mean(subject, source, read, group) for source in estimator.sources)
+            yield from (replace(each, p_value=p_of_even_chances(each.estimate)) for each in rates)
 
 
 def kappas_with_original(estimator: Estimator) -> Iterator[Figure]:

@@ -158,6 +158,7 @@ def gap_data(found: Figures, system: str, act: str) -> dict[str, Any]:
         "model_interval": model.interval,
         "gap": relative.value,
         "gap_interval": relative.interval,
+        "p_value": relative.p_value,
         "cohen_kappa": kappa.value,
         "kappa_interval": kappa.interval,
         "kappa_turns": kappa.counts.items,
@@ -256,6 +257,7 @@ def score_data(found: Figures, scorer: score.Scorer, accuracy: Figure) -> dict[s
             "items": gain.counts.items,
             "difference": gain.value,
             "interval": gain.interval,
+            "p_value": gain.p_value,
         }
         if gain.counts.items
         else None,

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 
 from collection.lib.text import count_of
 from collection.models import Study
@@ -59,14 +60,17 @@ def verdict_on(result: dict[str, Any]) -> str:
     return verdict
 
 
+def forecasters_of(study: Study) -> QuerySet[Forecaster]:
+    return Forecaster.objects.filter(round__in=study.rounds.all()).select_related("round").order_by("pk")
+
+
 def forecasters_table(study: Study) -> Table:
-    found = Forecaster.objects.filter(round__study=study).select_related("round").order_by("pk")
     rows = [
         [
             ", ".join(filter(None, [each.speaker, each.criterion, str(each.round)])),
             verdict_on(each.result),
             each.result["labeller"]["note"],
         ]
-        for each in found
+        for each in forecasters_of(study)
     ]
     return Table("Forecasting a speaker's next act from their message", ["Speaker", "Result", "Labels"], rows)

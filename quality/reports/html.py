@@ -7,12 +7,7 @@ from django.utils.safestring import SafeString
 
 from collection.models import Study
 from quality.reports.disclosure import Disclosure, disclosure
-
-LATEX_ESCAPES = str.maketrans(
-    {char: f"\\{char}" for char in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"£": r"\pounds{}", "€": r"\texteuro{}"}
-)
+from quality.reports.latex import latex, self_contained
 
 
 def report_html(study: Study, sections: Sequence[SafeString]) -> str:
@@ -24,12 +19,9 @@ def report_html(study: Study, sections: Sequence[SafeString]) -> str:
 
 def latex_table(facts: Disclosure) -> str:
     def lines(rows: list[tuple[str, str | None]]) -> list[str]:
-        return [
-            f"{label.translate(LATEX_ESCAPES)} & {(value or '').translate(LATEX_ESCAPES)} \\\\"
-            for label, value in rows
-        ]
+        return [f"{latex(label)} & {latex(value or '')} \\\\" for label, value in rows]
 
-    return "\n".join(
+    source = "\n".join(
         [
             r"\begin{table}",
             r"\centering",
@@ -40,7 +32,8 @@ def latex_table(facts: Disclosure) -> str:
             *lines(facts.people),
             r"\hline",
             r"\end{tabular}",
-            rf"\caption{{The data set {str(facts.study).translate(LATEX_ESCAPES)}.}}",
+            rf"\caption{{The data set {latex(str(facts.study))}.}}",
             r"\end{table}",
         ]
     )
+    return self_contained(source)

@@ -19,7 +19,8 @@ from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.lib.watching import Watcher
 from collection.models import Inference, Job, Response, Study
 from evaluation.models import Item, Label, Output, Rating
-from evaluation.paper.kit import kit_files
+from evaluation.paper.folder import write_zip
+from evaluation.paper.kit import Kit
 from evaluation.ratings.export import rating_rows
 from quality.export.omissions import omissions
 from quality.export.output import RECORDS, export_lines, export_parquet, table_rows, write_export
@@ -100,9 +101,7 @@ class Download:
                 watcher.advance(1)
 
         if self.format == KIT:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-                for name, content in kit_files(study).items():
-                    archive.writestr(name, content)
+            write_zip(Kit(study, watcher), file)
         elif self.is_folder:
             zip_folder(study, self.format, file)
         elif self.file_type == "xlsx":

@@ -2,17 +2,33 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from collection.lib.watching import Watcher
 from collection.studies.catalog import find_study
+from evaluation.paper.folder import names_a_folder, write_folder
+from evaluation.paper.kit import Kit
 from reflect_site.management.base import ReflectCommand
 from reflect_site.services.results import full_report
 
 
 class Command(ReflectCommand):
-    help = "Write one HTML page with what a paper must disclose."
+    help = "Write the paper kit into a folder, or one HTML page with what a paper must disclose."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study")
-        parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+        parser.add_argument(
+            "-o",
+            "--output",
+            metavar="PATH",
+            help="FOLDER/ for LaTeX tables, PDF charts, methods and appendix, or a file for the page "
+            "(default: the page, on standard output)",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.write_out(full_report(find_study(options["study"])), options["output"])
+        study, output = find_study(options["study"]), options["output"]
+        if not (output and names_a_folder(str(output))):
+            self.write_out(full_report(study), output)
+            return
+        kit = Kit(study, Watcher())
+        for note in write_folder(kit, Path(output)):
+            self.warn(note.text)
+        self.note(f"Wrote {kit.summary} to {output}. To see them, run pdflatex on main.tex there.")

@@ -1,0 +1,35 @@
+"""The sentences that say who labelled, so that no script or model passes for a person."""
+
+from collections.abc import Iterable
+
+from collection.lib.text import count_of
+from collection.models import Study
+from evaluation.figures.records import Source
+from evaluation.ratings.labels import PEOPLE, RoundLabels
+
+SIMULATED = "Simulated data, not to be cited as people's work."
+
+
+def raters(study: Study) -> str:
+    return "simulated raters" if study.simulated else "people"
+
+
+def listing(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def votes_an_item(found: RoundLabels) -> str:
+    """The votes that items really have, which in a file may be more or fewer than the round asks for."""
+    counts = {len(votes) for own in found.votes.values() for votes in own.values()}
+    fewest, most = min(counts, default=0), max(counts, default=0)
+    return f"{fewest} to " * (fewest < most) + f"{count_of(most, 'vote')} an item"
+
+
+def labelled_by(found: RoundLabels, source: Source) -> str:
+    people = f"{raters(found.round.study)}, with {votes_an_item(found)}"
+    if source.name == PEOPLE:
+        return f"Labelled by {people}."
+    if source.corrected:
+        return f"Model-labelled by {source.name}, and corrected on a random sample by {people}."
+    return f"Model-labelled by {source.name}, with no correction for its bias."

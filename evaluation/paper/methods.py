@@ -1,0 +1,133 @@
+"""The methods paragraph. Each sentence is made from what the study stores, and is left out without it."""
+
+from collections.abc import Iterator, Sequence
+
+from collection.lib.text import count_of
+from evaluation.figures.records import Figure, Measure
+from evaluation.figures.results import Result
+from evaluation.models import Target
+from evaluation.paper.credits import SIMULATED, listing, raters, votes_an_item
+from evaluation.paper.model_settings import model_runs
+from evaluation.paper.sheets import rounded
+from evaluation.ratings.labels import PEOPLE
+from quality.reports.authors import PERSON, pass_rates_by_author
+from quality.reports.disclosure import Disclosure
+
+ITEMS: dict[str, str] = {
+    Target.RESPONSE: "response",
+    Target.INFERENCE: "inference",
+    Target.TURN: "turn",
+    Target.PAIR: "pair",
+}
+
+
+def collection(facts: Disclosure) -> Iterator[str]:
+    study, status, inferences = facts.study, facts.status, facts.status.inferences
+    yield f"The study has {count_of(status.dialogues, 'dialogue')}."
+    if not inferences.total:
+        return
+    if picks := dict(facts.method)["Base turns"]:
+        yield f"Each dialogue was shown up to one of its turns ({picks})."
+    dimensions = [each.dimension for each in study.questions.all()]
+    yield (
+        f"The first stage gave {count_of(inferences.total, 'inference')} about "
+        f"{count_of(status.dialogues_answered, 'dialogue')}, in answer to "
+        f"{count_of(len(dimensions), 'question')} ({listing(dimensions)})."
+    )
+    for author, (written, _) in pass_rates_by_author(study).items():
+        if author != PERSON:
+            yield f"The model {author.removeprefix('model:')} wrote {written:,} of them."
+    if status.votes:
+        yield (
+            f"In the second stage each inference was to get {count_of(study.votes_required, 'vote')} on "
+            f"whether it is plausible; {count_of(status.votes, 'vote')} came in. Of the inferences, "
+            f"{inferences.kept:,} were kept, {inferences.filtered:,} filtered and {inferences.undecided:,} "
+            "left undecided."
+        )
+    if status.fleiss_kappa is not None:
+        judged = count_of(inferences.fully_judged, "inference")
+        yield f"Fleiss' kappa was {status.fleiss_kappa:z.2f}, over the {judged} with all their votes."
+    if status.responses:
+        dropped = f", after {status.dropped_responses:,} were dropped in review" * bool(
+            status.dropped_responses
+        )
+        yield f"The data set has {count_of(status.responses, 'response')} to kept inferences{dropped}."
+    sensible, based = status.spot_checks.sensible, status.spot_checks.based_on_inference
+    if sensible.checked:
+        yield (
+            f"In a spot check of {count_of(sensible.checked, 'random response')}, {sensible.rate:.1%} were "
+            f"sensible and {based.rate:.1%} based on their inference."
+        )
+
+
+def workers(facts: Disclosure) -> Iterator[str]:
+    known = {label: value for label, value in facts.people if value not in {None, "0"}}
+    if facts.has_imported_work:
+        yield "Work was loaded from a file, which does not record how its workers were recruited or paid."
+    stages = [
+        f"{label.removesuffix(' workers')}: {value}"
+        for label, value in known.items()
+        if label.endswith(" workers")
+    ]
+    if stages:
+        yield f"The numbers of workers were as follows ({'; '.join(stages)})."
+    if "Median hourly pay" in known:
+        median, lowest = known["Median hourly pay"], known["Lowest hourly pay"]
+        yield f"Median hourly pay was {median}, and the lowest {lowest}."
+    if "Collected" in known:
+        yield f"Work was submitted from {known['Collected']}."
+
+
+def models(facts: Disclosure) -> Iterator[str]:
+    for run in model_runs(facts.study):
+        if run.settings:
+            yield f"{run.use} used {run.model}, with {run.settings.replace('; ', ', ')}."
+
+
+def spread(figures: Sequence[Figure]) -> str:
+    values = sorted({value for each in figures if (value := rounded(each)[0]) is not None})
+    return " to ".join(map(str, dict.fromkeys(values[:1] + values[-1:])))
+
+
+def rating(result: Result) -> Iterator[str]:
+    rated, found, people = result.round, result.found, raters(result.round.study)
+    dialogues = len({each.dialogue for each in found.items.values()})
+    yield (
+        f"{rated.title} covers {count_of(len(found.items), ITEMS[rated.target])} of {listing(rated.systems)} "
+        f"in {count_of(dialogues, 'dialogue')}, judged on {listing(each.key for each in rated.asked)}."
+    )
+    for name, labels in found.by_labeller().items():
+        given = found.votes if name == PEOPLE else labels
+        count = len({pk for own in given.values() for pk in own})
+        if name == PEOPLE:
+            kappa = spread(result.figures.of(Measure.FLEISS_KAPPA))
+            agreement = f" (Fleiss' kappa {kappa})" * bool(kappa)
+            yield f"{people.capitalize()} labelled {count:,} of them, with {votes_an_item(found)}{agreement}."
+            continue
+        kappa = spread(
+            [each for each in result.figures.of(Measure.COHEN_KAPPA) if each.subject[1:3] == ("model", name)]
+        )
+        check = f"Cohen's kappa with {people} {kappa}" if kappa else f"not checked against {people}"
+        yield f"The model {name} labelled {count:,} ({check})."
+    if any(each.source.corrected for each in result.figures):
+        yield f"Corrected figures use prediction-powered inference, on a random sample labelled by {people}."
+    if any(each.counts.missing for each in result.figures if each.is_headline):
+        yield "This round is incomplete."
+
+
+def methods(facts: Disclosure, results: Sequence[Result], *, has_tests: bool) -> list[str]:
+    """The paragraph's sentences, as plain text."""
+    labelled = [each for each in results if each.estimator.labels]
+    statistics = [
+        "Intervals of ratings are at 95%, and take dialogues as the independent units." * bool(labelled),
+        "P-values are two-sided, come from inverting these intervals, and are corrected by Holm's method "
+        "within each table." * has_tests,
+    ]
+    return [
+        *[SIMULATED] * facts.study.simulated,
+        *collection(facts),
+        *workers(facts),
+        *models(facts),
+        *(sentence for each in labelled for sentence in rating(each)),
+        *filter(None, statistics),
+    ]
