@@ -17,12 +17,12 @@ from quality.export.splits import SPLIT_CHOICES
 
 
 class LabelOptions(ModelOptions):
-    rubric: Name = option("", "its name; a round has its own")
+    rubric: Name = option("", "the questions to answer; an earlier round has its own")
     model: Name = option("", "the language model that labels")
     learn: bool = option(False, "in place of a model, train a classifier on the people's labels")
     round: Positive | None = option(None, "the round (default: the rubric's latest, or a new one)")
     speaker: Name = option("", "label every turn of this speaker")
-    systems: Commas = option((), "whose replies to label, as in A,B")
+    systems: Commas = option((), "whose replies to label", placeholder="A,B")
     limit: Positive | None = option(None, "only this many dialogues")
     split: str = option("", "only this split's dialogues", choices=SPLIT_CHOICES, heading=MORE)
     name: Name = option("", "what the results call it (default: the model's name)", heading=MORE)

@@ -20,9 +20,9 @@ def funnel(study: Study, status: Status) -> list[Bar]:
     ready, inferences, checks = status.base_turns.selected, status.inferences, status.spot_checks
     steps = [
         ("Dialogues", ready, status.dialogues, "loaded"),
-        ("Inferences", inferences.total, ready * study.questions.count(), "wanted"),
+        ("Inferences", inferences.total, ready * study.questions.count(), "possible"),
         ("Kept", inferences.kept, inferences.total, "written"),
-        ("Responses", status.responses, inferences.kept * study.votes_required, "wanted"),
+        ("Responses", status.responses, inferences.kept * study.votes_required, "possible"),
         ("Checked", checks.done, checks.sampled, "drawn"),
     ]
     return [

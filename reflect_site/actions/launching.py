@@ -32,7 +32,9 @@ def stages() -> dict[int | str, str]:
 class Launch(Opening, StageTerms):
     """Open a batch of one stage for workers, or a batch of each."""
 
-    stage: int | Literal["both"] = option(..., choices=stages)
+    stage: int | Literal["both"] = option(
+        ..., "Stage 1 collects inferences; in Stage 2, others judge them and reply", choices=stages
+    )
     reward_2: Amount | None = option(
         None,
         "with both stages, the pay for a Stage 2 task if it differs",

@@ -16,7 +16,7 @@ from collection.models import Study
 from reflect_site.actions.options import Option, options_of
 from reflect_site.actions.remedies import as_field, worded
 from reflect_site.admin.conditions import Condition, condition_for
-from reflect_site.admin.menus import MENUS, study_menu
+from reflect_site.admin.menus import BLANK, MENUS, study_menu
 
 
 class Group(NamedTuple):
@@ -69,9 +69,7 @@ def field_for(option: Option, study: Study | None = None) -> forms.Field:
         choices = {"true": "Yes", "false": "No"}
     if choices or option.name in MENUS:
         has_a_value = option.default in choices or (option.required and option.choices)
-        return forms.ChoiceField(
-            choices=([] if has_a_value else [("", "")]) + list(choices.items()), **shared
-        )
+        return forms.ChoiceField(choices=([] if has_a_value else [BLANK]) + list(choices.items()), **shared)
     if option.format == "file":
         return forms.FileField(max_length=255, allow_empty_file=True, **shared)
     widget = widget_for(option)

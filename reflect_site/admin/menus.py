@@ -17,6 +17,7 @@ from reflect_site.actions.options import Option
 
 DIALOGUES_READ_FOR_NAMES = 300
 MOST_SPEAKERS = 40
+BLANK = ("", "None chosen")
 
 
 def names_of(model: Any) -> Callable[[], Iterable[tuple[str, str]]]:
@@ -65,7 +66,7 @@ def study_menu(option: Option, study: Study) -> forms.Widget | None:
             named = [
                 (r.number, f"{r.title} ({r.description})") for r in rounds.select_related("instructions")
             ]
-            return forms.Select(choices=[("", ""), *named])
+            return forms.Select(choices=[BLANK, *named])
         case "systems" | "system":
             origin = origins(study)
             return Ticks(choices=[(name, f"{name} ({origin[name]})") for name in system_names(study)])
@@ -84,7 +85,7 @@ def speaker_menu(study: Study) -> forms.Widget:
     names = [name for name, _ in counts.most_common(MOST_SPEAKERS)]
     if len(first) > DIALOGUES_READ_FOR_NAMES or len(counts) > MOST_SPEAKERS:
         return Suggestions(names)
-    return forms.Select(choices=[("", ""), *zip(names, names, strict=True)])
+    return forms.Select(choices=[BLANK, *zip(names, names, strict=True)])
 
 
 def models_used(study: Study) -> list[str]:

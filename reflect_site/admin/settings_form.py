@@ -38,16 +38,22 @@ ROWS: dict[str, type[Input]] = {"questions": InferenceQuestion, "checks": Check,
 ELSEWHERE = [*ROWS, "wording", *SelectionSettings.model_fields]
 
 
-def wording_preview(text: str) -> str:
-    """Renders Markdown as workers' pages do, below any reason for which it can't be saved."""
+def wording_preview(text: str, *, is_refused: bool = False) -> str:
+    """Renders Markdown as workers' pages do, below any reason for which it can't be saved.
+
+    The box of a text that `is_refused` already gives that reason.
+    """
     try:
         refuse_placeholders(Wordings.read({"consent": text}).consent, markdown=True)
     except ReflectError as error:
         problem = error.problem if isinstance(error, BadInput) else str(error)
     else:
         problem = ""
-    html = MARKDOWN.render(text[:LONGEST_WORDING])
-    return render_to_string("admin/study/wording.html", {"problem": problem, "html": SafeString(html)})
+    shown = {
+        "problem": not is_refused and problem,
+        "html": SafeString(MARKDOWN.render(text[:LONGEST_WORDING])),
+    }
+    return render_to_string("admin/study/wording.html", shown)
 
 
 class RowForm(InputForm):
@@ -125,7 +131,8 @@ class SettingsForm(InputForm):
         return {"general": [self["name"], *fields[STUDY]], "quality": fields[CHECKS], "money": fields[MONEY]}
 
     def wording(self) -> list[tuple[forms.BoundField, str]]:
-        return [(self[kind], wording_preview(self[kind].value() or "")) for kind in Wording.Kind.values]
+        fields = [self[kind] for kind in Wording.Kind.values]
+        return [(each, wording_preview(each.value() or "", is_refused=bool(each.errors))) for each in fields]
 
     def clean(self) -> None:
         for key in ROWS:
@@ -187,6 +194,7 @@ class SettingsForm(InputForm):
                 )
                 self.point_to_rows(key)
                 return
-        self.add_error(None, f"Nothing was saved. {error}")
         if error.path and (name := str(error.path[-1])) in self.fields:
             self.add_error(name, error.problem)
+        else:
+            self.add_error(None, f"Nothing was saved. {error}")

@@ -73,7 +73,9 @@ class DialogueSettings(SelectionSettings):
 
     heading = STUDY
 
-    language: Annotated[str, checked(known_language)] = option(None, "of all that workers see, such as de")
+    language: Annotated[str, checked(known_language)] = option(
+        None, "of all that workers see", placeholder="de"
+    )
     responder: str = option(
         "", "the role that workers reply as; if empty, whoever speaks next", max_length=100
     )

@@ -40,11 +40,9 @@ def next_step(context: Context, study: Study) -> dict[str, Any]:
     request = context["request"]
     if not request.user.has_perm("collection.add_batch") or not (step := Guide(request, study).step()):
         return {}
-    return {
-        "study": study,
-        "step": step,
-        "links": [each for each in step.links.items() if each[1] != request.get_full_path()],
-    }
+    here = request.get_full_path()
+    links = [(label, address) for label, address in step.links.items() if address.partition("#")[0] != here]
+    return {"study": study, "step": step, "links": links}
 
 
 @register.simple_tag

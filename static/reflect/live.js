@@ -2,8 +2,8 @@
 "use strict";
 
 async function refresh() {
-  const parts = document.querySelectorAll("[data-live]");
-  if (!parts.length) return;
+  if (!document.querySelector("[data-live]")) return;
+  const parts = document.querySelectorAll("[data-live], .next-step");
   const asked = fetch(location.href, {headers: {"X-Following": "true"}});
   const html = await asked.then((response) => response.text()).catch(() => "");
   const page = new DOMParser().parseFromString(html, "text/html");
