@@ -6,7 +6,9 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from collection.lib.errors import ReflectError
 from collection.lib.inputs import BadInput
+from collection.lib.placeholders import refuse_placeholders
 from collection.lib.text import listed
 from evaluation.models import MOST_RATERS, Criterion, Rubric, Target
 from evaluation.ratings.rubric_files import USUAL_POINTS, CriterionEntry, RubricFile
@@ -50,6 +52,12 @@ class RubricForm(forms.ModelForm[Rubric]):
             "introduction": forms.Textarea({"rows": 5}),
             "raters": forms.NumberInput({"max": MOST_RATERS}),
         }
+
+    def clean_introduction(self) -> str:
+        try:
+            return refuse_placeholders(self.cleaned_data["introduction"], markdown=True)
+        except ReflectError as error:
+            raise ValidationError(str(error)) from error
 
 
 class CriterionForm(forms.ModelForm[Criterion]):

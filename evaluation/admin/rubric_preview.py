@@ -54,6 +54,11 @@ def nothing_to_show(error: BadInput) -> HttpResponse:
     return problem_page(advice, status=200, heading="No preview yet")
 
 
+def closing_page() -> HttpResponse:
+    advice = "A rater would now get the next task. Nothing was recorded. Go back to try this one again."
+    return problem_page(advice, status=200, heading="That is the whole task")
+
+
 def preview_page(request: HttpRequest, saved: Rubric | None) -> HttpResponse:
     is_answered = CARRIED in request.POST
     if is_answered:
@@ -65,10 +70,16 @@ def preview_page(request: HttpRequest, saved: Rubric | None) -> HttpResponse:
     except BadInput as error:
         return nothing_to_show(error)
     form = ExampleForm(rubric, criteria, request.POST if is_answered else None)
+    if form.is_valid():
+        return closing_page()
+    batch = Batch(study=form.task.study, stage=RATING_STAGE)
     response = page(
         STAGES[RATING_STAGE].template,
-        Batch(study=form.task.study, stage=RATING_STAGE),
-        preview=True,
+        batch,
+        trial=True,
+        address=request.path,
+        task_number=1,
+        minutes_left=batch.terms.hold_minutes,
         form=form,
         instructions=Wording(text=instructions_of(rubric, criteria)),
         carried={CARRIED: draft.urlencode()},

@@ -3,12 +3,12 @@ from typing import Any
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern, re_path
 from django.views.decorators.clickjacking import xframe_options_sameorigin
 from django.views.decorators.csrf import csrf_exempt
 
 from evaluation.admin.rubric_forms import TARGETS, CriteriaFormSet, CriterionForm, RubricForm
-from evaluation.admin.rubric_preview import preview_page
+from evaluation.admin.rubric_preview import closing_page, preview_page
 from evaluation.models import Criterion, Rubric, Target
 from evaluation.ratings.rubric_files import MOST_CRITERIA
 
@@ -47,9 +47,13 @@ class RubricAdmin(admin.ModelAdmin[Rubric]):
     def get_urls(self) -> list[URLPattern]:
         # The preview changes nothing, and the task's own form, which posts to it, has no token.
         view = self.admin_site.admin_view(csrf_exempt(xframe_options_sameorigin(self.preview)))
-        return [path("preview/", view, name="evaluation_rubric_preview"), *super().get_urls()]
+        # The task's page leads on to "../closing/", as in a study's preview.
+        preview = re_path("^preview/(?P<name>task|closing)/$", view, name="evaluation_rubric_preview")
+        return [preview, *super().get_urls()]
 
-    def preview(self, request: HttpRequest) -> HttpResponse:
+    def preview(self, request: HttpRequest, name: str) -> HttpResponse:
         if not (self.has_view_or_change_permission(request) or self.has_add_permission(request)):
             raise PermissionDenied
+        if name == "closing":
+            return closing_page()
         return preview_page(request, saved=self.get_object(request, request.GET.get("rubric", "")))

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import Input, Phrase, checked, option, refuse_at
+from collection.lib.placeholders import refuse_placeholders
 from evaluation.models import MOST_RATERS, RATERS, Criterion, Target
 
 Type = Criterion.Type
@@ -39,6 +40,8 @@ def as_lines(options: Any) -> Any:
     return options
 
 
+Text = Annotated[str, checked(refuse_placeholders)]
+Markdown = Annotated[str, checked(lambda text: refuse_placeholders(text, markdown=True))]
 Options = Annotated[
     list[Annotated[Phrase, Field(max_length=500)]],
     Field(max_length=20),
@@ -48,13 +51,13 @@ Options = Annotated[
 
 class CriterionEntry(Input):
     key: Annotated[str, checked(free_key)] = option(..., "its name in the results", max_length=30)
-    question: str = option(..., min_length=1, max_length=200)
+    question: Text = option(..., min_length=1, max_length=200)
     type: str = option("", "by default, what its options, points or rubric imply", choices=Type.values)
     options: Options = option([], "for a choice: each is `name` or `name: meaning`")
     points: int | None = option(None, "for a scale, which starts at 1", ge=2, le=10)
-    definition: str = option("", max_length=5000)
-    yes_example: str = option("", max_length=300)
-    no_example: str = option("", max_length=300)
+    definition: Markdown = option("", max_length=5000)
+    yes_example: Markdown = option("", max_length=300)
+    no_example: Markdown = option("", max_length=300)
 
     def stored(self, target: str) -> dict[str, Any]:
         """The criterion's columns, with the type that its options, its points or its rubric imply."""
@@ -69,7 +72,7 @@ class RubricFile(Input):
 
     name: Annotated[str, checked(slug)] = option(..., "what rounds call it", max_length=50)
     target: str = option("", "what is rated; by default a response, or a pair", choices=Target.values)
-    introduction: str = option("", "what raters read first, in Markdown", max_length=20_000)
+    introduction: Markdown = option("", "what raters read first, in Markdown", max_length=20_000)
     raters: int = option(RATERS, "how many people label each item", ge=1, le=MOST_RATERS)
     compares_with_original: bool = option(False, "also give each system's kappa with the original reply")
     shows_all: bool = option(True, "show the share that passes every criterion")

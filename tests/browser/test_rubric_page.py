@@ -20,6 +20,7 @@ def shown_fields(question):
     return [label.rstrip(":") for label in question.locator(".form-row label:visible").all_inner_texts()]
 
 
+@pytest.mark.long
 @pytest.mark.once
 def test_a_rubric_shows_the_fields_that_apply_and_its_task_as_it_is_typed(browser, live_server, admin_user):
     page, question = new_rubric(browser, live_server)

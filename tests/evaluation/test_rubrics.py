@@ -1,4 +1,5 @@
 import json
+from urllib.parse import urljoin
 
 import pytest
 from django.core.management import call_command
@@ -57,9 +58,25 @@ def test_a_preview_shows_unsaved_edits_as_text_and_stores_nothing(admin_client):
     assert stored("ssi") == before
 
 
+def test_a_preview_checks_answers_as_the_real_task_does_and_keeps_its_unsaved_rubric(admin_client):
+    edit = {"criteria-0-question": "Which is kinder?"}
+    task = press(admin_client, rubric_page(admin_client, "pairwise"), "Update the preview", **edit)
+    refused = press(admin_client, task, "Submit and continue")
+    assert "(Which is kinder?): Please choose one." in refused.text
+    assert "Nothing was recorded" in press(admin_client, refused, "Submit and continue", q0_1="tie").text
+    returned = urljoin(task.url, task.one(".give-back").get("action"))
+    assert "Nothing was recorded" in admin_client.get(returned).text
+
+
+@pytest.mark.parametrize("field", ["introduction", "criteria-1-question", "criteria-1-definition"])
+def test_a_placeholder_that_raters_would_read_is_refused(admin_client, field):
+    refused = save(admin_client, "ssi", **{field: "Is {speaker} kind?"})
+    assert "Nothing fills in {speaker}" in refused.one(f".field-{field.split('-')[-1]}.errors").text_content()
+
+
 def test_a_preview_needs_the_right_to_see_rubrics(client, django_user_model):
     client.force_login(django_user_model.objects.create_user("guest", is_staff=True))
-    assert client.get(reverse(PREVIEW)).status_code == 403
+    assert client.get(reverse(PREVIEW, args=["task"])).status_code == 403
 
 
 def test_saving_keeps_a_rubric_and_another_target_changes_every_type(admin_client):
