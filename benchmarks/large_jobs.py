@@ -62,7 +62,9 @@ def loads(postgres: str | None) -> Iterator[Row]:
         file = sample_files.dialogues(site.folder / "large.jsonl", count, "large-")
         site.call(f"{PROBES}.log_study", "log", 10 * LABELLED_DIALOGUES)
         workers, admin, log = start_workers(site, WRITERS), Admin(site), Admin(site, "log")
-        upload = partial(admin.upload, "dialogues/", "source", file, {"upload": "store"}, f"Added {count:,}")
+        upload = partial(
+            admin.upload, "dialogues/add/", "source", file, {"upload": "store"}, f"Added {count:,}"
+        )
         wait, seconds = while_working(workers, upload)
         memory = max(peak_megabytes(pid) for pid in children_of(site.server) if "upload" in command_line(pid))
         measure = f"{count:,} dialogues ({file.stat().st_size / 1e6:.0f} MB) into a live study, {name}"
@@ -139,10 +141,12 @@ def pages(postgres: str | None) -> Iterator[Row]:
         )
         site.run("load_labels", "log", file, "--rubric", "grounding")
         site.run("load_labels", "log", file, "--rubric", "grounding", "--as-model", "m")
-        result, slowest = stored_page(site, "log", "ratings/", "<table")
+        result, slowest = stored_page(site, "log", "ratings/1/", "How far to trust it")
+        listing = max(Admin(site, "log").timed("ratings/")[1] for _ in range(5))
         memory = peak_megabytes(site.server.pid)
-    measure = f"The Ratings page at 80,000 items, {name}"
+    measure = f"A round's page at 80,000 items, {name}"
     yield Row(measure, f"{result}; {memory:.0f} MB", "1 s, 150 MB", slowest < 1 and memory < 150)
+    yield Row(f"The list of rounds at 80,000 items, {name}", f"at most {listing:.2f} s", "1 s", listing < 1)
     with installation(postgres, 100) as site:
         result, slowest = stored_page(site, "s", "overview/", "kept inferences")
     yield Row(f"The dashboard at 60,000 dialogues, {name}", result, "0.5 s", slowest < 0.5)

@@ -43,6 +43,8 @@ class Launch:
     total_cents: int
     currency: str
     round: int | None = None
+    detects: float | None = None  # The difference between systems that a rating round can detect, in points.
+    pilot: int | None = None  # The round whose votes that rests on.
     warnings: list[str]
     batches: list[dict[str, Any]]
 

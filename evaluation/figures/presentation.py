@@ -1,4 +1,4 @@
-"""The tables, charts and notes that every round has."""
+"""The tables and notes that every round has."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -7,15 +7,14 @@ import numpy as np
 from django.db.models import Count
 
 from collection.lib.text import count_of
-from evaluation.figures.charts import Chart, chart_of
-from evaluation.figures.records import Figure, Measure, Source, Subject
+from evaluation.figures.records import Measure, Source, Subject
 from evaluation.figures.results import Result
-from evaluation.figures.shares import MEAN, compared_items
+from evaluation.figures.shares import compared_items
 from evaluation.figures.tables import Table, by_source, cell_of, coefficient, grids, labelled_by
 from evaluation.models import YES, Output, Rater, Target
 from evaluation.ratings.labels import PEOPLE
 
-CHART_NAMES = {"system": "criteria", "speaker": "speakers", "dimension": "dimensions"}
+Sections = dict[str, list[Table]]  # By their headings.
 AGREEMENT_NAMES = {
     Measure.FLEISS_KAPPA: "Fleiss' kappa",
     Measure.ALPHA: "Krippendorff's alpha",
@@ -44,15 +43,20 @@ def statistic(subject: Subject) -> str:
     return AGREEMENT_NAMES[subject.measure]
 
 
-def item_tables(result: Result) -> Iterator[Table]:
+def item_sections(result: Result) -> Sections:
     """What the labels say about the items."""
-    shares = result.shown(Measure.SHARE, Measure.MEAN)
-    for by in CHART_NAMES:
+    shares, sections = result.shown(Measure.SHARE, Measure.MEAN), {}
+    for by in ("system", "speaker", "dimension"):
         own = (each for each in shares if each.subject.by == by)
-        yield from grids(f"For each {by}, with 95% intervals and counts", "Criterion", own, quantity, group)
-        if by == "system":
-            caption = "Differences in points on the same contexts, each counting once, with 95% intervals"
-            yield from grids(caption, "Criterion", result.shown(Measure.DIFFERENCE), quantity, subtraction)
+        caption = f"For each {by}, with 95% intervals and counts"
+        sections[f"By {by}"] = list(grids(caption, "Criterion", own, quantity, group))
+    sections["By system"] += comparison_tables(result)
+    return sections
+
+
+def comparison_tables(result: Result) -> Iterator[Table]:
+    caption = "Differences in points on the same contexts, each counting once, with 95% intervals"
+    yield from grids(caption, "Criterion", result.shown(Measure.DIFFERENCE), quantity, subtraction)
     for source, rates in by_source(result.figures.of(Measure.WIN_RATE)).items():
         head = ["Systems", "Criterion", "Win rate (95% interval)"]
         head += ["Wins", "Ties", "Losses"][: len(rates[0].tally)]
@@ -65,32 +69,31 @@ def item_tables(result: Result) -> Iterator[Table]:
     yield from grids("Cohen's kappa against the original reply", "Criterion", kappas, quantity, group)
 
 
-def labeller_tables(result: Result) -> Iterator[Table]:
+def labeller_sections(result: Result) -> Sections:
     """How far the labellers agree, and where the systems are from."""
     between_people = result.figures.of(Measure.FLEISS_KAPPA, Measure.ALPHA)
-    yield from grids("Agreement between raters", "Criterion", between_people, quantity, statistic)
-    for name in result.found.models:
-        own = (each for each in result.figures if each.subject[1:3] == ("model", name))
-        yield from grids("Agreement with the people's majority", "Criterion", own, quantity, statistic)
-        for key, each in result.model_agreement(name).items():
-            rows = [
-                [label, *map(str, row.values()), coefficient(each["f1"][label])]
-                for label, row in each["confusion"].items()
-            ]
-            caption = f"{key}: people's labels in rows, and the model {name}'s in columns"
-            yield from [Table(caption, ["People", *each["confusion"], "F1"], rows)] * bool(each["items"])
-    yield Table("Systems", ["System", "Source"], [list(each) for each in result.origins.items()])
-
-
-def charts(result: Result) -> dict[str, Chart]:
-    wanted: dict[str, list[Figure]] = defaultdict(list)
-    for each in result.shown(Measure.SHARE, Measure.MEAN):
-        wanted[CHART_NAMES[each.subject.by] + "-means" * (each.subject.option == MEAN)].append(each)
-    title = f"Round {result.round.number}, {result.round.rubric}"
+    caption = "Agreement between raters"
     return {
-        name: chart_of(f"{title}: {name.replace('-', ', ')}", figures, group, quantity)
-        for name, figures in wanted.items()
-    } | {"wins": chart_of(f"{title}: wins", result.figures.of(Measure.WIN_RATE), rivals, quantity)}
+        caption: list(grids(caption, "Criterion", between_people, quantity, statistic)),
+        **{
+            f"How {name} agrees with people": list(model_tables(result, name)) for name in result.found.models
+        },
+        "Where the systems are from": [
+            Table("Systems", ["System", "Source"], [list(each) for each in result.origins.items()])
+        ],
+    }
+
+
+def model_tables(result: Result, name: str) -> Iterator[Table]:
+    own = (each for each in result.figures if each.subject[1:3] == ("model", name))
+    yield from grids("Agreement with the people's majority", "Criterion", own, quantity, statistic)
+    for key, each in result.model_agreement(name).items():
+        rows = [
+            [label, *map(str, row.values()), coefficient(each["f1"][label])]
+            for label, row in each["confusion"].items()
+        ]
+        caption = f"{key}: people's labels in rows, and the model {name}'s in columns"
+        yield from [Table(caption, ["People", *each["confusion"], "F1"], rows)] * bool(each["items"])
 
 
 def notes(result: Result) -> list[str]:

@@ -25,6 +25,11 @@ class Table(NamedTuple):
     head: list[str]
     rows: list[list[str]]
 
+    @property
+    def headed_rows(self) -> list[list[tuple[str, str]]]:
+        """Each cell with its column's heading."""
+        return [list(zip(self.head, row, strict=True)) for row in self.rows]
+
 
 def coefficient(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.2f}"

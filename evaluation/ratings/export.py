@@ -28,13 +28,15 @@ SYSTEM_COLUMNS = {
 LABEL_TYPES = {"turn": "int", "model": "bool", "round": "int", "qualification": "bool"}  # The rest are text.
 
 
-def rating_rows(study: Study) -> Iterator[list[object]]:
+def rating_rows(study: Study, round_number: int | None = None) -> Iterator[list[object]]:
     """A header, then every vote of a worker's, counted or not."""
     yield list(COLUMNS)
     origin = origins(study)
     related = ["item__round", "item__dialogue", *(f"item__{name}" for name in Item.SOURCES)]
     ratings = Rating.objects.filter(item__round__study=study).select_related(*related, "assignment__worker")
     ratings = ratings.exclude(assignment__visit__state=Visit.State.RETURNED)
+    if round_number is not None:
+        ratings = ratings.filter(item__round__number=round_number)
     for rating in ratings.order_by("item", "pk").iterator():
         item, work = rating.item, rating.assignment
         yield [

@@ -9,7 +9,9 @@ from collection.channels.base import BatchRequest
 from collection.db.staging import refuse_during_load
 from collection.lib.errors import Note, ReflectError, Remedy, as_notes
 from collection.lib.inputs import Commas, option
+from collection.lib.watching import Outcome, Watcher
 from collection.models import Batch, PendingLoad
+from evaluation.figures import sizing
 from evaluation.models import MOST_CANDIDATES, Round
 from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings import plans
@@ -25,6 +27,12 @@ from reflect_site.actions.opening import Opening, Quoted
 class QuotedRound(Quoted):
     drawn: plans.Plan | None = None  # The new tasks and their items.
     enlarged: Round | None = None  # A qualification round that is to take more candidates.
+    detection: sizing.Detection | None = None
+
+    @property
+    def data(self) -> dict[str, Any]:
+        found = self.detection
+        return {"detects": found and found.points, "pilot": found and found.pilot and found.pilot.number}
 
 
 class Rate(Opening):
@@ -45,6 +53,14 @@ class Rate(Opening):
         ge=1,
         le=10**9,
     )
+    detect: float | None = option(
+        None,
+        "in place of a limit, rate enough to detect a difference of this many percentage points",
+        label="Difference to detect",
+        placeholder="POINTS",
+        ge=1,
+        le=sizing.MOST_POINTS_TO_ASK,
+    )
 
     def plan(self, actor: Actor) -> Plan[QuotedRound]:
         request = self.request(self.found(), RATING_STAGE)
@@ -59,19 +75,37 @@ class Rate(Opening):
             if cents := quoted.quotes[0].total_cents:
                 purpose = f"spend up to {quoted.quotes[0].money(cents)} on it"
                 questions.append(Question("Pay for another round?", "repeated_round", purpose))
-        return self.planned(actor, quoted, notes, questions)
+        plan = self.planned(actor, quoted, notes, questions)
+        if quoted.detection and quoted.quotes[0].tasks:
+            [(title, (tasks, *terms))] = plan.facts
+            return replace(plan, facts=[(title, [tasks, *quoted.detection.rows(), *terms])])
+        return plan
+
+    def preview(self, plan: Plan[QuotedRound]) -> Outcome:
+        outcome = super().preview(plan)
+        return replace(outcome, data=outcome.data | plan.subject.data)
+
+    def apply(self, plan: Plan[Any], watcher: Watcher) -> Outcome:
+        outcome = super().apply(plan, watcher)
+        return replace(outcome, data=outcome.data | plan.subject.data)
 
     def new_round(self, request: BatchRequest) -> QuotedRound:
         how: dict[str, Any] = self.model_dump(include={"speaker", "split", "raters"})
         rated = new_round(request.study, find_rubric(self.rubric or "ssi"), self.systems, **how)
-        drawn = plans.plan_round(rated, self.limit, every_item=self.every_item)
-        return QuotedRound(request.study, [quote_round(request, rated, drawn)], drawn)
+        sizer, limit = sizing.Sizer(rated), self.limit
+        if self.detect:
+            self.refuse(["limit"], "Give either a limit or a difference to detect, which sets the limit.")
+            limit = sizer.limit_for(self.detect, every_item=self.every_item)
+        drawn = plans.plan_round(rated, limit, every_item=self.every_item)
+        quote = quote_round(request, rated, drawn)
+        return QuotedRound(request.study, [quote], drawn, detection=sizer.detection(drawn.items))
 
     def earlier_round(self, request: BatchRequest) -> QuotedRound:
         study, rated = request.study, find_round(request.study, self.round or 0)
         its_own = [name for name in ("rubric", "split") if getattr(self, name) != getattr(rated, name)]
         self.refuse(
-            ["every_item", *its_own], f"{rated} keeps its own items and rubric. Open a new round for others."
+            ["every_item", "detect", *its_own],
+            f"{rated} keeps its own items and rubric. Open a new round for others.",
         )
         if not set(self.systems) <= set(rated.systems):
             raise ReflectError(f"{rated} has only these systems: {', '.join(rated.systems)}.")
@@ -88,7 +122,8 @@ class Rate(Opening):
                     study, [quote_round(request, rated, None, places_lacking(rated))], enlarged=rated
                 )
         drawn = plans.plan_sample(rated, self.limit, speaker=self.speaker, systems=self.systems)
-        return QuotedRound(study, [quote_round(request, rated, drawn)], drawn)
+        detection = sizing.Sizer(rated).detection(drawn.items if drawn else [])
+        return QuotedRound(study, [quote_round(request, rated, drawn)], drawn, detection=detection)
 
     def open(self, plan: Plan[QuotedRound]) -> list[Batch]:
         drawn, enlarged = plan.subject.drawn, plan.subject.enlarged

@@ -12,10 +12,11 @@ from collection.models import Assignment, Dialogue, Study
 from collection.models.dialogues import shown_name
 from evaluation.figures.records import Source
 from evaluation.figures.tables import labelled_by
-from evaluation.models import NO, ORIGINAL, YES, Item
+from evaluation.models import NO, ORIGINAL, YES, Item, Round
 from evaluation.ratings.export import shown_value
 from evaluation.ratings.labels import PEOPLE, RoundLabels, read_labels
-from reflect_site.admin.pages import figures_for, study_page, study_view
+from reflect_site.admin.pages import figures_for, study_view
+from reflect_site.admin.ratings_tab import ratings_tab
 from reflect_site.services.page_figures import READING_LIST
 
 DIALOGUES_A_PAGE = 5
@@ -26,12 +27,15 @@ LISTS = {"disagreements", "cascade", "rifts"}
 @study_view("view_study")
 @require_safe
 def read_page(request: HttpRequest, study: Study, number: int) -> HttpResponse:
-    rated, figures = get_object_or_404(study.rounds, number=number), figures_for(request, study)
+    rated, figures = (
+        get_object_or_404(Round.with_deleted, study=study, number=number),
+        figures_for(request, study),
+    )
     show, model = request.GET.get("show", ""), request.GET.get("model", "")
     # Only lists that can exist are stored, however many addresses are tried.
     show, model = show * (show in LISTS), model * rated.other_raters.filter(name=model).exists()
     if (listed := figures.get(READING_LIST, number, show, model)) is None:
-        return study_page(request, study, "read", figures=figures)
+        return ratings_tab(request, study, "read", round=rated, figures=figures)
     page = Paginator(listed.items_by_dialogue, DIALOGUES_A_PAGE).get_page(request.GET.get("page"))
     by_dialogue = dict(page.object_list)
     labels = read_labels(rated, among=by_dialogue.keys())
@@ -42,7 +46,7 @@ def read_page(request: HttpRequest, study: Study, number: int) -> HttpResponse:
     comments = Assignment.objects.filter(
         task__study=study, task__round=number, task__dialogue__in=by_dialogue
     ).exclude(comment="")
-    return study_page(
+    return ratings_tab(
         request,
         study,
         "read",

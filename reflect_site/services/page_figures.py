@@ -10,6 +10,8 @@ from collection.batches.pace import Period, activity, recent_pace, stages_in
 from collection.db.sizes import are_more_than
 from collection.models import Assignment, Response, Study
 from collection.pay.fair import earnings
+from evaluation.figures.answers import Answer
+from evaluation.figures.presentation import Sections
 from evaluation.figures.tables import Table
 from evaluation.models import Item, Label, Output, Rating
 from evaluation.ratings.rounds import find_round
@@ -17,7 +19,7 @@ from quality.export.omissions import omissions
 from quality.reports.figures import Bar, funnel, objections
 from quality.reports.status import Status, study_status
 from quality.reports.tallies import vote_tallies
-from reflect_site.services.results import RoundView, study_tables, view_of
+from reflect_site.services.results import DrawnChart, RoundView, study_tables, view_of
 from reflect_site.services.stored_figures import Subject
 
 # Up to these sizes, a page counts for itself in a fraction of a second.
@@ -69,19 +71,26 @@ def count_overview(study: Study) -> Overview:
 
 @dataclass(frozen=True)
 class RoundResults:
-    notes: list[str]
-    tables: list[Table]
-    charts: dict[str, str]  # SVG, in which people's text is escaped.
+    answer: Answer
+    sections: Sections
+    charts: list[DrawnChart]
     models_to_compare: list[str]
     lists: dict[str, str]
     runs_to_finish: list[dict[str, Any]]
 
+    @property
+    def main_chart(self) -> DrawnChart | None:
+        return next((each for each in self.charts if each.is_main), None)
+
+    @property
+    def other_charts(self) -> list[DrawnChart]:
+        return [each for each in self.charts if not each.is_main]
+
 
 def count_round(study: Study, number: int) -> RoundResults:
     view = view_of(find_round(study, number, even_deleted=True))
-    charts: dict[str, str] = dict(view.charts)
     return RoundResults(
-        view.notes, view.tables, charts, view.models_to_compare, view.lists, view.runs_to_finish
+        view.answer, view.sections, view.charts, view.models_to_compare, view.lists, view.runs_to_finish
     )
 
 

@@ -1,20 +1,25 @@
 """The results of a study's rounds and systems, gathered for the command, the admin and the report."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.template.loader import render_to_string
-from django.utils.safestring import SafeString
 
+from collection.lib.text import count_of
 from collection.models import Study
 from evaluation.figures import presentation
 from evaluation.figures.agreement import disagreements
-from evaluation.figures.charts import drawn_charts
+from evaluation.figures.answers import Answer, answer_of
+from evaluation.figures.chart_choice import main_chart, round_charts
+from evaluation.figures.charts import Chart, drawn_charts
 from evaluation.figures.labellers import trust_notes
-from evaluation.figures.records import Measure
+from evaluation.figures.presentation import Sections
+from evaluation.figures.records import Figures, Measure
 from evaluation.figures.results import Result
 from evaluation.figures.tables import Table
+from evaluation.figures.trust import Remark
 from evaluation.generation.measures import measures, measures_table
 from evaluation.grounding.acts import broke_down
 from evaluation.grounding.findings import Findings, round_findings
@@ -22,9 +27,17 @@ from evaluation.grounding.finishing import unfinished_runs
 from evaluation.grounding.forecast_scores import forecasters_table
 from evaluation.grounding.score import benchmark, scored_systems, scorer_for
 from evaluation.models import Round
+from evaluation.paper.model_settings import settings_table
 from evaluation.ratings.labels import read_labels
 from evaluation.ratings.qualification import qualification_of, terms_of
 from quality.reports.html import report_html
+
+
+class DrawnChart(NamedTuple):
+    name: str
+    title: str
+    svg: str  # People's text in it is escaped.
+    is_main: bool
 
 
 class RoundView:
@@ -41,24 +54,42 @@ class RoundView:
     @property
     def data(self) -> dict[str, Any]:
         figures = [each.data for each in [*self.findings.figures, *self.result.figures]]
-        return self.result.data | self.findings.data | {"notes": self.notes, "all_figures": figures}
+        own = {"name": self.round.name, "answer": self.answer.sentence, "notes": self.notes}
+        return self.result.data | self.findings.data | own | {"all_figures": figures}
 
     @property
     def notes(self) -> list[str]:
         return [*self.findings.notes, *presentation.notes(self.result), *trust_notes(self.result)]
 
+    @cached_property
+    def answer(self) -> Answer:
+        answer = answer_of(self.result, Figures(self.findings.figures), self.chart_data)
+        trust = [*answer.trust, *(Remark(note, is_caution=True) for note in self.findings.notes)]
+        trust += map(Remark, presentation.notes(self.result))
+        return answer._replace(trust=sorted(trust, key=lambda each: not each.is_caution))
+
+    @property
+    def sections(self) -> Sections:
+        """The round's tables. A grounding study's own say what the general ones would, and more."""
+        own = self.findings.tables
+        found = {"Grounding": own} if own else presentation.item_sections(self.result)
+        found |= presentation.labeller_sections(self.result)
+        return {heading: tables for heading, tables in found.items() if tables}
+
     @property
     def tables(self) -> list[Table]:
-        """The round's tables. A grounding study's own replace the general ones, which count other turns."""
-        return [
-            *(self.findings.tables or presentation.item_tables(self.result)),
-            *presentation.labeller_tables(self.result),
-        ]
+        return [table for tables in self.sections.values() for table in tables]
 
     @cached_property
-    def charts(self) -> dict[str, SafeString]:
-        charts = self.findings.charts or presentation.charts(self.result)
-        return drawn_charts(charts, simulated=self.round.study.simulated)
+    def chart_data(self) -> dict[str, Chart]:
+        return self.findings.charts or round_charts(self.result)
+
+    @cached_property
+    def charts(self) -> list[DrawnChart]:
+        """The charts that have room to be drawn."""
+        charts, main = self.chart_data, main_chart(self.chart_data)
+        drawn = drawn_charts(charts, simulated=self.round.study.simulated)
+        return [DrawnChart(name, charts[name].title, svg, name == main) for name, svg in drawn.items()]
 
     @property
     def models_to_compare(self) -> list[str]:
@@ -109,17 +140,27 @@ class QualificationView(RoundView):
     def notes(self) -> list[str]:
         return [terms_of(self.round)]
 
-    @property
-    def tables(self) -> list[Table]:
+    @cached_property
+    def answer(self) -> Answer:
+        candidates = self.findings.data["qualification"]["candidates"]
+        terms = list(map(Remark, self.notes))
+        if not candidates:
+            return Answer("No candidate has taken it yet.", None, terms)
         rows = [
             [each["worker"], f"{int(each['score'])}%", "yes" if each["passed"] else "no"]
-            for each in self.findings.data["qualification"]["candidates"]
+            for each in candidates
         ]
         caption = "Candidates. An answer that isn't given yet counts as wrong"
-        return [Table(caption, ["Worker", "Right", "Passed"], rows)] * bool(rows)
+        passed = sum(each["passed"] for each in candidates)
+        sentence = f"{passed:,} of {count_of(len(rows), 'candidate')} passed."
+        return Answer(sentence, Table(caption, ["Worker", "Right", "Passed"], rows), terms)
+
+    @property
+    def sections(self) -> Sections:
+        return {}
 
     @cached_property
-    def charts(self) -> dict[str, SafeString]:
+    def chart_data(self) -> dict[str, Chart]:
         return {}
 
 
@@ -135,9 +176,9 @@ def study_tables(study: Study) -> list[Table]:
     return [table for table in [forecasters_table(study), measures_table(study)] if table.rows]
 
 
-def ratings_data(study: Study) -> dict[str, Any]:
+def ratings_data(study: Study, views: Sequence[RoundView] | None = None) -> dict[str, Any]:
     return {
-        "rounds": [view.data for view in round_views(study)],
+        "rounds": [view.data for view in (round_views(study) if views is None else views)],
         "measures": {name: asdict(each) for name, each in measures(study).items()},
         "simulated": study.simulated,
     }
@@ -148,6 +189,5 @@ def full_report(study: Study) -> str:
         render_to_string("evaluation/round.html", {"view": view, "round": view.round})
         for view in round_views(study)
     ]
-    return report_html(
-        study, [*sections, render_to_string("evaluation/tables.html", {"tables": study_tables(study)})]
-    )
+    tables = [each for each in [*study_tables(study), settings_table(study)] if each.rows]
+    return report_html(study, [*sections, render_to_string("evaluation/tables.html", {"tables": tables})])

@@ -67,7 +67,7 @@ def test_the_gap_leaves_out_failed_calls_and_missing_labels(chat, page):
     assert json.loads(run(*command)[0]) | {"notes": []} == result | {"notes": []}
     assert reflect.study("s").grounding("bo", system="m-as-bo")["systems"] == result["systems"]
     assert len(chat.charged) == paid
-    assert "The grounding gap" in page("ratings").text
+    assert "The grounding gap" in page("round", None, 1).text
 
 
 def test_the_demos_log_gives_rates_ratios_and_the_cascade(admin_client):

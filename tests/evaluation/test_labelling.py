@@ -77,7 +77,7 @@ def test_a_model_is_measured_against_people_and_never_counted_as_one(chat, tmp_p
     load_labels(tmp_path, "counselling", [HEAD, *people], "--random-sample")
     corrected = last_round()["corrected"]["tiny"]["act"]["question"]
     assert (corrected["model_share"], corrected["estimate"]) == (0.5, 0.75)
-    assert "model-labelled by tiny" in page("ratings").text
+    assert "model-labelled by tiny" in page("round", None, 1).text
     assert "3.00 (" in run("ratings", "s")[0]
 
 

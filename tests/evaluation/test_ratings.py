@@ -90,9 +90,9 @@ def test_a_round_runs_from_launch_to_chart_and_gives_the_figures_worked_out_apar
         votes = list(csv.DictReader(file))
     assert (len(votes), {each["rater"][:2] for each in votes}) == (9 * 2 * 3, {"w-"})
 
-    page = Page("", 200, admin_client.get(reverse("admin:study_ratings", args=[study.pk])).text, {})
+    page = Page("", 200, admin_client.get(reverse("admin:study_round", args=[study.pk, 1])).text, {})
     chart = ElementTree.fromstring(b"".join(admin_client.get(page.link("Download as SVG")).streaming_content))
-    assert {"33%", "original", "sensible", "all"} <= {text.strip() for text in chart.itertext()}
+    assert {"33.3", "original", "sensible", "quality"} <= {text.strip() for text in chart.itertext()}
     assert "33% (6% to 79%) of 3" in page.text
     assert "Rating round 1: ssi" in run("report", "s")[0]
 

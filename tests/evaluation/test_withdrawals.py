@@ -27,6 +27,6 @@ def test_a_dropped_response_leaves_its_round_and_comes_back_with_an_undo(admin_u
     [result] = json.loads(run("ratings", "s", "--json", "--csv", tmp_path / "votes.csv")[0])["rounds"]
     assert (result["contexts"], result["contexts_left_out"]) == (1, 1)
     assert (tmp_path / "votes.csv").read_text().count(",withdrawn,") == 6
-    assert "Contexts left out" in page("ratings").text
+    assert "Contexts left out" in page("round", None, 1).text
     restore_response(response, actor=admin_user)
     assert sorted(rate_all(link, "cy")) == ["News 0.", "News 1."]

@@ -73,14 +73,14 @@ def test_an_incomplete_run_says_so_and_both_pages_can_finish_it(replies, page):
     run("sweep")
     job = Job.objects.get(kind="rifts")
     assert (job.state, "Finish it" in page("rifts").text) == ("incomplete", True)
-    shown = page("ratings")
+    shown = page("round", None, 1)
     assert "of 6, incomplete" in shown.text
     hidden = {each.name: each.value for each in shown.tree.cssselect(".ratings form input")}
     assert "This makes 4 calls" in page("rifts", hidden).text
     replies.clear()
     page("dialogues_change", {"restart": job.pk})
     run("sweep")
-    assert (Job.objects.get(kind="rifts").state, "Finish" in page("ratings").text) == ("done", False)
+    assert (Job.objects.get(kind="rifts").state, "Finish" in page("round", None, 1).text) == ("done", False)
 
 
 def test_each_split_and_each_labeller_keeps_its_score(replies):
@@ -185,7 +185,7 @@ def test_a_model_whose_replies_have_no_labels_leaves_the_run_incomplete(replies,
     chat.decide = decide
     result = rifts("--model", "odd", "--limit", 2)
     assert (result["complete"], summary(result["systems"]["odd"])) == (False, [None, 0, False])
-    assert "Finish" in page("ratings").text
+    assert "Finish" in page("round", None, 1).text
 
 
 def test_a_class_that_people_checked_in_full_stays_in_the_corrected_score(replies):

@@ -6,7 +6,7 @@ import reflect
 from collection.models import Visit
 from quality.models import Ruling
 from tests.api.cases.table import When, case
-from tests.support.labels import COUNSELLING, log_study
+from tests.support.labels import BETTER, COUNSELLING, log_study
 from tests.support.platforms import do_submission, launch_on, participant
 from tests.support.studies import answer_one, dialogue, finished_study, launch, load, run
 
@@ -80,7 +80,19 @@ def rating(world):
         "split": "train",
         "raters": 2,
         "every_item": True,
+        "detect": When(50, rubric="better", after=lambda: reflect.rubric(BETTER)),
     }
+
+
+@case("name_round", "delete_round")
+def tidying_rounds(world):
+    finished_study(2)
+    for _ in range(2):
+        run("rate", "s")
+    if world.action == "name_round":
+        return {"round": 1, "name": "Pilot"}, {"round": 2, "name": "Main"}
+    undo = When(True, after=lambda: run("delete_round", "s", 1, "--yes"))
+    return {"round": 1}, {"round": 2, "undo": undo, "reason": "A wrong rubric"}
 
 
 @case("pause", "resume", "close", "publish")

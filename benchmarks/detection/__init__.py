@@ -1,0 +1,1 @@
+"""Holds the sizing of rounds to a known truth, by simulation: python -m benchmarks.detection"""

@@ -1,0 +1,133 @@
+"""Sizing a round for a difference, and saying what a round of a given size can detect."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from math import ceil
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, Q
+
+from collection.lib.errors import ReflectError, Remedy
+from collection.lib.inputs import BadInput
+from collection.lib.text import count_of
+from evaluation.figures import power
+from evaluation.models import Criterion, Item, Label, Rater, Rating, Round, Target
+from evaluation.ratings.items import sides_in
+from evaluation.ratings.labels import Facts, context_of, read_labels
+from evaluation.ratings.plans import plan_round
+
+MOST_POINTS_TO_ASK = 50
+# A larger pilot would take longer to read, and size a round no better.
+MOST_PILOT_DIALOGUES, MOST_PILOT_ITEMS = 300, 2_000
+
+
+class Detection(NamedTuple):
+    round: Round
+    contexts: int
+    points: float | None  # None if the round is too small to detect any.
+    pilot: Round | None
+
+    @property
+    def difference(self) -> str:
+        if self.points is None:
+            return "no difference reliably"
+        if self.round.target == Target.PAIR:
+            return f"a win rate of {50 + self.points:g}%, which is {self.points:g} points from even"
+        tops = sorted({len(each.options) for each in self.round.asked if each.type == Criterion.Type.SCALE})
+        on_scales = (f" ({self.points / 100 * (top - 1):.2f} on a scale from 1 to {top})" for top in tops)
+        return f"a difference of {self.points:g} percentage points{''.join(on_scales)}"
+
+    def rows(self) -> list[tuple[str, str]]:
+        """The lines of a quote."""
+        chance = f", with {power.POWER:.0%} power" * bool(self.points)
+        basis = f"the votes in {self.pilot}" if self.pilot else "a cautious guess, since there is no pilot"
+        return [
+            ("Can detect", f"{self.difference}{chance}"),
+            ("Going by", f"{count_of(self.contexts, 'context')}, and {basis}"),
+        ]
+
+
+class Sizer:
+    """Goes by the largest round in which people compared the same systems on the same criteria."""
+
+    def __init__(self, rated: Round) -> None:
+        self.round, self.compares = rated, len(rated.systems) > 1 and not rated.pass_mark
+        self.pilot: Round | None = None
+        self.spreads = power.guessed_spreads(rated)
+        for pilot, dialogues in pilots_for(rated) if self.compares else []:
+            if dialogues and (spreads := power.piloted_spreads(rated, read_labels(pilot, dialogues))):
+                self.pilot, self.spreads = pilot, spreads
+                break
+
+    def dialogues_of_contexts(self, items: Iterable[Item | Facts]) -> list[Any]:
+        """The dialogue of each context in which every system has one of the items, in their order."""
+        rated = self.round
+        found = dict.fromkeys((context_of(rated, each), each.system, each.other_system) for each in items)
+        sides = len(sides_in(rated, rated.systems))
+        return [context[0] for context, count in Counter(each[0] for each in found).items() if count == sides]
+
+    def detection(self, drawn: Sequence[Item]) -> Detection | None:
+        """What the round can detect once people have labelled these items, and those they already had."""
+        if not self.compares:
+            return None
+        dialogues = self.dialogues_of_contexts([*items_given_to_people(self.round), *drawn])
+        if not dialogues:
+            return None
+        *_, size = power.growing_sizes(dialogues)
+        points = power.detectable_points(self.spreads, size, 50 if self.round.target == Target.PAIR else 100)
+        return Detection(self.round, size.contexts, points, self.pilot)
+
+    def limit_for(self, points: float, *, every_item: bool) -> int:
+        """The fewest dialogues, or questions about them, with which a new round detects the difference."""
+        if not self.compares:
+            problem = "A difference needs two systems to compare, and this round has one."
+            raise BadInput(("detect",), problem, code="does_not_apply")
+        needed = limit = ceil(max(power.contexts_needed(each, points / 100) for each in self.spreads))
+        while True:
+            items = plan_round(self.round, limit, every_item=every_item).items
+            dialogues = self.dialogues_of_contexts(items)
+            for size in power.growing_sizes(dialogues):
+                if power.can_detect(self.spreads, size, points):
+                    return self.limit_of(dialogues[: size.contexts])
+            if self.limit_of(dialogues) < limit:
+                raise self.too_few(points, needed, items)
+            limit *= 2
+
+    def limit_of(self, dialogues: list[int]) -> int:
+        return len(dialogues if self.round.target == Target.INFERENCE else set(dialogues))
+
+    def too_few(self, points: float, needed: int, items: list[Item]) -> ReflectError:
+        dialogues, found = self.dialogues_of_contexts(items), self.detection(items)
+        alike = ", and more where several are in one dialogue" * (len(set(dialogues)) < len(dialogues))
+        return ReflectError(
+            f"The study has too few contexts to detect {points:g} points. That takes about {needed:,}{alike}. "
+            f"These systems share {len(dialogues):,}, which can detect {found and found.difference}.",
+            Remedy("To rate them all, in place of asking for a difference", limit=self.limit_of(dialogues)),
+            code="too_few_contexts",
+        )
+
+
+def pilots_for(rated: Round) -> list[tuple[Round, list[int]]]:
+    """The rounds that could be its pilot, each with its labelled dialogues, the largest and latest first."""
+    alike = rated.study.rounds.filter(rubric=rated.rubric, target=rated.target, pass_mark=None)
+    pilots = [
+        (each, labelled_dialogues(each))
+        for each in alike.filter(speaker__iexact=rated.speaker).reverse()
+        if each.definitions == rated.definitions and set(rated.systems) <= set(each.systems)
+    ]
+    return sorted(pilots, key=lambda each: -len(each[1]))
+
+
+def labelled_dialogues(pilot: Round) -> list[int]:
+    by_workers = Rating.objects.filter(item=OuterRef("pk"))
+    loaded = Label.objects.filter(item=OuterRef("pk"), rater__kind=Rater.Kind.PERSON)
+    labelled = pilot.items.filter(Exists(by_workers) | Exists(loaded), picked=False).order_by("dialogue")
+    dialogues = dict.fromkeys(labelled.values_list("dialogue", flat=True)[:MOST_PILOT_ITEMS])
+    return list(dialogues)[:MOST_PILOT_DIALOGUES]
+
+
+def items_given_to_people(rated: Round) -> Iterator[Facts]:
+    if rated.pk:
+        given = rated.items.filter(Q(task__isnull=False) | Q(sample__isnull=False), state=Item.State.IN)
+        columns = ["dialogue", "turn", "system", "other_system", "dimension"]
+        yield from (Facts(*row) for row in given.filter(dialogue__withdrawn=False).values_list(*columns))

@@ -1,0 +1,56 @@
+"""What the list of rounds shows of each. It reads no label, so it is quick at any size."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Count, Sum
+
+from collection.addresses import shared_url
+from collection.batches.progress import finished_batches
+from collection.models import Batch, Study
+from evaluation.models import Item, Rater, Round
+
+
+@dataclass(frozen=True)
+class RoundRow:
+    round: Round
+    items: int
+    done: int  # The assignments that count.
+    wanted: int
+    running: list[tuple[Batch, str | None]]  # Each batch that is neither closed nor finished, with its link.
+    people_from_files: int
+    models: list[str]
+
+    @property
+    def lacks_workers(self) -> bool:
+        """Whether it has work for people that no batch offers."""
+        return not self.running and (
+            self.done < self.wanted or bool(self.round.pass_mark and not self.wanted)
+        )
+
+
+def round_rows(study: Study, rounds: Sequence[Round]) -> list[RoundRow]:
+    numbers = [each.number for each in rounds]
+    tasks = study.tasks.filter(round__in=numbers, withdrawn=False, dialogue__withdrawn=False)
+    work = {row[0]: row[1:] for row in tasks.values_list("round").annotate(Sum("counted"), Sum("places"))}
+    kept = Item.objects.filter(round__in=rounds, state=Item.State.IN)
+    items = dict(kept.values_list("round").annotate(Count("pk")))
+    running, raters = defaultdict(list), defaultdict(list)
+    batches = study.batches.filter(round__in=numbers).exclude(status=Batch.Status.CLOSED)
+    for batch in batches.exclude(pk__in=finished_batches(study)).order_by("pk"):
+        running[batch.round].append((batch, shared_url(batch)))
+    named = Rater.objects.filter(round__in=rounds).order_by("pk").values_list("round", "kind", "name")
+    for pk, kind, name in named:
+        raters[pk, kind == Rater.Kind.PERSON].append(name)
+    return [
+        RoundRow(
+            each,
+            items.get(each.pk, 0),
+            *work.get(each.number, (0, 0)),
+            running=running[each.number],
+            people_from_files=0 if each.pass_mark else len(raters[each.pk, True]),
+            models=raters[each.pk, False],
+        )
+        for each in rounds
+    ]
