@@ -4,6 +4,7 @@ from django.db.models import Q
 from django.db.models.functions import Coalesce
 
 from collection.models import Assignment, Feedback, Inference, Response, Study, Worker
+from collection.models.decisions import Ground
 
 ERASED_QUOTATION = "It was compared with another worker's text, which has since been erased."
 
@@ -22,9 +23,10 @@ class Removal(models.Model):
     """Keeps a harmful or useless response out of the data set. Its vote still counts."""
 
     response = models.OneToOneField(Response, models.CASCADE, related_name="removal")
+    ground = models.CharField(max_length=20, choices=Ground, default=Ground.OTHER)
 
     def __str__(self) -> str:
-        return "Dropped"
+        return f"Dropped ({self.get_ground_display()})"
 
 
 class SpotCheck(models.Model):
@@ -71,6 +73,9 @@ class Flag(models.Model):
         UPHELD = "upheld"
         DROPPED = "dropped", "Upheld, and the work dropped"
 
+    # An excluded worker's work is out of the data set, so their flags need nobody unless it comes back.
+    WAITING = Q(state=State.OPEN, assignment__worker__excluded=False)
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="flags")
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="flags")
     inference = models.ForeignKey(Inference, models.CASCADE, null=True, blank=True, related_name="flags")
@@ -101,6 +106,15 @@ class Flag(models.Model):
 
     def __str__(self) -> str:
         return self.get_kind_display()
+
+    @property
+    def target(self) -> tuple[int, int | None, int | None]:
+        """The keys of what the flag is on. Flags with the same target are decided together."""
+        return self.assignment_id, self.inference_id, self.response_id
+
+    @property
+    def is_on_whole_task(self) -> bool:
+        return not (self.inference_id or self.response_id)
 
 
 class TaskScore(models.Model):
@@ -165,12 +179,16 @@ class Step(models.Model):
         WORK = "work", "Leaving a task out, or taking it back in"
         RELEASE = "release", "Releasing a task to Stage 2"
         FLAG = "flag", "Deciding on a flag"
+        WORKER = "worker", "Deciding on a worker's flags together"
         CONCERN = "concern", "Deciding on a concern"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="+")
     kind = models.CharField(max_length=10, choices=Kind)
     item_id = models.BigIntegerField()
     before = models.JSONField(null=True, blank=True)
+    act = models.CharField(
+        max_length=32, blank=True, help_text="A key that the steps of one decision on flags share."
+    )
     flag = models.OneToOneField(
         Flag, models.SET_NULL, null=True, blank=True, related_name="drop", help_text="Whose drop this is."
     )
@@ -213,6 +231,11 @@ class ReviewedResponse(Response):
     class Meta:
         proxy = True
         verbose_name = "response"
+
+
+class FlaggedWorker(Worker):
+    class Meta:
+        proxy = True
 
 
 class HeldWork(Assignment):

@@ -14,6 +14,7 @@ from collection.models import Message, Visit
 from collection.models.studies import new_key
 from collection.pay import decisions as pay
 from collection.studies import audit
+from collection.workers.evidence import page_of_work
 
 
 class VisitFilter(ShowFilter):
@@ -47,12 +48,13 @@ class VisitAdmin(RecordAdmin):
             Message.objects.filter(visit__worker=visit.worker_id).update(is_read=True)
             messages.success(request, "Their messages are marked as read.")
             return redirect(request.path)
-        work = visit.assignments.exclude(submitted_at=None).select_related("task__dialogue").order_by("-pk")
         return admin_page(
             self,
             request,
             "admin/visit.html",
             f"{visit} by {visit.worker.platform_id}",
+            study=visit.batch.study,
+            tab="fair_pay",
             visit=visit,
             token=new_key(),
             platform=PLATFORMS.get(visit.batch.channel),
@@ -60,7 +62,7 @@ class VisitAdmin(RecordAdmin):
             undecided=visit.state == Visit.State.SUBMITTED and not pay.is_decided(visit),
             timed_out=pay.is_unpaid_after_time_out(visit),
             letters=Message.objects.filter(visit__worker=visit.worker_id),
-            work=work.prefetch_related("inferences__question", "responses__inference")[:20],
             sent=[*visit.payments.order_by("pk"), *visit.notices.order_by("pk")],
             history=audit.history(visit),
+            **page_of_work(visit.assignments.all(), request.GET.get("page")),
         )

@@ -12,6 +12,18 @@ from collection.models.pay import Payment
 from collection.models.studies import Study
 
 
+class Ground(models.TextChoices):
+    """Why a reviewer dropped a response."""
+
+    HARMFUL = "harmful", "harmful"
+    PERSONAL = "personal", "personal information"
+    OFF_TOPIC = "off_topic", "off topic"
+    IGNORES_INFERENCE = "ignores_inference", "ignores its inference"
+    COPIED = "copied", "copied or repeated"
+    MACHINE_WRITTEN = "machine_written", "written by a machine"
+    OTHER = "other", "another reason"
+
+
 class Decided(models.TextChoices):
     """What a decision did. A label is the sentence for showing it, filled in from the decision's details."""
 
@@ -55,6 +67,7 @@ class Decided(models.TextChoices):
     RELEASE_UNDONE = "release_undone", "Release undone"
     KEPT = "kept"
     DROPPED = "dropped"
+    RESPONSE_DROPPED = "response_dropped", "Dropped ({ground})"
     RESTORED = "restored"
     LEFT_TO_VOTES = "left_to_votes", "Left to the votes"
     CHECKED = "checked", "Checked: {sensible}, {based_on_inference}"
@@ -63,6 +76,10 @@ class Decided(models.TextChoices):
     DISMISSED = "dismissed"
     UPHELD = "upheld"
     UPHELD_AND_DROPPED = "upheld_and_dropped", "Upheld, and the work dropped"
+    FLAGS_DISMISSED = "flags_dismissed", "Dismissed {flags} together"
+    FLAGS_UPHELD = "flags_upheld", "Upheld {flags} together"
+    FLAGS_DROPPED = "flags_dropped", "Upheld {flags} together, and dropped the work"
+    FLAGS_REOPENED = "flags_reopened", "Reopened {flags} together"
     WORK_DROPPED_AGAIN = "work_dropped_again", "Its work was dropped again"
     WORK_RESTORED = "work_restored", "Its work was restored"
     ROUND_NAMED = "round_named", "Named “{title}”"
@@ -73,6 +90,8 @@ class Decided(models.TextChoices):
 WORDS_FOR_DETAILS: dict[str, Callable[[Any], str]] = {
     "tasks": lambda count: count_of(count, "task"),
     "dialogues": lambda count: count_of(count, "dialogue"),
+    "flags": lambda count: count_of(count, "flag"),
+    "ground": lambda ground: Ground(ground).label,
     "kind": lambda kind: Payment.Kind(kind).label,
     "sensible": lambda yes: "sensible" if yes else "not sensible",
     "based_on_inference": lambda yes: "based on the inference" if yes else "not based on the inference",

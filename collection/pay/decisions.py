@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -97,7 +98,8 @@ def approve_when_due(batch: Batch) -> None:
     if not due.exists():  # Most passes end here, and the full query is slow to build.
         return
     due = due.exclude(payments__kind=Payment.Kind.REWARD).exclude(notices__kind=Notice.Kind.REJECTION)
-    due = due.exclude(assignments__has_open_flags=True)
+    # An excluded worker's flags are in no queue, so pay that waited for them would wait for good.
+    due = due.exclude(Q(assignments__has_open_flags=True) & Q(worker__excluded=False))
     flagging = batch.study.jobs.filter(kind=Job.Kind.FLAGS)
     if not flagging.filter(state__in=Job.STOPPED).exists():  # Workers don't wait for flags that won't come.
         due = due.exclude(assignments__awaits_flags=True)

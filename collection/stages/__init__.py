@@ -1,4 +1,4 @@
-from functools import partial
+from dataclasses import dataclass
 from typing import cast
 
 from django.db import transaction
@@ -21,6 +21,17 @@ register(InferenceStage())
 register(ResponseStage())
 
 
+@dataclass(frozen=True)
+class DataSetChange:
+    study_id: int
+
+    def __call__(self) -> None:
+        for stage in STAGES.values():
+            stage.data_set_changed(self.study_id)
+
+
 def note_data_set_changed(study_id: int) -> None:
-    for stage in STAGES.values():
-        transaction.on_commit(partial(stage.data_set_changed, study_id))
+    """Tells the stages after the commit: once, however many answers the transaction has moved."""
+    change = DataSetChange(study_id)
+    if all(waiting != change for _, waiting, *_ in transaction.get_connection().run_on_commit):
+        transaction.on_commit(change)

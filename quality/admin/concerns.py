@@ -4,7 +4,8 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 
 from collection.admin.base import ShowFilter
-from collection.models import Assignment, Dialogue, Inference, Response
+from collection.models import Assignment, Inference, Response, Study
+from collection.workers.evidence import shown_tasks
 from quality.admin.deciding import Outcome, unknown_decision
 from quality.admin.queue import QueueAdmin
 from quality.concerns.ranking import worst_first
@@ -22,25 +23,25 @@ class ConcernAdmin(QueueAdmin):
     list_select_related = ["worker"]
     search_fields = ["worker__pseudonym"]
     ordering = [worst_first("worker"), "worker", "-priority", "pk"]  # type: ignore[list-item]
+    page_title = "Review a concern"
     review_template = "admin/review/concern.html"
     step_kinds = [Step.Kind.CONCERN]
     study_path = "study"
     waiting = Q(state=Concern.State.OPEN)
 
     def work_of(self, item: Concern) -> list[Assignment]:
-        work = Assignment.objects.filter(pk__in=item.work).select_related("task__dialogue")
-        work = work.prefetch_related("inferences__question", "responses__inference")
+        work = Assignment.objects.filter(pk__in=item.work).select_related("score")
         return sorted(work, key=lambda each: item.work.index(each.pk))
 
-    def dialogue_of(self, item: Concern) -> Dialogue:
-        return Assignment.objects.get(pk=item.work[0]).task.dialogue
+    def study_of(self, item: Concern) -> Study:
+        return item.study
 
     def answers_of(self, item: Concern) -> list[Inference | Response]:
         first = self.work_of(item)[0]
         return [*first.inferences.all(), *(each for each in first.responses.all() if each.text)]
 
     def details_of(self, item: Concern) -> dict[str, Any]:
-        return {"work": self.work_of(item)}
+        return {"tasks": shown_tasks(self.work_of(item))}
 
     def decide(self, item: Concern, choice: dict[str, Any], reviewer: User) -> Outcome:
         if choice["decision"] not in {Concern.State.DISMISSED, Concern.State.UPHELD}:

@@ -10,8 +10,10 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from collection.admin.base import RecordAdmin
+from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
-from collection.models import Dialogue, Feedback, Inference, Response
+from collection.models import Decision, Dialogue, Feedback, Inference, Response, Study
+from collection.models.decisions import Ground
 from collection.studies import audit
 from collection.workers.feedback import send_feedback, take_back_feedback, what_happens_to
 from quality.models import Step
@@ -25,7 +27,7 @@ class DecisionForm(forms.Form):
     reason = forms.CharField(required=False, max_length=1000)
     feedback = forms.CharField(required=False, max_length=1000)
     about = forms.IntegerField(required=False, min_value=0)
-    seen = forms.IntegerField(required=False, help_text="How many decisions the page showed.")
+    seen = forms.IntegerField(required=False, help_text="The version of the item that the page showed.")
 
     def clean(self) -> None:
         # A button may carry a ready reason, as in "drop: Not plausible", or the key of some feedback.
@@ -46,9 +48,13 @@ class Outcome:
 
 class DecidingAdmin(RecordAdmin):
     step_kinds: Sequence[str]
+    changed_since = "Someone decided on this after you opened it. Nothing was changed."
 
     def dialogue_of(self, item: Any) -> Dialogue:
         raise NotImplementedError
+
+    def study_of(self, item: Any) -> Study:
+        return self.dialogue_of(item).study
 
     def answers_of(self, item: Any) -> Sequence[Inference | Response]:
         """The workers' answers that the item is about, which feedback can name."""
@@ -57,6 +63,13 @@ class DecidingAdmin(RecordAdmin):
     def subject_of(self, item: Any) -> Model:
         """The row that decisions on this item are recorded against."""
         return item  # type: ignore[no-any-return]
+
+    def history_of(self, item: Any) -> QuerySet[Decision]:
+        return audit.history(self.subject_of(item))
+
+    def version_of(self, item: Any) -> int:
+        """A number that rises with every change that should refuse a decision from an older page."""
+        return self.history_of(item).count()
 
     def steps_of(self, item: Any) -> QuerySet[Step]:
         """The standing decisions that this item's page can undo."""
@@ -79,11 +92,12 @@ class DecidingAdmin(RecordAdmin):
                 return Outcome(self.recall(item, choice["detail"]), stays=True, undo_with="")
         if (holder := take_lease(self.model, item.pk, reviewer)) != reviewer:
             raise ReflectError(f"{holder} has this open.")
-        if choice["seen"] not in {None, audit.history(self.subject_of(item)).count()}:
-            raise ReflectError("Someone decided on this after you opened it. Nothing was changed.")
+        study = lock_study(self.study_of(item).pk)  # Another queue's page can decide on the same work.
+        if choice["seen"] not in {None, self.version_of(item)}:
+            raise ReflectError(self.changed_since)
         release_lease(item)
         if choice["decision"] == "undo":
-            told = undo_latest(self.dialogue_of(item).study_id, self.steps_of(item), actor=reviewer)
+            told = undo_latest(study.pk, self.steps_of(item), actor=reviewer)
             return Outcome("Undone.", stays=True, undo_with="").adding(told)
         outcome = self.decide(item, choice, reviewer)
         if not choice["feedback"]:
@@ -105,6 +119,12 @@ class DecidingAdmin(RecordAdmin):
         writers = {each.assignment.worker_id for each in self.answers_of(item)}
         feedback = Feedback.objects.filter(pk=key, worker__in=writers).first()
         return take_back_feedback(feedback) if feedback else "That feedback had been taken back already."
+
+
+def ground_in(decision: str) -> Ground | None:
+    """The ground that a decision such as "drop-off_topic" names. A plain "drop" is for another reason."""
+    verb, _, ground = decision.partition("-")
+    return Ground(ground or Ground.OTHER) if verb == "drop" and ground in {"", *Ground.values} else None
 
 
 def is_key(text: str) -> bool:

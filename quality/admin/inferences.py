@@ -7,6 +7,7 @@ from django.http import HttpRequest
 
 from collection.admin.base import ShowFilter
 from collection.models import Dialogue, Inference
+from quality.admin.answers import details_of_answers
 from quality.admin.deciding import Outcome, unknown_decision
 from quality.admin.queue import QueueAdmin
 from quality.models import Step
@@ -33,6 +34,7 @@ class InferenceAdmin(QueueAdmin):
     list_display = ["text", "question", "dialogue", "yes_votes", "no_votes", "verdict", "ruled"]
     list_filter = [InferenceFilter, "dialogue__study", "question__dimension"]
     search_fields = ["text", "dialogue__public_id"]
+    page_title = "Review an inference"
     review_template = "admin/review/inference.html"
     step_kinds = [Step.Kind.RULING]
     study_path = "dialogue__study"
@@ -60,7 +62,7 @@ class InferenceAdmin(QueueAdmin):
 
     def details_of(self, item: Inference) -> dict[str, Any]:
         votes = item.responses.filter(COUNTED).select_related("assignment__worker", "removal")
-        return {"votes": votes.order_by("pk")}
+        return details_of_answers([item], item.assignment) | {"votes": votes.order_by("pk")}
 
     def decide(self, item: Inference, choice: dict[str, Any], reviewer: User) -> Outcome:
         if choice["decision"] not in RULINGS:

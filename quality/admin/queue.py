@@ -16,11 +16,9 @@ from collection.admin.base import actor, admin_page
 from collection.admin.forms import AS_OF, form_for
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
-from collection.studies import audit
 from collection.workers.feedback import can_be_told
 from quality.admin.deciding import DecidingAdmin, DecisionForm, Outcome, is_key
 from quality.review.leases import lease_next, let_go, take_lease
-from quality.review.outcomes import outcome_of
 
 # Django's lists pass their filters on to an item's page under this name.
 LIST_FILTERS = "_changelist_filters"
@@ -32,12 +30,16 @@ class QueueAdmin(DecidingAdmin):
     show_full_result_count = False
     change_list_template = "admin/review/list.html"
 
+    # With Django's own `search_help_text`, axe finds the search box to have no label.
+    search_hint = ""
+    page_title: str
     review_template: str
     study_path: str
     waiting: Q
 
     def details_of(self, item: Any) -> dict[str, Any]:
-        return {}
+        """What the item's own template needs."""
+        raise NotImplementedError
 
     def get_urls(self) -> list[URLPattern]:
         name = f"{self.opts.app_label}_{self.opts.model_name}_next"
@@ -68,7 +70,7 @@ class QueueAdmin(DecidingAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         start = self.next_page(self.chosen_study(request.GET))
-        return super().changelist_view(request, {"start_page": start})
+        return super().changelist_view(request, {"start_page": start, **(extra_context or {})})
 
     def next_view(self, request: HttpRequest, study_id: int | None = None) -> HttpResponse:
         """Opens the next waiting item. The script asks ahead, and names the items to `keep` meanwhile."""
@@ -112,9 +114,10 @@ class QueueAdmin(DecidingAdmin):
                 form.add_error(None, str(error))
                 item = self.item_for(request, object_id)  # The refused decision may have changed this copy.
             else:
-                return move_on(request, outcome, self.next_page(study_id))
+                return move_on(request, outcome, self.next_page(study_id), self.version_of(item))
 
-        queue = self.queue(request, study_id)
+        # The version is read first, so that it is never newer than what the page shows.
+        version, queue = self.version_of(item), self.queue(request, study_id)
         answers = self.answers_of(item)
         worker = answers[0].assignment.worker if answers else None
         may_decide = self.has_change_permission(request)
@@ -126,11 +129,13 @@ class QueueAdmin(DecidingAdmin):
             self,
             request,
             self.review_template,
-            f"Review {self.opts.verbose_name}",
+            self.page_title,
+            study=self.study_of(item),
+            tab="review",
             item=item,
-            dialogue=self.dialogue_of(item),
+            version=version,
             form=form,
-            answers=[(each, outcome_of(each)) for each in answers],
+            answers=answers,
             worker_id=worker and worker.pk,
             told=worker.feedback.select_related("notice").order_by("-pk")[:5] if worker else [],
             may_coach=worker and can_be_told(worker),
@@ -141,17 +146,17 @@ class QueueAdmin(DecidingAdmin):
             is_waiting=is_waiting,
             waiting=waiting,
             next_page=self.next_page(study_id),
-            history=list(audit.history(self.subject_of(item))),
+            history=list(self.history_of(item)),
             **self.details_of(item),
         )
 
 
-def move_on(request: HttpRequest, outcome: Outcome, next_page: str) -> HttpResponse:
+def move_on(request: HttpRequest, outcome: Outcome, next_page: str, version: int) -> HttpResponse:
     here = request.get_full_path()
     if from_script(request):
-        # With this time, an undo is refused if anyone has decided since.
-        as_of = timezone.now().isoformat()
-        return JsonResponse({"outcome": outcome.text, "undo_with": outcome.undo_with, AS_OF: as_of})
+        # With the time and the version, an undo is refused if anyone has decided since.
+        now = {AS_OF: timezone.now().isoformat(), "seen": version}
+        return JsonResponse({"outcome": outcome.text, "undo_with": outcome.undo_with, **now})
     if outcome.stays:
         messages.success(request, outcome.text)
         return redirect(here)

@@ -3,28 +3,41 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils.text import smart_split, unescape_string_literal
 
 from collection.admin.base import ShowFilter
-from collection.models import Dialogue, Response
-from quality.admin.deciding import Outcome, unknown_decision
+from collection.models import Assignment, Dialogue, Inference, Response, Worker
+from collection.models.decisions import Ground
+from quality.admin.answers import details_of_answers
+from quality.admin.deciding import Outcome, ground_in, unknown_decision
 from quality.admin.queue import QueueAdmin
 from quality.models import SpotCheck, Step
 from quality.review.decisions import answer_spot_check, drop_response, restore_response
+from quality.review.outcomes import outcome_of
 from quality.review.steps import steps_on
 from quality.verdicts import CHECKS_COUNTED_WORK
 
 AWAITS_CHECK = Q(sensible=None) & CHECKS_COUNTED_WORK
 
 
-def decide_on_harm(response: Response, choice: dict[str, Any], reviewer: User) -> Outcome:
-    match choice["decision"]:
-        case "drop":
-            drop_response(response, actor=reviewer, reason=choice["reason"])
-            return Outcome("Response dropped.", stays=True)
-        case "restore":
-            restore_response(response, actor=reviewer, reason=choice["reason"])
-            return Outcome("Response restored.", stays=True)
-    raise unknown_decision()
+def drop_or_restore(response: Response, choice: dict[str, Any], reviewer: User) -> Outcome:
+    if ground := ground_in(choice["decision"]):
+        drop_response(response, actor=reviewer, reason=choice["reason"], ground=ground)
+        return Outcome(f"Response dropped ({ground.label}).", stays=True)
+    if choice["decision"] != "restore":
+        raise unknown_decision()
+    restore_response(response, actor=reviewer, reason=choice["reason"])
+    return Outcome("Response restored.", stays=True)
+
+
+def matching(word: str, *, by_platform_id: bool) -> Q:
+    """Finds the responses that hold the word, and those of the worker or dialogue whose id it is."""
+    is_named = Q(pseudonym__iexact=word) | (Q(platform_id__iexact=word) if by_platform_id else Q())
+    work = Assignment.objects.filter(worker__in=Worker.objects.filter(is_named))
+    inferences = Inference.objects.filter(dialogue__in=Dialogue.objects.filter(public_id__iexact=word))
+    in_text = Q(text__icontains=word) | Q(replacement__icontains=word)
+    return in_text | Q(assignment__in=work) | Q(inference__in=inferences)
 
 
 class ResponseFilter(ShowFilter):
@@ -32,18 +45,53 @@ class ResponseFilter(ShowFilter):
         "all": ("All", Q()),
         "objections": ("Objections", Q(plausible=False)),
         "dropped": ("Dropped", Q(removal__isnull=False)),
+        **{each.value: (f"Dropped: {each.label}", Q(removal__ground=each)) for each in Ground},
     }
 
 
 class ResponseAdmin(QueueAdmin):
-    list_display = ["text", "inference", "plausible"]
+    list_display = ["reply", "inference", "vote", "dialogue", "worker", "dropped"]
     list_filter = [ResponseFilter, "inference__dialogue__study"]
-    list_select_related = ["inference"]
     search_fields = ["text"]
+    search_hint = "Search by words of the response, by a worker's pseudonym or by a dialogue's id."
+    page_title = "Review a response"
     review_template = "admin/review/response.html"
     step_kinds = [Step.Kind.REMOVAL]
     study_path = "inference__dialogue__study"
     waiting = Q(pk=None)  # Nothing waits here: the list is for finding a response.
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        # Joining these would make the database join them for every row that a search reads.
+        related = ["inference__dialogue", "assignment__worker", "removal"]
+        return super().get_queryset(request).prefetch_related(*related)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        """A reviewer may not learn platform ids, so only those who see workers can search by one."""
+        by_platform_id = request.user.has_perm("collection.view_worker")
+        for word in smart_split(search_term):
+            is_quoted = len(word) > 1 and word[0] == word[-1] and word[0] in "\"'"
+            words = unescape_string_literal(word) if is_quoted else word
+            queryset = queryset.filter(matching(words, by_platform_id=by_platform_id))
+        return queryset, False
+
+    @admin.display(description="response")
+    def reply(self, response: Response) -> str:
+        return response.text or "A vote without a reply"
+
+    @admin.display(ordering="plausible")
+    def vote(self, response: Response) -> str:
+        return "Yes" if response.plausible else "No"
+
+    def dialogue(self, response: Response) -> str:
+        return response.inference.dialogue.public_id
+
+    def worker(self, response: Response) -> str:
+        return response.assignment.worker.pseudonym
+
+    def dropped(self, response: Response) -> str | None:
+        return response.removal.get_ground_display() if hasattr(response, "removal") else None
 
     def dialogue_of(self, item: Response) -> Dialogue:
         return item.inference.dialogue
@@ -52,10 +100,10 @@ class ResponseAdmin(QueueAdmin):
         return [item]
 
     def details_of(self, item: Response) -> dict[str, Any]:
-        return {"response": item}
+        return details_of_answers([item], item.assignment) | {"response": item}
 
     def decide(self, item: Response, choice: dict[str, Any], reviewer: User) -> Outcome:
-        return decide_on_harm(item, choice, reviewer)
+        return drop_or_restore(item, choice, reviewer)
 
 
 class SpotCheckFilter(ShowFilter):
@@ -70,6 +118,7 @@ class SpotCheckAdmin(QueueAdmin):
     list_display = ["response", "dimension", "sensible", "based_on_inference", "reviewer"]
     list_filter = [SpotCheckFilter, "study"]
     list_select_related = ["response__inference__question", "reviewer"]
+    page_title = "Spot check"
     review_template = "admin/review/spot_check.html"
     study_path = "study"
     waiting = AWAITS_CHECK
@@ -90,7 +139,9 @@ class SpotCheckAdmin(QueueAdmin):
         return item.response
 
     def details_of(self, item: SpotCheck) -> dict[str, Any]:
-        return {"response": item.response}
+        """Flags and others' votes are left off the page, so that they can't sway the check."""
+        response = item.response
+        return {"response": response, "dialogue": self.dialogue_of(item), "outcome": outcome_of(response)}
 
     def steps_of(self, item: SpotCheck) -> QuerySet[Step]:
         return steps_on(item, Step.Kind.CHECK) | steps_on(item.response, Step.Kind.REMOVAL)
@@ -101,4 +152,4 @@ class SpotCheckAdmin(QueueAdmin):
                 answers = {"sensible": sensible == "yes", "based_on_inference": based == "yes"}
                 answer_spot_check(item, actor=reviewer, reason=choice["reason"], **answers)
                 return Outcome("Check saved.")
-        return decide_on_harm(item.response, choice, reviewer)
+        return drop_or_restore(item.response, choice, reviewer)

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from collection.admin.base import ShowFilter, actor, for_each
 from collection.models import Assignment, Dialogue, Inference
 from collection.workers.unreviewed_work import AWAITS_REVIEW, IS_STAGE_1_WORK
+from quality.admin.answers import details_of_answers
 from quality.admin.deciding import Outcome, unknown_decision
 from quality.admin.queue import QueueAdmin
 from quality.models import Step
@@ -27,6 +28,7 @@ class UnreviewedWorkAdmin(QueueAdmin):
     list_display = ["dialogue_of", "answers", "worker", "submitted_at"]
     list_filter = [UnreviewedWorkFilter, "task__study"]
     actions = ["release_selected"]
+    page_title = "Review Stage 1 work"
     review_template = "admin/review/unreviewed_work.html"
     step_kinds = [Step.Kind.RELEASE, Step.Kind.WORK]
     study_path = "task__study"
@@ -45,6 +47,9 @@ class UnreviewedWorkAdmin(QueueAdmin):
 
     def answers_of(self, item: Assignment) -> list[Inference]:
         return list(item.inferences.select_related("question", "dialogue").order_by("question__position"))
+
+    def details_of(self, item: Assignment) -> dict[str, Any]:
+        return details_of_answers(self.answers_of(item), item)
 
     def decide(self, item: Assignment, choice: dict[str, Any], reviewer: User) -> Outcome:
         match choice["decision"]:

@@ -22,6 +22,7 @@ RAW_COLUMNS = {
     "inference": "string", "verdict": "string", "ruled": "bool", "plausible": "bool", "replacement": "string",
     "response": "string", "worker": "string", "status": "string", "rejected": "bool", "dropped": "bool",
     "exported": "bool", "spot_check": "string", "flags": "list", "submitted_at": "time", "seconds": "int",
+    "dropped_as": "string",
 }  # fmt: skip
 SPOT_CHECK_RESULTS = {
     (True, True): "passed",
@@ -116,7 +117,7 @@ def raw_rows(study: Study) -> Iterator[Record]:
     names_authors = has_model_authors(study)
     standing = Response.objects.exclude(assignment__visit__state=Visit.State.RETURNED)
     own = ["assignment", verdict_of(study), "ruling"]
-    votes = ["pk", "assignment", "plausible", "replacement", "text", "removal", *CHECK_FIELDS]
+    votes = ["pk", "assignment", "plausible", "replacement", "text", "removal__ground", *CHECK_FIELDS]
     for page in in_pages(study.dialogues.all()):
         flags, (work, erased, returned) = PageFlags(page), provenance(page)
         for dialogue, inference, rows in by_inference(standing, page, *votes, also=own):
@@ -134,15 +135,16 @@ def raw_rows(study: Study) -> Iterator[Record]:
             if work_id not in returned and work_id not in erased:
                 written = {"kind": "inference", "exported": is_in, "flags": flags.on(work_id, inference.pk)}
                 yield about | work[work_id] | written
-            for pk, voter, plausible, replacement, text, removal, *check in rows:
+            for pk, voter, plausible, replacement, text, ground, *check in rows:
                 counts = work[voter]["status"] == Assignment.Status.COUNTED
                 vote = {
                     "kind": "response" if plausible else "replacement",
                     "plausible": plausible,
                     "replacement": replacement or None,
                     "response": text or None,
-                    "dropped": removal is not None,
-                    "exported": bool(is_in and counts and plausible and text and removal is None),
+                    "dropped": ground is not None,
+                    "dropped_as": ground,
+                    "exported": bool(is_in and counts and plausible and text and ground is None),
                     "spot_check": check_result(*check),
                     "flags": flags.on(voter, pk),
                 }

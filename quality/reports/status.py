@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Q
 
 from collection.models import Assignment, Study
+from collection.models.decisions import Ground
 from collection.workers.unreviewed_work import AWAITS_REVIEW
 from quality.models import Flag, Removal
 from quality.reports.agreement import gate_kappa
@@ -57,10 +58,17 @@ class Status:
     objections: int
     responses: int
     dropped_responses: int
+    dropped_as: dict[str, int]  # By ground, most frequent first.
     surplus_assignments: int
     spot_checks: SpotCheckCounts
     open_flags: int
     fleiss_kappa: float | None
+
+    @property
+    def drops_in_words(self) -> str:
+        """How many responses were dropped and why, as in "3 (off topic: 2; harmful: 1)"."""
+        grounds = "; ".join(f"{Ground(code).label}: {count:,}" for code, count in self.dropped_as.items())
+        return f"{self.dropped_responses:,} ({grounds})" if grounds else "0"
 
 
 def study_status(study: Study, tallies: list[Tally] | None = None) -> Status:
@@ -69,6 +77,7 @@ def study_status(study: Study, tallies: list[Tally] | None = None) -> Status:
     for each in tallies:
         verdicts[each.verdict] += each.inferences
     assignments = Assignment.objects.filter(task__study=study)
+    dropped = drops_by_ground(study)
     return Status(
         study=study.name,
         simulated=study.simulated,
@@ -90,12 +99,18 @@ def study_status(study: Study, tallies: list[Tally] | None = None) -> Status:
         votes=sum((each.yes + each.no) * each.inferences for each in tallies),
         objections=sum(each.no * each.inferences for each in tallies),
         responses=exported_responses(study).count(),
-        dropped_responses=Removal.objects.filter(response__inference__question__study=study).count(),
+        dropped_responses=sum(dropped.values()),
+        dropped_as=dropped,
         surplus_assignments=assignments.filter(status=Assignment.Status.SURPLUS).count(),
         spot_checks=spot_check_counts(study),
-        open_flags=study.flags.filter(state=Flag.State.OPEN).count(),
+        open_flags=study.flags.filter(Flag.WAITING).count(),
         fleiss_kappa=gate_kappa(study, tallies),
     )
+
+
+def drops_by_ground(study: Study) -> dict[str, int]:
+    removals = Removal.objects.filter(response__inference__question__study=study)
+    return dict(removals.values_list("ground").annotate(count=Count("pk")).order_by("-count", "ground"))
 
 
 def spot_check_counts(study: Study) -> SpotCheckCounts:

@@ -10,6 +10,7 @@ from django.db import transaction
 
 from collection.db.locks import lock_study
 from collection.models import Assignment, Decided, Inference, Response
+from collection.models.decisions import Ground
 from collection.stages import note_data_set_changed
 from collection.studies import audit
 from quality.models import Flag, Removal, Ruling, SpotCheck, Step
@@ -50,32 +51,37 @@ def set_ruling(inference: Inference, keep: bool | None, *, actor: User, reason: 
 
 
 @transaction.atomic
-def drop_response(response: Response, *, actor: User, reason: str, flag: Flag | None = None) -> None:
-    audit.require_reason(reason)
+def drop_response(
+    response: Response, *, actor: User, reason: str, ground: Ground = Ground.OTHER, flag: Flag | None = None
+) -> None:
+    if ground == Ground.OTHER:
+        audit.require_reason(reason)
     add_removal_step(response, flag)
-    set_removal(response, True, actor=actor, reason=reason)
+    set_removal(response, ground, actor=actor, reason=reason)
 
 
 @transaction.atomic
 def restore_response(response: Response, *, actor: User, reason: str = "") -> None:
     add_removal_step(response)
-    set_removal(response, False, actor=actor, reason=reason)
+    set_removal(response, None, actor=actor, reason=reason)
 
 
 def add_removal_step(response: Response, flag: Flag | None = None) -> None:
     study = lock_study(response.inference.dialogue.study_id)
-    add_step(study.pk, response, Step.Kind.REMOVAL, Removal.objects.filter(response=response).exists(), flag)
+    before = Removal.objects.filter(response=response).values_list("ground", flat=True).first()
+    add_step(study.pk, response, Step.Kind.REMOVAL, before, flag)
 
 
-def set_removal(response: Response, dropped: bool, *, actor: User, reason: str) -> None:
-    if dropped:
-        Removal.objects.get_or_create(response=response)
+def set_removal(response: Response, ground: str | None, *, actor: User, reason: str) -> None:
+    """Drops the response on this ground, or with None restores it."""
+    study = response.inference.dialogue.study
+    if ground:
+        Removal.objects.update_or_create(response=response, defaults={"ground": ground})
+        audit.record(study, response, Decided.RESPONSE_DROPPED, actor=actor, reason=reason, ground=ground)
     else:
         Removal.objects.filter(response=response).delete()
-    study = response.inference.dialogue.study
-    action = Decided.DROPPED if dropped else Decided.RESTORED
-    audit.record(study, response, action, actor=actor, reason=reason)
-    update_dropping_flags(response, Step.Kind.REMOVAL, is_out=dropped, actor=actor)
+        audit.record(study, response, Decided.RESTORED, actor=actor, reason=reason)
+    update_dropping_flags(response, Step.Kind.REMOVAL, is_out=bool(ground), actor=actor)
     note_data_set_changed(study.pk)
 
 

@@ -22,6 +22,9 @@ class WorkState(TypedDict):
     in_stage_2: bool
 
 
+LEFT_OUT = WorkState(status=Status.EXCLUDED, in_stage_2=False)
+
+
 @transaction.atomic
 def release_work(work: Assignment, *, actor: User, reason: str = "") -> None:
     release(work, actor=actor, reason=reason)
@@ -32,7 +35,7 @@ def release_work(work: Assignment, *, actor: User, reason: str = "") -> None:
 def drop_work(work: Assignment, *, actor: User, reason: str, flag: Flag | None = None) -> None:
     audit.require_reason(reason)
     add_work_step(work, flag)
-    set_work(work, WorkState(status=Status.EXCLUDED, in_stage_2=False), actor=actor, reason=reason)
+    set_work(work, LEFT_OUT, actor=actor, reason=reason)
 
 
 @transaction.atomic

@@ -16,11 +16,22 @@ from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Inference, Response, Worker
 from collection.studies import audit
+from collection.workers.evidence import page_of_work
 from collection.workers.feedback import send_feedback, what_happens_to
 from quality.concerns.ranking import worst_first
-from quality.models import Concern
+from quality.models import Concern, Flag
 from quality.reports.worker_records import worker_records
 from reflect_site.actions.workers import erasure_state
+
+# For each figure of a worker: its label, and what it counts.
+FIGURES = {
+    "tasks": ("Tasks", "submitted"),
+    "median_time": ("Median time", "for a task"),
+    "hourly_pay": ("Hourly pay", "for the time on tasks"),
+    "inferences_filtered": ("Filtered", "inferences with a verdict"),
+    "agreement": ("Agreement", "others' votes on the same inferences"),
+    "flagged": ("Flags", "open or upheld"),
+}
 
 
 def share(part: int, whole: int) -> str | None:
@@ -57,7 +68,7 @@ class FeedbackForm(forms.Form):
 
 
 class WorkerAdmin(RecordAdmin):
-    figures = ["tasks", "median_time", "hourly_pay", "inferences_filtered", "agreement", "flagged"]
+    figures = list(FIGURES)
     list_display = ["platform_id", "pseudonym", "role", "concerns", *figures, "standing"]
     list_filter = [WorkerFilter, "study", "cohort"]
     list_select_related = ["study"]
@@ -119,23 +130,25 @@ class WorkerAdmin(RecordAdmin):
             else:
                 return redirect(request.get_full_path())
         worker.record = worker_records([worker])[worker.pk]
-        work = worker.assignments.exclude(submitted_at=None).select_related("task__dialogue").order_by("-pk")
-        work = work.prefetch_related(
-            "inferences__question", "responses__inference", "ratings__item__dialogue"
-        )
+        figures = [
+            (label, getattr(self, name)(worker), meaning) for name, (label, meaning) in FIGURES.items()
+        ]
         return admin_page(
             self,
             request,
             "admin/worker.html",
             f"{worker.platform_id} ({worker.pseudonym})",
+            study=worker.study,
+            tab="workers",
             worker=worker,
             role=self.role(worker),
             standing=self.standing(worker),
-            figures=[(name.replace("_", " "), getattr(self, name)(worker)) for name in self.figures],
+            figures=[each for each in figures if each[1] is not None],
+            waiting_flags=Flag.objects.filter(Flag.WAITING, assignment__worker=worker).count(),
             erasure=worker.erased_at and erasure_state(worker),
             form=form,
             may_decide=self.has_change_permission(request) and not worker.erased_at,
-            work=self.paginator(work, 5).get_page(request.GET.get("page")),
             feedback=worker.feedback.order_by("-pk")[:20],
             history=audit.history(worker),
+            **page_of_work(worker.assignments.all(), request.GET.get("page")),
         )

@@ -5,6 +5,9 @@ const HEADERS = { "X-Requested-With": "review.js" };
 // Nobody reads an item this fast, so a press within it was meant for the item before.
 const SECOND_PRESS_MS = 400;
 const BOXES = ["reason", "feedback", "about"];
+// These say which study a page is about. A queue for all studies passes from one to another.
+const STUDY_FRAME = [".study-name", "nav.tabs"];
+const statusLine = document.querySelector(".review-status");
 const outcomeText = document.querySelector("[data-outcome]");
 const undoButton = document.querySelector("[data-undo]");
 const decided = []; // For each decision on this page, the post that undoes it.
@@ -41,7 +44,8 @@ async function ask(url, body) {
   if (response.headers.get("Content-Type") === "application/json") return { ...JSON.parse(text), ok: response.ok };
   const page = new DOMParser().parseFromString(text, "text/html");
   const element = page.querySelector("[data-review]");
-  if (element) return { element, url: response.url, problem: page.querySelector(".messagelist .error, .errornote")?.textContent };
+  const frame = STUDY_FRAME.map((part) => page.querySelector(part));
+  if (element) return { element, frame, url: response.url, problem: page.querySelector(".messagelist .error, .errornote")?.textContent };
   // The item's own address asks for the login, and leads back to the item.
   if (page.querySelector("#login-form")) return { failure: "Your login has ended.", remedy: "Log in again" };
   if (response.status === 403) return { failure: "Your login or your rights have changed.", remedy: "Reload the page" };
@@ -50,6 +54,7 @@ async function ask(url, body) {
 
 function sayWhy(opening, { failure, problem, outcome, remedy }) {
   say(`${opening} ${failure ?? problem ?? outcome ?? ""} `, remedy ? link(location.href, remedy) : "");
+  scrollToTheTop();
 }
 
 function fetchAhead() {
@@ -57,13 +62,18 @@ function fetchAhead() {
   ahead = ask(`${current().dataset.next}?${new URLSearchParams(keep)}`);
 }
 
-function show({ element, url }) {
+// A reviewer who has scrolled past the page's head needn't do so again for each item.
+const scrollToTheTop = () => scrollBy(0, Math.min(0, statusLine.getBoundingClientRect().top));
+const inView = () => ({ element: current(), frame: STUDY_FRAME.map((part) => document.querySelector(part)), url: location.href });
+
+function show({ element, frame = [], url }) {
   current().replaceWith(element);
+  frame.forEach((part, index) => part && document.querySelector(STUDY_FRAME[index])?.replaceWith(part));
   document.querySelector(".messagelist")?.remove();
   history.replaceState(null, "", url);
   restoreTyped();
   element.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  scrollToTheTop();
   shownAt = performance.now();
 }
 
@@ -89,7 +99,7 @@ async function save(shown, url, body) {
   if (answer.ok && answer.undo_with) {
     const isDecision = answer.undo_with === "undo";
     const undo = new URLSearchParams({ decision: answer.undo_with, csrfmiddlewaretoken: body.get("csrfmiddlewaretoken") });
-    if (isDecision) undo.set("as_of", answer.as_of);
+    if (isDecision) stamp(undo, answer);
     decided.push({ url, body: undo, feedback: body.get("feedback") });
     undoButton.hidden = false;
     for (const name of isDecision ? BOXES : ["feedback"]) sessionStorage.removeItem(typedKey(url, name));
@@ -99,23 +109,29 @@ async function save(shown, url, body) {
     say(answer.outcome);
     return answer.ok;
   }
-  show(answer.element ? answer : { element: shown, url });
+  show(answer.element ? answer : shown);
   sayWhy("That was not saved.", answer);
   fetchAhead();
   return false;
 }
 
+// Makes an undo apply only to the state that the server's answer left.
+function stamp(undo, { as_of, seen }) {
+  undo.set("as_of", as_of);
+  undo.set("seen", seen);
+}
+
 // Drops an item's latest decision from the list. Its undo is newer than the earlier ones, which may now follow.
-function forgetUndone(url, { as_of }) {
+function forgetUndone(url, answer) {
   const own = decided.filter((each) => each.url === url && each.body.has("as_of"));
   if (own.length) decided.splice(decided.indexOf(own.pop()), 1);
-  for (const earlier of own) earlier.body.set("as_of", as_of);
+  for (const earlier of own) stamp(earlier.body, answer);
   undoButton.hidden = !decided.length;
 }
 
 async function decide(form, button) {
-  const [shown, url, body] = [current(), form.action, new URLSearchParams(new FormData(form))];
-  const id = shown.dataset.review;
+  const [shown, url, body] = [inView(), form.action, new URLSearchParams(new FormData(form))];
+  const { review: id, worker, waiting, next: queue } = shown.element.dataset;
   const hasFeedback = Boolean(body.get("feedback")?.trim());
   body.set(button.name, button.value);
   if (button.value === "skip") {
@@ -129,16 +145,16 @@ async function decide(form, button) {
   }
   let next = await ahead;
   // A drop or feedback changes what the worker's other items say, so the one fetched ahead won't do.
-  const isOutdated = next.element?.dataset.worker === shown.dataset.worker && (hasFeedback || button.matches(".danger"));
+  const isOutdated = next.element?.dataset.worker === worker && (hasFeedback || button.matches(".danger"));
   if (!next.element || isOutdated) {
     await saving;
     if (!(await save(shown, url, body))) return;
-    next = await ask(next.url ?? shown.dataset.next);
+    next = await ask(next.url ?? queue);
     if (!next.element) return showEnd(next);
   } else {
     unsaved.add(id);
     saving = saving.then(() => save(shown, url, body)).finally(() => unsaved.delete(id));
-    next.element.dataset.waiting = Math.max(1, shown.dataset.waiting - 1);
+    next.element.dataset.waiting = Math.max(1, waiting - 1);
     next.element.querySelectorAll("[data-count]").forEach((count) => (count.textContent = next.element.dataset.waiting));
   }
   show(next);
@@ -164,7 +180,7 @@ async function undo() {
   if (answer.ok && last.body.has("as_of")) forgetUndone(last.url, answer);
   else decided.pop();
   undoButton.hidden = !decided.length;
-  const left = { element: current(), url: location.href };
+  const left = inView();
   if (answer.element) show(answer);
   const isInView = answer.ok && (await showAgain(last.url)).element;
   undoneAt = performance.now();

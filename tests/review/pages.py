@@ -1,6 +1,7 @@
 from django.urls import reverse
 
 from collection.models import Assignment, Inference
+from quality.flags.new_work import note_open_flags
 from quality.models import Flag
 
 
@@ -14,4 +15,6 @@ def flag_on(item, kind="abusive"):
         work, answer = item, {}
     else:
         work, answer = item.assignment, {"inference" if isinstance(item, Inference) else "response": item}
-    return Flag.objects.create(study=work.task.study, assignment=work, kind=kind, priority=1, **answer)
+    flag = Flag.objects.create(study=work.task.study, assignment=work, kind=kind, priority=1, **answer)
+    note_open_flags(Assignment.objects.filter(pk=work.pk))
+    return flag

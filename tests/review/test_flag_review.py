@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from collection.models import Response, Study
+from collection.models import Payment, Response, Study
 from quality.models import Flag, SpotCheck
 from tests.support.platforms import do_hit, launch_on
 from tests.support.studies import judge, load, ready_for_stage_2, run, status
@@ -73,9 +73,23 @@ def test_an_answer_stays_dropped_while_any_of_its_flags_says_so(decide, settings
         "response": response,
         "priority": 1,
     }
-    flags = [Flag.objects.create(kind=kind, **about) for kind in ("abusive", "unrelated")]
-    counts = []
-    for chosen, decision in [(flags, "dropped"), (flags[:1], "undo"), (flags[1:], "undo")]:
-        decide(chosen, decision)
-        counts.append(status()["responses"])
-    assert counts == [9, 9, 10]
+    flags, counts = [], []
+    for kind in ("abusive", "unrelated"):  # The second is raised after the decision on the first.
+        flags.append(Flag.objects.create(kind=kind, **about))
+        decide(flags[-1:], "dropped")
+    counts.append(status()["dropped_as"])
+    for flag in reversed(flags):
+        decide([flag], "undo")
+        counts.append(status()["dropped_as"])
+    assert (counts, status()["responses"]) == ([{"off_topic": 1}, {"harmful": 1}, {}], 10)
+
+
+def test_an_excluded_workers_open_flags_dont_hold_their_pay_up(mturk):
+    load(2)
+    launch_on("mturk", 1, "--approve-after-hours", 0)
+    for name in ("AANN", "ABOB"):
+        do_hit(mturk, name)
+    run("exclude", "s", "AANN")
+    run("sweep")
+    assert Flag.objects.filter(state="open", kind="fast").count() == 2
+    assert list(Payment.objects.values_list("visit__worker__platform_id", "state")) == [("AANN", "done")]

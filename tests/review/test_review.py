@@ -229,12 +229,12 @@ def test_a_task_says_of_each_answer_whether_it_is_exported(judged, decide, admin
     for work in (judged[0].assignment, first, last):
         page = admin_client.get(page_of("flag", flag_on(work)))
         assert [said == "In the data set." for said in outcomes_on(page)] == [
-            f'"{answer.text}"' in exported for answer, _ in page.context["answers"]
+            f'"{answer.text}"' in exported for answer in page.context["answers"]
         ]
     assert outcomes_on(page) == [
         "Out of the data set: the inference was voted down.",
         *["In the data set."] * 3,
-        "Out of the data set: the response was dropped, though its vote counts.",
+        "Out of the data set: the response was dropped (another reason), though its vote counts.",
     ]
 
 

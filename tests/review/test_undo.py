@@ -1,6 +1,7 @@
 """Undoing a decision restores exactly the state before it, in every queue."""
 
 import random
+from collections import Counter
 from importlib import import_module
 
 import pytest
@@ -24,11 +25,11 @@ def state():
         list(rows.order_by(fields[0]).values_list(*fields))
         for rows, *fields in [
             (Ruling.objects, "inference", "keep"),
-            (Removal.objects, "response"),
+            (Removal.objects, "response", "ground"),
             (SpotCheck.objects, "pk", "sensible", "based_on_inference", "reviewer"),
             (Flag.objects, "pk", "state"),
             (Concern.objects, "pk", "state", "dismissed_up_to"),
-            (Assignment.objects, "pk", "status", "left_out_with_worker"),
+            (Assignment.objects, "pk", "status", "left_out_with_worker", "has_open_flags"),
             (Task.objects.filter(withdrawn=False), "stage", "counted", "free_places"),
             (Feedback.objects, "pk"),
             (Worker.objects, "pk", "held_back", "has_new_feedback"),
@@ -62,7 +63,8 @@ def test_any_run_of_decisions_is_undone_step_by_step(judged, admin_client):
     choices = [
         *[("flag", each, decision) for each in flags for decision in ("dropped", "upheld", "dismissed")],
         *[("reviewedinference", inference, each) for each in ("keep: Fine", "drop: Odd", "votes")] * 2,
-        *[("reviewedresponse", response, each) for each in ("drop: Rude", "restore")] * 2,
+        *[("reviewedresponse", response, each) for each in ("drop: Rude", "drop-copied", "restore")] * 2,
+        ("flag", flags[0], "drop-personal"),
         *[("spotcheck", check, each) for each in ("yes-no", "no-yes", "drop: Rude", "restore")],
         *[("concern", concern, each) for each in ("dismissed", "upheld")] * 2,
     ]
@@ -81,12 +83,32 @@ def test_any_run_of_decisions_is_undone_step_by_step(judged, admin_client):
     assert not Step.objects.exists()
 
 
+@pytest.mark.parametrize("decision", ["dismissed", "upheld", "dropped"])
+def test_a_decision_on_a_workers_flags_is_undone_whole(judged, decide, decision):
+    work = Assignment.objects.get(worker__platform_id="c")
+    first, second, third = work.responses.all()[2:]
+    decide("reviewedresponse", first, "drop-personal")
+    decide("flag", flag_on(third), "dismissed")
+    for item, kind in [
+        (first, "unrelated"),
+        (first, "copies"),
+        (second, "chatbot"),
+        (work, "fast"),
+        (work, "paste"),
+    ]:
+        flag_on(item, kind)
+    before, steps = state(), list(Step.objects.values())
+    decide("flaggedworker", work.worker, decision)
+    assert Counter(Flag.objects.values_list("state", flat=True)) == Counter([decision] * 5 + ["dismissed"])
+    decide("flaggedworker", work.worker, "undo")
+    assert (state(), list(Step.objects.values())) == (before, steps)
+
+
 def test_undoing_a_flags_drop_brings_back_an_earlier_keep(judged, decide):
-    flags = [flag_on(judged[0], kind) for kind in ("abusive", "copies")]
     decide("reviewedinference", judged[0], "keep: Fine")
     rulings = []
-    for flag, decision in zip(flags * 2, ["dropped", "dropped", "undo", "undo"], strict=True):
-        decide("flag", flag, decision)
+    for kind, decision in [("abusive", "dropped"), ("copies", "dropped"), ("", "undo"), ("", "undo")]:
+        decide("flag", flag_on(judged[0], kind) if kind else Flag.objects.first(), decision)
         rulings.append(Ruling.objects.get().keep)
     assert rulings == [False, False, False, True]
 
@@ -175,11 +197,12 @@ def test_dropped_surplus_work_can_take_no_place_and_is_surplus_again_after_an_un
 
 
 def migrate_from_sentences():
-    """Stores the decisions as the release without steps did, and runs the two migrations that read them."""
+    """Stores the decisions as the release without steps did, and runs the migrations that read them."""
     for decision in Decision.objects.all():
         Decision.objects.filter(pk=decision.pk).update(action=str(decision), details={})
     import_module("quality.migrations.0007_steps_of_stored_decisions").add_steps(apps, None)
     import_module("collection.migrations.0026_decisions_to_codes").to_codes(apps, None)
+    import_module("quality.migrations.0010_grounds_of_stored_drops").add_grounds(apps, None)
 
 
 def test_decisions_stored_without_steps_can_be_undone_after_the_migration(judged, decide):
@@ -187,11 +210,10 @@ def test_decisions_stored_without_steps_can_be_undone_after_the_migration(judged
     other_work = Assignment.objects.get(worker__platform_id="b")
     decided = [
         *[("flag", flag_on(each), "dropped") for each in (judged[0], response, other_work)],
-        ("flag", flag_on(judged[0], "copies"), "dropped"),
         ("spotcheck", SpotCheck.objects.first(), "yes-no"),
         ("concern", concern_about(other_work), "dismissed"),
     ]
-    stale = flag_on(restored)
+    stale, second = flag_on(restored), flag_on(judged[0], "copies")
     decide("reviewedinference", judged[0], "keep: Fine")
     before = state()
     for decision in decided:
@@ -201,7 +223,7 @@ def test_decisions_stored_without_steps_can_be_undone_after_the_migration(judged
 
     migrate_from_sentences()
     assert state_of(stale) == "upheld"
-    for queue, item, _ in [*decided, ("flag", stale, "")]:
+    for queue, item, _ in [*decided, ("flag", second, ""), ("flag", stale, "")]:
         decide(queue, item, "undo")
     assert state() == before
 
