@@ -6,6 +6,7 @@ import benchmarks.scratch  # noqa: F401
 
 # isort: split
 
+from benchmarks.figures import significance
 from benchmarks.figures.trials import SCENARIOS, SUBJECTS, Cell, measured
 
 
@@ -13,11 +14,24 @@ def shown(cell: Cell | None) -> str:
     return f"{round(cell.bias, 1) + 0:+.1f}, {100 * cell.coverage:.1f}" if cell else "–"
 
 
+def print_tests(trials: int) -> None:
+    print("| Scenario | One difference | Any of 9 | Any of 9, after Holm | Win rate | Against its interval |")
+    print("|---" * 6 + "|")
+    for name, scenario in significance.SCENARIOS.items():
+        *rates, contradictions = significance.measured(scenario, trials)
+        print(f"| {name} | {' | '.join(f'{each:.1%}' for each in rates)} | {contradictions} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Prints each estimator's bias and coverage, in Markdown.")
     parser.add_argument("--trials", type=int, default=2_000)
+    parser.add_argument("--p-values", action="store_true", help="print how often p is under .05 instead")
+    options = parser.parse_args()
+    if options.p_values:
+        print_tests(options.trials)
+        return
     with ProcessPoolExecutor() as pool:
-        columns = list(pool.map(partial(measured, trials=parser.parse_args().trials), SCENARIOS.values()))
+        columns = list(pool.map(partial(measured, trials=options.trials), SCENARIOS.values()))
     print(f"| Figure | {' | '.join(SCENARIOS)} |\n{'|---' * (len(SCENARIOS) + 1)}|")
     for name in [*SUBJECTS, "AUROC"]:
         print(f"| {name[0].upper()}{name[1:]} | {' | '.join(shown(each.get(name)) for each in columns)} |")

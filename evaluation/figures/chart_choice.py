@@ -60,9 +60,9 @@ def dimensions_chart(rated: Round, title: str, figures: Sequence[Figure]) -> Cha
 
     in_order = sorted(figures, key=place)
     if len(systems := {system(each.subject) for each in figures}) == 1:
-        title = f"{title} of {systems.pop()}"
+        title = f"{title}, for {systems.pop()}"
         return chart_of(title, in_order, dimension, lambda each: quantity_in(rated, each))
-    return chart_of(title + f", {quantities[0]}" * (len(quantities) == 1), in_order, system, heading)
+    return chart_of(title + f" ({quantities[0]})" * (len(quantities) == 1), in_order, system, heading)
 
 
 def round_charts(result: Result) -> dict[str, Chart]:

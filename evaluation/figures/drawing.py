@@ -9,7 +9,7 @@ import re
 import threading
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -84,7 +84,7 @@ def wrapped(text: str, width: float) -> list[str]:
     if len(text) > LONGEST_NAME:  # Names that begin alike often differ at their ends.
         text = f"{text[: LONGEST_NAME // 2]}…{text[-LONGEST_NAME // 2 :]}"
     lines = [""]
-    for word in re.split(r"(?<=[ _/+\]-])", text):
+    for word in re.split(r"(?<=[ _/\]-])", text):
         for piece in [word] if ems(word.rstrip()) <= width else word:
             if ems((lines[-1] + piece).rstrip()) > width:
                 lines.append("")
@@ -97,7 +97,8 @@ def rows_of(chart: Chart, spell: Callable[[str], str]) -> Iterator[Row]:
     has_one_series = len({bar.series for bar in chart.bars}) == 1
     by_heading: dict[str, list[Row]] = {}
     for bar in chart.bars:
-        heading, name = (bar.series, bar.group) if has_one_series else (bar.group, bar.series)
+        group = bar.group.replace("_", " ")
+        heading, name = (bar.series, group) if has_one_series else (group, bar.series)
         by_heading.setdefault(heading, []).append(Row(wrapped(spell(name), WIDEST_NAME), bar))
     for heading, rows in by_heading.items():
         # Bold letters are up to a fifth wider.
@@ -118,7 +119,8 @@ def canvas_of(chart: Chart, rows: list[Row], points: float, *, simulated: bool) 
     values_end += max(ems(value_text(chart, bar)) for bar in chart.bars)
     left, height = values_end + 0.5, sum(row.height for row in rows) + MARGIN
     whole = height + AXIS_HEIGHT
-    canvas = Canvas([each * points / POINTS_IN_AN_INCH for each in (EMS_WIDE, whole)], facecolor="white")
+    inches = points / POINTS_IN_AN_INCH
+    canvas = Canvas((EMS_WIDE * inches, whole * inches), facecolor="white")
     axes = canvas.add_axes(
         (left / EMS_WIDE, AXIS_HEIGHT / whole, 1 - (left + 1.6) / EMS_WIDE, height / whole)
     )
@@ -166,10 +168,11 @@ def draw_axis(axes: Any, chart: Chart, points: float) -> None:
     from matplotlib.ticker import MaxNLocator
 
     highest = max(chart.reference or 0, *(max([bar.value, *(bar.interval or ())]) for bar in chart.bars)) or 1
+    ticks: Sequence[float]
     if chart.is_share and highest > 0.5:
         ticks = [0, 0.25, 0.5, 0.75, 1]
     else:
-        ticks = MaxNLocator(4 if highest < 1000 else 2, steps=[1, 2, 5, 10]).tick_values(0, highest)
+        ticks = MaxNLocator(5 if highest < 1000 else 2, steps=[1, 2, 5, 10]).tick_values(0, highest)
     axes.set_xticks(ticks, [f"{each * (100 if chart.is_share else 1):,.10g}" for each in ticks])
     axes.set_xlim(0, ticks[-1])
     axes.set_yticks([])

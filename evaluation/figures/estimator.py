@@ -181,7 +181,7 @@ def combined(subject: Subject, means: Sequence[Figure], how: Callable[..., Estim
         all(each.random for each in both),
     )
     estimate, adds_nothing = how(one.estimate, other.estimate), one.adds_nothing and other.adds_nothing
-    p_value = p_of_equal_means(one.estimate, other.estimate) if estimate.interval else None
+    p_value = p_of_equal_means(one.estimate, other.estimate)
     return Figure(subject, one.source, estimate, counts, adds_nothing=adds_nothing, p_value=p_value)
 
 

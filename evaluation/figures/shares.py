@@ -70,10 +70,12 @@ def groups_of(estimator: Estimator) -> Groups:
         np.array([getattr(each, name) for each in facts], dtype=object)
         for name in ("system", "speaker", "dimension")
     )
+    # A first turn responds to nothing, so it would only dilute the opening speaker's acts.
+    counts = np.array([each.turn > 1 for each in facts], dtype=bool) | (not rated.has_the_acts)
     for system in rated.systems:
         own, prefix = systems == system, f"{system}: " * (len(rated.systems) > 1)
         groups["system", system] = own
-        groups |= {("speaker", prefix + name): own & (speaker_of == name) for name in speakers}
+        groups |= {("speaker", prefix + name): own & counts & (speaker_of == name) for name in speakers}
         dimensions = dict.fromkeys(filter(None, dimension_of[own]))
         groups |= {("dimension", prefix + name): own & (dimension_of == name) for name in dimensions}
     return groups

@@ -17,7 +17,7 @@ def p_of_leaving_out(null: float, interval_at: Callable[[float], Interval], degr
     The search keeps to one side of 95%, so p is under .05 exactly when the 95% interval leaves `null` out.
     """
     from scipy.optimize import brentq
-    from scipy.special import stdtr
+    from scipy.special import ndtr, stdtr
 
     def distance(z: float) -> float:
         low, high = interval_at(z)
@@ -30,7 +30,7 @@ def p_of_leaving_out(null: float, interval_at: Callable[[float], Interval], degr
     else:
         z = WIDEST if distance(WIDEST) > 0 else brentq(distance, Z_95, WIDEST)
     # Holm's correction reads far into the tail, which is heavier when a variance comes from few dialogues.
-    return float(2 * stdtr(degrees, -z * t_95(degrees) / Z_95))
+    return float(2 * max(ndtr(-z), stdtr(degrees, -z * t_95(degrees) / Z_95)))
 
 
 def at_width(mean: Estimate, z: float) -> Estimate:

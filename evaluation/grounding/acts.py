@@ -29,10 +29,6 @@ Acts = set[str]
 LaterTurns = dict[int, list[int]]  # For each dialogue, its opening speaker's turns after the first.
 
 
-def has_the_acts(rated: Round) -> bool:
-    return {*FAILING, *SUCCEEDING} <= {key for key, _ in rated.criteria}
-
-
 def acts_by_turn(found: RoundLabels, name: str) -> dict[Place, Acts | None]:
     """For each real turn with the labeller's labels on all acts. None where people leave one undecided.
 

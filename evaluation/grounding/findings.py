@@ -38,7 +38,7 @@ class Findings:
 def round_findings(result: Result) -> Findings:
     rated, findings, systems = result.round, Findings(), score.scored_systems(result.round)
     sources = result.estimator.sources
-    if acts.has_the_acts(rated):
+    if rated.has_the_acts:
         findings.add(log_findings(result))
     if systems and gap.has_the_acts(rated) and rated.is_by_turn:
         dialogues = set(drawn_ids(rated.study, needs_base_turn=False))

@@ -26,7 +26,7 @@ def usual_labeller(found: RoundLabels, criterion: str) -> str:
     """Whoever has labelled most real turns. People count double, and a classifier only repeats them."""
 
     def weight(name: str) -> int:
-        if acts.has_the_acts(found.round) and not criterion:
+        if found.round.has_the_acts and not criterion:
             turns = len(acts.acts_by_turn(found, name))
         else:
             labels = (own for key, own in found.by_labeller()[name].items() if criterion in {"", key})
@@ -45,7 +45,7 @@ def class_of(found: set[str]) -> str | None:
 
 def criterion_to_predict(found: RoundLabels, labeller: str, speaker: str, named: str) -> str:
     """Empty for the classes of the `rifts` rubric's acts."""
-    if acts.has_the_acts(found.round) and not named:
+    if found.round.has_the_acts and not named:
         return ""
     theirs = {
         pk for pk, item in found.items.items() if item.system == ORIGINAL and same_name(item.speaker, speaker)

@@ -9,7 +9,7 @@ from collection.lib.text import count_of
 from collection.models import Wording
 from evaluation.models import Round
 from evaluation.models.rounds import ROUND_INSTRUCTIONS
-from evaluation.paper.credits import SIMULATED, listing
+from evaluation.paper.credits import SIMULATED, in_words, listing
 from evaluation.paper.markdown import from_markdown, listed, typed
 from evaluation.paper.model_settings import model_runs
 from quality.reports.disclosure import Disclosure
@@ -37,10 +37,11 @@ class Appendix:
             "Rubrics": self.rubrics(),
             "Models, decoding settings and prompts": self.models(),
         }
-        parts = []
+        parts: list[str] = []
         for title, section in sections.items():
             if own := list(section):
-                parts += [rf"\section{{{title}}}", *[latex(SIMULATED)] * self.study.simulated, *own]
+                warning = [latex(SIMULATED)] * (self.study.simulated and not parts)
+                parts += [rf"\section{{{title}}}", *warning, *own]
         self.source = self_contained("\n\n".join(parts) + "\n")
 
     def wordings(self) -> Iterator[str]:
@@ -80,7 +81,7 @@ class Appendix:
             yield from_markdown(text)
             yield r"\par\smallskip\noindent The results name the criteria as follows."
             yield bullets(
-                [f"{each.key}: {each.question} ({', '.join(each.options)})" for each in first.asked]
+                [f"{in_words(each.key)}: {each.question} ({', '.join(each.options)})" for each in first.asked]
             )
 
     def models(self) -> Iterator[str]:

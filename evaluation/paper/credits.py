@@ -1,4 +1,4 @@
-"""The sentences that say who labelled, so that no script or model passes for a person."""
+"""Phrases for captions and the methods. They say who labelled, so that no model passes for a person."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,10 @@ SIMULATED = "Simulated data, not to be cited as people's work."
 
 def raters(study: Study) -> str:
     return "simulated raters" if study.simulated else "people"
+
+
+def in_words(key: str) -> str:
+    return key.replace("_", " ")
 
 
 def listing(names: Iterable[str]) -> str:

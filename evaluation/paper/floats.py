@@ -8,11 +8,23 @@ from typing import NamedTuple
 from evaluation.figures.drawing import COLUMN_CM
 from quality.reports.latex import latex, printed_length, self_contained
 
-PAGE_CM, CM_OF_A_CHARACTER, CM_BETWEEN_COLUMNS = 16.0, 0.148, 0.21
+PAGE_CM, CM_OF_A_CHARACTER, CM_BETWEEN_COLUMNS = 16.0, 0.148, 0.28
 # A table may be this much wider than its place, and is then scaled down to it.
 LEEWAY = 1.1
 LONGEST_LINE, LONGEST_HEADING, MOST_LINES = 30, 46, 44
 SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+
+
+class Caption(NamedTuple):
+    label: str
+    text: str
+    warning: str  # Every part of the float carries it.
+
+    def source(self, kind: str, *, is_first: bool) -> str:
+        warning = f"{latex(self.warning)} " * bool(self.warning)
+        if is_first:
+            return rf"\caption{{{warning}{latex(self.text)}}}\label{{{self.label}}}"
+        return rf"\caption{{{warning}{kind}~\ref{{{self.label}}}, continued.}}"
 
 
 class Cell(NamedTuple):
@@ -39,7 +51,7 @@ class Block(NamedTuple):
 
     @property
     def head(self) -> Cell:
-        return text_cell(self.name, max(self.length, 12), centred=True)
+        return text_cell(self.name, max(self.length + 2 * len(self.columns), 14), centred=True)
 
     @property
     def cm(self) -> float:
@@ -50,9 +62,9 @@ def text_cell(text: str, longest: int = LONGEST_LINE, *, centred: bool = False) 
     if (length := printed_length(text)) <= longest:
         return Cell(latex(text), length)
     # A parbox needs no package, and its lines can break inside a long word.
-    box = rf"\parbox[{'b' if centred else 't'}]{{{max(2.1, longest * CM_OF_A_CHARACTER):.1f}cm}}"
+    box = rf"\parbox[{'b' if centred else 't'}]{{{longest * CM_OF_A_CHARACTER:.1f}cm}}"
     alignment = r"\centering" if centred else r"\raggedright"
-    source = rf"{box}{{{alignment}\strut {latex(text, longest_word=longest // 2)}\strut}}"
+    source = rf"{box}{{{alignment}\strut {latex(text, longest_word=longest // 3)}\strut}}"
     return Cell(source, longest, ceil(1.3 * length / longest))
 
 
@@ -101,29 +113,25 @@ def tabular(blocks: Sequence[Block], sections: Sequence[str], rows: range) -> It
     yield from [r"\bottomrule", r"\end{tabular}}"]
 
 
-def table_floats(
-    label: str, caption: str, stub: Block, blocks: Sequence[Block], sections: Sequence[str]
-) -> str:
+def table_floats(caption: Caption, stub: Block, blocks: Sequence[Block], sections: Sequence[str]) -> str:
     """`stub` names the rows, and `sections` gives each row's heading, or "" for none."""
     lines: list[str] = []
     for part in across(stub, blocks):
         kind = "table" if sum(each.cm for each in part) <= COLUMN_CM * LEEWAY else "table*"
         for rows in down([column for block in part for column in block.columns], sections):
-            first = rf"\caption{{{latex(caption)}}}\label{{{label}}}"
-            ending = rf"\caption{{Table~\ref{{{label}}}, continued.}}" if lines else first
-            lines += [rf"\begin{{{kind}}}[tbp]", r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"]
+            ending = caption.source("Table", is_first=not lines)
+            lines += [rf"\begin{{{kind}}}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
             lines += [SHRINK_TO_FIT, *tabular(part, sections, rows), ending, rf"\end{{{kind}}}"]
     return self_contained("\n".join(lines) + "\n")
 
 
-def chart_floats(label: str, caption: str, files: Sequence[str]) -> str:
+def chart_floats(caption: Caption, files: Sequence[str]) -> str:
     lines: list[str] = []
     for file in files:
-        first = rf"\caption{{{latex(caption)}}}\label{{{label}}}"
         lines += [
-            r"\begin{figure}[tbp]\centering",
+            r"\begin{figure}[htbp]\centering",
             rf"\includegraphics[width={COLUMN_CM}cm,height=0.8\textheight,keepaspectratio]{{{file}}}",
-            rf"\caption{{Figure~\ref{{{label}}}, continued.}}" if lines else first,
+            caption.source("Figure", is_first=not lines),
             r"\end{figure}",
         ]
     return self_contained("\n".join(lines) + "\n")

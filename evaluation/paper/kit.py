@@ -19,7 +19,7 @@ from evaluation.grounding.findings import round_findings
 from evaluation.paper import study_tables
 from evaluation.paper.appendix import Appendix
 from evaluation.paper.credits import SIMULATED
-from evaluation.paper.floats import chart_floats
+from evaluation.paper.floats import Caption, chart_floats
 from evaluation.paper.methods import methods
 from evaluation.paper.plates import Plate, collection_plates, round_plates
 from evaluation.paper.round_tables import round_tables
@@ -113,7 +113,7 @@ class Kit:
             self.files |= drawn
             self.add(
                 f"charts/{name}.tex",
-                chart_floats(f"fig:{own}:{name}", f"{warning} {plate.caption}", [*drawn]),
+                chart_floats(Caption(f"fig:{own}:{name}", plate.caption, warning), [*drawn]),
             )
             inputs.append(f"charts/{name}.tex")
         if inputs:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from collection.batches.pace import stages_in
 from collection.lib.text import count_of
 from evaluation.figures.records import Figure, Measure
 from evaluation.figures.results import Result
 from evaluation.models import Target
-from evaluation.paper.credits import SIMULATED, listing, raters, votes_an_item
+from evaluation.paper.credits import SIMULATED, in_words, listing, raters, votes_an_item
 from evaluation.paper.model_settings import model_runs
 from evaluation.paper.sheets import rounded
 from evaluation.ratings.labels import PEOPLE
@@ -64,18 +65,15 @@ def workers(facts: Disclosure) -> Iterator[str]:
     known = {label: value for label, value in facts.people if value not in {None, "0"}}
     if facts.has_imported_work:
         yield "Work was loaded from a file, which does not record how its workers were recruited or paid."
-    stages = [
-        f"{label.removesuffix(' workers')}: {value}"
-        for label, value in known.items()
-        if label.endswith(" workers")
-    ]
-    if stages:
-        yield f"The numbers of workers were as follows ({'; '.join(stages)})."
+    for stage in stages_in(facts.study).values():
+        if count := known.get(f"{stage} workers"):
+            yield f"The number of workers for {stage} was {count}."
     if "Median hourly pay" in known:
         median, lowest = known["Median hourly pay"], known["Lowest hourly pay"]
         yield f"Median hourly pay was {median}, and the lowest {lowest}."
     if "Collected" in known:
-        yield f"Work was submitted from {known['Collected']}."
+        first, _, last = str(known["Collected"]).partition(" to ")
+        yield f"Work was submitted {f'on {first}' if first == last else f'from {first} to {last}'}."
 
 
 def models(facts: Disclosure) -> Iterator[str]:
@@ -91,10 +89,11 @@ def spread(figures: Sequence[Figure]) -> str:
 
 def rating(result: Result) -> Iterator[str]:
     rated, found, people = result.round, result.found, raters(result.round.study)
+    criteria = listing(in_words(each.key) for each in rated.asked)
     dialogues = len({each.dialogue for each in found.items.values()})
     yield (
         f"{rated.title} covers {count_of(len(found.items), ITEMS[rated.target])} of {listing(rated.systems)} "
-        f"in {count_of(dialogues, 'dialogue')}, judged on {listing(each.key for each in rated.asked)}."
+        f"in {count_of(dialogues, 'dialogue')}, judged on {criteria}."
     )
     for name, labels in found.by_labeller().items():
         given = found.votes if name == PEOPLE else labels
@@ -107,7 +106,7 @@ def rating(result: Result) -> Iterator[str]:
         kappa = spread(
             [each for each in result.figures.of(Measure.COHEN_KAPPA) if each.subject[1:3] == ("model", name)]
         )
-        check = f"Cohen's kappa with {people} {kappa}" if kappa else f"not checked against {people}"
+        check = f"Cohen's kappa with {people} {kappa}" if kappa else "its labels are unchecked"
         yield f"The model {name} labelled {count:,} ({check})."
     if any(each.source.corrected for each in result.figures):
         yield f"Corrected figures use prediction-powered inference, on a random sample labelled by {people}."

@@ -66,7 +66,8 @@ def model_runs(study: Study) -> Iterator[ModelRun]:
     for system in study.systems.exclude(style="").order_by("pk"):
         details = system.details
         trained = f"; fine-tuned for {details['steps']:,} steps" if "steps" in details else ""
-        use = "Drafted inferences" if system.style == "draft" else f"System {system.name} ({system.style})"
+        style = f" (style {system.style})" * (system.style != system.name)
+        use = "Drafting inferences" if system.style == "draft" else f"System {system.name}{style}"
         settings = decoding(system.settings, details.get(LEFT_OUT, [])) + trained
         yield ModelRun(use, model_name(system.settings["model"]), revision(system.name), settings, system)
     ran_here = Rater.objects.filter(
@@ -75,7 +76,7 @@ def model_runs(study: Study) -> Iterator[ModelRun]:
     for rater in ran_here.select_related("round").order_by("pk"):
         own, number = rater.settings, rater.round.number
         model = own.get("model") or f"a classifier on {model_name(own.get('sentence_model', study.model))}"
-        use, settings = f"Labeller {rater.name}, round {number}", decoding(own, own.get(LEFT_OUT, []))
+        use, settings = f"Labeller {rater.name} of round {number}", decoding(own, own.get(LEFT_OUT, []))
         yield ModelRun(use, model_name(model), revision(rater.name, number), settings, rater)
     yield from sentence_models
 

@@ -4,27 +4,36 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import partial
 
+from django.utils.text import capfirst
+
 from evaluation.figures.chart_choice import measures_quality, quantity_in, system_and_part
 from evaluation.figures.presentation import group, rivals, statistic, subtraction
 from evaluation.figures.records import Figure, Figures, Measure, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL, MEAN
 from evaluation.figures.tables import Namer, by_source
-from evaluation.grounding.findings import OUTCOME_NAMES, Findings, criterion
+from evaluation.grounding.findings import OUTCOME_NAMES, Findings
 from evaluation.grounding.score import BASELINE
 from evaluation.models import Target
-from evaluation.paper.credits import labelled_by, raters
+from evaluation.paper.credits import in_words, labelled_by, raters
 from evaluation.paper.sheets import FigureSheet, PlainSheet, Sheet, Value, nothing
 
 MOST_CRITERIA_ACROSS = 4
 PAPERS_TABLE = "paper-table-2"
 
 
+def criterion(subject: Subject) -> str:
+    return in_words(subject.criterion)
+
+
+def quantity_of(result: Result, subject: Subject) -> str:
+    return in_words(quantity_in(result.round, subject))
+
+
 def meaning_of_all(result: Result, figures: Iterable[Figure]) -> str:
     if not any(each.subject.criterion == ALL for each in figures):
         return ""
-    is_quality = measures_quality(result.round)
-    return " Quality means sensible, specific and interesting at once." * is_quality
+    return " Quality means sensible, specific and interesting at once." * measures_quality(result.round)
 
 
 def sheets(
@@ -40,12 +49,13 @@ def sheets(
     """A table for each labeller. After the first, a table's name has its labeller's number."""
     for number, (source, own) in enumerate(by_source(figures).items()):
         ending = f"-labeller-{result.estimator.sources.index(source) + 1}" if number else ""
-        caption = f"{result.round}: {topic}.{meaning_of_all(result, own)} {labelled_by(result.found, source)}"
+        who = labelled_by(result.found, source)
+        caption = f"{result.round}: {capfirst(topic)}.{meaning_of_all(result, own)} {who}"
         yield FigureSheet(name + ending, caption, corner, own, row, column, section)
 
 
 def share_tables(result: Result) -> Iterator[Sheet]:
-    rated, quantity = result.round, partial(quantity_in, result.round)
+    rated, quantity = result.round, partial(quantity_of, result)
 
     def system(subject: Subject) -> str:
         return system_and_part(rated, subject)[0] if subject.by != "system" else ""
@@ -77,7 +87,7 @@ def share_tables(result: Result) -> Iterator[Sheet]:
 
 
 def comparison_tables(result: Result) -> Iterator[Sheet]:
-    quantity, differences = partial(quantity_in, result.round), result.shown(Measure.DIFFERENCE)
+    quantity, differences = partial(quantity_of, result), result.shown(Measure.DIFFERENCE)
     scales = ", or a scale's own points for a mean" * any(each.subject.option == MEAN for each in differences)
     topic = f"paired differences in percentage points{scales}, over the n contexts that both systems have"
     yield from sheets(result, "differences", topic, "Criterion", differences, quantity, section=subtraction)
@@ -89,18 +99,25 @@ def comparison_tables(result: Result) -> Iterator[Sheet]:
     yield from sheets(result, "kappa-with-original", topic, "Criterion", kappas, quantity, section=group)
 
 
+def one_way(found: Figures) -> Iterator[Figure]:
+    """Each ratio or else its inverse. The two are one test, which Holm's correction would count twice."""
+    for each in found.of(Measure.RATIO):
+        one, other = each.subject.group, each.subject.against
+        inverse = found.find(each.subject._replace(group=other, against=one), each.source)
+        if (each.value is not None, one) > (inverse.value is not None, other):
+            yield each
+
+
 def log_tables(result: Result, found: Figures) -> Iterator[Sheet]:
     topic = "each act's share of a speaker's n turns, leaving out each dialogue's first"
     yield from sheets(result, "acts", topic, "Act", found.of(Measure.ACT_RATE), criterion, group)
-    # A ratio's inverse is the same test, which Holm's correction would count twice.
-    ratios = [each for each in found.of(Measure.RATIO) if each.subject.group > each.subject.against]
     topic = "the ratio of two speakers' rates of each act, tested against 1"
     yield from sheets(
         result,
         "ratios",
         topic,
         "Act",
-        ratios,
+        one_way(found),
         criterion,
         section=lambda each: f"{each.group} over {each.against}",
     )
@@ -144,7 +161,7 @@ def agreement_tables(result: Result) -> Iterator[Sheet]:
     for number, model in enumerate(result.found.models, start=1):
         if own := [each for each in result.figures if each.subject[1:3] == ("model", model)]:
             caption = (
-                f"{result.round}: agreement of the model {model} with the majority of {people}, on n items."
+                f"{result.round}: Agreement of the model {model} with the majority of {people}, on n items."
             )
             yield FigureSheet(f"model-{number}-agreement", caption, "Criterion", own, criterion, statistic)
         for place, (key, each) in enumerate(result.model_agreement(model).items(), start=1):

@@ -9,7 +9,7 @@ from evaluation.figures.records import Figure, Measure, Subject
 from evaluation.figures.shares import MEAN
 from evaluation.figures.significance import holm, p_text
 from evaluation.figures.tables import Namer
-from evaluation.paper.floats import Block, Cell, Column, table_floats, text_cell
+from evaluation.paper.floats import Block, Caption, Cell, Column, table_floats, text_cell
 
 # A tenth of a kappa or of a scale's point would hide real differences, so these keep more decimals.
 DECIMALS = {
@@ -143,8 +143,8 @@ class FigureSheet:
             )
             for name in names
         ]
-        caption = " ".join([warning, self.caption, *self.remarks()])
-        return table_floats(label, caption, Block("", stub), blocks, [section for section, _ in places])
+        caption = Caption(label, " ".join([self.caption, *self.remarks()]), warning)
+        return table_floats(caption, Block("", stub), blocks, [section for section, _ in places])
 
     def rows(self) -> Iterator[Sequence[object]]:
         """A row for each figure, with the keys that it has in JSON. The p-values are not rounded."""
@@ -185,7 +185,7 @@ class PlainSheet:
             for head, *own in zip(self.head, *self.body, strict=True)
             if isinstance(head, str)
         )
-        return table_floats(label, f"{warning} {self.caption}", stub, blocks, [""] * len(self.body))
+        return table_floats(Caption(label, self.caption, warning), stub, blocks, [""] * len(self.body))
 
     def rows(self) -> Iterator[Sequence[object]]:
         yield from [self.head, *self.body]

@@ -57,7 +57,8 @@ def checks_and_outcomes(study: Study) -> list[tuple[str, str | None]]:
         ("Planted checks", planted if found["shown"] else "None was shown"),
         ("Counts of how text was entered", entered),
         ("Replies scored by the sentence model", scored),
-        ("Flags on answers", outcomes(study.flags.all())),
+        # An excluded worker's undecided flags wait for nobody, and the next rows count that worker.
+        ("Flags on answers", outcomes(study.flags.filter(Flag.WAITING | ~Q(state=Flag.State.OPEN)))),
         ("Concerns about workers", outcomes(study.concerns.all())),
         ("Rosters", "; ".join(rosters) or "None"),
         ("Decided by people", decided),

@@ -78,7 +78,7 @@ def results(status: Status) -> Rows:
             f"{inferences.kept:,} / {inferences.filtered:,} / {inferences.undecided:,}",
         ),
         ("Responses", f"{status.responses:,}"),
-        ("Responses dropped in review", f"{status.dropped_responses:,}"),
+        ("Responses dropped in review", status.drops_in_words),
         ("Fleiss' kappa of the gate", f"{kappa}, over {inferences.fully_judged:,} inferences with all votes"),
         ("Spot check: sensible", str(checks.sensible)),
         ("Spot check: based on the inference", str(checks.based_on_inference)),

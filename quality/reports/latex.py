@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-LETTERS_THAT_T1_LACKS = "ĦħĸĿŀŉŦŧſ"
-SETTABLE = {*map(chr, [*range(0x20, 0x7F), *range(0xA1, 0x180)]), *"ȘșȚț–—‘’‚“”„‹›…•†‡‰™"} - {
-    *LETTERS_THAT_T1_LACKS
+LETTERS_THAT_FONTS_LACK = "ĦħĲĳĸĿŀŉŦŧſ"
+SETTABLE = {*map(chr, [*range(0x20, 0x7F), *range(0xA1, 0x180)]), *"ȘșȚț–—‘’‚“”„‹›…•†‡‰"} - {
+    *LETTERS_THAT_FONTS_LACK
 }
 GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
 COMMANDS = (
@@ -14,6 +14,7 @@ COMMANDS = (
     | {char: f"{{{char}}}" for char in "[]*"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"`": r"\textasciigrave{}", '"': r"\textquotedbl{}", "£": r"\pounds{}", "€": r"\texteuro{}"}
+    | {"Ĳ": "IJ", "ĳ": "ij", "™": r"\textsuperscript{TM}"}
     | {"✓": r"$\surd$", "✗": r"$\times$", "−": "$-$", "≤": r"$\leq$", "≥": r"$\geq$", "→": r"$\to$"}
     | {chr(ord("α") + number): f"$\\{name}$" for number, name in enumerate(GREEK.split())}
 )
@@ -23,6 +24,7 @@ PIECES = re.compile(rf"(?P<other>{OTHERS}(?: ?{OTHERS}){{0,199}})|(?P<space> )|(
 UNSETTABLE = r"\unicodetext"
 # The text itself is the first argument, so that an author with a font for it can define this otherwise.
 DEFINITION = rf"\providecommand{{{UNSETTABLE}}}[2]{{#2}}"
+LAST_RESORT_BREAK = r"\penalty200{}"
 LONGEST_WORD, LETTERS_BETWEEN_BREAKS, CODES_IN_PROSE = 20, 4, 4
 # TeX refuses a line of source that is longer than its buffer.
 LONGEST_LINE = 2_000
@@ -51,7 +53,7 @@ def parts_of_word(word: str, longest: int) -> list[str]:
     for place, char in enumerate(word):
         before = word[place - 1] if place else ""
         if len(word) > longest and place and (not place % LETTERS_BETWEEN_BREAKS or before in "_/-"):
-            parts.append(r"\allowbreak{}")
+            parts.append(LAST_RESORT_BREAK)
         elif char == before and char in "-,'<>":  # TeX would join the two into another character.
             parts.append("{}")
         parts.append(COMMANDS.get(char, char))

@@ -56,7 +56,7 @@ def send_or_start(request: HttpRequest, study: Study, wanted: Download) -> HttpR
             wanted.write(study, file, Watcher())
         except ReflectError as error:
             messages.error(request, str(error))
-            return redirect("admin:study_overview", study.pk)
+            return redirect("admin:study_exports", study.pk)
         on_failure.pop_all()  # The response closes the file.
     for note in wanted.notes(study):
         messages.warning(request, note)

@@ -33,6 +33,8 @@ Row = TypeVar("Row")
 REPORT, VOTES, KIT = "report", "ratings", "paper-kit"
 # What a request writes in about a second. A workbook's row costs several times a line's.
 MOST_ROWS, MOST_ROWS_IN_A_WORKBOOK = 15_000, 2_500
+# A PDF chart takes a third of a second however little it shows, and more rounds and systems bring more.
+MOST_SYSTEMS_IN_A_KIT = 2
 MEDIA_TYPES = {
     ".csv": "text/csv; charset=utf-8",
     ".html": "text/html; charset=utf-8",
@@ -64,6 +66,9 @@ class Download:
         return filename(study, f"{name}.{'zip' if self.is_folder else self.file_type}")
 
     def is_large(self, study: Study) -> bool:
+        compared = study.rounds.values_list("systems", flat=True) if self.format == KIT else []
+        if sum(map(len, compared)) > MOST_SYSTEMS_IN_A_KIT:
+            return True
         items = Item.objects.filter(round__study=study)
         return are_more_than(
             MOST_ROWS_IN_A_WORKBOOK if self.file_type == "xlsx" else MOST_ROWS,
