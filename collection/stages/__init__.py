@@ -1,8 +1,6 @@
-from dataclasses import dataclass
 from typing import cast
 
-from django.db import transaction
-
+from collection.db.after_commit import once_after_commit
 from collection.models.stages import REGISTERED
 from collection.stages.base import Stage
 from collection.stages.inferences import InferenceStage
@@ -21,17 +19,6 @@ register(InferenceStage())
 register(ResponseStage())
 
 
-@dataclass(frozen=True)
-class DataSetChange:
-    study_id: int
-
-    def __call__(self) -> None:
-        for stage in STAGES.values():
-            stage.data_set_changed(self.study_id)
-
-
 def note_data_set_changed(study_id: int) -> None:
-    """Tells the stages after the commit: once, however many answers the transaction has moved."""
-    change = DataSetChange(study_id)
-    if all(waiting != change for _, waiting, *_ in transaction.get_connection().run_on_commit):
-        transaction.on_commit(change)
+    for stage in STAGES.values():
+        once_after_commit(stage.data_set_changed, study_id)

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from collection.db.after_commit import once_after_commit
 from collection.db.locks import lock, lock_study, lock_worker, require_lock, unless_held_up
 from collection.db.prepared import save
 from collection.db.queries import (
@@ -78,7 +79,7 @@ def move(assignment: Assignment, status: str) -> bool:
 
 def refill_after_commit(study_id: int) -> None:
     """Refills places later, as the study can't be locked after a worker. If that fails, the sweep does it."""
-    transaction.on_commit(lambda: refill_places(study_id), robust=True)
+    once_after_commit(refill_places, study_id, robust=True)
 
 
 def usable_surplus() -> QuerySet[Assignment]:

@@ -56,7 +56,7 @@ class KindFilter(admin.SimpleListFilter):
 
 
 class FlagAdmin(QueueAdmin):
-    list_display = ["answer", "flags", "worker", "state"]
+    list_display = ["text", "flags", "worker", "state"]
     list_filter = [FlagFilter, "study", KindFilter]
     search_fields = ["assignment__worker__pseudonym"]
     search_hint = "Search by a worker's pseudonym."
@@ -71,7 +71,8 @@ class FlagAdmin(QueueAdmin):
         related = ["inference", "response", "assignment__worker", "assignment__flags"]
         return super().get_queryset(request).prefetch_related(*related)
 
-    def answer(self, flag: Flag) -> str:
+    @admin.display(description="answer")
+    def text(self, flag: Flag) -> str:
         return "The whole task" if flag.is_on_whole_task else str(self.flagged(flag)) or "A vote"
 
     def flags(self, flag: Flag) -> str:

@@ -50,7 +50,7 @@ class ResponseFilter(ShowFilter):
 
 
 class ResponseAdmin(QueueAdmin):
-    list_display = ["reply", "inference", "vote", "dialogue", "worker", "dropped"]
+    list_display = ["response", "inference", "vote", "dialogue", "worker", "dropped"]
     list_filter = [ResponseFilter, "inference__dialogue__study"]
     search_fields = ["text"]
     search_hint = "Search by words of the response, by a worker's pseudonym or by a dialogue's id."
@@ -76,8 +76,7 @@ class ResponseAdmin(QueueAdmin):
             queryset = queryset.filter(matching(words, by_platform_id=by_platform_id))
         return queryset, False
 
-    @admin.display(description="response")
-    def reply(self, response: Response) -> str:
+    def response(self, response: Response) -> str:
         return response.text or "A vote without a reply"
 
     @admin.display(ordering="plausible")

@@ -40,6 +40,9 @@ def to_decide(flags: QuerySet[Flag]) -> list[Flag]:
 
 
 def ground_suggested_by(flag: Flag) -> Ground:
+    """The ground for dropping the flag's response. One that it was dropped on before outranks the flag's."""
+    if flag.response and hasattr(flag.response, "removal"):
+        return Ground(flag.response.removal.ground)
     return GROUND_OF_KIND.get(flag.kind, Ground.OTHER)
 
 

@@ -81,7 +81,7 @@ def test_an_answer_stays_dropped_while_any_of_its_flags_says_so(decide, settings
     for flag in reversed(flags):
         decide([flag], "undo")
         counts.append(status()["dropped_as"])
-    assert (counts, status()["responses"]) == ([{"off_topic": 1}, {"harmful": 1}, {}], 10)
+    assert (counts, status()["responses"]) == ([{"harmful": 1}, {"harmful": 1}, {}], 10)
 
 
 def test_an_excluded_workers_open_flags_dont_hold_their_pay_up(mturk):
