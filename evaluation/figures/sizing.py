@@ -100,8 +100,9 @@ class Sizer:
         dialogues, found = self.dialogues_of_contexts(items), self.detection(items)
         alike = ", and more where several are in one dialogue" * (len(set(dialogues)) < len(dialogues))
         return ReflectError(
-            f"The study has too few contexts to detect {points:g} points. That takes about {needed:,}{alike}. "
-            f"These systems share {len(dialogues):,}, which can detect {found and found.difference}.",
+            f"The study has too few contexts to detect {points:g} points. That takes about "
+            f"{needed:,}{alike}. These systems share {len(dialogues):,}, which can detect "
+            f"{found and found.difference}.",
             Remedy("To rate them all, in place of asking for a difference", limit=self.limit_of(dialogues)),
             code="too_few_contexts",
         )

@@ -25,7 +25,9 @@ class RoundAction(StudyAction):
 class NameRound(RoundAction):
     """Give a rating round a name."""
 
-    name: str = option("", "without one, it loses its name", positional=True, max_length=LONGEST_ROUND_NAME)
+    name: str = option(
+        "", "without one, it loses its name", positional=True, after="round", max_length=LONGEST_ROUND_NAME
+    )
 
     def plan(self, actor: Actor) -> Plan[Round]:
         return Plan(actor, self.found_round())

@@ -106,7 +106,7 @@ class RoundView:
                 if value is not None
             }
 
-        runs = unfinished_runs(self.round, self.findings.figures)
+        runs = [] if self.round.deleted else unfinished_runs(self.round, self.findings.figures)
         return [run | {"form": typed(run["options"] | {"retry": True})} for run in runs]
 
     @property

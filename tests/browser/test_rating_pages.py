@@ -1,10 +1,12 @@
 import json
 
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from tests.browser.pages import assert_accessible
-from tests.support.labels import BETTER, COUNSELLING, log_records
+from tests.figures.test_answers import votes
+from tests.support.labels import BETTER, COUNSELLING, load_labels, log_records
 from tests.support.studies import load, run, write_jsonl
 
 
@@ -43,3 +45,42 @@ def test_three_raters_label_turns_and_pairs_and_one_uses_only_keys(browser, tmp_
     assert (turns["items"], turns["contexts_finished"], turns["shares"]["act"]["other"]) == (22, 2, 1)
     assert [each["value"] for each in turns["figures"] if each["option"] == "mean"] == pytest.approx([7 / 3])
     assert pairs["win_rates"][0]["ties"] == 1
+
+
+@pytest.mark.long
+@pytest.mark.once
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+def test_a_round_is_read_named_and_deleted_on_pages_that_fit_the_screen(
+    browser, live_server, admin_client, tmp_path, scheme, width
+):
+    study = load(log_records(20), "--base-turn", "first")
+    replies = [{"id": f"d{n}", "response": "Fine."} for n in range(20)]
+    run("load_system", "s", "bot", write_jsonl(tmp_path / "b.jsonl", replies))
+    load_labels(tmp_path, "ssi", votes(2, 18, "ab"))
+    run("rate", "s", "--rubric", "pairwise", "--systems", "original,bot")
+    page = browser.new_page(color_scheme=scheme, viewport={"width": width, "height": 800})
+    session = admin_client.cookies["sessionid"].value
+    page.context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
+    listing = live_server.url + reverse("admin:study_ratings", args=[study.pk])
+    for links in (
+        [],
+        ["Qualification round"],
+        ["Systems and automatic measures"],
+        ["Systems and automatic measures", "What bot wrote"],
+        ["Round 1", "The dialogues with their labels"],
+        ["Round 1"],
+    ):
+        page.goto(listing)
+        for name in links:
+            with page.expect_navigation():
+                page.get_by_role("link", name=name, exact=True).click()
+        page.evaluate("document.querySelectorAll('#panels details').forEach(each => each.open = true)")
+        assert_accessible(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.get_by_label("Name of round 1").fill("Pilot")
+    page.get_by_role("button", name="Save the name").dblclick()
+    expect(page.locator(".round-heading")).to_contain_text("Round 1: Pilot")
+    page.locator("summary", has_text="Delete").click()
+    page.get_by_role("button", name="Delete round 1").dblclick()
+    expect(page.get_by_text("Deleted rounds (1)")).to_be_visible()
+    assert study.decisions.filter(action__startswith="round_").count() == 2

@@ -139,7 +139,7 @@ def test_people_get_a_random_sample_of_a_models_round_from_the_admin(chat, page)
     assert "40 calls" in shown.text
     page("label", form | {"confirm": shown.one("[name=confirm]").get("value")})
     run("sweep")
-    assert "tiny has labelled 40 items" in page("label").text
+    assert "tiny has labelled 40 items" in page("runs").text
     form = fields_of(page("rate")) | {"round": 1, "limit": 7, "raters": 2}
     page("rate", form | {"confirm": page("rate", form).one("[name=confirm]").get("value")})
     run("rate", "s", "--round", 1, "--limit", 5)

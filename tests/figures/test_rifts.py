@@ -72,13 +72,13 @@ def test_an_incomplete_run_says_so_and_both_pages_can_finish_it(replies, page):
     page("rifts", form | {"confirm": page("rifts", form).one("[name=confirm]").get("value")})
     run("sweep")
     job = Job.objects.get(kind="rifts")
-    assert (job.state, "Finish it" in page("rifts").text) == ("incomplete", True)
+    assert (job.state, "Finish it" in page("runs").text) == ("incomplete", True)
     shown = page("round", None, 1)
     assert "of 6, incomplete" in shown.text
     hidden = {each.name: each.value for each in shown.tree.cssselect(".ratings form input")}
     assert "This makes 4 calls" in page("rifts", hidden).text
     replies.clear()
-    page("dialogues_change", {"restart": job.pk})
+    page("job", {"restart": job.pk})
     run("sweep")
     assert (Job.objects.get(kind="rifts").state, "Finish" in page("round", None, 1).text) == ("done", False)
 

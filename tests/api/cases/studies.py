@@ -6,7 +6,7 @@ import reflect
 from collection.models import Visit
 from quality.models import Ruling
 from tests.api.cases.table import When, case
-from tests.support.labels import BETTER, COUNSELLING, log_study
+from tests.support.labels import COUNSELLING, log_study
 from tests.support.platforms import do_submission, launch_on, participant
 from tests.support.studies import answer_one, dialogue, finished_study, launch, load, run
 
@@ -70,7 +70,7 @@ def lose_an_inference():
 
 @case("rate")
 def rating(world):
-    finished_study(12)
+    finished_study(15)
     load([dialogue(20)])
     return {"reward": "2"}, terms(world) | {
         "rubric": "inference",
@@ -80,7 +80,7 @@ def rating(world):
         "split": "train",
         "raters": 2,
         "every_item": True,
-        "detect": When(50, rubric="better", after=lambda: reflect.rubric(BETTER)),
+        "detect": When(50, rubric="pairwise"),
     }
 
 
