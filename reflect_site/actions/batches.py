@@ -53,7 +53,8 @@ class Resume(BatchAction):
     """Go on after a pause, or after mending what stopped a batch."""
 
     change = resume_batch
-    # A closed batch may have stopped paying.
+    fitting = "paused, stopped or open"
+    # A closed batch may have stopped paying. An unpublished one needs publishing.
     fits = (RUNNING & ~Q(status=Batch.Status.OPEN, platform_state__is_draft=True)) | Q(
         platform_state__stop_reason__gt=""
     )

@@ -1,6 +1,8 @@
 from django.contrib import admin
+from django.contrib.auth.models import Group, User
 
 from collection.models import Roster, Study, Worker
+from reflect_site.admin.accounts import GroupAdmin, UserAdmin
 from reflect_site.admin.rosters import RosterAdmin
 from reflect_site.admin.study import StudyAdmin
 from reflect_site.admin.workers import WorkerAdmin
@@ -12,3 +14,6 @@ admin.site.enable_nav_sidebar = False  # Lists and review pages need the width.
 admin.site.register(Study, StudyAdmin)
 admin.site.register(Roster, RosterAdmin)
 admin.site.register(Worker, WorkerAdmin)
+admin.site.unregister([Group, User])
+admin.site.register(Group, GroupAdmin)
+admin.site.register(User, UserAdmin)

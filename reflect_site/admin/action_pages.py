@@ -38,7 +38,13 @@ ON_THE_DIALOGUES_PAGE = {"load", "select"}
 BY_BUTTON = (batches.BatchAction, studies.Archive, pay.Owed)
 WITH_A_PAGE_OF_THEIR_OWN = (workers.WorkerAction, visits.VisitAction, workers.Roster)
 # Any other action's name is a verb.
-BUTTONS = {"roster": "Save", "rubric": "Save", "owed": "Go on", "load_system": "Upload"}
+BUTTONS = {
+    "roster": "Save",
+    "rubric": "Save",
+    "owed": "Go on",
+    "load_system": "Upload",
+    "rate": "Open the round",
+}
 TABS: dict[tuple[type[Action], ...], str] = {
     (launching.Launch,): "launch",
     (runs.Run,): "runs",

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from collection.lib.money import format_money
 from collection.models import Batch, Job, Study
-from collection.models.stages import ASKS_FOR_INFERENCES, ASKS_FOR_RESPONSES, StageNumber, stages_with
+from collection.models.stages import ASKS_FOR_INFERENCES, ASKS_FOR_RESPONSES, stages_with
 from collection.models.tasks import UNFINISHED
 from collection.pay.owed import owed_cents
 from collection.tasks.offering import dialogues_without_task
@@ -52,6 +52,9 @@ class Guide:
         if not dialogues.exclude(base_turn=None).exists():
             links = {"Choose the turn": self.page("dialogues"), "Only label them": self.page("ratings")}
             return Step("Choose the turn that workers reply to in each dialogue.", links)
+        if self.study.systems.exists():
+            links = {"Have people rate": self.page("action", "rate"), "Launch": self.page("action", "launch")}
+            return Step("Have the stored replies rated, or launch a pilot to collect people's own.", links)
         links = {"Launch": self.page("action", "launch"), "Preview": self.page("previews")}
         return Step("Try the workers' pages, and then launch a small pilot.", links)
 
@@ -62,7 +65,7 @@ class Guide:
         if running.filter(platform_state__is_draft=True).exists():
             return Step("Preview the unpublished batch, and publish it.", dashboard)
         if batches.filter(ASKS_FOR_INFERENCES).exists() and not batches.filter(ASKS_FOR_RESPONSES).exists():
-            launch = self.page("action", "launch", stage=StageNumber.RESPONSES.value)
+            launch = self.page("action", "launch", stage=stages_with(judges=True)[0])
             text = "Launch Stage 2, in which other workers judge the inferences and write replies."
             return Step(text, {"Launch Stage 2": launch})
         unfinished = self.study.tasks.filter(UNFINISHED, stage=OuterRef("stage"), batch=OuterRef("pk"))
@@ -83,7 +86,7 @@ class Guide:
             return step
         if self.study.rounds.exists():
             return self.report()
-        if dialogues_without_task(self.study.pk, StageNumber.INFERENCES).exists():
+        if dialogues_without_task(self.study.pk, stages_with(has_cohort=True)[0]).exists():
             links = {"Launch the rest": self.page("action", "launch"), **export}
             return Step("The work that you launched is in. Launch the other dialogues, or export.", links)
         links = export | {"Have them rated": self.page("action", "rate")}

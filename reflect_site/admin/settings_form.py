@@ -196,5 +196,5 @@ class SettingsForm(InputForm):
                 return
         if error.path and (name := str(error.path[-1])) in self.fields:
             self.add_error(name, error.problem)
-        else:
+        if error.path[:1] != ("wording",):  # A wording's problem stands beside its text.
             self.add_error(None, f"Nothing was saved. {error}")

@@ -31,10 +31,10 @@ TABS = [
 ]
 # The further pages under each tab, by their template's or their model's name.
 PAGES_OF = {
-    "overview": "batch invites",
+    "overview": "batch invites decision",
     "dialogues": "upload base_turns dialogue",
     "settings": "previews",
-    "review": "flag concern heldwork spotcheck reviewedinference reviewedresponse",
+    "review": "flag flaggedworker concern heldwork spotcheck reviewedinference reviewedresponse",
     "exports": "download export",
     "workers": "worker",
     "fair_pay": "visit payment notice",

@@ -21,5 +21,7 @@ TERMS = {
 
 def terms_in(texts: Iterable[object]) -> list[str]:
     """Finds the terms that these texts of ours use, in the order in which they appear."""
-    found = re.findall(rf"\b({'|'.join(TERMS)})(?:e?s)?\b(?! of| prompt)", " ".join(map(str, texts)).lower())
+    found = re.findall(
+        rf"\b({'|'.join(TERMS)})(?:e?s)?\b(?! of| prompt| size)", " ".join(map(str, texts)).lower()
+    )
     return list(dict.fromkeys(found))

@@ -10,7 +10,6 @@ from collection.models import Upload
 from reflect_site.actions.loading import Load
 from reflect_site.actions.uploads import action_for
 from reflect_site.admin.input_forms import InputForm
-from reflect_site.services.study_settings import SelectionSettings
 
 # Each field's meaning, and the names by which it is found without a mapping.
 MAPPED_BY_MENU = {
@@ -26,7 +25,7 @@ MAPPED_BY_MENU = {
 
 class UploadForm(InputForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, model=Load, omit=SelectionSettings.model_fields, **kwargs)
+        super().__init__(*args, model=Load, **kwargs)
 
     def file_fields(self) -> list[forms.BoundField]:
         return [self["source"]]

@@ -33,12 +33,11 @@ def upload_page(request: HttpRequest, study: Study) -> HttpResponse:
             else:
                 discard_uploads(study, pk=posted_key(request, "discard"))
         return redirect(request.path)
-    checked = mappable_upload(study)
-    if "confirm" in request.POST and not checked:
+    checked, button = mappable_upload(study), "confirm" if "confirm" in request.POST else "again"
+    if button in request.POST and not (checked and checked.pk == posted_key(request, button)):
         messages.error(request, "Nothing was done: that file has been stored or put aside meanwhile.")
         return redirect("admin:study_dialogues", study.pk)
     form = form_for(request, UploadForm, button="upload")
-    button = "confirm" if "confirm" in request.POST else "again"
     mapping = form_for(request, MappingForm, button=button, upload=checked)
     rule = form_for(request, RuleForm, button=button, may_be_none=True)
     try:

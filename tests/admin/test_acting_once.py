@@ -79,6 +79,11 @@ class World:
         Dialogue.objects.filter(public_id="d4").update(**changes)
         return Dialogue.objects.get(public_id="d4")
 
+    def upload(self):
+        upload = self.study.uploads.create(name="unseen.json")
+        upload.dialogues.add(self.dialogue())
+        return upload
+
     def job(self, state):
         return self.study.jobs.create(kind=Job.Kind.SELECTION, state=state)
 
@@ -206,15 +211,21 @@ CASES = {
     "quality_flag_change": lambda w: on_row(
         Flag.objects.create(study=w.study, assignment=w.work, kind="fast", priority=1), decision="upheld"
     ),
+    "quality_flaggedworker_change": lambda w: on_row(
+        Flag.objects.create(study=w.study, assignment=w.work, kind="fast", priority=1).assignment.worker,
+        decision="upheld",
+    ),
     "quality_heldwork_change": lambda w: on_row(Assignment.objects.latest("pk"), decision="release"),
     "quality_heldwork_changelist release_selected": lambda w: on_list(Assignment.objects.latest("pk")),
     "quality_reviewedinference_change": lambda w: on_row(Inference.objects.first(), decision="keep: Fine"),
     "quality_reviewedresponse_change": lambda w: on_row(Response.objects.first(), decision="drop: Rude"),
     "quality_spotcheck_change": lambda w: on_row(SpotCheck.objects.first(), decision="yes-yes"),
-    "study_dialogues": lambda w: Case(
+    "study_dialogues": lambda w: on_study(w, "study_dialogues", delete=w.upload().pk),
+    "study_base_turns": lambda w: Case([w.pk], {"min_turns": 2}, whole_form=True),
+    "study_upload": lambda w: Case(
         [w.pk], {"upload": "store", "source": ("d.json", b"[]")}, meanwhile=w.change_settings
     ),
-    "study_dialogues_change": lambda w: on_study(w, "study_dialogues", cancel=w.job("waiting").pk),
+    "study_job": lambda w: on_study(w, "study_dialogues", cancel=w.job("waiting").pk),
     "study_invites": lambda w: Case([w.pk, w.batch.pk], {"names": "Dee"}),
     "study_action apply": lambda w: action(w, "apply", path=("s.yaml", b"block_paste: true")),
     "study_action archive": lambda w: action(w, "archive", study=ensure_study("idle")),
@@ -244,7 +255,7 @@ WORKER_ROUTES = {"arrive", "task", "draft", "return", "take_up", "visit"}
 # These change no data of a study's, whatever is posted to them.
 HARMLESS = re.compile(
     r"None|index|app_list|autocomplete|jsi18n|view_on_site|login|logout|password_change(_done)?|health"
-    r"|.*_history|quality_.*_next|study_preview|evaluation_rubric_preview|not_you"
+    r"|.*_history|quality_.*_next|study_(batch_|wording_)?preview|evaluation_rubric_preview|not_you"
 )
 
 

@@ -69,7 +69,9 @@ def test_a_small_study_stores_no_figures_and_starts_no_job(page):
     assert not Job.objects.filter(kind="figures").exists()
 
 
-@pytest.mark.parametrize("address", [["overview"], ["ratings"], ["read", None, 1]])
+@pytest.mark.parametrize(
+    "address", [["overview"], ["review"], ["exports"], ["round", None, 1], ["read", None, 1]]
+)
 def test_stored_figures_show_what_the_page_would_count_and_say_when_they_were_counted(
     page, enlarge, tmp_path, address
 ):
@@ -151,7 +153,7 @@ def test_a_download_is_a_job_and_then_a_link_to_the_same_file(admin_client, page
     waiting, again = (page_of(admin_client.get(url, follow=True)) for _ in range(2))
     assert (is_live(waiting), again.url) == (True, waiting.url)
     run("run_jobs", "--kind", "download")
-    ready = page_of(admin_client.get(page("overview").link("s-")))
+    ready = page_of(admin_client.get(page("exports").link("s-")))
     assert (ready.url, is_live(ready)) == (waiting.url, False)
     assert content_of(admin_client.get(ready.link("Download it"))) == at_once
 
@@ -191,7 +193,7 @@ def test_an_erasure_takes_the_downloads_and_figures_along(
     enlarge()
     judge(ready_for_stage_2(), "bob")
     page("overview")
-    waiting = page_of(admin_client.get(page("overview").link("xlsx"), follow=True))
+    waiting = page_of(admin_client.get(page("exports").link("xlsx"), follow=True))
     write = downloads.Download.write
 
     def write_and_erase(download, study, file, watcher):
@@ -249,9 +251,9 @@ def test_a_charts_file_says_when_it_was_counted_and_an_outdated_one_is_not_given
     enlarge()
     log_study()
     load_labels(tmp_path, "counselling", [HEAD, *ROWS])
-    page("ratings")
+    page("round", None, 1)
     count()
-    link = page("ratings").link("Download as SVG")
+    link = page("round", None, 1).link("Download as SVG")
     name, before = content_of(admin_client.get(link))
     assert re.search(r"-as-of-\d{4}-\d\d-\d\d-\d{4}\.svg", name)
     load_labels(tmp_path, "counselling", [HEAD, *([*row[:3], "other"] for row in ROWS)])

@@ -78,7 +78,11 @@ def test_home_shows_each_study_and_a_batch_has_a_page_in_words(admin_client):
     load(2)
     answer_one(launch(1, "--hold-for-review", "--reward", "0.50"), "ann")
     home = admin_client.get(reverse("admin:index")).text
-    for shown in ("1 of 2 dialogues through Stage 1", "$1.00 more committed", "Unreviewed Stage 1 work"):
+    for shown in (
+        "1 of 2 dialogues through Stage 1",
+        "$1.00 more is owed or on offer",
+        "Unreviewed Stage 1 work",
+    ):
         assert shown in home
     batch = admin_client.get(reverse("admin:collection_batch_change", args=[Batch.objects.get().pk])).text
     assert "$0.50 a task" in batch

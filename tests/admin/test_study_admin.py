@@ -1,6 +1,5 @@
 import pytest
 from django.contrib import admin
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -83,36 +82,6 @@ def test_new_instructions_reach_new_tasks_only(page):
     assert study.wordings.count() == 4
 
 
-def test_a_bad_upload_is_named_and_stores_nothing(page):
-    load(1)
-    page("dialogues", {"upload": "", "source": SimpleUploadedFile("bad.json", b'{"speaker": "Sam"}')})
-    assert "Working in the background" in page("dialogues").text
-    run("sweep")
-    assert "line 1: `turns` is missing" in page("dialogues").text
-    assert Study.objects.get().dialogues.count() == 1
-
-
-def test_an_upload_can_be_looked_at_before_it_is_stored(page):
-    study = load(1)
-    file = SimpleUploadedFile("talk.csv", "Who;turn 1;base turn\nZoë;Hello there;1\n".encode("cp1252"))
-    page("dialogues", {"upload": "check", "source": file, "encoding": "cp1252", "columns": "speaker=Who"})
-    run("sweep")
-    assert (page("dialogues").turns, study.dialogues.count()) == (["Hello there"], 1)
-    page("dialogues", {"confirm": ""})
-    run("sweep")
-    assert study.dialogues.count() == 2
-
-
-def test_every_worker_page_can_be_previewed_without_recording_anything(page):
-    load(1)
-    for stage in (1, 2):
-        assert "Your consent" in page("preview", None, stage, "welcome").text
-        assert "I got job number 1." in page("preview", {"consent": "on"}, stage, "task").turns
-        assert "All done" in page("preview", None, stage, "closing").text
-    assert not Worker.objects.exists()
-    assert not Batch.objects.exists()
-
-
 def test_a_launch_opens_only_what_was_confirmed_and_only_once(page):
     load(4)
     form = fields_of(page("launch")) | {"reward": "1", "reward_2": "1", "limit": 2}
@@ -163,7 +132,8 @@ def test_no_list_and_no_study_page_asks_more_queries_of_more_data(admin_client, 
             reverse("admin:quality_heldwork_changelist") + "?show=released",
         ]
         urls += [
-            reverse(f"admin:study_{name}", args=[study.pk]) for name in ("overview", "fair_pay", "dialogues")
+            reverse(f"admin:study_{name}", args=[study.pk])
+            for name in ("overview", "fair_pay", "dialogues", "review", "exports", "runs")
         ]
         counts = {}
         for url in urls:
@@ -179,46 +149,6 @@ def test_fleiss_kappa_matches_a_worked_example_and_knows_when_it_is_undefined():
     # Votes yyy, yyn, nnn, ynn: agreement is 2/3, and 1/2 by chance.
     assert fleiss_kappa({3: 1, 2: 1, 0: 1, 1: 1}, 3) == pytest.approx(1 / 3)
     assert [fleiss_kappa({3: 9}, 3), fleiss_kappa({}, 3), fleiss_kappa({1: 2, 0: 1}, 1)] == [None] * 3
-
-
-def test_a_refused_file_is_mapped_with_menus_and_its_advice_names_no_flag(page):
-    study = load(1)
-    page(
-        "dialogues",
-        {"upload": "store", "source": SimpleUploadedFile("t.csv", b"Talk,Who,Said\n1,Al,Hi\n1,Bo,Ho\n")},
-    )
-    run("sweep")
-    refused = page("dialogues")
-    assert "--" not in refused.one(".outcome").text
-    assert refused.one("[name=map_text]").value_options == ["", "Talk", "Who", "Said"]
-    chosen = {"map_id": "Talk", "map_speaker": "Who", "map_text": "Said", "base_turn": "first"}
-    page("dialogues", chosen | {"again": refused.one("[name=again]").get("value")})
-    run("sweep")
-    assert "Dialogue 1: Bo replies" in page("dialogues").text
-    page("dialogues", {"confirm": ""})
-    run("sweep")
-    assert study.dialogues.get(public_id="1").speakers == ["Al", "Bo"]
-
-
-def test_storing_a_checked_file_with_changed_choices_checks_it_again_first(page):
-    study = load(1)
-    file = SimpleUploadedFile("t.csv", b"conv_id,speaker,text,Topic\n1,Al,Hi,Cats\n1,Bo,Ho,Cats\n")
-    page("dialogues", {"upload": "check", "source": file, "base_turn": "first"})
-    run("sweep")
-    shown = page("dialogues")
-    assert "By its name: conv_id" in shown.text
-    form = {
-        "confirm": shown.one("[name=confirm]").get("value"),
-        "encoding": "utf-8",
-        "base_turn": "first",
-        "map_context": "Topic",
-    }
-    assert "your choices have changed" in page("dialogues", form).text
-    run("sweep")
-    assert study.dialogues.count() == 1
-    page("dialogues", form)
-    run("sweep")
-    assert study.dialogues.get(public_id="1").context == "Cats"
 
 
 def test_a_settings_tab_can_be_saved_after_another_has_added_a_row(page):

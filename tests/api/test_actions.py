@@ -166,7 +166,7 @@ def test_pythons_help_lists_the_options():
 
 def test_every_setting_has_a_field_and_comes_back(page):
     load(1)
-    pages = page("collection_study_change").html + page("dialogues").html
+    pages = page("collection_study_change").html + page("base_turns").html
     keys = {each.name for each in options_of(Settings)}
     assert keys == set(reflect.study("s").settings(min_score="", budget=""))
     assert [key for key in keys - {"wording"} if f'name="{key}' not in pages] == []

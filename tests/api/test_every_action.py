@@ -115,17 +115,9 @@ class World:
         """Fills in the page's own fields, agrees to what it asks, and runs the job that it leaves."""
         pk = [Study.objects.get(name="s").pk] if self.of_a_study else []
         url, button = reverse("admin:study_action" if pk else "admin:action", args=[*pk, self.action]), {}
-        if self.action in {"load", "select"}:
-            url, button = (
-                reverse("admin:study_dialogues", args=pk),
-                {"upload" if self.action == "load" else "select": "store"},
-            )
-        page = page_of(self.client.get(url))
-        form = (
-            next(page.one(f"button[name={next(iter(button))}]").iterancestors("form"))
-            if button
-            else page.one("#action")
-        )
+        if own_page := {"load": "upload", "select": "base_turns"}.get(self.action):
+            url, button = reverse(f"admin:study_{own_page}", args=pk), {"upload": "store"}
+        form = page_of(self.client.get(url)).one("form.panel")
         assert set(options) <= set(form.inputs.keys())
         sent = dict(form.form_values()) | button
         for name, value in options.items():

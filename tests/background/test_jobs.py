@@ -21,9 +21,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def upload(page, record):
-    page(
-        "dialogues", {"upload": "store", "source": SimpleUploadedFile("a.jsonl", json.dumps(record).encode())}
-    )
+    page("upload", {"upload": "store", "source": SimpleUploadedFile("a.jsonl", json.dumps(record).encode())})
 
 
 def states():
@@ -44,7 +42,8 @@ def test_a_bad_upload_fails_alone_and_says_why(page, record, message):
     upload(page, dialogue(3))
     run("sweep")
     assert (states(), study.dialogues.count()) == (["failed", "done"], 2)
-    assert message in page("dialogues").text
+    assert "was not stored" in page("dialogues").text
+    assert message in page("upload").text
 
 
 def test_any_exception_fails_its_job_alone_and_the_job_can_be_started_again(page, monkeypatch):
@@ -56,7 +55,7 @@ def test_any_exception_fails_its_job_alone_and_the_job_can_be_started_again(page
         run("run_jobs")
     assert states() == ["failed", "done"]
     assert "ZeroDivisionError" in page("overview").text
-    page("dialogues_change", {"restart": Job.objects.get(state="failed").pk})
+    page("job", {"restart": Job.objects.get(state="failed").pk})
     run("run_jobs")
     assert states() == ["done", "done"]
 
@@ -64,7 +63,7 @@ def test_any_exception_fails_its_job_alone_and_the_job_can_be_started_again(page
 def test_a_cancelled_upload_stores_nothing(page):
     study = load(1)
     upload(page, dialogue(2))
-    page("dialogues_change", {"cancel": page("dialogues").one("[name=cancel]").get("value")})
+    page("job", {"cancel": page("dialogues").one("[name=cancel]").get("value")})
     run("sweep")
     assert (states(), study.dialogues.count()) == (["cancelled"], 1)
 
@@ -109,7 +108,7 @@ def test_a_waiting_job_says_what_for_and_that_is_never_another_kind(page):
     other.jobs.create(kind="label", state="running")
     assert waits_for(job) == "It starts in a few seconds."
     other.jobs.create(kind="finetune", state="running", done=1200, total=5000)
-    assert "It waits for “Fine-tuning” in other, which is at 1,200 of 5,000." in page("finetune").text
+    assert "It waits for “Fine-tuning” in other, which is at 1,200 of 5,000." in page("runs").text
     assert waits_for(study.jobs.create(kind="finetune")).endswith("5,000, and for 1 more.")
 
 

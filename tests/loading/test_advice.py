@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from collection.loading.options import ReadOptions
+from tests.support.people import fields_of
 from tests.support.reading import advice, read, refusal, said
 from tests.support.studies import dialogue, export, load, run
 
@@ -363,11 +364,9 @@ def test_a_dialogue_that_a_file_gives_two_base_turns_is_two_items():
 
 
 def uploaded(page, content):
-    page(
-        "dialogues", {"upload": "store", "source": SimpleUploadedFile("t.csv", content), "base_turn": "none"}
-    )
+    page("upload", {"upload": "store", "source": SimpleUploadedFile("t.csv", content), "base_turn": "none"})
     run("sweep")
-    return page("dialogues")
+    return page("upload")
 
 
 @pytest.mark.django_db(transaction=True)
@@ -380,10 +379,10 @@ def test_the_upload_page_tells_bad_rows_from_a_bad_mapping(page):
     shown = uploaded(page, b"id,speaker,text\n1,Al,Hi\n2,Bo,Ho\n1,Cy,So\n")
     assert "set “Format” to “A new dialogue where the id changes" in shown.text
     shown = uploaded(page, b"id,speaker,text\n1,Al,Hi\n1,Bo,Ho\n2,Al,\n")
-    assert "Only some records of t.csv are bad" in shown.text
+    assert "Only some of its records are bad" in shown.text
     for _ in range(2):
-        page("dialogues", {"skip": shown.one("[name=skip]").get("value")})
+        page("upload", {"skip": shown.one("[name=skip]").get("value")})
     run("sweep")
-    page("dialogues", {"confirm": page("dialogues").one("[name=confirm]").get("value")})
+    page("upload", fields_of(page("upload")) | {"confirm": page("upload").one("[name=confirm]").get("value")})
     run("sweep")
     assert list(study.dialogues.order_by("pk").values_list("public_id", flat=True)) == ["d1", "1"]

@@ -107,14 +107,14 @@ def test_a_systems_file_is_mapped_or_matched_by_turns_and_may_have_an_empty_repl
 def test_half_an_emoji_fails_only_its_own_upload(page):
     load(1)
     page(
-        "dialogues",
+        "upload",
         {
             "upload": "store",
             "source": SimpleUploadedFile("h.jsonl", (INPUTS / "half_emoji.jsonl").read_bytes()),
         },
     )
     run("sweep")
-    assert "line 1: `speaker, turn 1` holds U+D83D" in page("dialogues").text
+    assert "line 1: speaker, turn 1 holds U+D83D" in page("upload").text
 
 
 def messages(who, text, *names):

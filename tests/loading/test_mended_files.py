@@ -48,9 +48,9 @@ def openings():
 
 def upload(page, name, records, **ticked):
     file = SimpleUploadedFile(name, json.dumps(records).encode())
-    page("dialogues", {"upload": "store", "source": file, **ticked})
+    page("upload", {"upload": "store", "source": file, **ticked})
     run("sweep")
-    return page("dialogues").text
+    return page("upload").text + page("dialogues").text
 
 
 def committed():
@@ -247,10 +247,10 @@ def test_deleting_a_file_keeps_the_dialogues_that_another_file_holds(page, first
     upload(page, "faulty.json", [dialogue(n) for n in range(12)])
     upload(page, "mended.json", [mended(n) if n < 3 else dialogue(n) for n in range(12)], replace="on")
     assert re.findall(r"this deletes (.+?)\.", page("dialogues").text) == ["3 of its 12", "none of its 9"]
-    told = page("dialogues_change", {"delete": Upload.objects.get(name=first).pk}).text
+    told = page("dialogues", {"delete": Upload.objects.get(name=first).pk}).text
     assert "Kept 9 that another file holds too" in told
     assert Dialogue.objects.count() == (12 if first == "faulty.json" else 9)
-    page("dialogues_change", {"delete": Upload.objects.exclude(name=first).get().pk})
+    page("dialogues", {"delete": Upload.objects.exclude(name=first).get().pk})
     assert not Dialogue.objects.exists()
 
 

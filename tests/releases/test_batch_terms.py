@@ -67,6 +67,7 @@ def store_old_batches():
 
 def check_migrated_batches():
     prolific, mturk, *_links = batches = list(Batch.objects.order_by("pk"))
+    assert [each.number for each in batches] == [1, 2, 3, 4]
     assert Batch.objects.filter(terms__has_keys=list(SAME_IN_BOTH)).count() == len(batches)
     assert prolific.terms == Terms(
         reward="12.05",

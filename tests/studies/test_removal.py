@@ -47,7 +47,7 @@ def test_a_whole_upload_is_deleted_from_the_command_or_the_admin(page, tmp_path)
         run("load", "s", write_jsonl(tmp_path / name, [dialogue(f"{name}{n}") for n in range(2)]))
     run("delete", "s", "--upload", "wrong")
     assert "Delete its 2 dialogues" in page("dialogues").text
-    page("dialogues_change", {"delete": Upload.objects.get(name="worse").pk})
+    page("dialogues", {"delete": Upload.objects.get(name="worse").pk})
     assert ids() == ["d1"]
 
 
@@ -77,7 +77,7 @@ def test_replacing_a_seen_dialogue_withdraws_it_and_keeps_its_work(page, tmp_pat
     load(1)
     answer_one(launch(1), "ann")
     file = SimpleUploadedFile("mended.jsonl", write_jsonl(tmp_path / "m", [MENDED]).read_bytes())
-    page("dialogues", {"upload": "store", "source": file, "replace": "on"})
+    page("upload", {"upload": "store", "source": file, "replace": "on"})
     run("sweep")
     assert "Withdrew 1 dialogue that the file replaces" in page("dialogues").text
     assert (ids(), [each["id"] for each in export()]) == (["d1-2"], ["d1"])

@@ -119,9 +119,9 @@ def test_the_admin_downloads_uploads_and_copies(page, admin_client):
 
 def test_the_admins_selection_settings_follow_the_commands_rules(page):
     study = load(1)
-    form = {"select": "", "model": study.model, "min_turns": 0, "redo": "on"}
-    assert "Give at least 1" in page("dialogues", form).text
+    form = {"model": study.model, "min_turns": 0, "redo": "on"}
+    assert "Give at least 1" in page("base_turns", form).text
     study.embeddings.create(digest="old", vector=b"")
-    page("dialogues", form | {"min_turns": 3})
+    page("base_turns", form | {"min_turns": 3})
     run("sweep")
     assert (Study.objects.get().min_turns, study.embeddings.count()) == (3, 0)

@@ -53,6 +53,7 @@ def rows(status: Status) -> list[tuple[str, str]]:
         ("Agreement (kappa)", "undefined" if status.fleiss_kappa is None else f"{status.fleiss_kappa:.3f}"),
         ("Open flags", f"{status.open_flags:,}"),
         ("Responses", f"{status.responses:,} ({status.dropped_responses:,} more dropped)"),
+        *([("  Dropped", status.drops_in_words)] if status.dropped_responses else []),
         ("Spot checks", f"{checks.done:,} of {checks.sampled:,} done"),
         ("  Sensible", str(checks.sensible)),
         ("  Based on inference", str(checks.based_on_inference)),
