@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page, ViewportSize, sync_playwright
 
+from tests.browser.pages import log_in
 from tests.support.site import ROOT, Site
 
 FOLDER = ROOT / "docs/images"
@@ -15,11 +16,16 @@ WINDOW: ViewportSize = {"width": 1280, "height": 800}
 
 def take(page: Page, name: str) -> None:
     page.wait_for_load_state("networkidle")
+    page.mouse.move(0, 0)
     page.screenshot(path=FOLDER / f"{name}.png")
 
 
 def follow(page: Page, link: str) -> None:
     page.get_by_role("link", name=link).first.click()
+
+
+def open_tab(page: Page, name: str) -> None:
+    page.locator(".tabs").get_by_role("link", name=name).click()
 
 
 def worker_picture(page: Page, link: str) -> None:
@@ -31,23 +37,31 @@ def worker_picture(page: Page, link: str) -> None:
 
 
 def researcher_pictures(page: Page, url: str, password: str) -> None:
-    page.goto(f"{url}/admin/")
-    page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(password)
-    page.get_by_role("button", name="Log in").click()
+    log_in(page, url, password)
     follow(page, "demo-finished")
-    take(page, "dashboard")
     dashboard = page.url
     follow(page, "Disputed inferences")
     take(page, "review")
-    page.goto(dashboard)
-    page.get_by_role("link", name="Workers", exact=True).click()
+    open_tab(page, "Workers")
     follow(page, "scripted-responder-1")
     take(page, "worker")
+    page.goto(dashboard)
+    open_tab(page, "Ratings")
+    follow(page, "Round 1")
+    take(page, "round")
 
     page.goto(f"{url}/admin/")
-    follow(page, "pilot")
-    page.get_by_role("link", name="Launch", exact=True).click()
+    page.get_by_role("link", name="demo (simulated)", exact=True).click()
+    take(page, "dashboard")
+    open_tab(page, "Dialogues")
+    take(page, "dialogues")
+
+    page.goto(f"{url}/admin/")
+    page.get_by_role("link", name="pilot", exact=True).click()
+    open_tab(page, "Settings")
+    follow(page, "Stage 1 instructions")
+    take(page, "settings")
+    open_tab(page, "Launch")
     page.fill("[name=reward]", "0.60")
     page.fill("[name=reward_2]", "0.85")
     page.keyboard.press("Enter")
