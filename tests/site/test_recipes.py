@@ -71,7 +71,7 @@ def prepare(title):
         for name in "abc":
             judge(link, name, objects_to=[1])
     else:
-        finished_study(12)
+        finished_study(420 if title == "Size a round from a pilot" else 12)
     if title == "Keep good workers for the next study":
         load([dialogue(1)], name="main")
     if title == "Measure grounding":
