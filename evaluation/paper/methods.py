@@ -65,9 +65,9 @@ def workers(facts: Disclosure) -> Iterator[str]:
     known = {label: value for label, value in facts.people if value not in {None, "0"}}
     if facts.has_imported_work:
         yield "Work was loaded from a file, which does not record how its workers were recruited or paid."
-    for stage in stages_in(facts.study).values():
-        if count := known.get(f"{stage} workers"):
-            yield f"The number of workers for {stage} was {count}."
+    counts = {stage: known.get(f"{stage} workers") for stage in stages_in(facts.study).values()}
+    if told := [f"{count} for {stage}" for stage, count in counts.items() if count]:
+        yield f"The number of workers was {listing(told)}."
     if "Median hourly pay" in known:
         median, lowest = known["Median hourly pay"], known["Lowest hourly pay"]
         yield f"Median hourly pay was {median}, and the lowest {lowest}."
@@ -84,7 +84,7 @@ def models(facts: Disclosure) -> Iterator[str]:
 
 def spread(figures: Sequence[Figure]) -> str:
     values = sorted({value for each in figures if (value := rounded(each)[0]) is not None})
-    return " to ".join(map(str, dict.fromkeys(values[:1] + values[-1:])))
+    return " to ".join(map(str, dict.fromkeys(values[:1] + values[-1:]))).replace("-", "−")
 
 
 def rating(result: Result) -> Iterator[str]:

@@ -58,7 +58,8 @@ def model_runs(study: Study) -> Iterator[ModelRun]:
         if each.purpose == Purpose.SENTENCES:
             sentence_models.append(ModelRun("Sentence model", model_name(each.name), each.revision, ""))
         else:
-            revisions[each.system, each.round].append(each.revision)
+            base = " (before fine-tuning)" * (each.purpose == Purpose.TRAINING)
+            revisions[each.system, each.round].append(each.revision + base)
 
     def revision(name: str, number: int = 0) -> str:
         return ", ".join(revisions[name, number]) or NO_REVISION

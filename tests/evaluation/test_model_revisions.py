@@ -126,6 +126,13 @@ def test_the_report_and_the_card_name_each_models_revision_and_no_path(tmp_path,
         assert f"{DEFAULT_MODEL}, revision {sentence_snapshot.name}" in text
         assert re.search(r"a local model, mine, revision sha256:\w{32} \(plain\)", text)
         assert str(tmp_path) not in text
+    run("report", "s", "-o", f"{tmp_path}/kit/")
+    written = "".join(each.read_text() for each in (tmp_path / "kit").glob("*.tex")).replace(
+        r"\penalty200{}", ""
+    )
+    assert f"Revision: {sentence_snapshot.name}" in written
+    assert re.search(r"Model: a local model, mine\n.*Revision: sha256:\w{32}\n.*temperature", written)
+    assert str(tmp_path.parent) not in written.replace("\\", "")
 
 
 def test_a_system_keeps_its_revision_when_the_cache_gets_a_newer_one(snapshot):

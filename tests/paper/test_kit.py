@@ -16,7 +16,6 @@ from evaluation.figures.chart_choice import round_charts
 from evaluation.figures.results import Result
 from evaluation.models import Round
 from evaluation.ratings.labels import read_labels
-from reflect_site.services import downloads
 from tests.paper.kits import collected, kit_in, load_collected, rate_by_script, table
 from tests.support.labels import last_round
 from tests.support.studies import load, run, write_jsonl
@@ -117,9 +116,13 @@ def test_the_command_python_and_the_button_give_the_same_files(tmp_path, admin_c
     assert contents(tmp_path / "python") == written
 
 
-def test_a_large_studys_kit_is_a_job(admin_client, monkeypatch):
-    monkeypatch.setattr(downloads, "MOST_ROWS", 1)
-    study = load(2)
+def test_a_kit_of_many_charts_is_a_job(admin_client):
+    study = load(1)
+    for number in (1, 2):
+        wording = study.wordings.create(kind="rating", text="Rate.")
+        study.rounds.create(
+            number=number, criteria=[["good", "Good?"]], systems=["original", "reflect"], instructions=wording
+        )
     page = admin_client.get(reverse("admin:study_paper_kit", args=[study.pk]))
     job = Job.objects.get(kind=Job.Kind.DOWNLOAD)
     assert page.url == reverse("admin:study_download", args=[study.pk, job.pk])

@@ -19,8 +19,10 @@ def test_one_command_gives_the_papers_figures_and_they_compile(real_data, tmp_pa
     dialogues = Study.objects.get().dialogues
     for each in dialogues.all():  # The release has no original replies, so these stand in.
         dialogues.filter(pk=each.pk).update(turns=[*each.turns, "That is good to hear."])
-    chance = random.Random(0)
-    chat.decide = lambda body: (f"A scripted reply, number {chance.randrange(999)}.", "stop")
+    chat.decide = lambda body: (
+        f"A scripted reply, number {random.Random(str(body)).randrange(999)}.",
+        "stop",
+    )
     for style, name in [("fs", "my_model"), ("fs-infq", "fs-infq")]:
         run("generate", "s", "--style", style, "--name", name, "--model", "stand-in", "--limit", 60, "--yes")
     guesses = [
