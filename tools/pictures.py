@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page, ViewportSize, sync_playwright
 
-from tests.browser.pages import log_in
 from tests.support.site import ROOT, Site
 
 FOLDER = ROOT / "docs/images"
@@ -37,7 +36,10 @@ def worker_picture(page: Page, link: str) -> None:
 
 
 def researcher_pictures(page: Page, url: str, password: str) -> None:
-    log_in(page, url, password)
+    page.goto(f"{url}/admin/")
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Log in").click()
     follow(page, "demo-finished")
     dashboard = page.url
     follow(page, "Disputed inferences")

@@ -4,9 +4,10 @@ from typing import Any, cast
 from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.text import Truncator
 
 from collection.admin.base import RecordAdmin, actor, telling_refusals
@@ -19,7 +20,11 @@ from collection.studies.selection import BASE_TURN_IS_SEEN, override_base_turn
 
 
 class BaseTurnForm(forms.ModelForm[Dialogue]):
-    base_turn = forms.TypedChoiceField(coerce=int, widget=forms.RadioSelect)
+    base_turn = forms.TypedChoiceField(
+        coerce=int,
+        widget=forms.RadioSelect,
+        help_text="The last turn that workers see: they reply to it. The model's score is in brackets.",
+    )
     reason = forms.CharField(required=False, widget=forms.TextInput({"class": "vTextField"}))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -106,6 +111,11 @@ class DialogueAdmin(RecordAdmin):
                 raise ReflectError(BASE_TURN_IS_SEEN)
             return super().change_view(request, object_id, *args, **kwargs)
         return redirect(request.path)
+
+    def response_post_save_change(self, request: HttpRequest, obj: Dialogue) -> HttpResponseRedirect:
+        if "_changelist_filters" in request.GET:
+            return super().response_post_save_change(request, obj)
+        return HttpResponseRedirect(reverse("admin:study_dialogues", args=[obj.study_id]))
 
     def save_model(self, request: HttpRequest, obj: Dialogue, form: Any, change: bool) -> None:
         if "base_turn" in form.changed_data:

@@ -16,7 +16,7 @@ class JobAdmin(ReadOnlyAdmin):
     actions = ["cancel", "restart"]
 
     def progress(self, job: Job) -> str:
-        return f"{job.done:,} of {job.total:,}" if job.total else ""
+        return f"{min(job.done, job.total):,} of {job.total:,}" if job.total else ""
 
     @admin.action(description="Cancel the selected jobs", permissions=["change"])
     def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:

@@ -1,10 +1,11 @@
 from collections import Counter
+from typing import Any
 
 from django.db import migrations, models
 
 
-def number_batches(apps, schema_editor):
-    batches, last = apps.get_model("collection", "Batch").objects, Counter()
+def number_batches(apps: Any, schema_editor: Any) -> None:
+    batches, last = apps.get_model("collection", "Batch").objects, Counter[int]()
     for pk, study in list(batches.order_by("pk").values_list("pk", "study")):
         last[study] += 1
         batches.filter(pk=pk).update(number=last[study])

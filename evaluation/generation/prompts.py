@@ -16,8 +16,13 @@ from quality.export.splits import splits, twin_keys
 from quality.export.training import chat_messages
 from quality.verdicts import exported_responses, kept_inferences
 
-STYLES = ["fs", "fs-infq", "fs-infqa"]
 PLAIN = "plain"
+STYLES = {
+    "fs": "fs: three examples, and no inference",
+    "fs-infq": "fs-infq: examples, and a question",
+    "fs-infqa": "fs-infqa: a question and its answer too",
+    PLAIN: "plain: the dialogue alone",
+}
 EXAMPLES = 3
 RESPONSES_WITHOUT_A_QUESTION = 5
 OPENING = "Continue the last conversation with {responder}'s next line. Write that one line and nothing else."

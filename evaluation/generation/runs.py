@@ -40,7 +40,7 @@ FEW_SHOT_TOKENS, PLAIN_TOKENS = 100, 1024
 
 class GenerateOptions(ModelOptions):
     model: Name = option(..., "its name at the endpoint")
-    style: str = option(..., "how it is prompted", choices=[*STYLES, PLAIN])
+    style: str = option(..., "how it is prompted", choices=STYLES)
     name: Name = option("", "the system's name (default: the style)")
     speaker: Name = option("", "with plain, write a reply at every turn of this speaker")
     system_prompt: Passage = option("", "with plain, what the model is told first")

@@ -9,6 +9,8 @@ from reflect_site.actions.pay import FairPay
 from reflect_site.admin.page_caller import confirmation
 from reflect_site.admin.pages import study_page, study_view
 
+TOP_UPS_SHOWN = 20
+
 
 @study_view("add_payment")
 @require_safe
@@ -21,7 +23,8 @@ def fair_pay_page(request: HttpRequest, study: Study) -> HttpResponse:
         study,
         "fair_pay",
         confirmation=confirmation(action, plan),
-        top_ups=plan.subject,
+        top_ups=plan.subject[:TOP_UPS_SHOWN],
+        more_top_ups=len(plan.subject[TOP_UPS_SHOWN:]),
         total=plan.estimate["total_cents"],
         spending=money,
         owed=money.owed_cents,

@@ -1,9 +1,10 @@
 """The form of any input. It only gathers text, and the input checks it."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
@@ -19,7 +20,8 @@ from reflect_site.admin.conditions import Condition, condition_for
 from reflect_site.admin.menus import BLANK, MENUS, study_menu
 
 
-class Group(NamedTuple):
+@dataclass(frozen=True)
+class Group:
     title: str
     fields: list[forms.BoundField]
 

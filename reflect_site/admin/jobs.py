@@ -12,7 +12,7 @@ from collection.studies.jobs import cancel_job, restart_job
 from reflect_site.actions.runs import RUNS
 from reflect_site.admin.pages import posted_key, study_view
 
-PAGES = {
+PAGES: dict[str, str] = {
     **dict.fromkeys(RUNS, "runs"),
     **dict.fromkeys([Job.Kind.UPLOAD, Job.Kind.SELECTION], "dialogues"),
     **dict.fromkeys([Job.Kind.LOAD_LABELS, Job.Kind.LOAD_SYSTEM], "ratings"),

@@ -38,7 +38,7 @@ MENUS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
 class Ticks(forms.CheckboxSelectMultiple):
     """Gives the ticked names as one text, as if they had been typed."""
 
-    def format_value(self, value: Any) -> list[str]:
+    def format_value(self, value: Any) -> Any:
         return listed(value or "")
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> str:

@@ -37,7 +37,7 @@ def shown(count: int) -> str:
 
 class Queue(NamedTuple):
     label: str
-    count: str  # It is empty where nothing waits.
+    waiting: str  # It is empty where nothing waits.
     address: str
     about: str
     list_address: str
@@ -73,7 +73,9 @@ def review_queues(
 
 def first_queue_with_work(request: HttpRequest, study: Study) -> str:
     """Gives that queue's address. Disputed inferences don't count, since the majority has decided those."""
-    admins = (each for each in queue_admins(request) if each.model is not ReviewedInference)
+    # Work that is still held after the hold was turned off is a stall, and slow to look for.
+    skipped = [ReviewedInference] if study.hold_for_review else [ReviewedInference, HeldWork]
+    admins = (each for each in queue_admins(request) if each.model not in skipped)
     return next((each.next_page(study.pk) for each in admins if each.queue(request, study.pk).exists()), "")
 
 

@@ -27,7 +27,7 @@ def logged(run: Job, work: Callable[[Watcher], Outcome], watcher: Watcher) -> Ou
         run.error = storable(str(error)) if isinstance(error, ReflectError) else "It failed unexpectedly."
         raise
     finally:
-        own = Job.objects.filter(pk=watcher.job_id)
+        own = Job.objects.filter(pk=watcher.job_id or 0)
         result = own.values_list("result", flat=True).first() or {}
         result |= {name: data[name] for name in ("round", "system") if isinstance(data.get(name), int | str)}
         result["warnings"] = [storable(each.text) for each in watcher.notes if each.code != "estimate"]

@@ -18,6 +18,6 @@ def waits_for(job: Job) -> str:
     if not ahead:
         return "It starts in a few seconds."
     first, *others = ahead
-    progress = f", which is at {first.done:,} of {first.total:,}" if first.total else ""
+    progress = f", which is at {min(first.done, first.total):,} of {first.total:,}" if first.total else ""
     more = f", and for {len(others):,} more" if others else ""
     return f"It waits for “{first}” in {first.study.name}{progress}{more}."
