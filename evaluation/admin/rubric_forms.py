@@ -104,7 +104,7 @@ def as_in_a_file(criterion: Mapping[str, Any], target: object) -> dict[str, Any]
     return entry | ({"type": Type.PREFERENCE} if target == Target.PAIR else {})
 
 
-class CriteriaFormSet(forms.BaseInlineFormSet[Criterion, Rubric, CriterionForm]):
+class CriteriaFormSet(forms.BaseInlineFormSet[Criterion, Rubric, Any]):
     def kept_forms(self) -> list[CriterionForm]:
         filled = (form for form in self.forms if form.is_valid() and form.cleaned_data)
         return [form for form in filled if not form.cleaned_data.get("DELETE")]
