@@ -125,10 +125,15 @@ def measures_table(study: Study) -> Iterator[Sheet]:
         return
     body: list[list[Value]] = [
         [
-            *[name, each.contexts, each.responses],
-            *[number(each.mean_words, 1), ends(each.mean_words_interval, 1)],
-            *[number(each.distinct_1, 2), number(each.distinct_2, 2)],
-            *[number(each.self_similarity, 2), ends(each.self_similarity_interval, 2)],
+            name,
+            each.contexts,
+            each.responses,
+            number(each.mean_words, 1),
+            ends(each.mean_words_interval, 1),
+            number(each.distinct_1, 2),
+            number(each.distinct_2, 2),
+            number(each.self_similarity, 2),
+            ends(each.self_similarity_interval, 2),
         ]
         for name, each in found.items()
     ]
