@@ -77,11 +77,16 @@ def with_finished(*positions):
     return correct
 
 
+def without_excluded_flags(statuses):
+    """Of the open flags, 35 are an excluded worker's, and so don't wait."""
+    return [statuses[0] | {"open_flags": statuses[0]["open_flags"] - 35}]
+
+
 # Each turns a stored result into today's, where a later release has corrected it.
 CORRECTIONS = {
     ("format_2", "export s --format reflect"): [with_markup_escaped],
     ("format_2", "export s --format release -o release"): [with_markup_escaped, without_test_twins],
-    ("format_1", "status s --json"): [with_finished(0, 1, 3)],
+    ("format_1", "status s --json"): [with_finished(0, 1, 3), without_excluded_flags],
     ("format_2", "status s --json"): [with_finished(0, 2)],
     ("format_2", "status log --json"): [with_finished(0)],
 }
