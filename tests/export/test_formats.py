@@ -207,9 +207,11 @@ def test_a_release_replaces_an_earlier_one_but_no_other_folder(study, tmp_path):
 
 
 def test_the_admin_offers_every_format_and_none_holds_a_platform_id(study, admin_client):
-    overview = Page("", 200, admin_client.get(reverse("admin:study_overview", args=[study.pk])).text, {})
-    links = overview.tree.xpath("//a[contains(@href, '/export/') or contains(@href, '/report/')]/@href")
-    assert all(any(f"/{name}/" in link for link in links) for name in [*FORMATS, "report"])
+    own = reverse("admin:study_exports", args=[study.pk])
+    offered = Page("", 200, admin_client.get(own).text, {}).tree.xpath("//a/@href")
+    kinds = ("/export/", "/report/", "/paper-kit/")
+    links = [link for link in offered if link != own and any(kind in link for kind in kinds)]
+    assert all(any(f"/{name}/" in link for link in links) for name in [*FORMATS, "report", "paper-kit"])
     for link in links:
         content = b"".join(admin_client.get(link).streaming_content)
         if content.startswith(b"PK"):
@@ -218,7 +220,7 @@ def test_the_admin_offers_every_format_and_none_holds_a_platform_id(study, admin
         elif content.startswith(b"PAR1"):
             content = str(read_table(io.BytesIO(content)).to_pylist()).encode()
         has_no_dialogue = any(
-            name in link for name in ("report", "labels", "systems", "=validation", "=test")
+            name in link for name in ("report", "paper-kit", "labels", "systems", "=validation", "=test")
         )
         assert (b"d1" in content or has_no_dialogue, b"SECRET" in content) == (True, False)
 
