@@ -20,7 +20,7 @@ from evaluation.ratings.labels import Draw, Facts, RoundLabels
 
 OPTIONS = {"yes_no": [NO, YES], "scale": list("12345"), "preference": [SECOND, TIE, FIRST]}
 # Where a rater's impression passes from one answer to the next.
-CUTS = {"yes_no": [0], "scale": [-1.5, -0.5, 0.5, 1.5], "preference": [-0.3, 0.3]}
+CUTS: dict[str, list[float]] = {"yes_no": [0], "scale": [-1.5, -0.5, 0.5, 1.5], "preference": [-0.3, 0.3]}
 SYSTEMS, KEY, DIALOGUES_FOR_THE_TRUTH = [ORIGINAL, "bot"], "good", 200_000
 
 
@@ -57,6 +57,7 @@ SCENARIOS = {
     "Scale, up to 6 turns": Scenario("scale", points=5, turns=6),
     "Pairs": Scenario("preference"),
     "Pairs, 2 raters": Scenario("preference", raters=2),
+    "Pairs, up to 6 turns": Scenario("preference", turns=6),
     "No pilot, as guessed": Scenario(pilot=0, level=-0.15, shared=0),
     "No pilot": Scenario(pilot=0),
     "No pilot, 2 raters": Scenario(pilot=0, raters=2),
@@ -142,7 +143,8 @@ def trial(scenario: Scenario, seed: int) -> tuple[int, bool]:
         lacking = chance.binomial(raters, scenario.unfinished, len(dialogue))
         spreads = power.piloted_spreads(rated, labelled(round_of(scenario, raters), dialogue, votes, lacking))
     spreads, dialogue = spreads or power.guessed_spreads(rated), dialogues_of_contexts(scenario, 9999, chance)
-    sizes = power.growing_sizes(dialogue.tolist())
+    drawn = power.Contexts()
+    sizes = (drawn.add([each]) for each in dialogue.tolist())
     enough = next(each for each in sizes if power.can_detect(spreads, each, scenario.points))
     dialogue = dialogue[dialogue <= dialogue[enough.contexts - 1]]
     votes = made_up_votes(scenario, gain, dialogue, scenario.raters, chance)

@@ -8,7 +8,7 @@ from django.utils.text import capfirst
 from collection.lib.text import count_of
 from evaluation.figures.chart_choice import main_chart, quantity_in
 from evaluation.figures.charts import Bar, Chart
-from evaluation.figures.records import Figure, Figures, Measure, Source
+from evaluation.figures.records import Figure, Figures, Measure, Source, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL, MEAN
 from evaluation.figures.significance import holm, p_text
@@ -59,10 +59,11 @@ def answer_of(result: Result, own: Figures, charts: Mapping[str, Chart]) -> Answ
         corrected = f", after Holm's correction for {len(compared)} comparisons" * (len(compared) > 1)
         trust.append(Remark(f"A difference is called clear where p is under {LEVEL}{corrected}."))
     table = table_of(rated, charts[name].topic if len(bars) == len(charts[name].bars) else "", bars, compared)
-    return Answer(qualified(sentence, leading.source, figures), table, trust)
+    by_name = not compared or any(each.is_clear for each in compared)
+    return Answer(qualified(sentence, leading.source, figures, opens_with_a_name=by_name), table, trust)
 
 
-def qualified(sentence: str, source: Source, figures: Sequence[Figure]) -> str:
+def qualified(sentence: str, source: Source, figures: Sequence[Figure], *, opens_with_a_name: bool) -> str:
     """Opens the sentence with whatever keeps it from being quoted as it is."""
     openings = {
         "so far": not all(each.is_complete for each in figures),
@@ -71,18 +72,14 @@ def qualified(sentence: str, source: Source, figures: Sequence[Figure]) -> str:
         "among items that are no random sample": not all(each.counts.random for each in figures),
     }
     opening = ", ".join(filter(openings.get, openings))
-    return f"{capfirst(opening)}, {sentence}." if opening else f"{sentence}."
+    text = f"{opening}, {sentence}." if opening else f"{sentence}."
+    return text if opens_with_a_name and not opening else f"{capfirst(text)}"
 
 
 def comparisons(result: Result, own: Figures, chart: str) -> list[Comparison]:
     """The headline comparisons that go with the main chart."""
     if chart == "acts":  # Two speakers have a ratio each way round, and both make the same test.
-        tested = {
-            (each.source, each.subject.criterion, frozenset([each.subject.group, each.subject.against])): each
-            for each in own.of(Measure.RATIO)
-            if each.p_value is not None
-        }
-        figures = list(tested.values())
+        figures = [each for each in own.of(Measure.RATIO) if each.subject.group > each.subject.against]
     elif chart in {"gap", "rifts"}:
         figures = own.of(Measure.GAP if chart == "gap" else Measure.DIFFERENCE)
     else:
@@ -103,11 +100,16 @@ def about_comparisons(rated: Round, compared: list[Comparison], own: Figures) ->
 
     first = min(compared, key=lambda each: (not each.is_clear, *rank(each)))
     clause = clause_on(rated, first.figure, own)
+    if not first.is_clear:
+        sides = {
+            name for each in compared for name in (each.figure.subject.group, each.figure.subject.against)
+        }
+        between = f" between {' and '.join(sorted(sides))}" * (len(sides) == 2)
+        nearest = "the nearest to one is that " if len(compared) > 1 else "it may be chance that "
+        clause = nearest * (first.figure.p_value != 1) + clause
+        return f"there is no clear difference{between}; {clause}", first.figure
     rest, clear = len(compared) - 1, sum(each.is_clear for each in compared) - 1
     the_rest = "the other" + f" {rest}" * (rest > 1)
-    if not first.is_clear:
-        others = f", and nor {'are' if rest > 1 else 'is'} {the_rest}" * bool(rest)
-        return f"{clause}, but that difference is not clear{others}", first.figure
     others = f", as {'are' if clear > 1 else 'is'} {f'{clear} of ' * (clear < rest)}{the_rest}" * bool(clear)
     return f"{clause}; that difference is clear{others}", first.figure
 
@@ -115,14 +117,8 @@ def about_comparisons(rated: Round, compared: list[Comparison], own: Figures) ->
 def clause_on(rated: Round, figure: Figure, own: Figures) -> str:
     subject, value = figure.subject, figure.value or 0
     one, other, what = subject.group, subject.against, quantity_in(rated, subject)
-    if subject.measure == Measure.RATIO:
-        rates = (
-            own.find(subject._replace(measure=Measure.ACT_RATE, group=name, against="")).value
-            for name in (one, other)
-        )
-        return "{} has {} in {:.0%} of turns, and {other} in {:.0%}".format(one, what, *rates, other=other)
-    if subject.measure == Measure.GAP:
-        return f"the gap between {one} and the person on {what} is {value_of(figure)}"
+    if subject.measure in {Measure.RATIO, Measure.GAP}:
+        return clause_on_rates(subject, own)
     low, high = figure.interval or (value, value)
     if subject.measure == Measure.WIN_RATE:
         if value < 0.5:
@@ -135,7 +131,20 @@ def clause_on(rated: Round, figure: Figure, own: Figures) -> str:
     )
     unit = "" if subject.option == MEAN else " point" + "s" * (size != "1")
     where = f" in {subject.split}" * bool(subject.split)
-    return f"{one} is {size}{unit} above {other} on {what}{where} (95% interval {first} to {last})"
+    standing = f"{size}{unit} above" if float(size) else "level with"
+    return f"{one} is {standing} {other} on {what}{where} (95% interval {first} to {last})"
+
+
+def clause_on_rates(compared: Subject, own: Figures) -> str:
+    """Gives an act's two rates, since a ratio or a gap is undefined where one of them is zero."""
+    is_gap = compared.measure == Measure.GAP
+    groups = {compared.group} if is_gap else {compared.group, compared.against}
+    rates = [
+        f"{each.value:.0%} of {f'the {each.subject.option}' if is_gap else each.subject.group}'s turns"
+        for each in own.of(Measure.BASE_RATE if is_gap else Measure.ACT_RATE)
+        if each.is_headline and each.subject.group in groups and each.subject.criterion == compared.criterion
+    ]
+    return f"{compared.criterion} is in {' and '.join(rates)}" + f" ({compared.group})" * is_gap
 
 
 def about_levels(bars: Sequence[Bar]) -> tuple[str, Figure]:
@@ -143,8 +152,9 @@ def about_levels(bars: Sequence[Bar]) -> tuple[str, Figure]:
     shown = [(bar, bar.figure) for bar in bars if bar.figure]
     told = ([(bar, each) for bar, each in shown if each.subject.criterion == ALL] or shown)[:MOST_NAMED]
     parts = [
-        f"{bar.series} has {value_of(each)} {'accuracy in' if each.subject.split else 'on'} {bar.group}"
-        for bar, each in told
+        f"{bar.series} has " * (not place or bar.series != told[place - 1][0].series)
+        + f"{value_of(each)} {'accuracy in' if each.subject.split else 'on'} {bar.group}"
+        for place, (bar, each) in enumerate(told)
     ]
     more = len(shown) - len(told)
     return ", ".join(parts) + f"; the table has {count_of(more, 'more figure')}" * bool(more), told[0][1]

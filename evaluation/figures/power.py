@@ -26,14 +26,16 @@ LEAST_PILOT_DIALOGUES = 20
 GUESSED_LIKENESS, GUESSED_SLIPS, GUESSED_ON_A_SCALE = 0.2, 0.15, 0.05
 # A small pilot may vary little by chance, so the guess counts for this many contexts, and pairs of them.
 GUESSED_CONTEXTS, GUESSED_PAIRS = 1, 20
+# The least that a context's difference can be, if it is not zero.
+STEPS: dict[str, float] = {Type.YES_NO: 1, Type.PREFERENCE: 0.5, Type.SCALE: 0}
 Reader = Callable[[int], float | None]  # Gives an item's value, or None if its votes decide nothing.
 
 
 class Spread(NamedTuple):
     """How one criterion's difference between two systems varies from context to context."""
 
+    kind: str  # The criterion's type.
     variance: float
-    step: float  # The least that a context's difference can be, if not zero. A scale has no such limit.
     kept: float = 1  # The share of the contexts that people's votes decide.
     likeness: float = GUESSED_LIKENESS  # The correlation of two contexts of one dialogue.
 
@@ -43,18 +45,27 @@ class Size(NamedTuple):
     pairs: int = 0  # The ordered pairs of contexts that are within one dialogue.
 
 
-def growing_sizes(dialogues: Iterable[int]) -> Iterator[Size]:
-    """The size after each context, given the dialogue of each."""
-    seen, size = Counter[int](), Size()
-    for each in dialogues:
-        yield (size := Size(size.contexts + 1, size.pairs + 2 * seen[each]))
-        seen[each] += 1
+class Contexts:
+    """Counts a round's contexts as they are drawn."""
+
+    def __init__(self, dialogues: Iterable[int] = ()) -> None:
+        self.by_dialogue, self.size = Counter[int](), Size()
+        self.add(dialogues)
+
+    def add(self, dialogues: Iterable[int]) -> Size:
+        """Takes the dialogue of each new context."""
+        for each in dialogues:
+            self.size = Size(self.size.contexts + 1, self.size.pairs + 2 * self.by_dialogue[each])
+            self.by_dialogue[each] += 1
+        return self.size
 
 
 def contexts_needed(spread: Spread, difference: float) -> float:
     """The normal approximation for a paired test, over contexts that are independent."""
-    variance = max(spread.variance, difference * (spread.step - difference))
-    reach = Z_95 * sqrt(variance + difference**2) + Z_POWER * sqrt(variance)
+    variance = max(spread.variance, difference * (STEPS[spread.kind] - difference))
+    # A win rate's interval is as wide as if there were no ties.
+    without_a_difference = 0.25 if spread.kind == Type.PREFERENCE else variance + difference**2
+    reach = Z_95 * sqrt(without_a_difference) + Z_POWER * sqrt(variance)
     return (reach / difference) ** 2 / spread.kept
 
 
@@ -76,12 +87,12 @@ def detectable_points(spreads: Sequence[Spread], size: Size, most: int) -> float
 def guessed_spread(kind: str, raters: int) -> Spread:
     """A cautious guess: shares near a half, no ties, and systems that do well on unrelated contexts."""
     if kind == Type.SCALE:
-        return Spread(2 * GUESSED_ON_A_SCALE * (1 + 1 / raters), step=0)
+        return Spread(kind, 2 * GUESSED_ON_A_SCALE * (1 + 1 / raters))
     if kind == Type.PREFERENCE:
-        return Spread(0.25, step=0.5)
+        return Spread(kind, 0.25)
     half, is_odd = divmod(raters, 2)
     split = 0 if is_odd else comb(raters, half) * (GUESSED_SLIPS * (1 - GUESSED_SLIPS)) ** half
-    return Spread(0.5, step=1, kept=(1 - split) ** 2)
+    return Spread(Type.YES_NO, 0.5, kept=(1 - split) ** 2)
 
 
 def guessed_spreads(rated: Round) -> list[Spread]:
@@ -116,7 +127,9 @@ def piloted_spreads(rated: Round, pilot: RoundLabels) -> list[Spread]:
     used = [pk for own in by_side.values() for pk in own.values()]
     if fmean(len(votes[pk]) < rated.raters for votes in pilot.votes.values() for pk in used) > 0.5:
         kept = min(each.kept for each in guessed_spreads(rated))
-        return [each._replace(kept=min(each.kept, kept)) if each.step == 1 else each for each in spreads]
+        return [
+            each._replace(kept=min(each.kept, kept)) if each.kind == Type.YES_NO else each for each in spreads
+        ]
     return spreads
 
 
@@ -162,4 +175,4 @@ def measured_spread(by_dialogue: list[list[float]], contexts: int, guess: Spread
     products = sum((sum(own) - mean * len(own)) ** 2 for own in by_dialogue) - squares
     pairs = sum(len(own) * (len(own) - 1) for own in by_dialogue)
     likeness = (products / variance + GUESSED_PAIRS * guess.likeness) / (pairs + GUESSED_PAIRS)
-    return Spread(variance, guess.step, count / contexts, min(1.0, max(0.0, likeness)))
+    return Spread(guess.kind, variance, count / contexts, min(1.0, max(0.0, likeness)))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -11,12 +12,15 @@ from collection.lib.errors import ReflectError, Remedy
 from collection.lib.inputs import BadInput
 from collection.lib.text import count_of
 from evaluation.figures import power
-from evaluation.models import Criterion, Item, Label, Rater, Rating, Round, Target
+from evaluation.models import ORIGINAL, Criterion, Item, Label, Rater, Rating, Round, Target
+from evaluation.ratings.candidates import rows_of
 from evaluation.ratings.items import sides_in
 from evaluation.ratings.labels import Facts, context_of, read_labels
-from evaluation.ratings.plans import plan_round
+from evaluation.ratings.plans import Plan, plan_round
 
 MOST_POINTS_TO_ASK = 50
+# Up to this many contexts are quickly drawn, only to say exactly how many a study lacks.
+MOST_DRAWN_IN_VAIN = 1_000
 # A larger pilot would take longer to read, and size a round no better.
 MOST_PILOT_DIALOGUES, MOST_PILOT_ITEMS = 300, 2_000
 
@@ -70,42 +74,56 @@ class Sizer:
         """What the round can detect once people have labelled these items, and those they already had."""
         if not self.compares:
             return None
-        dialogues = self.dialogues_of_contexts([*items_given_to_people(self.round), *drawn])
-        if not dialogues:
-            return None
-        *_, size = power.growing_sizes(dialogues)
+        size = power.Contexts(self.dialogues_of_contexts([*items_given_to_people(self.round), *drawn])).size
+        return self.detection_at(size) if size.contexts else None
+
+    def detection_at(self, size: power.Size) -> Detection:
         points = power.detectable_points(self.spreads, size, 50 if self.round.target == Target.PAIR else 100)
         return Detection(self.round, size.contexts, points, self.pilot)
 
-    def limit_for(self, points: float, *, every_item: bool) -> int:
-        """The fewest dialogues, or questions about them, with which a new round detects the difference."""
+    def plan_for(self, points: float, *, every_item: bool) -> Plan:
+        """Draws the fewest dialogues, or questions about them, with which the round detects that much."""
         if not self.compares:
             problem = "A difference needs two systems to compare, and this round has one."
             raise BadInput(("detect",), problem, code="does_not_apply")
-        needed = limit = ceil(max(power.contexts_needed(each, points / 100) for each in self.spreads))
-        while True:
-            items = plan_round(self.round, limit, every_item=every_item).items
-            dialogues = self.dialogues_of_contexts(items)
-            for size in power.growing_sizes(dialogues):
-                if power.can_detect(self.spreads, size, points):
-                    return self.limit_of(dialogues[: size.contexts])
-            if self.limit_of(dialogues) < limit:
-                raise self.too_few(points, needed, items)
-            limit *= 2
+        rated, drawn = self.round, power.Contexts()
+        needed = ceil(max(power.contexts_needed(each, points / 100) for each in self.spreads))
+        if MOST_DRAWN_IN_VAIN < (most := most_contexts(rated)) < needed:
+            raise self.too_few(points, needed, power.Size(most), "at most ")
+        is_by_question = rated.target == Target.INFERENCE
 
-    def limit_of(self, dialogues: list[int]) -> int:
-        return len(dialogues if self.round.target == Target.INFERENCE else set(dialogues))
+        def until_enough(items: Iterable[Item]) -> list[Item]:
+            taken: list[Item] = []
+            for _, group in groupby(items, lambda each: (each.dialogue_id, each.dimension * is_by_question)):
+                taken += (own := list(group))
+                if power.can_detect(self.spreads, drawn.add(self.dialogues_of_contexts(own)), points):
+                    break
+            return taken
 
-    def too_few(self, points: float, needed: int, items: list[Item]) -> ReflectError:
-        dialogues, found = self.dialogues_of_contexts(items), self.detection(items)
-        alike = ", and more where several are in one dialogue" * (len(set(dialogues)) < len(dialogues))
+        # Questions are all drawn at once. This many do, even if those of one dialogue are wholly alike.
+        limit = needed * rated.study.questions.count() if is_by_question else most
+        plan = plan_round(rated, limit, every_item=every_item, take=until_enough)
+        if not power.can_detect(self.spreads, drawn.size, points):
+            raise self.too_few(points, needed, drawn.size)
+        return plan
+
+    def too_few(self, points: float, needed: int, size: power.Size, at_most: str = "") -> ReflectError:
+        alike = ", and more where several are in one dialogue" * bool(size.pairs)
         return ReflectError(
-            f"The study has too few contexts to detect {points:g} points. That takes about "
-            f"{needed:,}{alike}. These systems share {len(dialogues):,}, which can detect "
-            f"{found and found.difference}.",
-            Remedy("To rate them all, in place of asking for a difference", limit=self.limit_of(dialogues)),
+            f"The study has too few contexts to detect {points:g} point{'s' * (points != 1)}. That takes "
+            f"about {needed:,}{alike}. These systems share {at_most}{size.contexts:,}, which can detect "
+            f"{self.detection_at(size).difference}{' at best' * bool(at_most)}.",
+            Remedy("To rate them all, in place of asking for a difference", limit=size.contexts),
             code="too_few_contexts",
         )
+
+
+def most_contexts(rated: Round) -> int:
+    """A bound on the contexts that the round's systems share, which takes no draw."""
+    stored = (rows_of(rated.study, rated.target, name) for name in rated.systems if name != ORIGINAL)
+    if rated.is_by_turn or rated.target == Target.INFERENCE:
+        return min(each.rows.count() for each in stored)
+    return min(each.rows.values(each.dialogue).distinct().count() for each in stored)
 
 
 def pilots_for(rated: Round) -> list[tuple[Round, list[int]]]:

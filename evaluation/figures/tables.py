@@ -1,6 +1,7 @@
 """Figures as text and tables, for the terminal, the admin and the report."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from evaluation.figures.shares import MEAN
 from evaluation.ratings.labels import PEOPLE
 
 Namer = Callable[[Subject], str]
+BY_SCRIPTS = {None: "by simulated raters", "'s": "by simulated raters'"}
 STYLES = {
     **dict.fromkeys([Measure.FLEISS_KAPPA, Measure.ALPHA, Measure.COHEN_KAPPA, Measure.MACRO_F1], ".2f"),
     Measure.MEAN: ".2f",
@@ -69,6 +71,11 @@ def labelled_by(source: Source) -> str:
     if source.corrected:
         return f"model-labelled by {source.name} and corrected by people's labels of a random sample"
     return "by people" if source.name == PEOPLE else f"model-labelled by {source.name}"
+
+
+def credited(caption: str, *, simulated: bool) -> str:
+    """Rewords what `labelled_by` put in a caption, where the study's raters are no people."""
+    return re.sub(r"\bby people('s)?", lambda found: BY_SCRIPTS[found[1]], caption) if simulated else caption
 
 
 def by_source(figures: Iterable[Figure]) -> dict[Source, list[Figure]]:

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from django.db import models
 from django.db.models.functions import Coalesce
@@ -55,7 +55,7 @@ class Round(Staged):
 
     # `study.rounds` follows `objects`, so no list, report or export has a deleted round unless it asks.
     objects: ClassVar[NotDeleted] = NotDeleted()
-    with_deleted: ClassVar[Revealed["Round"]] = Revealed()
+    with_deleted: ClassVar[Revealed[Self]] = Revealed()
 
     class Meta:
         ordering = ["number"]

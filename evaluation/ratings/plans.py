@@ -1,7 +1,7 @@
 """Making people's tasks from a round's items. Tasks are served in the order in which they are made."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -83,16 +83,18 @@ class Plan:
         review_candidates(self.round)
 
 
-def plan_round(rated: Round, limit: int | None, *, every_item: bool) -> Plan:
-    """Draws a new round's contexts."""
+def plan_round(
+    rated: Round, limit: int | None, *, every_item: bool, take: Callable[[Iterable[Item]], list[Item]] = list
+) -> Plan:
+    """Draws a new round's contexts. `take` gets their items as they are drawn, and may stop early."""
     ids = dialogues_of_all(rated.study, rated.target, rated.systems, round_ids(rated))
     unlearned = unlearned_ids(rated, ids)
     limit = limit or (None if every_item else min(USUAL_CONTEXTS, len(unlearned)))
     if rated.target == Target.INFERENCE:
-        items = drawn_inferences(rated, unlearned, every_item=every_item, limit=limit)
+        items = take(drawn_inferences(rated, unlearned, every_item=every_item, limit=limit))
     else:
         pages = drawn_items(rated, unlearned, every_item=every_item, shared=True, limit=limit)
-        items = [item for page in pages for item in page]
+        items = take(item for page in pages for item in page)
     if not items:
         raise nothing_to_label(rated)
     kind = Sample.Kind.DIALOGUES if every_item else Sample.Kind.CONTEXTS

@@ -40,7 +40,7 @@ class Rate(Opening):
 
     rubric: str = option("", "if not given, ssi; an earlier round has its own", max_length=50)
     round: int | None = option(None, "an earlier round, to offer what it still lacks", ge=1, le=30_000)
-    systems: Commas = option((), "such as original,reflect; the rubric's usual ones if not given")
+    systems: Commas = option((), "the rubric's usual ones if not given", placeholder="original,reflect")
     speaker: str = option("", "label every turn of this speaker", max_length=100)
     split: str = option("", "only this split's dialogues", choices=SPLIT_CHOICES)
     raters: int | None = option(
@@ -92,11 +92,12 @@ class Rate(Opening):
     def new_round(self, request: BatchRequest) -> QuotedRound:
         how: dict[str, Any] = self.model_dump(include={"speaker", "split", "raters"})
         rated = new_round(request.study, find_rubric(self.rubric or "ssi"), self.systems, **how)
-        sizer, limit = sizing.Sizer(rated), self.limit
+        sizer = sizing.Sizer(rated)
         if self.detect:
             self.refuse(["limit"], "Give either a limit or a difference to detect, which sets the limit.")
-            limit = sizer.limit_for(self.detect, every_item=self.every_item)
-        drawn = plans.plan_round(rated, limit, every_item=self.every_item)
+            drawn = sizer.plan_for(self.detect, every_item=self.every_item)
+        else:
+            drawn = plans.plan_round(rated, self.limit, every_item=self.every_item)
         quote = quote_round(request, rated, drawn)
         return QuotedRound(request.study, [quote], drawn, detection=sizer.detection(drawn.items))
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from collection.models import Assignment, Dialogue, Study
 from collection.models.dialogues import shown_name
 from evaluation.figures.records import Source
-from evaluation.figures.tables import labelled_by
+from evaluation.figures.tables import credited, labelled_by
 from evaluation.models import NO, ORIGINAL, YES, Item, Round
 from evaluation.ratings.export import shown_value
 from evaluation.ratings.labels import PEOPLE, RoundLabels, read_labels
@@ -93,5 +93,6 @@ def labels_on(item: Item, labels: RoundLabels) -> list[tuple[str, list[str]]]:
         voted = [key for key, votes in labels.votes.items() if item.pk in votes] if labeller == PEOPLE else []
         words += [f"{key}: undecided" for key in voted if key not in given]
         if given or voted:
-            found.append((labelled_by(Source(labeller)), words or ["no to all"]))
+            who = credited(labelled_by(Source(labeller)), simulated=labels.round.study.simulated)
+            found.append((who, words or ["no to all"]))
     return found

@@ -18,7 +18,7 @@ from evaluation.figures.labellers import trust_notes
 from evaluation.figures.presentation import Sections
 from evaluation.figures.records import Figures, Measure
 from evaluation.figures.results import Result
-from evaluation.figures.tables import Table
+from evaluation.figures.tables import Table, credited
 from evaluation.figures.trust import Remark
 from evaluation.generation.measures import measures, measures_table
 from evaluation.grounding.acts import broke_down
@@ -66,7 +66,11 @@ class RoundView:
         answer = answer_of(self.result, Figures(self.findings.figures), self.chart_data)
         trust = [*answer.trust, *(Remark(note, is_caution=True) for note in self.findings.notes)]
         trust += map(Remark, presentation.notes(self.result))
-        return answer._replace(trust=sorted(trust, key=lambda each: not each.is_caution))
+        table = answer.table and self.credited(answer.table)
+        return Answer(answer.sentence, table, sorted(trust, key=lambda each: not each.is_caution))
+
+    def credited(self, table: Table) -> Table:
+        return table._replace(caption=credited(table.caption, simulated=self.round.study.simulated))
 
     @property
     def sections(self) -> Sections:
@@ -74,7 +78,7 @@ class RoundView:
         own = self.findings.tables
         found = {"Grounding": own} if own else presentation.item_sections(self.result)
         found |= presentation.labeller_sections(self.result)
-        return {heading: tables for heading, tables in found.items() if tables}
+        return {heading: list(map(self.credited, tables)) for heading, tables in found.items() if tables}
 
     @property
     def tables(self) -> list[Table]:
@@ -82,7 +86,10 @@ class RoundView:
 
     @cached_property
     def chart_data(self) -> dict[str, Chart]:
-        return self.findings.charts or round_charts(self.result)
+        return {
+            name: each._replace(title=credited(each.title, simulated=self.round.study.simulated))
+            for name, each in (self.findings.charts or round_charts(self.result)).items()
+        }
 
     @cached_property
     def charts(self) -> list[DrawnChart]:

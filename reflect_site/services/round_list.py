@@ -33,7 +33,7 @@ class RoundRow:
 def round_rows(study: Study, rounds: Sequence[Round]) -> list[RoundRow]:
     numbers = [each.number for each in rounds]
     tasks = study.tasks.filter(round__in=numbers, withdrawn=False, dialogue__withdrawn=False)
-    work = {row[0]: row[1:] for row in tasks.values_list("round").annotate(Sum("counted"), Sum("places"))}
+    done, wanted = (dict(tasks.values_list("round").annotate(Sum(each))) for each in ("counted", "places"))
     kept = Item.objects.filter(round__in=rounds, state=Item.State.IN)
     items = dict(kept.values_list("round").annotate(Count("pk")))
     running, raters = defaultdict(list), defaultdict(list)
@@ -46,8 +46,9 @@ def round_rows(study: Study, rounds: Sequence[Round]) -> list[RoundRow]:
     return [
         RoundRow(
             each,
-            items.get(each.pk, 0),
-            *work.get(each.number, (0, 0)),
+            items=items.get(each.pk, 0),
+            done=done.get(each.number, 0),
+            wanted=wanted.get(each.number, 0),
             running=running[each.number],
             people_from_files=0 if each.pass_mark else len(raters[each.pk, True]),
             models=raters[each.pk, False],

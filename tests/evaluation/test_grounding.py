@@ -67,7 +67,9 @@ def test_the_gap_leaves_out_failed_calls_and_missing_labels(chat, page):
     assert json.loads(run(*command)[0]) | {"notes": []} == result | {"notes": []}
     assert reflect.study("s").grounding("bo", system="m-as-bo")["systems"] == result["systems"]
     assert len(chat.charged) == paid
-    assert "The grounding gap" in page("round", None, 1).text
+    shown = page("round", None, 1)
+    assert "The grounding gap" in shown.text
+    assert "60% of the person's turns and 40% of the model's turns (m-as-bo)" in shown.one(".answer").text
 
 
 def test_the_demos_log_gives_rates_ratios_and_the_cascade(admin_client):

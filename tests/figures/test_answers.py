@@ -3,6 +3,7 @@
 import pytest
 
 import reflect
+from collection.models import Study
 from reflect_site import demo
 from tests.support.labels import BETTER, last_round, load_labels, log_records
 from tests.support.studies import load, run, write_jsonl
@@ -37,12 +38,13 @@ def votes(original, bot, raters="a"):
     [
         (votes(2, 18), [], "bot is 80 points above original on quality", "is clear, as is 1 of the other 3."),
         (votes(18, 2), [], "original is 80 points above bot on quality", "is clear, as is 1 of the other 3."),
+        (votes(20, 20), [], "There is no clear difference between bot and original; bot is level with", ")."),
         # Its own interval leaves out zero, but it is one of four.
         (
             votes(8, 13),
             [],
-            "bot is 25 points above original on specific",
-            "not clear, and nor are the other 3.",
+            "There is no clear difference between bot and original; the nearest to one is that bot is 25",
+            "on specific (95% interval 3 to 43).",
         ),
         (
             votes(2, 18),
@@ -106,3 +108,13 @@ def test_a_speakers_share_of_an_act_is_the_same_wherever_it_is_given():
         (each["speaker"], each["act"]): (each["rate"], each["turns"]) for each in result["act_rates"]
     }
     assert shares["user", "next_turn"] == (2 / 16, 16)
+    assert "next_turn is in 92% of assistant's turns and 12% of user's turns" in result["answer"]
+
+
+def test_a_simulated_studys_labels_are_credited_to_no_people(add_system, tmp_path, page):
+    load_labels(tmp_path, "ssi", votes(2, 18))
+    Study.objects.update(simulated=True)
+    pages = [page(name, None, 1).html for name in ("round", "read")]
+    results_in_the_report = run("report", "s")[0].partition("Workers and pay")[0]
+    for text in [*pages, run("ratings", "s")[0], results_in_the_report]:
+        assert ("by simulated raters" in text, "by people" in text) == (True, False)

@@ -7,9 +7,10 @@ from django.core.management import CommandError
 
 import reflect
 from benchmarks.detection.trials import SCENARIOS, measured
+from collection.lib.errors import ReflectError
 from evaluation.models import Item, Round
 from tests.support.labels import load_labels, log_records
-from tests.support.studies import load, run, write_jsonl
+from tests.support.studies import finished_study, load, run, write_jsonl
 
 GOOD = {"name": "good", "raters": 1, "criteria": [{"key": "good", "question": "Is it good?"}]}
 SYSTEMS = {"rubric": "good", "systems": "original,bot"}
@@ -21,7 +22,7 @@ SYSTEMS = {"rubric": "good", "systems": "original,bot"}
         ("25 points", 200),
         *(
             pytest.param(name, 200, marks=[pytest.mark.long, pytest.mark.once])
-            for name in ("2 raters", "Up to 6 turns", "Scale", "Pairs", "No pilot, as guessed")
+            for name in ("2 raters", "Up to 6 turns", "Scale", "Pairs, 2 raters", "No pilot, as guessed")
         ),
     ],
 )
@@ -100,6 +101,21 @@ def test_a_difference_that_cannot_size_the_round_is_refused(study, options, mess
     with pytest.raises(CommandError, match=message):
         run("rate", "s", "--rubric", "good", *systems, *options)
     assert Round.objects.count() == 1
+
+
+def test_a_large_study_that_has_too_few_contexts_is_told_so_without_a_draw(study, monkeypatch):
+    monkeypatch.setattr("evaluation.figures.sizing.MOST_DRAWN_IN_VAIN", 10)
+    with pytest.raises(ReflectError, match=r"share at most 60, which can detect a difference of 26\.9"):
+        study.rate(detect=5, **SYSTEMS)
+
+
+def test_inferences_are_sized_by_their_questions(db, tmp_path):
+    finished_study(15)
+    rows = [{"id": f"d{n}", "dimension": k, "inference": "So"} for n in range(15) for k in range(1, 6)]
+    run("load_system", "s", "comet", write_jsonl(tmp_path / "comet.jsonl", rows))
+    opened = reflect.study("s").rate("inference", systems="reflect,comet", detect=50)
+    # Independent questions would take 22. Some are about one dialogue, so it takes more.
+    assert (22 < opened.tasks < 40, 45 < opened.detects <= 50) == (True, True)
 
 
 def test_a_round_of_one_system_claims_no_difference(study):
