@@ -136,7 +136,8 @@ def respond_to_test_split(
 ) -> Outcome:
     asker = TunedAsker(study, inferences=not options.no_inferences, brackets=record["brackets"])
     asker.details["folder"] = str(folder)
-    asker.details |= {key: record[key] for key in ("steps", "test_loss_before", "test_loss_after")}
+    kept = ("steps", "epochs", "batch_size", "learning_rate", "test_loss_before", "test_loss_after")
+    asker.details |= {key: record[key] for key in kept if key in record}
     model = LocalModel(str(folder), at_once=32, is_chat=False, longest_input=record.get("longest_input"))
     ids = drawn_ids(study, split="test")[: options.limit]
     for _ in range(TRIES):

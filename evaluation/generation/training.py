@@ -137,6 +137,8 @@ def train(
     trainer.save_model(str(folder))
     record |= encoder.record()
     record |= {"steps": trainer.state.global_step, "validation_loss": trainer.state.best_metric}
+    record |= {"batch_size": recipe.batch_size, "learning_rate": trainer.args.learning_rate}
+    record["epochs"] = round(trainer.state.epoch, 2)
     record["test_loss_after"] = trainer.evaluate(data["test"])["eval_loss"]
     write_record(folder, record)
     shutil.rmtree(folder / "checkpoints")

@@ -52,6 +52,14 @@ def decoding(settings: dict[str, Any], left_out: Sequence[str]) -> str:
     )
 
 
+def training(details: dict[str, Any]) -> str:
+    if "steps" not in details:
+        return ""
+    names = [name for name in ("epochs", "batch_size", "learning_rate") if name in details]
+    recipe = "".join(f"; {name.replace('_', ' ')} {details[name]:g}" for name in names)
+    return f"; fine-tuned for {details['steps']:,} steps{recipe}"
+
+
 def model_runs(study: Study) -> Iterator[ModelRun]:
     revisions, sentence_models = defaultdict(list), []
     for each in study.model_revisions.order_by("pk"):
@@ -66,10 +74,9 @@ def model_runs(study: Study) -> Iterator[ModelRun]:
 
     for system in study.systems.exclude(style="").order_by("pk"):
         details = system.details
-        trained = f"; fine-tuned for {details['steps']:,} steps" if "steps" in details else ""
         style = f" (style {system.style})" * (system.style != system.name)
         use = "Drafting inferences" if system.style == "draft" else f"System {system.name}{style}"
-        settings = decoding(system.settings, details.get(LEFT_OUT, [])) + trained
+        settings = decoding(system.settings, details.get(LEFT_OUT, [])) + training(details)
         yield ModelRun(use, model_name(system.settings["model"]), revision(system.name), settings, system)
     ran_here = Rater.objects.filter(
         round__in=study.rounds.all(), kind__in=[Rater.Kind.MODEL, Rater.Kind.CLASSIFIER]

@@ -52,6 +52,7 @@ def test_blenderbot_learns_from_the_ends_of_long_dialogues_and_writes_the_marker
     assert "longer than the model's 128 tokens" in notes
     assert {("Start" in each, "<speaker2> Why? <speaker1> End" in each) for each in given} == {(False, True)}
     assert "Good news!" in Output.objects.filter(state="done").values_list("text", flat=True)
+    assert "100 steps; epochs 33.33; batch size 2; learning rate 0.01" in run("report", "s")[0]
     folder = Path(study.systems.get().details["folder"])
     saved = json.loads((folder / "generation_config.json").read_text())
     assert saved.keys().isdisjoint(tiny_models.BLENDERBOT_RULES)
