@@ -42,6 +42,7 @@ NO_LABEL = {"", "na", "n/a", "nan", "none", "null"}
 YES_OR_NO = dict.fromkeys(["true", "y", "1"], YES) | dict.fromkeys(["false", "n", "0"], NO)
 TRUE = {"true", "yes", "1"}
 FALSE = {"false", "no", "0", *NO_LABEL}
+SIMULATED = " (simulated)"
 KNOWN = [
     *usual.RATER,
     *usual.SYSTEM,
@@ -50,6 +51,7 @@ KNOWN = [
     "round",
     "rubric",
     "qualification",
+    "simulated",
     "dimension",
 ]
 # A name is a few words at most, and neither a date, a time nor a fraction.
@@ -81,7 +83,7 @@ class LabelReader:
         as_model: str,
         usual_rater: str,
     ) -> None:
-        self.rubric, self.as_model, self.usual_rater = rubric, as_model, usual_rater
+        self.study, self.rubric, self.as_model, self.usual_rater = study, rubric, as_model, usual_rater
         self.asked = {field_name(each.key): each for each in asked_in(rubric)}
         self.systems, self.questions = system_names(study), questions_by_name(study)
         self.workers = set(study.workers.values_list("pseudonym", flat=True))
@@ -234,6 +236,9 @@ class LabelReader:
             for key, each in self.asked.items()
         }
         is_model = self.is_by_a_model(record, rater)
+        if self.cell(record, ["simulated"]).casefold() in TRUE and not self.study.simulated:
+            # In a study of people's work, a stand-in must never count as one of them.
+            rater, is_model = f"{rater.removesuffix(SIMULATED)}{SIMULATED}", True
         if values := {key: value for key, value in given.items() if value}:
             self.rows[place.dialogue.pk].append(Row(record.place, place.turn, sides, rater, is_model, values))
         else:

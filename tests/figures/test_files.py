@@ -169,3 +169,10 @@ def test_labels_by_another_wording_open_a_round_unless_one_is_named(tmp_path):
     assert Round.objects.count() == 2
     with pytest.raises(CommandError, match="doesn't take labels on the criteria that ssi has"):
         load_labels(tmp_path, "ssi", rows_for([1]), "--round", 1)
+
+
+def test_rows_that_are_marked_as_simulated_never_count_as_peoples(tmp_path):
+    replies(5)
+    head, *rows = rows_for(range(5))
+    load_labels(tmp_path, "ssi", [[*head, "simulated"], *([*row, "True"] for row in rows)])
+    assert {each["labeller"] for each in last_round()["all_figures"] if each["items"]} == {"x (simulated)"}
