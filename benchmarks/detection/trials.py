@@ -36,6 +36,7 @@ class Scenario:
     pilot: int = 60  # Its dialogues.
     pilot_raters: int = 0  # If not the round's.
     unfinished: float = 0  # The share of the pilot's votes that are still to come.
+    tests: int = 1  # The comparisons that Holm's correction is for. The others are taken to find nothing.
 
 
 SCENARIOS = {
@@ -58,6 +59,7 @@ SCENARIOS = {
     "Pairs": Scenario("preference"),
     "Pairs, 2 raters": Scenario("preference", raters=2),
     "Pairs, up to 6 turns": Scenario("preference", turns=6),
+    "One of 4 comparisons": Scenario(points=20, tests=4),
     "No pilot, as guessed": Scenario(pilot=0, level=-0.15, shared=0),
     "No pilot": Scenario(pilot=0),
     "No pilot, 2 raters": Scenario(pilot=0, raters=2),
@@ -145,7 +147,7 @@ def trial(scenario: Scenario, seed: int) -> tuple[int, bool]:
     spreads, dialogue = spreads or power.guessed_spreads(rated), dialogues_of_contexts(scenario, 9999, chance)
     drawn = power.Contexts()
     sizes = (drawn.add([each]) for each in dialogue.tolist())
-    enough = next(each for each in sizes if power.can_detect(spreads, each, scenario.points))
+    enough = next(each for each in sizes if power.can_detect(spreads, each, scenario.points, scenario.tests))
     dialogue = dialogue[dialogue <= dialogue[enough.contexts - 1]]
     votes = made_up_votes(scenario, gain, dialogue, scenario.raters, chance)
     estimator = Estimator(labelled(rated, dialogue, votes))
@@ -153,7 +155,8 @@ def trial(scenario: Scenario, seed: int) -> tuple[int, bool]:
         [rate] = shares.win_rates(estimator)
         return len(dialogue), bool(rate.interval and rate.interval[1] < 0.5)
     difference = Figures(shares.share_figures(estimator)).of(Measure.DIFFERENCE)[0]
-    return len(dialogue), bool(difference.interval and difference.interval[0] > 0)
+    is_clear = scenario.tests == 1 or (difference.p_value or 0) * scenario.tests < power.LEVEL
+    return len(dialogue), bool(difference.interval and difference.interval[0] > 0 and is_clear)
 
 
 class Measured(NamedTuple):

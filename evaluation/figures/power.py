@@ -15,10 +15,9 @@ from typing import NamedTuple
 from evaluation.figures.shares import ALL, yes_or_no_keys
 from evaluation.models import FIRST, TIE, YES, Asked, Criterion, Round, Target
 from evaluation.ratings.labels import RoundLabels, context_of, majority_of
-from quality.reports.pass_rates import Z_95
 
 Type = Criterion.Type
-POWER = 0.8
+POWER, LEVEL = 0.8, 0.05
 Z_POWER = NormalDist().inv_cdf(POWER)
 LEAST_PILOT_DIALOGUES = 20
 # Without a pilot: how alike a dialogue's contexts are, how often a vote goes against the item's usual one,
@@ -60,28 +59,40 @@ class Contexts:
         return self.size
 
 
-def contexts_needed(spread: Spread, difference: float) -> float:
-    """The normal approximation for a paired test, over contexts that are independent."""
+def contexts_needed(spread: Spread, difference: float, tests: int = 1) -> float:
+    """The normal approximation for a paired test, over contexts that are independent.
+
+    Among several `tests`, it takes the strictest level that Holm's correction can ask of one.
+    """
     variance = max(spread.variance, difference * (STEPS[spread.kind] - difference))
     # A win rate's interval is as wide as if there were no ties.
     without_a_difference = 0.25 if spread.kind == Type.PREFERENCE else variance + difference**2
-    reach = Z_95 * sqrt(without_a_difference) + Z_POWER * sqrt(variance)
+    reach = NormalDist().inv_cdf(1 - LEVEL / 2 / tests) * sqrt(without_a_difference) + Z_POWER * sqrt(
+        variance
+    )
     return (reach / difference) ** 2 / spread.kept
 
 
-def can_detect(spreads: Iterable[Spread], size: Size, points: float) -> bool:
+def can_detect(spreads: Iterable[Spread], size: Size, points: float, tests: int = 1) -> bool:
     return all(
         size.contexts**2 / (size.contexts + size.pairs * each.kept * each.likeness)
-        >= contexts_needed(each, points / 100)
+        >= contexts_needed(each, points / 100, tests)
         for each in spreads
     )
 
 
-def detectable_points(spreads: Sequence[Spread], size: Size, most: int) -> float | None:
+def detectable_points(spreads: Sequence[Spread], size: Size, most: int, tests: int = 1) -> float | None:
     """The least difference that shows on every criterion, to a tenth of a point. None if over `most`."""
     tenths = range(1, 10 * most + 1)
-    place = bisect_left(tenths, True, key=lambda each: can_detect(spreads, size, each / 10))
+    place = bisect_left(tenths, True, key=lambda each: can_detect(spreads, size, each / 10, tests))
     return tenths[place] / 10 if place < len(tenths) else None
+
+
+def comparisons_in(rated: Round) -> int:
+    """Counts the differences or win rates that the round reports, which are corrected together."""
+    quantities = sum(len(each.options) if each.type == Type.CHOICE else 1 for each in rated.asked)
+    has_all = rated.shows_all and ALL in yes_or_no_keys(rated)
+    return (quantities + has_all) * comb(len(rated.systems), 2)
 
 
 def guessed_spread(kind: str, raters: int) -> Spread:

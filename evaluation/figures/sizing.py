@@ -30,6 +30,7 @@ class Detection(NamedTuple):
     contexts: int
     points: float | None  # None if the round is too small to detect any.
     pilot: Round | None
+    corrected_points: float | None = None  # The same, once Holm's correction is made for all comparisons.
 
     @property
     def difference(self) -> str:
@@ -45,8 +46,11 @@ class Detection(NamedTuple):
         """The lines of a quote."""
         chance = f", with {power.POWER:.0%} power" * bool(self.points)
         basis = f"the votes in {self.pilot}" if self.pilot else "a cautious guess, since there is no pilot"
+        tests, corrected = power.comparisons_in(self.round), self._replace(points=self.corrected_points)
+        after_holm = ("Once corrected", f"{corrected.difference}, as one of {tests} comparisons (Holm)")
         return [
             ("Can detect", f"{self.difference}{chance}"),
+            *[after_holm] * bool(self.points and tests > 1),
             ("Going by", f"{count_of(self.contexts, 'context')}, and {basis}"),
         ]
 
@@ -78,8 +82,12 @@ class Sizer:
         return self.detection_at(size) if size.contexts else None
 
     def detection_at(self, size: power.Size) -> Detection:
-        points = power.detectable_points(self.spreads, size, 50 if self.round.target == Target.PAIR else 100)
-        return Detection(self.round, size.contexts, points, self.pilot)
+        most = 50 if self.round.target == Target.PAIR else 100
+        points, corrected = (
+            power.detectable_points(self.spreads, size, most, tests)
+            for tests in (1, power.comparisons_in(self.round))
+        )
+        return Detection(self.round, size.contexts, points, self.pilot, corrected)
 
     def plan_for(self, points: float, *, every_item: bool) -> Plan:
         """Draws the fewest dialogues, or questions about them, with which the round detects that much."""

@@ -22,7 +22,14 @@ SYSTEMS = {"rubric": "good", "systems": "original,bot"}
         ("25 points", 200),
         *(
             pytest.param(name, 200, marks=[pytest.mark.long, pytest.mark.once])
-            for name in ("2 raters", "Up to 6 turns", "Scale", "Pairs, 2 raters", "No pilot, as guessed")
+            for name in (
+                "2 raters",
+                "Up to 6 turns",
+                "Scale",
+                "Pairs, 2 raters",
+                "No pilot, as guessed",
+                "One of 4 comparisons",
+            )
         ),
     ],
 )
@@ -58,6 +65,15 @@ def test_detect_opens_the_smallest_round_whose_quote_detects_that_much(study):
     again = " ".join(run("rate", "s", "--round", 1, "--dry-run")[0].split())
     assert f"Can detect a difference of {opened.detects} percentage points, with 80% power" in again
     assert "50 contexts, and a cautious guess" in again
+
+
+def test_the_quote_also_says_what_is_detected_once_all_comparisons_are_corrected(study):
+    # Three criteria and quality make four. By hand, for the study's 60 contexts:
+    # (2.498 * sqrt(0.5 + 0.329 ** 2) + 0.8416 * sqrt(0.5)) ** 2 / 0.329 ** 2 = 59.8.
+    quote = " ".join(run("rate", "s", "--systems", "original,bot", "--dry-run")[0].split())
+    assert "Can detect a difference of 26.9 " in quote
+    assert "Once corrected a difference of 32.9 percentage points, as one of 4 comparisons" in quote
+    assert "Once corrected" not in run("rate", "s", "--rubric", "good", "--systems", "original,bot")[0]
 
 
 def test_turns_of_one_dialogue_are_worth_less_than_as_many_dialogues(study):
