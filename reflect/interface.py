@@ -60,7 +60,8 @@ class Study:
     """Get one from `reflect.study`. It holds only a name, so every call sees the study as it is now."""
 
     # Each of these takes its command's options as keywords, which `help` lists.
-    load, load_labels, load_system = (Method(Loaded.of) for _ in range(3))
+    load, load_labels = Method(Loaded.of), Method(Loaded.of)
+    load_system: Method[int] = Method(lambda ran: warned(ran)["added"])
     apply: Method[list[str]] = Method(itemgetter("changed"))
     launch, rate = Method(Launch.of), Method(Launch.of)
     pause, resume, close, publish = (Method[list[int]](itemgetter("batches")) for _ in range(4))

@@ -150,8 +150,8 @@ def test_a_page_and_python_tell_what_was_left_out(page, file):
         "“Column mapping” to move=Move type"
         in page("load_labels", {"rubric": "tutoring", "path": upload}).text
     )
-    loaded = reflect.study("s").load_system("bot", file("id,response,Seed\n1,Oh.,7\n"))
-    assert "not read: `Seed`" in " ".join(loaded.notes)
+    with pytest.warns(UserWarning, match="not read: `Seed`"):
+        reflect.study("s").load_system("bot", file("id,response,Seed\n1,Oh.,7\n"))
     with pytest.warns(UserWarning, match="pass everyone=True"):
         assert reflect.roster("r", file=file("id,Status\na,APPROVED\nb,RETURNED\n")) == ["a"]
 
@@ -394,8 +394,7 @@ def test_any_row_is_stored_or_refused_in_words(changes):
     source = as_file([{"id": 1, "turn": 1, "rater": "x", "move": "hint", "response": BUS} | changes], None)
     with transaction.atomic():
         with suppress(ReflectError):
-            added = reflect.study("s").load_system("bot", source).added
-            assert added == Output.objects.exclude(text="").count()
+            assert reflect.study("s").load_system("bot", source) == Output.objects.exclude(text="").count()
         with suppress(ReflectError):
             assert reflect.study("s").load_labels(source, "tutoring").added == len(labels()) == 1
         transaction.set_rollback(True)
