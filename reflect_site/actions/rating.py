@@ -22,6 +22,8 @@ from quality.export.splits import SPLIT_CHOICES
 from reflect_site.actions.base import Actor, Plan, Question
 from reflect_site.actions.opening import Opening, Quoted
 
+WHICH = "Which items, and how many raters"
+
 
 @dataclass(frozen=True)
 class QuotedRound(Quoted):
@@ -39,14 +41,18 @@ class Rate(Opening):
     """Open a round in which workers rate systems' responses."""
 
     rubric: str = option("", "if not given, ssi; an earlier round has its own", max_length=50)
-    round: int | None = option(None, "an earlier round, to offer what it still lacks", ge=1, le=30_000)
     systems: Commas = option((), "the rubric's usual ones if not given", placeholder="original,reflect")
-    speaker: str = option("", "label every turn of this speaker", max_length=100)
-    split: str = option("", "only this split's dialogues", choices=SPLIT_CHOICES)
-    raters: int | None = option(
-        None, "for each item; the rubric's number if not given", ge=1, le=MOST_CANDIDATES
+    round: int | None = option(
+        None, "an earlier round, to offer what it still lacks", ge=1, le=30_000, heading=WHICH
     )
-    every_item: bool = option(False, "rate all responses or inferences, not one for each context")
+    speaker: str = option("", "label every turn of this speaker", max_length=100, heading=WHICH)
+    split: str = option("", "only this split's dialogues", choices=SPLIT_CHOICES, heading=WHICH)
+    every_item: bool = option(
+        False, "rate all responses or inferences, not one for each context", heading=WHICH
+    )
+    raters: int | None = option(
+        None, "for each item; the rubric's number if not given", ge=1, le=MOST_CANDIDATES, heading=WHICH
+    )
     limit: int | None = option(
         None,
         "dialogues or inferences for a new round; for an earlier one, a random sample of its items",
