@@ -13,7 +13,6 @@ from collection.views.pages import content_security_policy, page
 from collection.views.problems import problem_page
 from evaluation.admin.rubric_forms import as_in_a_file
 from evaluation.models import Rubric
-from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings.example_task import ExampleForm
 from evaluation.ratings.rubric_files import MOST_CRITERIA, CriterionEntry, RubricFile
 from evaluation.ratings.rubrics import instructions_of, unsaved_rubric
@@ -72,9 +71,9 @@ def preview_page(request: HttpRequest, saved: Rubric | None) -> HttpResponse:
     form = ExampleForm(rubric, criteria, request.POST if is_answered else None)
     if form.is_valid():
         return closing_page()
-    batch = Batch(study=form.task.study, stage=RATING_STAGE)
+    batch = Batch(study=form.task.study, stage=form.task.stage)
     response = page(
-        STAGES[RATING_STAGE].template,
+        STAGES[form.task.stage].template,
         batch,
         trial=True,
         address=request.path,

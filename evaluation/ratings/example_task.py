@@ -6,9 +6,8 @@ from typing import Any
 from collection.models import Dialogue, Question, Study, Task
 from collection.views.preview import EXAMPLE_TURNS
 from evaluation.models import Criterion, Item, Output, Round, Rubric, Target
-from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings.rubrics import asked_in
-from evaluation.ratings.stage import RatingForm
+from evaluation.ratings.stage import RatingForm, RatingStage
 from evaluation.ratings.systems import usual_systems
 
 REPLIES = ["Congratulations! Have you slept since?", "That's nice. I had a busy week too."]
@@ -21,7 +20,7 @@ class ExampleForm(RatingForm):
     def __init__(self, rubric: Rubric, criteria: Sequence[Criterion], data: Mapping[str, Any] | None) -> None:
         self.rubric, self.criteria = rubric, criteria
         dialogue = Dialogue(speaker="Noor", turns=EXAMPLE_TURNS, base_turn=len(EXAMPLE_TURNS))
-        super().__init__(Task(study=Study(seed=0), stage=RATING_STAGE, dialogue=dialogue), data)
+        super().__init__(Task(study=Study(seed=0), stage=RatingStage.number, dialogue=dialogue), data)
 
     def find_round(self) -> Round:
         rated = Round(target=self.rubric.target, systems=usual_systems(self.rubric, speaker=""))

@@ -68,8 +68,8 @@ def test_the_cost_is_the_same_before_and_after_in_a_command_in_python_and_on_a_p
     button = page("generate", form).one("[name=confirm]")
     assert before in button.text
     page("generate", form | {"confirm": button.get("value")})
-    run_job(Job.objects.get(kind="generate").pk)
-    assert after in page("generate").text
+    run_job(Job.objects.get(state="waiting").pk)
+    assert after in page("runs").one("tbody tr").text_content()
 
 
 @pytest.mark.parametrize("usage", [real.usual_usage, lambda *_: None], ids=["counted", "uncounted"])

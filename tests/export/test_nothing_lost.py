@@ -63,7 +63,7 @@ def test_responses_to_a_second_kept_inference_are_exported_and_reported_where_th
     assert sorted(row["completion"][0]["content"] for row in examples) == paid_for
     assert sum(row["exported"] for row in export("--format", "raw") if row["kind"] == "response") == 16
     note = "leaves out 1 kept inference and 3 responses"
-    assert (note in run("export", "s")[1], note in page("overview").text) == (True, True)
+    assert (note in run("export", "s")[1], note in page("exports").text) == (True, True)
     with pytest.warns(UserWarning, match=note):
         reflect.study("s").export()
 
