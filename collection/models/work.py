@@ -130,6 +130,7 @@ class Visit(models.Model):
             "A return was requested. If it is ignored, the platform pays in the end.",
         )
         FLAG_UPHELD = "flag_upheld", "A reviewer upheld a flag on its work."
+        EXCLUDED = "excluded", "Its work was flagged, and its worker has been excluded. Approve or reject it."
         REFUSED = (
             "refused",
             "The platform refused the decision. Its reason is with the visit's payments and notices.",

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -94,12 +93,18 @@ def require_reconciled(study_id: int) -> None:
 
 def approve_when_due(batch: Batch) -> None:
     cutoff = timezone.now() - timedelta(hours=batch.terms.approve_after_hours)
+    if (
+        taken_back := batch.visits.filter(attention_code=Visit.Attention.EXCLUDED, worker__excluded=False)
+    ).exists():
+        taken_back.update(attention_code="")
     due = batch.visits.filter(state=Visit.State.SUBMITTED, attention_code="", submitted_at__lte=cutoff)
     if not due.exists():  # Most passes end here, and the full query is slow to build.
         return
     due = due.exclude(payments__kind=Payment.Kind.REWARD).exclude(notices__kind=Notice.Kind.REJECTION)
-    # An excluded worker's flags are in no queue, so pay that waited for them would wait for good.
-    due = due.exclude(Q(assignments__has_open_flags=True) & Q(worker__excluded=False))
+    # An excluded worker's flags are in no queue, so the pay that waits for them goes to a person instead.
+    if (unseen := due.filter(worker__excluded=True, assignments__has_open_flags=True)).exists():
+        unseen.update(attention_code=Visit.Attention.EXCLUDED)
+    due = due.exclude(assignments__has_open_flags=True)
     flagging = batch.study.jobs.filter(kind=Job.Kind.FLAGS)
     if not flagging.filter(state__in=Job.STOPPED).exists():  # Workers don't wait for flags that won't come.
         due = due.exclude(assignments__awaits_flags=True)

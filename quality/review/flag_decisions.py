@@ -77,7 +77,7 @@ def set_flags(flags: Sequence[Flag], state: str, *, actor: User, reason: str) ->
 def note_upheld_flags(visits: QuerySet[Visit]) -> None:
     """Leaves a visit's pay to a person while it has an upheld flag."""
     undecided = visits.filter(
-        attention_code__in=["", Visit.Attention.FLAG_UPHELD],
+        attention_code__in=["", Visit.Attention.FLAG_UPHELD, Visit.Attention.EXCLUDED],
         state__in=[Visit.State.WORKING, Visit.State.SUBMITTED],
     ).exclude(by_link("batch"))
     upheld = Flag.objects.filter(

@@ -84,7 +84,7 @@ def test_an_answer_stays_dropped_while_any_of_its_flags_says_so(decide, settings
     assert (counts, status()["responses"]) == ([{"harmful": 1}, {"harmful": 1}, {}], 10)
 
 
-def test_an_excluded_workers_open_flags_dont_hold_their_pay_up(mturk):
+def test_an_excluded_workers_flagged_visit_waits_for_a_pay_decision(mturk):
     load(2)
     launch_on("mturk", 1, "--approve-after-hours", 0)
     for name in ("AANN", "ABOB"):
@@ -92,4 +92,7 @@ def test_an_excluded_workers_open_flags_dont_hold_their_pay_up(mturk):
     run("exclude", "s", "AANN")
     run("sweep")
     assert Flag.objects.filter(state="open", kind="fast").count() == 2
-    assert list(Payment.objects.values_list("visit__worker__platform_id", "state")) == [("AANN", "done")]
+    assert (Payment.objects.count(), status()["spending"]["visits_to_decide"]) == (0, 1)
+    run("exclude", "s", "AANN", "--undo")
+    run("sweep")
+    assert (Payment.objects.count(), status()["spending"]["visits_to_decide"]) == (0, 0)
