@@ -194,6 +194,10 @@ class Stage(StageTraits):
         """Returns how many tasks in a hundred may show a planted check."""
         return 0
 
+    def rounds_set_aside(self, study: Study) -> Iterable[tuple[int, str]]:
+        """Lists the rounds whose work is in no result, each with its kind, such as "a deleted round"."""
+        return ()
+
     def check_for(self, task: Task, visit: Visit) -> int | None:
         """Picks the planted check that the visit's next task shows, if any."""
         return None

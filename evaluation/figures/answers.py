@@ -11,7 +11,7 @@ from evaluation.figures.charts import Bar, Chart
 from evaluation.figures.records import Figure, Figures, Measure, Source, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL, MEAN
-from evaluation.figures.significance import holm, p_text
+from evaluation.figures.significance import corrected_p_values, p_text, p_values_by_test
 from evaluation.figures.tables import Table, by_source, cell_of, labelled_by, value_of
 from evaluation.figures.trust import Remark, remarks_on
 from evaluation.models import Round
@@ -56,7 +56,8 @@ def answer_of(result: Result, own: Figures, charts: Mapping[str, Chart]) -> Answ
     if name == "acts":
         trust.append(Remark("A dialogue's first turn responds to nothing, and is left out."))
     if compared:
-        corrected = f", after Holm's correction for {len(compared)} comparisons" * (len(compared) > 1)
+        tests = len(p_values_by_test([each.figure for each in compared]))
+        corrected = f", after Holm's correction for {tests} comparisons" * (tests > 1)
         trust.append(Remark(f"A difference is called clear where p is under {LEVEL}{corrected}."))
     table = table_of(rated, charts[name].topic if len(bars) == len(charts[name].bars) else "", bars, compared)
     by_name = not compared or any(each.is_clear for each in compared)
@@ -87,7 +88,7 @@ def comparisons(result: Result, own: Figures, chart: str) -> list[Comparison]:
     return [
         Comparison(each, p)
         for family in by_source(figures).values()
-        for each, p in zip(family, holm([each.p_value for each in family]), strict=True)
+        for each, p in zip(family, corrected_p_values(family), strict=True)
         if each.is_headline and p is not None
     ]
 

@@ -8,7 +8,7 @@ from evaluation.figures.presentation import group, quantity, rivals
 from evaluation.figures.records import Figure, Measure, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL, MEAN
-from evaluation.models import Round
+from evaluation.models import Criterion, Round
 
 NAMES = {"system": "criteria", "speaker": "speakers", "dimension": "dimensions"}
 # A grounding study's charts come first, since its question is narrower than its rubric.
@@ -75,6 +75,9 @@ def round_charts(result: Result) -> dict[str, Chart]:
         by = figures[0].subject.by
         title = f"{'Means' if figures[0].subject.option == MEAN else 'Shares'} by {by}"
         charts[name] = (dimensions_chart if by == "dimension" else criteria_chart)(rated, title, figures)
+        if figures[0].subject.option == MEAN:
+            points = max(len(each.options) for each in rated.asked if each.type == Criterion.Type.SCALE)
+            charts[name] = charts[name]._replace(scale_points=points)
     wins = result.figures.of(Measure.WIN_RATE)
     return charts | {"wins": chart_of("Win rates, with a tie as half a win", wins, rivals, quantity)}
 

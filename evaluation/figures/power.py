@@ -90,7 +90,8 @@ def detectable_points(spreads: Sequence[Spread], size: Size, most: int, tests: i
 
 def comparisons_in(rated: Round) -> int:
     """Counts the differences or win rates that the round reports, which are corrected together."""
-    quantities = sum(len(each.options) if each.type == Type.CHOICE else 1 for each in rated.asked)
+    has_many = [each for each in rated.asked if each.type == Type.CHOICE and len(each.options) > 2]
+    quantities = len(rated.asked) + sum(len(each.options) - 1 for each in has_many)
     has_all = rated.shows_all and len(rated.asked) > 1 and ALL in yes_or_no_keys(rated)
     return (quantities + has_all) * comb(len(rated.systems), 2)
 

@@ -1,9 +1,11 @@
 """P-values that agree with the intervals, and Holm's correction of several."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from evaluation.figures.intervals import Estimate, Interval, difference, t_95
+from evaluation.figures.records import Figure, Subject
 from quality.reports.pass_rates import Z_95
 
 # An interval is searched between these widths, in standard errors. The widest has a p-value near 1e-15.
@@ -64,6 +66,29 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     for rank, (p, place) in enumerate(tests):
         corrected[place] = highest = max(highest, min(1.0, p * (len(tests) - rank)))
     return corrected
+
+
+def tests_of(figures: Sequence[Figure]) -> list[Subject]:
+    """Names each figure's test. The two options of a choice mirror each other, and so share one."""
+    options = defaultdict(set)
+    for each in figures:
+        options[each.subject.criterion].add(each.subject.option)
+    return [
+        each.subject._replace(option="") if len(options[each.subject.criterion]) == 2 else each.subject
+        for each in figures
+    ]
+
+
+def p_values_by_test(figures: Sequence[Figure]) -> dict[Subject, float]:
+    tests = zip(tests_of(figures), figures, strict=True)
+    return {test: each.p_value for test, each in tests if each.p_value is not None}
+
+
+def corrected_p_values(figures: Sequence[Figure]) -> list[float | None]:
+    """Corrects one labeller's comparisons by Holm's method."""
+    by_test = p_values_by_test(figures)
+    corrected = dict(zip(by_test, holm(list(by_test.values())), strict=True))
+    return [corrected.get(test) for test in tests_of(figures)]
 
 
 def p_text(p: float) -> str:

@@ -1,12 +1,15 @@
 """The appendix: what workers read, the rubrics, and each model's prompt, settings and revision."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 
+from django.db.models import Q
 from django.utils.text import Truncator
 
+from collection.lib.redaction import Redactor
 from collection.lib.text import count_of
-from collection.models import Wording
+from collection.models import Assignment, Inference, Response, Study, Wording
 from evaluation.models import Round
 from evaluation.models.rounds import ROUND_INSTRUCTIONS
 from evaluation.paper.credits import SIMULATED, in_words, listing
@@ -16,6 +19,7 @@ from quality.reports.disclosure import Disclosure
 from quality.reports.latex import latex, self_contained
 
 LONGEST_PROMPT = 6_000
+SHORTEST_TO_HIDE = 6  # A shorter answer, such as "sad", is more often part of another text.
 
 
 def bullets(texts: list[str]) -> str:
@@ -24,6 +28,24 @@ def bullets(texts: list[str]) -> str:
 
 def subsection(title: str) -> str:
     return rf"\subsection{{{latex(title)}}}"
+
+
+def without_left_out_work(study: Study) -> Redactor:
+    """A prompt may quote an answer that was later dropped, as for being personal or harmful."""
+    is_out = ~Q(assignment__status=Assignment.Status.COUNTED)
+    responses = Response.objects.filter(is_out | Q(removal__isnull=False), inference__question__study=study)
+    inferences = Inference.objects.filter(is_out | Q(ruling__keep=False), question__study=study)
+    texts = [*responses.values_list("text", flat=True), *inferences.values_list("text", flat=True)]
+    texts = sorted((each for each in texts if len(each) >= SHORTEST_TO_HIDE), key=len, reverse=True)
+
+    def redact(prompt: str) -> str:
+        # A labeller's prompt holds its item as JSON.
+        for text in texts:
+            for spelling in {text, " ".join(text.split()), json.dumps(text, ensure_ascii=False)[1:-1]}:
+                prompt = prompt.replace(spelling, "[left out]")
+        return prompt
+
+    return redact
 
 
 class Appendix:
@@ -85,11 +107,12 @@ class Appendix:
             )
 
     def models(self) -> Iterator[str]:
+        redact = without_left_out_work(self.study)
         for number, run in enumerate(model_runs(self.study), start=1):
             told = {"Model": run.model, "Revision": run.revision, "Settings": run.settings}
             yield subsection(run.use)
             yield bullets([f"{label}: {value}" for label, value in told.items() if value])
-            if prompt := run.prompt():
+            if prompt := redact(run.prompt()):
                 self.texts[f"prompt-{number}.txt"] = prompt
                 cut = f", cut to {LONGEST_PROMPT:,} characters" * (len(prompt) > LONGEST_PROMPT)
                 yield rf"\noindent One of its prompts{cut}:"

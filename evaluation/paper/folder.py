@@ -77,6 +77,9 @@ def write_folder(kit: Kit, path: Path) -> list[Note]:
         raise ReflectError(f"{path} can't be written: {error.strerror}.") from error
     with scratch_beside(folder / RECORD) as scratch:
         earlier, files = earlier_files(kit, folder), with_record(kit)
+        for name in kit.files:
+            if not (folder / name).resolve().is_relative_to(folder):
+                raise ReflectError(f"Nothing was written, since {path / name} leads out of the folder.")
         if foreign := in_the_way(kit, folder, earlier):
             raise ReflectError(
                 f"Nothing was written, since it would replace files of yours, or that you have changed, in "

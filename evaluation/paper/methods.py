@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from django.db.models import Count
+
 from collection.batches.pace import stages_in
 from collection.lib.text import count_of
+from collection.models import Assignment, Study
 from evaluation.figures.records import Figure, Measure
 from evaluation.figures.results import Result
-from evaluation.models import Target
+from evaluation.models import Criterion, Target
 from evaluation.paper.credits import SIMULATED, in_words, listing, raters, votes_an_item
 from evaluation.paper.model_settings import model_runs
 from evaluation.paper.sheets import rounded
@@ -61,6 +64,19 @@ def collection(facts: Disclosure) -> Iterator[str]:
         )
 
 
+def removals(study: Study) -> Iterator[str]:
+    """The counts of answers and votes leave this work out, so the paragraph must say that there was some."""
+    work = Assignment.objects.filter(
+        task__study=study, status=Assignment.Status.EXCLUDED, worker__erased_at=None
+    )
+    found = work.aggregate(tasks=Count("pk"), workers=Count("worker", distinct=True))
+    if found["tasks"]:
+        whose = f"{count_of(found['tasks'], 'assignment')} by {count_of(found['workers'], 'worker')}"
+        yield f"The researchers left out {whose}, which no count of answers or votes includes."
+    if erased := study.workers.exclude(erased_at=None).count():
+        yield f"The work of {count_of(erased, 'worker')} who withdrew consent was erased."
+
+
 def workers(facts: Disclosure) -> Iterator[str]:
     known = {label: value for label, value in facts.people if value not in {None, "0"}}
     if facts.has_imported_work:
@@ -68,9 +84,14 @@ def workers(facts: Disclosure) -> Iterator[str]:
     counts = {stage: known.get(f"{stage} workers") for stage in stages_in(facts.study).values()}
     if told := [f"{count} for {stage}" for stage, count in counts.items() if count]:
         yield f"The number of workers was {listing(told)}."
+    for kind, count in facts.workers_aside.items():
+        yield f"No result has the labels from {kind}, in which {count_of(count, 'worker')} took part."
+    for mark in sorted(set(facts.study.rounds.exclude(pass_mark=None).values_list("pass_mark", flat=True))):
+        yield f"Passing a qualification round took {mark}% right answers."
+    yield from removals(facts.study)
     if "Median hourly pay" in known:
         median, lowest = known["Median hourly pay"], known["Lowest hourly pay"]
-        yield f"Median hourly pay was {median}, and the lowest {lowest}."
+        yield f"Over all work, median hourly pay was {median}, and the lowest {lowest}."
     if "Collected" in known:
         first, _, last = str(known["Collected"]).partition(" to ")
         yield f"Work was submitted {f'on {first}' if first == last else f'from {first} to {last}'}."
@@ -87,6 +108,18 @@ def spread(figures: Sequence[Figure]) -> str:
     return " to ".join(map(str, dict.fromkeys(values[:1] + values[-1:]))).replace("-", "−")
 
 
+def between_people(result: Result) -> str:
+    """A scale gets the ordinal alpha, since kappa takes votes of 4 and 5 to differ as much as 1 and 5."""
+    scales = {each.key for each in result.round.asked if each.type == Criterion.Type.SCALE}
+    kappas = [
+        each for each in result.figures.of(Measure.FLEISS_KAPPA) if each.subject.criterion not in scales
+    ]
+    alphas = [each for each in result.figures.of(Measure.ALPHA) if each.subject.criterion in scales]
+    named = {"Fleiss' kappa": spread(kappas), "ordinal Krippendorff's alpha": spread(alphas)}
+    told = "; ".join(f"{name} {values}" for name, values in named.items() if values)
+    return f" ({told})" * bool(told)
+
+
 def rating(result: Result) -> Iterator[str]:
     rated, found, people = result.round, result.found, raters(result.round.study)
     criteria = listing(in_words(each.key) for each in rated.asked)
@@ -99,14 +132,18 @@ def rating(result: Result) -> Iterator[str]:
         given = found.votes if name == PEOPLE else labels
         count = len({pk for own in given.values() for pk in own})
         if name == PEOPLE:
-            kappa = spread(result.figures.of(Measure.FLEISS_KAPPA))
-            agreement = f" (Fleiss' kappa {kappa})" * bool(kappa)
+            agreement = between_people(result)
             yield f"{people.capitalize()} labelled {count:,} of them, with {votes_an_item(found)}{agreement}."
             continue
         kappa = spread(
             [each for each in result.figures.of(Measure.COHEN_KAPPA) if each.subject[1:3] == ("model", name)]
         )
-        check = f"Cohen's kappa with {people} {kappa}" if kappa else "its labels are unchecked"
+        is_checked = any(pk in found.votes.get(key, {}) for key, own in labels.items() for pk in own)
+        check = (
+            f"Cohen's kappa with {people} {kappa or 'is undefined'}"
+            if is_checked
+            else "its labels are unchecked"
+        )
         yield f"The model {name} labelled {count:,} ({check})."
     if any(each.source.corrected for each in result.figures):
         yield f"Corrected figures use prediction-powered inference, on a random sample labelled by {people}."

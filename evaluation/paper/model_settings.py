@@ -1,6 +1,7 @@
 """Every model that wrote or labelled in a study, with its revision, decoding settings and prompt."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -14,6 +15,8 @@ from quality.reports.disclosure import model_name
 
 Purpose = ModelRevision.Purpose
 NO_REVISION = "not recorded"
+# A researcher can send any parameter, and some gateways take their key as one.
+CREDENTIAL = re.compile(r"secret|password|authorization|credential|(key|token)(?![a-z_])", re.IGNORECASE)
 
 
 class ModelRun(NamedTuple):
@@ -43,13 +46,16 @@ class ModelRun(NamedTuple):
 
 def decoding(settings: dict[str, Any], left_out: Sequence[str]) -> str:
     """The settings that were sent. One that the endpoint refused had no effect, so its value isn't given."""
-    return "; ".join(
-        f"{name} left out, since the endpoint refused it"
-        if name in left_out
-        else f"{name} {json.dumps(value, ensure_ascii=False)}"
-        for name, value in settings.items()
-        if name not in {"model", "system_message", "sentence_model", LEFT_OUT}
-    )
+
+    def described(name: str, value: Any) -> str:
+        if name in left_out:
+            return f"{name} left out, since the endpoint refused it"
+        text = json.dumps(value, ensure_ascii=False)
+        is_secret = CREDENTIAL.search(name) or (isinstance(value, dict) and CREDENTIAL.search(text))
+        return f"{name} {'(not shown)' if is_secret else text}"
+
+    hidden = {"model", "system_message", "sentence_model", LEFT_OUT}
+    return "; ".join(described(name, value) for name, value in settings.items() if name not in hidden)
 
 
 def training(details: dict[str, Any]) -> str:

@@ -61,8 +61,8 @@ def papers_figures(result: Result) -> Iterator[tuple[int, Chart]]:
     labelled = {each.subject.group for each in shares if each.is_headline and each.value is not None}
     for number, topic, sides in [
         (5, "Original against collected responses", [[ORIGINAL], [REFLECT]]),
-        (6, "Models without inferences against collected responses", [without, [REFLECT]]),
-        (7, "Models without inferences, and then with them", [without, given]),
+        (6, f"Responses of {', '.join(without)} against collected ones", [without, [REFLECT]]),
+        (7, f"{', '.join(without)}, and then {', '.join(given)}, which had inferences", [without, given]),
     ]:
         if all(labelled.intersection(side) for side in sides):
             own = [each for side in sides for each in shares if each.subject.group in side]

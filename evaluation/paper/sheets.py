@@ -7,7 +7,7 @@ from functools import cached_property
 
 from evaluation.figures.records import Figure, Measure, Subject
 from evaluation.figures.shares import MEAN
-from evaluation.figures.significance import holm, p_text
+from evaluation.figures.significance import corrected_p_values, p_text, p_values_by_test
 from evaluation.figures.tables import Namer
 from evaluation.paper.floats import Block, Caption, Cell, Column, table_floats, text_cell
 
@@ -88,10 +88,10 @@ class FigureSheet:
     @cached_property
     def corrected_p(self) -> dict[Subject, float | None]:
         subjects = [each.subject for each in self.figures]
-        return dict(zip(subjects, holm([each.p_value for each in self.figures]), strict=True))
+        return dict(zip(subjects, corrected_p_values(self.figures), strict=True))
 
     def remarks(self) -> Iterator[str]:
-        tests = sum(each.p_value is not None for each in self.figures)
+        tests = len(p_values_by_test(self.figures))
         if tests:
             corrected = f"; Holm's correction is for the {tests} tests of this table" * (tests > 1)
             yield f"The p-values are two-sided{corrected}."

@@ -79,10 +79,7 @@ def collection_tables(facts: Disclosure, figures: Sequence[Figure]) -> Iterator[
 
 def workers_table(facts: Disclosure) -> Iterator[Sheet]:
     if known := [[label, value] for label, value in facts.people if value not in {None, "0"}]:
-        caption = (
-            "Workers and pay. A worker's hourly pay is their rewards and bonuses over their median task time "
-            "times their tasks."
-        )
+        caption = f"Workers and pay. {facts.hourly_pay}"
         yield PlainSheet("workers", caption, ["Measure", "Value"], known)
 
 

@@ -198,6 +198,12 @@ class RatingStage(Stage):
             known = known.none() if rated.pass_mark else known.filter(rubric=rated.rubric)
         return study.planted_percent if known.exists() else 0
 
+    def rounds_set_aside(self, study: Study) -> Iterable[tuple[int, str]]:
+        rounds = Round.with_deleted.filter(study=study).exclude(deleted=False, pass_mark=None)
+        return [
+            (each.number, "a deleted round" if each.deleted else "a qualification round") for each in rounds
+        ]
+
     def check_for(self, task: Task, visit: Visit) -> int | None:
         if not is_due(visit):
             return None

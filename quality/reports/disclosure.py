@@ -1,6 +1,7 @@
 """What a paper must disclose about a study. Each figure comes from the data, or is None."""
 
 import statistics
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from collection.channels import CHANNELS
 from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, ModelRevision, Study, Visit, Wording
-from collection.pay.fair import earnings
+from collection.pay.fair import ALWAYS_COUNTED_SECONDS, LONGEST_IN_MEDIANS, earnings
+from collection.stages import STAGES
 from quality.reports.authors import has_model_authors, pass_rates_by_author
 from quality.reports.checks import checks_and_outcomes
 from quality.reports.figures import Bar, funnel, objections
@@ -24,6 +26,11 @@ ONLY_THE_AUTHORS_KNOW = [
     "Workers' demographics",
     "Funding",
 ]
+HOURLY_PAY = (
+    "A worker's hourly pay is their rewards and bonuses over the time of all their tasks. "
+    f"A task counts for at most {LONGEST_IN_MEDIANS} times their median, "
+    f"or {ALWAYS_COUNTED_SECONDS // 60} minutes if that is more."
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Disclosure:
     status: Status
     results: Rows
     people: Rows
+    workers_aside: dict[str, int]
     method: Rows
     checks: Rows
     recruitment: list[str]
@@ -39,7 +47,7 @@ class Disclosure:
     has_imported_work: bool
     funnel: list[Bar]
     objections: list[Bar]
-    blanks = ONLY_THE_AUTHORS_KNOW
+    blanks, hourly_pay = ONLY_THE_AUTHORS_KNOW, HOURLY_PAY
 
 
 def disclosure(study: Study) -> Disclosure:
@@ -48,14 +56,16 @@ def disclosure(study: Study) -> Disclosure:
         pk__in=Visit.objects.filter(batch__study=study).exclude(worker__model="").values("batch")
     )
     batches = list(by_people.annotate(done=Count("visits__assignments__submitted_at")).order_by("pk"))
+    aside = {number: why for stage in STAGES.values() for number, why in stage.rounds_set_aside(study)}
     return Disclosure(
         study=study,
         status=status,
         results=results(status) + authors(study),
-        people=people(study, list(batches)),
+        people=people(study, batches, aside),
+        workers_aside=workers_in(study, aside),
         method=method(study),
         checks=checks_and_outcomes(study),
-        recruitment=[recruitment(batch, batch.done) for batch in batches if batch.done],
+        recruitment=[recruitment(batch, batch.done, aside) for batch in batches if batch.done],
         wordings=wordings_shown(study),
         has_imported_work=any(batch.imported for batch in batches),
         funnel=funnel(study, status),
@@ -92,18 +102,27 @@ def authors(study: Study) -> Rows:
     ]
 
 
-def people(study: Study, batches: list[Batch]) -> Rows:
+def workers_in(study: Study, aside: dict[int, str]) -> dict[str, int]:
+    """Counts the workers in each kind of round whose work is in no result."""
+    work = Assignment.objects.filter(task__study=study, task__round__in=aside).exclude(submitted_at=None)
+    found = {(aside[number], worker) for number, worker in work.values_list("task__round", "worker")}
+    return dict(sorted(Counter(kind for kind, _ in found).items()))
+
+
+def people(study: Study, batches: list[Batch], aside: dict[int, str]) -> Rows:
     work = Assignment.objects.filter(task__study=study, worker__model="").exclude(submitted_at=None)
     rows: Rows = []
+    in_results = work.exclude(task__round__in=aside)
     for stage, label in stages_in(study).items():
-        found = work.filter(task__stage=stage).aggregate(
+        found = in_results.filter(task__stage=stage).aggregate(
             named=Count("worker", distinct=True, filter=Q(worker__unidentified=False)),
             unnamed=Count("pk", filter=Q(worker__unidentified=True)),
         )
         more = ", and an unknown number in loaded work" if found["unnamed"] else ""
         rows.append((f"{label} workers", f"{found['named']:,}{more}" if found["named"] or not more else None))
-        timed = list(work.filter(task__stage=stage, seconds__gt=0).values_list("seconds", flat=True))
+        timed = list(in_results.filter(task__stage=stage, seconds__gt=0).values_list("seconds", flat=True))
         rows.append((f"{label} median task time", f"{statistics.median(timed):.0f} s" if timed else None))
+    rows += [(f"Workers in {kind}", f"{count:,}") for kind, count in workers_in(study, aside).items()]
 
     earned = earnings(batches).values()
     rates = [each.hourly_cents for each in earned if each.hourly_cents is not None]
@@ -162,8 +181,9 @@ def model_name(model: str) -> str:
     return f"a local model, {Path(model).name}" if Path(model).is_absolute() else model
 
 
-def recruitment(batch: Batch, done: int) -> str:
+def recruitment(batch: Batch, done: int, aside: dict[int, str]) -> str:
     start = f"{batch.get_stage_display()}, {count_of(done, 'assignment')}"
+    start += f" in {aside[batch.round]}" if batch.round in aside else ""
     if batch.imported:
         return f"{start}: loaded from a file, which doesn't say how they were recruited or paid."
     channel = CHANNELS[batch.channel]

@@ -116,6 +116,6 @@ def test_rifts_scores_and_their_differences(tmp_path, chat):
 def test_a_study_of_workers_and_an_empty_one(tmp_path):
     demo.make_finished_study()
     text = compiled_both_ways(kit_in(tmp_path / "kit", demo.FINISHED_STUDY))
-    assert all(each in text for each in ("Median hourly pay was", "Use common sense", "Consent text"))
+    assert all(each in text for each in ("median hourly pay was", "Use common sense", "Consent text"))
     reflect.study("empty")
     assert "The study has 0 dialogues." in compiled(kit_in(tmp_path / "empty", "empty"))
