@@ -84,7 +84,12 @@ class Quote:
         study, terms, balance = self.request.study, self.price.terms, self.price.balance_cents
         notes = []
         if terms.reward_cents and self.hourly_cents < (target := study.target_hourly_cents):
-            notes.append(Note(f"That is less than the target of {self.money(target)} an hour.", "low_pay"))
+            pay = f"{self.request.kind.label} pays {self.money(self.hourly_cents)} an hour."
+            notes.append(
+                Note(f"{pay} That is less than the target of {self.money(target)} an hour.", "low_pay")
+            )
+        if self.tasks and not terms.reward_cents and study.batches.filter(reward_cents__gt=0).exists():
+            notes.append(Note(f"{self.request.kind.label} is unpaid, unlike earlier work here.", "unpaid"))
         if balance is not None and balance < self.total_cents:
             notes.append(
                 Note("The balance is below the total. The batch will stop when it runs out.", "low_balance")

@@ -35,6 +35,10 @@ class RubricAdmin(admin.ModelAdmin[Rubric]):
     ]
 
     @admin.display(description="What raters judge")
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        """Passing all questions means nothing where a yes can be bad, so a new rubric has to ask for it."""
+        return {**super().get_changeform_initial_data(request), "shows_all": False}
+
     def judged(self, rubric: Rubric) -> str:
         return TARGETS[Target(rubric.target)]
 

@@ -45,7 +45,8 @@ class Detection(NamedTuple):
     def rows(self) -> list[tuple[str, str]]:
         """The lines of a quote."""
         chance = f", with {power.POWER:.0%} power" * bool(self.points)
-        basis = f"the votes in {self.pilot}" if self.pilot else "a cautious guess, since there is no pilot"
+        guess = f"a cautious guess, since there is no pilot of {power.LEAST_PILOT_DIALOGUES} dialogues"
+        basis = f"the votes in {self.pilot}" if self.pilot else guess
         tests, corrected = power.comparisons_in(self.round), self._replace(points=self.corrected_points)
         after_holm = ("Once corrected", f"{corrected.difference}, as one of {tests} comparisons (Holm)")
         return [

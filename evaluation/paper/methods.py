@@ -86,7 +86,7 @@ def workers(facts: Disclosure) -> Iterator[str]:
         yield f"The number of workers was {listing(told)}."
     for kind, count in facts.workers_aside.items():
         yield f"No result has the labels from {kind}, in which {count_of(count, 'worker')} took part."
-    for mark in sorted(set(facts.study.rounds.exclude(pass_mark=None).values_list("pass_mark", flat=True))):
+    for mark in sorted({each.pass_mark for each in facts.study.rounds.all() if each.pass_mark}):
         yield f"Passing a qualification round took {mark}% right answers."
     yield from removals(facts.study)
     if "Median hourly pay" in known:

@@ -61,7 +61,7 @@ def disclosure(study: Study) -> Disclosure:
         study=study,
         status=status,
         results=results(status) + authors(study),
-        people=people(study, batches, aside),
+        people=people(study, list(batches), aside),
         workers_aside=workers_in(study, aside),
         method=method(study),
         checks=checks_and_outcomes(study),
@@ -105,7 +105,7 @@ def authors(study: Study) -> Rows:
 def workers_in(study: Study, aside: dict[int, str]) -> dict[str, int]:
     """Counts the workers in each kind of round whose work is in no result."""
     work = Assignment.objects.filter(task__study=study, task__round__in=aside).exclude(submitted_at=None)
-    found = {(aside[number], worker) for number, worker in work.values_list("task__round", "worker")}
+    found = {(aside[number or 0], worker) for number, worker in work.values_list("task__round", "worker")}
     return dict(sorted(Counter(kind for kind, _ in found).items()))
 
 

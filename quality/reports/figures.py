@@ -19,7 +19,7 @@ def funnel(study: Study, status: Status) -> list[Bar]:
     """Each step against what the step before it could give."""
     ready, inferences, checks = status.base_turns.selected, status.inferences, status.spot_checks
     steps = [
-        ("Dialogues", ready, status.dialogues, "loaded"),
+        ("Dialogues", ready, status.dialogues, "ready"),
         ("Inferences", inferences.total, ready * study.questions.count(), "possible"),
         ("Kept", inferences.kept, inferences.total, "written"),
         ("Responses", status.responses, inferences.kept * study.votes_required, "possible"),

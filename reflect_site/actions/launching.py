@@ -11,6 +11,7 @@ from collection.batches.quotes import (
     unoffered_places,
     why_nothing_to_launch,
 )
+from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest
 from collection.lib.errors import Note, ReflectError
 from collection.lib.inputs import Amount, option
@@ -23,6 +24,8 @@ from collection.tasks.planted import stock_checks
 from quality.gaps import GAP_FINDERS
 from reflect_site.actions.base import Actor, Plan
 from reflect_site.actions.opening import Opening, Quoted
+
+FOR_ONE_LAUNCH = {"limit", "minutes_per_task", *StageTerms.model_fields}
 
 
 def stages() -> dict[int | str, str]:
@@ -76,6 +79,19 @@ class Launch(Opening, StageTerms):
         if any(batch.traits.judges for batch in batches):
             stock_checks(plan.subject.study)
         return batches
+
+
+def earlier_terms(study: Study, stage: int = 0) -> dict[str, Any]:
+    """Gives the terms of the stage's latest batch, for a form to start from. No stage stands for both."""
+    first, second = stages_with(has_cohort=True)
+    ours = study.batches.filter(imported=False).order_by("pk")
+    if (batch := ours.filter(stage=stage or first).last()) is None:
+        return {}
+    takes = CHANNELS[batch.channel].takes
+    terms = {name: getattr(batch.terms, name) for name in batch.terms.chosen() if takes(name)}
+    if not stage and (later := ours.filter(stage=second).last()):
+        terms["reward_2"] = later.terms.reward
+    return {name: value for name, value in terms.items() if name not in FOR_ONE_LAUNCH}
 
 
 def quotes_for(requests: list[BatchRequest]) -> list[Quote]:

@@ -29,6 +29,7 @@ from reflect_site.actions.base import Action, StudyAction, require
 from reflect_site.actions.callers import Unconfirmed
 from reflect_site.admin.input_forms import InputForm
 from reflect_site.admin.page_caller import SENT_BEFORE, Page, to_confirm
+from reflect_site.admin.pages import as_key
 from reflect_site.admin.tabs import address_of
 from reflect_site.admin.terms import terms_in
 
@@ -96,7 +97,10 @@ def action_page(request: HttpRequest, name: str, pk: int | None = None) -> HttpR
     require(actor(request), kind.permission)
     if issubclass(kind, BY_BUTTON) and hasattr(request, "typed"):
         return page_after(kind, study)
-    form = form_for(request, InputForm, model=kind, study=study, initial=request.GET.dict())
+    initial = request.GET.dict()
+    if study and kind is launching.Launch:
+        initial = launching.earlier_terms(study, as_key(initial.get("stage", ""))) | initial
+    form = form_for(request, InputForm, model=kind, study=study, initial=initial)
     page, shown = Page(request), {}
     if form.is_valid():
         try:

@@ -30,7 +30,7 @@ IN_USE = Q(withdrawn=False)
 VIEWS = {
     "all": ("All", Q()),
     "ready": ("Ready", IN_USE & Q(awaits_selection=False, base_turn__isnull=False)),
-    "waiting": ("Being picked", IN_USE & Q(awaits_selection=True)),
+    "waiting": ("Not yet picked", IN_USE & Q(awaits_selection=True)),
     "skipped": ("No base turn", IN_USE & Q(awaits_selection=False, base_turn=None)),
     "withdrawn": ("Withdrawn", ~IN_USE),
 }

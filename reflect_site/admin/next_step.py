@@ -12,8 +12,12 @@ from collection.models import Batch, Job, Study
 from collection.models.stages import ASKS_FOR_INFERENCES, ASKS_FOR_RESPONSES, stages_with
 from collection.models.tasks import UNFINISHED
 from collection.pay.owed import owed_cents
+from collection.stages import STAGES
 from collection.tasks.offering import dialogues_without_task
 from reflect_site.admin.needs import first_queue_with_work
+from reflect_site.services.stalls import tasks_to_launch
+
+RUBRIC_FOR_TURNS = "rifts"
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,14 @@ class Guide:
         if self.study.batches.filter(stage__in=stages_with(has_cohort=True)).exists():
             return self.collect() or self.finish()
         if self.study.rounds.exists():
-            return self.collect() or self.pay() or self.report()
+            return self.collect() or self.pay() or self.report() or self.prepare()
         return self.prepare()
+
+    def launch(self, stage: int) -> dict[str, str]:
+        """Gives the link that launches the stage's waiting tasks, if it has any."""
+        limit = tasks_to_launch(self.study, stage)
+        address = self.page("action", "launch", stage=stage, limit=limit)
+        return {f"Launch {STAGES[stage].label}": address} if limit else {}
 
     def prepare(self) -> Step:
         dialogues, jobs = self.study.dialogues.filter(withdrawn=False), self.study.jobs
@@ -50,8 +60,11 @@ class Guide:
             text = "Add the dialogues that workers will read."
             return Step(text, {"Add dialogues": self.page("upload")}, is_reading)
         if not dialogues.exclude(base_turn=None).exists():
-            links = {"Choose the turn": self.page("dialogues"), "Only label them": self.page("ratings")}
-            return Step("Choose the turn that workers reply to in each dialogue.", links)
+            choose = {"Choose the turn": self.page("dialogues")}
+            label = {"Have the turns labelled": self.page("action", "rate", rubric=RUBRIC_FOR_TURNS)}
+            if self.study.uploads.filter(options__base_turn="none").exists():
+                return Step("Have people or a model label the turns.", label | {"Models": self.page("runs")})
+            return Step("Choose the turn that workers reply to in each dialogue.", choose | label)
         if self.study.systems.exists():
             links = {"Have people rate": self.page("action", "rate"), "Launch": self.page("action", "launch")}
             return Step("Have the stored replies rated, or launch a pilot to collect people's own.", links)
@@ -61,32 +74,41 @@ class Guide:
     def collect(self) -> Step | None:
         batches = self.study.batches
         running = batches.exclude(status=Batch.Status.CLOSED)
-        dashboard = {"See the batches": f"{self.page('overview')}#batches"}
+        dashboard = f"{self.page('overview')}#batches"
         if running.filter(platform_state__is_draft=True).exists():
-            return Step("Preview the unpublished batch, and publish it.", dashboard)
-        if batches.filter(ASKS_FOR_INFERENCES).exists() and not batches.filter(ASKS_FOR_RESPONSES).exists():
-            launch = self.page("action", "launch", stage=stages_with(judges=True)[0])
-            text = "Launch Stage 2, in which other workers judge the inferences and write replies."
-            return Step(text, {"Launch Stage 2": launch})
+            return Step("Preview the unpublished batch, and publish it.", {"See the batches": dashboard})
+        lacks_stage_2 = batches.filter(ASKS_FOR_INFERENCES) and not batches.filter(ASKS_FOR_RESPONSES)
+        stage_2 = self.launch(stages_with(judges=True)[0]) if lacks_stage_2 else {}
         unfinished = self.study.tasks.filter(UNFINISHED, stage=OuterRef("stage"), batch=OuterRef("pk"))
-        if not (busy := list(running.filter(Exists(unfinished)))):
-            return None
-        if not (recruiting := [each for each in busy if each.status == Batch.Status.OPEN]):
-            return Step("The work that is left is paused. Resume it, or close its batch.", dashboard)
-        if all(each.channel_traits.is_published for each in recruiting):
-            return Step("Wait for the work to come in. You can review it meanwhile.", dashboard)
-        text = "Send workers their link, and wait for the work to come in."
-        return Step(text, {"See the links": f"{self.page('overview')}#batches"})
+        busy = list(running.filter(Exists(unfinished)))
+        if recruiting := [each for each in busy if each.status == Batch.Status.OPEN]:
+            if all(each.channel_traits.is_published for each in recruiting):
+                return Step("Wait for the work to come in.", {"See the batches": dashboard} | stage_2)
+            text = "Send workers their link, and wait for the work to come in."
+            return Step(text, {"See the links": dashboard} | stage_2)
+        if busy:
+            text = "The work that is left is paused. Resume it, or close its batch."
+            return Step(text, {"See the batches": dashboard})
+        if stage_2:
+            return Step("Launch Stage 2, in which others judge the inferences and write replies.", stage_2)
+        offered = batches.exclude(round=None).values("round")
+        if test := self.study.rounds.exclude(pass_mark=None).exclude(number__in=offered).last():
+            links = {"Offer it": self.page("action", "rate", round=test.number)}
+            return Step(f"Offer the qualification in round {test.number} to candidates.", links)
+        return None
 
     def finish(self) -> Step:
         export = {"Export": self.page("exports")}
         if queue := first_queue_with_work(self.request, self.study):
             return Step("Review what has come in.", {"Start reviewing": queue, **export})
-        if step := self.pay():
+        if step := self.pay() or self.report():
             return step
-        if self.study.rounds.exists():
-            return self.report()
-        if dialogues_without_task(self.study.pk, stages_with(has_cohort=True)[0]).exists():
+        stages = stages_with(has_cohort=True)
+        for stage in stages if self.study.batches.filter(imported=False).exists() else []:
+            if again := self.launch(stage):
+                text = f"{STAGES[stage].label} has unfinished tasks. Launch them again, or export."
+                return Step(text, again | export)
+        if dialogues_without_task(self.study.pk, stages[0]).exists():
             links = {"Launch the rest": self.page("action", "launch"), **export}
             return Step("The work that you launched is in. Launch the other dialogues, or export.", links)
         links = export | {"Have them rated": self.page("action", "rate")}
@@ -98,6 +120,8 @@ class Guide:
         text = f"Pay your workers the {format_money(cents, self.study.currency)} that they are owed."
         return Step(text, {"Pay them": self.page("fair_pay"), "Export": self.page("exports")})
 
-    def report(self) -> Step:
+    def report(self) -> Step | None:
+        if not self.study.rounds.filter(pass_mark=None).exists():
+            return None
         links = {"Read the results": self.page("ratings"), "Export": self.page("exports")}
         return Step("Read the results of the ratings, and export their tables for your paper.", links)

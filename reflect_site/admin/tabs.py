@@ -71,7 +71,7 @@ def study_of(context: Mapping[str, Any]) -> Study | None:
     if isinstance(study := context.get("study"), Study):
         return study
     for path in PATHS_TO_THE_STUDY:
-        row = context.get("original")
+        row = context.get("original") or context.get("object")
         for name in path.split("."):
             row = getattr(row, name, None)
         if isinstance(row, Study):

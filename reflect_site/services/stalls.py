@@ -6,11 +6,14 @@ from functools import partial
 
 from django.db.models import Count, Sum
 
+from collection.batches.progress import stage_2_tasks_to_come
 from collection.channels import CHANNELS
 from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Job, PlatformState, Study
 from collection.models.tasks import UNFINISHED, TaskKind
+from collection.stages import STAGES
+from collection.tasks.offering import waiting_tasks
 from collection.workers.unreviewed_work import AWAITS_REVIEW
 from reflect_site.services.late_sweep import held_up_by_silence, how_to_start, is_late, last_sweep, silence
 from reflect_site.services.stall_steps import STEPS
@@ -25,6 +28,7 @@ class Stall:
     round: int | None = None
     job: int | None = None
     step: str = ""
+    tasks: int | None = None  # The limit of the launch that would mend it.
 
 
 def stalls(study: Study, held_for_review: int | None = None) -> list[Stall]:
@@ -116,9 +120,16 @@ def unlaunched_tasks(study: Study) -> list[Stall]:
             f"{count_of(count, 'task waits', 'tasks wait')} for a launch.",
             stage=stage,
             round=number,
+            tasks=None if number or is_gap else tasks_to_launch(study, stage),
         )
         for (stage, number, is_gap), count in sorted(counts.items())
     ]
+
+
+def tasks_to_launch(study: Study, stage: int) -> int:
+    """Counts the stage's tasks that wait for a launch, and those that running Stage 1 work will add."""
+    to_come = stage_2_tasks_to_come(study)[False] if STAGES[stage].judges else 0
+    return waiting_tasks(TaskKind(study.pk, stage)).count() + to_come
 
 
 def stopped_jobs(study: Study) -> list[Stall]:

@@ -30,6 +30,9 @@ function setUp() {
   document.querySelectorAll("[data-copy]").forEach((button) => (button.hidden = false));
 }
 
+// Back and a reload then fetch the form, where the browser would ask to post it again.
+if (document.querySelector("[data-posted]")) history.replaceState(history.state, "", location.href);
+
 document.addEventListener("change", showWhatApplies);
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-copy]");

@@ -45,3 +45,10 @@ addEventListener("hashchange", () => showSection());
 addEventListener("load", () => scrollTo(0, 0));
 showSection(document.querySelector("[data-section] .errorlist") ?? undefined);
 document.querySelectorAll("[data-previews]").forEach(previewWhileTyping);
+
+// The sections share one form, so an edit may be out of sight when its author leaves.
+const form = document.querySelector("[data-preview-url]");
+let isUnsaved = Boolean(form.querySelector("[role=alert]"));
+form.addEventListener("input", () => (isUnsaved = true));
+form.addEventListener("submit", () => (isUnsaved = false));
+addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());

@@ -3,14 +3,18 @@
 import re
 
 import pytest
+from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+import reflect
 from collection.models import Batch, Dialogue, Response, Study, Visit, Worker
 from collection.studies.catalog import ensure_study
 from quality.models import SpotCheck
 from quality.reports.figures import objections
-from tests.support.admin import page_of
-from tests.support.people import answers
+from tests.support.admin import page_of, press
+from tests.support.labels import COUNSELLING, load_labels
+from tests.support.people import answers, fields_of
 from tests.support.studies import dialogue, finished_study, join, judge, launch, load, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -31,7 +35,10 @@ def test_the_next_step_leads_from_an_empty_study_to_its_export(page, admin_clien
     Study.objects.update(spot_check_percent=100, votes_required=1)
     assert step() == "Launch"
     link = launch(1, "--limit", 1, "--reward", "0.50")
-    assert step() == "Launch Stage 2"
+    assert (step(), page("runs").link("Launch Stage 2").endswith("?stage=2&limit=1")) == (
+        "See the links",
+        True,
+    )
     second = launch(2, "--limit", 1)
     assert step() == "See the links"
     run("pause", "s")
@@ -48,6 +55,32 @@ def test_the_next_step_leads_from_an_empty_study_to_its_export(page, admin_clien
     assert step() == "Launch the rest"
     run("withdraw", "s", "--dialogue", "d2")
     assert step() == "Export"
+
+
+def test_a_batch_that_closed_unfinished_is_launched_again_on_its_terms_for_its_tasks(page, admin_client):
+    load(5)
+    launch(1, "--limit", 2, "--reward", "1", "--ask-payment", "Your IBAN")
+    run("close", "s")
+    assert "Stage 1 has unfinished tasks" in page("runs").text
+    assert page("runs").link("Launch Stage 1") == page("overview").link("Launch them")
+    quote = press(
+        admin_client, page_of(admin_client.get(page("overview").link("Launch them"))), "Show the cost"
+    )
+    assert ("Launch for up to $2.00" in quote.text, fields_of(quote)["ask_payment"]) == (True, "Your IBAN")
+    assert "unpaid, unlike earlier work" in press(admin_client, quote, "Show the cost", reward="0").text
+
+
+def test_a_log_for_labelling_and_a_qualification_have_their_own_steps(page, admin_client, tmp_path):
+    ensure_study("s")
+    file = SimpleUploadedFile("log.jsonl", (settings.FIXTURES_DIR / "assistant_log.jsonl").read_bytes())
+    page("upload", {"upload": "store", "source": file, "base_turn": "none"})
+    run("sweep")
+    form = page_of(admin_client.get(page("runs").link("Have the turns labelled")))
+    assert "Open the round" in press(admin_client, form, "Show the cost").text
+    right = [["dialogue_id", "turn", "act"], [Dialogue.objects.first().public_id, 1, "other"]]
+    reflect.rubric(COUNSELLING)
+    load_labels(tmp_path, "counselling", right, "--pass-mark", 80, "--roster", "good")
+    assert page("runs").link("Offer it").endswith("/do/rate/?round=1")
 
 
 def test_a_stall_comes_before_the_next_step_on_the_dashboard(page):

@@ -122,7 +122,7 @@ def test_figures_of_another_version_are_counted_again_and_a_failed_count_says_so
         count()
     assert "ZeroDivisionError" in page("overview").text
     count()
-    assert "1 of 1 loaded" in page("overview").text
+    assert "1 of 1 ready" in page("overview").text
 
 
 def content_of(response):

@@ -62,7 +62,7 @@ class Researcher:
 
 def test_an_empty_server_leads_to_an_export_by_what_is_on_screen(site, browser):
     me = Researcher(site, browser)
-    page = me.page
+    page, warned = me.page, []
     me.start_a_study(ROOT / "fixtures" / "dialogues.jsonl")
     me.follow("Preview", NEXT)
     me.follow("Change the wording")
@@ -71,7 +71,10 @@ def test_an_empty_server_leads_to_an_export_by_what_is_on_screen(site, browser):
     expect(preview).to_contain_text("Nothing fills in {persona}")
     page.get_by_role("textbox", name="Stage 1 instructions").fill("Read **slowly**.")
     expect(preview).to_have_text("Read slowly.")
+    page.once("dialog", lambda dialog: (warned.append(dialog.type), dialog.dismiss()))
+    page.get_by_role("link", name="Try the workers' pages").click(no_wait_after=True)
     me.press("Save")
+    assert warned == ["beforeunload"]
     expect(page.get_by_text("Saved: wording.")).to_be_visible()
     expect(preview).to_be_visible()
 
@@ -91,6 +94,9 @@ def test_an_empty_server_leads_to_an_export_by_what_is_on_screen(site, browser):
     confirm.dblclick()
     expect(page.locator("[data-copy]").last).to_be_in_viewport()
     dashboard, (stage_1, stage_2) = page.url, me.copied_links()
+    page.go_back()
+    expect(page.get_by_role("button", name="Show the cost")).to_be_visible()
+    page.goto(dashboard)
     me.press("Pause")
     me.press("Resume")
     expect(page.get_by_role("button", name="Pause")).to_have_count(2)
