@@ -89,7 +89,8 @@ def earlier_terms(study: Study, stage: int = 0) -> dict[str, Any]:
         return {}
     takes = CHANNELS[batch.channel].takes
     terms = {name: getattr(batch.terms, name) for name in batch.terms.chosen() if takes(name)}
-    if not stage and (later := ours.filter(stage=second).last()):
+    later = None if stage else ours.filter(stage=second).last()
+    if later and later.reward_cents != batch.reward_cents:
         terms["reward_2"] = later.terms.reward
     return {name: value for name, value in terms.items() if name not in FOR_ONE_LAUNCH}
 

@@ -232,7 +232,9 @@ CASES = {
     "study_action pause": lambda w: action(w, "pause", batch=w.batch.pk),
     "study_action copy": lambda w: action(w, "copy", name="Copy"),
     "study_action fair_pay": lambda w: action(w, "fair_pay", confirmed=True),
-    "study_action launch": lambda w: action(w, "launch", confirmed=True, stage=1, limit=1),
+    "study_action launch": lambda w: action(
+        w, "launch", confirmed=True, stage=1, limit=1, reward="0.01", reward_2=""
+    ),
     "study_action owed": lambda w: action(w, "owed"),
     "study_action owed, marking": lambda w: action(
         w, "owed", payout=make_payout(w.study, actor=None).number, mark_paid="on"

@@ -9,7 +9,7 @@ from tests.support.admin import page_of, press
 from tests.support.people import Person, answers, fields_of, responses
 from tests.support.studies import join, launch, load
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.once]
 SETTINGS = "collection_study_change"
 CHECK = {"stage": 1, "text": "Whose part?", "right_answer": "Mine", "wrong_answers": ["Theirs"]}
 

@@ -139,7 +139,7 @@ def test_tasks_that_wait_for_a_launch_are_named_with_the_step(page):
     load(1)
     answer_one(launch(1), "ann")
     assert "Stage 2: 1 task waits for a launch.\n  Run `reflect launch s --stage 2`" in run("status", "s")[0]
-    assert page("overview").link("Launch them").endswith("launch/?stage=2")
+    assert page("overview").link("Launch them").endswith("launch/?stage=2&limit=1")
 
 
 def test_filling_the_gaps_quotes_both_stages_of_left_out_inferences(page, admin_user):
