@@ -1,15 +1,21 @@
 """Work that follows a commit, and is needed once however many rows the transaction changed."""
 
+import threading
 from collections.abc import Callable
-from functools import partial, update_wrapper
 
 from django.db import transaction
 
+THIS_THREAD = threading.local()
+
 
 def once_after_commit(function: Callable[[int], None], study_id: int, *, robust: bool = False) -> None:
-    """Calls the function with the study's key after the commit, unless that call is waiting already."""
-    for _savepoints, waiting, *_ in transaction.get_connection().run_on_commit:
-        if isinstance(waiting, partial) and (waiting.func, waiting.args) == (function, (study_id,)):
-            return
-    # Django logs a robust callback's failure under its name, which a bare partial lacks.
-    transaction.on_commit(update_wrapper(partial(function, study_id), function), robust=robust)
+    """Calls the function with the study's key after the commit, once for all who ask in one transaction."""
+    due = vars(THIS_THREAD).setdefault("due", set())
+    due.add(call := (function, study_id))
+
+    def call_unless_done() -> None:
+        if call in due:
+            due.remove(call)
+            function(study_id)
+
+    transaction.on_commit(call_unless_done, robust=robust)

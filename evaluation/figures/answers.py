@@ -106,7 +106,7 @@ def about_comparisons(rated: Round, compared: list[Comparison], own: Figures) ->
             name for each in compared for name in (each.figure.subject.group, each.figure.subject.against)
         }
         between = f" between {' and '.join(sorted(sides))}" * (len(sides) == 2)
-        nearest = "the nearest to one is that " if len(compared) > 1 else "it may be chance that "
+        nearest = "the closest to clear is that " if len(compared) > 1 else "it may be chance that "
         clause = nearest * (first.figure.p_value != 1) + clause
         return f"there is no clear difference{between}; {clause}", first.figure
     rest, clear = len(compared) - 1, sum(each.is_clear for each in compared) - 1

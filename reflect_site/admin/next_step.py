@@ -28,7 +28,7 @@ class Step:
 
 
 class Guide:
-    """Each check stops at its first row, so that no page of a large study waits for a count."""
+    """Every page runs these checks, so none of them may count a large study's work."""
 
     def __init__(self, request: HttpRequest, study: Study) -> None:
         self.request, self.study = request, study

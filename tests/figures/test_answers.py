@@ -43,7 +43,7 @@ def votes(original, bot, raters="a"):
         (
             votes(8, 13),
             [],
-            "There is no clear difference between bot and original; the nearest to one is that bot is 25",
+            "There is no clear difference between bot and original; the closest to clear is that bot is 25",
             "on specific (95% interval 3 to 43).",
         ),
         (
