@@ -117,7 +117,10 @@ class World:
         url, button = reverse("admin:study_action" if pk else "admin:action", args=[*pk, self.action]), {}
         if own_page := {"load": "upload", "select": "base_turns"}.get(self.action):
             url, button = reverse(f"admin:study_{own_page}", args=pk), {"upload": "store"}
-        form = page_of(self.client.get(url)).one("form.panel")
+        with self.monkeypatch.context() as patch:
+            # The launch form starts from the latest batch's terms, and the other callers from the defaults.
+            patch.setattr("reflect_site.actions.launching.earlier_terms", lambda study, stage: {})
+            form = page_of(self.client.get(url)).one("form.panel")
         assert set(options) <= set(form.inputs.keys())
         sent = dict(form.form_values()) | button
         for name, value in options.items():
