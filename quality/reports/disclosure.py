@@ -57,12 +57,13 @@ def disclosure(study: Study) -> Disclosure:
     )
     batches = list(by_people.annotate(done=Count("visits__assignments__submitted_at")).order_by("pk"))
     aside = {number: why for stage in STAGES.values() for number, why in stage.rounds_set_aside(study)}
+    workers_aside = workers_in(study, aside)
     return Disclosure(
         study=study,
         status=status,
         results=results(status) + authors(study),
-        people=people(study, list(batches), aside),
-        workers_aside=workers_in(study, aside),
+        people=people(study, list(batches), aside, workers_aside),
+        workers_aside=workers_aside,
         method=method(study),
         checks=checks_and_outcomes(study),
         recruitment=[recruitment(batch, batch.done, aside) for batch in batches if batch.done],
@@ -109,7 +110,7 @@ def workers_in(study: Study, aside: dict[int, str]) -> dict[str, int]:
     return dict(sorted(Counter(kind for kind, _ in found).items()))
 
 
-def people(study: Study, batches: list[Batch], aside: dict[int, str]) -> Rows:
+def people(study: Study, batches: list[Batch], aside: dict[int, str], workers_aside: dict[str, int]) -> Rows:
     work = Assignment.objects.filter(task__study=study, worker__model="").exclude(submitted_at=None)
     rows: Rows = []
     in_results = work.exclude(task__round__in=aside)
@@ -122,7 +123,7 @@ def people(study: Study, batches: list[Batch], aside: dict[int, str]) -> Rows:
         rows.append((f"{label} workers", f"{found['named']:,}{more}" if found["named"] or not more else None))
         timed = list(in_results.filter(task__stage=stage, seconds__gt=0).values_list("seconds", flat=True))
         rows.append((f"{label} median task time", f"{statistics.median(timed):.0f} s" if timed else None))
-    rows += [(f"Workers in {kind}", f"{count:,}") for kind, count in workers_in(study, aside).items()]
+    rows += [(f"Workers in {kind}", f"{count:,}") for kind, count in workers_aside.items()]
 
     earned = earnings(batches).values()
     rates = [each.hourly_cents for each in earned if each.hourly_cents is not None]

@@ -141,7 +141,7 @@ def action_page(request: HttpRequest, name: str, pk: int | None = None) -> HttpR
 def subjects(request: HttpRequest, name: str, pk: int | None = None) -> list[Model]:
     """The rows that the posted form acts on. A form that can't be read is refused later."""
     kind, study = addressed(name, pk)
-    form = InputForm(request.POST, request.FILES, model=kind, study=study)
+    form = InputForm(request.POST, request.FILES, model=kind)
     try:
         return action_in(form, kind, study).acts_on() if form.is_valid() else []
     except ReflectError:
