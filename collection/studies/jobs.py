@@ -1,5 +1,6 @@
 """Starting, following and cancelling long jobs. `reflect_site.background.jobs` runs them."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -11,6 +12,11 @@ from collection.models import Job, KeptFile, Study
 
 NO_PROGRESS = {"done": 0, "total": 0, "attempts": 0}
 AFRESH: dict[str, Any] = {"state": Job.State.WAITING, "outcome": "", "error": "", **NO_PROGRESS}
+# What Reflect does in the jobs that change which dialogues a study has ready.
+PREPARING: dict[str, str] = {
+    Job.Kind.UPLOAD: "stores a file of dialogues",
+    Job.Kind.SELECTION: "picks the turn that workers reply to in each dialogue",
+}
 
 
 class Interrupted(Exception):
@@ -20,6 +26,21 @@ class Interrupted(Exception):
 def start_selection(study: Study, *, redo: bool = False, actor: User | None) -> None:
     fields = AFRESH | {"arguments": {"redo": redo}, "actor": actor}
     study.jobs.update_or_create(kind=Job.Kind.SELECTION, defaults=fields)
+
+
+def preparation(study: Study, kinds: Collection[str] = PREPARING) -> str:
+    """Says what an unfinished job of these kinds does to the study's dialogues, or returns ""."""
+    jobs = study.jobs.filter(kind__in=kinds, state__in=Job.UNFINISHED).exclude(upload__dry_run=True)
+    return PREPARING.get(jobs.values_list("kind", flat=True).first() or "", "")
+
+
+def refuse_during_preparation(study: Study, kinds: Collection[str]) -> None:
+    if doing := preparation(study, kinds):
+        raise ReflectError(
+            f"Nothing was done. Wait while Reflect {doing}, and then try again. "
+            "The study's Dialogues page shows how far it is.",
+            code="loading",
+        )
 
 
 def restart(jobs: QuerySet[Job], **changes: Any) -> int:

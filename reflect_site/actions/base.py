@@ -1,6 +1,7 @@
 """An action is its options, a plan that changes nothing, and the applying of that plan."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -80,6 +81,9 @@ class Action(Input):
 
 
 class StudyAction(Action):
+    # The kinds of job that must end first, or the action would see only some of the study's dialogues.
+    follows_jobs: ClassVar[Collection[str]] = ()
+
     study: str = option(..., "its name", positional=True)
 
     def found(self) -> Study:

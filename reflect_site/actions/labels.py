@@ -11,6 +11,7 @@ from collection.lib.yaml_files import reading_yaml
 from collection.loading.archives import TEXT_SUFFIXES
 from collection.loading.row_options import PlaceOptions
 from collection.models import Study
+from collection.studies.jobs import PREPARING
 from evaluation.generation.systems import load_system
 from evaluation.ratings.label_files import LabelFileOptions, load_labels, mappable_fields
 from evaluation.ratings.rubrics import find_rubric, store_rubric
@@ -40,6 +41,8 @@ class Rubric(Action):
 
 class RowLoad(StudyAction):
     """Loads the file `path`. A page leaves that to a job, unless the file and the study are small."""
+
+    follows_jobs = PREPARING
 
     def start(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
         study, source = plan.subject, vars(self)["path"]

@@ -16,7 +16,7 @@ from collection.channels.base import BatchRequest
 from collection.lib.errors import Note, ReflectError
 from collection.lib.inputs import Amount, option
 from collection.lib.text import count_of
-from collection.models import Batch, Study
+from collection.models import Batch, Job, Study
 from collection.models.stages import stage_choices, stages_with
 from collection.models.terms import StageTerms
 from collection.stages import STAGES
@@ -34,6 +34,9 @@ def stages() -> dict[int | str, str]:
 
 class Launch(Opening, StageTerms):
     """Open a batch of one stage for workers, or a batch of each."""
+
+    # Picking base turns can take long, and work on the dialogues that are ready needn't wait for it.
+    follows_jobs = (Job.Kind.UPLOAD,)
 
     stage: int | Literal["both"] = option(
         ..., "Stage 1 collects inferences; in Stage 2, others judge them and reply", choices=stages

@@ -11,6 +11,7 @@ from collection.lib.errors import Note, ReflectError, Remedy, as_notes
 from collection.lib.inputs import Commas, option
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Batch, PendingLoad
+from collection.studies.jobs import PREPARING
 from evaluation.figures import sizing
 from evaluation.models import MOST_CANDIDATES, Round
 from evaluation.models.rounds import RATING_STAGE
@@ -39,6 +40,8 @@ class QuotedRound(Quoted):
 
 class Rate(Opening):
     """Open a round in which workers rate systems' responses."""
+
+    follows_jobs = PREPARING
 
     rubric: str = option("", "if not given, ssi; an earlier round has its own", max_length=50)
     systems: Commas = option((), "the rubric's usual ones if not given", placeholder="original,reflect")

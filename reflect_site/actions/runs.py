@@ -8,6 +8,7 @@ from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Job, Study
+from collection.studies.jobs import PREPARING
 from evaluation.generation.drafting import DraftOptions, plan_drafting
 from evaluation.generation.finetuning import FinetuneOptions, plan_finetuning
 from evaluation.generation.runs import GenerateOptions, plan_generation
@@ -22,6 +23,7 @@ from reflect_site.services.run_log import logged
 
 class Run(StudyAction):
     permission, switches = "collection.add_batch", ("yes", "dry_run")
+    follows_jobs = PREPARING
     planner: ClassVar[Callable[[Study, Any], PlannedRun]]
 
     def plan(self, actor: Actor) -> Plan[PlannedRun]:

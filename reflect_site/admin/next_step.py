@@ -8,11 +8,12 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from collection.lib.money import format_money
-from collection.models import Batch, Job, Study
+from collection.models import Batch, Study
 from collection.models.stages import ASKS_FOR_INFERENCES, ASKS_FOR_RESPONSES, stages_with
 from collection.models.tasks import UNFINISHED
 from collection.pay.owed import owed_cents
 from collection.stages import STAGES
+from collection.studies.jobs import preparation
 from collection.tasks.offering import dialogues_without_task
 from reflect_site.admin.needs import first_queue_with_work
 from reflect_site.services.stalls import tasks_to_launch
@@ -52,13 +53,11 @@ class Guide:
         return {f"Launch {STAGES[stage].label}": address} if limit else {}
 
     def prepare(self) -> Step:
-        dialogues, jobs = self.study.dialogues.filter(withdrawn=False), self.study.jobs
-        if jobs.filter(kind=Job.Kind.SELECTION, state__in=Job.UNFINISHED).exists():
-            return Step("Wait while Reflect picks the turn that workers reply to in each dialogue.", {}, True)
+        dialogues = self.study.dialogues.filter(withdrawn=False)
+        if doing := preparation(self.study):
+            return Step(f"Wait while Reflect {doing}.", {}, True)
         if not dialogues.exists():
-            is_reading = jobs.filter(kind=Job.Kind.UPLOAD, state__in=Job.UNFINISHED).exists()
-            text = "Add the dialogues that workers will read."
-            return Step(text, {"Add dialogues": self.page("upload")}, is_reading)
+            return Step("Add the dialogues that workers will read.", {"Add dialogues": self.page("upload")})
         if not dialogues.exclude(base_turn=None).exists():
             choose = {"Choose the turn": self.page("dialogues")}
             label = {"Have the turns labelled": self.page("action", "rate", rubric=RUBRIC_FOR_TURNS)}

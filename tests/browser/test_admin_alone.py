@@ -45,6 +45,7 @@ class Researcher:
         self.page.get_by_label("File of dialogues").set_input_files(file)
         self.press("Upload")
         self.press("Store this file")
+        expect(self.page.locator(NEXT)).to_contain_text("Launch", timeout=180_000)
 
     def copied_links(self):
         links = []
