@@ -114,7 +114,12 @@ def mean_of(given: Observed, span: Interval = SHARE) -> Estimate:
     share, errors, units = min(1.0, seen.mean), seen.errors, seen.units
     variance = float(errors @ errors) * units / max(1, units - 1)
     if span == SHARE:
-        worth = min(seen.effective_items, items_worth(share, variance, seen, units - 1))
+        # A tie, worth a half, varies less than a win or a loss. A sample may show more ties than are usual.
+        spared = seen._replace(values=seen.values * (1 - seen.values)).mean
+        unseen = min(spared, UNSEEN_EXTREMES / seen.effective_items)
+        gain = 1 / (1 - (spared - unseen) / (share * (1 - share))) if spared else 1
+        variance += unseen / seen.effective_items
+        worth = min(gain * seen.effective_items, items_worth(share, variance, seen, units - 1))
     else:
         worth = items_worth(share, variance + UNSEEN_EXTREMES / seen.effective_items**2, seen, units - 1)
     return replace(on_scale(share, worth, errors, seen, span), value=given.mean)

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
-from math import comb, prod, sqrt
+from math import comb, inf, prod, sqrt
 from statistics import NormalDist, fmean
 from typing import NamedTuple
 
@@ -65,8 +65,7 @@ def contexts_needed(spread: Spread, difference: float, tests: int = 1) -> float:
     Among several `tests`, it takes the strictest level that Holm's correction can ask of one.
     """
     variance = max(spread.variance, difference * (STEPS[spread.kind] - difference))
-    # A win rate's interval is as wide as if there were no ties.
-    without_a_difference = 0.25 if spread.kind == Type.PREFERENCE else variance + difference**2
+    without_a_difference = min(variance + difference**2, 0.25 if spread.kind == Type.PREFERENCE else inf)
     reach = NormalDist().inv_cdf(1 - LEVEL / 2 / tests) * sqrt(without_a_difference) + Z_POWER * sqrt(
         variance
     )

@@ -26,6 +26,21 @@ def test_a_win_rates_p_is_the_score_tests():
     assert p_of_even_chances(share([1] * 1060 + [0] * 940)) == pytest.approx(expected, rel=0.03)
 
 
+def test_ties_do_not_hide_a_lead():
+    # The sign test, which sets ties aside, gives 0.008.
+    assert 0.004 < p_of_even_chances(share([1] * 30 + [0] * 12 + [0.5] * 158)) < 0.01
+    assert p_of_even_chances(share([1] * 4 + [0.5] * 196)) > 0.05
+    low, high = share([0.5] * 10).interval
+    assert (low < 0.38, high > 0.62) == (True, True)
+
+
+@pytest.mark.parametrize(("wins", "ties"), [(0.35, 0.3), (0.2, 0.6), (0.35, 0.6), (0.09, 0.9)])
+def test_a_win_rates_interval_holds_the_truth_as_often_as_it_says(wins, ties):
+    rounds = np.random.default_rng(0).choice([1, 0.5, 0], (1_000, 200), p=[wins, ties, 1 - wins - ties])
+    covered = [low <= wins + ties / 2 <= high for low, high in (share(each).interval for each in rounds)]
+    assert 0.935 <= np.mean(covered) <= 0.975
+
+
 def test_a_p_value_is_small_exactly_where_the_interval_leaves_out_no_difference():
     chance, verdicts = np.random.default_rng(0), []
     for size in chance.integers(1, 60, 300):
