@@ -6,8 +6,9 @@ from typing import NamedTuple
 from django.utils.text import capfirst
 
 from collection.lib.text import count_of
-from evaluation.figures.chart_choice import main_chart, quantity_in
+from evaluation.figures.chart_choice import main_chart
 from evaluation.figures.charts import Bar, Chart
+from evaluation.figures.presentation import quantity_in
 from evaluation.figures.records import Figure, Figures, Measure, Source, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL, MEAN

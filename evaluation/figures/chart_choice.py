@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from evaluation.figures.charts import Chart, chart_of
-from evaluation.figures.presentation import group, quantity, rivals
+from evaluation.figures.presentation import group, quantity, quantity_in, rivals
 from evaluation.figures.records import Figure, Measure, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL, MEAN
@@ -13,18 +13,6 @@ from evaluation.models import Criterion, Round
 NAMES = {"system": "criteria", "speaker": "speakers", "dimension": "dimensions"}
 # A grounding study's charts come first, since its question is narrower than its rubric.
 ANSWERS = ["rifts", "gap", "acts", "wins", "criteria", "criteria-means"]
-QUALITY_CRITERIA = {"sensible", "specific", "interesting"}
-
-
-def measures_quality(rated: Round) -> bool:
-    """Says whether the round asks what Zhou et al. asked, who call passing all three "quality"."""
-    return {key for key, _ in rated.criteria} == QUALITY_CRITERIA
-
-
-def quantity_in(rated: Round, subject: Subject) -> str:
-    if subject.criterion != ALL:
-        return quantity(subject)
-    return "quality" if measures_quality(rated) else "all criteria"
 
 
 def system_and_part(rated: Round, subject: Subject) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from django.db.models import Count
@@ -9,12 +10,13 @@ from django.db.models import Count
 from collection.lib.text import count_of
 from evaluation.figures.records import Measure, Source, Subject
 from evaluation.figures.results import Result
-from evaluation.figures.shares import compared_items
+from evaluation.figures.shares import ALL, compared_items
 from evaluation.figures.tables import Table, by_source, cell_of, coefficient, grids, labelled_by
-from evaluation.models import YES, Output, Rater, Target
+from evaluation.models import YES, Output, Rater, Round, Target
 from evaluation.ratings.labels import PEOPLE
 
 Sections = dict[str, list[Table]]  # By their headings.
+QUALITY_CRITERIA = {"sensible", "specific", "interesting"}
 AGREEMENT_NAMES = {
     Measure.FLEISS_KAPPA: "Fleiss' kappa",
     Measure.ALPHA: "Krippendorff's alpha",
@@ -25,6 +27,17 @@ AGREEMENT_NAMES = {
 
 def quantity(subject: Subject) -> str:
     return subject.criterion if subject.option in {YES, ""} else f"{subject.criterion}: {subject.option}"
+
+
+def measures_quality(rated: Round) -> bool:
+    """Says whether the round asks what Zhou et al. asked, who call passing all three "quality"."""
+    return {key for key, _ in rated.criteria} == QUALITY_CRITERIA
+
+
+def quantity_in(rated: Round, subject: Subject) -> str:
+    if subject.criterion != ALL:
+        return quantity(subject)
+    return "quality" if measures_quality(rated) else "all criteria"
 
 
 def group(subject: Subject) -> str:
@@ -46,17 +59,19 @@ def statistic(subject: Subject) -> str:
 def item_sections(result: Result) -> Sections:
     """What the labels say about the items."""
     shares, sections = result.shown(Measure.SHARE, Measure.MEAN), {}
+    named = partial(quantity_in, result.round)
     for by in ("system", "speaker", "dimension"):
         own = (each for each in shares if each.subject.by == by)
         caption = f"For each {by}, with 95% intervals and counts"
-        sections[f"By {by}"] = list(grids(caption, "Criterion", own, quantity, group))
+        sections[f"By {by}"] = list(grids(caption, "Criterion", own, named, group))
     sections["By system"] += comparison_tables(result)
     return sections
 
 
 def comparison_tables(result: Result) -> Iterator[Table]:
     caption = "Differences in points on the same contexts, each counting once, with 95% intervals"
-    yield from grids(caption, "Criterion", result.shown(Measure.DIFFERENCE), quantity, subtraction)
+    named = partial(quantity_in, result.round)
+    yield from grids(caption, "Criterion", result.shown(Measure.DIFFERENCE), named, subtraction)
     for source, rates in by_source(result.figures.of(Measure.WIN_RATE)).items():
         head = ["Systems", "Criterion", "Win rate (95% interval)"]
         head += ["Wins", "Ties", "Losses"][: len(rates[0].tally)]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evaluation.figures import collected
-from evaluation.figures.chart_choice import criteria_chart, measures_quality, round_charts
+from evaluation.figures.chart_choice import criteria_chart, round_charts
 from evaluation.figures.charts import Bar, Chart, chart_of
-from evaluation.figures.presentation import group
+from evaluation.figures.presentation import group, measures_quality
 from evaluation.figures.records import Figure, Measure
 from evaluation.figures.results import Result
 from evaluation.grounding.findings import Findings

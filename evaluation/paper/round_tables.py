@@ -6,8 +6,15 @@ from functools import partial
 
 from django.utils.text import capfirst
 
-from evaluation.figures.chart_choice import measures_quality, quantity_in, system_and_part
-from evaluation.figures.presentation import group, rivals, statistic, subtraction
+from evaluation.figures.chart_choice import system_and_part
+from evaluation.figures.presentation import (
+    group,
+    measures_quality,
+    quantity_in,
+    rivals,
+    statistic,
+    subtraction,
+)
 from evaluation.figures.records import Figure, Figures, Measure, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL, MEAN

@@ -29,7 +29,9 @@ def test_a_rubric_shows_the_fields_that_apply_and_its_task_as_it_is_typed(browse
     expect(task.get_by_role("group", name="How <b>warm</b> is it?")).to_have_count(2)
     always = ["Question", "Short name", "Raters answer with"]
     assert shown_fields(question) == [*always, "Guidance", "An example of a yes", "An example of a no"]
+    expect(passing_all := page.get_by_label("a yes to every question")).to_be_visible()
     question.get_by_label("Raters answer with").select_option("choice")
+    expect(passing_all).to_be_hidden()
     assert shown_fields(question) == [*always, "Options", "Guidance"]
     question.get_by_label("Options:").fill("cold\nhot")
     expect(task.get_by_label("hot")).to_have_count(2)
