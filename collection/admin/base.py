@@ -17,6 +17,11 @@ def actor(request: HttpRequest) -> User:
     return cast(User, request.user)
 
 
+def as_key(text: str) -> int:
+    """Reads a row's id from a form or an address. Anything else gives 0, which no row has."""
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 18 else 0
+
+
 class RecordAdmin(admin.ModelAdmin[Any]):
     """An admin for rows that only the product's own functions make, and that nothing deletes."""
 

@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from collection.admin.base import RecordAdmin
+from collection.admin.base import RecordAdmin, as_key
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
 from collection.models import Decision, Dialogue, Feedback, Inference, Response, Study
@@ -114,7 +114,7 @@ class DecidingAdmin(RecordAdmin):
         return send_feedback(answers[about], choice["feedback"], actor=reviewer, leave_time_to_undo=True)
 
     def recall(self, item: Model, key: str) -> str:
-        if not is_key(key):
+        if not as_key(key):
             raise unknown_decision()
         writers = {each.assignment.worker_id for each in self.answers_of(item)}
         feedback = Feedback.objects.filter(pk=key, worker__in=writers).first()
@@ -125,11 +125,6 @@ def ground_in(decision: str) -> Ground | None:
     """The ground that a decision such as "drop-off_topic" names. A plain "drop" is for another reason."""
     verb, _, ground = decision.partition("-")
     return Ground(ground or Ground.OTHER) if verb == "drop" and ground in {"", *Ground.values} else None
-
-
-def is_key(text: str) -> bool:
-    """Whether the text is a number that a database can look up."""
-    return text.isdecimal() and len(text) < 18
 
 
 def unknown_decision() -> ReflectError:

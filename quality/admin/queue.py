@@ -12,12 +12,12 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
-from collection.admin.base import actor, admin_page
+from collection.admin.base import actor, admin_page, as_key
 from collection.admin.forms import AS_OF, form_for
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.workers.feedback import can_be_told
-from quality.admin.deciding import DecidingAdmin, DecisionForm, Outcome, is_key
+from quality.admin.deciding import DecidingAdmin, DecisionForm, Outcome
 from quality.review.leases import lease_next, let_go, take_lease
 
 # Django's lists pass their filters on to an item's page under this name.
@@ -62,8 +62,7 @@ class QueueAdmin(DecidingAdmin):
         return urlencode({f"{self.study_path}__id__exact": study_id}) if study_id else ""
 
     def chosen_study(self, filters: QueryDict) -> int | None:
-        chosen = filters.get(f"{self.study_path}__id__exact", "")
-        return int(chosen) if is_key(chosen) else None
+        return as_key(filters.get(f"{self.study_path}__id__exact", "")) or None
 
     def next_page(self, study_id: int | None) -> str:
         return self.page_of("next", *([study_id] if study_id else []))
@@ -76,7 +75,7 @@ class QueueAdmin(DecidingAdmin):
         """Opens the next waiting item. The script asks ahead, and names the items to `keep` meanwhile."""
         if not self.has_change_permission(request):
             raise PermissionDenied
-        reviewer, keep = actor(request), [int(pk) for pk in request.GET.getlist("keep") if is_key(pk)]
+        reviewer, keep = actor(request), list(map(as_key, request.GET.getlist("keep")))
         queue = self.queue(request, study_id).exclude(pk__in=keep)
         let_go(self.model, reviewer, keep=keep)
         if item_id := lease_next(queue, reviewer):

@@ -27,6 +27,7 @@ from django.utils.html import conditional_escape
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.safestring import SafeString
 
+from collection.admin.base import as_key
 from collection.admin.forms import AS_OF, Typed
 from collection.db.process_locks import exclusive
 from collection.models import Decision, Receipt
@@ -119,7 +120,7 @@ def subjects_of(request: HttpRequest, view: View, kwargs: dict[str, Any]) -> lis
     if find := getattr(view, "subjects", None):
         return list(find(request, **kwargs))
     if "id" in kwargs:  # Django's page for a user's password doesn't say whose page it is.
-        return list(User.objects.filter(pk=kwargs["id"])) if kwargs["id"].isdecimal() else []
+        return list(User.objects.filter(pk=as_key(kwargs["id"])))
     if (model_admin := getattr(view, "model_admin", None)) is None:
         return []
     ids = [kwargs["object_id"]] if "object_id" in kwargs else request.POST.getlist(ACTION_CHECKBOX_NAME)

@@ -7,7 +7,7 @@ from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from collection.admin.base import actor, admin_page
+from collection.admin.base import actor, admin_page, as_key
 from collection.admin.forms import form_for
 from collection.lib.errors import ReflectError
 from collection.models import Job, Receipt, Study
@@ -29,7 +29,6 @@ from reflect_site.actions.base import Action, StudyAction, require
 from reflect_site.actions.callers import Unconfirmed
 from reflect_site.admin.input_forms import InputForm
 from reflect_site.admin.page_caller import SENT_BEFORE, Page, to_confirm
-from reflect_site.admin.pages import as_key
 from reflect_site.admin.tabs import address_of
 from reflect_site.admin.terms import terms_in
 

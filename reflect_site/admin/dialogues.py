@@ -11,7 +11,7 @@ from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from collection.admin.base import actor, telling_refusals
+from collection.admin.base import actor, as_key, telling_refusals
 from collection.admin.forms import form_for
 from collection.batches.removal import delete_upload
 from collection.lib.errors import ReflectError
@@ -21,7 +21,7 @@ from reflect_site.actions.loading import Select
 from reflect_site.actions.uploads import open_uploads
 from reflect_site.admin.input_forms import InputForm
 from reflect_site.admin.page_caller import Page
-from reflect_site.admin.pages import as_key, posted_key, study_page, study_view
+from reflect_site.admin.pages import posted_key, study_page, study_view
 from reflect_site.admin.upload_forms import RuleForm
 
 DIALOGUES_A_PAGE = 20

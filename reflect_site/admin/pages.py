@@ -10,7 +10,7 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from collection.admin.base import admin_page
+from collection.admin.base import admin_page, as_key
 from collection.models import Study
 from reflect_site.services.stored_figures import Figures
 
@@ -53,11 +53,6 @@ def study_page(request: HttpRequest, study: Study, tab: str, **context: Any) -> 
 def figures_for(request: HttpRequest, study: Study) -> Figures:
     """A page that keeps itself up to date asks for no further count, or an open tab would never stop."""
     return Figures(study, may_ask="X-Following" not in request.headers)
-
-
-def as_key(text: str) -> int:
-    """Reads a row's id from a form or an address. Anything else gives 0, which no row has."""
-    return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else 0
 
 
 def posted_key(request: HttpRequest, button: str) -> int:

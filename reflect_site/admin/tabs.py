@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest
 from django.urls import reverse
 
+from collection.admin.base import as_key
 from collection.models import Study
-from reflect_site.admin.pages import as_key
 
 
 class Tab(NamedTuple):
