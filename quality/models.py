@@ -150,6 +150,7 @@ class Concern(models.Model):
         UPHELD = "upheld"
 
     STANDING = ~Q(state=State.DISMISSED)
+    WAITING = Q(state=State.OPEN, worker__excluded=False)
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="concerns")
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="concerns", db_index=False)

@@ -14,7 +14,13 @@ from quality.review.concern_decisions import decide_concern
 
 
 class ConcernFilter(ShowFilter):
-    views = {**{state.value: (state.label, Q(state=state)) for state in Concern.State}, "all": ("All", Q())}
+    views = {
+        "open": ("Waiting", Concern.WAITING),
+        "excluded": ("Open, but the worker is excluded", Q(state=Concern.State.OPEN) & ~Concern.WAITING),
+        "dismissed": ("Dismissed", Q(state=Concern.State.DISMISSED)),
+        "upheld": ("Upheld", Q(state=Concern.State.UPHELD)),
+        "all": ("All", Q()),
+    }
 
 
 class ConcernAdmin(QueueAdmin):
@@ -27,7 +33,7 @@ class ConcernAdmin(QueueAdmin):
     review_template = "admin/review/concern.html"
     step_kinds = [Step.Kind.CONCERN]
     study_path = "study"
-    waiting = Q(state=Concern.State.OPEN)
+    waiting = Concern.WAITING
 
     def work_of(self, item: Concern) -> list[Assignment]:
         work = Assignment.objects.filter(pk__in=item.work).select_related("score")

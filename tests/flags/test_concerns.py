@@ -343,3 +343,17 @@ def test_a_worker_with_several_concerns_comes_before_one_with_a_single_stronger_
     assert (
         admin_client.get(reverse("admin:quality_concern_next"), follow=True).context["item"].priority == 0.9
     )
+
+
+def test_an_excluded_workers_concerns_wait_again_only_if_the_exclusion_is_undone(admin_client):
+    def shown():
+        rows = admin_client.get(reverse("admin:quality_concern_changelist")).context["cl"].result_count
+        return rows, "Concerns about workers" in admin_client.get(reverse("admin:index")).text
+
+    judge_tasks(ready_for_stage_2(), "bob", 1, careful=True)
+    work = Assignment.objects.filter(worker__platform_id="bob").first()
+    work.worker.concerns.create(study=work.task.study, kind="too_fast", priority=1, work=[work.pk])
+    run("exclude", "s", "bob")
+    assert (shown(), workers()["bob"]["concerns"]) == ((0, False), ["too_fast"])
+    run("exclude", "s", "bob", "--undo")
+    assert shown() == (1, True)
