@@ -81,7 +81,7 @@ class Action(Input):
 
 
 class StudyAction(Action):
-    # The kinds of job that must end first, or the action would see only some of the study's dialogues.
+    # The kinds of job that a page waits for, since the action would see only some of the study's dialogues.
     follows_jobs: ClassVar[Collection[str]] = ()
 
     study: str = option(..., "its name", positional=True)

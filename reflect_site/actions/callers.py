@@ -6,7 +6,6 @@ from typing import Any
 from collection.db.staging import discard_abandoned_loads
 from collection.lib.errors import ReflectError, Remedy
 from collection.lib.watching import Outcome, Watcher
-from collection.studies.jobs import refuse_during_preparation
 from reflect_site.actions.base import Action, Actor, Plan, Question, StudyAction, require
 from reflect_site.actions.options import options_of
 from reflect_site.services.stored_figures import outdate_figures
@@ -33,9 +32,6 @@ class Caller(Watcher):
         if self.actor is not None:
             paths = [each.name for each in options_of(type(action)) if each.format == "server_path"]
             action.refuse(paths, "Only a shell on the server can name a path there.")
-        # A job's action was checked when it was left, and a later file is no reason to fail it.
-        if isinstance(action, StudyAction) and action.follows_jobs and self.job_id is None:
-            refuse_during_preparation(action.found(), action.follows_jobs)
         self.confirm(action.cautions())
         self.plan = plan = action.plan(self.actor)
         self.show(action, plan)

@@ -10,7 +10,8 @@ from collection.lib.errors import ReflectError
 from collection.lib.text import short_hash
 from collection.lib.watching import Outcome
 from collection.models import Receipt
-from reflect_site.actions.base import COST, Action, Plan, Question
+from collection.studies.jobs import refuse_during_preparation
+from reflect_site.actions.base import COST, Action, Plan, Question, StudyAction
 from reflect_site.actions.callers import Caller, Unconfirmed
 from reflect_site.actions.remedies import as_field, worded
 from reflect_site.admin.prose import as_prose
@@ -39,6 +40,12 @@ class Page(Caller):
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(actor(request))
         self.request, self.posted = request, request.POST
+
+    def perform(self, action: Action) -> Outcome:
+        # Only pages wait for jobs. A command may have no server behind it, and would wait for ever.
+        if isinstance(action, StudyAction) and action.follows_jobs:
+            refuse_during_preparation(action.found(), action.follows_jobs)
+        return super().perform(action)
 
     def show(self, action: Action, plan: Plan[Any]) -> None:
         # Another page's button, which shows no plan, confirms a plan without an estimate by a blank.
