@@ -15,16 +15,21 @@ OTHER_TOKEN = re.compile(
 )
 # HelpSteer has NeMo's tokens between a prompt's messages, and none before the first.
 NEMO_USER, NEMO_REPLY = "<extra_id_1>User\n", "\n<extra_id_1>Assistant\n"
-START = re.compile(rf"\s*+(?:(?:{OTHER_TOKEN.pattern})\s*+)*+(?:{OPENING.pattern})")
+
+
+def opens_with_a_role(text: str) -> bool:
+    """Whether only other tokens, such as padding, come before the first message."""
+    first = OPENING.search(text)
+    return first is not None and not OTHER_TOKEN.sub("", text[: first.start()]).strip()
 
 
 def is_templated(text: object) -> bool:
-    return isinstance(text, str) and bool(START.match(text) or NEMO_REPLY in text)
+    return isinstance(text, str) and (opens_with_a_role(text) or NEMO_REPLY in text)
 
 
 def templated_messages(text: str) -> list[Fields]:
     """Lists the messages. A role with no text is the cue for a reply, and so is none."""
-    text = text if START.match(text) else NEMO_USER + text
+    text = text if opens_with_a_role(text) else NEMO_USER + text
     openings = list(OPENING.finditer(text))
     ends = [*(each.start() for each in openings[1:]), len(text)]
     messages = []
