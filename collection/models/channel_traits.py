@@ -23,6 +23,8 @@ class ChannelTraits:
     pays_visits = False
     # Someone who was recruited is paid in full even if there turns out to be no task.
     pays_without_work = False
+    # Each visit's reward includes the pay for the questionnaire. Otherwise that is a bonus.
+    reward_covers_questionnaire = False
     # A worker accepts one task at a time on the channel's own site, and may return it there.
     offers_hits = False
     delivers_notices = False
