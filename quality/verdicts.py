@@ -31,7 +31,9 @@ CHECKS_COUNTED_WORK = Q(
 
 def half_the_votes(path: str, study: Study | None) -> Combinable:
     """Returns half of the votes that an inference needs. Naming the study saves the query a join."""
-    return (Value(study.votes_required) if study else F(f"{path}question__study__votes_required")) / 2
+    if study:
+        return Value(study.votes_per_inference) / 2
+    return F(f"{path}question__study__votes_required") * F(f"{path}question__study__judging_conditions") / 2
 
 
 def is_kept(path: str = "", study: Study | None = None) -> Coalesce:
@@ -72,19 +74,31 @@ def responses_to_kept(study: Study) -> QuerySet[Response]:
     return responses.filter(is_kept("inference__", study)).exclude(text="")
 
 
+def usable_responses(study: Study) -> QuerySet[Response]:
+    """The responses to kept inferences, and the replies of a control, which no vote filters."""
+    if all(each.inferences for each in study.arms):
+        return responses_to_kept(study)
+    to_kept = Q(
+        is_kept("inference__", study), plausible=True, inference__assignment__status=Assignment.Status.COUNTED
+    )
+    return Response.objects.filter(
+        COUNTED, to_kept | Q(inference=None), assignment__task__study=study
+    ).exclude(text="")
+
+
 def superseded_ids(study: Study) -> list[int]:
-    """Gap inferences whose question has an older kept inference after all, as after a reviewer's ruling."""
+    """Gap inferences whose set has an older kept answer after all, as after a reviewer's ruling."""
     refilled = study.tasks.filter(ASKS_FOR_INFERENCES, gap_number__gt=0).values("dialogue")
     kept = kept_inferences(study).filter(dialogue__in=refilled).order_by("pk")
-    first: dict[tuple[int, int], int] = {}
-    rows = kept.values_list("pk", "dialogue", "question")
-    return [pk for pk, dialogue, question in rows if first.setdefault((dialogue, question), pk) != pk]
+    first: dict[tuple[int, ...], int] = {}
+    rows = kept.values_list("pk", "dialogue", "assignment__set_number", "question")
+    return [pk for pk, *place in rows if first.setdefault(tuple(place), pk) != pk]
 
 
 def exported_responses(study: Study) -> QuerySet[Response]:
     # With a filter on `removal=None`, PostgreSQL would expect one response in 200 to pass.
     is_dropped = Exists(Removal.objects.filter(response=OuterRef("pk")))
-    return responses_to_kept(study).filter(~is_dropped)
+    return usable_responses(study).filter(~is_dropped)
 
 
 def answered_dialogues(study: Study) -> QuerySet[Dialogue]:

@@ -196,10 +196,12 @@ def unoffered_places(kind: TaskKind, places: int) -> list[int]:
     """Lists how many workers each task lacks, ready or to come, that no batch has been launched for."""
     alike = batches_with_room().filter(**kind._asdict())
     promised: int = alike.aggregate(room=Sum("room", default=0))["room"]
-    ready = waiting_tasks(kind).annotate(lacking=F("places") - F("counted"), later=Value(0), key=F("pk"))
+    ready = waiting_tasks(kind).annotate(
+        to_come=Value(1), lacking=F("places") - F("counted"), later=Value(0), key=F("pk")
+    )
     to_come = STAGES[kind.stage].sources_of_tasks_to_come(kind)
     later = to_come.annotate(lacking=Value(places), later=Value(1), key=F("pk"))
     # One statement reads both, or a task that a submission makes in between would be missed.
-    columns = ["later", "lacking", "key"]
+    columns = ["later", "lacking", "key", "to_come"]
     rows = ready.order_by().values_list(*columns).union(later.order_by().values_list(*columns), all=True)
-    return [lacking for _later, lacking, _key in sorted(rows)][promised:]
+    return [lacking for _later, lacking, _key, count in sorted(rows) for _ in range(count)][promised:]

@@ -4,7 +4,7 @@ from collections import Counter
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 
 from collection.db.locks import lock
 from collection.db.staging import refuse_during_load, unless_loading
@@ -103,7 +103,8 @@ def shrink_batches(study: Study) -> None:
     promised: Counter[tuple[object, ...]] = Counter()
     for batch in batches_with_room().filter(study=study):
         kind = batch.kind
-        to_come = waiting_tasks(kind).count() + STAGES[batch.stage].sources_of_tasks_to_come(kind).count()
+        later = STAGES[batch.stage].sources_of_tasks_to_come(kind).aggregate(tasks=Sum("to_come", default=0))
+        to_come = waiting_tasks(kind).count() + later["tasks"]
         awaited = batch.kept_rooms.count()
         room = min(batch.room, awaited + max(0, to_come - promised[kind]))
         promised[kind] += max(0, room - awaited)

@@ -1,13 +1,15 @@
 """The queries for the tasks that a worker may take."""
 
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple, TypedDict
 
-from django.db.models import BigIntegerField, Exists, OuterRef, QuerySet
+from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django_stubs_ext import WithAnnotations
 
 from collection.db.prepared import prepared
-from collection.models import Assignment, Task
+from collection.models import Assignment, Dialogue, Task
 from collection.models.stages import stages_with
 
 Status = Assignment.Status
@@ -17,6 +19,9 @@ class History(TypedDict):
     had_before: bool  # The worker once held the task.
 
 
+OpenTask = WithAnnotations[Task, History]
+
+
 class Rules(NamedTuple):
     """All that shapes the query for a worker's tasks."""
 
@@ -24,12 +29,33 @@ class Rules(NamedTuple):
     has_other_role: bool
     also_returned: bool
     judges: bool
+    has_cuts: bool
+    once_per_context: bool  # A worker who has written for a context gets no other task on it.
 
 
-def in_other_role(worker_id: int, dialogue: Any, *, rates: bool) -> QuerySet[Assignment]:
-    """Finds the work that bars a worker from a dialogue: nobody both writes for one and rates it."""
-    other = stages_with(has_cohort=True) if rates else stages_with(rates=True)
-    return Assignment.objects.filter(task__stage__in=other, worker=worker_id, task__dialogue=dialogue)
+def conversation_of(dialogue: str, reference: type[F] = F) -> Coalesce:
+    """The key that the dialogue at this path shares with the other cuts of its conversation."""
+    return Coalesce(reference(f"{dialogue}__cut_of"), reference(dialogue), output_field=BigIntegerField())
+
+
+def work_in_the_way(worker_id: int, rules: Rules) -> QuerySet[Assignment] | None:
+    """Finds the worker's work that bars them from the outer query's task, if any rule can."""
+    bars = []
+    if rules.has_other_role:  # Nobody both writes for a conversation and rates it.
+        bars.append(
+            Q(task__stage__in=stages_with(has_cohort=True) if rules.rates else stages_with(rates=True))
+        )
+    if rules.once_per_context:
+        bars.append(Q(task__dialogue=OuterRef("dialogue"), submitted_at__isnull=False))
+    work = Assignment.objects.filter(worker=worker_id)
+    if not rules.has_cuts:
+        return work.filter(reduce(or_, bars), task__dialogue=OuterRef("dialogue")) if bars else None
+    # A longer cut holds a shorter one's original reply. A task that is still open can be looked at again.
+    base_turn = OuterRef("dialogue__base_turn")
+    bars.append(Q(task__dialogue__base_turn__gt=base_turn))
+    bars.append(Q(task__dialogue__base_turn__lt=base_turn, status__in=[Status.HELD, Status.EXPIRED]))
+    work = work.alias(conversation=conversation_of("task__dialogue"))
+    return work.filter(reduce(or_, bars), conversation=conversation_of("dialogue", OuterRef))
 
 
 def tasks_met_as_checks(worker_id: int) -> QuerySet[Assignment, Any]:
@@ -47,28 +73,40 @@ def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
     tasks = tasks.filter(batch=batch_id).exclude(first__in=had)
     if rules.judges:  # A task whose place has reopened may hold an inference that they met as a check.
         tasks = tasks.exclude(first__in=tasks_met_as_checks(worker_id))
-    if rules.has_other_role:
-        return tasks.filter(~Exists(in_other_role(worker_id, OuterRef("dialogue"), rates=rules.rates)))
-    return tasks
+    in_the_way = work_in_the_way(worker_id, rules)
+    return tasks if in_the_way is None else tasks.filter(~Exists(in_the_way))
 
 
-def open_tasks(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[WithAnnotations[Task, History]]:
+def open_tasks(batch_id: int, worker_id: int, condition: str, rules: Rules) -> QuerySet[OpenTask]:
     held = Assignment.objects.filter(worker=worker_id, first_task=OuterRef("first"))
-    tasks = tasks_new_to(batch_id, worker_id, rules).filter(free_places__gt=0)
+    tasks = tasks_new_to(batch_id, worker_id, rules).filter(condition=condition, free_places__gt=0)
     return tasks.annotate(had_before=Exists(held))
 
 
 @prepared
 def fullest_task(
-    batch_id: int, worker_id: int, *, rules: Rules, lock: bool
-) -> QuerySet[WithAnnotations[Task, History]]:
+    batch_id: int, worker_id: int, condition: str, *, rules: Rules, lock: bool
+) -> QuerySet[OpenTask]:
     """Finds the open task with the fewest free places, so that a study stopped early has whole records."""
-    tasks = open_tasks(batch_id, worker_id, rules).order_by("free_places", "pk")
-    return (tasks.select_for_update(no_key=True, skip_locked=True) if lock else tasks)[:1]
+    tasks = open_tasks(batch_id, worker_id, condition, rules).order_by("free_places", "pk")
+    return (tasks.select_for_update(no_key=True, skip_locked=True, of=["self"]) if lock else tasks)[:1]
 
 
-def lock_first_open_task(
-    batch_id: int, worker_id: int, rules: Rules
-) -> WithAnnotations[Task, History] | None:
+@prepared
+def lock_shortest_cut(
+    batch_id: int, worker_id: int, condition: str, dialogue_id: int, *, rules: Rules
+) -> QuerySet[OpenTask]:
+    """Finds the open task on the shortest cut of this dialogue's conversation."""
+    first = Dialogue.objects.filter(pk=dialogue_id).values_list(
+        Coalesce("cut_of", "pk", output_field=BigIntegerField())
+    )[:1]
+    cuts = Dialogue.objects.filter(Q(pk=Subquery(first)) | Q(cut_of=Subquery(first)))
+    tasks = open_tasks(batch_id, worker_id, condition, rules).filter(dialogue__in=cuts)
+    in_order = tasks.order_by("dialogue__base_turn", "free_places", "pk")
+    return in_order.select_for_update(no_key=True, skip_locked=True, of=["self"])[:1]
+
+
+def lock_first_open_task(batch_id: int, worker_id: int, condition: str, rules: Rules) -> OpenTask | None:
     """Waits for tasks that others have locked. Going by id, as all who wait do, can't deadlock."""
-    return open_tasks(batch_id, worker_id, rules).order_by("pk").select_for_update(no_key=True).first()
+    tasks = open_tasks(batch_id, worker_id, condition, rules)
+    return tasks.order_by("pk").select_for_update(no_key=True, of=["self"]).first()

@@ -15,7 +15,9 @@ from django.db.models import (
     Subquery,
 )
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 
+from collection.db.open_tasks import conversation_of
 from collection.db.prepared import Update, prepared, prepared_update
 from collection.models import (
     Assignment,
@@ -45,6 +47,7 @@ ASSIGNMENT_STATE = [
     "draft_times",
     "keeps_pay",
     "released",
+    "set_number",
     "answers_hash",
     "awaits_flags",
     "has_open_flags",
@@ -56,7 +59,14 @@ MOST_FIRST_HOLDS = 1_000
 
 @prepared
 def latest_wording(study_id: int, kind: str) -> QuerySet[Wording]:
-    return Wording.objects.filter(study=study_id, kind=kind).order_by("-pk")[:1]
+    return Wording.objects.filter(study=study_id, kind=kind, condition="").order_by("-pk")[:1]
+
+
+@prepared
+def latest_wording_in(study_id: int, kind: str, condition: str) -> QuerySet[Wording]:
+    """Finds the condition's own wording, or else the study's."""
+    own_or_shared = Wording.objects.filter(study=study_id, kind=kind, condition__in=[condition, ""])
+    return own_or_shared.order_by("-condition", "-pk")[:1]
 
 
 @prepared
@@ -117,7 +127,7 @@ def count_first_holds(network: str) -> QuerySet[Assignment, tuple[str, int]]:
 @prepared
 def count_open_tasks(batch_id: int) -> QuerySet[Batch, tuple[int]]:
     """Counts the batch's open tasks, up to the most that the flood limit looks at."""
-    tasks = Task.objects.filter(batch=batch_id, free_places__gt=0).order_by("free_places", "pk")
+    tasks = Task.objects.filter(batch=batch_id, free_places__gt=0).order_by("condition", "free_places", "pk")
     count = Subquery(
         tasks.values("pk")[:MOST_FIRST_HOLDS],
         template="(SELECT COUNT(*) FROM (%(subquery)s) AS tasks)",
@@ -183,20 +193,23 @@ def checks_new_to(study_id: int, worker_id: int) -> QuerySet[PlantedCheck]:
 
 @prepared
 def unseen_checks(
-    study_id: int, worker_id: int, dialogue_id: int
+    study_id: int, worker_id: int, dialogue_id: int, condition: str, *, has_cuts: bool
 ) -> QuerySet[PlantedCheck, tuple[int, bool, str, list[str]]]:
     """Finds a few Stage 2 checks, each with whether it is a spare, its text, and this dialogue's turns.
 
-    A real inference comes first, if its own task is done and the worker never had it.
+    A real inference comes first, if its task in the worker's condition is done and the worker never had it.
     """
-    had = Assignment.objects.filter(worker=worker_id, first_task=OuterRef("inference__assignment__next_task"))
+    had = Assignment.objects.filter(worker=worker_id, first_task=OuterRef("pk"))
+    its_task = Task.objects.filter(source=OuterRef("inference__assignment"), condition=condition)
     is_judged = Q(
-        ~Exists(had),
+        Exists(its_task.filter(~Exists(had), counted=F("places"))),
         ~Q(inference__dialogue=dialogue_id),
         inference__assignment__status=Status.COUNTED,
-        inference__assignment__next_task__counted=F("inference__assignment__next_task__places"),
         inference__no_votes=0,
     )
+    if has_cuts:  # An inference about another cut may fit this one, or tell how it goes on.
+        own = Task.objects.filter(dialogue=dialogue_id).values_list(conversation_of("dialogue"))[:1]
+        is_judged &= ~Q(Exact(conversation_of("inference__dialogue"), Subquery(own)))
     checks = checks_new_to(study_id, worker_id).filter(is_judged | Q(question__isnull=False))
     is_spare = ExpressionWrapper(Q(inference=None), BooleanField())
     turns = Subquery(Dialogue.objects.filter(pk=dialogue_id).values("turns"))

@@ -1,7 +1,7 @@
-"""Refuses a placeholder that nothing fills in, since workers would read it as it stands."""
+"""Fills in placeholders, and refuses one that nothing fills in, since workers would read it as it stands."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from collection.lib.errors import ReflectError
 
@@ -23,3 +23,9 @@ def refuse_placeholders(text: str, known: Collection[str] = (), *, markdown: boo
                 code="unknown_placeholder",
             )
     return text
+
+
+def fill(text: str, fillings: Mapping[str, str], *, markdown: bool = False) -> str:
+    """Replaces each key by its text. It takes one pass, so nothing inside such a text is replaced."""
+    keys = [LITERAL.pattern] * markdown + [re.escape(key) for key in fillings]
+    return re.sub("|".join(keys), lambda found: fillings.get(found[0], found[0]), text)

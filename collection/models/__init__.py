@@ -13,6 +13,6 @@ from collection.models.rosters import Roster, RosterMember
 from collection.models.stages import StageNumber
 from collection.models.staging import PendingLoad
 from collection.models.stored_figures import StoredFigures
-from collection.models.studies import CheckQuestion, Question, Study, Wording
+from collection.models.studies import CheckQuestion, Condition, Question, Study, Wording
 from collection.models.tasks import Batch, Task
 from collection.models.work import Assignment, Invitation, Visit, Worker

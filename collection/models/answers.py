@@ -10,11 +10,19 @@ from collection.models.work import Assignment, Worker
 
 
 class Inference(models.Model):
+    class DraftUse(models.TextChoices):
+        ACCEPTED = "accepted"
+        EDITED = "edited"
+        WRITTEN_ANEW = "written_anew"
+
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="inferences", db_index=False)
     dialogue = models.ForeignKey(Dialogue, models.RESTRICT, related_name="inferences")
     # An index would tempt SQLite to read the whole study for each page of an export.
     question = models.ForeignKey(Question, models.RESTRICT, related_name="inferences", db_index=False)
     text = models.TextField()
+    draft = models.TextField(blank=True, help_text="The model's answer that its writer started from.")
+    drafted_by = models.CharField(max_length=200, blank=True, help_text="That model's name.")
+    draft_use = models.CharField(max_length=12, choices=DraftUse, blank=True)
     # Tallies of counted responses, kept by the stage so that no list has to count them.
     yes_votes = models.PositiveSmallIntegerField(default=0)
     no_votes = models.PositiveSmallIntegerField(default=0)
@@ -33,18 +41,35 @@ class Inference(models.Model):
 
 
 class Response(models.Model):
-    """A vote on an inference, and a reply: to that inference, or after a no, to the worker's replacement."""
+    """A vote on an inference, and a reply: to that inference, or after a no, to the worker's replacement.
+
+    A control's reply has no inference and no vote.
+    """
 
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="responses", db_index=False)
-    inference = models.ForeignKey(Inference, models.RESTRICT, related_name="responses")
-    plausible = models.BooleanField()
+    inference = models.ForeignKey(Inference, models.RESTRICT, null=True, blank=True, related_name="responses")
+    box = models.PositiveSmallIntegerField(
+        default=0, help_text="Numbers a control's replies in a task, from 1."
+    )
+    plausible = models.BooleanField(null=True, blank=True)
     replacement = models.TextField(blank=True)
     text = models.TextField()
+    labels = models.JSONField(
+        default=dict, blank=True, help_text="Its writer's answers to the study's rubric."
+    )
     lot = models.BigIntegerField(db_index=True, help_text="Its seeded place in random samples.")
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["assignment", "inference"], name="one_vote_per_inference"),
+            models.UniqueConstraint(
+                fields=["assignment", "box"], condition=Q(inference=None), name="one_reply_per_box"
+            ),
+            models.CheckConstraint(
+                condition=Q(inference=None, plausible=None, replacement="", box__gt=0)
+                | Q(inference__isnull=False, plausible__isnull=False, box=0),
+                name="only_a_control_has_no_vote",
+            ),
             models.CheckConstraint(
                 condition=Q(plausible=True, replacement="") | Q(~Q(replacement=""), plausible=False),
                 name="only_an_objection_has_a_replacement",
@@ -56,8 +81,8 @@ class Response(models.Model):
 
     @property
     def basis(self) -> str:
-        """The inference that the reply builds on."""
-        return self.replacement or self.inference.text
+        """The inference that the reply builds on, or "" for a control's."""
+        return self.replacement or (self.inference.text if self.inference else "")
 
 
 class Feedback(models.Model):

@@ -67,6 +67,14 @@ class Dialogue(Staged):
         related_name="+",
         help_text="The withdrawn dialogue that it is a later version of.",
     )
+    cut_of = models.ForeignKey(
+        "self",
+        models.RESTRICT,
+        null=True,
+        blank=True,
+        related_name="cuts",
+        help_text="The first row of its conversation, where that has several base turns.",
+    )
     split = models.CharField(
         max_length=10,
         choices=Split,
@@ -107,6 +115,11 @@ class Dialogue(Staged):
 
     def __str__(self) -> str:
         return f"Dialogue {self.public_id}"
+
+    @property
+    def conversation_id(self) -> int:
+        """The key that all cuts of one conversation share."""
+        return self.cut_of_id or self.pk
 
     @property
     def names(self) -> list[str]:

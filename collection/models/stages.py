@@ -19,9 +19,15 @@ class StageTraits:
     rates = False
     # The stage's tasks show the inferences of Stage 1 work, and so come only as that work does.
     judges = False
+    # In a study with conditions, each of the stage's workers is drawn into one, and gets only its tasks.
+    has_conditions = False
     # The stage has a command of its own, and `launch` doesn't open it.
     has_own_command = False
     has_text_boxes = True
+
+    def conditions_in(self, study: Any) -> list[str]:
+        """Names the conditions that the stage's workers are drawn into in this study."""
+        return [each.name for each in study.arms] if self.has_conditions else []
 
     def answers_in(self, assignment: Any) -> Iterable[tuple[str, str]]:
         """Lists the questions and answers that the stage keeps in a table of its own, for a researcher."""

@@ -1,7 +1,7 @@
 import re
 import secrets
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from django.db import models
 from django.db.models import Q
@@ -9,6 +9,8 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from collection.lib.languages import language_choices
+from collection.lib.placeholders import fill
+from collection.lib.shown_fields import fillings
 from collection.models.stages import REGISTERED, cohort_choices
 
 if TYPE_CHECKING:
@@ -17,9 +19,11 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MOST_QUESTIONS = 10
+LONGEST_CONDITION_NAME = 40
+OVERVIEW = "overview"  # A kind of Wording: what Stage 2 workers read before they are drawn into a condition.
 CURRENCIES = {"USD": "US dollars", "GBP": "Pounds", "EUR": "Euros"}
 # Questions that were written before speakers had names of their own call the responder Friend.
-NAME_IN_QUESTION = re.compile(r"\{speaker\}|\{responder\}|\bFriend\b")
+OLD_RESPONDER = re.compile(r"(?<!\{)\bFriend\b(?!\})")
 MARKDOWN = MarkdownIt("js-default")  # This preset escapes HTML and refuses script links.
 
 
@@ -30,6 +34,18 @@ def rendered(markdown: str) -> SafeString:
 
 def new_key() -> str:
     return secrets.token_hex(12)
+
+
+class Condition(NamedTuple):
+    """One way of doing Stage 2. A study without conditions has just the unnamed one."""
+
+    name: str = ""
+    inferences: bool = True
+
+
+def condition_field(help_text: str) -> "models.CharField[str, str]":
+    """A condition's name. Conditions freeze before any work rests on them, so the name is their key."""
+    return models.CharField(max_length=LONGEST_CONDITION_NAME, blank=True, help_text=help_text)
 
 
 class Study(models.Model):
@@ -54,7 +70,19 @@ class Study(models.Model):
     block_paste = models.BooleanField(default=False)
     planted_percent = models.PositiveSmallIntegerField(default=30)
     hold_back_on_concern = models.BooleanField(default=False)
+    inferences_per_question = models.PositiveSmallIntegerField(default=1)
+    conditions = models.JSONField(default=list, blank=True)
+    show = models.JSONField(default=list, blank=True)
+    # Each is the study's own copy of a rubric, which can then be edited freely.
+    questionnaire = models.JSONField(default=dict, blank=True)
+    response_rubric = models.JSONField(default=dict, blank=True)
 
+    judging_conditions = models.PositiveSmallIntegerField(
+        default=1, editable=False, help_text="How many conditions show inferences, for queries. At least 1."
+    )
+    has_cuts = models.BooleanField(
+        default=False, editable=False, help_text="One of its dialogues has several base turns."
+    )
     simulated = models.BooleanField(default=False, help_text="Holds answers that people did not write.")
     archived = models.BooleanField(default=False, help_text="It is left out of lists, and can't be launched.")
     being_deleted = models.BooleanField(default=False, editable=False)
@@ -73,8 +101,25 @@ class Study(models.Model):
         failed = self.jobs.filter(kind__in=self.jobs.model.USE_THE_SENTENCE_MODEL, state="failed").first()
         return failed.error if failed else ""
 
+    @property
+    def arms(self) -> list[Condition]:
+        """The study's conditions, which an ordinary study has none of."""
+        return [Condition(**each) for each in self.conditions]
+
+    def shows_inferences_in(self, condition: str) -> bool:
+        return Condition(condition, inferences=False) not in self.arms
+
+    @property
+    def votes_per_inference(self) -> int:
+        """The votes that an inference gets in all, since each condition that shows it judges it."""
+        return self.votes_required * self.judging_conditions
+
+    @property
+    def stage_2_tasks_per_context(self) -> int:
+        return self.inferences_per_question * (len(self.conditions) or 1)
+
     def wording(self, kind: str) -> "Wording":
-        return self.wordings.filter(kind=kind).latest("pk")
+        return self.wordings.filter(kind=kind, condition="").latest("pk")
 
 
 class Question(models.Model):
@@ -82,6 +127,9 @@ class Question(models.Model):
     position = models.PositiveSmallIntegerField()
     dimension = models.CharField(max_length=100)
     text = models.CharField(max_length=300, help_text="{speaker} and {responder} stand for their names.")
+    fields = models.JSONField(
+        default=list, blank=True, help_text="The dialogue's fields that its text names."
+    )
 
     class Meta:
         ordering = ["position"]
@@ -93,14 +141,14 @@ class Question(models.Model):
         return self.dimension
 
     def asked_in(self, dialogue: "Dialogue") -> str:
-        """Returns the question with the names of this dialogue's people in it."""
-        speaker, responder = dialogue.speaker_name, dialogue.responder_name
-        return NAME_IN_QUESTION.sub(lambda name: speaker if name[0] == "{speaker}" else responder, self.text)
+        """Returns the question with the names of this dialogue's people, and its fields, in it."""
+        names = {"{speaker}": dialogue.speaker_name, "{responder}": dialogue.responder_name}
+        return fill(OLD_RESPONDER.sub("{responder}", self.text), names | fillings(self.fields, dialogue))
 
 
 def wording_kinds() -> list[tuple[str, str]]:
     instructions = ((stage.instructions, f"{stage.label} instructions") for stage in REGISTERED.values())
-    return [(Wording.Kind.CONSENT, Wording.Kind.CONSENT.label), *instructions]
+    return [(Wording.Kind.CONSENT, Wording.Kind.CONSENT.label), (OVERVIEW, "Stage 2 overview"), *instructions]
 
 
 class Wording(models.Model):
@@ -115,11 +163,16 @@ class Wording(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="wordings")
     kind = models.CharField(max_length=20, choices=wording_kinds)
+    condition = condition_field("Set where the text is one condition's own.")
     text = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} of {self.created_at:%Y-%m-%d %H:%M}"
+        return f"{self.title} of {self.created_at:%Y-%m-%d %H:%M}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.get_kind_display()} ({self.condition})" if self.condition else self.get_kind_display()
 
     @property
     def html(self) -> SafeString:
@@ -131,6 +184,7 @@ class CheckQuestion(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="check_questions")
     stage = models.PositiveSmallIntegerField(choices=cohort_choices)
+    condition = condition_field("Set where it asks about one condition's own instructions.")
     text = models.CharField("question", max_length=300)
     right_answer = models.CharField(max_length=300)
     wrong_answers = models.TextField(help_text="One on each line.")

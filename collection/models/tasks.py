@@ -10,11 +10,12 @@ from collection.models.channel_traits import LINK, TRAITS, ChannelTraits
 from collection.models.dialogues import Dialogue
 from collection.models.rosters import Roster
 from collection.models.stages import REGISTERED, StageTraits, stage_choices
-from collection.models.studies import Question, Study, Wording, new_key
+from collection.models.studies import Question, Study, Wording, condition_field, new_key
 from collection.models.terms import Terms, TermsField
 
 UNFINISHED = Q(counted__lt=F("places"), withdrawn=False)
 SEEN = Q(assignments__isnull=False) | Q(hits__isnull=False)  # Anyone can preview a published HIT.
+IS_A_CONTROLS = Q(condition__gt="", source=None, adds_to=None)  # Leaves out the tasks that fill its gaps.
 # Pages name a batch by its number in its study. Elsewhere it goes by its id, which `--batch` takes.
 ON_A_PAGE = ContextVar("on_a_page", default=False)
 
@@ -207,13 +208,16 @@ class Task(models.Model):
     dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="tasks")
     stage = models.PositiveSmallIntegerField(choices=stage_choices)
     batch = models.ForeignKey(Batch, models.SET_NULL, null=True, blank=True, related_name="tasks")
-    source = models.OneToOneField(
+    condition = condition_field("Only that condition's workers get it.")
+    source = models.ForeignKey(
         "Assignment",
         models.RESTRICT,
         null=True,
         blank=True,
-        related_name="next_task",
-        help_text="The Stage 1 work that a Stage 2 task shows.",
+        related_name="next_tasks",
+        related_query_name="next_task",
+        db_index=False,
+        help_text="The Stage 1 work that a Stage 2 task shows. A control's task shows none.",
     )
     # A task that fills a gap asks only some of the questions.
     positions = models.JSONField(default=list, blank=True, help_text="Its questions; empty for all.")
@@ -223,7 +227,9 @@ class Task(models.Model):
     round = models.PositiveSmallIntegerField(
         null=True, blank=True, help_text="The rating round that it is in."
     )
-    part = models.PositiveIntegerField(default=0, help_text="Tells apart a round's tasks on one dialogue.")
+    part = models.PositiveIntegerField(
+        default=0, help_text="Tells apart a round's tasks on one dialogue, or its sets of inferences."
+    )
     adds_to = models.ForeignKey(
         "self",
         models.RESTRICT,
@@ -249,9 +255,11 @@ class Task(models.Model):
                 "gap_number",
                 Coalesce("round", 0),
                 "part",
+                "condition",
                 condition=Q(withdrawn=False, adds_to=None),
                 name="one_task_of_a_kind_per_dialogue",
             ),
+            models.UniqueConstraint(fields=["source", "condition"], name="work_is_judged_once_per_condition"),
             models.CheckConstraint(
                 condition=Q(places__gte=F("counted") + F("free_places") + F("withheld")),
                 name="task_is_never_overfilled",
@@ -259,7 +267,9 @@ class Task(models.Model):
         ]
         indexes = [
             models.Index(
-                fields=["batch", "free_places", "id"], condition=Q(free_places__gt=0), name="tasks_to_claim"
+                fields=["batch", "condition", "free_places", "id"],
+                condition=Q(free_places__gt=0),
+                name="tasks_to_claim",
             ),
             models.Index(fields=["study", "stage", "batch"], condition=UNFINISHED, name="unfinished_tasks"),
             models.Index(fields=["batch"], condition=Q(withheld__gt=0), name="tasks_with_withheld_places"),
@@ -277,6 +287,10 @@ class Task(models.Model):
     def shown_work_id(self) -> int:
         """The Stage 1 assignment whose inferences the task shows, or 0."""
         return (self.adds_to or self).source_id or 0
+
+    @property
+    def is_control(self) -> bool:
+        return not self.study.shows_inferences_in(self.condition)
 
     def asks(self, question: Question) -> bool:
         return not self.positions or question.position in self.positions

@@ -11,7 +11,7 @@ from django.utils import timezone
 from collection.lib.text import count_of
 from collection.models.checks import PlantedCheck
 from collection.models.stages import REGISTERED, cohort_choices
-from collection.models.studies import Study, Wording
+from collection.models.studies import Study, Wording, condition_field
 from collection.models.tasks import Batch, Task
 
 GUEST_ID = re.compile(r"guest-[0-9a-f]{20}")
@@ -19,6 +19,7 @@ FIRST_HOLD = Q(status="held", network__gt="")
 PAY_WITHOUT_A_PLACE = Q(status="expired", keeps_pay=True)
 # How long after its time is up a paid link task is still sure to be paid.
 GRACE = timedelta(minutes=10)
+CHECK_TRIES = 2  # At the comprehension check.
 
 
 def new_pseudonym() -> str:
@@ -33,6 +34,12 @@ class Worker(models.Model):
     pseudonym = models.CharField(max_length=20, default=new_pseudonym, editable=False)
     cohort = models.PositiveSmallIntegerField(
         choices=cohort_choices, null=True, blank=True, help_text="The stage of the first task that they saw."
+    )
+    condition = condition_field("The one that they were drawn into, for good.")
+    draw_number = models.PositiveIntegerField(null=True, blank=True, help_text="Among the study's, from 1.")
+    drawn_at = models.DateTimeField(null=True, blank=True)
+    questionnaire = models.JSONField(
+        null=True, blank=True, help_text="Their answers, once they have sent it."
     )
     consent = models.ForeignKey(Wording, models.RESTRICT, null=True, blank=True, related_name="+")
     consented_at = models.DateTimeField(null=True, blank=True)
@@ -66,6 +73,11 @@ class Worker(models.Model):
             # Not per channel: one id that comes by two routes must stay in one cohort.
             models.UniqueConstraint(fields=["study", "platform_id"], name="one_worker_per_id"),
             models.UniqueConstraint(fields=["study", "pseudonym"], name="pseudonym_is_unique"),
+            models.UniqueConstraint(
+                fields=["study", "draw_number"],
+                condition=Q(draw_number__isnull=False),
+                name="draws_take_turns",
+            ),
         ]
         indexes = [
             models.Index(fields=["id"], condition=Q(decision_under_way=True), name="decisions_under_way"),
@@ -223,6 +235,9 @@ class Assignment(models.Model):
         default=False, help_text="It is excluded only because its worker is, and comes back if they do."
     )
     released = models.BooleanField(default=False, help_text="A reviewer let this work go on to Stage 2.")
+    set_number = models.PositiveSmallIntegerField(
+        default=0, help_text="Which of its dialogue's sets of inferences it is or fills, from 0."
+    )
     draft = models.JSONField(default=dict, blank=True)
     draft_times = models.JSONField(
         default=dict, blank=True, help_text="When each box of the draft was last changed, in milliseconds."

@@ -7,9 +7,10 @@ from django.utils.translation import gettext_lazy
 
 from collection.db.prepared import insert
 from collection.db.queries import questions_of
-from collection.models import Assignment, Inference, StageNumber, Task, Wording
-from collection.stages.base import AnswerField, Stage, TaskForm
-from collection.tasks.chaining import pass_to_stage_2, withdraw_from_stage_2
+from collection.models import Assignment, Inference, StageNumber, Study, Task, Wording
+from collection.stages.base import Stage
+from collection.stages.forms import AnswerField, TaskForm
+from collection.tasks.chaining import join_a_set, pass_to_stage_2, withdraw_from_stage_2
 
 
 class InferenceForm(TaskForm):
@@ -48,15 +49,20 @@ class InferenceStage(Stage):
     own_terms = ("fill_gaps",)
     box_labels = {"answer": gettext_lazy("Answer")}
 
+    def places(self, study: Study) -> int:
+        return study.inferences_per_question
+
     def stopped_counting(self, work_ids: Collection[int]) -> None:
         withdraw_from_stage_2(work_ids)
 
     def count_changed(self, assignment: Assignment) -> None:
         if assignment.status != Assignment.Status.COUNTED:
             self.stopped_counting([assignment.pk])
-        elif assignment.visit.awaits_end:
+            return
+        join_a_set(assignment)
+        if assignment.visit.awaits_end:
             return  # This runs again when the visit ends.
-        elif (
+        if (
             assignment.released
             or not assignment.task.study.hold_for_review
             or Task.objects.filter(source=assignment).exists()

@@ -6,11 +6,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from collection.db.prepared import insert
-from collection.db.queries import inferences_in, recount_votes, tallies
+from collection.db.queries import inferences_in, questions_of, recount_votes, tallies
 from collection.lib.text import comparable
 from collection.models import (
     Assignment,
@@ -25,7 +26,10 @@ from collection.models import (
     Visit,
     Wording,
 )
-from collection.stages.base import AnswerField, Choice, Stage, TaskForm, YesNoField
+from collection.models.tasks import TaskKind
+from collection.stages.base import Choice, Stage
+from collection.stages.forms import AnswerField, TaskForm, YesNoField
+from collection.tasks.chaining import sources_of_stage_2_tasks
 from collection.tasks.planted import inference_to_plant, is_due, unfitting_inference
 
 NO_REPLACEMENT = "(none given)"
@@ -139,6 +143,30 @@ class JudgmentForm(ResponseForm):
             self.cleaned_data |= {item.reaction: NO_REPLACEMENT if objects else "", item.response: ""}
 
 
+class ControlForm(TaskForm):
+    """Asks for as many replies as the study has questions, and shows no inference."""
+
+    def __init__(
+        self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
+    ) -> None:
+        super().__init__(task, data, draft)
+        label = _("%(name)s's next line") % {"name": task.dialogue.responder_name}
+        numbers = [each.position for each in questions_of(task.study_id) if task.asks(each)]
+        self.boxes = {f"response_{number}": number for number in numbers}
+        self.fields |= {name: AnswerField(label=label, copies=self.copies) for name in self.boxes}
+
+    def clean(self) -> None:
+        self.refuse_one_text_in_all(list(self.boxes))
+
+    def store(self, assignment: Assignment) -> None:
+        insert([self.reply_in(name, box, assignment) for name, box in self.boxes.items()])
+
+    def reply_in(self, name: str, box: int, assignment: Assignment) -> Response:
+        text = self.cleaned_data[name]
+        lot = draw_lot(self.task.study, self.task.dialogue, box, text)
+        return Response(assignment_id=assignment.pk, box=box, text=text, lot=lot)
+
+
 def draw_lot(study: Study, dialogue: Dialogue, position: int, text: str) -> int:
     """Returns a random number that depends only on the seed and the data, not on ids or arrival order."""
     key = json.dumps([study.seed, dialogue.fingerprint, position, text])
@@ -147,7 +175,7 @@ def draw_lot(study: Study, dialogue: Dialogue, position: int, text: str) -> int:
 
 class ResponseStage(Stage):
     number, label = StageNumber.RESPONSES, "Stage 2"
-    has_cohort = judges = True
+    has_cohort = judges = has_conditions = True
     title = gettext_lazy("Write the next line")
     summary = gettext_lazy("Judge what someone read into a conversation, and write replies that build on it.")
     instructions = Wording.Kind.STAGE_2
@@ -161,14 +189,22 @@ class ResponseStage(Stage):
         "response": gettext_lazy("Your reply for question"),
     }
 
-    def form_in(self, batch: Batch) -> type[ResponseForm]:
+    def summary_in(self, study: Study) -> str:
+        return (
+            _("Read a conversation, and write what could be said next.") if study.arms else str(self.summary)
+        )
+
+    def form_in(self, batch: Batch, task: Task) -> type[ResponseForm | ControlForm]:
+        if not batch.study.shows_inferences_in(task.condition):
+            return ControlForm
         return JudgmentForm if batch.terms.judgments_only else ResponseForm
 
     def planted_percent(self, study: Study, round_number: int | None) -> int:
         return study.planted_percent
 
     def check_for(self, task: Task, visit: Visit) -> int | None:
-        return unfitting_inference(task, visit) if is_due(visit) else None
+        may_show = visit.batch.study.shows_inferences_in(task.condition)
+        return unfitting_inference(task, visit) if may_show and is_due(visit) else None
 
     def choices_beside(self, work: Collection[int]) -> Iterable[Choice]:
         judged = Response.objects.filter(assignment__in=work).values("inference")
@@ -177,12 +213,19 @@ class ResponseStage(Stage):
         return (Choice(pk, inference, str(plausible)) for pk, inference, plausible in rows)
 
     def example_form(self, batch: Batch, task: Task, data: Mapping[str, Any] | None = None) -> TaskForm:
-        form = self.form_in(batch)(task, data)
-        form.items = [
-            form.add_item(Inference(question=question, text=_("(Another worker's answer stands here.)")))
-            for question in task.study.questions.all()
-        ]
+        form = self.form_in(batch, task)(task, data)
+        if isinstance(form, ResponseForm):
+            form.items = [
+                form.add_item(Inference(question=question, text=_("(Another worker's answer stands here.)")))
+                for question in task.study.questions.all()
+            ]
         return form
+
+    def sources_of_tasks_to_come(self, kind: TaskKind) -> QuerySet[Any]:
+        return sources_of_stage_2_tasks(Study.objects.get(pk=kind.study_id), fills_gaps=kind.fills_gaps)
+
+    def tasks_per_context(self, study: Study) -> int:
+        return study.stage_2_tasks_per_context
 
     def places(self, study: Study) -> int:
         return study.votes_required
@@ -191,7 +234,7 @@ class ResponseStage(Stage):
         """Makes none, since Stage 1 makes these tasks as its work comes in."""
 
     def is_blank(self, task: Task) -> bool:
-        return not any(inference.text for inference in inferences_in(task.shown_work_id))
+        return not (task.is_control or any(each.text for each in inferences_in(task.shown_work_id)))
 
     def stopped_counting(self, work_ids: Collection[int]) -> None:
         judged = Response.objects.filter(assignment__in=work_ids).values("inference")

@@ -37,7 +37,9 @@ def is_due(visit: Visit) -> bool:
 
 def unfitting_inference(task: Task, visit: Visit) -> int | None:
     """Picks, of the worker's next few unseen checks, the one with the least of this dialogue's words."""
-    checks = unseen_checks(task.study_id, visit.worker_id, task.dialogue_id)
+    checks = unseen_checks(
+        task.study_id, visit.worker_id, task.dialogue_id, task.condition, has_cuts=visit.batch.study.has_cuts
+    )
     if not checks:
         return None
     own = set(words(" ".join(checks[0][3])))

@@ -26,7 +26,7 @@ def example_task(batch: Batch, dialogue: Dialogue | None = None) -> Task:
 def task_preview(batch: Batch, task: Task | None = None) -> HttpResponse:
     """Shows the task, or else an example."""
     stage = STAGES[batch.stage]
-    form = stage.form_in(batch)(task) if task else stage.example_form(batch, example_task(batch))
+    form = stage.form_in(batch, task)(task) if task else stage.example_form(batch, example_task(batch))
     for field in form.fields.values():
         field.disabled = True
     shown = {"form": form, "dialogue": form.task.dialogue, "instructions": stage.instructions_for(batch)}

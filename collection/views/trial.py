@@ -32,7 +32,7 @@ def try_task(request: HttpRequest, batch: Batch) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
     tasks = study.tasks.filter(stage=batch.stage, round=batch.round, withdrawn=False).order_by("pk")
     if task := (batch.pk and tasks.filter(batch=batch).first()) or tasks.first():
-        form = stage.form_in(batch)(task, data)
+        form = stage.form_in(batch, task)(task, data)
     else:
         task = example_task(batch, study.dialogues.filter(withdrawn=False).exclude(base_turn=None).first())
         form = stage.example_form(batch, task, data)

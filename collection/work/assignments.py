@@ -24,7 +24,7 @@ from collection.models.work import GRACE, PAY_WITHOUT_A_PLACE
 from collection.pay.budget import PAID_BY_THE_TASK, fund_withheld_places, pays_by_the_task
 from collection.places import offer_withheld, shift_places, withhold_place
 from collection.stages import STAGES
-from collection.stages.base import TaskForm
+from collection.stages.forms import TaskForm
 
 Status = Assignment.Status
 

@@ -13,6 +13,7 @@ from collection.pay.budget import pays_by_the_task
 from collection.stages import STAGES
 from collection.stages.base import Stage
 from collection.work.assignments import add_time_spent, expire_holds, give_up, lock_progress, move
+from collection.work.conditions import draw_for_a_task
 from collection.work.eligibility import TaskSearch
 from collection.work.flood_limits import is_at_flood_limit
 from collection.work.lapsing import free_place, hold_to_free
@@ -75,6 +76,8 @@ def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False)
         not visit.tasks_done and is_at_flood_limit(visit.batch, visit.network)
     ):
         return None
+    if not draw_for_a_task(visit.batch, visit.worker):
+        return None
     if hold:  # This hold belongs to another visit, where it can be taken up again.
         give_up(hold)
     task = TaskSearch.of(visit.batch, visit.worker, also_returned=also_returned).lock_next_task(wait=wait)
@@ -95,7 +98,7 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
     if not assignment.pk:
         assignment.planted_id = stage.check_for(task, visit)
     assignment.network = "" if visit.tasks_done else visit.network
-    instructions = stage.instructions_for(visit.batch)
+    instructions = stage.instructions_for(visit.batch, task.condition)
     if not instructions.pk:
         instructions.save()
     assignment.instructions = instructions

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from collection.db.prepared import save
 from collection.models import Assignment
-from collection.stages.base import TaskForm
+from collection.stages.forms import TaskForm
 from collection.work.assignments import lock_assignment
 
 LONGEST_REPORT = 20_000

@@ -7,13 +7,13 @@ from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from collection.models import Assignment, Batch, Hit, RosterMember, Visit, Worker
+from collection.models.work import CHECK_TRIES
 from collection.tasks.offering import more_to_come
 from collection.work.eligibility import TaskSearch, has_worked_on
 from collection.work.flood_limits import is_at_flood_limit
 from collection.work.identity import with_id_in_any_case
 from collection.work.lapsing import hold_to_free
 
-CHECK_TRIES = 2
 Status = Assignment.Status
 
 

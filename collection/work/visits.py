@@ -7,7 +7,7 @@ from collection.db.locks import lock_worker
 from collection.db.prepared import first, save
 from collection.db.queries import latest_wording, visits_under
 from collection.models import Assignment, Batch, Visit, Wording, Worker
-from collection.stages.base import TaskForm
+from collection.stages.forms import TaskForm
 from collection.work.assignments import give_up, has_lost_its_pay, lock_assignment, lock_progress, submit
 from collection.work.claims import claim, current_hold, take_place
 from collection.work.drafts import save_draft

@@ -12,7 +12,8 @@ from collection.db.queries import checks_new_to
 from collection.models import Assignment, Batch, Dialogue, PlantedCheck, Study, Task, Visit, Worker
 from collection.models.dialogues import Turn, folded, shown_name
 from collection.models.tasks import TaskKind
-from collection.stages.base import Choice, OptionField, Stage, TaskForm, YesNoField
+from collection.stages.base import Choice, Stage
+from collection.stages.forms import OptionField, TaskForm, YesNoField
 from collection.tasks.planted import is_due
 from evaluation.draws import lot
 from evaluation.models import (
@@ -180,7 +181,7 @@ class RatingStage(Stage):
     usual_minutes = 1
 
     def sources_of_tasks_to_come(self, kind: TaskKind) -> QuerySet[Any]:
-        return Task.objects.none()
+        return super().sources_of_tasks_to_come(kind).none()
 
     def places(self, study: Study) -> int:
         return RATERS

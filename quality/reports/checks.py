@@ -6,7 +6,7 @@ from django.db.models import Count, Q, QuerySet
 
 from collection.lib.text import count_of
 from collection.models import Assignment, Study
-from collection.work.refusals import CHECK_TRIES
+from collection.models.work import CHECK_TRIES
 from quality.models import Concern, Flag
 
 

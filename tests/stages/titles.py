@@ -1,6 +1,7 @@
 """A whole stage, in which a worker gives a dialogue a title."""
 
-from collection.stages.base import AnswerField, Stage, TaskForm
+from collection.stages.base import Stage
+from collection.stages.forms import AnswerField, TaskForm
 
 TITLES = {}  # By assignment. A real stage would have a table.
 

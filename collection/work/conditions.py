@@ -1,0 +1,69 @@
+"""Drawing a worker into a condition. docs/reference/design.md has the method."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from collection.db.locks import require_lock
+from collection.models import Assignment, Batch, Study, Worker
+from collection.models.work import CHECK_TRIES
+from collection.work.eligibility import TaskSearch
+
+Status = Assignment.Status
+TIME_TO_READ = timedelta(minutes=15)  # How long someone who is drawn may take to start, and still count.
+
+
+def taking_part(study: Study) -> QuerySet[Worker]:
+    """Finds the drawn workers who have not left: their work stands, or they are at it now."""
+    now, work = timezone.now(), Assignment.objects.filter(worker=OuterRef("pk"), task__condition__gt="")
+    stands = Q(status__in=[Status.COUNTED, Status.PENDING, Status.SURPLUS])
+    is_at_work = Exists(work.filter(stands | Q(status=Status.HELD, expires_at__gt=now)))
+    is_reading = Q(cohort=None, failed_checks__lt=CHECK_TRIES, drawn_at__gt=now - TIME_TO_READ)
+    return study.workers.filter(
+        is_at_work | is_reading, draw_number__isnull=False, excluded=False, erased_at=None
+    )
+
+
+def next_condition(seed: int, number: int, among: Sequence[str], sizes: Counter[str]) -> str:
+    """Picks at random among the conditions with the fewest workers.
+
+    While nobody leaves, each block of draws has every condition once. A leaver's condition comes next.
+    """
+    return min(
+        among, key=lambda name: (sizes[name], hashlib.sha256(f"{seed}/{number}/{name}".encode()).digest())
+    )
+
+
+def needs_a_draw(batch: Batch, worker: Worker | None) -> bool:
+    return bool(batch.traits.conditions_in(batch.study)) and not (worker and worker.condition)
+
+
+def draw(worker: Worker, study: Study, among: Sequence[str]) -> None:
+    require_lock(worker=worker.pk)
+    while not worker.condition:
+        number = study.workers.aggregate(last=Max("draw_number", default=0))["last"] + 1
+        sizes = Counter(dict(taking_part(study).values_list("condition").annotate(Count("pk"))))
+        drawn = {
+            "condition": next_condition(study.seed, number, among, sizes),
+            "draw_number": number,
+            "drawn_at": timezone.now(),
+        }
+        # Of two draws at once, one finds its number taken, and counts again. The study needs no lock.
+        with suppress(IntegrityError), transaction.atomic():
+            Worker.objects.filter(pk=worker.pk).update(**drawn)
+            vars(worker).update(drawn)
+
+
+def draw_for_a_task(batch: Batch, worker: Worker) -> bool:
+    """Draws a newcomer into a condition that has a task for them. Returns False if none has."""
+    if not needs_a_draw(batch, worker):
+        return True
+    if among := TaskSearch.of(batch, worker).open_conditions():
+        draw(worker, batch.study, among)
+    return bool(among)
