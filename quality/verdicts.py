@@ -24,8 +24,8 @@ DISPUTED = Q(no_votes__gt=0)
 AWAITS_RULING = DISPUTED & Q(ruling=None)
 # Work that is left out has left the data set that the spot check describes.
 CHECKS_COUNTED_WORK = Q(
+    Q(response__inference__assignment__status=Assignment.Status.COUNTED) | Q(response__inference=None),
     response__assignment__status=Assignment.Status.COUNTED,
-    response__inference__assignment__status=Assignment.Status.COUNTED,
 )
 
 

@@ -1,7 +1,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
 from collection.addresses import shared_url
 from collection.lib.money import format_money
@@ -95,9 +95,14 @@ def batch_progress(study: Study) -> list[BatchProgress]:
 
 
 def stage_2_tasks_to_come(study: Study) -> Counter[bool]:
-    """Counts the Stage 1 work that is on offer or being written, by whether it fills gaps."""
+    """Counts the tasks that will follow the Stage 1 work on offer or being written, by whether it fills gaps."""
     open_tasks = study.tasks.filter(UNFINISHED, ASKS_FOR_INFERENCES, batch__status=Batch.Status.OPEN)
-    return Counter(dict(open_tasks.values_list("batch__fills_gaps").annotate(Count("pk"))))
+    sets = Counter(
+        dict(open_tasks.values_list("batch__fills_gaps").annotate(sets=Sum(F("places") - F("counted"))))
+    )
+    return Counter(
+        {False: sets[False] * (len(study.conditions) or 1), True: sets[True] * study.judging_conditions}
+    )
 
 
 @dataclass(frozen=True)

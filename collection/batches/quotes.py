@@ -45,6 +45,10 @@ class Quote:
     def hourly_cents(self) -> int:
         return self.price.unit_reward_cents * 60 // self.price.unit_minutes
 
+    @property
+    def conditions(self) -> list[str]:
+        return STAGES[self.request.stage].conditions_in(self.request.study)
+
     def money(self, cents: int) -> str:
         return format_money(cents, self.price.currency)
 
@@ -55,6 +59,8 @@ class Quote:
         rows = [("Tasks", f"{self.tasks:,}, with {count_of(sum(self.places), 'assignment')} in all")]
         if self.reopens:
             rows = [("Reopens", f"{units} of {self.reopens}, at that batch's price")]
+        if self.conditions:
+            rows.append(("Conditions", f"{', '.join(self.conditions)}; each has its own tasks and workers"))
         if terms.reward_cents:
             minutes = price.platform_settings.get("reading_minutes")
             reading = f" and {minutes} min of reading a visit" if minutes else ""
@@ -94,6 +100,16 @@ class Quote:
             notes.append(
                 Note("The balance is below the total. The batch will stop when it runs out.", "low_balance")
             )
+        if (
+            self.conditions
+            and self.tasks
+            and not (terms.tasks_per_visit or CHANNELS[terms.channel].is_published)
+        ):
+            text = (
+                f"With no limit on a visit, {count_of(study.votes_required, 'worker')} can do all of a "
+                "condition. Comparing conditions needs many workers in each, so limit the tasks in a visit."
+            )
+            notes.append(Note(text, "few_workers"))
         notes += CHANNELS[terms.channel].warnings(terms)
         closed = study.batches.filter(stage=self.request.stage, status=Batch.Status.CLOSED)
         if closed.filter(visits__assignments__status__in=[Assignment.Status.HELD, Assignment.Status.PENDING]):
@@ -116,11 +132,16 @@ def quote_for(
     places of the tasks that will be waiting, where the launch itself changes that. `minutes` is the
     caller's estimate for a task, in place of the study's timings.
     """
-    study, terms, limit = request.study, request.terms, request.terms.limit
+    study, terms = request.study, request.terms
+    # A limit counts dialogues, and each gets its whole set of tasks, so that no condition is left out of one.
+    limit = terms.limit and terms.limit * (
+        1 if terms.fill_gaps else STAGES[request.stage].tasks_per_context(study)
+    )
     usual_places, launched_before = STAGES[request.stage].places(study), tasks_launched(request.kind)
     pool = (pool or unoffered_places(request.kind, usual_places))[:limit]
     new_tasks = new_tasks[: limit and limit - len(pool)]
-    places = [*pool, *(task.places for task in new_tasks), *[usual_places] * upcoming][:limit]
+    following = [usual_places] * upcoming * study.judging_conditions
+    places = [*pool, *(task.places for task in new_tasks), *following][:limit]
     if not places and CHANNELS[terms.channel].is_published:
         raise ReflectError(why_nothing_to_launch(request))
     minutes = terms.minutes_per_task or minutes or usual_minutes(study, request.stage)
@@ -150,9 +171,11 @@ def places_to_judge_again(study: Study) -> list[int]:
     """Lists the places of Stage 2 tasks that replace left-out work's, and that no batch waits for."""
     kind = TaskKind(study.pk, stages_with(judges=True)[0])
     tasks = study.tasks.filter(stage=kind.stage, gap_number=0)
-    launched = tasks.filter(dialogue=OuterRef("dialogue"), withdrawn=False).exclude(UNFINISHED, batch=None)
+    slot = ["dialogue", "part", "condition"]
+    successors = tasks.filter(withdrawn=False, **{name: OuterRef(name) for name in slot})
+    launched = successors.exclude(UNFINISHED, batch=None)
     replaced = tasks.filter(~Exists(launched), withdrawn=True, dialogue__withdrawn=False)
-    count = replaced.values("dialogue").distinct().count()
+    count = replaced.values(*slot).distinct().count()
     return unoffered_places(kind, STAGES[kind.stage].places(study))[:count]
 
 

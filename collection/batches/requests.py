@@ -22,6 +22,10 @@ def request_batch(study: Study, stage: int, terms: Terms, *, named: Collection[s
     differing = terms.chosen()
     chosen = [name for name, value in terms if name in differing or (name in named and value)]
     refuse_what_does_not_apply(terms, chosen, stage)
+    if terms.judgments_only and study.conditions:
+        raise does_not_apply(
+            "judgments_only", "Conditions are compared by their replies, so all must write them."
+        )
     admitted = find_roster(terms.admit_roster) if terms.admit_roster else None
     barred = find_roster(terms.bar_roster) if terms.bar_roster else None
     return BatchRequest(study, stage, terms, admitted, barred, chosen=chosen)

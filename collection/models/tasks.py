@@ -98,6 +98,8 @@ class Batch(Remembering, models.Model):
         default=0, help_text="For one visit, if the reward was changed on the platform. Otherwise 0."
     )
     unit_fee_cents = models.PositiveIntegerField(default=0, help_text="The platform's fee for one visit.")
+    questionnaire_minutes = models.PositiveSmallIntegerField(default=0, help_text="As it was priced.")
+    questionnaire_cents = models.PositiveIntegerField(default=0, help_text="A worker's pay for answering it.")
     committed_cents = models.PositiveIntegerField(
         default=0, help_text="The total that a researcher, or the budget, has allowed it."
     )
@@ -139,7 +141,9 @@ class Batch(Remembering, models.Model):
     def reward_for(self, tasks: int) -> int:
         """Returns the cents that this many tasks earn. A share of a visit's changed reward is rounded up."""
         if self.platform_reward_cents:
-            return -(-self.platform_reward_cents * tasks // self.tasks_per_unit)
+            return -(
+                -(self.platform_reward_cents - self.questionnaire_share_cents) * tasks // self.tasks_per_unit
+            )
         return self.reward_cents * tasks
 
     @property
@@ -184,16 +188,32 @@ class Batch(Remembering, models.Model):
 
     @property
     def unit_reward_cents(self) -> int:
-        return self.reward_for(self.tasks_per_unit)
+        return self.reward_for(self.tasks_per_unit) + self.questionnaire_share_cents
+
+    @property
+    def questionnaire_share_cents(self) -> int:
+        """The part of a visit's reward that pays for the questionnaire."""
+        return (
+            self.questionnaire_cents
+            and self.questionnaire_cents * self.channel_traits.reward_covers_questionnaire
+        )
+
+    @property
+    def unit_bonus_cents(self) -> int:
+        """What a unit costs beyond its reward and fee if it is a newcomer's: the questionnaire's bonus."""
+        cents = self.questionnaire_cents - self.questionnaire_share_cents
+        return cents and cents + self.channel_traits.bonus_fee(self, cents)
 
     @property
     def unit_cost_cents(self) -> int:
-        return self.unit_reward_cents + self.unit_fee_cents
+        """The most that a unit can cost."""
+        return self.unit_reward_cents + self.unit_fee_cents + self.unit_bonus_cents
 
     @property
     def unit_minutes(self) -> int:
         reading = self.platform_state.reading_minutes if self.channel_traits.is_published else 0
-        return self.tasks_per_unit * (self.terms.minutes_per_task or 1) + reading
+        asking = self.questionnaire_minutes if self.questionnaire_share_cents else 0
+        return self.tasks_per_unit * (self.terms.minutes_per_task or 1) + reading + asking
 
     @property
     def ends_visits(self) -> bool:

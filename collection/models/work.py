@@ -152,6 +152,9 @@ class Visit(models.Model):
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="visits", db_index=False)
     platform_id = models.CharField(max_length=128, blank=True)
     tasks_done = models.PositiveIntegerField(default=0)
+    questionnaire_seconds = models.PositiveIntegerField(
+        null=True, blank=True, help_text="Set on the visit in which its worker answered the questionnaire."
+    )
     started_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True, blank=True)
 
@@ -199,7 +202,11 @@ class Visit(models.Model):
     @property
     def earned_cents(self) -> int:
         """What a platform's visit has earned: all of its reward once finished, or else its tasks' share."""
-        return self.batch.unit_reward_cents if self.finished_at else self.batch.reward_for(self.tasks_done)
+        if self.finished_at:
+            return self.batch.unit_reward_cents
+        return (
+            self.tasks_done and self.batch.reward_for(self.tasks_done) + self.batch.questionnaire_share_cents
+        )
 
     @property
     def has_met_quota(self) -> bool:

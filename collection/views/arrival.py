@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from django.db import transaction
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -9,12 +10,14 @@ from django.shortcuts import redirect
 from collection.addresses import visit_path
 from collection.channels import CHANNELS
 from collection.db.prepared import first
-from collection.db.queries import batch_with_key
+from collection.db.queries import batch_with_key, check_questions_of
 from collection.models import Batch, Worker
 from collection.views.guests import guest_named_by, guest_token, guests_in, remembering
 from collection.views.pages import link_tally, page, speak, to_next_task, worker_view
 from collection.views.preview import task_preview, welcome_preview
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
+from collection.work.conditions import draw, needs_a_draw
+from collection.work.eligibility import TaskSearch
 from collection.work.feedback import feedback_between_tasks
 from collection.work.flood_limits import network_of
 from collection.work.identity import Arrival, find_worker
@@ -27,11 +30,13 @@ from collection.work.refusals import (
     refusal_for_hit,
 )
 from collection.work.visits import (
+    enrol,
     find_visit,
     finish,
     has_consented_before,
     is_paid_without_work,
     record_failed_check,
+    set_pay_to,
     start_visit,
 )
 
@@ -122,13 +127,21 @@ def admit(request: HttpRequest, batch: Batch, arrival: Arrival, worker: Worker |
         return redirect(visit_path(visit))
     if refusal:
         return refusal_page(request, batch, arrival, worker, refusal, is_paid=is_paid)
+    is_new = worker is None or worker.cohort is None
+    # With conditions, the check follows the draw, since it asks about the condition's own instructions.
+    condition = worker.condition if worker and is_new and batch.traits.has_conditions else ""
     form = ConsentForm(
         request.POST if posted else None,
-        check_questions(batch) if worker is None or worker.cohort is None else [],
+        check_questions(batch, condition) if is_new else [],
         ask_payment="" if worker and worker.pay_to else batch.terms.ask_payment,
     )
     if form.is_valid():
-        return to_next_task(start_visit(batch, arrival, network, pay_to=form.cleaned_data.get("pay_to", "")))
+        pay_to = form.cleaned_data.get("pay_to", "")
+        if not (needs_a_draw(batch, worker) and check_questions_of(batch.study_id, batch.stage)):
+            return to_next_task(start_visit(batch, arrival, network, pay_to=pay_to))
+        worker = enrol_and_draw(batch, arrival, pay_to)
+        condition = worker.condition
+        form = ConsentForm(None, check_questions(batch, condition))
     if form.failed_check:
         worker = record_failed_check(batch, arrival, form.attempt_hash())
         if barred_person(batch, worker):
@@ -137,4 +150,17 @@ def admit(request: HttpRequest, batch: Batch, arrival: Arrival, worker: Worker |
         return page("work/welcome_back.jinja", batch, address=address)
     # With the new guest's id in the form, consent that is sent twice makes one guest.
     token = guest_token(batch.study, arrival.worker_id) if arrival.minted else ""
-    return welcome_page(batch, form, address, worker=worker, guest_token=token)
+    return welcome_page(batch, form, address, worker=worker, guest_token=token, condition=condition)
+
+
+@transaction.atomic
+def enrol_and_draw(batch: Batch, arrival: Arrival, pay_to: str) -> Worker:
+    worker = enrol(batch, arrival)
+    draw(
+        worker,
+        batch.study,
+        TaskSearch.of(batch, worker).open_conditions() or batch.traits.conditions_in(batch.study),
+    )
+    if pay_to:
+        set_pay_to(worker, pay_to)
+    return worker

@@ -56,8 +56,15 @@ class ConsentForm(forms.Form):
                 )
 
 
-def check_questions(batch: Batch) -> list[CheckQuestion]:
-    return check_questions_of(batch.study_id, batch.stage)
+def check_questions(batch: Batch, condition: str = "") -> list[CheckQuestion]:
+    """Lists the questions on the instructions that a worker is shown. Before a draw there are none."""
+    questions = check_questions_of(batch.study_id, batch.stage)
+    if not (questions and batch.traits.conditions_in(batch.study)):
+        return questions
+    if not condition:
+        return []
+    has_own_wording = STAGES[batch.stage].instructions_for(batch, condition).condition
+    return [each for each in questions if each.condition in {condition, has_own_wording}]
 
 
 def welcome_page(
@@ -69,7 +76,9 @@ def welcome_page(
     trial: str = "",
     worker: Worker | None = None,
     guest_token: str = "",
+    condition: str = "",
 ) -> HttpResponse:
+    """With a condition, this is the page after consent and the draw, with its own instructions and check."""
     return page(
         "work/welcome.jinja",
         batch,
@@ -80,5 +89,6 @@ def welcome_page(
         worker=worker,
         guest_token=guest_token,
         consent=latest_wording(batch.study_id, Wording.Kind.CONSENT)[0],
-        instructions=STAGES[batch.stage].instructions_for(batch),
+        instructions=STAGES[batch.stage].instructions_for(batch, condition),
+        has_consented=bool(condition),
     )

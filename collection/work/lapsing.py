@@ -20,7 +20,7 @@ Status = Assignment.Status
 def has_money_to_spare(batch_id: int) -> bool:
     """Whether a paid link batch can pay for one task more than it has committed to."""
     batch = Batch.objects.select_related("study").get(pk=batch_id)
-    return spare_cents(batch.study, batch) >= batch.reward_cents
+    return spare_cents(batch.study, batch) >= batch.unit_cost_cents
 
 
 def can_lose_its_place(hold: Assignment) -> bool:
