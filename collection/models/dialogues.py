@@ -98,6 +98,9 @@ class Dialogue(Staged):
 
     base_turn = models.PositiveSmallIntegerField(null=True, blank=True)
     origin = models.CharField("base turn's origin", max_length=20, choices=Origin, default=Origin.MODEL)
+    cut_rule = models.CharField(
+        max_length=10, blank=True, help_text="`all` or `best:N`, by which its cuts are chosen again."
+    )
     pinned = models.BooleanField(default=False, help_text="Responses or ratings rest on its base turn.")
     labelled = models.BooleanField(default=False, help_text="Labels or replies rest on its turns.")
     awaits_selection = models.BooleanField(default=False)
