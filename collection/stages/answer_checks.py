@@ -27,12 +27,18 @@ def copies_of(dialogue: Dialogue) -> set[str]:
     return {comparable(text) for text in [*bare, *named, " ".join(bare), " ".join(named)]}
 
 
+def too_long(answer: str) -> str | None:
+    if len(answer) <= MAX_ANSWER_LENGTH:
+        return None
+    return _("Please shorten this to %(limit)s characters. It has %(length)s.") % {
+        "limit": local_number(MAX_ANSWER_LENGTH),
+        "length": local_number(len(answer)),
+    }
+
+
 def problem_with(answer: str, copies: set[str]) -> str | None:
-    if len(answer) > MAX_ANSWER_LENGTH:
-        return _("Please shorten this to %(limit)s characters. It has %(length)s.") % {
-            "limit": local_number(MAX_ANSWER_LENGTH),
-            "length": local_number(len(answer)),
-        }
+    if problem := too_long(answer):
+        return problem
     if not any(is_real_word(word) for word in words(answer)):
         return _("Please write at least one real word.")
     if comparable(answer) in copies:

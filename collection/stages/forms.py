@@ -9,12 +9,13 @@ from django.core.validators import MaxLengthValidator
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from collection.lib.questions import Asked, Kind
 from collection.lib.text import short_hash
 from collection.models import Assignment, PlantedCheck, Task
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH, all_the_same, copies_of, problem_with
+from collection.stages.question_fields import TEXT_PREFIX, TOOK_OUT_NUL, question_field
 from collection.stages.writing import writing_counts
 
-TOOK_OUT_NUL = gettext_lazy("We took out an invisible NUL character. Please submit again.")
 NUL_MESSAGE = {"null_characters_not_allowed": TOOK_OUT_NUL}
 
 
@@ -48,20 +49,33 @@ class YesNoField(forms.Field):
         return bool(value == "yes")
 
 
-class OptionField(forms.Field):
-    """Cleans to the value of one of its options."""
+class WorkerForm(forms.Form):
+    """A form that the macros in fields.jinja can draw."""
 
-    def __init__(self, *, label: str, choices: list[tuple[str, str]]) -> None:
-        super().__init__(label=label)
-        self.choices = choices
+    def __init__(self, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None) -> None:
+        super().__init__(data)
+        self.draft = draft or {}
 
-    def clean(self, value: Any) -> str:
-        if value not in dict(self.choices):
-            raise forms.ValidationError(_("Please choose one."))
-        return str(value)
+    @cached_property
+    def shown(self) -> dict[str, str]:
+        return self.typed() if self.is_bound else self.draft
+
+    def typed(self) -> dict[str, str]:
+        """Returns what was posted, valid or not, fit to be kept as a draft."""
+        return {
+            name: text.replace("\x00", "")
+            for name, field in self.fields.items()
+            if (text := field.widget.value_from_datadict(self.data, self.files, name))
+        }
+
+    def add_question(self, name: str, asked: Asked, *, required: bool = True) -> str:
+        """Adds a field for the question, and returns the name that it got."""
+        name = TEXT_PREFIX * (asked.type == Kind.TEXT) + name
+        self.fields[name] = question_field(asked, required=required)
+        return name
 
 
-class TaskForm(forms.Form):
+class TaskForm(WorkerForm):
     SIGNALS = ("pasted", "writing")  # The page's script fills these in.
 
     comment = forms.CharField(
@@ -76,15 +90,10 @@ class TaskForm(forms.Form):
     def __init__(
         self, task: Task, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
     ) -> None:
-        super().__init__(data)
+        super().__init__(data, draft)
         self.task = task
-        self.draft = draft or {}
         self.is_stored = False
         self.copies = copies_of(task.dialogue) if self.is_bound else set()
-
-    @cached_property
-    def shown(self) -> dict[str, str]:
-        return self.typed() if self.is_bound else self.draft
 
     def refuse_one_text_in_all(self, names: list[str]) -> None:
         if all_the_same(self.cleaned_data.get(name, "") for name in names):
@@ -130,10 +139,6 @@ class TaskForm(forms.Form):
     def passes_check(self) -> bool | None:
         """Whether a valid form got its planted check right, or None if it showed none."""
         return None
-
-    def typed(self) -> dict[str, str]:
-        """Returns what was posted, valid or not, fit to be kept as a draft."""
-        return {name: self.data[name].replace("\x00", "") for name in self.fields if self.data.get(name)}
 
     def store(self, assignment: Assignment) -> None:
         raise NotImplementedError

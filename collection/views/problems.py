@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from collection.lib.languages import local_number
 from collection.stages import STAGES
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH
+from collection.stages.question_fields import TEXT_PREFIX
 from collection.views.outcomes import Outcome
 
 # Twice the largest task that can pass the checks: 21 boxes of 1,000 emoji.
@@ -48,7 +49,9 @@ def outage_page(request: HttpRequest) -> HttpResponse:
         "address": request.get_full_path(),
         "posted": request.method == "POST",
         "texts": texts,
-        "others": [(name, value) for name, value in request.POST.dict().items() if name not in shown],
+        "others": [
+            (name, value) for name, values in request.POST.lists() if name not in shown for value in values
+        ],
     }
     page = render_to_string("work/outage.jinja", context, using="jinja2")
     return HttpResponse(page, status=503, headers={"Retry-After": "30"})
@@ -62,6 +65,8 @@ def unknown_task_page(request: HttpRequest) -> HttpResponse:
 
 def box_label(name: str) -> str | None:
     """None for a field that is no text box."""
+    if name.startswith(TEXT_PREFIX):
+        return _("Answer")
     kind, _underscore, number = name.partition("_")
     for stage in STAGES.values():
         if kind in stage.box_labels and number.isdecimal():

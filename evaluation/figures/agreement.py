@@ -22,7 +22,7 @@ def between_people(found: RoundLabels) -> Iterator[Figure]:
         ]:
             is_alpha = measure == Measure.ALPHA
             if items := [pk for pk, own in votes.items() if len(own) > 1 and (is_alpha or pk not in waiting)]:
-                dialogues = [found.items[pk].dialogue for pk in items]
+                dialogues = [found.items[pk].conversation for pk in items]
                 tables = tables_of_votes(
                     [votes[pk] for pk in items], dialogues, asked.options, by_vote=is_alpha
                 )
@@ -35,7 +35,7 @@ def compared_with_people(found: RoundLabels, model: str, asked: Asked) -> tuple[
     """Tables with people's labels in rows and the model's in columns, and the options that they have."""
     people, own = found.with_all_votes(asked.key), found.models[model][asked.key]
     items = [pk for pk in people if pk in own]
-    pairs, dialogues = [(people[pk], own[pk]) for pk in items], [found.items[pk].dialogue for pk in items]
+    pairs, dialogues = [(people[pk], own[pk]) for pk in items], [found.items[pk].conversation for pk in items]
     return tables_of_pairs(pairs, dialogues, asked.options)
 
 

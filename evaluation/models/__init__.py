@@ -1,14 +1,10 @@
+from collection.lib.questions import FIRST, NO, SECOND, TIE, YES, Asked
 from evaluation.models.forecasts import Forecast, Forecaster
 from evaluation.models.labels import Call, Label, Rater, Rating, answer_of
-from evaluation.models.rounds import MOST_CANDIDATES, USUAL_CANDIDATES, Asked, Item, Round, Sample
+from evaluation.models.rounds import MOST_CANDIDATES, USUAL_CANDIDATES, Item, Round, Sample
 from evaluation.models.rubrics import (
-    FIRST,
     MOST_RATERS,
-    NO,
     RATERS,
-    SECOND,
-    TIE,
-    YES,
     Criterion,
     Rubric,
     Target,

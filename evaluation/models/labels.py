@@ -1,9 +1,9 @@
 from django.db import models
 
+from collection.lib.questions import NO, YES
 from collection.models import Assignment
 from collection.models.staging import Staged
 from evaluation.models.rounds import Item, Round
-from evaluation.models.rubrics import NO, YES
 
 
 def answer_of(passed: bool | None, value: str) -> str:
@@ -18,7 +18,7 @@ class Rating(models.Model):
     item = models.ForeignKey(Item, models.CASCADE, related_name="ratings")
     criterion = models.CharField(max_length=30)
     passed = models.BooleanField(null=True, help_text="The answer, if it is yes or no.")
-    value = models.CharField(max_length=100, blank=True, help_text="Any other answer.")
+    value = models.TextField(blank=True, help_text="Any other answer.")
 
     class Meta:
         constraints = [
@@ -60,7 +60,7 @@ class Label(Staged):
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="labels", db_index=False)
     item = models.ForeignKey(Item, models.CASCADE, related_name="labels")
     criterion = models.CharField(max_length=30)
-    value = models.CharField(max_length=100)
+    value = models.TextField()
 
     class Meta:
         constraints = [

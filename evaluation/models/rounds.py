@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import ClassVar, Self
@@ -7,9 +5,10 @@ from typing import ClassVar, Self
 from django.db import models
 from django.db.models.functions import Coalesce
 
+from collection.lib.questions import Asked, Kind
 from collection.models import Dialogue, Inference, Question, Response, Roster, Study, Task, Wording
 from collection.models.staging import Revealed, Staged
-from evaluation.models.rubrics import MOST_RATERS, NO, RATERS, YES, Criterion, Target
+from evaluation.models.rubrics import MOST_RATERS, RATERS, Target
 from evaluation.models.systems import Output
 
 USUAL_CANDIDATES, MOST_CANDIDATES = 50, 1000
@@ -95,23 +94,18 @@ class Round(Staged):
         return {key for key, _ in self.criteria} >= GROUNDING_ACTS
 
     @property
+    def judged(self) -> list[Asked]:
+        """The questions whose answers are labels. Free text has no majority, share or agreement."""
+        return [each for each in self.asked if each.type != Kind.TEXT]
+
+    @property
     def most_raters(self) -> int:
         return MOST_CANDIDATES if self.pass_mark else MOST_RATERS
 
     @cached_property
-    def asked(self) -> list["Asked"]:
+    def asked(self) -> list[Asked]:
         kinds = dict(self.definitions)
         return [Asked(key, question, **kinds.get(key, {})) for key, question in self.criteria]
-
-
-@dataclass(frozen=True)
-class Asked:
-    """A criterion as a round keeps it."""
-
-    key: str
-    question: str
-    type: str = Criterion.Type.YES_NO
-    options: Sequence[str] = (YES, NO)
 
 
 class Sample(Staged):

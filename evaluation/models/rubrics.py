@@ -2,11 +2,10 @@ from typing import Any
 
 from django.db import models
 
+from collection.lib.questions import Kind
+
 RATERS = 3
 MOST_RATERS = 20
-YES, NO = "yes", "no"
-# A preference is for an item's own system, or for its other one.
-FIRST, SECOND, TIE = "first", "second", "tie"
 
 
 class Target(models.TextChoices):
@@ -14,6 +13,8 @@ class Target(models.TextChoices):
     INFERENCE = "inference", "A kept inference"
     TURN = "turn", "Every turn of a dialogue"
     PAIR = "pair", "Two replies side by side"
+    DIALOGUE = "dialogue", "A whole dialogue"
+    CONTEXT = "context", "A dialogue up to its base turn"
 
 
 class Rubric(models.Model):
@@ -41,27 +42,25 @@ class Rubric(models.Model):
 
 
 class Criterion(models.Model):
-    class Type(models.TextChoices):
-        YES_NO = "yes_no", "Yes or no"
-        CHOICE = "choice", "One of several options"
-        SCALE = "scale", "A scale from 1"
-        PREFERENCE = "preference", "Which of two replies"
+    Type = Kind
 
     rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="criteria")
     key = models.CharField(max_length=30, help_text="Its name in the results, such as makes_sense.")
     question = models.CharField(max_length=200)
     type = models.CharField(
         max_length=10,
-        choices=Type,
+        choices=Kind,
         blank=True,
         help_text="Left empty, it is a choice if it has options, a scale if it has points, or yes or no.",
     )
-    options = models.TextField(
-        blank=True, help_text="For a choice: one on each line, as `name` or `name: meaning`."
-    )
+    options = models.TextField(blank=True, help_text="One on each line, as `name` or `name: meaning`.")
     points = models.PositiveSmallIntegerField(
         null=True, blank=True, help_text="For a scale. It has 5 unless you say otherwise."
     )
+    lowest = models.SmallIntegerField(default=1, help_text="A scale's first point.")
+    low_label = models.CharField(max_length=100, blank=True)
+    high_label = models.CharField(max_length=100, blank=True)
+    optional = models.BooleanField(default=False, help_text="Free text may be left empty.")
     definition = models.TextField(blank=True)
     yes_example = models.CharField(max_length=300, blank=True)
     no_example = models.CharField(max_length=300, blank=True)

@@ -30,6 +30,7 @@ from quality.verdicts import COUNTED
 
 PEOPLE = "people"
 SOURCES = ["response", "inference", "output", "other_response", "other_output"]
+WRITERS = {"writer": "response__assignment__worker", "other_writer": "other_response__assignment__worker"}
 TURNS_TO_COMPARE_SPEAKERS, THIN_SHARE = 30, 2 / 3
 Labels = dict[str, dict[int, str]]  # By criterion, each item's label.
 Votes = dict[str, dict[int, list[str]]]
@@ -50,6 +51,14 @@ class Facts(NamedTuple):
     samples_before_text: int = 0  # How many were drawn before its text was stored.
     split: str = ""
     is_picked: bool = False  # A file chose it, and no draw has come to it.
+    cut_of: int | None = None  # The first row of its conversation, where that has several base turns.
+    # The keys of the workers who wrote it and a pair's other reply. Only a study with conditions has them.
+    writer: int = 0
+    other_writer: int = 0
+
+    @property
+    def conversation(self) -> int:
+        return self.cut_of or self.dialogue
 
 
 class Draw(NamedTuple):
@@ -176,7 +185,8 @@ def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[i
     items = items if among is None else items.filter(dialogue__in=among)
     samples = list(rated.samples.all())
     own = ["dialogue", "turn", "system", "other_system", "dimension"]
-    columns = ["pk", *own, "sample__number", "samples_before", "picked", *SOURCES]
+    writers = WRITERS if rated.study.conditions else {}
+    columns = ["pk", *own, "sample__number", "samples_before", "picked", *SOURCES, *writers.values()]
     rows = items.order_by("dimension", "pk").values(*columns)
     by_dialogue, about, turns = defaultdict(set), {}, Counter[str]()
     for row in rows:
@@ -188,6 +198,7 @@ def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[i
                 "speaker": each.speaker_at(turn).casefold(),
                 "is_reply": turn == each.last_shown + 1,
                 "split": each.split,
+                "cut_of": each.cut_of_id,
             }
 
     def is_older(sample: Sample, row: dict[str, Any]) -> bool:
@@ -201,6 +212,7 @@ def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[i
             samples_before=row["samples_before"],
             samples_before_text=sum(is_older(each, row) for each in samples),
             is_picked=row["picked"],
+            **{name: row[path] or 0 for name, path in writers.items()},
             **about[row["dialogue"], row["turn"]],
         )
         for row in rows

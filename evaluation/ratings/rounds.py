@@ -26,7 +26,7 @@ def new_round(
     raters: int | None = None,
 ) -> Round:
     """An unsaved round, with its own copy of the rubric in the study's language."""
-    systems = list(systems) or usual_systems(rubric, speaker)
+    systems = list(systems) or usual_systems(rubric, speaker, study.arms)
     check_systems(study, rubric, systems)
     check_speaker(study, speaker)
     if raters is not None and not 1 <= raters <= MOST_RATERS:
@@ -38,7 +38,7 @@ def new_round(
         number=Round.with_pending.filter(study=study).aggregate(last=Max("number", default=0))["last"] + 1,
         rubric=rubric.name,
         criteria=[[each.key, each.question] for each in asked],
-        definitions=[[each.key, {"type": each.type, "options": list(each.options)}] for each in asked],
+        definitions=[[each.key, each.definition] for each in asked],
         target=rubric.target,
         speaker=speaker,
         split=split,

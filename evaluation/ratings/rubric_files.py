@@ -1,7 +1,7 @@
 """What a rubric may hold, whether it comes from a file, a program or the admin's form."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -9,10 +9,14 @@ from pydantic import BeforeValidator, Field, model_validator
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import Input, Phrase, checked, option, refuse_at
 from collection.lib.placeholders import refuse_placeholders
+from collection.lib.questions import NONE
 from evaluation.models import MOST_RATERS, RATERS, Criterion, Target
 
 Type = Criterion.Type
 MOST_CRITERIA, USUAL_POINTS = 10, 5
+MOST_STEPS, FARTHEST_END = 1000, 10_000  # Of a scale.
+HAVE_OPTIONS = {Type.CHOICE, Type.SEVERAL, Type.RANKING}
+SCALE_FIELDS = ["points", "lowest", "highest", "low_label", "high_label"]
 # A labels file has these columns beside one for each criterion, and results have "all".
 RESERVED_KEYS = {
     "all", "id", "dialogue_id", "turn", "rater", "system", "other_system", "model", "round", "rubric",
@@ -53,18 +57,74 @@ class CriterionEntry(Input):
     key: Annotated[str, checked(free_key)] = option(..., "its name in the results", max_length=30)
     question: Text = option(..., min_length=1, max_length=200)
     type: str = option("", "by default, what its options, points or rubric imply", choices=Type.values)
-    options: Options = option([], "for a choice: each is `name` or `name: meaning`")
-    points: int | None = option(None, "for a scale, which starts at 1", ge=2, le=10)
+    options: Options = option([], "for a choice, several or a ranking: each is `name` or `name: meaning`")
+    points: int | None = option(None, "how many a scale has", ge=2, le=MOST_STEPS + 1)
+    lowest: int | None = option(None, "a scale's first point, if not 1", ge=-FARTHEST_END, le=FARTHEST_END)
+    highest: int | None = option(None, "its last, in place of `points`", ge=-FARTHEST_END, le=FARTHEST_END)
+    low_label: Text = option("", "what a scale's first point means", max_length=100)
+    high_label: Text = option("", "what its last point means", max_length=100)
+    optional: bool = option(False, "free text may be left empty")
     definition: Markdown = option("", max_length=5000)
     yes_example: Markdown = option("", max_length=300)
     no_example: Markdown = option("", max_length=300)
 
     def stored(self, target: str) -> dict[str, Any]:
         """The criterion's columns, with the type that its options, its points or its rubric imply."""
-        implied = {Type.CHOICE: self.options, Type.SCALE: self.points, Type.PREFERENCE: target == Target.PAIR}
+        implied = {
+            Type.CHOICE: self.options,
+            Type.SCALE: self.of_a_scale,
+            Type.PREFERENCE: target == Target.PAIR,
+        }
         kind = self.type or next(filter(implied.get, implied), Type.YES_NO)
-        points = self.points or (USUAL_POINTS if kind == Type.SCALE else None)
-        return self.model_dump() | {"type": kind, "points": points, "options": "\n".join(self.options)}
+        lowest = 1 if self.lowest is None else self.lowest
+        points = (self.points or USUAL_POINTS) if self.highest is None else self.highest - lowest + 1
+        return self.model_dump(exclude={"highest"}) | {
+            "type": kind,
+            "lowest": lowest,
+            "points": points if kind == Type.SCALE else None,
+            "options": "\n".join(self.options),
+        }
+
+    @property
+    def of_a_scale(self) -> list[str]:
+        """The fields that are given, of those that only a scale has."""
+        return [name for name in SCALE_FIELDS if getattr(self, name) not in {None, ""}]
+
+    def problems(self, target: str) -> Iterator[tuple[str, str]]:
+        """Yields each field that doesn't fit the criterion's type, with why."""
+        stored = self.stored(target)
+        kind = stored["type"]
+        if kind != Type.TEXT and (kind == Type.PREFERENCE) != (target == Target.PAIR):
+            yield "type", "A rubric for pairs has preferences, and no other has."
+        if kind in HAVE_OPTIONS:
+            yield from (("options", problem) for problem in self.problems_of_options(kind))
+        elif self.options:
+            yield "options", "Only a choice, several or a ranking has options."
+        if kind == Type.SCALE:
+            yield from self.problems_of_scale(stored["points"])
+        else:
+            yield from ((name, "Only a scale has points.") for name in self.of_a_scale)
+        if self.optional and kind != Type.TEXT:
+            yield "optional", "Only free text can be optional."
+
+    def problems_of_options(self, kind: str) -> Iterator[str]:
+        names = {line.partition(": ")[0].strip().casefold() for line in self.options}
+        if not (2 <= len(names) == len(self.options) and all(0 < len(name) <= 100 for name in names)):
+            yield "Give at least two different options, of up to 100 characters."
+        if kind != Type.CHOICE and any(sign in name for name in names for sign in "|>;"):
+            yield "An option's name can't have |, > or ; here, since they stand between options in a file."
+        if kind == Type.SEVERAL and NONE in names:
+            yield f"Leave out “{NONE}”. “None of these” is always offered."
+
+    def problems_of_scale(self, points: int) -> Iterator[tuple[str, str]]:
+        if self.highest is not None and self.points not in {None, points}:
+            yield "points", "Give the points or the highest, and not both."
+        if self.highest is None and self.points is None and self.lowest not in {None, 1}:
+            yield "highest", "Say where the scale ends."
+        if not 2 <= points <= MOST_STEPS + 1:
+            yield "highest", f"The highest point must be 1 to {MOST_STEPS:,} above the lowest."
+        if bool(self.low_label) != bool(self.high_label):
+            yield "high_label" if self.low_label else "low_label", "Label both ends, or neither."
 
 
 class RubricFile(Input):
@@ -85,17 +145,8 @@ class RubricFile(Input):
     @model_validator(mode="after")
     def criteria_fit(self) -> Self:
         for index, each in enumerate(self.criteria):
-            path, kind = ("criteria", index), each.stored(self.rated)["type"]
-            names = {line.partition(": ")[0].strip().casefold() for line in each.options}
             if each.key in (earlier.key for earlier in self.criteria[:index]):
-                refuse_at((*path, "key"), f"“{each.key}” is taken. Choose another key.")
-            if (kind == Type.PREFERENCE) != (self.rated == Target.PAIR):
-                refuse_at((*path, "type"), "A rubric for pairs has preferences, and no other has.")
-            are_options = 2 <= len(names) == len(each.options) and all(0 < len(name) <= 100 for name in names)
-            if kind == Type.CHOICE and not are_options:
-                refuse_at((*path, "options"), "Give at least two different options, of up to 100 characters.")
-            if kind != Type.CHOICE and each.options:
-                refuse_at((*path, "options"), "Only a choice has options.")
-            if kind != Type.SCALE and each.points:
-                refuse_at((*path, "points"), "Only a scale has points.")
+                refuse_at(("criteria", index, "key"), f"“{each.key}” is taken. Choose another key.")
+            for name, problem in each.problems(self.rated):
+                refuse_at(("criteria", index, name), problem)
         return self

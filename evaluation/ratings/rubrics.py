@@ -8,11 +8,12 @@ from django.db import transaction
 from django.utils.translation import gettext
 
 from collection.lib.errors import ReflectError
+from collection.lib.languages import speaking
 from collection.lib.sources import Source
 from collection.lib.text import listed
 from collection.lib.yaml_files import reading_yaml
-from evaluation.models import FIRST, NO, SECOND, TIE, YES, Asked, Criterion, Rubric
-from evaluation.ratings.rubric_files import RubricFile
+from evaluation.models import FIRST, NO, SECOND, TIE, YES, Asked, Criterion, Rubric, Target
+from evaluation.ratings.rubric_files import HAVE_OPTIONS, RubricFile
 
 Type = Criterion.Type
 
@@ -43,7 +44,7 @@ def unsaved_rubric(given: RubricFile) -> tuple[Rubric, list[Criterion]]:
 
 
 def meanings(criterion: Criterion) -> dict[str, str]:
-    """A choice's options, each with its meaning if it has one."""
+    """A criterion's options, each with its meaning if it has one."""
     return {
         name.strip(): meaning.strip()
         for name, _, meaning in (line.partition(": ") for line in listed(criterion.options, "\n"))
@@ -65,17 +66,49 @@ def translated(text: str) -> str:
 
 def asked_in(rubric: Rubric, unsaved: Sequence[Criterion] = ()) -> list[Asked]:
     def options(criterion: Criterion) -> list[str]:
+        if criterion.type in HAVE_OPTIONS:
+            return list(meanings(criterion))
         by_type: dict[str, list[str]] = {
-            Type.CHOICE: list(meanings(criterion)),
-            Type.SCALE: [str(point) for point in range(1, (criterion.points or 0) + 1)],
+            Type.SCALE: [str(criterion.lowest + step) for step in range(criterion.points or 0)],
+            Type.TEXT: [],
             Type.PREFERENCE: [FIRST, SECOND, TIE],
         }
         return by_type.get(criterion.type, [YES, NO])
 
     return [
-        Asked(each.key, translated(each.question), each.type or Type.YES_NO, options(each))
+        Asked(
+            each.key,
+            translated(each.question),
+            each.type or Type.YES_NO,
+            options(each),
+            [each.low_label, each.high_label] if each.low_label else (),
+            each.optional,
+        )
         for each in unsaved or rubric.criteria.all()
     ]
+
+
+def copy_of(rubric: Rubric, language: str) -> dict[str, Any]:
+    """The rubric as a study keeps it, for `collection.lib.questions.questions_in` to read."""
+    if rubric.target == Target.PAIR:
+        raise ReflectError(f"“{rubric.name}” compares two replies, so only a round can ask it.")
+    with speaking(language):
+        return {
+            "name": rubric.name,
+            "introduction": translated(rubric.introduction),
+            "instructions": instructions_of(rubric),
+            "questions": [each.data for each in asked_in(rubric)],
+        }
+
+
+def ends_of(scale: Criterion) -> str:
+    """Says what a scale's first and last points mean."""
+    low, high = scale.lowest, scale.lowest + (scale.points or 0) - 1
+    if scale.low_label:
+        return f"- **{low}**: {scale.low_label}\n- **{high}**: {scale.high_label}"
+    if low == 1:
+        return gettext("1 is the least, and %(points)s the most.") % {"points": high}
+    return gettext("%(low)s is the least, and %(high)s the most.") % {"low": low, "high": high}
 
 
 def instructions_of(rubric: Rubric, unsaved: Sequence[Criterion] = ()) -> str:
@@ -85,7 +118,7 @@ def instructions_of(rubric: Rubric, unsaved: Sequence[Criterion] = ()) -> str:
         parts += [f"### {translated(criterion.question)}", translated(criterion.definition)]
         parts.append("\n".join(f"- **{name}**: {text}" for name, text in meanings(criterion).items() if text))
         if criterion.type == Type.SCALE:
-            parts.append(gettext("1 is the least, and %(points)s the most.") % {"points": criterion.points})
+            parts.append(ends_of(criterion))
         examples = [
             translated(each).replace("|", r"\|") for each in (criterion.yes_example, criterion.no_example)
         ]

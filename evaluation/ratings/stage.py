@@ -1,6 +1,6 @@
 """Ratings as a third stage, on the same tasks, channels and pay as the other two."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -13,7 +13,7 @@ from collection.models import Assignment, Batch, Dialogue, PlantedCheck, Study, 
 from collection.models.dialogues import Turn, folded, shown_name
 from collection.models.tasks import TaskKind
 from collection.stages.base import Choice, Stage
-from collection.stages.forms import OptionField, TaskForm, YesNoField
+from collection.stages.forms import TaskForm
 from collection.tasks.planted import is_due
 from evaluation.draws import lot
 from evaluation.models import (
@@ -21,6 +21,7 @@ from evaluation.models import (
     RATERS,
     SECOND,
     TIE,
+    YES,
     Asked,
     Criterion,
     Item,
@@ -63,7 +64,7 @@ class RatingForm(TaskForm):
         items = self.find_items()
         for item in items:
             item.dialogue = task.dialogue
-        self.items = [(item, [self.add_field(item, each) for each in self.round.asked]) for item in items]
+        self.items = [(item, self.add_fields(item)) for item in items]
         self.is_in_place = bool(items) and not items[0].output and is_labelled_in_place(self.round)
         self.history = History(task.dialogue, items[0].turn if items else 1)
 
@@ -95,26 +96,18 @@ class RatingForm(TaskForm):
         )
         self.planted, self.right_answers = item, check.answers
         place = len(self.items) if self.is_in_place else seed % (len(self.items) + 1)
-        self.items.insert(place, (item, [self.add_field(item, each) for each in self.round.asked]))
+        self.items.insert(place, (item, self.add_fields(item)))
         self.put_in_order(name for _item, names in self.items for name in names)
 
     def passes_check(self) -> bool | None:
         if self.planted is None:
             return None
-        given = {each.key: Rating(**self.answer(self.planted, each)).answer for each in self.round.asked}
+        given = {asked.key: answer for item, asked, answer in self.answers() if item is self.planted}
         return all(given.get(key, right) == right for key, right in self.right_answers.items())
 
-    def add_field(self, item: Item, asked: Asked) -> str:
-        name = f"{asked.key}_{item.position}"
-        if asked.type == Criterion.Type.YES_NO:
-            self.fields[name] = YesNoField(label=asked.question)
-        elif asked.type == Criterion.Type.PREFERENCE:
-            choices = [("a", _("Reply 1")), ("b", _("Reply 2")), (TIE, _("A tie"))]
-            self.fields[name] = OptionField(label=asked.question, choices=choices)
-        else:
-            choices = [(each, each.replace("_", " ")) for each in asked.options]
-            self.fields[name] = OptionField(label=asked.question, choices=choices)
-        return name
+    def add_fields(self, item: Item) -> list[str]:
+        """Adds the item's fields, and returns their names in the rubric's order."""
+        return [self.add_question(f"{each.key}_{item.position}", each) for each in self.round.asked]
 
     def question_of(self, item: Item) -> str:
         """The question that the item answers, or "" unless it is rated as an inference."""
@@ -154,18 +147,26 @@ class RatingForm(TaskForm):
     def titles(self) -> dict[str, str]:
         return {name: f"{title} ({self.fields[name].label})" for name, title in super().titles().items()}
 
-    def answer(self, item: Item, asked: Asked) -> dict[str, Any]:
-        given = self.cleaned_data[f"{asked.key}_{item.position}"]
-        if asked.type == Criterion.Type.PREFERENCE and given != TIE:
-            given = FIRST if (given == "a") != self.is_swapped(item) else SECOND
-        return {"passed": given} if isinstance(given, bool) else {"value": given}
+    def answers(self) -> Iterator[tuple[Item, Asked, str]]:
+        """Yields a valid form's answers as they are stored. Free text that was left empty is none."""
+        for item, names in self.items:
+            for asked, name in zip(self.round.asked, names, strict=True):
+                given = self.cleaned_data[name]
+                if asked.type == Criterion.Type.PREFERENCE and given != TIE:
+                    given = FIRST if (given == "a") != self.is_swapped(item) else SECOND
+                if given:
+                    yield item, asked, given
 
     def store(self, assignment: Assignment) -> None:
         Rating.objects.bulk_create(
-            Rating(assignment=assignment, item=item, criterion=asked.key, **self.answer(item, asked))
-            for item, _names in self.items
+            Rating(
+                assignment=assignment,
+                item=item,
+                criterion=asked.key,
+                **{"passed": given == YES} if asked.type == Criterion.Type.YES_NO else {"value": given},
+            )
+            for item, asked, given in self.answers()
             if item is not self.planted
-            for asked in self.round.asked
         )
 
 

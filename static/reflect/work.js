@@ -79,25 +79,41 @@ function unsentStore(key) {
   };
 }
 
+// A question's ticks, or its menus of places, share a name and are kept as one text, joined as the server does it.
+function textIn(box, { atOpening = false } = {}) {
+  if (box.tagName) return atOpening ? box.defaultValue : box.value;
+  if (box[0].options) {
+    const places = [...box].map((menu) => (atOpening ? (menu.querySelector("[selected]")?.value ?? "") : menu.value));
+    return places.some(Boolean) ? places.join("|") : "";
+  }
+  return [...box].filter((each) => (atOpening ? each.defaultChecked : each.checked)).map(({ value }) => value).join("|");
+}
+
+function putIn(box, text) {
+  if (box.tagName || box[0].type === "radio") return void (box.value = text);
+  const parts = text.split("|");
+  box.forEach((each, index) => (each.options ? (each.value = parts[index] ?? "") : (each.checked = each.type === "checkbox" && parts.includes(each.value))));
+}
+
 // Each box keeps the text that was typed last, here or on another device. Returns a function that saves.
 function keepDraft(form, showState) {
   const url = form.dataset.draftUrl;
   const store = unsentStore(DRAFT_PREFIX + url);
-  const names = [...new Set([...form.querySelectorAll("textarea, input")].map(({ name }) => name))]
+  const names = [...new Set([...form.querySelectorAll("textarea, input, select")].map(({ name }) => name))]
     .filter((name) => !["opened_with", "changed_at"].includes(name));
   const opening = JSON.parse(form.dataset.state);
-  const openedWith = (box) => (box.length ? ([...box].find((each) => each.defaultChecked)?.value ?? "") : box.defaultValue);
-  const shown = Object.fromEntries(names.map((name) => [name, openedWith(form.elements[name])]));
+  const textOf = (name) => textIn(form.elements[name]);
+  const shown = Object.fromEntries(names.map((name) => [name, textIn(form.elements[name], { atOpening: true })]));
   const shownAt = { ...opening.changedAt };
   let unsaved = {}; // The boxes whose text the server lacks, each with when it was changed.
   let clockOffset, saveTimer, stateTimer;
 
-  const differing = () => names.filter((name) => form.elements[name].value !== shown[name]);
+  const differing = () => names.filter((name) => textOf(name) !== shown[name]);
 
   // Times are on the server's clock. A change is always later than the text that it replaced.
   function noteChanges() {
     const changes = differing().map((name) => {
-      shown[name] = form.elements[name].value;
+      shown[name] = textOf(name);
       unsaved[name] = shownAt[name] = Math.max(Date.now() + clockOffset, (shownAt[name] ?? 0) + 1);
       return [name, { text: shown[name], at: shownAt[name] }];
     });
@@ -107,8 +123,8 @@ function keepDraft(form, showState) {
 
   function adopt(name, text, at) {
     if (!names.includes(name) || at < (shownAt[name] ?? 0)) return false;
-    if (form.elements[name].value !== text) form.elements[name].value = text;
-    [shown[name], shownAt[name]] = [form.elements[name].value, at];
+    if (textOf(name) !== text) putIn(form.elements[name], text);
+    [shown[name], shownAt[name]] = [textOf(name), at];
     return true;
   }
 
@@ -168,7 +184,7 @@ function keepDraft(form, showState) {
 
   // After Back or a reload, the browser refills the boxes with text that was typed before, and not now.
   const isRevisit = ["back_forward", "reload"].includes(performance.getEntriesByType("navigation")[0]?.type);
-  const takeAsGiven = () => differing().forEach((name) => (shown[name] = form.elements[name].value));
+  const takeAsGiven = () => differing().forEach((name) => (shown[name] = textOf(name)));
   noteState(opening);
   if (isRevisit) takeAsGiven();
   noteChanges();
@@ -313,7 +329,7 @@ function countWriting(form, isOwn) {
 
 function showLength(box) {
   const length = [...box.value].length;
-  const limit = Number(box.dataset.limit);
+  const limit = Number(box.dataset.limit ?? box.dataset.longest);
   let note = box.parentElement.querySelector(".length");
   if (!note) {
     note = Object.assign(document.createElement("p"), { className: "hint length" });
@@ -323,10 +339,14 @@ function showLength(box) {
   note.textContent = filled(box.form.dataset.length, length, limit);
 }
 
+function isChosen(group) {
+  const values = [...group.querySelectorAll("select, [type=text]")].map(({ value }) => value.trim());
+  return values.length ? values.every(Boolean) && new Set(values).size === values.length : Boolean(group.querySelector(":checked"));
+}
+
 function isAnswered(question) {
-  const shownBoxes = [...question.querySelectorAll("textarea")].filter((box) => box.offsetParent);
-  const groups = [...question.querySelectorAll(".choices")];
-  return shownBoxes.every((box) => box.value.trim()) && groups.every((each) => each.querySelector(":checked"));
+  const shownBoxes = [...question.querySelectorAll("textarea:not([data-optional])")].filter((box) => box.offsetParent);
+  return shownBoxes.every((box) => box.value.trim()) && [...question.querySelectorAll(".choices")].every(isChosen);
 }
 
 function trackAnswers(form) {
@@ -337,7 +357,7 @@ function trackAnswers(form) {
     );
     const state = form.querySelector("[data-form-state]");
     state.textContent = filled(state.dataset.formState, answered.length, questions.length);
-    form.querySelectorAll("[data-limit]").forEach(showLength);
+    form.querySelectorAll("[data-limit], [data-longest]").forEach(showLength);
   };
   form.addEventListener("input", ({ target }) => {
     target.removeAttribute("aria-invalid");
@@ -351,25 +371,31 @@ function trackAnswers(form) {
 // A number chooses that answer to the current question, and moves to the next.
 function labelByKeys(hint) {
   const form = hint.closest("form");
-  const groups = [...form.querySelectorAll(".choices")];
+  const groups = [...form.querySelectorAll(".choices, [data-question] .field")];
   const goTo = (group) => {
-    (group?.querySelector(":checked") ?? group?.querySelector("input") ?? form.querySelector(".primary"))?.focus({ preventScroll: true });
+    (group?.querySelector("[type=radio]:checked") ?? group?.querySelector("input:not([type=hidden]), select, textarea") ?? form.querySelector(".primary"))?.focus({ preventScroll: true });
     document.activeElement.scrollIntoView({ block: "center" });
   };
   for (const group of groups) {
-    [...group.querySelectorAll("label")].slice(0, 10).forEach((label, index) => (label.dataset.key = (index + 1) % 10));
+    const inputs = [...group.querySelectorAll("[type=radio], [type=checkbox]")];
+    // A scale's point is chosen by its own digit. 0 stands for 10, unless the scale has a 0.
+    const numbers = inputs.map(({ value }, index) => (group.matches(".scale") ? Number(value) : index + 1));
+    numbers.forEach((number, index) => {
+      if (number >= 0 && number <= (numbers.includes(0) ? 9 : 10)) inputs[index].parentElement.dataset.key = number % 10;
+    });
   }
   hint.hidden = false;
   document.addEventListener("keydown", (event) => {
-    if (event.target.matches("textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target.matches("textarea, select, [type=text]") || event.ctrlKey || event.metaKey || event.altKey) return;
     const focused = event.target.closest(".choices");
-    const group = focused ?? groups.find((each) => !each.querySelector(":checked"));
+    const group = focused ?? groups.find((each) => each.matches(".choices") && !isChosen(each));
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     // The key's place counts, since other keyboards type other signs there.
     const option = group?.querySelector(`[data-key="${event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1]}"] input`);
     if (option && !event.repeat) {
       option.click();
-      goTo(groups[groups.indexOf(group) + 1]);
+      if (option.type === "checkbox") option.focus();
+      else goTo(groups[groups.indexOf(group) + 1]);
     } else if (step && focused) {
       goTo(groups[Math.max(0, groups.indexOf(group) + step)]);
     } else return;
@@ -377,6 +403,16 @@ function labelByKeys(hint) {
   });
 }
 
+// "None of these" and the other ticks rule each other out.
+function keepNoneApart(group) {
+  group.addEventListener("input", ({ target }) => {
+    for (const each of target.checked ? group.querySelectorAll(":checked") : []) {
+      if ((each.value === "none") !== (target.value === "none")) each.checked = false;
+    }
+  });
+}
+
+document.querySelectorAll(".ticks").forEach(keepNoneApart);
 document.querySelectorAll("[data-keys]").forEach(labelByKeys);
 document.querySelectorAll("[data-earlier]").forEach(cueEarlierTurns);
 document.querySelectorAll("[data-copy]").forEach(offerCopy);
