@@ -49,7 +49,7 @@ def perform(name: str, /, **given: Any) -> Ran:
 @cache
 @api
 def described(name: str) -> tuple[Signature, str]:
-    """An action's signature and help. What it needs, and a rubric, may be given by position."""
+    """An action's signature and help. What it needs, a rubric and its command's arguments go by position."""
     from reflect_site.actions import ACTIONS
     from reflect_site.actions.base import Switches
     from reflect_site.actions.options import options_of
@@ -57,7 +57,9 @@ def described(name: str) -> tuple[Signature, str]:
     action = ACTIONS[name]
     options = [each for each in options_of(action) if not each.is_the_study]
     options += [each for each in options_of(Switches) if each.name in action.switches]
-    first = [each for each in options if each.required or each.name == "rubric"]
+    first = [
+        each for each in options if each.required or each.name == "rubric" or "positional" in each.schema
+    ]
     parameters = [
         Parameter(
             each.name,

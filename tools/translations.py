@@ -30,6 +30,9 @@ def messages() -> Iterator[str | tuple[str, ...]]:
         yield rubric["introduction"].strip()
         yield from (each[key].strip() for each in rubric["criteria"] for key in RUBRIC_TEXTS if key in each)
 
+    for path in sorted((ROOT / "collection" / "studies" / "designs").glob("*.yaml")):
+        yield from (each["text"] for each in yaml.safe_load(path.read_text(encoding="utf-8"))["questions"])
+
 
 def template() -> Catalog:
     catalog = Catalog(project="Reflect", fuzzy=False)

@@ -74,10 +74,10 @@ def default_questions(language: str) -> list[dict[str, str]]:
         return [{"dimension": dimension, "text": _(text)} for dimension, text in DEFAULT_QUESTIONS]
 
 
-def reword(study: Study, kind: str, text: str) -> None:
+def reword(study: Study, kind: str, text: str, *, condition: str = "") -> None:
     text = text.replace("\r\n", "\n").strip()
-    if text != study.wording(kind).text:
-        Wording.objects.create(study=study, kind=kind, text=text)
+    if text != study.wordings.filter(kind=kind, condition=condition).latest("pk").text:
+        Wording.objects.create(study=study, kind=kind, condition=condition, text=text)
 
 
 def has_work(study: Study) -> bool:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext_noop
 
 from collection.models import Batch, Dialogue, Task
 from collection.stages import STAGES
+from collection.stages.forms import TaskForm
 from collection.views.pages import page
 from collection.views.welcome import ConsentForm, check_questions, welcome_page
 
@@ -24,13 +25,20 @@ def example_task(batch: Batch, dialogue: Dialogue | None = None) -> Task:
 
 
 def task_preview(batch: Batch, task: Task | None = None) -> HttpResponse:
-    """Shows the task, or else an example."""
-    stage = STAGES[batch.stage]
-    form = stage.form_in(batch, task)(task) if task else stage.example_form(batch, example_task(batch))
+    """Shows the task, or else an example. Anyone may look, so it gives away nothing that a design hides."""
+    stage, study, template = STAGES[batch.stage], batch.study, STAGES[batch.stage].template
+    if stage.conditions_in(study):
+        # The questions are what tells conditions apart, and whoever looks has not been drawn yet.
+        form, template = TaskForm(example_task(batch)), "work/task.jinja"
+    # A real task could show an inference to a later control, or a reply that a shorter cut asks for.
+    elif task and not (study.conditions or study.has_cuts):
+        form = stage.form_in(batch, task)(task)
+    else:
+        form = stage.example_form(batch, example_task(batch))
     for field in form.fields.values():
         field.disabled = True
     shown = {"form": form, "dialogue": form.task.dialogue, "instructions": stage.instructions_for(batch)}
-    return page(stage.template, batch, preview=True, **shown)
+    return page(template, batch, preview=True, **shown)
 
 
 def welcome_preview(batch: Batch, address: str) -> HttpResponse:

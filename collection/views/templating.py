@@ -10,8 +10,10 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from collection.lib.languages import local_money, local_number
+from collection.lib.shown_fields import shown_fields
 from collection.lib.text import direction_of
 from collection.stages.answer_checks import MAX_ANSWER_LENGTH
+from collection.views.wording import filled
 
 
 def gettext(message: str, **values: object) -> Markup:
@@ -27,12 +29,14 @@ def environment(**options: Any) -> Environment:
         "_": gettext,
         "static": cache(static),
         "answer_limit": MAX_ANSWER_LENGTH,
+        "shown_fields": shown_fields,
         "language": translation.get_language,
         "is_right_to_left": translation.get_language_bidi,
     }
     jinja.filters |= {
         "linebreaksbr": linebreaksbr,
         "direction": direction_of,
+        "filled": filled,
         "money": local_money,
         "number": local_number,
     }

@@ -6,13 +6,14 @@ from typing import Any
 from django.db import transaction
 
 from collection.batches import removal
-from collection.lib.inputs import Lines, option
+from collection.lib.inputs import BadInput, Lines, option
 from collection.lib.sources import File
 from collection.lib.text import count_of
 from collection.lib.watching import Outcome, Watcher
 from collection.lib.yaml_files import reading_yaml
 from collection.models import Study
 from collection.studies.catalog import ensure_study
+from collection.studies.ready_designs import ready_designs
 from reflect_site.actions.base import Actor, Plan, Question, StudyAction, require
 from reflect_site.services.deletion import archive_study, delete_study
 from reflect_site.services.scrubbing import scrub_note
@@ -20,19 +21,31 @@ from reflect_site.services.settings import apply_settings, read_settings, unused
 
 
 class Apply(StudyAction):
-    """Give a study the settings in a YAML file. A new name makes a new study."""
+    """Give a study the settings in a YAML file, or a ready design. A new name makes a new study."""
 
-    path: File = option(
-        ..., "a key that it leaves out keeps its value", label="Settings file", positional=True
+    path: File | None = option(
+        None, "a key that it leaves out keeps its value", label="Settings file", positional=True
+    )
+    design: str = option(
+        "",
+        "start from a ready design; a file can then change it",
+        choices=lambda: {name: each.title for name, each in ready_designs().items()},
     )
 
     def plan(self, actor: Actor) -> Plan[None]:
+        if not (self.path or self.design):
+            raise BadInput(("path",), "Give a settings file, or a design.")
         return Plan(actor, None)
 
     @transaction.atomic
     def apply(self, plan: Plan[None], watcher: Watcher) -> Outcome:
-        with reading_yaml(self.path) as given:
-            changed = apply_settings(ensure_study(self.study), given, actor=plan.actor)
+        study, changed = ensure_study(self.study), []
+        if self.design:
+            design = ready_designs()[self.design].settings_in(study.language)
+            changed = apply_settings(study, design, actor=plan.actor)
+        if self.path:
+            with reading_yaml(self.path) as given:
+                changed = list(dict.fromkeys(changed + apply_settings(study, given, actor=plan.actor)))
         if not changed:
             return Outcome(f"{self.study} already has these settings.", {"changed": []}, code="unchanged")
         return Outcome(f"Changed {', '.join(changed)}.", {"changed": changed})

@@ -35,7 +35,14 @@ from reflect_site.services.study_settings import (
 
 ROWS: dict[str, type[Input]] = {"questions": InferenceQuestion, "checks": Check, "planted_items": PlantedItem}
 # The settings of selection have a page under Dialogues.
-ELSEWHERE = [*ROWS, "wording", *SelectionSettings.model_fields]
+ELSEWHERE = [
+    *ROWS,
+    "wording",
+    "conditions",
+    "show",
+    "inferences_per_question",
+    *SelectionSettings.model_fields,
+]
 
 
 def wording_preview(text: str, *, is_refused: bool = False) -> str:
@@ -111,7 +118,7 @@ class SettingsForm(InputForm):
             omit=ELSEWHERE,
             initial=self.stored | {"shown": self.hashes},
         )
-        for each in options_of(Wordings):
+        for each in options_of(Wordings)[:3]:
             self.fields[each.name] = field_for(each)
             self.fields[each.name].widget.attrs |= {"rows": 22, "dir": "auto"}
         self.frozen = frozen_settings(study)
@@ -154,7 +161,7 @@ class SettingsForm(InputForm):
         return (
             self.given(blanks=True)
             | rows
-            | {"wording": {kind: self.cleaned_data[kind] for kind in Wordings.model_fields}}
+            | {"wording": {kind: self.cleaned_data[kind] for kind in Wording.Kind.values}}
         )
 
     def edits(self) -> dict[str, Any]:
@@ -162,7 +169,9 @@ class SettingsForm(InputForm):
 
         What they left alone may have been changed by someone else meanwhile, and must stay so.
         """
-        given = flattened({"name": self.cleaned_data["name"], **cleaned(self.settings())})
+        given = flattened(
+            {"name": self.cleaned_data["name"], **cleaned(self.settings(), self.stored["language"])}
+        )
         shown = self.cleaned_data["shown"] if isinstance(self.cleaned_data["shown"], dict) else self.hashes
         edits = {key: value for key, value in given.items() if short_hash(value) != shown.get(key)}
         overtaken = [

@@ -1,7 +1,6 @@
 """A study's settings as plain data. The admin, the settings file and the Python API all change them here."""
 
-from collections.abc import Iterator, Mapping
-from itertools import product
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -10,41 +9,66 @@ from django.db import transaction
 from collection.db.locks import lock
 from collection.db.staging import refuse_during_load
 from collection.lib.errors import ReflectError
-from collection.lib.inputs import BadInput, KeyPath
+from collection.lib.inputs import BadInput
 from collection.lib.money import decimal_amount, parse_cents
-from collection.lib.placeholders import refuse_placeholders
 from collection.lib.yaml_files import as_yaml
 from collection.models import CheckQuestion, Decided, Job, PendingLoad, Question, Study, Wording
+from collection.models.studies import OVERVIEW
 from collection.pay.budget import set_budget
 from collection.studies import audit
 from collection.studies.base_turns import name_responder
 from collection.studies.catalog import checked_name, reword
+from collection.studies.conditions import read_conditions
 from collection.studies.jobs import restart
 from collection.studies.settings import frozen_settings
+from collection.studies.showing import check_shown_fields, note_fields_in_questions
+from collection.tasks.redesign import set_conditions, set_inferences_per_question
 from evaluation.ratings.known_items import known_items, set_known_items
 from quality.concerns.raising import update_suspensions
 from quality.review.sampling import draw_sample
 from reflect_site.services import study_settings
-from reflect_site.services.settings_language import in_their_language
+from reflect_site.services.settings_design import refuse_misfits, with_instructions
+from reflect_site.services.settings_language import conditions_in, in_their_language
 
 COLUMNS = {field.name for field in Study._meta.fields}
+# A study's settings leave these out while they have these values.
+ORDINARY: dict[str, Any] = {"inferences_per_question": 1, "show": [], "conditions": []}
+SHAPE_TASKS = {"questions", "language", "responder", *ORDINARY}
 
 
-def cleaned(given: Any) -> dict[str, Any]:
-    """Checks the given settings, and returns them in the form that `read_settings` gives."""
-    return study_settings.Settings.read(given).model_dump(mode="json", exclude_unset=True)
+def cleaned(given: Any, language: str) -> dict[str, Any]:
+    """Checks the settings given to a study in this language, and returns them as `all_settings` would."""
+    settings = study_settings.Settings.read(given).model_dump(mode="json", exclude_unset=True)
+    if "conditions" in settings:
+        settings["conditions"] = [with_instructions(each, language) for each in settings["conditions"]]
+    if "checks" in settings:
+        settings["checks"] = list(map(without_blanks, settings["checks"]))
+    return settings
+
+
+def without_blanks(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in row.items() if value != ""}
 
 
 def read_settings(study: Study) -> dict[str, Any]:
+    """Returns the settings as researchers read them, without the parts of a design that it doesn't use."""
+    return {key: value for key, value in all_settings(study).items() if (key, value) not in ORDINARY.items()}
+
+
+def all_settings(study: Study) -> dict[str, Any]:
+    conditions = read_conditions(study) if study.conditions else []
+    kinds = Wording.Kind.values + [OVERVIEW] * bool(conditions)
     return {
         **{name: getattr(study, name) for name in study_settings.Settings.model_fields if name in COLUMNS},
         "budget": None if study.budget_cents is None else decimal_amount(study.budget_cents),
         "target_hourly_rate": decimal_amount(study.target_hourly_cents),
         "questions": list(study.questions.values("dimension", "text")),
+        "conditions": [with_instructions(each, study.language) for each in conditions],
         "abusive_terms": study.abusive_terms.splitlines(),
         "checks": [
             {
                 "stage": each.stage,
+                **without_blanks({"condition": each.condition}),
                 "text": each.text,
                 "right_answer": each.right_answer,
                 "wrong_answers": each.wrong_options,
@@ -52,37 +76,45 @@ def read_settings(study: Study) -> dict[str, Any]:
             for each in study.check_questions.all()
         ],
         "planted_items": known_items(study),
-        "wording": {kind: study.wording(kind).text for kind in Wording.Kind.values},
+        "wording": {kind: study.wording(kind).text for kind in kinds},
     }
 
 
 @transaction.atomic
 def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None) -> list[str]:
     """Changes all that is given, or nothing. Returns the keys whose values changed."""
-    wanted = cleaned(given)
+    wanted = cleaned(given, study.language)
     # With its tasks locked, no worker can see a question between the check and the change.
     lock(
         study=study.pk,
-        tasks=study.tasks.values_list("pk") if {"questions", "language", "responder"} & set(wanted) else None,
+        tasks=study.tasks.values_list("pk") if SHAPE_TASKS & set(wanted) else None,
     )
     study.refresh_from_db()
     if not wanted:
         return []
-    current = read_settings(study)
+    current = all_settings(study)
     if "wording" in wanted:
         wanted["wording"] = current["wording"] | wanted["wording"]
     frozen = frozen_settings(study)
     wanted = in_their_language(current, wanted, frozen="questions" in frozen)
     changes = {key: value for key, value in wanted.items() if value != current[key]}
+    # A control's default instructions follow the language even when its condition is frozen.
+    translated = conditions_in(wanted.get("language", study.language), current["conditions"])
+    only_translates = "language" in changes and changes.get("conditions") == translated
     for key, reason in frozen.items():
-        if key in changes:
+        if key in changes and not (key == "conditions" and only_translates):
             raise BadInput((key,), reason, code="frozen")
-    refuse_new_placeholders(current, changes)
-    for key, value in changes.items():
+    refuse_misfits(study, current, changes)
+    # Conditions bring a default overview, which a given one must follow.
+    for key in sorted(changes, key=lambda key: key == "wording"):
         try:
-            store(study, key, value)
+            store(
+                study, "condition_wording" if key == "conditions" and only_translates else key, changes[key]
+            )
         except ReflectError as error:
             raise BadInput((key,), str(error), code=error.code) from error
+    if {"questions", "show"} & set(changes):
+        note_fields_in_questions(study)
     if changes:
         audit.record(study, study, Decided.SETTINGS_CHANGED, actor=actor, reason=", ".join(changes))
     if "model" in changes:
@@ -92,25 +124,6 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     if "spot_check_percent" in changes:
         transaction.on_commit(lambda: draw_sample(study))
     return list(changes)
-
-
-def texts_for_workers(settings: Mapping[str, Any]) -> Iterator[tuple[KeyPath, str]]:
-    for kind, text in settings.get("wording", {}).items():
-        yield ("wording", kind), text
-    for key, fields in {"questions": ["text"], "checks": ["text", "right_answer", "wrong_answers"]}.items():
-        for (index, row), name in product(enumerate(settings.get(key, [])), fields):
-            yield (key, index, name), "\n".join(row[name]) if isinstance(row[name], list) else row[name]
-
-
-def refuse_new_placeholders(current: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
-    """Checks only the texts that change, since frozen questions can't be mended."""
-    stored = set(texts_for_workers(current))
-    for path, text in texts_for_workers(changes):
-        known = ["speaker", "responder"] if path[0] == "questions" else []
-        try:
-            refuse_placeholders("" if (path, text) in stored else text, known, markdown=path[0] == "wording")
-        except ReflectError as error:
-            raise BadInput(path, str(error), code=error.code) from error
 
 
 def store(study: Study, key: str, value: Any) -> None:
@@ -137,6 +150,20 @@ def store(study: Study, key: str, value: Any) -> None:
                 CheckQuestion(study=study, **each | {"wrong_answers": "\n".join(each["wrong_answers"])})
                 for each in value
             )
+        case "conditions":
+            if not study.conditions:
+                study.wordings.filter(kind=OVERVIEW).delete()  # An earlier one may be in another language.
+            set_conditions(study, value)
+        case "condition_wording":
+            for each in value:
+                for kind, text in each.get("wording", {}).items():
+                    reword(study, kind, text, condition=each["name"])
+        case "inferences_per_question":
+            set_inferences_per_question(study, value)
+        case "show":
+            check_shown_fields(study, value)
+            study.show = value
+            study.save(update_fields=["show"])
         case "planted_items":
             set_known_items(study, value)
         case "wording":

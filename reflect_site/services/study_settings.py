@@ -1,19 +1,22 @@
 """The keys of a study's settings, and what each may hold. A key that is not given keeps its value."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from collection.lib.errors import ReflectError
-from collection.lib.inputs import Amount, Input, Phrase, checked, option, refuse_at
+from collection.lib.inputs import Amount, Input, Phrase, checked, option, refuse_at, split_at
 from collection.lib.languages import language_choices, language_code
+from collection.lib.shown_fields import plain_name
 from collection.lib.text import listed
 from collection.models.stages import cohort_choices
-from collection.models.studies import CURRENCIES, MOST_QUESTIONS
+from collection.models.studies import CURRENCIES, LONGEST_CONDITION_NAME, MOST_QUESTIONS
 from collection.studies.selection import model_name_or_folder
 from evaluation.ratings.known_items import MOST_ITEMS, PlantedItem
 
-STUDY, CHECKS, MONEY = "The study", "Checks and flags", "Money"
+STUDY, DESIGN, CHECKS, MONEY = "The study", "Design", "Checks and flags", "Money"
+MOST_CONDITIONS = 6
 BLANK_IS_NONE = BeforeValidator(lambda given: given or None)
 Term = Annotated[Phrase, Field(max_length=100)]
 LONGEST_WORDING = 20_000
@@ -30,6 +33,25 @@ def as_terms(given: object) -> object:
     return listed(given) if isinstance(given, str) else given
 
 
+def condition_name(name: str) -> str:
+    """Rounds know a condition as a system of the same name."""
+    if not re.fullmatch(r"[\w.+-]+", name):
+        raise ReflectError("Use only letters, digits and ._+-.")
+    return name
+
+
+def fields_to_show(names: list[str]) -> list[str]:
+    plain = list(map(plain_name, names))
+    for index, name in enumerate(names):
+        if plain[index] in {"speaker", "responder"}:
+            raise ReflectError(f"Workers already see the {plain[index]}'s name beside the turns.")
+        if plain[index] in plain[:index]:
+            raise ReflectError(f"“{name}” is given twice.")
+        if {"{", "}"} & set(name):
+            raise ReflectError("Give each field's name without braces.")
+    return names
+
+
 class InferenceQuestion(Input):
     dimension: str = option(..., min_length=1, max_length=100)
     text: str = option(..., label="Question", min_length=1, max_length=300)
@@ -37,6 +59,11 @@ class InferenceQuestion(Input):
 
 class Check(Input):
     stage: int = option(..., choices=lambda: dict(cohort_choices()))
+    condition: str = option(
+        "",
+        "if empty, those that show the study's own Stage 2 instructions",
+        max_length=LONGEST_CONDITION_NAME,
+    )
     text: str = option(..., label="Question", min_length=1, max_length=300)
     right_answer: Phrase = option(..., max_length=300)
     wrong_answers: list[Annotated[Phrase, Field(max_length=300)]] = option(..., min_length=1, max_length=20)
@@ -52,6 +79,33 @@ class Wordings(Input):
     consent: Markdown = option(None, "Markdown", label="Consent text")
     stage_1: Markdown = option(None, "Markdown", label="Stage 1 instructions")
     stage_2: Markdown = option(None, "Markdown", label="Stage 2 instructions")
+    overview: Markdown = option(
+        None, "Markdown; read before the draw into a condition", label="Stage 2 overview"
+    )
+
+
+class ConditionWording(Input):
+    stage_2: str = option("", "Markdown", label="Its own instructions", max_length=LONGEST_WORDING)
+
+
+class ConditionEntry(Input):
+    name: Annotated[str, checked(condition_name)] = option(
+        ..., "workers don't see it", min_length=1, max_length=LONGEST_CONDITION_NAME
+    )
+    inferences: bool = option(True, "a control shows none", label="Shows inferences")
+    wording: Annotated[ConditionWording, BeforeValidator(lambda given: given or {})] = option(None)
+
+
+def comparable_conditions(conditions: list[ConditionEntry]) -> list[ConditionEntry]:
+    names = [each.name.casefold() for each in conditions]
+    for index, each in enumerate(conditions):
+        if names[index] in names[:index]:
+            refuse_at((index, "name"), f"“{each.name}” is taken. Choose another name.")
+    if len(conditions) == 1:
+        refuse_at((), "Give at least two conditions to compare, or none.")
+    if conditions and not any(each.inferences for each in conditions):
+        refuse_at((), "At least one condition must show inferences.")
+    return conditions
 
 
 class SelectionSettings(Input):
@@ -96,6 +150,19 @@ class Settings(DialogueSettings):
     )
     seed: int = option(
         None, "any number; the same one always gives the same random samples and splits", ge=0, le=2**31 - 1
+    )
+    inferences_per_question: int = option(
+        None, "each comes from another Stage 1 worker, and is judged in Stage 2", heading=DESIGN, ge=1, le=9
+    )
+    show: Annotated[list[Term], split_at(",\n"), checked(fields_to_show)] = option(
+        [],
+        "the context, or any other field of the dialogues, such as a persona",
+        label="Fields that workers see",
+        heading=DESIGN,
+        max_length=10,
+    )
+    conditions: Annotated[list[ConditionEntry], AfterValidator(comparable_conditions)] = option(
+        [], label="Conditions", heading=DESIGN, max_length=MOST_CONDITIONS
     )
     spot_check_percent: int = option(
         None, "the share of responses that are drawn at random for you to check", heading=CHECKS, ge=0, le=100

@@ -147,7 +147,8 @@ def selecting(world):
 @case("apply")
 def applying(world):
     load(1)
-    return {"path": world.file("a.yaml", "seed: 1")}, {"path": world.file("b.yaml", "seed: 2")}
+    other = world.file("b.yaml", "seed: 2")
+    return {"path": world.file("a.yaml", "seed: 1")}, {"path": other, "design": "control"}
 
 
 @case("copy")
