@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from django.db.models.functions import Coalesce
 
 from collection.models import Study
 from evaluation.figures.coefficients import coefficient, kappa, tables_of_votes
@@ -28,11 +29,14 @@ def share_of(subject: Subject, values: Any, dialogues: Any, missing: int) -> Ite
 
 def gate_figures(study: Study) -> Iterator[Figure]:
     """Objections are a share of the votes, and kept inferences a share of those that are decided."""
-    rows = list(inferences_of(study).values_list("dialogue", "question", "yes_votes", "no_votes", "verdict"))  # type: ignore[misc]
+    conversation = Coalesce("dialogue__cut_of", "dialogue") if study.has_cuts else "dialogue"
+    rows = list(
+        inferences_of(study).values_list(conversation, "question", "yes_votes", "no_votes", "verdict")
+    )  # type: ignore[misc]
     if not rows:
         return
     dialogue, question, yes, no, verdict = map(np.array, zip(*rows, strict=True))
-    is_decided, lacks_votes = verdict != Verdict.UNDECIDED.value, yes + no < study.votes_required
+    is_decided, lacks_votes = verdict != Verdict.UNDECIDED.value, yes + no < study.votes_per_inference
     groups = {(GATE, ""): np.ones(len(rows), dtype=bool)}
     groups |= {(DIMENSION, each.dimension): question == each.pk for each in study.questions.all()}
     for (by, name), own in groups.items():
@@ -44,8 +48,8 @@ def gate_figures(study: Study) -> Iterator[Figure]:
             (OBJECTIONS, np.arange(len(votes)) < no[own].sum(), votes),
         ]:
             yield from share_of(Subject(Measure.SHARE, by, name, what), values, dialogues, missing)
-    if study.votes_required > 1 and (full := yes + no == study.votes_required).any():
-        items = [[YES] * count + [NO] * (study.votes_required - count) for count in yes[full].tolist()]
+    if study.votes_per_inference > 1 and (full := yes + no == study.votes_per_inference).any():
+        items = [[YES] * count + [NO] * (study.votes_per_inference - count) for count in yes[full].tolist()]
         tables = tables_of_votes(items, dialogue[full], (YES, NO), by_vote=False)
         counts = Counts(len(items), missing=int(lacks_votes.sum()))
         estimate = coefficient(kappa, tables, study.seed)

@@ -34,7 +34,9 @@ class Design:
     def __init__(self, found: RoundLabels, known: Collection[int] = ()) -> None:
         facts, self.keys = found.items.values(), np.array(list(found.items), dtype=int)
         self.dialogue_keys = np.array([each.dialogue for each in facts], dtype=int)
-        self.dialogue = np.unique(self.dialogue_keys, return_inverse=True)[1]
+        # The cuts of one conversation share its turns, and so are one dialogue in every interval.
+        self.dialogue = np.unique([each.conversation for each in facts], return_inverse=True)[1]
+        self.writers = np.array([(each.writer, each.other_writer) for each in facts], int).reshape(-1, 2).T
         self.context = numbered(context_of(found.round, each) for each in facts)
         self.side = numbered((each.system, each.other_system) for each in facts)
         self.speaker = numbered(each.speaker for each in facts)

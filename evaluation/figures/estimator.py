@@ -1,6 +1,7 @@
 """Turns a round's labels into figures."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from statistics import fmean
 from typing import Any
@@ -9,7 +10,15 @@ import numpy as np
 
 from evaluation.figures.coefficients import coefficient, kappa, tables_of_pairs
 from evaluation.figures.design import sizes_of
-from evaluation.figures.intervals import SHARE, Estimate, Interval, Observed, corrected_mean, mean_of
+from evaluation.figures.intervals import (
+    SHARE,
+    Estimate,
+    Interval,
+    Observed,
+    corrected_mean,
+    for_comparing,
+    mean_of,
+)
 from evaluation.figures.records import Counts, Figure, Source, Subject
 from evaluation.figures.scopes import Column, Reader, Scope, Scopes
 from evaluation.figures.significance import p_of_equal_means
@@ -106,7 +115,8 @@ class Estimator(Scopes):
             checked=self.count(is_seen & asked, by_context),
             missing=int((asked & ~is_guessed).sum()) + counts.missing,
         )
-        estimate = corrected_mean(seen, guesses[is_seen], self.observed(guesses, of_all, group), span)
+        everything = self.observed(guesses, of_all, group)
+        estimate = corrected_mean(seen, guesses[is_seen], everything, span, is_seen[group])
         return Figure(subject, source, estimate, counts, adds_nothing=bool(scope.is_used[group].all()))
 
     def weights(self, scope: Scope, group: Any, is_seen: Any, *, by_context: bool) -> tuple[Any, Any]:
@@ -164,7 +174,8 @@ class Estimator(Scopes):
 
     def observed(self, values: Any, weights: Any, rows: Any) -> Observed:
         dialogues = self.design.dialogue
-        return Observed(values[rows], weights[rows], dialogues[rows], int(dialogues.max()) + 1)
+        writers = tuple(own for each in self.design.writers if (own := each[rows]).any())
+        return Observed(values[rows], weights[rows], dialogues[rows], int(dialogues.max()) + 1, writers)
 
     def count(self, rows: Any, by_context: bool) -> int:
         return int(np.count_nonzero(np.bincount(self.design.context[rows])) if by_context else rows.sum())
@@ -180,8 +191,12 @@ def combined(subject: Subject, means: Sequence[Figure], how: Callable[..., Estim
         sum(each.missing for each in both),
         all(each.random for each in both),
     )
-    estimate, adds_nothing = how(one.estimate, other.estimate), one.adds_nothing and other.adds_nothing
-    p_value = p_of_equal_means(one.estimate, other.estimate)
+    estimates, adds_nothing = (
+        for_comparing(one.estimate, other.estimate),
+        one.adds_nothing and other.adds_nothing,
+    )
+    estimate = replace(how(*estimates), writers=(*one.estimate.writers, *other.estimate.writers))
+    p_value = p_of_equal_means(*estimates)
     return Figure(subject, one.source, estimate, counts, adds_nothing=adds_nothing, p_value=p_value)
 
 

@@ -1,12 +1,16 @@
-"""Estimates with 95% intervals, in which dialogues, and not their turns, are the independent units."""
+"""Estimates with 95% intervals, in which dialogues, and not their turns, are the independent units.
+
+In a study with conditions, a mean's writers are a second source of error.
+"""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from math import sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from evaluation.figures.writers import WriterError, degrees_of, writer_error
 from quality.reports.pass_rates import Z_95, wilson_interval
 
 Interval = tuple[float, float]
@@ -15,6 +19,7 @@ SHARE = (0.0, 1.0)
 # unseen errors of a model, and extreme votes on a scale. It is never less than this many odd dialogues give.
 UNSEEN_ERRORS, UNSEEN_EXTREMES, UNSEEN_DIALOGUES = 2, 0.5, 0.5
 NO_VARIANCE = 1e-15
+NEXT_TO_NO_ITEMS = 1e-9
 
 
 class Observed(NamedTuple):
@@ -24,6 +29,7 @@ class Observed(NamedTuple):
     weights: Any
     dialogues: Any
     size: int
+    writers: tuple[Any, ...] = ()  # The keys of the items' writers, for each side that has any.
 
     @property
     def mean(self) -> float:
@@ -61,6 +67,10 @@ class Observed(NamedTuple):
         alone = ((self.weights * (self.values - self.mean) / self.weights.sum()) ** 2).sum()
         return float((self.errors**2).sum() - alone) / self.clustering if self.clustering > 1e-12 else 0.0
 
+    @property
+    def writer_errors(self) -> tuple[WriterError, ...]:
+        return tuple(writer_error(self.values, self.weights, self.dialogues, each) for each in self.writers)
+
     def as_shares(self, span: Interval) -> "Observed":
         return self._replace(values=(self.values - span[0]) / width(span))
 
@@ -71,11 +81,19 @@ class Wilson(NamedTuple):
     share: float
     worth: float  # In independent items.
     span: Interval
-    degrees: int
+    degrees: float
+    # Wilson's interval is as wide as a normal one of Z² more items. Few writers can't be given those.
+    excess: float = 0
+
+    @property
+    def variance(self) -> float:
+        """That of the share. Where no item differs from the rest, it allows for one that does."""
+        return max(self.share * (1 - self.share), 1 / (self.worth + 4)) / self.worth
 
     def interval_at(self, z: float) -> Interval:
         """The interval that reaches `z` standard errors."""
-        low, high = wilson_interval(self.share, self.worth * (Z_95 / z) ** 2)
+        worth = max(self.worth * (Z_95 / z) ** 2 - self.excess, NEXT_TO_NO_ITEMS)
+        low, high = wilson_interval(self.share, worth)
         return self.span[0] + width(self.span) * low, self.span[0] + width(self.span) * high
 
 
@@ -86,10 +104,21 @@ class Estimate:
     errors: Any = None  # A mean's, for each dialogue. Two means' correlation follows from them.
     step: float = 0  # How far one item can move a mean.
     wilson: Wilson | None = None
+    writers: tuple[WriterError, ...] = ()
+    by_dialogues: Wilson | None = None  # What `wilson` was before the writers' error joined it.
+
+    @property
+    def writers_variance(self) -> float:
+        return sum(each.variance for each in self.writers)
+
+    @property
+    def has_one_writer(self) -> bool:
+        """One worker shows nothing of how workers differ, so no interval would be honest."""
+        return any(each.writers == 1 for each in self.writers)
 
 
-@cache
-def t_95(degrees: int) -> float:
+@lru_cache(maxsize=1_000)
+def t_95(degrees: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(degrees, 0.975))
@@ -109,7 +138,45 @@ def on_scale(share: float, worth: float, errors: Any, seen: Observed, span: Inte
     return Estimate(value, wilson.interval_at(Z_95), errors, 1 / seen.effective_items, wilson)
 
 
+def with_writers(mean: Estimate, seen: Observed) -> Estimate:
+    """Adds the error of the items' writers, if they have any. `seen` is in shares."""
+    if not (seen.writers and mean.wilson):
+        return mean
+    mean = replace(mean, writers=seen.writer_errors, by_dialogues=mean.wilson)
+    if mean.has_one_writer:
+        return replace(mean, interval=None, wilson=None)
+    return widened(mean, degrees_of(variance_of(mean), mean.writers))
+
+
+def variance_of(mean: Estimate) -> float:
+    own = mean.by_dialogues or mean.wilson
+    return (own.variance if own else 0) + mean.writers_variance
+
+
+def widened(mean: Estimate, degrees: float) -> Estimate:
+    """Gives a mean the interval of both of its errors, by Student's t with these degrees of freedom."""
+    if not (own := mean.by_dialogues or mean.wilson):
+        return mean
+    kept = own.variance / variance_of(mean) * (Z_95 / t_95(degrees)) ** 2
+    excess = Z_95**2 * max(0.0, 1 - kept) * 4 * own.share * (1 - own.share)
+    wilson = own._replace(worth=own.worth * kept, degrees=min(own.degrees, degrees), excess=excess)
+    return replace(mean, interval=wilson.interval_at(Z_95), wilson=wilson, by_dialogues=own)
+
+
+def for_comparing(one: Estimate, other: Estimate) -> tuple[Estimate, Estimate]:
+    """Two means with the degrees of freedom of their difference, which has the writers of both (Welch)."""
+    if not (writers := (*one.writers, *other.writers)):
+        return one, other
+    first, second = variance_of(one), variance_of(other)
+    degrees = degrees_of(first + second - 2 * correlation(one, other) * sqrt(first * second), writers)
+    return tuple(each if each.has_one_writer else widened(each, degrees) for each in (one, other))
+
+
 def mean_of(given: Observed, span: Interval = SHARE) -> Estimate:
+    return with_writers(mean_over_dialogues(given, span), given.as_shares(span))
+
+
+def mean_over_dialogues(given: Observed, span: Interval) -> Estimate:
     seen = given.as_shares(span)
     share, errors, units = min(1.0, seen.mean), seen.errors, seen.units
     variance = float(errors @ errors) * units / max(1, units - 1)
@@ -128,23 +195,29 @@ def mean_of(given: Observed, span: Interval = SHARE) -> Estimate:
 def unbounded_mean_of(seen: Observed) -> Estimate:
     """A t interval, for a quantity without a top, such as a length."""
     errors, units = seen.errors, seen.units
-    if units < 2 or errors @ errors < NO_VARIANCE:
+    writers = seen.writer_errors
+    if units < 2 or errors @ errors < NO_VARIANCE or any(each.writers == 1 for each in writers):
         return Estimate(seen.mean, None)
-    margin = t_95(units - 1) * sqrt(errors @ errors * units / (units - 1))
+    variance = errors @ errors * units / (units - 1) + sum(each.variance for each in writers)
+    margin = t_95(min(units - 1, degrees_of(variance, writers))) * sqrt(variance)
     return Estimate(seen.mean, (max(0.0, seen.mean - margin), seen.mean + margin))
 
 
-def corrected_mean(people: Observed, model_on_checked: Any, model: Observed, span: Interval) -> Estimate:
+def corrected_mean(
+    people: Observed, model_on_checked: Any, model: Observed, span: Interval, is_checked: Any = None
+) -> Estimate:
     """The prediction-powered estimate, with power tuning (Angelopoulos et al., arXiv:2311.01453).
 
     It moves the people's mean by how far their sample is from all items in the model's eyes, times the
     slope of their labels on the model's. A useless model has no slope, and so does no harm.
+    Where the items have writers, `is_checked` says which of the model's items are the people's.
     """
-    alone, guessed = mean_of(people, span), people._replace(values=model_on_checked).as_shares(span)
+    alone = mean_over_dialogues(people, span)
+    guessed = people._replace(values=model_on_checked).as_shares(span)
     people, model = people.as_shares(span), model.as_shares(span)
     slope, unchecked = slope_of(people, guessed), 1 - len(people.values) / len(model.values)
     if not (slope and unchecked and people.units > 2):
-        return alone
+        return with_writers(alone, people)
     residuals = people._replace(values=people.values - slope * guessed.values)
     share = min(1.0, max(0.0, residuals.mean + slope * model.mean))
     # A checked dialogue is in both terms, so its two errors are added before they are squared.
@@ -156,9 +229,20 @@ def corrected_mean(people: Observed, model_on_checked: Any, model: Observed, spa
     found = on_scale(share, worth, errors, people, span)
     low, high = alone.interval or span
     if width(found.interval or span) <= high - low:
-        return found
+        return with_writers(found, corrected_items(model, residuals, slope, is_checked))
     # People's interval holds too. Taking their value with it would favour the samples that came out low.
-    return replace(alone, value=min(high, max(low, found.value or 0)))
+    return with_writers(replace(alone, value=min(high, max(low, found.value or 0))), people)
+
+
+def corrected_items(model: Observed, residuals: Observed, slope: float, is_checked: Any) -> Observed:
+    """Gives each item its part of the corrected mean, so that a writer's items give their corrected mean."""
+    values = slope * model.values
+    if model.writers:
+        stands_for = (
+            residuals.weights / residuals.weights.sum() * model.weights.sum() / model.weights[is_checked]
+        )
+        values[is_checked] += stands_for * (residuals.values - residuals.mean)
+    return model._replace(values=values)
 
 
 def slope_of(people: Observed, guessed: Observed) -> float:
@@ -174,7 +258,9 @@ def width(interval: Interval) -> float:
 
 def correlation(one: Estimate, other: Estimate) -> float:
     """It is shrunk by one item of disagreement, since a sample may show none by chance."""
-    spreads = [float(each.errors @ each.errors) + each.step**2 for each in (one, other)]
+    spreads = [
+        float(each.errors @ each.errors) + each.step**2 + each.writers_variance for each in (one, other)
+    ]
     return float(one.errors @ other.errors) / sqrt(spreads[0] * spreads[1])
 
 
@@ -188,6 +274,8 @@ def margins(estimate: Estimate) -> Interval:
 def difference(one: Estimate, other: Estimate) -> Estimate:
     """The interval is recovered from the two means' own (Newcombe's method, or MOVER)."""
     value, rho = (one.value or 0) - (other.value or 0), correlation(one, other)
+    if one.has_one_writer or other.has_one_writer:
+        return Estimate(value, None)
     (below, above), (other_below, other_above) = margins(one), margins(other)
 
     def reach(first: float, second: float) -> float:
@@ -202,6 +290,8 @@ def ratio(one: Estimate, other: Estimate) -> Estimate:
     top, bottom, rho = one.value or 0, other.value, correlation(one, other)
     if not bottom:
         return Estimate(None, None)
+    if one.has_one_writer or other.has_one_writer:
+        return Estimate(top / bottom, None)
     (below, above), (other_below, other_above) = margins(one), margins(other)
 
     def terms(first: float, second: float) -> tuple[float, float, float]:

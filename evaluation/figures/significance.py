@@ -13,7 +13,7 @@ NARROWEST, WIDEST = 1e-6, 8.0
 SMALLEST_SHOWN = 0.001
 
 
-def p_of_leaving_out(null: float, interval_at: Callable[[float], Interval], degrees: int) -> float:
+def p_of_leaving_out(null: float, interval_at: Callable[[float], Interval], degrees: float) -> float:
     """Finds the level at which a family of intervals just reaches `null`.
 
     The search keeps to one side of 95%, so p is under .05 exactly when the 95% interval leaves `null` out.

@@ -10,10 +10,12 @@ from collection.loading.layouts import MISSING
 from collection.loading.records import BadRecord
 from collection.models import Dialogue, Question, Study
 from evaluation.draws import lot
-from evaluation.models import ORIGINAL, REFLECT, Output, Target
-from quality.verdicts import exported_responses, kept_inferences
+from evaluation.models import ORIGINAL, Output, Target
+from evaluation.ratings.systems import collected_systems, responses_of
+from quality.verdicts import kept_inferences
 
 Place = tuple[int, int]  # A dialogue's key, and a turn's number.
+WRITER = "assignment__worker"
 
 
 class Candidate(NamedTuple):
@@ -21,6 +23,7 @@ class Candidate(NamedTuple):
     text: str
     source: dict[str, int]  # The item's field that points at it. Empty for a dialogue's own turn.
     copy: int = 0  # How many before it have the same dimension and text.
+    writer: int = 0  # The key of its worker, in a study with conditions.
 
 
 class Rows(NamedTuple):
@@ -30,19 +33,23 @@ class Rows(NamedTuple):
     field: str
     dialogue: str = "dialogue"
     dimension: str = "question__dimension"
+    more: tuple[str, ...] = ()  # The columns that only some systems have.
 
 
 def rows_of(study: Study, target: str, system: str) -> Rows:
-    if system != REFLECT:
+    if system not in collected_systems(study):
         outputs = Output.objects.filter(system__study=study, system__name=system, state=Output.State.DONE)
         if target == Target.INFERENCE:
             outputs = outputs.filter(turn=None).exclude(question=None)
-        return Rows(outputs, "output_id")
+        return Rows(outputs, "output_id", more=("turn",))
     if target == Target.INFERENCE:
         return Rows(kept_inferences(study), "inference_id")
-    return Rows(
-        exported_responses(study), "response_id", "inference__dialogue", "inference__question__dimension"
+    replies = Rows(
+        responses_of(study, system), "response_id", "inference__dialogue", "inference__question__dimension"
     )
+    if study.conditions:
+        return replies._replace(dialogue="assignment__task__dialogue", more=(WRITER,))
+    return replies
 
 
 def candidates_by_turn(
@@ -57,14 +64,15 @@ def candidates_by_turn(
         }
     stored = rows_of(study, target, system)
     rows = stored.rows.filter(**{f"{stored.dialogue}__in": dialogues}).values_list(
-        "pk", stored.dialogue, stored.dimension, "text", *["turn"] * (system != REFLECT)
+        "pk", stored.dialogue, stored.dimension, "text", *stored.more
     )
     replies_at, copies = {each.pk: each.last_shown + 1 for each in dialogues}, Counter[object]()
     found: dict[Place, list[Candidate]] = defaultdict(list)
-    for pk, dialogue_id, dimension, text, *turn in sorted(rows):
-        place = dialogue_id, next(filter(None, turn), replies_at[dialogue_id])
+    for pk, dialogue_id, dimension, text, *rest in sorted(rows):
+        more = dict(zip(stored.more, rest, strict=True))
+        place = dialogue_id, more.get("turn") or replies_at[dialogue_id]
         copy = copies[place, dimension, text]
-        found[place].append(Candidate(dimension or "", text, {stored.field: pk}, copy))
+        found[place].append(Candidate(dimension or "", text, {stored.field: pk}, copy, more.get(WRITER, 0)))
         copies[place, dimension, text] += 1
     return dict(found)
 

@@ -1,25 +1,80 @@
 """The systems that a round can compare, and the contexts that each may be tested on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.lib.errors import ReflectError
-from collection.models import Study
-from evaluation.models import ORIGINAL, REFLECT, Rubric, System, Target
+from collection.models import Assignment, Condition, Response, Study
+from evaluation.models import ORIGINAL, REFLECT, TIE, Rubric, System, Target
 from quality.export.splits import dialogues_met_in
+from quality.models import Removal
 from quality.reports.disclosure import model_name
+from quality.verdicts import COUNTED, exported_responses
 
 MOST_SYSTEMS = 10
 
 
+def condition_names(study: Study) -> list[str]:
+    return [each.name for each in study.arms]
+
+
+def collected_systems(study: Study) -> list[str]:
+    """The systems that the study's workers wrote. A condition may have taken the name `reflect`."""
+    return list(dict.fromkeys([*condition_names(study), REFLECT]))
+
+
+def responses_of(study: Study, system: str) -> QuerySet[Response]:
+    """The replies of a collected system: the data set's replies to inferences, or all of a condition's.
+
+    Votes can take a reply out of the data set only where there are inferences. That would favour the workers
+    who seldom object, and undo the random draw, so a condition keeps its replies whatever the votes.
+    """
+    if system not in condition_names(study):
+        replies = exported_responses(study)
+        return replies.filter(inference__isnull=False) if study.conditions else replies
+    return Response.objects.filter(
+        COUNTED,
+        Q(inference=None) | Q(inference__assignment__status=Assignment.Status.COUNTED),
+        ~Exists(Removal.objects.filter(response=OuterRef("pk"))),
+        assignment__task__study=study,
+        assignment__task__condition=system,
+    ).exclude(text="")
+
+
+def check_condition_names(study: Study, conditions: Iterable[Condition]) -> None:
+    """Refuses a condition whose name is another system's. Files of labels may spell a name in any case."""
+    stored = study.systems.values_list("name", flat=True) if study.pk else []
+    taken = {name.casefold() for name in [ORIGINAL, TIE, *stored]}
+    for name, has_inferences in conditions:
+        if name.casefold() in taken or (
+            name.casefold() == REFLECT and (name != REFLECT or not has_inferences)
+        ):
+            raise ReflectError(
+                f"This condition can't be called “{name}”, which means something else in rating rounds."
+            )
+
+
+def refuse_name_of_condition(study: Study, name: str) -> None:
+    if name.casefold() in map(str.casefold, condition_names(study)):
+        raise ReflectError(f"“{name}” is a condition of {study.name}. Give the system another name.")
+
+
 def system_names(study: Study) -> list[str]:
     stored = study.systems.exclude(style="draft").order_by("name")
-    return [ORIGINAL, REFLECT, *stored.values_list("name", flat=True)]
+    return [ORIGINAL, *collected_systems(study), *stored.values_list("name", flat=True)]
 
 
-def usual_systems(rubric: Rubric, speaker: str) -> list[str]:
+def usual_systems(rubric: Rubric, speaker: str, conditions: Sequence[Condition] = ()) -> list[str]:
     if rubric.target == Target.INFERENCE:
         return [REFLECT]
-    return [ORIGINAL] if rubric.target == Target.TURN or speaker else [ORIGINAL, REFLECT]
+    if rubric.target == Target.TURN or speaker:
+        return [ORIGINAL]
+    if not conditions:
+        return [ORIGINAL, REFLECT]
+    # A difference is the later system minus the earlier, so controls come first.
+    in_order = sorted(conditions, key=lambda each: each.inferences)
+    return [*[ORIGINAL] * rubric.compares_with_original, *(each.name for each in in_order)]
 
 
 def check_systems(study: Study, rubric: Rubric, systems: list[str]) -> None:
@@ -51,6 +106,8 @@ def learned_dialogues(study: Study, systems: Collection[str]) -> set[int]:
 def origins(study: Study) -> dict[str, str]:
     workers = "scripted" if study.simulated else "this study's workers"
     built_in = {ORIGINAL: "the source dialogue", REFLECT: workers}
+    for name, has_inferences in study.arms:
+        built_in[name] = f"{workers}, in the condition {'with' if has_inferences else 'without'} inferences"
     return built_in | {each.name: origin_of(each) for each in study.systems.all()}
 
 
