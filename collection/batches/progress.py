@@ -95,7 +95,7 @@ def batch_progress(study: Study) -> list[BatchProgress]:
 
 
 def stage_2_tasks_to_come(study: Study) -> Counter[bool]:
-    """Counts the tasks that will follow the Stage 1 work on offer or being written, by whether it fills gaps."""
+    """Counts the tasks that Stage 1 work on offer or under way will give, by whether it fills gaps."""
     open_tasks = study.tasks.filter(UNFINISHED, ASKS_FOR_INFERENCES, batch__status=Batch.Status.OPEN)
     sets = Counter(
         dict(open_tasks.values_list("batch__fills_gaps").annotate(sets=Sum(F("places") - F("counted"))))

@@ -39,13 +39,13 @@ from reflect_site.background.jobs import run_due_jobs
 from reflect_site.background.sweep import sweep
 from reflect_site.services.page_figures import OVERVIEW, count_overview
 from reflect_site.services.stored_figures import Figures, outdate_figures
+from tests.support.designs import WITH_A_CONTROL, redesign
 from tests.support.people import Person, answers, responses
 from tests.support.rules import check_rules, stored_texts
 from tests.support.studies import export, join, launch, load
 
 DIALOGUES, REWARD = 2, 50
 TOTAL = 4 * DIALOGUES * REWARD
-PLACES = {1: 1, 2: 3}
 NUMBERS = itertools.count()
 # Two of them try both stages.
 ARRIVALS = [("ann", 1), ("bob", 1), *((name, 2) for name in ("cy", "di", "ed", "flo")), ("ann", 2), ("cy", 1)]
@@ -59,13 +59,18 @@ def pick(items, index):
 class StudyMachine(RuleBasedStateMachine):
     """Workers claim and submit, and every rule is checked after each step. Subclasses add other events."""
 
+    design = {}
+
     @initialize(
         budget=st.sampled_from([TOTAL, TOTAL, TOTAL + 2 * REWARD, 900]), quota=st.sampled_from([1, 9])
     )
     def start(self, budget, quota):
         self.name, self.quota = f"s{next(NUMBERS)}", quota
-        self.study = load(DIALOGUES, name=self.name)
-        set_budget(self.study, budget)
+        load(DIALOGUES, name=self.name)
+        self.study = study = redesign(self.name, **self.design)
+        sets, judges = study.inferences_per_question, study.votes_required * (len(study.conditions) or 1)
+        self.places = {1: sets, 2: judges}  # The different workers that each stage needs.
+        set_budget(study, budget - TOTAL + sets * (1 + judges) * DIALOGUES * REWARD)
         self.links = {stage: self.launch(stage) for stage in (1, 2)}
         self.boss = User.objects.get_or_create(username="boss")[0]
         self.work = Assignment.objects.filter(task__study=self.study).order_by("pk")
@@ -170,14 +175,15 @@ class StudyMachine(RuleBasedStateMachine):
             return
         set_budget(self.study, 100 * TOTAL)
         self.let_holds_lapse(swept=True)
-        self.quota = DIALOGUES
-        for stage, people in PLACES.items():
+        self.quota = DIALOGUES * self.places[1]
+        for stage, people in self.places.items():
             self.close_stage(stage, again=True)
             for number in range(people):
                 join(self.links[stage], f"last-{stage}-{number}").work_to_the_end(f"by {number}")
         check_rules(self.name)
-        assert [task.counted for task in self.study.tasks.filter(stage=2, withdrawn=False)] == [3] * DIALOGUES
-        exported = {record["reaction_1"] for record in export(name=self.name)}
+        counted = [task.counted for task in self.study.tasks.filter(stage=2, withdrawn=False)]
+        assert counted == [self.study.votes_required] * DIALOGUES * self.study.stage_2_tasks_per_context
+        exported = {record.get("reaction_1") for record in export(name=self.name)}
         standing = Inference.objects.filter(question__study=self.study, assignment__status="counted")
         for inference in standing.filter(text__in=self.rulings):
             assert (inference.text in exported) == self.rulings[inference.text]
@@ -202,7 +208,7 @@ class Upsets(StudyMachine):
             standing.exclude(self.study.workers.get(platform_id=name), actor=self.boss, reason="Careless")
         else:
             self.let_holds_lapse(swept=True, past_the_grace=past_the_grace)
-        rivals = [f"rival-{next(NUMBERS)}" for _ in range(PLACES[stage]) if upset == "replaced"]
+        rivals = [f"rival-{next(NUMBERS)}" for _ in range(self.places[stage]) if upset == "replaced"]
         for each in [*rivals, name] if rivals else []:
             self.claim((each, stage))
         for url in self.tabs_of([name]):
@@ -300,13 +306,32 @@ class Everything(Holds, Payouts):
         self.rulings[inference.text] = keep
 
 
+class HoldsInConditions(Holds):
+    design = {"conditions": WITH_A_CONTROL, "inferences_per_question": 2, "votes_required": 1}
+
+
+class EverythingInConditions(Everything):
+    design = {
+        "conditions": [*WITH_A_CONTROL, {"name": "brief", "wording": {"stage_2": "Be brief."}}],
+        "inferences_per_question": 2,
+        "votes_required": 2,
+    }
+
+
 # Among all events, the few in a row that a money fault needs are rare. So each kind also runs alone.
 @pytest.mark.long
 @pytest.mark.once
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(
     ("machine", "runs", "steps"),
-    [(Holds, 25, 8), (UpsetsWithAQuota, 20, 3), (Payouts, 12, 15), (Everything, 12, 40)],
+    [
+        (Holds, 25, 8),
+        (UpsetsWithAQuota, 20, 3),
+        (Payouts, 12, 15),
+        (Everything, 12, 40),
+        (HoldsInConditions, 10, 12),
+        (EverythingInConditions, 4, 40),
+    ],
 )
 def test_the_rules_hold_in_any_order_of_events(machine, runs, steps):
     run_state_machine_as_test(machine, settings=settings(max_examples=runs, stateful_step_count=steps))

@@ -2,15 +2,21 @@
 
 from collections import Counter
 
+from django.db.models import Q
+
 from collection.models import Assignment, Inference, Payment, Response, Study, Visit
 from collection.pay.budget import committed_cents
 
 
 def check_rules(name):
     study = Study.objects.get(name=name)
-    work = list(Assignment.objects.filter(task__study=study).select_related("task__source"))
+    work = list(
+        Assignment.objects.filter(task__study=study).select_related("task", "worker", "visit", "instructions")
+    )
     check_places(study, work)
+    check_sets(study, work)
     check_cohorts(work)
+    check_conditions(study, work)
     check_answers(study, work)
     check_money(study, work)
 
@@ -25,10 +31,30 @@ def check_places(study, work):
     assert len({(each.task_id, each.worker_id) for each in counted}) == len(counted)
     holders = [each.worker_id for each in work if each.status == "held"]
     assert len(set(holders)) == len(holders)
-    in_stage_2 = study.tasks.filter(stage=2, withdrawn=False).values_list("source", flat=True)
-    assert sorted(in_stage_2) == sorted(
-        each.pk for each in counted if each.task.stage == 1 and not each.visit.awaits_end
-    )
+
+
+def check_sets(study, work):
+    """Each set is one counted worker's, and has exactly one task in each condition."""
+    written = [each for each in work if each.status == "counted" and each.task.stage == 1]
+    assert len({(each.task_id, each.set_number) for each in written}) == len(written)
+    assert all(each.set_number < study.inferences_per_question for each in written)
+    passed_on = [each for each in written if not each.visit.awaits_end]
+    tasks = study.tasks.filter(stage=2, withdrawn=False)
+    for name, shows_inferences in study.arms or [("", True)]:
+        own = sorted(tasks.filter(condition=name).values_list("dialogue", "part", "source"))
+        sets = sorted(
+            (each.task.dialogue_id, each.set_number, each.pk if shows_inferences else None)
+            for each in passed_on
+        )
+        # A control's task that someone has seen stays while its set is written again.
+        assert own == sets if shows_inferences else set(sets) <= set(own) and len(set(own)) == len(own)
+
+
+def check_conditions(study, work):
+    assert all(each.task.condition == each.worker.condition for each in work if each.task.stage == 2)
+    assert all(each.instructions.condition in {"", each.task.condition} for each in work)
+    numbers = study.workers.exclude(condition="").values_list("draw_number", flat=True)
+    assert sorted(numbers) == list(range(1, len(numbers) + 1))
 
 
 def check_cohorts(work):
@@ -38,7 +64,7 @@ def check_cohorts(work):
 
 def check_answers(study, work):
     inferences = list(Inference.objects.filter(dialogue__study=study))
-    responses = list(Response.objects.filter(inference__dialogue__study=study))
+    responses = list(Response.objects.filter(assignment__task__study=study))
     answers = Counter(each.assignment_id for each in [*inferences, *responses])
     assert answers == {each.pk: 5 for each in work if each.submitted_at and each.status != "withdrawn"}
     counted = {each.pk for each in work if each.status == "counted"}
@@ -68,7 +94,9 @@ def check_money(study, work):
 def stored_texts(name):
     """The first answer of every submission."""
     inferences = Inference.objects.filter(question__study__name=name, question__position=1)
-    responses = Response.objects.filter(inference__in=inferences)
+    responses = Response.objects.filter(
+        Q(inference__in=inferences) | Q(box=1), assignment__task__study__name=name
+    )
     return sorted([*inferences.values_list("text", flat=True), *responses.values_list("text", flat=True)])
 
 
