@@ -1,9 +1,11 @@
 """The channel seam: who arrived, how they leave, and how work is published and paid."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import chain, cycle, repeat
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -14,6 +16,7 @@ from collection.lib.errors import Note, ReflectError
 from collection.lib.inputs import BadInput, Input
 from collection.models import Batch, Notice, Payment, Roster, Study, Visit, Wording
 from collection.models.channel_traits import ChannelTraits
+from collection.models.stages import REGISTERED
 from collection.models.studies import new_key
 from collection.models.tasks import TaskKind
 from collection.models.terms import CommonTerms, PlatformTerms, StageTerms, Terms
@@ -47,11 +50,22 @@ class BatchRequest:
     round: int | None = None
     instructions: Wording | None = None  # A round's own, in place of the study's.
     chosen: Sequence[str] = ()  # The terms that the researcher set, and that must be honoured or refused.
+    # The conditions of the tasks that are priced, in their order, as far as the tasks exist yet.
+    conditions: Sequence[str] = ()
     key: str = field(default_factory=new_key)  # Unique among batches, so a request is launched once.
 
     @property
     def kind(self) -> TaskKind:
         return TaskKind(self.study.pk, self.stage, self.terms.fill_gaps, self.round)
+
+    def by_condition(self, places: Sequence[int]) -> list[list[int]]:
+        """Groups the tasks' places by condition. Tasks that are yet to come go to each condition in turn."""
+        arms = self.study.arms if REGISTERED[self.stage].has_conditions else []
+        in_turn = cycle([each.name for each in arms if each.inferences or not self.terms.fill_gaps] or [""])
+        groups = defaultdict(list)
+        for wanted, condition in zip(places, chain(self.conditions, repeat("")), strict=False):
+            groups[condition or next(in_turn)].append(wanted)
+        return list(groups.values())
 
     def columns(self) -> dict[str, object]:
         """Returns the fields of a batch that hold its terms: all of them, and the copies for queries."""
@@ -151,7 +165,10 @@ class Platform(Channel):
     def price_of_reopening(self, batch: Batch, withheld: list[int], more: list[int]) -> Price:
         # The batch's job has priced the withheld places. One visit holds several tasks, and none twice.
         units = -(-batch.lacks_cents // batch.unit_cost_cents)
-        units += max([-(-sum(more) // batch.tasks_per_unit), *more])
+        # Rewritten inferences are judged in each condition that shows them, by its own people.
+        judging = batch.study.judging_conditions
+        for own in (more[start::judging] for start in range(judging)):
+            units += max([-(-sum(own) // batch.tasks_per_unit), *own])
         return replace(
             super().price_of_reopening(batch, withheld, more),
             units=units,

@@ -6,6 +6,7 @@ from collection.models.checks import PlantedCheck
 from collection.models.decisions import Decided, Decision, Receipt, Scrub
 from collection.models.dialogues import Dialogue, Embedding, Upload
 from collection.models.jobs import FilePart, Job, KeptFile
+from collection.models.model_drafts import ModelDraft
 from collection.models.pay import Notice, Payment, Payout
 from collection.models.platforms import CohortList, Heartbeat, Hit, Message, PlatformState
 from collection.models.revisions import ModelRevision

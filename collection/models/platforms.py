@@ -57,10 +57,15 @@ class PlatformState(Remembering, models.Model):
 
 
 class Hit(models.Model):
-    """A task on MTurk. The row is written before the call, so its token survives a lost reply."""
+    """A task on MTurk, or a ticket for whichever task is its worker's next.
+
+    The row is written before the call, so its token survives a lost reply.
+    """
 
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="hits")
-    task = models.ForeignKey(Task, models.RESTRICT, related_name="hits")
+    task = models.ForeignKey(
+        Task, models.RESTRICT, null=True, blank=True, related_name="hits", help_text="A ticket has none."
+    )
     token = models.CharField(max_length=24, unique=True, default=new_key)
     platform_id = models.CharField(max_length=64, blank=True)
     wanted = models.PositiveSmallIntegerField(help_text="The assignments that it should have.")
@@ -76,6 +81,12 @@ class Hit(models.Model):
 
     def __str__(self) -> str:
         return self.platform_id or self.token
+
+    @property
+    def task_to_preview(self) -> Task | None:
+        """Anyone can preview a HIT, even someone who later gets a shorter cut, or becomes a control."""
+        study = self.batch.study
+        return None if study.conditions or study.has_cuts else self.task
 
 
 class CohortList(models.Model):

@@ -6,10 +6,10 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from collection.channels.prolific.channel import ProlificChannel
-from collection.channels.prolific.places import people_needed
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Payment, Study, Task, Visit, Worker
 from collection.pay import decisions as pay
+from collection.work.staffing import people_needed
 from collection.workers.exclusion import leave_out_visit, reject
 from tests.support.admin import page_of, press
 from tests.support.people import Person, answers, fields_of

@@ -31,7 +31,6 @@ from collection.channels.errors import (
 from collection.channels.prolific import account, publishing, syncing
 from collection.channels.prolific.audience import admitted_now, audience, eligible_count
 from collection.channels.prolific.client import ProlificClient
-from collection.channels.prolific.places import people_needed
 from collection.channels.prolific.replies import Balance, Message, PaidBonuses, PreparedBonus, Submission
 from collection.channels.prolific.rewards import fee_for
 from collection.channels.replies import read
@@ -42,6 +41,7 @@ from collection.models.terms import ProlificTerms
 from collection.pay.attempts import mark, mark_sending, paid_alike
 from collection.stages import STAGES
 from collection.work.identity import Arrival
+from collection.work.staffing import people_needed
 
 COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="
 ID = re.compile("[A-Za-z0-9]{1,64}")
@@ -54,13 +54,22 @@ CHARACTERS_READ_A_MINUTE = 1_400  # About 240 words.
 
 
 def reading_minutes(request: BatchRequest) -> int:
-    """Estimates the time for instructions, a check and consent. Prolific judges pay by the whole visit."""
-    study = request.study
-    instructions = request.instructions or study.wording(STAGES[request.stage].instructions)
-    texts = [instructions.text, study.wording(Wording.Kind.CONSENT).text]
-    for question in study.check_questions.filter(stage=request.stage):
+    """Estimates the time for instructions, a check and consent. Prolific judges pay by the whole visit.
+
+    All conditions are listed as one study, so the one with the most to read sets the time.
+    """
+    conditions = STAGES[request.stage].conditions_in(request.study) or [""]
+    return -(-max(characters_to_read(request, each) for each in conditions) // CHARACTERS_READ_A_MINUTE)
+
+
+def characters_to_read(request: BatchRequest, condition: str) -> int:
+    study, stage, shown = request.study, STAGES[request.stage], {"", condition}
+    batch = Batch(study=study, stage=request.stage, instructions=request.instructions)
+    texts = [stage.instructions_for(batch, each).text for each in shown]
+    texts.append(study.wording(Wording.Kind.CONSENT).text)
+    for question in study.check_questions.filter(stage=request.stage, condition__in=shown):
         texts += [question.text, *question.options]
-    return -(-sum(map(len, texts)) // CHARACTERS_READ_A_MINUTE)
+    return sum(map(len, texts))
 
 
 class ProlificChannel(Platform):
@@ -121,8 +130,10 @@ class ProlificChannel(Platform):
     def price(self, request: BatchRequest, places: list[int]) -> Price:
         terms = request.terms
         check_platform_terms(terms, self.label, settings.PROLIFIC_URL)
-        quota = min(len(places), terms.tasks_per_visit or DEFAULT_TASKS_PER_VISIT)
-        visits, reading = min(terms.visits_per_person, -(-len(places) // quota)), reading_minutes(request)
+        groups = request.by_condition(places)  # Each condition needs people of its own.
+        tasks = max(map(len, groups))
+        quota = min(tasks, terms.tasks_per_visit or DEFAULT_TASKS_PER_VISIT)
+        visits, reading = min(terms.visits_per_person, -(-tasks // quota)), reading_minutes(request)
         reward, minutes = quota * terms.reward_cents, quota * (terms.minutes_per_task or 1) + reading
         if minutes > LONGEST_VISIT_MINUTES:
             raise ReflectError(f"A Prolific visit can take at most {LONGEST_VISIT_MINUTES} minutes.")
@@ -136,10 +147,10 @@ class ProlificChannel(Platform):
         workspace = account.workspace_id(self.client)
         filters, in_effect = audience(self.client, workspace, request)
         # Near the end, someone can find only tasks that they have done. The last places then need others.
-        spare = max(places) - 1 if len(places) > quota > 1 else 0
+        spare = sum(max(own) - 1 for own in groups if len(own) > quota > 1)
         return Price(
             in_effect.but(tasks_per_visit=quota, visits_per_person=visits),
-            units=people_needed(places, quota, at_work=[], only_full=False) + spare,
+            units=sum(people_needed(own, quota, at_work=[], only_full=False) for own in groups) + spare,
             spare_units=spare,
             unit_reward_cents=reward,
             unit_minutes=minutes,

@@ -7,7 +7,6 @@ from html import escape
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Q
 from django.utils.translation import ngettext
 
 from collection.addresses import batch_url
@@ -15,16 +14,15 @@ from collection.channels.errors import Refused, Unreadable, UnreadReplies
 from collection.channels.prolific import account, roster_groups, syncing
 from collection.channels.prolific.audience import admitted_now
 from collection.channels.prolific.client import ProlificClient
-from collection.channels.prolific.places import people_needed
 from collection.channels.prolific.replies import Place, Study
 from collection.db.locks import lock_study
 from collection.lib.languages import speaking
 from collection.lib.text import listed
-from collection.models import Assignment, Batch, Decided, Visit
+from collection.models import Batch, Decided, Visit
 from collection.pay.budget import note_shortfall, reserve
 from collection.stages import STAGES
 from collection.studies import audit
-from collection.tasks.offering import more_to_come
+from collection.work.staffing import people_by_condition
 
 ARRIVAL_QUERY = "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
 FREES_A_PLACE = set(Visit.ENDED_UNPAID)
@@ -156,16 +154,14 @@ def unreturned_refusals(batch: Batch, submissions: list[Place]) -> str:
 
 def count_places(batch: Batch, submissions: list[Place]) -> tuple[int, int]:
     """Counts the study's places that are in use, and how many more people there is work for."""
-    quota = batch.terms.tasks_per_visit or 1
     states = {each.id: syncing.STATES.get(each.status) for each in submissions}
-    at_work = {visit_id: quota for visit_id, state in states.items() if state in {Visit.State.WORKING, None}}
-    holding = Count("assignments", filter=Q(assignments__status=Assignment.Status.HELD))
-    working = batch.visits.filter(platform_id__in=at_work, state=Visit.State.WORKING)
-    for visit in working.annotate(held=holding):
-        at_work[visit.platform_id] = 0 if visit.finished_at else max(0, quota - visit.tasks_done - visit.held)
-    free_places = batch.tasks.filter(free_places__gt=0).values_list("free_places", flat=True)
-    # A short visit is paid in full, so none is recruited while more tasks may come.
-    needed = people_needed(free_places, quota, at_work=at_work.values(), only_full=more_to_come(batch))
+    at_work = {visit_id for visit_id, state in states.items() if state in {Visit.State.WORKING, None}}
+    started = batch.visits.filter(platform_id__in=at_work, state=Visit.State.WORKING)
+    if batch.traits.conditions_in(batch.study):
+        started = started.exclude(worker__condition="", finished_at=None)
+    # Whoever has a place, and has yet to start or be drawn, is one of the people that there is work for.
+    on_their_way = at_work - set(started.values_list("platform_id", flat=True))
+    needed = max(0, sum(people_by_condition(batch, started).values()) - len(on_their_way))
     return sum(state not in FREES_A_PLACE for state in states.values()), needed
 
 
