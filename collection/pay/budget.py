@@ -1,7 +1,8 @@
 """What a study has committed, worked out from its rows, and what it may still spend.
 
 A link batch commits what it owes and what it offers. A platform's offers are not our rows, so such a batch
-commits all that it is allowed until it has ended, and then what it owes.
+commits all that it is allowed until it has ended, and then what it owes. A unit's cost includes the pay for
+a questionnaire, as `questionnaire.py` explains.
 """
 
 from collections import Counter
@@ -16,6 +17,7 @@ from collection.models import Assignment, Batch, Payment, Study, Task, Visit
 from collection.models.channel_traits import by_link
 from collection.models.tasks import UNFINISHED
 from collection.models.work import PAY_WITHOUT_A_PLACE
+from collection.pay.questionnaire import FOR_THE_QUESTIONNAIRE, freed_cents
 from collection.places import grouped_by_count, offer_withheld
 from collection.stages import STAGES
 
@@ -71,7 +73,10 @@ def visits_taken(batch: Batch) -> int:
 
 def commitments(study: Study) -> dict[int, int]:
     """Works out the cents that each paid batch has committed, fees included."""
-    batches = list(study.batches.filter(reward_cents__gt=0))
+    return commitments_of(study, list(study.batches.filter(reward_cents__gt=0)))
+
+
+def commitments_of(study: Study, batches: list[Batch]) -> dict[int, int]:
     units, cents = units_under_way(batches), {}
     for batch in batches:
         if batch.channel_traits.pays_visits:
@@ -79,15 +84,29 @@ def commitments(study: Study) -> dict[int, int]:
             cents[batch.pk] = max(allowed, units[batch.pk] * batch.unit_cost_cents)
         else:
             to_come = batch.room * STAGES[batch.stage].places(study)
-            cents[batch.pk] = (units[batch.pk] + to_come) * batch.reward_cents
+            cents[batch.pk] = (units[batch.pk] + to_come) * batch.unit_cost_cents
     return cents
 
 
 def committed_cents(study: Study) -> int:
     """Sums everything spent, owed or on offer, fees included."""
-    bonuses = Payment.objects.filter(STANDING_BONUS, visit__batch__study=study)
-    on_bonuses: int = bonuses.aggregate(cost=Sum(F("cents") + F("fee_cents"), default=0))["cost"]
-    return sum(commitments(study).values()) + on_bonuses
+    batches = list(study.batches.filter(reward_cents__gt=0))
+    # Freed money becomes a bonus. Read in this order, none is missed as it moves.
+    on_work = sum(commitments_of(study, batches).values()) - freed_cents(batches)
+    return on_work + cost_of_bonuses(Q(visit__batch__study=study))
+
+
+def cost_of_bonuses(which: Q) -> int:
+    bonuses = Payment.objects.filter(STANDING_BONUS, which)
+    cents: int = bonuses.aggregate(cost=Sum(F("cents") + F("fee_cents"), default=0))["cost"]
+    return cents
+
+
+def can_pay_a_questionnaire(study: Study, batch: Batch) -> bool:
+    """Whether the batch's finished units have freed the pay for one more, and the budget still has it."""
+    unused = freed_cents([batch]) - cost_of_bonuses(FOR_THE_QUESTIONNAIRE & Q(visit__batch=batch))
+    left = unused if study.budget_cents is None else study.budget_cents - committed_cents(study)
+    return min(unused, left) >= batch.unit_bonus_cents
 
 
 def spare_cents(study: Study, batch: Batch) -> int:
@@ -156,7 +175,7 @@ def fund_withheld_places(study_id: int) -> None:
     offer_withheld(withheld.exclude(PAID_BY_THE_TASK))
     paid = study.batches.filter(by_link(), reward_cents__gt=0, pk__in={task.batch_id for task in tasks})
     for batch in paid.order_by("pk"):
-        affordable = spare_cents(study, batch) // batch.reward_cents
+        affordable = spare_cents(study, batch) // batch.unit_cost_cents
         waiting = [task.pk for task in tasks if task.batch_id == batch.pk for _ in range(task.withheld)]
         for count, funded in grouped_by_count(Counter(waiting[: max(0, affordable)])):
             offer_withheld(funded, count)

@@ -30,10 +30,11 @@ def per_hour(cents: int, seconds: int) -> int | None:
 
 @dataclass
 class Earnings:
-    """One worker's pay, and the seconds of each of their tasks."""
+    """One worker's pay, and the seconds of each of their tasks and of their questionnaire."""
 
     paid_tasks: list[int] = field(default_factory=list)
     unpaid_tasks: list[int] = field(default_factory=list)  # Rejected, or timed out and not paid for.
+    questionnaire_seconds: int = 0
     cents: int = 0
     last_visit_id: int = 0
     last_batch: Batch | None = None
@@ -53,11 +54,11 @@ class Earnings:
 
     @property
     def paid_seconds(self) -> int:
-        return self.time_of(self.paid_tasks)
+        return self.time_of(self.paid_tasks) + (self.questionnaire_seconds if self.paid_tasks else 0)
 
     @property
     def hourly_cents(self) -> int | None:
-        return per_hour(self.cents, self.time_of(self.seconds))
+        return per_hour(self.cents, self.time_of(self.seconds) + self.questionnaire_seconds)
 
     @property
     def paid_hourly_cents(self) -> int | None:
@@ -91,6 +92,12 @@ def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = No
     for worker_id, visit_id, seconds in work.values_list("worker", "visit", "seconds"):
         own = earned[worker_id]
         (own.unpaid_tasks if visit_id in unpaid_ids else own.paid_tasks).append(seconds)
+    answered = Visit.objects.filter(batch__in=by_id, questionnaire_seconds__gt=0)
+    if worker_ids is not None:
+        answered = answered.filter(worker__in=worker_ids)
+    for worker_id, spent in answered.values_list("worker", "questionnaire_seconds"):
+        if worker_id in earned:  # They may have answered in a visit that had no task.
+            earned[worker_id].questionnaire_seconds = spent or 0
     bonuses = Payment.objects.filter(STANDING_BONUS, visit__batch__in=by_id)
     for worker_id, cents in bonuses.values_list("visit__worker").annotate(Sum("cents")):
         if worker_id in earned:  # A bonus counts even if its own visit was later rejected.

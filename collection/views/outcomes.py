@@ -39,6 +39,7 @@ class Outcome(Enum):
         "We have no record of this task, so your answers were not stored. "
         "Please copy them, and send them to the researchers so that you can be paid."
     )
+    ANSWERED = gettext_lazy("You had already answered the questionnaire. Your first answers stand.")
     PAY_TO_SAVED = gettext_lazy("Your payment details are saved.")
 
     def added_to(self, path: str) -> str:

@@ -8,11 +8,14 @@ from collection.channels import CHANNELS
 from collection.db.queries import visit_with_worker
 from collection.lib.text import storable
 from collection.models import Assignment, Visit
+from collection.stages.rubric_forms import QuestionnaireForm
 from collection.views.guests import remembering
 from collection.views.outcomes import Outcome, outcome_in
 from collection.views.pages import page, speak, tally_for, to_next_task, worker_view
+from collection.views.questionnaire import questionnaire_page, submit_questionnaire
 from collection.work.claims import current_hold
 from collection.work.feedback import feedback_between_tasks, is_personal
+from collection.work.questionnaire import awaits_questionnaire
 from collection.work.refusals import refusal_in
 from collection.work.visits import finish, may_finish, set_pay_to
 
@@ -23,6 +26,8 @@ def visit_page(request: HttpRequest, token: str) -> HttpResponse:
     batch, address, outcome = visit.batch, visit_path(visit), outcome_in(request)
     speak(batch)
     if request.method == "POST":
+        if "questionnaire" in request.POST:
+            return submit_questionnaire(request, visit)
         if "pay_to" in request.POST:
             pay_to = " ".join(storable(request.POST["pay_to"]).split())[:200]
             if not (pay_to and visit.worker.is_guest):
@@ -43,6 +48,8 @@ def current_page(visit: Visit, outcome: Outcome | None) -> HttpResponse:
         return redirect(outcome.added_to(task_path(hold)) if outcome else task_path(hold))
 
     refusal = None if visit.finished_at else refusal_in(visit)
+    if not refusal and awaits_questionnaire(visit):
+        return questionnaire_page(batch, QuestionnaireForm(batch.study), visit_path(visit), worker=worker)
     is_last_page = bool(visit.finished_at or refusal)
     shown = {
         "visit": visit,

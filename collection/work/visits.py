@@ -14,6 +14,7 @@ from collection.work.drafts import save_draft
 from collection.work.feedback import mark_feedback_seen
 from collection.work.identity import Arrival, worker_with_id
 from collection.work.late_work import take_up_again
+from collection.work.questionnaire import awaits_questionnaire
 from collection.work.refusals import Refusal, refusal_in
 
 
@@ -154,6 +155,8 @@ def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignmen
 
 def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
     """Returns the next task. With none to give or to wait for, a visit that has a last page ends."""
+    if awaits_questionnaire(visit) and not refusal_in(visit, also_returned=also_returned):
+        return None
     assignment = claim(visit, also_returned=also_returned)
     if assignment or not visit.batch.ends_visits:
         return assignment

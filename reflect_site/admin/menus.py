@@ -11,7 +11,8 @@ from django.utils.safestring import SafeString
 from collection.lib.languages import language_choices
 from collection.lib.text import listed
 from collection.models import Roster, Study
-from evaluation.models import Rater, Round, Rubric
+from evaluation.models import Rater, Round
+from evaluation.ratings.rubric_copies import rubrics_for_rounds
 from evaluation.ratings.systems import origins, system_names
 from reflect_site.actions.options import Option
 
@@ -29,7 +30,7 @@ MENUS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
     "language": language_choices,
     "study": names_of(Study),
     "apply": names_of(Study),
-    "rubric": names_of(Rubric),
+    "rubric": lambda: rubrics_for_rounds().values_list("name", "name"),
     "admit_roster": names_of(Roster),
     "bar_roster": names_of(Roster),
 }

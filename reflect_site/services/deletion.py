@@ -115,6 +115,7 @@ def finish_deletion(study: Study, *, wait: bool = True) -> None:
             Visit.objects.filter(batch__study=study),
             Hit.objects.filter(batch__study=study),
             study.tasks.all(),
+            study.dialogues.exclude(cut_of=None),
             study.dialogues.all(),
             study.workers.all(),
         ):

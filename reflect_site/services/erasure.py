@@ -102,7 +102,10 @@ def erase_own_text(worker: Worker) -> None:
     Flag.objects.filter(assignment__worker=worker).delete()
     worker.concerns.all().delete()
     # The rows of inferences stay, because other people's responses point at them.
-    Inference.objects.filter(assignment__worker=worker).update(text="")
+    # A model's draft goes too, since it is all or most of an answer that was accepted or edited.
+    Inference.objects.filter(assignment__worker=worker).update(text="", draft="", drafted_by="", draft_use="")
+    Worker.objects.filter(pk=worker.pk).update(questionnaire=None)
+    worker.questionnaire = None
     worker.assignments.update(
         draft={},
         writing={},

@@ -16,11 +16,13 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from collection.db.kept_files import drop_files
 from collection.db.locks import lock_study
 from collection.db.steps import in_steps
 from collection.lib.pretrained import RECORD_FILE
+from collection.lib.questions import Kind, questions_in
 from collection.lib.redaction import ERASED, Redactor, without_names, without_quotations
 from collection.models import (
     Batch,
@@ -39,6 +41,7 @@ from collection.models import (
 )
 from collection.models.channel_traits import by_link
 from collection.models.stages import stages_with
+from collection.studies.rubric_copies import RubricCopy
 from collection.work.identity import with_id_in_any_case
 from collection.workers.rosters import take_off_rosters
 from evaluation.generation.finetuning import models_of
@@ -69,10 +72,17 @@ def erase_quotations(worker: Worker) -> None:
 def texts_of(worker: Worker) -> Iterator[str]:
     yield from Inference.objects.filter(assignment__worker=worker).values_list("text", flat=True)
     yield from Message.objects.filter(visit__worker=worker).values_list("text", flat=True)
-    for texts in Response.objects.filter(assignment__worker=worker).values_list("text", "replacement"):
-        yield from texts
+    replies = Response.objects.filter(assignment__worker=worker)
+    for text, replacement, labels in replies.values_list("text", "replacement", "labels"):
+        yield from [text, replacement, *free_texts(worker.study.response_rubric, labels)]
+    yield from free_texts(worker.study.questionnaire, worker.questionnaire or {})
     for comment, draft in worker.assignments.values_list("comment", "draft"):
         yield from [comment, *map(str, draft.values())]
+
+
+def free_texts(rubric: RubricCopy, answers: dict[str, str]) -> list[str]:
+    """Picks the answers that are in the worker's own words. An option's name is everyone's."""
+    return [answers.get(each.key, "") for each in questions_in(rubric) if each.type == Kind.TEXT]
 
 
 def erase_known_quotations(worker: Worker) -> None:
@@ -130,7 +140,9 @@ def redact(rows: QuerySet[Any], fields: list[str], redactor: Redactor) -> set[in
 def erase_from_metadata(worker: Worker, values: set[str]) -> None:
     """Erases from dialogues' metadata, where a file of results leaves its other columns."""
     dialogues = worker.study.dialogues
-    worked_on = dialogues.filter(pk__in=worker.assignments.values("task__dialogue"))
+    # Each cut of a conversation has its own copy of the metadata.
+    first_rows = worker.assignments.values_list(Coalesce("task__dialogue__cut_of", "task__dialogue"))
+    worked_on = dialogues.filter(Q(pk__in=first_rows) | Q(cut_of__in=first_rows))
     for pk, metadata in worked_on.exclude(metadata={}).values_list("pk", "metadata"):
         if theirs := [name for name, value in metadata.items() if isinstance(value, str) and value in values]:
             dialogues.filter(pk=pk).update(metadata=metadata | dict.fromkeys(theirs, ERASED))
