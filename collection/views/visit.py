@@ -61,7 +61,9 @@ def current_page(visit: Visit, outcome: Outcome | None) -> HttpResponse:
     }
     if visit.finished_at:
         return page("work/finished.jinja", batch, hand_back=CHANNELS[batch.channel].hand_back(visit), **shown)
-    unfinished = visit.assignments.filter(status=Assignment.Status.EXPIRED).exclude(draft={}).last()
+    # A draft without times is a model's, which the worker never touched.
+    typed_in = visit.assignments.exclude(draft={}).exclude(draft_times={})
+    unfinished = typed_in.filter(status=Assignment.Status.EXPIRED).last()
     return page(
         "work/between.jinja",
         batch,

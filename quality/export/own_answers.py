@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
-
 from collection.lib.questions import Asked, Kind, questions_in
-from collection.models import Study, Visit, Worker
+from collection.models import Study
+from quality.reports.own_answers import respondents
 
 LABEL_PREFIX = "writer_"
 
@@ -32,13 +31,6 @@ class WriterLabels:
 
     def values(self, labels: Mapping[str, str]) -> dict[str, Any]:
         return values_of(self.questions, labels, LABEL_PREFIX)
-
-
-def respondents(study: Study) -> QuerySet[Worker]:
-    """Finds who answered the questionnaire, but for those who returned the study or were never confirmed."""
-    visits = Visit.objects.filter(worker=OuterRef("pk"))
-    stayed = visits.exclude(state__in=[Visit.State.RETURNED, Visit.State.UNCONFIRMED])
-    return study.workers.filter(Exists(stayed), questionnaire__isnull=False, erased_at=None)
 
 
 def questionnaire_columns(study: Study) -> dict[str, str]:

@@ -1,16 +1,15 @@
 """Totals of the questionnaire and of writers' labels. Free text is only counted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from collection.lib.questions import NONE, Asked, Kind, questions_in
 from collection.lib.text import count_of
-from collection.models import Assignment, Study
+from collection.models import Assignment, Study, Visit, Worker
 from collection.studies.rubric_copies import RubricCopy
-from quality.export.own_answers import respondents
 from quality.verdicts import exported_responses
 
 
@@ -36,16 +35,14 @@ class Tally:
         rows = []
         for each in self.questions:
             answers = self.answers[each.key]
-            missing = self.count - answers.total()
-            parts = [
-                *(in_words(each, answers) if answers else []),
-                *[f"{left_open}: {missing:,}"] * (missing > 0),
-            ]
+            parts = in_words(each, answers) if answers else []
+            if missing := self.count - answers.total():
+                parts.append(f"{left_open}: {missing:,}")
             rows.append((each.question, "; ".join(parts)))
         return rows
 
 
-def in_words(asked: Asked, answers: Counter[str]) -> Iterable[str]:
+def in_words(asked: Asked, answers: Counter[str]) -> list[str]:
     """Words one question's totals. Shares are of those who answered it."""
     total = answers.total()
     if asked.type == Kind.TEXT:
@@ -69,6 +66,13 @@ def in_words(asked: Asked, answers: Counter[str]) -> Iterable[str]:
         chosen.update(dict.fromkeys(asked.parts(answer) or [NONE], n))
     options = [*asked.options, *[NONE] * asked.has_parts]
     return [*(f"{each}: {chosen[each]:,} ({chosen[each] / total:.0%})" for each in options), *mean]
+
+
+def respondents(study: Study) -> QuerySet[Worker]:
+    """Finds who answered the questionnaire, but for those who returned the study or were never confirmed."""
+    visits = Visit.objects.filter(worker=OuterRef("pk"))
+    stayed = visits.exclude(state__in=[Visit.State.RETURNED, Visit.State.UNCONFIRMED])
+    return study.workers.filter(Exists(stayed), questionnaire__isnull=False, erased_at=None)
 
 
 def questionnaire_totals(study: Study) -> list[Totals]:

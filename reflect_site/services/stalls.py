@@ -85,7 +85,8 @@ def stalled_batches(study: Study) -> list[Stall]:
             problems["restored"] = (
                 "was restored, and pays no bonus until it has been checked with its platform."
             )
-        if not is_closed and (cents := batch.lacks_cents + withheld.get(batch.pk, 0) * batch.reward_cents):
+        cents = batch.lacks_cents + withheld.get(batch.pk, 0) * batch.unit_cost_cents
+        if cents and not is_closed:
             unconfirmed = "unconfirmed_round" if batch.round else "unconfirmed_places"
             code = unconfirmed if study.budget_cents is None else "over_budget"
             places = (
