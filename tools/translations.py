@@ -17,6 +17,8 @@ METHODS = [
     ("templates/work/*.jinja", "jinja2.ext:babel_extract"),
 ]
 RUBRIC_TEXTS = ["question", "definition", "yes_example", "no_example"]
+# A rater sees options under the names that the results use. These rubrics are for writers.
+WITH_TRANSLATED_OPTIONS = ["about_you", "intent"]
 KEYWORDS = extract.DEFAULT_KEYWORDS | {"gettext_lazy": None, "gettext_noop": None}
 
 
@@ -29,6 +31,8 @@ def messages() -> Iterator[str | tuple[str, ...]]:
         rubric = yaml.safe_load(path.read_text(encoding="utf-8"))
         yield rubric["introduction"].strip()
         yield from (each[key].strip() for each in rubric["criteria"] for key in RUBRIC_TEXTS if key in each)
+        if path.stem in WITH_TRANSLATED_OPTIONS:
+            yield from (option for each in rubric["criteria"] for option in each.get("options", []))
 
     for path in sorted((ROOT / "collection" / "studies" / "designs").glob("*.yaml")):
         yield from (each["text"] for each in yaml.safe_load(path.read_text(encoding="utf-8"))["questions"])

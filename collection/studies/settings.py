@@ -34,13 +34,18 @@ def frozen_design(study: Study) -> dict[str, str]:
 
     frozen = {}
     priced = "An open or paused batch was priced with this setting. Close it to change the setting."
+    if is_priced(Q()):
+        frozen["questionnaire"] = priced
     if is_priced(ASKS_FOR_INFERENCES | ASKS_FOR_RESPONSES):
         frozen["inferences_per_question"] = priced
     if is_priced(ASKS_FOR_RESPONSES):
-        frozen["conditions"] = priced
+        frozen["conditions"] = frozen["response_rubric"] = priced
+    if study.questionnaire and study.workers.filter(questionnaire__isnull=False).exists():
+        frozen["questionnaire"] = "A worker has answered the questionnaire, so it is frozen."
     if is_seen(ASKS_FOR_INFERENCES):
         frozen["inferences_per_question"] = "A worker has seen a Stage 1 task, so this number is frozen."
     # A worker is drawn, and reads their condition's instructions, before they hold a task.
     if is_seen(ASKS_FOR_RESPONSES) or study.workers.exclude(condition="").exists():
         frozen["conditions"] = "A worker has begun Stage 2, so the conditions are frozen."
+        frozen["response_rubric"] = "A worker has begun Stage 2, so the writer's labels are frozen."
     return frozen

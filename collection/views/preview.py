@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from collection.models import Batch, Dialogue, Task
+from collection.models import Batch, Dialogue, Task, Wording
 from collection.stages import STAGES
 from collection.stages.forms import TaskForm
 from collection.views.pages import page
@@ -37,8 +37,12 @@ def task_preview(batch: Batch, task: Task | None = None) -> HttpResponse:
         form = stage.example_form(batch, example_task(batch))
     for field in form.fields.values():
         field.disabled = True
-    shown = {"form": form, "dialogue": form.task.dialogue, "instructions": stage.instructions_for(batch)}
-    return page(template, batch, preview=True, **shown)
+    # The other cohort's instructions have example inferences, which a later control must not read.
+    is_revealing = study.conditions and stage.has_cohort and not stage.has_conditions
+    instructions = Wording(text=stage.summary_in(study)) if is_revealing else stage.instructions_for(batch)
+    return page(
+        template, batch, preview=True, form=form, dialogue=form.task.dialogue, instructions=instructions
+    )
 
 
 def welcome_preview(batch: Batch, address: str) -> HttpResponse:

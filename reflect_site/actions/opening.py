@@ -22,6 +22,7 @@ from collection.lib.watching import Outcome, Watcher
 from collection.models import Batch, Study
 from collection.models.terms import ChannelTerms, LinkTerms, unchecked_terms
 from collection.pay.budget import require_within_budget
+from collection.studies.showing import check_shown_fields
 from reflect_site.actions.base import COST, Actor, Plan, Question, StudyAction, require
 from reflect_site.services.settings import apply_settings
 from reflect_site.services.study_settings import Settings
@@ -72,6 +73,7 @@ class Opening(StudyAction, ChannelTerms):
         if self.settings():
             require(actor, "collection.change_study")
         study, quotes = quoted.study, quoted.quotes
+        notes += check_shown_fields(study, study.show)
         cents, last = sum(each.total_cents for each in quotes), quotes[-1]
         budget = parse_cents(self.budget) if self.budget else study.budget_cents
         require_within_budget(study, cents, new_budget_cents=budget)

@@ -17,7 +17,7 @@ from collection.studies.ready_designs import ready_designs
 from reflect_site.actions.base import Actor, Plan, Question, StudyAction, require
 from reflect_site.services.deletion import archive_study, delete_study
 from reflect_site.services.scrubbing import scrub_note
-from reflect_site.services.settings import apply_settings, read_settings, unused_name
+from reflect_site.services.settings import apply_settings, copy_settings, unused_name
 
 
 class Apply(StudyAction):
@@ -60,7 +60,7 @@ class Copy(StudyAction):
     @transaction.atomic
     def apply(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
         copy = ensure_study(unused_name(self.name))
-        apply_settings(copy, read_settings(plan.subject), actor=plan.actor)
+        copy_settings(plan.subject, copy, actor=plan.actor)
         return Outcome(f"The study {copy} has the settings of {plan.subject}.", {"study": copy.name})
 
 

@@ -1,3 +1,5 @@
+from urllib.parse import urlencode
+
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.csrf import csrf_exempt
@@ -5,15 +7,20 @@ from django.views.decorators.http import require_safe
 
 from collection.lib.languages import speaking
 from collection.models import Batch, Study
-from collection.models.stages import stage_choices, stages_with
-from collection.views.trial import PAGES
+from collection.models.stages import REGISTERED, stage_choices, stages_with
+from collection.views.trial import PAGES, Trial
 from reflect_site.admin.pages import study_page, study_view
 
 
 @study_view("view_study")
 @require_safe
 def previews_page(request: HttpRequest, study: Study) -> HttpResponse:
-    return study_page(request, study, "previews", stages=stage_choices(has_own_command=False))
+    stages = [
+        (number, f"{label} ({name})" if name else label, f"?{urlencode({'condition': name})}" if name else "")
+        for number, label in stage_choices(has_own_command=False)
+        for name in REGISTERED[number].conditions_in(study) or [""]
+    ]
+    return study_page(request, study, "previews", stages=stages)
 
 
 @csrf_exempt  # Workers' forms have no token, and a preview changes nothing.
@@ -35,4 +42,4 @@ def preview(request: HttpRequest, batch: Batch, name: str) -> HttpResponse:
     if name not in PAGES:
         raise Http404
     with speaking(batch.study.language):
-        return PAGES[name](request, batch)
+        return PAGES[name](Trial(request, batch))

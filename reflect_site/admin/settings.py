@@ -57,4 +57,4 @@ def download_settings(request: HttpRequest, study: Study) -> HttpResponseBase:
 @study_view("view_study", acts_on=None)
 @require_POST
 def preview_wording(request: HttpRequest, study: Study) -> HttpResponse:
-    return HttpResponse(wording_preview(request.POST.get("text", "")))
+    return HttpResponse(wording_preview(study, request.POST.get("kind", ""), request.POST.get("text", "")))

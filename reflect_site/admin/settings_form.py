@@ -6,96 +6,54 @@ from typing import Any, cast
 from django import forms
 from django.http import QueryDict
 from django.template.loader import render_to_string
-from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from collection.lib.errors import ReflectError
-from collection.lib.inputs import BadInput, Input
+from collection.lib.inputs import BadInput
+from collection.lib.languages import speaking
 from collection.lib.placeholders import refuse_placeholders
-from collection.lib.text import listed, short_hash
+from collection.lib.text import short_hash
 from collection.models import Study, Wording
-from collection.models.studies import MARKDOWN
 from collection.studies.settings import frozen_settings
-from evaluation.models import Rubric
-from evaluation.ratings.known_items import MOST_ITEMS, PlantedItem
+from collection.views.wording import filled
+from evaluation.models import Rubric, Target
 from reflect_site.actions.options import options_of
 from reflect_site.admin.input_forms import InputForm, field_for
-from reflect_site.services.settings import cleaned, read_settings
+from reflect_site.admin.settings_rows import ROWS, kept_forms, rows_of
+from reflect_site.services.settings import all_settings, cleaned
+from reflect_site.services.settings_design import placeholders_at
+from reflect_site.services.settings_rubrics import RUBRIC_SETTINGS
 from reflect_site.services.study_settings import (
     CHECKS,
+    DESIGN,
     LONGEST_WORDING,
     MONEY,
     STUDY,
-    Check,
-    InferenceQuestion,
     SelectionSettings,
     Settings,
     Wordings,
 )
 
-ROWS: dict[str, type[Input]] = {"questions": InferenceQuestion, "checks": Check, "planted_items": PlantedItem}
 # The settings of selection have a page under Dialogues.
-ELSEWHERE = [
-    *ROWS,
-    "wording",
-    "conditions",
-    "show",
-    "inferences_per_question",
-    *SelectionSettings.model_fields,
-]
+ELSEWHERE = [*ROWS, "wording", *SelectionSettings.model_fields]
 
 
-def wording_preview(text: str, *, is_refused: bool = False) -> str:
+def wording_preview(study: Study, kind: str, text: str, *, is_refused: bool = False) -> str:
     """Renders Markdown as workers' pages do, below any reason for which it can't be saved.
 
     The box of a text that `is_refused` already gives that reason.
     """
+    known = placeholders_at(("wording", kind), study.show)
     try:
-        refuse_placeholders(Wordings.read({"consent": text}).consent, markdown=True)
+        refuse_placeholders(Wordings.read({"consent": text}).consent, known, markdown=True)
     except ReflectError as error:
         problem = error.problem if isinstance(error, BadInput) else str(error)
     else:
         problem = ""
-    shown = {
-        "problem": not is_refused and problem,
-        "html": SafeString(MARKDOWN.render(text[:LONGEST_WORDING])),
-    }
+    with speaking(study.language):
+        html = filled(Wording(text=text[:LONGEST_WORDING]), study)
+    shown = {"problem": not is_refused and problem, "html": html}
     return render_to_string("admin/study/wording.html", shown)
-
-
-class RowForm(InputForm):
-    """One row of a setting that is a list. A list in it has an item on each line."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for each in self.options:
-            self.fields[each.name].initial = next(map(str, each.choices), None)
-        if rubric := cast(Any, self.fields.get("rubric")):
-            rubrics = Rubric.objects.order_by("name").prefetch_related("criteria")
-            keys = {each.name: f"{each} ({', '.join(map(str, each.criteria.all()))})" for each in rubrics}
-            rubric.choices = [("", ""), *keys.items()]
-
-    def clean_wrong_answers(self) -> list[str]:
-        return listed(self.cleaned_data["wrong_answers"], "\n")
-
-    def clean_answers(self) -> dict[str, str]:
-        pairs = [line.partition(":") for line in listed(self.cleaned_data["answers"], "\n")]
-        answers = {key.strip().lower(): answer.strip() for key, _, answer in pairs}
-        if len(answers) < len(pairs) or not all(answers.values()):
-            raise forms.ValidationError("Give each key once, followed by a colon and its answer.")
-        return answers
-
-
-def rows_of(key: str, data: QueryDict | None, initial: list[Any]) -> Any:
-    """The rows' forms. They are unbound if the page didn't have them, as when they were frozen."""
-    formset = forms.formset_factory(RowForm, can_delete=True, can_delete_extra=False, max_num=MOST_ITEMS)
-    # Posted rows get no initial values, since the page may have had other rows than the study has now.
-    given: dict[str, Any] = {"data": data} if data and f"{key}-TOTAL_FORMS" in data else {"initial": initial}
-    return formset(prefix=key, form_kwargs={"model": ROWS[key]}, **given)
-
-
-def kept_forms(formset: Any) -> list[RowForm]:
-    return [form for form in formset if form.cleaned_data and form not in formset.deleted_forms]
 
 
 def flattened(settings: dict[str, Any]) -> dict[str, Any]:
@@ -109,7 +67,7 @@ class SettingsForm(InputForm):
     )
 
     def __init__(self, study: Study, data: QueryDict | None = None) -> None:
-        stored = read_settings(study)
+        self.study, stored = study, all_settings(study)
         self.stored = flattened({"name": study.name, **stored})
         self.hashes = {key: short_hash(value) for key, value in self.stored.items()}
         super().__init__(
@@ -118,15 +76,26 @@ class SettingsForm(InputForm):
             omit=ELSEWHERE,
             initial=self.stored | {"shown": self.hashes},
         )
-        for each in options_of(Wordings)[:3]:
-            self.fields[each.name] = field_for(each)
-            self.fields[each.name].widget.attrs |= {"rows": 22, "dir": "auto"}
+        self.kinds = list(stored["wording"])
+        for each in options_of(Wordings):
+            if each.name in self.kinds:
+                self.fields[each.name] = field_for(each)
+                self.fields[each.name].widget.attrs |= {"rows": 22, "dir": "auto"}
+        rubrics = Rubric.objects.exclude(target=Target.PAIR).values_list("name", flat=True)
+        for key in RUBRIC_SETTINGS:
+            names = sorted({*rubrics, stored[key]} - {""})
+            self.fields[key].widget = forms.Select(choices=[("", "None"), *zip(names, names, strict=True)])
         self.frozen = frozen_settings(study)
         for name in self.frozen.keys() & self.fields.keys():
             # A value that was typed before it froze goes on to be refused, with the reason.
             self.fields[name].disabled = name not in self.data
             self.fields[name].help_text = f"{self.fields[name].help_text} {self.frozen[name]}".strip()
-        self.questions, self.checks = (rows_of(key, data, stored[key]) for key in ("questions", "checks"))
+        self.questions = rows_of("questions", data, stored["questions"])
+        conditions = [each | each.get("wording", {}) for each in stored["conditions"]]
+        self.conditions = rows_of("conditions", data, conditions, omit=["wording"])
+        # Conditions that are being added may be refused until the checks name them.
+        has_conditions = conditions or any(each["name"].value() for each in self.conditions)
+        self.checks = rows_of("checks", data, stored["checks"], omit=[] if has_conditions else ["condition"])
         planted = [
             each | {"answers": "\n".join(map(": ".join, each["answers"].items()))}
             for each in stored["planted_items"]
@@ -135,11 +104,19 @@ class SettingsForm(InputForm):
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
         fields = {group.title: group.fields for group in self.groups()}
-        return {"general": [self["name"], *fields[STUDY]], "quality": fields[CHECKS], "money": fields[MONEY]}
+        general = [self["name"], *fields[STUDY]]
+        return {
+            "general": general,
+            "design": fields[DESIGN],
+            "quality": fields[CHECKS],
+            "money": fields[MONEY],
+        }
 
     def wording(self) -> list[tuple[forms.BoundField, str]]:
-        fields = [self[kind] for kind in Wording.Kind.values]
-        return [(each, wording_preview(each.value() or "", is_refused=bool(each.errors))) for each in fields]
+        return [
+            (each, wording_preview(self.study, each.name, each.value() or "", is_refused=bool(each.errors)))
+            for each in map(self.__getitem__, self.kinds)
+        ]
 
     def clean(self) -> None:
         for key in ROWS:
@@ -158,11 +135,11 @@ class SettingsForm(InputForm):
             for key in ROWS
             if getattr(self, key).is_bound
         }
-        return (
-            self.given(blanks=True)
-            | rows
-            | {"wording": {kind: self.cleaned_data[kind] for kind in Wording.Kind.values}}
-        )
+        # An older page lacks what was frozen then, and the overview if there were no conditions.
+        absent = {each.name for each in self.sections()["design"]} - set(self.data)
+        given = {key: value for key, value in self.given(blanks=True).items() if key not in absent}
+        wording = {kind: self.cleaned_data[kind] for kind in self.kinds if kind in self.data}
+        return given | rows | {"wording": wording}
 
     def edits(self) -> dict[str, Any]:
         """The settings that the person changed on the page, with the name if they changed that.
@@ -191,12 +168,14 @@ class SettingsForm(InputForm):
                 f"Someone changed {', '.join(overtaken).replace('_', ' ')} after you opened this page. "
                 "Save again to put yours in its place.",
             )
-        wording = {kind: edits.pop(kind) for kind in Wording.Kind.values if kind in edits}
-        return edits | {"wording": wording}
+        wording = {kind: edits.pop(kind) for kind in self.kinds if kind in edits}
+        # Naming a rubric again takes up the edits that it has had, until it is frozen.
+        named = {key: self.stored[key] for key in RUBRIC_SETTINGS if self.stored[key]}
+        return named | edits | {"wording": wording}
 
     def refuse(self, error: ReflectError) -> None:
         error = error if isinstance(error, BadInput) else BadInput((), str(error))
-        match error.path:
+        match tuple(part for part in error.path if part != "wording"):
             case (str(key), int(index), str(field), *inner) if key in ROWS:
                 kept_forms(getattr(self, key))[index].add_error(
                     field, str(BadInput(tuple(inner), error.problem))

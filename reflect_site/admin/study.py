@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
@@ -13,6 +14,7 @@ from collection.admin.base import RecordAdmin
 from collection.lib.errors import ReflectError
 from collection.models import Study
 from collection.studies.catalog import checked_name, ensure_study
+from collection.studies.ready_designs import NAMES, ready_designs
 from reflect_site.admin import (
     action_pages,
     dashboard,
@@ -27,9 +29,26 @@ from reflect_site.admin import (
     settings,
     uploads,
 )
+from reflect_site.services.settings import apply_settings
+
+
+def design_choices() -> list[tuple[str, str]]:
+    return [
+        (name, format_html("<b>{}.</b> {}", each.title, each.summary))
+        for name, each in ready_designs().items()
+    ]
 
 
 class NewStudyForm(forms.ModelForm[Study]):
+    design = forms.ChoiceField(
+        label="Start from",
+        choices=design_choices,
+        initial=NAMES[0],
+        required=False,
+        widget=forms.RadioSelect,
+        help_text="You can change any of this under Settings.",
+    )
+
     def clean_name(self) -> str:
         try:
             return checked_name(self.cleaned_data["name"])
@@ -42,7 +61,7 @@ class StudyAdmin(RecordAdmin):
     list_filter = ["archived"]
     list_display_links = ["settings"]
     form = NewStudyForm
-    fields = ["name"]
+    fields = ["name", "design"]
     add_form_template = "admin/study/new.html"
 
     @admin.display(description="study", ordering="name")
@@ -65,7 +84,11 @@ class StudyAdmin(RecordAdmin):
         return Study(pk=0)
 
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
-        obj.pk = ensure_study(obj.name).pk
+        study = ensure_study(obj.name)
+        obj.pk = study.pk
+        if name := form.cleaned_data["design"]:
+            design = ready_designs()[name].settings_in(study.language)
+            apply_settings(study, design, actor=cast(User, request.user))
 
     def response_add(self, request: HttpRequest, obj: Study, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect("admin:study_upload", obj.pk)

@@ -29,10 +29,13 @@ from quality.review.sampling import draw_sample
 from reflect_site.services import study_settings
 from reflect_site.services.settings_design import refuse_misfits, with_instructions
 from reflect_site.services.settings_language import conditions_in, in_their_language
+from reflect_site.services.settings_rubrics import RUBRIC_SETTINGS, copies_to_renew, rubric_names, store_copy
 
 COLUMNS = {field.name for field in Study._meta.fields}
 # A study's settings leave these out while they have these values.
-ORDINARY: dict[str, Any] = {"inferences_per_question": 1, "show": [], "conditions": []}
+ORDINARY: dict[str, Any] = {"inferences_per_question": 1, "show": [], "conditions": []} | dict.fromkeys(
+    RUBRIC_SETTINGS, ""
+)
 SHAPE_TASKS = {"questions", "language", "responder", *ORDINARY}
 
 
@@ -64,6 +67,7 @@ def all_settings(study: Study) -> dict[str, Any]:
         "target_hourly_rate": decimal_amount(study.target_hourly_cents),
         "questions": list(study.questions.values("dimension", "text")),
         "conditions": [with_instructions(each, study.language) for each in conditions],
+        **rubric_names(study),
         "abusive_terms": study.abusive_terms.splitlines(),
         "checks": [
             {
@@ -98,6 +102,7 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     frozen = frozen_settings(study)
     wanted = in_their_language(current, wanted, frozen="questions" in frozen)
     changes = {key: value for key, value in wanted.items() if value != current[key]}
+    changes |= copies_to_renew(study, wanted, frozen)
     # A control's default instructions follow the language even when its condition is frozen.
     translated = conditions_in(wanted.get("language", study.language), current["conditions"])
     only_translates = "language" in changes and changes.get("conditions") == translated
@@ -160,6 +165,8 @@ def store(study: Study, key: str, value: Any) -> None:
                     reword(study, kind, text, condition=each["name"])
         case "inferences_per_question":
             set_inferences_per_question(study, value)
+        case "questionnaire" | "response_rubric":
+            store_copy(study, key, value)
         case "show":
             check_shown_fields(study, value)
             study.show = value
@@ -172,6 +179,13 @@ def store(study: Study, key: str, value: Any) -> None:
         case _:
             setattr(study, key, value)
             study.save(update_fields=[key])
+
+
+def copy_settings(source: Study, target: Study, *, actor: User | None) -> None:
+    """Passes on the source's own copies of rubrics too, since those may have been edited or deleted."""
+    settings = {key: value for key, value in read_settings(source).items() if key not in RUBRIC_SETTINGS}
+    apply_settings(target, settings, actor=actor)
+    Study.objects.filter(pk=target.pk).update(**{key: getattr(source, key) for key in RUBRIC_SETTINGS})
 
 
 @transaction.atomic

@@ -85,7 +85,12 @@ class Wordings(Input):
 
 
 class ConditionWording(Input):
-    stage_2: str = option("", "Markdown", label="Its own instructions", max_length=LONGEST_WORDING)
+    stage_2: str = option(
+        "",
+        "in Markdown; if empty, the study's Stage 2 instructions, or for a control ones without inferences",
+        label="Its own instructions",
+        max_length=LONGEST_WORDING,
+    )
 
 
 class ConditionEntry(Input):
@@ -160,6 +165,16 @@ class Settings(DialogueSettings):
         label="Fields that workers see",
         heading=DESIGN,
         max_length=10,
+    )
+    questionnaire: str = option(
+        "", "a rubric that each worker answers once, before their first task", heading=DESIGN, max_length=50
+    )
+    response_rubric: str = option(
+        "",
+        "a rubric that Stage 2 workers answer about each of their own replies",
+        label="Writer's labels",
+        heading=DESIGN,
+        max_length=50,
     )
     conditions: Annotated[list[ConditionEntry], AfterValidator(comparable_conditions)] = option(
         [], label="Conditions", heading=DESIGN, max_length=MOST_CONDITIONS

@@ -21,6 +21,7 @@ function previewWhileTyping(preview) {
   async function update() {
     const body = (latest = new FormData());
     body.set("csrfmiddlewaretoken", box.form.elements.csrfmiddlewaretoken.value);
+    body.set("kind", box.name);
     body.set("text", box.value);
     const response = await fetch(box.form.dataset.previewUrl, { method: "POST", body, redirect: "error" }).catch(() => null);
     const html = response?.ok ? await response.text() : "<p>The preview can't be made just now.</p>";
