@@ -7,6 +7,8 @@ from collection.models import Assignment, Feedback, Inference, Response, Study, 
 from collection.models.decisions import Ground
 
 ERASED_QUOTATION = "It was compared with another worker's text, which has since been erased."
+# The uses of a model's draft that leave its words in the inference.
+KEEPS_DRAFT = [Inference.DraftUse.ACCEPTED, Inference.DraftUse.EDITED]
 
 
 class Ruling(models.Model):
@@ -30,7 +32,7 @@ class Removal(models.Model):
 
 
 class SpotCheck(models.Model):
-    """A response drawn for the in-house check, and the reviewer's two answers."""
+    """A response drawn for the in-house check, and the reviewer's answers. A control's gets only one."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="spot_checks")
     response = models.OneToOneField(Response, models.CASCADE, related_name="spot_check")
@@ -42,9 +44,8 @@ class SpotCheck(models.Model):
     class Meta:
         constraints = [
             models.CheckConstraint(
-                condition=Q(sensible__isnull=True, based_on_inference__isnull=True)
-                | Q(sensible__isnull=False, based_on_inference__isnull=False),
-                name="spot_check_is_answered_whole",
+                condition=Q(sensible__isnull=False) | Q(based_on_inference__isnull=True),
+                name="spot_check_is_answered_in_order",
             )
         ]
 

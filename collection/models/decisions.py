@@ -71,6 +71,7 @@ class Decided(models.TextChoices):
     RESTORED = "restored"
     LEFT_TO_VOTES = "left_to_votes", "Left to the votes"
     CHECKED = "checked", "Checked: {sensible}, {based_on_inference}"
+    CONTROL_CHECKED = "control_checked", "Checked: {sensible}"
     CHECK_UNDONE = "check_undone", "Check undone"
     REOPENED = "reopened"
     DISMISSED = "dismissed"

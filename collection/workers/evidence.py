@@ -31,6 +31,7 @@ class Vote:
 
     answer: str
     others: Counter[str]
+    is_compared: bool = True  # Free text and the like can't be set beside others' answers.
 
     @property
     def others_in_words(self) -> str:
@@ -48,6 +49,10 @@ class ShownAnswer:
     vote: Vote | None
     flags: list[Any]
 
+    @property
+    def kind(self) -> str:
+        return "response" if isinstance(self.answer, Response) else "inference"
+
 
 @dataclass(frozen=True)
 class ShownTask:
@@ -58,7 +63,7 @@ class ShownTask:
 
     @property
     def votes(self) -> list[Vote]:
-        ratings = [vote for _, votes in self.rated for _, vote in votes]
+        ratings = [vote for _, votes in self.rated for _, vote in votes if vote.is_compared]
         return [each.vote for each in self.answers if each.vote] + ratings
 
     @property
@@ -86,15 +91,21 @@ def shown_task(work: Assignment, votes: dict[Hashable, Vote]) -> ShownTask:
         for each in sorted(work.inferences.all(), key=attrgetter("question.position"))
     ]
     answers += [
-        ShownAnswer(each, votes[each.inference_id], [flag for flag in flags if flag.response_id == each.pk])
+        ShownAnswer(
+            each, votes.get(each.inference_id), [flag for flag in flags if flag.response_id == each.pk]
+        )
         for each in sorted(work.responses.all(), key=attrgetter("pk"))
     ]
     ratings = sorted(work.ratings.all(), key=attrgetter("item_id", "pk"))
     rated = [
-        (item, [(each.criterion, votes[item.pk, each.criterion]) for each in given])
+        (item, [(each.criterion, vote_of(each, votes)) for each in given])
         for item, given in groupby(ratings, key=attrgetter("item"))
     ]
     return ShownTask(work, answers, rated, [flag for flag in flags if flag.is_on_whole_task])
+
+
+def vote_of(rating: Any, votes: dict[Hashable, Vote]) -> Vote:
+    return votes.get((rating.item_id, rating.criterion)) or Vote(rating.answer, Counter(), is_compared=False)
 
 
 def votes_in(work: Sequence[Assignment]) -> dict[int, dict[Hashable, Vote]]:

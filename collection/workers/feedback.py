@@ -28,7 +28,7 @@ def can_be_told(worker: Worker) -> bool:
 
 def visit_to_message(work: Assignment) -> Visit | None:
     """Finds the visit whose platform delivers feedback on this work, unless our own pages will do."""
-    if work.placed_by_platform:
+    if work.visit.hit_id:
         # Anyone can open a HIT under another's id, so its page never shows what is personal.
         decided = work.worker.visits.filter(state__in=[Visit.State.APPROVED, Visit.State.REJECTED])
         return decided.exclude(hit=None).last() or work.visit
@@ -47,9 +47,12 @@ def send_feedback(
     if not can_be_told(lock_worker(work.worker_id)):
         raise ReflectError("Feedback can't reach whoever wrote this.")
     with speaking(work.worker.study.language):
-        question = answer.question_text if isinstance(answer, Inference) else in_reply_to(answer.basis)
+        if isinstance(answer, Inference):
+            question = answer.question_text
+        else:  # A control's reply has no inference, and answers the dialogue's last turn.
+            question = in_reply_to(answer.basis if answer.inference else work.task.dialogue.utterances[-1])
     quoted = None
-    if isinstance(answer, Response):
+    if isinstance(answer, Response) and answer.inference:
         quoted = work.worker if answer.replacement else answer.inference.assignment.worker
     visit = visit_to_message(work)
     Worker.objects.filter(pk=work.worker_id).update(has_new_feedback=True)
@@ -88,6 +91,6 @@ def take_back_feedback(feedback: Feedback) -> str:
         stored.delete()
     worker.has_new_feedback = worker.feedback.filter(seen_at=None).exists()
     worker.save(update_fields=["has_new_feedback"])
-    if worker.assignments.filter(started_at__gte=feedback.sent_at, placed_by_platform=False).exists():
+    if worker.assignments.filter(started_at__gte=feedback.sent_at, visit__hit=None).exists():
         return "The feedback is taken back, but the worker has opened a task that showed it."
     return "The feedback is taken back."

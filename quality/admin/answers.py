@@ -12,4 +12,4 @@ def details_of_answers(answers: Sequence[Inference | Response], work: Assignment
     """Gives the answers of one task with their evidence, and whether each is in the data set."""
     [task], chosen = shown_tasks([work]), {each.pk for each in answers}
     rows = [(each, outcome_of(each.answer)) for each in task.answers if each.answer.pk in chosen]
-    return {"dialogue": work.task.dialogue, "task": task, "rows": rows}
+    return {"dialogue": work.task.dialogue, "task": task, "rows": rows, "is_control": work.task.is_control}

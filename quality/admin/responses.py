@@ -7,11 +7,12 @@ from django.http import HttpRequest
 from django.utils.text import smart_split, unescape_string_literal
 
 from collection.admin.base import ShowFilter
-from collection.models import Assignment, Dialogue, Inference, Response, Worker
+from collection.models import Assignment, Dialogue, Response, Study, Worker
 from collection.models.decisions import Ground
 from quality.admin.answers import details_of_answers
 from quality.admin.deciding import Outcome, ground_in, unknown_decision
 from quality.admin.queue import QueueAdmin
+from quality.controls import CONDITION
 from quality.models import SpotCheck, Step
 from quality.review.decisions import answer_spot_check, drop_response, restore_response
 from quality.review.outcomes import outcome_of
@@ -35,9 +36,9 @@ def matching(word: str, *, by_platform_id: bool) -> Q:
     """Finds the responses that hold the word, and those of the worker or dialogue whose id it is."""
     is_named = Q(pseudonym__iexact=word) | (Q(platform_id__iexact=word) if by_platform_id else Q())
     work = Assignment.objects.filter(worker__in=Worker.objects.filter(is_named))
-    inferences = Inference.objects.filter(dialogue__in=Dialogue.objects.filter(public_id__iexact=word))
+    on_it = Assignment.objects.filter(task__dialogue__in=Dialogue.objects.filter(public_id__iexact=word))
     in_text = Q(text__icontains=word) | Q(replacement__icontains=word)
-    return in_text | Q(assignment__in=work) | Q(inference__in=inferences)
+    return in_text | Q(assignment__in=work) | Q(assignment__in=on_it)
 
 
 class ResponseFilter(ShowFilter):
@@ -49,20 +50,33 @@ class ResponseFilter(ShowFilter):
     }
 
 
+class ConditionFilter(admin.SimpleListFilter):
+    """Offers the conditions of the list's study. Django hides a filter that has no choices."""
+
+    title = parameter_name = "condition"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        study = Study.objects.filter(pk=model_admin.chosen_study(request.GET)).first()
+        return [(each.name, each.name) for each in study.arms] if study else []
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(**{CONDITION: self.value()}) if self.value() else queryset
+
+
 class ResponseAdmin(QueueAdmin):
     list_display = ["response", "inference", "vote", "dialogue", "worker", "dropped"]
-    list_filter = [ResponseFilter, "inference__dialogue__study"]
+    list_filter = [ResponseFilter, "assignment__task__study", ConditionFilter]
     search_fields = ["text"]
     search_hint = "Search by words of the response, by a worker's pseudonym or by a dialogue's id."
     page_title = "Review a response"
     review_template = "admin/review/response.html"
     step_kinds = [Step.Kind.REMOVAL]
-    study_path = "inference__dialogue__study"
+    study_path = "assignment__task__study"
     waiting = Q(pk=None)  # Nothing waits here: the list is for finding a response.
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         # Joining these would make the database join them for every row that a search reads.
-        related = ["inference__dialogue", "assignment__worker", "removal"]
+        related = ["inference", "assignment__task__dialogue", "assignment__worker", "removal"]
         return super().get_queryset(request).prefetch_related(*related)
 
     def get_search_results(
@@ -80,11 +94,11 @@ class ResponseAdmin(QueueAdmin):
         return response.text or "A vote without a reply"
 
     @admin.display(ordering="plausible")
-    def vote(self, response: Response) -> str:
-        return "Yes" if response.plausible else "No"
+    def vote(self, response: Response) -> str | None:
+        return None if response.plausible is None else "Yes" if response.plausible else "No"
 
     def dialogue(self, response: Response) -> str:
-        return response.inference.dialogue.public_id
+        return self.dialogue_of(response).public_id
 
     def worker(self, response: Response) -> str:
         return response.assignment.worker.pseudonym
@@ -93,7 +107,7 @@ class ResponseAdmin(QueueAdmin):
         return response.removal.get_ground_display() if hasattr(response, "removal") else None
 
     def dialogue_of(self, item: Response) -> Dialogue:
-        return item.inference.dialogue
+        return item.assignment.task.dialogue
 
     def answers_of(self, item: Response) -> list[Response]:
         return [item]
@@ -125,11 +139,11 @@ class SpotCheckAdmin(QueueAdmin):
     ordering = ["response__lot", "pk"]
 
     @admin.display(ordering="response__inference__question__position")
-    def dimension(self, check: SpotCheck) -> str:
-        return check.response.inference.question.dimension
+    def dimension(self, check: SpotCheck) -> str | None:
+        return check.response.inference.question.dimension if check.response.inference else None
 
     def dialogue_of(self, item: SpotCheck) -> Dialogue:
-        return item.response.inference.dialogue
+        return item.response.assignment.task.dialogue
 
     def answers_of(self, item: SpotCheck) -> list[Response]:
         return [item.response]
@@ -140,7 +154,12 @@ class SpotCheckAdmin(QueueAdmin):
     def details_of(self, item: SpotCheck) -> dict[str, Any]:
         """Flags and others' votes are left off the page, so that they can't sway the check."""
         response = item.response
-        return {"response": response, "dialogue": self.dialogue_of(item), "outcome": outcome_of(response)}
+        return {
+            "response": response,
+            "dialogue": self.dialogue_of(item),
+            "outcome": outcome_of(response),
+            "is_control": response.inference_id is None,
+        }
 
     def steps_of(self, item: SpotCheck) -> QuerySet[Step]:
         return steps_on(item, Step.Kind.CHECK) | steps_on(item.response, Step.Kind.REMOVAL)
@@ -148,7 +167,16 @@ class SpotCheckAdmin(QueueAdmin):
     def decide(self, item: SpotCheck, choice: dict[str, Any], reviewer: User) -> Outcome:
         match choice["decision"].split("-"):
             case ["yes" | "no" as sensible, "yes" | "no" as based]:
-                answers = {"sensible": sensible == "yes", "based_on_inference": based == "yes"}
-                answer_spot_check(item, actor=reviewer, reason=choice["reason"], **answers)
-                return Outcome("Check saved.")
-        return drop_or_restore(item.response, choice, reviewer)
+                is_based = based == "yes"
+            case ["yes" | "no" as sensible]:
+                is_based = None
+            case _:
+                return drop_or_restore(item.response, choice, reviewer)
+        answer_spot_check(
+            item,
+            sensible=sensible == "yes",
+            based_on_inference=is_based,
+            actor=reviewer,
+            reason=choice["reason"],
+        )
+        return Outcome("Check saved.")

@@ -3,11 +3,11 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
 from collection.admin.base import ShowFilter, actor, for_each
-from collection.models import Assignment, Dialogue, Inference
+from collection.models import Assignment, Dialogue, Inference, Task
 from collection.workers.unreviewed_work import AWAITS_REVIEW, IS_STAGE_1_WORK
 from quality.admin.answers import details_of_answers
 from quality.admin.deciding import Outcome, unknown_decision
@@ -19,7 +19,7 @@ from quality.review.work_decisions import drop_work, release_work, restore_work
 class UnreviewedWorkFilter(ShowFilter):
     views = {
         "waiting": ("Waiting", AWAITS_REVIEW),
-        "released": ("In Stage 2", Q(next_task__isnull=False)),
+        "released": ("In Stage 2", Q(Exists(Task.objects.filter(source=OuterRef("pk"))))),
         "left-out": ("Left out", Q(status=Assignment.Status.EXCLUDED)),
     }
 

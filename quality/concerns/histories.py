@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
+from collection.db.open_tasks import conversation_of
 from collection.models import Assignment, Inference, Response
 from collection.stages import STAGES
-from quality.models import Flag
+from quality.models import KEEPS_DRAFT, Flag
 
 LATEST_TASKS = 200
 SHARED = "shared"  # A near-duplicate of another worker's text.
@@ -29,6 +30,7 @@ class Done:
     replies: list[str] = field(default_factory=list)
     inferences: list[str] = field(default_factory=list)
     choices: list[tuple[str, list[str]]] = field(default_factory=list)  # The worker's answer, and others'.
+    conversation: int | None = None
 
 
 def histories(worker_ids: Collection[int]) -> dict[int, list[Done]]:
@@ -38,11 +40,14 @@ def histories(worker_ids: Collection[int]) -> dict[int, list[Done]]:
     rows = latest.filter(age__lte=LATEST_TASKS).values_list(
         "pk", "worker", "task__stage", "seconds", "visit__batch__imported",
         "score__relatedness", "score__follows", "passed_check", "planted__retired",
+        conversation_of("task__dialogue"),
     )  # fmt: skip
     found, tasks = defaultdict(list), {}
-    for pk, worker, stage, seconds, imported, relatedness, follows, passed, retired in sorted(rows):
+    for pk, worker, stage, seconds, imported, relatedness, follows, passed, retired, about in sorted(rows):
         timed = None if imported and not seconds else seconds
-        tasks[pk] = Done(pk, stage, timed, relatedness, follows, None if retired else passed)
+        tasks[pk] = Done(
+            pk, stage, timed, relatedness, follows, None if retired else passed, conversation=about
+        )
         found[worker].append(tasks[pk])
     add_texts_and_flags(tasks)
     add_choices(tasks)
@@ -53,9 +58,12 @@ def add_texts_and_flags(tasks: dict[int, Done]) -> None:
     replies = Response.objects.filter(assignment__in=tasks).exclude(text="")
     for pk, text in replies.values_list("assignment", "text"):
         tasks[pk].replies.append(text)
-    for pk, text in Inference.objects.filter(assignment__in=tasks).values_list("assignment", "text"):
+    # What a model's draft says is not the worker's writing, and tells nothing of their habits.
+    inferences = Inference.objects.filter(assignment__in=tasks)
+    for pk, text in inferences.exclude(draft_use__in=KEEPS_DRAFT).values_list("assignment", "text"):
         tasks[pk].inferences.append(text)
     flags = Flag.objects.filter(assignment__in=tasks).exclude(state=Flag.State.DISMISSED)
+    flags = flags.exclude(inference__draft_use__in=KEEPS_DRAFT)
     rows = flags.values_list("assignment", "kind", "assignment__worker", "quoted_worker")
     for pk, kind, author, quoted in rows:
         tasks[pk].flags.add(SHARED if kind == Flag.Kind.DUPLICATE and quoted != author else kind)

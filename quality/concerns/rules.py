@@ -81,19 +81,21 @@ def often_flagged(kinds: set[str], what: str, share: float, fewest: int, tasks: 
 
 
 def repeats_text(tasks: list[Done]) -> Finding | None:
-    tasks_with, frames = defaultdict(list), Counter[tuple[str, ...]]()
+    tasks_with: dict[tuple[str, ...], dict[int, Done]] = defaultdict(dict)
+    frames = Counter[tuple[str, ...]]()
     for task in tasks:
         # Short inferences, such as "She is happy", recur honestly.
         texts = [*task.replies, *(text for text in task.inferences if word_count(text) > WORDS_IN_A_FRAME)]
         for text in {tuple(words(text)) for text in texts}:
-            tasks_with[text].append(task)
+            # One answer may well fit several cuts of a conversation, so that counts once.
+            tasks_with[text].setdefault(task.conversation or task.pk, task)
         for each in map(words, task.replies):
             frames.update({tuple(each[:WORDS_IN_A_FRAME]), tuple(each[-WORDS_IN_A_FRAME:])})
     replies, framed = sum(len(task.replies) for task in tasks), max(frames.values(), default=0)
     if len(tasks) >= FEWEST_TASKS and framed >= max(10, 0.6 * replies):
         evidence = f"{framed} of their {replies} replies begin or end with the same words."
         return Finding(evidence, tasks, strength(framed / replies, len(tasks)))
-    alike = max(tasks_with.values(), key=len, default=[])
+    alike = list(max(tasks_with.values(), key=len, default={}).values())
     return in_many(alike, tasks, "they gave one and the same answer", 0.4) or often_flagged(
         {Flag.Kind.DUPLICATE}, "an answer nearly repeats one of their own", 0.5, FEWEST_TASKS, tasks
     )

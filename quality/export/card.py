@@ -10,7 +10,7 @@ BY_A_MACHINE = "- machine-generated\n"
 BLANK = "**[To fill in]**"
 BORDER = re.compile(r"(?<!\\)\|")
 # The labels of generated rows that a later export may not have.
-PASSING_ROW = re.compile(r"train|validation|test|In no split|`\w+`|Inferences by .+")
+PASSING_ROW = re.compile(r"train|validation|test|In no split|`\w+`|(Inferences|Drafts) by .+")
 # A table under another heading is still known as ours by this many of its labels.
 LABELS_THAT_TELL = 4
 BATCH = re.compile(r"[-*] ([\w ]+), ([\d,]+ assignments?): .*")
@@ -33,7 +33,7 @@ def updated_card(edited: str, fresh: str) -> str:
     for table in tables_in(fresh_lines):
         update_table(lines, table)
     update_batches(lines, fresh_lines)
-    for notice in NOTICE.finditer(fresh_body):  # These say that some of the data is not people's work.
+    for notice in NOTICE.finditer(fresh_body):  # These say that some of the data is not what it may seem.
         if notice[1] not in body:
             below_title = next((n + 1 for n, line in enumerate(lines) if line.startswith("# ")), 0)
             lines[below_title:below_title] = ["", notice[0], ""]

@@ -5,7 +5,11 @@ from quality.reports.status import Status
 
 def caveats(status: Status, format_name: str) -> list[str]:
     counts = {"Dialogues that still await a base turn": status.base_turns.waiting}
-    if format_name not in {"dialogues", "labels", "systems"}:
+    if format_name in {"wordings", "questionnaire"}:
+        counts = {}
+    elif format_name == "replacements":
+        counts = {"Flags that no reviewer has looked at": status.open_flags}
+    elif format_name not in {"dialogues", "labels", "systems"}:
         counts |= {
             "Dialogues left out because they have no inferences yet": (
                 status.base_turns.selected - status.dialogues_answered

@@ -11,22 +11,41 @@ from collection.lib.errors import ReflectError
 from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.models import Study
 from quality.export.json_lines import json_line
+from quality.export.own_answers import questionnaire_columns, questionnaire_rows
 from quality.export.parquet import write_parquet
-from quality.export.records import Columns, Record, dialogue_records, reflect_records
+from quality.export.records import Columns, Record, dialogue_records
 from quality.export.release import columns as release_columns
 from quality.export.release import export_release, uniform
-from quality.export.rows import flat_columns, flat_rows, raw_columns, raw_rows
+from quality.export.rows import (
+    flat_columns,
+    flat_rows,
+    raw_columns,
+    raw_rows,
+    replacement_columns,
+    replacement_rows,
+)
+from quality.export.sets import reflect_records
 from quality.export.splits import ALL, PERCENT_IN_SPLIT, SPLIT_CHOICES, Splits, splits
 from quality.export.training import TRAINING_FORMATS, training_examples
+from quality.export.wordings import WORDING_COLUMNS, wording_rows
 
 RECORDS: dict[str, Callable[[Study], Iterator[Record]]] = {
     "reflect": reflect_records,
     "dialogues": dialogue_records,
     "flat": flat_rows,
     "raw": raw_rows,
+    "replacements": replacement_rows,
+    "wordings": wording_rows,
+    "questionnaire": questionnaire_rows,
 }
 # The formats that fit a table, each with what gives its columns.
-TABLES: dict[str, Callable[[Study], Columns]] = {"flat": flat_columns, "raw": raw_columns}
+TABLES: dict[str, Callable[[Study], Columns]] = {
+    "flat": flat_columns,
+    "raw": raw_columns,
+    "replacements": replacement_columns,
+    "wordings": lambda study: WORDING_COLUMNS,
+    "questionnaire": questionnaire_columns,
+}
 SPLIT_FILES = {split: f"{split}.jsonl" for split in PERCENT_IN_SPLIT}
 FORMATS = [*RECORDS, *TRAINING_FORMATS, "release"]
 
@@ -73,7 +92,9 @@ def export_lines(study: Study, format_name: str, split: str = "") -> Iterator[st
 
 
 def training_lines(study: Study, format_name: str, stored: Splits, split: str) -> Iterator[str]:
-    examples = training_examples(study, stored, split, inferences=TRAINING_FORMATS[format_name])
+    examples = training_examples(
+        study, stored, split, inferences=TRAINING_FORMATS[format_name], controls=True
+    )
     return (json_line(study, each) for each in examples)
 
 
@@ -82,7 +103,10 @@ def table_rows(study: Study, format_name: str) -> Iterator[list[object]]:
     yield [*names, *["simulated"] * study.simulated]
     for record in RECORDS[format_name](study):
         cells = (record[name] for name in names)
-        yield [*(json.dumps(cell) if isinstance(cell, list) else cell for cell in cells), *mark]
+        yield [
+            *(json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else cell for cell in cells),
+            *mark,
+        ]
 
 
 def export_parquet(

@@ -14,13 +14,18 @@ from django.utils.text import slugify
 
 from collection.lib.atomic_files import whole_folder
 from collection.lib.errors import ReflectError
+from collection.lib.shown_fields import CONTEXT as CONTEXT_FIELD
+from collection.lib.shown_fields import plain_name
 from collection.models import Study
 from collection.models.dialogues import RESPONDER
+from quality.controls import has_control
 from quality.export.card import updated_card
+from quality.export.extras import Extras
 from quality.export.json_lines import json_line
-from quality.export.records import Record, reflect_records
+from quality.export.records import Record
+from quality.export.sets import reflect_records
 from quality.export.splits import PERCENT_IN_SPLIT, splits
-from quality.reports.authors import has_model_authors
+from quality.reports.authors import has_drafts, has_model_authors
 from quality.reports.disclosure import disclosure
 
 CARD, CROISSANT = "README.md", "croissant.json"
@@ -39,6 +44,13 @@ CROISSANT_TERMS = [
     "repeated", "replace", "samplingRate", "equivalentProperty", "separator", "source", "subField",
     "transform",
 ]  # fmt: skip
+CROISSANT_TYPES = {"bool": "sc:Boolean", "int": "sc:Integer"}
+ORIGIN_MEANINGS = {
+    "author": "Who wrote that answer: a person, or the model named",
+    "draft_use": "What its worker did with a model's draft: accepted, edited or written_anew",
+    "draft": "That draft, which is model-written",
+    "drafted_by": "The model that wrote the draft",
+}
 CONTEXT = {
     "@language": "en",
     "@vocab": "https://schema.org/",
@@ -66,10 +78,12 @@ def uniform(record: Record, names: set[str]) -> Record:
 
 
 def columns(study: Study) -> list[tuple[str, str, str]]:
-    """Each field's name, type (string, list or bool) and meaning."""
+    """Each field's name, type (string, list, int or bool) and meaning."""
+    extras, shown = Extras(study), [name for name in study.show if plain_name(name) != CONTEXT_FIELD]
+    seen = "did not see" if len(shown) == len(study.show) else "saw"
     found = [
         ("id", "string", "The dialogue's id"),
-        ("context", "string", "The event that the dialogue is about, which workers did not see"),
+        ("context", "string", f"The event that the dialogue is about, which workers {seen}"),
         ("speaker", "string", "Who speaks the last turn that workers saw"),
         ("dialogue", "string", "The turns that workers saw, with names, as HTML with br tags"),
         ("utterances", "list", "The same turns as a list"),
@@ -79,20 +93,27 @@ def columns(study: Study) -> list[tuple[str, str, str]]:
         found.append(("speakers", "list", "Who speaks each of those turns"))
         found.append(("responder", "string", "Who replies"))
     if study.dialogues.exclude(metadata={}).exists():
-        found.append(("metadata", "string", "The source record's other fields, as JSON"))
+        also = f". Of these, workers saw: {', '.join(shown)}" if shown else ""
+        found.append(("metadata", "string", f"The source record's other fields, as JSON{also}"))
+    if study.has_cuts:
+        found.append(("cut_of", "string", "The id that all records of one conversation share"))
+    if extras.has_sets:
+        found.append(("set", "int", "Which of the dialogue's sets of inferences this is, from 1"))
     for question in study.questions.all():
         number = question.position
         found.append((f"reaction_{number}", "string", f"The kept answer, if any, to: {question.text}"))
         found.append((f"responses_{number}", "list", "The responses that are based on it"))
-        if has_model_authors(study):
-            found.append(
-                (f"author_{number}", "string", "Who wrote that answer: a person, or the model named")
-            )
+        if study.conditions:
+            found.append((f"conditions_{number}", "list", "The condition of each of those responses"))
+        found += [(f"{name}_{number}", "string", ORIGIN_MEANINGS[name]) for name in extras.origin]
+    if has_control(study):
+        found.append(("control_responses", "list", "Replies by workers who were shown no inference"))
+        found.append(("control_conditions", "list", "The condition of each of those replies"))
     return found + ([("simulated", "bool", "The record is not people's work")] if study.simulated else [])
 
 
 def export_release(study: Study, path: Path, *, creator: str, url: str) -> int:
-    """Writes a release whole, keeping what was edited in an earlier one. Returns the number of dialogues."""
+    """Writes a release whole, keeping what was edited in an earlier one. Returns the number of records."""
     with whole_folder(path, may_replace=RELEASE_FILES) as folder:
         try:
             card = earlier_text(path / CARD)
@@ -115,7 +136,7 @@ def earlier_text(path: Path) -> str:
 
 
 def write_release(study: Study, folder: Path, edited_card: str, described: dict[str, Any]) -> int:
-    """Fills an empty folder, and returns the number of dialogues."""
+    """Fills an empty folder, and returns the number of records."""
     (folder / "data").mkdir()
     stored, sizes = splits(study), Counter[str]()
     split_of = stored.offered
@@ -139,6 +160,8 @@ def write_release(study: Study, folder: Path, edited_card: str, described: dict[
         "title": json.dumps(study.name),
         "columns": columns(study),
         "has_model_authors": has_model_authors(study),
+        "has_drafts": has_drafts(study),
+        "has_control": has_control(study),
         "splits": [(name, sizes[name]) for name in paths],
         "set_aside": len(stored.set_aside),
     }
@@ -155,7 +178,8 @@ def organisation(name: str) -> dict[str, str]:
 
 def croissant(study: Study, paths: dict[str, Path], described: dict[str, Any]) -> dict[str, object]:
     """The Croissant metadata. What people have `described` outranks all but the date and the files."""
-    mark = " It is simulated, and not people's work." if study.simulated else ""
+    mark = " A control's replies, which were written without inferences, stand apart." * has_control(study)
+    mark += " It is simulated, and not people's work." * study.simulated
     return {
         "@context": CONTEXT,
         "@type": "sc:Dataset",
@@ -197,7 +221,7 @@ def croissant_field(split: str, name: str, kind: str, meaning: str) -> dict[str,
         "@id": f"{split}/{name}",
         "name": name,
         "description": meaning,
-        "dataType": "sc:Boolean" if kind == "bool" else "sc:Text",
+        "dataType": CROISSANT_TYPES.get(kind, "sc:Text"),
         "source": {"fileObject": {"@id": f"{split}.jsonl"}, "extract": {"column": name}},
         **({"repeated": True} if kind == "list" else {}),
     }

@@ -1,16 +1,17 @@
 """The formats with a row for each answer."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
-from django.db.models import QuerySet
-
-from collection.models import Assignment, Dialogue, Inference, Question, Response, Study, Visit
+from collection.models import Assignment, Dialogue, Response, Study, Visit
+from collection.stages.responses import NO_REPLACEMENT
+from quality.export.answers import by_inference
+from quality.export.extras import Extras
 from quality.export.records import Columns, Record, in_pages
+from quality.export.wordings import wording_versions
 from quality.models import Flag
-from quality.reports.authors import author_named, has_model_authors
-from quality.verdicts import Verdict, exported_responses, verdict_of
+from quality.verdicts import COUNTED, Verdict, exported_responses, verdict_of
 
 FLAT_COLUMNS = {
     "dialogue_id": "string", "dimension": "string", "question": "string", "inference": "string",
@@ -22,49 +23,29 @@ RAW_COLUMNS = {
     "inference": "string", "verdict": "string", "ruled": "bool", "plausible": "bool", "replacement": "string",
     "response": "string", "worker": "string", "status": "string", "rejected": "bool", "dropped": "bool",
     "exported": "bool", "spot_check": "string", "flags": "list", "submitted_at": "time", "seconds": "int",
-    "dropped_as": "string",
+    "dropped_as": "string", "batch": "int", "wording_version": "int",
+}  # fmt: skip
+REPLACEMENT_COLUMNS = {
+    "dialogue_id": "string", "dimension": "string", "question": "string", "replacement": "string",
+    "response": "string", "judged": "bool", "worker": "string", "flags": "list", "inference_id": "int",
+    "rejected_inference": "string", "rejected_verdict": "string",
 }  # fmt: skip
 SPOT_CHECK_RESULTS = {
     (True, True): "passed",
     (True, False): "not based on the inference",
     (False, True): "not sensible",
     (False, False): "failed both",
+    (True, None): "passed",  # A control's reply is asked only the first question.
+    (False, None): "not sensible",
     (None, None): "waiting",
 }
 
-
 WORK_FIELDS = ["assignment", "assignment__worker__pseudonym", "assignment__worker__unidentified"]
 CHECK_FIELDS = ["spot_check", "spot_check__sensible", "spot_check__based_on_inference"]
-
-
-class Written(NamedTuple):
-    """An inference. A model instance for every row would take longer than the export's queries."""
-
-    pk: int
-    question: Question
-    text: str
-    yes_votes: int
-    no_votes: int
-    author: str
-    more: tuple[Any, ...]
-
-
-def by_inference(
-    responses: QuerySet[Response], page: list[Dialogue], *fields: str, also: Sequence[Any] = ()
-) -> Iterator[tuple[Dialogue, Written, list[tuple[Any, ...]]]]:
-    """The page's inferences in order, with those fields of their responses, and `also` of their own."""
-    if not page:
-        return
-    questions = Question.objects.filter(study=page[0].study_id).in_bulk()
-    dialogues, rows = {each.pk: each for each in page}, defaultdict(list)
-    responses = responses.filter(inference__dialogue__in=page).order_by("pk")
-    for row in responses.values_list("inference", *fields):
-        rows[row[0]].append(row[1:])
-    inferences = Inference.objects.filter(dialogue__in=page).order_by("dialogue", "question__position", "pk")
-    columns = ["dialogue", "pk", "question", "text", "yes_votes", "no_votes", "assignment__worker__model"]
-    for dialogue, pk, question, text, yes, no, model, *more in inferences.values_list(*columns, *also):
-        written = Written(pk, questions[question], text, yes, no, author_named(model), tuple(more))
-        yield dialogues[dialogue], written, rows[pk]
+PROVENANCE_FIELDS = [
+    "pk", "status", "submitted_at", "seconds", "instructions", "worker__pseudonym", "worker__unidentified",
+    "worker__erased_at", "worker__model", "visit__state", "visit__batch", "visit__batch__imported",
+]  # fmt: skip
 
 
 def check_result(check_id: int | None, sensible: bool | None, based: bool | None) -> str:
@@ -90,90 +71,138 @@ class PageFlags:
 
 
 def flat_rows(study: Study) -> Iterator[Record]:
-    exported, names_authors = exported_responses(study), has_model_authors(study)
+    exported, extras = exported_responses(study), Extras(study, with_labels=True)
     fields = ["pk", "text", *WORK_FIELDS, *CHECK_FIELDS]
     for page in in_pages(study.dialogues.all()):
         flags = PageFlags(page)
-        for dialogue, inference, rows in by_inference(exported, page, *fields):
-            question = inference.question.asked_in(dialogue) if rows else ""
-            for pk, text, work_id, worker, is_unknown, *check in rows:
+        for dialogue, inference, rows in by_inference(exported, page, extras, *fields):
+            question = inference.question.asked_in(dialogue) if inference and rows else None
+            for (pk, text, work_id, worker, is_unknown, *check), own in rows:
                 yield {
                     "dialogue_id": dialogue.public_id,
-                    "dimension": inference.question.dimension,
+                    "dimension": inference and inference.question.dimension,
                     "question": question,
-                    "inference": inference.text,
+                    "inference": inference and inference.text,
                     "response": text,
                     "worker": "unknown" if is_unknown else worker,
-                    "yes_votes": inference.yes_votes,
-                    "no_votes": inference.no_votes,
+                    "yes_votes": inference and inference.yes_votes,
+                    "no_votes": inference and inference.no_votes,
                     "spot_check": check_result(*check),
                     "flags": flags.on(work_id, pk),
-                    **({"author": inference.author} if names_authors else {}),
+                    **own,
                 }
 
 
 def raw_rows(study: Study) -> Iterator[Record]:
     """Each inference, followed by every vote on it. Work that its worker withdrew is not there."""
-    names_authors = has_model_authors(study)
+    extras = Extras(study, with_labels=True)
     standing = Response.objects.exclude(assignment__visit__state=Visit.State.RETURNED)
-    own = ["assignment", verdict_of(study), "ruling"]
+    also = ["assignment", verdict_of(study), "ruling"]
     votes = ["pk", "assignment", "plausible", "replacement", "text", "removal__ground", *CHECK_FIELDS]
     for page in in_pages(study.dialogues.all()):
-        flags, (work, erased, returned) = PageFlags(page), provenance(page)
-        for dialogue, inference, rows in by_inference(standing, page, *votes, also=own):
-            work_id, verdict, ruling = inference.more
-            about = dict.fromkeys(RAW_COLUMNS) | {
-                "dialogue_id": dialogue.public_id,
-                "dimension": inference.question.dimension,
-                "inference_id": inference.pk,
-                "inference": "" if work_id in returned else inference.text,
-                "verdict": verdict,
-                "ruled": ruling is not None,
-                **({"author": inference.author} if names_authors else {}),
-            }
-            is_in = verdict == Verdict.KEPT and work[work_id]["status"] == Assignment.Status.COUNTED
-            if work_id not in returned and work_id not in erased:
-                written = {"kind": "inference", "exported": is_in, "flags": flags.on(work_id, inference.pk)}
-                yield about | work[work_id] | written
-            for pk, voter, plausible, replacement, text, ground, *check in rows:
-                counts = work[voter]["status"] == Assignment.Status.COUNTED
+        flags, (work, erased, returned) = PageFlags(page), provenance(study, page)
+        for dialogue, inference, rows in by_inference(standing, page, extras, *votes, also=also):
+            about: Record = dict.fromkeys(RAW_COLUMNS) | {"dialogue_id": dialogue.public_id}
+            is_in, hidden = True, {}
+            if inference:
+                work_id, verdict, ruling = inference.more
+                about |= {
+                    "dimension": inference.question.dimension,
+                    "inference_id": inference.pk,
+                    "inference": "" if work_id in returned else inference.text,
+                    "verdict": verdict,
+                    "ruled": ruling is not None,
+                    **inference.extras,
+                }
+                is_in = verdict == Verdict.KEPT and work[work_id]["status"] == Assignment.Status.COUNTED
+                if work_id in returned or work_id in erased:
+                    # An accepted draft is the withdrawn text itself.
+                    hidden = dict.fromkeys(about.keys() & {"draft"})
+                else:
+                    own = {"kind": "inference", "exported": is_in, "flags": flags.on(work_id, inference.pk)}
+                    yield about | work[work_id] | own
+            for (pk, voter, plausible, replacement, text, ground, *check), own in rows:
+                counts, objects = work[voter]["status"] == Assignment.Status.COUNTED, plausible is False
                 vote = {
-                    "kind": "response" if plausible else "replacement",
+                    "kind": "replacement" if objects else "response",
                     "plausible": plausible,
                     "replacement": replacement or None,
                     "response": text or None,
                     "dropped": ground is not None,
                     "dropped_as": ground,
-                    "exported": bool(is_in and counts and plausible and text and ground is None),
+                    "exported": bool(is_in and counts and not objects and text and ground is None),
                     "spot_check": check_result(*check),
                     "flags": flags.on(voter, pk),
                 }
-                yield about | work[voter] | vote
+                yield about | work[voter] | vote | own | hidden
 
 
-def provenance(page: list[Dialogue]) -> tuple[dict[int, Record], set[int], set[int]]:
+def provenance(study: Study, page: list[Dialogue]) -> tuple[dict[int, Record], set[int], set[int]]:
     """What the raw format says of each assignment; and those that were erased, and that were returned."""
     submitted = Assignment.objects.filter(task__dialogue__in=page).exclude(submitted_at=None)
-    who = ["worker__pseudonym", "worker__unidentified", "worker__erased_at"]
-    rows = submitted.values_list("pk", *who, "status", "visit__state", "submitted_at", "seconds")
-    work, erased, returned = {}, set(), set()
-    for pk, worker, is_unknown, erased_at, status, state, submitted_at, seconds in rows:
-        when = submitted_at.isoformat(timespec="seconds") if submitted_at else None
-        work[pk] = {
-            "worker": "unknown" if is_unknown else worker,
-            "status": status,
-            "rejected": state == Visit.State.REJECTED,
-            "submitted_at": None if is_unknown else when,
-            "seconds": None if is_unknown else seconds,
+    rows = list(submitted.values_list(*PROVENANCE_FIELDS, named=True))
+    versions, work = wording_versions(study), dict[int, Record]()
+    for row in rows:
+        is_unknown = row.worker__unidentified
+        # Loaded work was done on another page, and a model reads a prompt.
+        saw_wording = not (row.visit__batch__imported or row.worker__model)
+        work[row.pk] = {
+            "worker": "unknown" if is_unknown else row.worker__pseudonym,
+            "status": row.status,
+            "rejected": row.visit__state == Visit.State.REJECTED,
+            "submitted_at": None if is_unknown else row.submitted_at.isoformat(timespec="seconds"),
+            "seconds": None if is_unknown else row.seconds,
+            "batch": row.visit__batch,
+            "wording_version": versions[row.instructions] if saw_wording else None,
         }
-        erased.update([pk] if erased_at else [])
-        returned.update([pk] if state == Visit.State.RETURNED else [])
-    return work, erased, returned
+    erased = {row.pk for row in rows if row.worker__erased_at}
+    return work, erased, {row.pk for row in rows if row.visit__state == Visit.State.RETURNED}
+
+
+def replacement_rows(study: Study) -> Iterator[Record]:
+    """Each inference that a Stage 2 worker wrote after voting no, with their reply. Nobody judged these."""
+    extras, also = Extras(study), [verdict_of(study), "assignment__status"]
+    objections = Response.objects.filter(COUNTED, plausible=False, removal=None)
+    written = objections.exclude(replacement=NO_REPLACEMENT)
+    fields = ["pk", "replacement", "text", *WORK_FIELDS]
+    for page in in_pages(study.dialogues.all()):
+        flags = PageFlags(page)
+        for dialogue, inference, rows in by_inference(written, page, extras, *fields, also=also):
+            if not (inference and rows):
+                continue
+            verdict, status = inference.more
+            counts = status == Assignment.Status.COUNTED
+            for (pk, replacement, text, work_id, worker, is_unknown), own in rows:
+                yield {
+                    "dialogue_id": dialogue.public_id,
+                    "dimension": inference.question.dimension,
+                    "question": inference.question.asked_in(dialogue),
+                    "replacement": replacement,
+                    "response": text or None,
+                    "judged": False,
+                    "worker": "unknown" if is_unknown else worker,
+                    "flags": flags.on(work_id, pk),
+                    "inference_id": inference.pk,
+                    "rejected_inference": inference.text if counts else None,
+                    "rejected_verdict": verdict if counts else None,
+                    **of_the_rejected(own, extras),
+                }
+
+
+def of_the_rejected(fields: dict[str, Any], extras: Extras) -> dict[str, Any]:
+    """Renames `author`, which is not the replacement's, and leaves the rejected inference's draft out."""
+    kept = {name: value for name, value in fields.items() if name not in extras.origin}
+    return kept | ({"rejected_author": fields["author"]} if "author" in fields else {})
 
 
 def flat_columns(study: Study) -> Columns:
-    return FLAT_COLUMNS | ({"author": "string"} if has_model_authors(study) else {})
+    return FLAT_COLUMNS | Extras(study, with_labels=True).columns
 
 
 def raw_columns(study: Study) -> Columns:
-    return RAW_COLUMNS | ({"author": "string"} if has_model_authors(study) else {})
+    return RAW_COLUMNS | Extras(study, with_labels=True).columns
+
+
+def replacement_columns(study: Study) -> Columns:
+    extras = Extras(study)
+    return REPLACEMENT_COLUMNS | of_the_rejected(extras.columns, extras)

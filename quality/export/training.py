@@ -5,10 +5,10 @@ from itertools import groupby
 
 from collection.models import Dialogue, Study
 from collection.models.dialogues import Turn
+from quality.export.answers import by_inference
+from quality.export.extras import Extras
 from quality.export.records import Record, in_pages
-from quality.export.rows import by_inference
 from quality.export.splits import ALL, Splits
-from quality.reports.authors import has_model_authors
 from quality.verdicts import answered_dialogues, exported_responses
 
 # Each format, with whether it has the inferences.
@@ -39,30 +39,40 @@ def model_input(dialogue: Dialogue, question: str = "") -> str:
     return f"{history} <infq> {question}" if question else history
 
 
-def training_examples(study: Study, splits: Splits, split: str, *, inferences: bool) -> Iterator[Record]:
-    """The examples that one split offers, or all that there are."""
-    exported, names_authors = exported_responses(study), has_model_authors(study)
+def training_examples(
+    study: Study, splits: Splits, split: str, *, inferences: bool, controls: bool = False
+) -> Iterator[Record]:
+    """The examples that one split offers, or all that there are.
+
+    A control's replies come only with `controls`, for a caller that keeps each one's `condition`. They have
+    no inference, so they are always in the plain form.
+    """
+    exported, extras = exported_responses(study), Extras(study)
     wanted = splits.stored if split == ALL else {name for name, own in splits.offered.items() if own == split}
     marks_set_aside = split == ALL and bool(splits.set_aside)
     for page in in_pages(answered_dialogues(study)):
         page = [each for each in page if each.public_id in wanted]
         histories = {each.pk: (model_input(each), chat_messages(each.shown_turns)) for each in page}
-        for dialogue, inference, rows in by_inference(exported, page, "text"):
-            (history, turns), question = histories[dialogue.pk], inference.question.asked_in(dialogue)
-            hint = f"Think about this when responding: {question} {inference.text}"
-            prompt = [{"role": "system", "content": hint}, *turns] if inferences else turns
-            opening = f"<infa> {inference.text} " if inferences else ""
-            for (text,) in rows:
+        for dialogue, inference, rows in by_inference(exported, page, extras, "text"):
+            if not (inference or controls):
+                continue
+            (history, prompt), opening = histories[dialogue.pk], ""
+            if inference and inferences:
+                question = inference.question.asked_in(dialogue)
+                hint = f"Think about this when responding: {question} {inference.text}"
+                prompt = [{"role": "system", "content": hint}, *prompt]
+                history, opening = f"{history} <infq> {question}", f"<infa> {inference.text} "
+            for (text,), own in rows:
                 completion = [{"role": "assistant", "content": text}]
                 yield {
                     "split": splits.stored[dialogue.public_id],
                     "dialogue_id": dialogue.public_id,
-                    "dimension": inference.question.dimension,
-                    "input": f"{history} <infq> {question}" if inferences else history,
+                    "dimension": inference and inference.question.dimension,
+                    "input": history,
                     "target": f"{opening}<speaker2> {text}",
                     "messages": prompt + completion,
                     "prompt": prompt,
                     "completion": completion,
-                    **({"author": inference.author} if names_authors else {}),
+                    **own,
                     **({"set_aside": dialogue.public_id in splits.set_aside} if marks_set_aside else {}),
                 }

@@ -2,17 +2,29 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from collection.db.open_tasks import conversation_of
 from collection.lib.chunks import in_chunks
 from collection.models import Inference, Response, Study
 from collection.studies.embeddings import Vector, embed
-from quality.models import Flag
+from quality.controls import CONDITION, dialogue_path
+from quality.models import KEEPS_DRAFT, Flag
 
 TEXTS_PER_EMBED = 1_000
 LONGEST_QUOTE = 200
 DIALOGUES_IN_A_LARGE_STUDY = 1_000
+
+
+class Place(NamedTuple):
+    """What an answer was written for."""
+
+    conversation: int
+    dialogue: int
+    set_number: int
+    condition: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,12 +32,21 @@ class Answer:
     pk: int
     assignment_id: int
     worker_id: int
-    dialogue_id: int
+    place: Place
     text: str
     is_response: bool = False
     inference: str = ""
     replacement: str = ""
     inference_worker_id: int | None = None
+    draft: str = ""  # The model's text, if the worker accepted or edited it.
+
+    @property
+    def dialogue_id(self) -> int:
+        return self.place.dialogue
+
+    @property
+    def is_control(self) -> bool:
+        return self.is_response and self.inference_worker_id is None
 
     @property
     def basis(self) -> str:
@@ -72,30 +93,28 @@ def inferences_in(study: Study) -> QuerySet[Inference]:
 
 
 def responses_of(study: Study) -> QuerySet[Response]:
-    return Response.objects.filter(of_study(study, "inference__dialogue"))
+    return Response.objects.filter(of_study(study, dialogue_path(study)))
 
 
 def read_inferences(rows: QuerySet[Inference]) -> list[Answer]:
-    fields = rows.values_list("pk", "assignment_id", "assignment__worker_id", "dialogue_id", "text")
-    return [Answer(*row) for row in fields]
+    place = [conversation_of("dialogue"), "dialogue", "assignment__set_number"]
+    fields = rows.values_list("pk", "assignment", "assignment__worker", "text", "draft", "draft_use", *place)
+    return [
+        Answer(pk, work, worker, Place(*where), text, draft=draft if use in KEEPS_DRAFT else "")
+        for pk, work, worker, text, draft, use, *where in fields
+    ]
 
 
 def read_responses(rows: QuerySet[Response]) -> list[Answer]:
     """Reads responses as answers, without the votes that came with no reply."""
-    fields = rows.values_list(
-        "pk",
-        "assignment_id",
-        "assignment__worker_id",
-        "inference__dialogue_id",
-        "text",
-        "inference__text",
-        "replacement",
-        "inference__assignment__worker_id",
-    )
+    dialogue = "assignment__task__dialogue"
+    place = [conversation_of(dialogue), dialogue, "assignment__task__part", CONDITION]
+    basis = ["inference__text", "replacement", "inference__assignment__worker"]
+    fields = rows.values_list("pk", "assignment", "assignment__worker", "text", *basis, *place)
     return [
-        Answer(*row[:5], is_response=True, inference=row[5], replacement=row[6], inference_worker_id=row[7])
-        for row in fields
-        if row[4]
+        Answer(pk, work, worker, Place(*where), text, True, inference or "", replacement, writer)
+        for pk, work, worker, text, inference, replacement, writer, *where in fields
+        if text
     ]
 
 
@@ -108,7 +127,8 @@ def vectors_of(study: Study, texts: Iterable[str]) -> dict[str, Vector]:
 
 def response_vectors(study: Study, responses: list[Answer]) -> dict[str, Vector]:
     """The vectors of the responses, and of what each was meant to build on."""
-    return vectors_of(study, (text for answer in responses for text in (answer.text, answer.basis)))
+    bases = (each.basis for each in responses if not each.is_control)
+    return vectors_of(study, [*(each.text for each in responses), *bases])
 
 
 def quoted(text: str) -> str:

@@ -10,7 +10,7 @@ from django.db.models.functions import RowNumber
 from collection.lib.text import word_count
 from collection.models import Assignment, Inference, Response, Study
 from quality.flags.answers import Answer, quoted, vectors_of
-from quality.flags.scoring import nearest, priority
+from quality.flags.scoring import Mask, nearest, priority
 from quality.models import Flag
 
 Row = TypeVar("Row", Inference, Response)
@@ -51,15 +51,33 @@ def neighbours(
     return sorted(set(found), key=lambda answer: answer.pk)
 
 
+def asked_again(answers: list[Answer], others: list[Answer]) -> Mask:
+    """Marks the pairs that are about one conversation, but of another cut, set or condition.
+
+    The design asks much the same thing twice there, so like answers are no sign of copying.
+    """
+    numbers = {place: number for number, place in enumerate({each.place for each in [*answers, *others]})}
+    own, theirs = (
+        np.array([(each.place.conversation, numbers[each.place]) for each in some])
+        for some in (answers, others)
+    )
+    return np.equal.outer(own[:, 0], theirs[:, 0]) & np.not_equal.outer(own[:, 1], theirs[:, 1])
+
+
 def duplicate_flags(
     study: Study, answers: list[Answer], rows: QuerySet[Row], read: Callable[[QuerySet[Row]], list[Answer]]
 ) -> Iterator[Flag]:
     """Flags the near-duplicates among one stage's `answers`. `rows` holds all of that stage's answers."""
     fewest = FEWEST_WORDS_IN_OWN_RESPONSE if rows.model is Response else FEWEST_WORDS_IN_OWN_INFERENCE
-    answers = [answer for answer in answers if word_count(answer.text) >= fewest]
+
+    def comparable(some: list[Answer]) -> list[Answer]:
+        """A model repeats itself, and gives all who work on a dialogue the same draft."""
+        return [each for each in some if not each.draft and word_count(each.text) >= fewest]
+
+    answers = comparable(answers)
     if not answers:
         return
-    others = [other for other in neighbours(answers, rows, read) if word_count(other.text) >= fewest]
+    others = comparable(neighbours(answers, rows, read))
     vectors = vectors_of(study, (other.text for other in others))
 
     earlier = np.greater.outer([each.pk for each in answers], [each.pk for each in others])
@@ -68,7 +86,7 @@ def duplicate_flags(
     twins = nearest(
         np.array([vectors[answer.text] for answer in answers]),
         np.array([vectors[other.text] for other in others]),
-        earlier & (same_worker | is_long[:, None]),
+        earlier & (same_worker | is_long[:, None]) & ~asked_again(answers, others),
     )
     for answer, (index, similarity) in zip(answers, twins, strict=True):
         if similarity >= NEAR_DUPLICATE:

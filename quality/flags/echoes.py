@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import chain
 
+from collection.lib.shown_fields import shown_fields
 from collection.lib.text import word_count, words
 from collection.models import Dialogue, Study
 from collection.models.dialogues import TURNS_IN_VIEW
@@ -43,17 +45,21 @@ def long_enough(answers: list[Answer]) -> list[Answer]:
     return [answer for answer in answers if word_count(answer.text) >= FEWEST_WORDS]
 
 
+def texts_in_view(study: Study, dialogue: Dialogue) -> list[str]:
+    """The latest turns, and any fields that the study shows beside them."""
+    fields = (line for field in shown_fields(study.show, dialogue) for line in field.lines)
+    return [*dialogue.utterances[-TURNS_IN_VIEW:], *fields]
+
+
 def restating_flags(study: Study, inferences: list[Answer], dialogues: dict[int, Dialogue]) -> Iterator[Flag]:
     inferences = long_enough(inferences)
-    turns = [
-        turn for answer in inferences for turn in dialogues[answer.dialogue_id].utterances[-TURNS_IN_VIEW:]
-    ]
-    vectors = vectors_of(study, [*turns, *(answer.text for answer in inferences)])
+    shown = {pk: texts_in_view(study, dialogues[pk]) for pk in {each.dialogue_id for each in inferences}}
+    vectors = vectors_of(study, [*chain(*shown.values()), *(answer.text for answer in inferences)])
     for answer in inferences:
         dialogue = dialogues[answer.dialogue_id]
         strength, turn = max(
             (echo_strength(answer.text, turn, float(vectors[answer.text] @ vectors[turn]), dialogue), turn)
-            for turn in dialogue.utterances[-TURNS_IN_VIEW:]
+            for turn in shown[dialogue.pk]
         )
         if strength:
             reason = f"The inference adds little to what the dialogue already says: {quoted(turn)}"
@@ -61,7 +67,7 @@ def restating_flags(study: Study, inferences: list[Answer], dialogues: dict[int,
 
 
 def paraphrase_flags(study: Study, responses: list[Answer], dialogues: dict[int, Dialogue]) -> Iterator[Flag]:
-    responses = long_enough(responses)
+    responses = [each for each in long_enough(responses) if not each.is_control]
     vectors = response_vectors(study, responses)
     for answer in responses:
         similarity = float(vectors[answer.text] @ vectors[answer.basis])

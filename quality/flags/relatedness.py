@@ -1,18 +1,25 @@
-"""Whether a response belongs to its dialogue, judged against a sample of the study's other dialogues."""
+"""Whether a response belongs to its dialogue, judged against a sample of the study's other dialogues.
+
+Inferences count as a part of the dialogue, except in a study with a control. There they would raise the
+scores of those who saw them, so every reply is judged without them.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
 from collection.lib.chunks import in_chunks
 from collection.models import Assignment, Dialogue, Inference, Response, Study
+from quality.controls import dialogue_path, has_control
 from quality.flags.answers import Answer, quoted, read_responses, response_vectors, responses_of, vectors_of
 from quality.flags.scoring import Matrix, following, priority, relatedness
 from quality.models import Flag, TaskScore
 
-UNRELATED_BELOW = 0.25
+# Scores without inferences are lower and more spread out, so they have a lower threshold.
+UNRELATED_BELOW, UNRELATED_WITHOUT_INFERENCES = 0.25, 0.0
 BACKGROUND_DIALOGUES = 100
 CHARACTERS_OF_CONTEXT = 1_000
 RESPONSES_AT_ONCE = 2_000
@@ -24,8 +31,9 @@ DISCARDED = [Assignment.Status.EXCLUDED, Assignment.Status.VOID]
 class Profile:
     """What a dialogue is about, as vectors."""
 
+    conversation: int
     turns: Matrix
-    inferences: Matrix
+    inferences: Matrix  # Their mean, or zeros where they don't count.
     responses: Matrix
     response_workers: list[int]
 
@@ -44,12 +52,14 @@ def last_words(dialogue: Dialogue) -> str:
 
 
 def read_profiles(study: Study, dialogue_ids: Collection[int]) -> dict[int, Profile]:
-    """Reads the dialogues' profiles. Each must have an inference, as any with a response does."""
-    turns = {each.pk: last_words(each) for each in Dialogue.objects.filter(pk__in=dialogue_ids)}
+    """Reads the dialogues' profiles. Without a control, any that has a response has an inference."""
+    dialogues = Dialogue.objects.in_bulk(dialogue_ids)
+    turns = {pk: last_words(each) for pk, each in dialogues.items()}
     inferences, responses, workers = defaultdict(list), defaultdict(list), defaultdict(list)
-    for pk, text in Inference.objects.filter(dialogue__in=dialogue_ids).values_list("dialogue", "text"):
+    written = Inference.objects.filter(dialogue__in=[] if has_control(study) else dialogue_ids)
+    for pk, text in written.values_list("dialogue", "text"):
         inferences[pk].append(text)
-    rows = Response.objects.filter(inference__dialogue__in=dialogue_ids)
+    rows = Response.objects.filter(**{f"{dialogue_path(study)}__in": dialogue_ids})
     for answer in read_responses(rows.exclude(assignment__status__in=DISCARDED)):
         responses[answer.dialogue_id].append(answer.text)
         workers[answer.dialogue_id].append(answer.worker_id)
@@ -57,8 +67,9 @@ def read_profiles(study: Study, dialogue_ids: Collection[int]) -> dict[int, Prof
     vectors = vectors_of(study, texts)
     return {
         pk: Profile(
+            conversation=dialogues[pk].conversation_id,
             turns=vectors[shown],
-            inferences=np.mean([vectors[text] for text in inferences[pk]], axis=0),
+            inferences=np.mean([vectors[text] for text in inferences[pk]] or [0 * vectors[shown]], axis=0),
             responses=np.array([vectors[text] for text in responses[pk]]).reshape(-1, len(vectors[shown])),
             response_workers=workers[pk],
         )
@@ -69,7 +80,7 @@ def read_profiles(study: Study, dialogue_ids: Collection[int]) -> dict[int, Prof
 def read_background(study: Study) -> dict[int, Profile]:
     """The dialogues of the responses with the lowest lots: a seeded sample that changes slowly."""
     drawn = responses_of(study).exclude(assignment__status__in=DISCARDED).order_by("lot", "pk")
-    ids = drawn.values_list("inference__dialogue", flat=True)[: 5 * BACKGROUND_DIALOGUES]
+    ids = drawn.values_list(dialogue_path(study), flat=True)[: 5 * BACKGROUND_DIALOGUES]
     return read_profiles(study, list(dict.fromkeys(ids))[:BACKGROUND_DIALOGUES])
 
 
@@ -80,20 +91,26 @@ def score(study: Study, responses: list[Answer], background: dict[int, Profile])
     shape = (len(background), own.shape[1])
     peers = [profiles[each.dialogue_id].peers(without_worker=each.worker_id) for each in responses]
     other_contexts = [each.context(each.inferences) for each in background.values()]
+    bases = 0 * own if has_control(study) else np.array([vectors[each.basis] for each in responses])
     scores = relatedness(
         own,
-        contexts=np.array([profiles[each.dialogue_id].context(vectors[each.basis]) for each in responses]),
+        contexts=np.array(
+            [profiles[each.dialogue_id].context(basis) for each, basis in zip(responses, bases, strict=True)]
+        ),
         peers=np.array(peers),
         other_contexts=np.array(other_contexts).reshape(shape),
         other_peers=np.array([each.peers() for each in background.values()]).reshape(shape),
-        is_other=np.not_equal.outer([each.dialogue_id for each in responses], list(background)),
+        is_other=np.not_equal.outer(
+            [each.place.conversation for each in responses],
+            [each.conversation for each in background.values()],
+        ),
     )
     return [float(each) for each in scores]
 
 
 def relatedness_scores(study: Study) -> dict[int, float]:
     """Every response's score by its id. Lower is less related."""
-    responses = read_responses(responses_of(study).order_by("inference__dialogue", "pk"))
+    responses = read_responses(responses_of(study).order_by(dialogue_path(study), "pk"))
     background = read_background(study)
     scores: dict[int, float] = {}
     for some in in_chunks(responses, RESPONSES_AT_ONCE):
@@ -109,19 +126,26 @@ def task_scores(study: Study, responses: list[Answer], scores: list[float]) -> I
     vectors = response_vectors(study, responses)
     by_task = defaultdict(list)
     for answer, value in zip(responses, scores, strict=True):
-        by_task[answer.assignment_id].append((vectors[answer.text], vectors[answer.basis], value))
+        by_task[answer.assignment_id].append((answer, value))
     for pk, rows in by_task.items():
-        replies, inferences, values = map(np.array, zip(*rows, strict=True))
-        follows = following(replies, inferences) if len(rows) >= FEWEST_REPLIES_TO_MATCH else None
-        yield TaskScore(assignment_id=pk, relatedness=float(values.mean()), follows=follows)
+        based, follows = [answer for answer, _ in rows if not answer.is_control], None
+        if len(based) >= FEWEST_REPLIES_TO_MATCH:
+            replies = np.array([vectors[each.text] for each in based])
+            follows = following(replies, np.array([vectors[each.basis] for each in based]))
+        yield TaskScore(assignment_id=pk, relatedness=fmean(value for _, value in rows), follows=follows)
 
 
 def unrelated_flags(study: Study, responses: list[Answer], scores: list[float]) -> Iterator[Flag]:
+    by_turns_alone = has_control(study)
+    threshold = UNRELATED_WITHOUT_INFERENCES if by_turns_alone else UNRELATED_BELOW
     for answer, value in zip(responses, scores, strict=True):
-        if value < UNRELATED_BELOW:
+        if value < threshold:
+            ending = "." if by_turns_alone else f" or with {answer.basis_name}: {quoted(answer.basis)}"
             reason = (
                 "The response may be off topic, or so general that it would fit anywhere. It has little "
-                f"in common with the dialogue or with {answer.basis_name}: {quoted(answer.basis)}"
+                f"in common with the dialogue{ending}"
             )
-            rank = priority(value, UNRELATED_BELOW, -1.5, (0.3, 0.9))
-            yield answer.flag(study, Flag.Kind.UNRELATED, reason, rank, answer.basis_worker_id)
+            quotes = None if by_turns_alone else answer.basis_worker_id
+            yield answer.flag(
+                study, Flag.Kind.UNRELATED, reason, priority(value, threshold, -1.5, (0.3, 0.9)), quotes
+            )

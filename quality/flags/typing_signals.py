@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 from collection.lib.text import count_of
 from collection.models import Assignment, Study
@@ -22,13 +23,22 @@ def untimed_work(ids: list[int]) -> list[int]:
     return list(work.values_list("pk", flat=True))
 
 
+def characters_to_type(answer: Answer) -> int:
+    """Counts an answer's characters, without those that a model's draft had already put in its box."""
+    kept = SequenceMatcher(None, answer.draft, answer.text, autojunk=False) if answer.draft else None
+    given = sum(block.size for block in kept.get_matching_blocks()) if kept else 0
+    return len(answer.text) + len(answer.replacement) - given
+
+
 def speed_flags(study: Study, assignments: list[Assignment], answers: list[Answer]) -> Iterator[Flag]:
-    lengths, untimed = defaultdict(list), set(untimed_work([each.pk for each in assignments]))
+    written, untimed = defaultdict(list), set(untimed_work([each.pk for each in assignments]))
     for answer in answers:
-        lengths[answer.assignment_id].append(len(answer.text) + len(answer.replacement))
+        written[answer.assignment_id].append(answer)
     for assignment in assignments:
-        count, characters = len(lengths[assignment.pk]), sum(lengths[assignment.pk])
-        needed = int(characters / CHARACTERS_PER_SECOND + count * SECONDS_PER_ANSWER)
+        characters = sum(map(characters_to_type, written[assignment.pk]))
+        # A control has no question or inference to read before a reply, and no vote to give.
+        prompts = sum(not each.is_control for each in written[assignment.pk])
+        needed = int(characters / CHARACTERS_PER_SECOND + prompts * SECONDS_PER_ANSWER)
         if assignment.seconds < needed and assignment.pk not in untimed:
             yield Flag(
                 study=study,

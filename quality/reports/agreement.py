@@ -20,9 +20,9 @@ def fleiss_kappa(items_by_yes_votes: Mapping[int, int], raters: int) -> float | 
 
 
 def gate_kappa(study: Study, tallies: list[Tally]) -> float | None:
-    """Fleiss' kappa over the inferences that have exactly the votes required."""
+    """Fleiss' kappa over the inferences that have exactly the votes required, in all conditions together."""
     by_yes_votes: Counter[int] = Counter()
     for each in tallies:
-        if each.yes + each.no == study.votes_required:
+        if each.yes + each.no == study.votes_per_inference:
             by_yes_votes[each.yes] += each.inferences
-    return fleiss_kappa(by_yes_votes, study.votes_required)
+    return fleiss_kappa(by_yes_votes, study.votes_per_inference)

@@ -11,10 +11,11 @@ from collection.batches.pace import stages_in
 from collection.channels import CHANNELS
 from collection.lib.money import format_money
 from collection.lib.text import count_of
-from collection.models import Assignment, Batch, ModelRevision, Study, Visit, Wording
+from collection.models import Assignment, Batch, Inference, ModelRevision, Study, Visit, Wording
+from collection.models.studies import OVERVIEW
 from collection.pay.fair import ALWAYS_COUNTED_SECONDS, LONGEST_IN_MEDIANS, earnings
 from collection.stages import STAGES
-from quality.reports.authors import has_model_authors, pass_rates_by_author
+from quality.reports.authors import draft_uses, has_model_authors, pass_rates_by_author
 from quality.reports.checks import checks_and_outcomes
 from quality.reports.figures import Bar, funnel, objections
 from quality.reports.status import Status, study_status
@@ -47,7 +48,11 @@ class Disclosure:
     has_imported_work: bool
     funnel: list[Bar]
     objections: list[Bar]
-    blanks, hourly_pay = ONLY_THE_AUTHORS_KNOW, HOURLY_PAY
+    blanks = ONLY_THE_AUTHORS_KNOW
+
+    @property
+    def hourly_pay(self) -> str:
+        return HOURLY_PAY + " The questionnaire's time counts too." * bool(self.study.questionnaire)
 
 
 def disclosure(study: Study) -> Disclosure:
@@ -61,7 +66,7 @@ def disclosure(study: Study) -> Disclosure:
     return Disclosure(
         study=study,
         status=status,
-        results=results(status) + authors(study),
+        results=results(status) + by_condition(status) + authors(study) + drafts(study),
         people=people(study, list(batches), aside, workers_aside),
         workers_aside=workers_aside,
         method=method(study),
@@ -76,10 +81,12 @@ def disclosure(study: Study) -> Disclosure:
 
 def results(status: Status) -> Rows:
     inferences, checks = status.inferences, status.spot_checks
+    has_cuts = status.conversations is not None
     disputed = f" ({inferences.disputed / inferences.total:.1%})" if inferences.total else ""
     kappa = "undefined" if status.fleiss_kappa is None else f"{status.fleiss_kappa:.3f}"
     return [
-        ("Dialogues with inferences", f"{status.dialogues_answered:,}"),
+        *([("Dialogues", f"{status.conversations:,}, as {status.dialogues:,} contexts")] if has_cuts else []),
+        (f"{'Contexts' if has_cuts else 'Dialogues'} with inferences", f"{status.dialogues_answered:,}"),
         ("Inferences", f"{inferences.total:,}"),
         ("Votes", f"{status.votes:,}"),
         ("Objections", f"{status.objections:,}"),
@@ -93,6 +100,30 @@ def results(status: Status) -> Rows:
         ("Fleiss' kappa of the gate", f"{kappa}, over {inferences.fully_judged:,} inferences with all votes"),
         ("Spot check: sensible", str(checks.sensible)),
         ("Spot check: based on the inference", str(checks.based_on_inference)),
+    ]
+
+
+def by_condition(status: Status) -> Rows:
+    rows: Rows = []
+    for each in status.conditions:
+        checks = each.spot_checks
+        rows += [
+            (f"Condition {each.name}: workers", each.workers_in_words),
+            (f"Condition {each.name}: responses", each.responses_in_words),
+            (f"Condition {each.name}: sensible", str(checks.sensible)),
+        ]
+        if each.inferences:
+            rows.append((f"Condition {each.name}: based on the inference", str(checks.based_on_inference)))
+    return rows
+
+
+def drafts(study: Study) -> Rows:
+    return [
+        (
+            f"Drafts by {model_name(model)}",
+            ", ".join(f"{uses[use]:,} {use.label.lower()}" for use in Inference.DraftUse),
+        )
+        for model, uses in draft_uses(study).items()
     ]
 
 
@@ -162,10 +193,22 @@ def method(study: Study) -> Rows:
             or None,
         ),
         *models_used(study),
-        ("Votes per inference", str(study.votes_required)),
+        *design(study),
+        ("Votes per inference", str(study.votes_per_inference)),
         ("Spot check", f"{study.spot_check_percent}% of responses, with 95% Wilson intervals"),
         ("Seed", str(study.seed)),
     ]
+
+
+def design(study: Study) -> Rows:
+    """A row for each way in which the study's design differs from the usual one."""
+    conditions = (f"{name} ({'with' if has else 'without'} inferences)" for name, has in study.arms)
+    rows = {
+        "Conditions, drawn at random for each Stage 2 worker": "; ".join(conditions),
+        "Inferences per question": str(study.inferences_per_question) * (study.inferences_per_question > 1),
+        "Fields shown beside the turns": ", ".join(study.show),
+    }
+    return [(label, value) for label, value in rows.items() if value]
 
 
 def models_used(study: Study) -> Rows:
@@ -199,12 +242,17 @@ def recruitment(batch: Batch, done: int, aside: dict[int, str]) -> str:
 
 
 def wordings_shown(study: Study) -> list[tuple[Wording, int]]:
-    """Each version that someone saw here, with the number of its consents or assignments."""
+    """Each version that someone saw here, with the number of its workers or assignments."""
     ours = Assignment.objects.filter(task__study=study, visit__batch__imported=False).exclude(
         submitted_at=None
     )
     uses = dict(ours.values_list("instructions").annotate(Count("pk")))
     uses |= dict(study.workers.exclude(consent=None).values_list("consent").annotate(Count("pk")))
+    drawn = study.workers.exclude(drawn_at=None).values_list("drawn_at", flat=True)
+    # A worker reads the overview that is current just before they are drawn.
+    overviews = list(study.wordings.filter(kind=OVERVIEW).order_by("pk"))
+    read = (next((each for each in overviews[::-1] if each.created_at <= when), None) for when in drawn)
+    uses |= Counter(each.pk for each in read if each)
     return [
         (wording, uses[wording.pk]) for wording in study.wordings.filter(pk__in=uses).order_by("kind", "pk")
     ]

@@ -18,11 +18,17 @@ class Bar(NamedTuple):
 def funnel(study: Study, status: Status) -> list[Bar]:
     """Each step against what the step before it could give."""
     ready, inferences, checks = status.base_turns.selected, status.inferences, status.spot_checks
+    responses = sum(each.possible for each in status.conditions) or inferences.kept * study.votes_required
     steps = [
-        ("Dialogues", ready, status.dialogues, "ready"),
-        ("Inferences", inferences.total, ready * study.questions.count(), "possible"),
+        ("Contexts" if study.has_cuts else "Dialogues", ready, status.dialogues, "ready"),
+        (
+            "Inferences",
+            inferences.total,
+            ready * study.questions.count() * study.inferences_per_question,
+            "possible",
+        ),
         ("Kept", inferences.kept, inferences.total, "written"),
-        ("Responses", status.responses, inferences.kept * study.votes_required, "possible"),
+        ("Responses", status.responses, responses, "possible"),
         ("Checked", checks.done, checks.sampled, "drawn"),
     ]
     return [

@@ -8,13 +8,14 @@ from django.utils.safestring import SafeString
 from collection.models import Study
 from quality.reports.disclosure import Disclosure, disclosure
 from quality.reports.latex import latex, self_contained
+from quality.reports.own_answers import own_answer_totals
 
 
 def report_html(study: Study, sections: Sequence[SafeString]) -> str:
     """Renders the report, with `sections` from the apps above this one."""
     facts = disclosure(study)
     context = {"facts": facts, "study": study, "sections": sections, "latex": latex_table(facts)}
-    return render_to_string("export/report.html", context)
+    return render_to_string("export/report.html", context | {"own_answers": own_answer_totals(study)})
 
 
 def latex_table(facts: Disclosure) -> str:

@@ -8,11 +8,13 @@ from django.db.models import Count, Q
 from collection.models import Assignment, Study
 from collection.models.decisions import Ground
 from collection.workers.unreviewed_work import AWAITS_REVIEW
+from quality.controls import dialogue_path
 from quality.models import Flag, Removal
 from quality.reports.agreement import gate_kappa
-from quality.reports.pass_rates import PassRate, pass_rate
+from quality.reports.conditions import ConditionCounts, condition_counts
+from quality.reports.spot_checks import SpotCheckCounts, spot_check_counts
 from quality.reports.tallies import Tally, vote_tallies
-from quality.verdicts import CHECKS_COUNTED_WORK, Verdict, answered_dialogues, exported_responses
+from quality.verdicts import Verdict, answered_dialogues, exported_responses
 
 
 @dataclass(frozen=True)
@@ -34,18 +36,6 @@ class InferenceCounts:
 
 
 @dataclass(frozen=True)
-class SpotCheckCounts:
-    sampled: int
-    done: int
-    sensible: PassRate
-    based_on_inference: PassRate
-
-    @property
-    def waiting(self) -> int:
-        return self.sampled - self.done
-
-
-@dataclass(frozen=True)
 class Status:
     study: str
     simulated: bool
@@ -63,6 +53,8 @@ class Status:
     spot_checks: SpotCheckCounts
     open_flags: int
     fleiss_kappa: float | None
+    conditions: list[ConditionCounts]
+    conversations: int | None  # Where some have several base turns, each of which `dialogues` counts.
 
     @property
     def drops_in_words(self) -> str:
@@ -92,7 +84,7 @@ def study_status(study: Study, tallies: list[Tally] | None = None) -> Status:
             undecided=verdicts[Verdict.UNDECIDED],
             disputed=sum(each.inferences for each in tallies if each.no),
             fully_judged=sum(
-                each.inferences for each in tallies if each.yes + each.no == study.votes_required
+                each.inferences for each in tallies if each.yes + each.no == study.votes_per_inference
             ),
             awaiting_review=sum(each.awaiting_review for each in tallies),
         ),
@@ -102,30 +94,17 @@ def study_status(study: Study, tallies: list[Tally] | None = None) -> Status:
         dropped_responses=sum(dropped.values()),
         dropped_as=dropped,
         surplus_assignments=assignments.filter(status=Assignment.Status.SURPLUS).count(),
-        spot_checks=spot_check_counts(study),
+        spot_checks=spot_check_counts(study.spot_checks.all()),
         open_flags=study.flags.filter(Flag.WAITING).count(),
         fleiss_kappa=gate_kappa(study, tallies),
+        conditions=condition_counts(study, verdicts[Verdict.KEPT]),
+        conversations=study.dialogues.filter(cut_of=None).count() if study.has_cuts else None,
     )
 
 
 def drops_by_ground(study: Study) -> dict[str, int]:
-    removals = Removal.objects.filter(response__inference__question__study=study)
+    removals = Removal.objects.filter(**{f"response__{dialogue_path(study)}__study": study})
     return dict(removals.values_list("ground").annotate(count=Count("pk")).order_by("-count", "ground"))
-
-
-def spot_check_counts(study: Study) -> SpotCheckCounts:
-    counts = study.spot_checks.filter(CHECKS_COUNTED_WORK).aggregate(
-        sampled=Count("pk"),
-        done=Count("sensible"),
-        sensible_passed=Count("pk", filter=Q(sensible=True)),
-        based_passed=Count("pk", filter=Q(based_on_inference=True)),
-    )
-    return SpotCheckCounts(
-        sampled=counts["sampled"],
-        done=counts["done"],
-        sensible=pass_rate(counts["sensible_passed"], counts["done"]),
-        based_on_inference=pass_rate(counts["based_passed"], counts["done"]),
-    )
 
 
 def base_turn_counts(study: Study) -> BaseTurns:

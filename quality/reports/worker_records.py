@@ -40,7 +40,7 @@ def worker_records(workers: Collection[Worker]) -> dict[int, WorkerRecord]:
         records[worker_id].judged, records[worker_id].filtered = judged, filtered
 
     yes, no = F("inference__yes_votes"), F("inference__no_votes")
-    votes = Response.objects.filter(theirs, COUNTED).values_list("assignment__worker")
+    votes = Response.objects.filter(theirs, COUNTED).exclude(inference=None).values_list("assignment__worker")
     alike = Case(When(plausible=True, then=yes), default=no)
     for worker_id, others, agreeing in votes.annotate(others=Sum(yes + no - 1), agreeing=Sum(alike - 1)):
         records[worker_id].other_votes, records[worker_id].agreeing_votes = others, agreeing

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from collection.db.locks import lock_study
+from collection.lib.errors import ReflectError
 from collection.models import Assignment, Decided, Inference, Response
 from collection.models.decisions import Ground
 from collection.stages import note_data_set_changed
@@ -56,6 +57,8 @@ def drop_response(
 ) -> None:
     if ground == Ground.OTHER:
         audit.require_reason(reason)
+    if ground == Ground.IGNORES_INFERENCE and response.inference_id is None:
+        raise ReflectError("Its writer was shown no inference. Choose another ground.")
     add_removal_step(response, flag)
     set_removal(response, ground, actor=actor, reason=reason)
 
@@ -67,14 +70,14 @@ def restore_response(response: Response, *, actor: User, reason: str = "") -> No
 
 
 def add_removal_step(response: Response, flag: Flag | None = None) -> None:
-    study = lock_study(response.inference.dialogue.study_id)
+    study = lock_study(response.assignment.task.study_id)
     before = Removal.objects.filter(response=response).values_list("ground", flat=True).first()
     add_step(study.pk, response, Step.Kind.REMOVAL, before, flag)
 
 
 def set_removal(response: Response, ground: str | None, *, actor: User, reason: str) -> None:
     """Drops the response on this ground, or with None restores it."""
-    study = response.inference.dialogue.study
+    study = response.assignment.task.study
     if ground:
         Removal.objects.update_or_create(response=response, defaults={"ground": ground})
         audit.record(study, response, Decided.RESPONSE_DROPPED, actor=actor, reason=reason, ground=ground)
@@ -87,8 +90,10 @@ def set_removal(response: Response, ground: str | None, *, actor: User, reason: 
 
 @transaction.atomic
 def answer_spot_check(
-    check: SpotCheck, *, sensible: bool, based_on_inference: bool, actor: User, reason: str = ""
+    check: SpotCheck, *, sensible: bool, based_on_inference: bool | None, actor: User, reason: str = ""
 ) -> None:
+    if (based_on_inference is None) != (check.response.inference_id is None):
+        raise ReflectError("Choose one of the decisions on this page.")
     lock_study(check.study_id)
     answers = CheckAnswers(sensible=sensible, based_on_inference=based_on_inference, reviewer_id=actor.pk)
     add_step(check.study_id, check, Step.Kind.CHECK, SpotCheck.objects.values(*answers).get(pk=check.pk))
@@ -100,5 +105,7 @@ def set_check(check: SpotCheck, answers: CheckAnswers, *, actor: User, reason: s
     if answers["sensible"] is None:
         audit.record(check.study, check.response, Decided.CHECK_UNDONE, actor=actor)
         return
-    found = {"sensible": answers["sensible"], "based_on_inference": answers["based_on_inference"]}
-    audit.record(check.study, check.response, Decided.CHECKED, actor=actor, reason=reason, **found)
+    found, action = {"sensible": answers["sensible"]}, Decided.CONTROL_CHECKED
+    if (based := answers["based_on_inference"]) is not None:
+        found, action = found | {"based_on_inference": based}, Decided.CHECKED
+    audit.record(check.study, check.response, action, actor=actor, reason=reason, **found)

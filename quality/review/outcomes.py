@@ -19,7 +19,10 @@ def outcome_of(answer: Inference | Response) -> tuple[Verdict, str]:
 def outcome_of_response(response: Response) -> tuple[Verdict, str]:
     if hasattr(response, "removal"):
         ground = response.removal.get_ground_display()
-        return Verdict.FILTERED, f"the response was dropped ({ground}), though its vote counts"
+        vote = ", though its vote counts" if response.inference_id else ""
+        return Verdict.FILTERED, f"the response was dropped ({ground}){vote}"
+    if response.inference is None:
+        return Verdict.KEPT, ""
     if response.inference.assignment.status != Assignment.Status.COUNTED:
         return Verdict.FILTERED, "its inference's task doesn't count"
     if not response.text:

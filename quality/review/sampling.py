@@ -5,15 +5,16 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
+from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet, Sum
 from django.utils import timezone
 
 from collection.db.bulk import insert_many
 from collection.db.locks import lock_study
 from collection.lib.chunks import in_chunks
-from collection.models import Assignment, Study
+from collection.models import Assignment, Response, Study
+from quality.controls import CONDITION
 from quality.models import SpotCheck
-from quality.verdicts import CHECKS_COUNTED_WORK, kept_inferences, responses_to_kept
+from quality.verdicts import CHECKS_COUNTED_WORK, kept_inferences, usable_responses
 
 ASSIGNMENTS_PER_STEP = 5_000
 # A draw reads the whole study. While work comes in, it gathers for this long for each of the study's tasks.
@@ -47,7 +48,7 @@ def is_gathering(study: Study, oldest_work: datetime, latest_work: datetime) -> 
 
 
 def draw_sample(study: Study) -> int:
-    """Grows the sample to the study's share of responses to kept inferences, lowest lots first."""
+    """Grows the sample to the study's share of the responses in each condition, lowest lots first."""
     while True:
         # The long read holds no lock, which on SQLite would stop every worker.
         before = study.spot_checks.count()
@@ -63,16 +64,33 @@ def draw_sample(study: Study) -> int:
 
 def missing_checks(study: Study) -> list[int]:
     """Returns the responses to draw."""
-    kept = kept_inferences(study)
-    eligible = dict(kept.values_list("question").annotate(Sum("yes_votes")))
-    checks = study.spot_checks.filter(CHECKS_COUNTED_WORK)
-    drawn = dict(checks.values_list("response__inference__question").annotate(Count("pk")))
+    usable, checks = usable_responses(study), study.spot_checks.filter(CHECKS_COUNTED_WORK)
+    if not study.conditions:  # The tallies save reading every response.
+        eligible = dict(kept_inferences(study).values_list("question").annotate(Sum("yes_votes")))
+        return to_draw(study, usable, checks, "inference__question", eligible)
+    missing = []
+    for name, inferences in study.arms:
+        own, stratum = usable.filter(**{CONDITION: name}), "inference__question" if inferences else "box"
+        eligible = dict(own.values_list(stratum).annotate(Count("pk")))
+        missing += to_draw(study, own, checks.filter(**{f"response__{CONDITION}": name}), stratum, eligible)
+    return missing
+
+
+def to_draw(
+    study: Study,
+    responses: QuerySet[Response],
+    checks: QuerySet[SpotCheck],
+    stratum: str,
+    eligible: dict[int, int],
+) -> list[int]:
+    """Picks the responses that spread the checks over `stratum`: the questions, or a control's boxes."""
+    drawn = dict(checks.values_list(f"response__{stratum}").annotate(Count("pk")))
     is_drawn = Exists(SpotCheck.objects.filter(response=OuterRef("pk")))
-    undrawn = responses_to_kept(study).filter(~is_drawn).order_by("lot", "pk")
+    undrawn = responses.filter(~is_drawn).order_by("lot", "pk")
     return [
         response_id
-        for question, count in allot(eligible, drawn, study.spot_check_percent).items()
-        for response_id in undrawn.filter(inference__question=question).values_list("pk", flat=True)[:count]
+        for key, count in allot(eligible, drawn, study.spot_check_percent).items()
+        for response_id in undrawn.filter(**{stratum: key}).values_list("pk", flat=True)[:count]
     ]
 
 

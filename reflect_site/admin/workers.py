@@ -79,7 +79,8 @@ class WorkerAdmin(RecordAdmin):
         return Worker.objects.filter(model="").order_by(worst_first(), "-pk")
 
     def role(self, worker: Any) -> str:
-        roles = [worker.get_cohort_display() if worker.cohort else "", "Rater" if worker.is_rater else ""]
+        cohort = worker.get_cohort_display() if worker.cohort else ""
+        roles = [cohort, worker.condition and f"Condition {worker.condition}", "Rater" * worker.is_rater]
         return ", ".join(filter(None, roles)) or ("Other tasks" if worker.record.tasks else "No task yet")
 
     def concerns(self, worker: Any) -> str | None:

@@ -17,11 +17,12 @@ from collection.db.kept_files import KEPT_FOR, drop_files, give_to, keep_file
 from collection.db.sizes import are_more_than
 from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.lib.watching import Watcher
-from collection.models import Inference, Job, Response, Study
+from collection.models import Inference, Job, Study
 from evaluation.models import Item, Label, Output, Rating
 from evaluation.paper.folder import write_zip
 from evaluation.paper.kit import Kit
 from evaluation.ratings.export import rating_rows
+from quality.controls import responses_in
 from quality.export.omissions import omissions
 from quality.export.output import RECORDS, export_lines, export_parquet, table_rows, write_export
 from quality.export.training import TRAINING_FORMATS
@@ -74,7 +75,7 @@ class Download:
             MOST_ROWS_IN_A_WORKBOOK if self.file_type == "xlsx" else MOST_ROWS,
             study.dialogues.all(),
             Inference.objects.filter(question__study=study),
-            Response.objects.filter(inference__question__study=study),
+            responses_in(study),
             *[Output.objects.filter(system__study=study)] * (self.format in {"systems", REPORT, KIT}),
             *[Rating.objects.filter(item__in=items), Label.objects.filter(item__in=items)] * self.has_labels,
         ) or (self.has_labels and are_more_than(MOST_ITEMS, items))
@@ -87,10 +88,11 @@ class Download:
         """Returns about how many rows it will have, or 0 where only writing them tells."""
         if self.format == "raw":
             inferences = Inference.objects.filter(question__study=study)
-            return inferences.count() + Response.objects.filter(inference__in=inferences).count()
+            return inferences.count() + responses_in(study).count()
+        if self.format == "reflect":
+            return answered_dialogues(study).count() * study.inferences_per_question
         rows: dict[str, QuerySet[Any]] = {
             "flat": exported_responses(study),
-            "reflect": answered_dialogues(study),
             "dialogues": study.dialogues.all(),
         }
         return rows[self.format].count() if self.format in rows else 0

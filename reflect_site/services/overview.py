@@ -38,4 +38,8 @@ def summaries(*, archived: bool = False) -> list[Summary]:
 def status_data(study: Study) -> dict[str, Any]:
     batches = [asdict(batch) for batch in batch_progress(study)]
     stalled = {"stalls": [asdict(each) for each in stalls(study)]}
-    return stalled | asdict(study_status(study)) | {"spending": asdict(spending(study)), "batches": batches}
+    status = asdict(study_status(study))
+    for name in ("conditions", "conversations"):  # Only a study whose design has these gets them.
+        if not status[name]:
+            del status[name]
+    return stalled | status | {"spending": asdict(spending(study)), "batches": batches}

@@ -8,13 +8,14 @@ from typing import Any
 
 from collection.batches.pace import Period, activity, recent_pace, stages_in
 from collection.db.sizes import are_more_than
-from collection.models import Assignment, Response, Study
+from collection.models import Assignment, Study
 from collection.pay.fair import earnings
 from evaluation.figures.answers import Answer
 from evaluation.figures.presentation import Sections
 from evaluation.figures.tables import Table
 from evaluation.models import Item, Label, Output, Rating
 from evaluation.ratings.rounds import find_round
+from quality.controls import responses_in
 from quality.export.omissions import omissions
 from quality.reports.figures import Bar, funnel, objections
 from quality.reports.status import Status, study_status
@@ -121,7 +122,7 @@ def has_many_labels(study: Study, number: int, *_: str) -> bool:
 def has_many_replies(study: Study) -> bool:
     replies = [
         Output.objects.filter(system__study=study),
-        Response.objects.filter(inference__question__study=study),
+        responses_in(study),
     ]
     return has_many_tasks(study) or are_more_than(MOST_REPLIES, *replies)
 

@@ -21,6 +21,7 @@ def workers_data(study: Study) -> list[dict[str, Any]]:
             "pseudonym": each.pseudonym,
             "tasks": each.tasks,
             "held_back": each.held_back,
+            **({"condition": each.condition or None} if study.conditions else {}),
         }
         | {"concerns": [], "evidence": {}}
         for each in study.workers.filter(model="").annotate(tasks=submitted).order_by(worst_first(), "pk")

@@ -4,6 +4,8 @@ from typing import Any
 
 from collection.batches.progress import Spending, batch_progress, spending
 from collection.studies.catalog import find_study
+from quality.reports.conditions import ConditionCounts
+from quality.reports.spot_checks import SpotCheckCounts
 from quality.reports.status import Status, study_status
 from reflect_site.management.base import ReflectCommand
 from reflect_site.services.overview import status_data
@@ -26,8 +28,10 @@ class Command(ReflectCommand):
         self.stdout.write(str(study))
         for stall in stalls(study):
             self.stdout.write(f"! {stall.problem}\n  {stall.step}\n\n")
-        for label, value in [*rows(status), *money_rows(money)]:
-            self.stdout.write(f"  {label:<22}{value}")
+        self.write_rows([*rows(status), *money_rows(money)])
+        for condition in status.conditions:
+            self.stdout.write(f"\nCondition {condition.title}")
+            self.write_rows(condition_rows(condition))
         for batch in batches:
             on_pages = f" (number {batch.number} on pages)" * (batch.number != batch.id)
             self.stdout.write(
@@ -37,11 +41,17 @@ class Command(ReflectCommand):
             for detail in filter(None, [batch.url, batch.problem]):
                 self.stdout.write(f"  {detail}")
 
+    def write_rows(self, labelled: list[tuple[str, str]]) -> None:
+        for label, value in labelled:
+            self.stdout.write(f"  {label:<22}{value}")
+
 
 def rows(status: Status) -> list[tuple[str, str]]:
-    turns, inferences, checks = status.base_turns, status.inferences, status.spot_checks
+    turns, inferences = status.base_turns, status.inferences
+    ready = f"{status.dialogues:,} ({turns.waiting:,} await selection, {turns.skipped:,} skipped)"
     return [
-        ("Dialogues", f"{status.dialogues:,} ({turns.waiting:,} await selection, {turns.skipped:,} skipped)"),
+        ("Dialogues", f"{status.conversations:,}" if status.conversations else ready),
+        *([("Contexts", ready)] if status.conversations else []),
         ("Through Stage 1", f"{status.dialogues_answered:,} ({status.held_for_review:,} await review)"),
         (
             "Inferences",
@@ -54,9 +64,23 @@ def rows(status: Status) -> list[tuple[str, str]]:
         ("Open flags", f"{status.open_flags:,}"),
         ("Responses", f"{status.responses:,} ({status.dropped_responses:,} more dropped)"),
         *([("  Dropped", status.drops_in_words)] if status.dropped_responses else []),
+        *check_rows(status.spot_checks),
+    ]
+
+
+def condition_rows(condition: ConditionCounts) -> list[tuple[str, str]]:
+    return [
+        ("Workers", condition.workers_in_words),
+        ("Responses", condition.responses_in_words),
+        *check_rows(condition.spot_checks, inferences=condition.inferences),
+    ]
+
+
+def check_rows(checks: SpotCheckCounts, *, inferences: bool = True) -> list[tuple[str, str]]:
+    return [
         ("Spot checks", f"{checks.done:,} of {checks.sampled:,} done"),
         ("  Sensible", str(checks.sensible)),
-        ("  Based on inference", str(checks.based_on_inference)),
+        *([("  Based on inference", str(checks.based_on_inference))] if inferences else []),
     ]
 
 

@@ -1,0 +1,77 @@
+"""The `reflect` format: a record for each set of inferences, with their responses."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from collection.models import Dialogue, Inference, Study
+from quality.controls import CONDITION, has_control
+from quality.export.extras import Extras
+from quality.export.records import Record, cut_of, dialogue_fields, in_pages
+from quality.verdicts import COUNTED, answered_dialogues, exported_responses, kept_inferences
+
+Kept = tuple[int, str | None, Record]  # An inference's id, text and extras.
+Texts = list[tuple[str, str]]  # Replies, each with its condition.
+NOT_KEPT: Kept = (0, None, {})
+
+
+def reflect_records(study: Study) -> Iterator[Record]:
+    """A record for each set of inferences. A control's replies to the same task stand apart in it."""
+    positions, extras = list(study.questions.values_list("position", flat=True)), Extras(study)
+    for page in in_pages(answered_dialogues(study)):
+        reactions, responses = kept_answers(study, page, extras), replies_to_kept(study, page)
+        controls = control_replies(study, page)
+        sets = set_numbers(page, controls) if extras.has_sets else {}
+        for dialogue in page:
+            for number in sets.get(dialogue.pk, [0]):
+                record = dialogue_fields(dialogue) | ({"cut_of": cut_of(dialogue)} if study.has_cuts else {})
+                record |= {"set": number + 1} if extras.has_sets else {}
+                for position in positions:
+                    inference_id, reaction, origin = reactions.get((dialogue.pk, number, position), NOT_KEPT)
+                    record[f"reaction_{position}"] = reaction
+                    record[f"responses_{position}"] = [text for text, _ in responses[inference_id]]
+                    if study.conditions:
+                        record[f"conditions_{position}"] = [name for _, name in responses[inference_id]]
+                    record |= {f"{name}_{position}": origin.get(name) for name in extras.origin}
+                if has_control(study):
+                    record["control_responses"] = [text for text, _ in controls[dialogue.pk, number]]
+                    record["control_conditions"] = [name for _, name in controls[dialogue.pk, number]]
+                yield record
+
+
+def kept_answers(study: Study, page: list[Dialogue], extras: Extras) -> dict[tuple[int, int, int], Kept]:
+    """Finds the oldest kept inference for each dialogue, set and question's position."""
+    kept = kept_inferences(study).filter(dialogue__in=page).order_by("-pk")
+    place = ["dialogue", "assignment__set_number", "question__position"]
+    return {
+        row[:3]: (row[3], row[4], extras.of_inference(*row[5:]))
+        for row in kept.values_list(*place, "pk", "text", *extras.inference_paths)
+    }
+
+
+def replies_to_kept(study: Study, page: list[Dialogue]) -> dict[int, Texts]:
+    replies, found = exported_responses(study).filter(inference__dialogue__in=page), defaultdict(list)
+    for inference_id, text, condition in replies.order_by("pk").values_list("inference", "text", CONDITION):
+        found[inference_id].append((text, condition))
+    return found
+
+
+def control_replies(study: Study, page: list[Dialogue]) -> dict[tuple[int, int], Texts]:
+    """Finds a control's replies for each dialogue and set."""
+    found: dict[tuple[int, int], Texts] = defaultdict(list)
+    if has_control(study):
+        replies = exported_responses(study).filter(inference=None, assignment__task__dialogue__in=page)
+        place = ["assignment__task__dialogue", "assignment__task__part"]
+        for dialogue, number, text, condition in replies.order_by("pk").values_list(
+            *place, "text", CONDITION
+        ):
+            found[dialogue, number].append((text, condition))
+    return found
+
+
+def set_numbers(page: list[Dialogue], controls: Iterable[tuple[int, int]]) -> dict[int, list[int]]:
+    """Lists each dialogue's sets. One whose inferences were left out stays for a control's replies."""
+    written = Inference.objects.filter(COUNTED, dialogue__in=page)
+    numbers = defaultdict(list)
+    for dialogue, number in sorted({*written.values_list("dialogue", "assignment__set_number"), *controls}):
+        numbers[dialogue].append(number)
+    return numbers
