@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import BadInput
 from collection.lib.placeholders import refuse_placeholders
+from collection.lib.questions import MOST_BUTTONS
 from collection.lib.text import listed
 from evaluation.models import MOST_RATERS, Criterion, Rubric, Target
 from evaluation.ratings.rubric_files import USUAL_POINTS, CriterionEntry, RubricFile
@@ -19,9 +20,18 @@ TARGETS = {
     Target.PAIR: "Two replies side by side, to pick the better",
     Target.INFERENCE: "Inferences: the answers written in Stage 1",
     Target.TURN: "Every turn of a dialogue, where it stands",
+    Target.DIALOGUE: "A whole dialogue",
+    Target.CONTEXT: "A dialogue up to its base turn, with no reply",
 }
-# A rubric for pairs has only preferences, and no other has any, so nobody has to choose that type.
-TYPES = {Type.YES_NO: "Yes or no", Type.CHOICE: "One of your options", Type.SCALE: "A number on a scale"}
+# In a rubric for pairs, all but free text is a preference, so nobody has to choose that type.
+TYPES = {
+    Type.YES_NO: "Yes or no (for pairs: the better reply)",
+    Type.CHOICE: "One of your options",
+    Type.SEVERAL: "Any number of your options",
+    Type.RANKING: "A ranking of your options",
+    Type.SCALE: "A number on a scale",
+    Type.TEXT: "Their own words",
+}
 
 
 class RubricForm(forms.ModelForm[Rubric]):
@@ -62,13 +72,27 @@ class RubricForm(forms.ModelForm[Rubric]):
 
 class CriterionForm(forms.ModelForm[Criterion]):
     type = forms.ChoiceField(label="Raters answer with", choices=TYPES, initial=Type.YES_NO, required=False)
+    lowest = forms.IntegerField(
+        label="Lowest number", required=False, widget=forms.NumberInput({"placeholder": 1})
+    )
+    highest = forms.IntegerField(
+        label="Highest number",
+        required=False,
+        help_text=f"Raters choose among up to {MOST_BUTTONS} numbers, and type theirs on a longer scale.",
+        widget=forms.NumberInput({"placeholder": USUAL_POINTS}),
+    )
 
     class Meta:
         model = Criterion
-        fields = ["question", "key", "type", "options", "points", "definition", "yes_example", "no_example"]
+        fields = [
+            "question", "key", "type", "options", "lowest", "highest", "low_label", "high_label", "optional",
+            "definition", "yes_example", "no_example",
+        ]  # fmt: skip
         labels = {
             "key": "Short name",
-            "points": "Highest number",
+            "low_label": "What the lowest means",
+            "high_label": "What the highest means",
+            "optional": "Raters may leave it empty",
             "definition": "Guidance",
             "yes_example": "An example of a yes",
             "no_example": "An example of a no",
@@ -76,17 +100,17 @@ class CriterionForm(forms.ModelForm[Criterion]):
         help_texts = {
             "key": "It heads the question's column in the results, such as makes_sense. Raters don't see it.",
             "options": "One on each line. A meaning may follow a colon, as in “hint: It points the way.”",
-            "points": "The scale runs from 1 to this number, which is 10 at most.",
+            "optional": "",
             "definition": "How to decide. It stands under the question in the instructions.",
         }
         widgets = {
             "options": forms.Textarea({"rows": 4}),
-            "points": forms.NumberInput({"placeholder": USUAL_POINTS}),
             "definition": forms.Textarea({"rows": 2}),
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.initial |= range_of(self.instance)
         if self.instance.type == Type.PREFERENCE:
             self.initial["type"] = Type.YES_NO
 
@@ -97,11 +121,20 @@ class CriterionForm(forms.ModelForm[Criterion]):
         return bool(has_examples) and self.instance.type != Type.YES_NO
 
 
+def range_of(criterion: Criterion) -> dict[str, int | None]:
+    """A scale's ends, as its form shows them."""
+    if not criterion.points:
+        return {"lowest": None, "highest": None}
+    return {"lowest": criterion.lowest, "highest": criterion.lowest + criterion.points - 1}
+
+
 def as_in_a_file(criterion: Mapping[str, Any], target: object) -> dict[str, Any]:
     """Turns the values of a criterion's form into its entry in a rubric file."""
-    entry = {name: criterion.get(name) or None for name in CriterionEntry.model_fields}
+    given = {name: criterion.get(name) for name in CriterionEntry.model_fields}
+    entry = {name: None if value == "" else value for name, value in given.items()}
     entry["options"] = listed(entry["options"] or "", "\n")
-    return entry | ({"type": Type.PREFERENCE} if target == Target.PAIR else {})
+    is_preference = target == Target.PAIR and entry["type"] != Type.TEXT
+    return entry | ({"type": Type.PREFERENCE} if is_preference else {})
 
 
 class CriteriaFormSet(forms.BaseInlineFormSet[Criterion, Rubric, Any]):

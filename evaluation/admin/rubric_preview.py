@@ -11,7 +11,7 @@ from collection.models import Batch, Wording
 from collection.stages import STAGES
 from collection.views.pages import content_security_policy, page
 from collection.views.problems import problem_page
-from evaluation.admin.rubric_forms import as_in_a_file
+from evaluation.admin.rubric_forms import as_in_a_file, range_of
 from evaluation.models import Rubric
 from evaluation.ratings.example_task import ExampleForm
 from evaluation.ratings.rubric_files import MOST_CRITERIA, CriterionEntry, RubricFile
@@ -26,8 +26,10 @@ def draft_of(rubric: Rubric) -> Draft:
     """The rubric as its form would post it."""
     draft: Draft = {"target": rubric.target, "introduction": rubric.introduction}
     for index, criterion in enumerate(rubric.criteria.all()):
-        values = model_to_dict(criterion, CriterionEntry.model_fields)
-        draft |= {f"criteria-{index}-{name}": value or "" for name, value in values.items()}
+        values = model_to_dict(criterion, CriterionEntry.model_fields) | range_of(criterion)
+        draft |= {
+            f"criteria-{index}-{name}": "" if value is None else value for name, value in values.items()
+        }
     return draft
 
 

@@ -8,10 +8,11 @@ from django.utils.text import capfirst
 from collection.lib.text import count_of
 from evaluation.figures.chart_choice import main_chart
 from evaluation.figures.charts import Bar, Chart
-from evaluation.figures.presentation import quantity_in
+from evaluation.figures.presentation import quantity_in, text_tables
+from evaluation.figures.readers import is_mean
 from evaluation.figures.records import Figure, Figures, Measure, Source, Subject
 from evaluation.figures.results import Result
-from evaluation.figures.shares import ALL, MEAN
+from evaluation.figures.shares import ALL
 from evaluation.figures.significance import corrected_p_values, p_text, p_values_by_test
 from evaluation.figures.tables import Table, by_source, cell_of, labelled_by, value_of
 from evaluation.figures.trust import Remark, remarks_on
@@ -43,8 +44,12 @@ def answer_of(result: Result, own: Figures, charts: Mapping[str, Chart]) -> Answ
     rated = result.round
     if not (name := main_chart(charts)):
         has_votes = bool(result.estimator.labels)
+        if not has_votes and (texts := sum(each["answers"] for each in result.text_counts())):
+            return Answer(f"It has {count_of(texts, 'answer')} in free text.", next(text_tables(result)), [])
         return Answer("No item is decided yet." if has_votes else "Nothing is labelled yet.", None, [])
-    bars = [*charts[name].bars, *(charts[f"{name}-means"].bars if f"{name}-means" in charts else [])]
+    # Shares, and means on each scale, are drawn apart and told together.
+    beside = (each for key, each in charts.items() if key != name and key.startswith("criteria-"))
+    bars = [*charts[name].bars, *(bar for each in beside if name.startswith("criteria") for bar in each.bars)]
     shown, compared = [bar.figure for bar in bars if bar.figure], comparisons(result, own, name)
     if compared:
         sentence, leading = about_comparisons(rated, compared, own)
@@ -129,9 +134,9 @@ def clause_on(rated: Round, figure: Figure, own: Figures) -> str:
     if value < 0:
         one, other, value, low, high = other, one, -value, -high, -low
     size, first, last = (
-        f"{each + 0:.2f}" if subject.option == MEAN else str(round(100 * each)) for each in (value, low, high)
+        f"{each + 0:.2f}" if is_mean(subject) else str(round(100 * each)) for each in (value, low, high)
     )
-    unit = "" if subject.option == MEAN else " point" + "s" * (size != "1")
+    unit = "" if is_mean(subject) else " point" + "s" * (size != "1")
     where = f" in {subject.split}" * bool(subject.split)
     standing = f"{size}{unit} above" if float(size) else "level with"
     return f"{one} is {standing} {other} on {what}{where} (95% interval {first} to {last})"

@@ -2,17 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from evaluation.figures.charts import Chart, chart_of
 from evaluation.figures.presentation import group, quantity, quantity_in, rivals
+from evaluation.figures.readers import is_place
 from evaluation.figures.records import Figure, Measure, Subject
 from evaluation.figures.results import Result
-from evaluation.figures.shares import ALL, MEAN
+from evaluation.figures.shares import ALL
 from evaluation.models import Criterion, Round
 
 NAMES = {"system": "criteria", "speaker": "speakers", "dimension": "dimensions"}
 # A grounding study's charts come first, since its question is narrower than its rubric.
 ANSWERS = ["rifts", "gap", "acts", "wins", "criteria", "criteria-means"]
+
+
+class Panel(NamedTuple):
+    """A chart's share of a round's figures: those that can stand on one axis."""
+
+    ending: str  # Of the chart's name.
+    topic: str
+    span: tuple[int, int] | None = None
+    axis: str = ""
+
+
+SHARES = Panel("", "Shares")
 
 
 def system_and_part(rated: Round, subject: Subject) -> tuple[str, str]:
@@ -53,19 +67,48 @@ def dimensions_chart(rated: Round, title: str, figures: Sequence[Figure]) -> Cha
     return chart_of(title + f" ({quantities[0]})" * (len(quantities) == 1), in_order, system, heading)
 
 
+def panels_of(rated: Round) -> dict[str, Panel]:
+    """The chart for each criterion's means. Short scales that start at 1 share one, as do equal scales."""
+    scales = [each for each in rated.asked if each.type == Criterion.Type.SCALE]
+    usual = [each for each in scales if each.span[0] == 1 and not each.is_long_scale]
+    by_span: dict[tuple[int, int], Panel] = {}
+    panels = {}
+    for each in [*usual, *scales]:
+        span = max(other.span for other in usual) if each in usual else each.span
+        ending = "-means" + f"-{each.key}" * bool(by_span)
+        panels[each.key] = by_span.setdefault(span, Panel(ending, "Means", span))
+    return panels | {
+        each.key: Panel(f"-places-{each.key}", "Mean places", each.span, "Mean place (1 is first)")
+        for each in rated.asked
+        if each.type == Criterion.Type.RANKING
+    }
+
+
+def in_order_of_place(figures: list[Figure]) -> list[Figure]:
+    """Puts the option first that has the best place for any group."""
+    best = dict.fromkeys(
+        each.subject.option for each in sorted(figures, key=lambda f: (not f.is_headline, f.value or 0))
+    )
+    return [each for option in best for each in figures if each.subject.option == option]
+
+
 def round_charts(result: Result) -> dict[str, Chart]:
     """The round's charts by name. A grounding study's own, in its `Findings`, replace them."""
     rated, charts = result.round, {}
-    wanted: dict[str, list[Figure]] = defaultdict(list)
+    wanted: dict[tuple[str, Panel], list[Figure]] = defaultdict(list)
+    panels = panels_of(rated)
     for each in result.shown(Measure.SHARE, Measure.MEAN):
-        wanted[NAMES[each.subject.by] + "-means" * (each.subject.option == MEAN)].append(each)
-    for name, figures in wanted.items():
-        by = figures[0].subject.by
-        title = f"{'Means' if figures[0].subject.option == MEAN else 'Shares'} by {by}"
-        charts[name] = (dimensions_chart if by == "dimension" else criteria_chart)(rated, title, figures)
-        if figures[0].subject.option == MEAN:
-            points = max(len(each.options) for each in rated.asked if each.type == Criterion.Type.SCALE)
-            charts[name] = charts[name]._replace(scale_points=points)
+        subject = each.subject
+        wanted[subject.by, panels[subject.criterion] if subject.measure == Measure.MEAN else SHARES].append(
+            each
+        )
+    for (by, panel), figures in wanted.items():
+        if is_place(figures[0].subject):
+            figures = in_order_of_place(figures)
+        chart = (dimensions_chart if by == "dimension" else criteria_chart)(
+            rated, f"{panel.topic} by {by}", figures
+        )
+        charts[NAMES[by] + panel.ending] = chart._replace(span=panel.span, axis=panel.axis or chart.axis)
     wins = result.figures.of(Measure.WIN_RATE)
     return charts | {"wins": chart_of("Win rates, with a tie as half a win", wins, rivals, quantity)}
 

@@ -96,14 +96,19 @@ def coefficient(statistic: Statistic, tables: Any, seed: int) -> Estimate:
         return Estimate(value, None)
     # Agreement rests on the dialogues that have more than the commonest label.
     commonest = tables.sum(axis=0).diagonal().argmax()
-    telling = max(3, int((tables.sum(axis=(1, 2)) > tables[:, commonest, commonest] + 1e-9).sum()))
+    telling = int((tables.sum(axis=(1, 2)) > tables[:, commonest, commonest] + 1e-9).sum())
     chance = np.random.default_rng(seed)
     drawn = chance.standard_exponential((RESAMPLES, groups)) @ tables.reshape(groups, -1)
     drawn += chance.standard_gamma(PRIOR_PAIRS / options**2, drawn.shape)
-    low, high = np.percentile(statistic(drawn.reshape(-1, options, options)), [2.5, 97.5]).tolist()
+    least = 0.0 if statistic is macro_f1 else min(value, -1.0)
+    return widened(value, statistic(drawn.reshape(-1, options, options)), telling, least=least)
+
+
+def widened(value: float, resampled: Any, telling: int, *, least: float) -> Estimate:
+    """The value with its resamples' interval. `telling` counts the dialogues that it rests on."""
+    (low, high), telling = np.percentile(resampled, [2.5, 97.5]).tolist(), max(3, telling)
     # A bootstrap of few dialogues is too sure of itself, by the factor that sets t apart from z.
     widening = t_95(telling - 1) / Z_95 * sqrt((telling + 1) / (telling - 1))
-    least = 0.0 if statistic is macro_f1 else min(value, -1.0)
     return Estimate(
         value,
         (

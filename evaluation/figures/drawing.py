@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
+from collection.lib.questions import MOST_BUTTONS
 from collection.lib.spreadsheets import NOT_IN_XML
 from evaluation.figures.intervals import Interval
 from evaluation.figures.records import Figure
@@ -51,7 +52,7 @@ class Chart(NamedTuple):
     axis: str = ""
     reference: float | None = None  # A dashed line marks this value, which means "no difference".
     topic: str = ""  # The title without who labelled.
-    scale_points: int = 0  # Its bars are means on a scale from 1 to this, which its axis spans.
+    span: tuple[int, int] | None = None  # Its bars are means on a scale with these ends, as its axis is.
 
 
 class Row(NamedTuple):
@@ -170,14 +171,19 @@ def draw_axis(axes: Any, chart: Chart, points: float) -> None:
 
     highest = max(chart.reference or 0, *(max([bar.value, *(bar.interval or ())]) for bar in chart.bars)) or 1
     ticks: Sequence[float]
-    if chart.scale_points:
-        ticks = range(1, chart.scale_points + 1)
+    if chart.span:
+        low, high = chart.span
+        ticks = range(low, high + 1)
+        if len(ticks) > MOST_BUTTONS:
+            ticks = [
+                each for each in MaxNLocator(4, integer=True).tick_values(low, high) if low <= each <= high
+            ]
     elif chart.is_share and highest > 0.5:
         ticks = [0, 0.25, 0.5, 0.75, 1]
     else:
         ticks = MaxNLocator(5 if highest < 1000 else 2, steps=[1, 2, 5, 10]).tick_values(0, highest)
     axes.set_xticks(ticks, [f"{each * (100 if chart.is_share else 1):,.10g}" for each in ticks])
-    axes.set_xlim(ticks[0] if chart.scale_points else 0, ticks[-1])
+    axes.set_xlim(chart.span or (0, ticks[-1]))
     axes.set_yticks([])
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(labelsize=points * 0.95, length=points / 4, pad=points / 4, colors=INK)

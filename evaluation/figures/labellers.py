@@ -25,19 +25,26 @@ def describe(result: Result, source: Source) -> Labeller:
         who = "Scripts" if rated.study.simulated else "People"
         return Labeller(name, False, False, {}, f"{who} made these labels.")
     agreement = {
-        key: {part: each[part] for part in ("macro_f1", "cohen_kappa", "items")}
+        key: {
+            part: each[part]
+            for part in ("macro_f1", "cohen_kappa", "krippendorff_alpha", "items")
+            if part in each
+        }
         for key, each in result.model_agreement(name).items()
         if each["items"]
     }
-    scores = "; ".join(
-        f"{key} kappa {coefficient(each['cohen_kappa'])} and macro-F1 "
-        f"{coefficient(each['macro_f1'])} on {each['items']:,}"
-        for key, each in agreement.items()
-    )
+    scores = "; ".join(f"{key} {scores_in(each)} on {each['items']:,}" for key, each in agreement.items())
     trust = f"Against people: {scores}." if agreement else f"It {unchecked(result, name)}"
     corrected = ", and corrected by people's labels of a random sample" * source.corrected
     note = f"These are model-labelled by {name}{corrected}. {trust}"
     return Labeller(name, True, source.corrected, agreement, note)
+
+
+def scores_in(agreement: dict[str, Any]) -> str:
+    names = {"cohen_kappa": "kappa", "macro_f1": "macro-F1", "krippendorff_alpha": "alpha"}
+    return " and ".join(
+        f"{name} {coefficient(agreement[key])}" for key, name in names.items() if key in agreement
+    )
 
 
 def unchecked(result: Result, name: str) -> str:

@@ -7,6 +7,7 @@ of 1 here: of the items, of a scale's range, or a win rate's distance from a hal
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 from math import comb, inf, prod, sqrt
 from statistics import NormalDist, fmean
@@ -14,7 +15,8 @@ from typing import NamedTuple
 
 from evaluation.figures.shares import ALL, yes_or_no_keys
 from evaluation.models import FIRST, TIE, YES, Asked, Criterion, Round, Target
-from evaluation.ratings.labels import RoundLabels, context_of, majority_of
+from evaluation.ratings.answers import majority_of, ticks_of
+from evaluation.ratings.labels import RoundLabels, context_of
 
 Type = Criterion.Type
 POWER, LEVEL = 0.8, 0.05
@@ -27,7 +29,16 @@ GUESSED_LIKENESS, GUESSED_SLIPS, GUESSED_ON_A_SCALE = 0.2, 0.15, 0.05
 GUESSED_CONTEXTS, GUESSED_PAIRS = 1, 20
 # The least that a context's difference can be, if it is not zero.
 STEPS: dict[str, float] = {Type.YES_NO: 1, Type.PREFERENCE: 0.5, Type.SCALE: 0}
+# Each of several options varies like a yes or no, and each place in a ranking like a scale.
+VARIES_LIKE: dict[str, str] = {Type.SEVERAL: Type.YES_NO, Type.RANKING: Type.SCALE}
 Reader = Callable[[int], float | None]  # Gives an item's value, or None if its votes decide nothing.
+
+
+class Crowd(NamedTuple):
+    """What the writers of two systems add to the variance of a difference, however many the contexts."""
+
+    variance: float = 0
+    degrees: float = inf  # With one writer there are none, and so there is no interval.
 
 
 class Spread(NamedTuple):
@@ -37,6 +48,7 @@ class Spread(NamedTuple):
     variance: float
     kept: float = 1  # The share of the contexts that people's votes decide.
     likeness: float = GUESSED_LIKENESS  # The correlation of two contexts of one dialogue.
+    crowd: Crowd = Crowd()
 
 
 class Size(NamedTuple):
@@ -59,17 +71,38 @@ class Contexts:
         return self.size
 
 
+def left_for_contexts(crowd: Crowd, difference: float, tests: int) -> float:
+    """The part of a difference that the contexts must detect, once the writers have taken theirs."""
+    if crowd == Crowd():
+        return difference
+    if not crowd.degrees:
+        return 0
+    by_z, by_t = (errors_needed(degrees, tests) for degrees in (inf, crowd.degrees))
+    return by_z * sqrt(max(0, (difference / by_t) ** 2 - crowd.variance))
+
+
+@lru_cache(maxsize=1_000)
+def errors_needed(degrees: float, tests: int) -> float:
+    """How many standard errors a difference must be, for a t test to find it."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees, 1 - LEVEL / 2 / tests) + stdtrit(degrees, POWER))
+
+
 def contexts_needed(spread: Spread, difference: float, tests: int = 1) -> float:
     """The normal approximation for a paired test, over contexts that are independent.
 
     Among several `tests`, it takes the strictest level that Holm's correction can ask of one.
+    It is infinite where the writers are too few.
     """
+    if not (left := left_for_contexts(spread.crowd, difference, tests)):
+        return inf
     variance = max(spread.variance, difference * (STEPS[spread.kind] - difference))
     without_a_difference = min(variance + difference**2, 0.25 if spread.kind == Type.PREFERENCE else inf)
     reach = NormalDist().inv_cdf(1 - LEVEL / 2 / tests) * sqrt(without_a_difference) + Z_POWER * sqrt(
         variance
     )
-    return (reach / difference) ** 2 / spread.kept
+    return (reach / left) ** 2 / spread.kept
 
 
 def can_detect(spreads: Iterable[Spread], size: Size, points: float, tests: int = 1) -> bool:
@@ -90,8 +123,9 @@ def detectable_points(spreads: Sequence[Spread], size: Size, most: int, tests: i
 def comparisons_in(rated: Round) -> int:
     """Counts the differences or win rates that the round reports, which are corrected together."""
     has_many = [each for each in rated.asked if each.type == Type.CHOICE and len(each.options) > 2]
-    quantities = len(rated.asked) + sum(len(each.options) - 1 for each in has_many)
-    has_all = rated.shows_all and len(rated.asked) > 1 and ALL in yes_or_no_keys(rated)
+    has_many += [each for each in rated.asked if each.has_parts]
+    quantities = len(rated.judged) + sum(len(each.options) - 1 for each in has_many)
+    has_all = rated.shows_all and len(rated.judged) > 1 and ALL in yes_or_no_keys(rated)
     return (quantities + has_all) * comb(len(rated.systems), 2)
 
 
@@ -107,7 +141,7 @@ def guessed_spread(kind: str, raters: int) -> Spread:
 
 
 def guessed_spreads(rated: Round) -> list[Spread]:
-    return [guessed_spread(each.type, rated.raters) for each in rated.asked]
+    return [guessed_spread(VARIES_LIKE.get(each.type, each.type), rated.raters) for each in rated.judged]
 
 
 def piloted_spreads(rated: Round, pilot: RoundLabels) -> list[Spread]:
@@ -124,13 +158,13 @@ def piloted_spreads(rated: Round, pilot: RoundLabels) -> list[Spread]:
         sides = [systems] if rated.target == Target.PAIR else [[name] for name in systems]
         own = [by_side[frozenset(side)] for side in sides]
         contexts = [[each[key] for each in own] for key in own[0] if key in own[-1]]
-        if len({pilot.items[items[0]].dialogue for items in contexts}) < LEAST_PILOT_DIALOGUES:
+        if len({pilot.items[items[0]].conversation for items in contexts}) < LEAST_PILOT_DIALOGUES:
             return []
         for kind, read in readers(rated, pilot):
             by_dialogue = defaultdict(list)
             for items in contexts:
                 if len(values := [each for each in map(read, items) if each is not None]) == len(items):
-                    by_dialogue[pilot.items[items[0]].dialogue].append(values[0] - sum(values[1:]))
+                    by_dialogue[pilot.items[items[0]].conversation].append(values[0] - sum(values[1:]))
             spreads.append(
                 measured_spread(list(by_dialogue.values()), len(contexts), guessed_spread(kind, rated.raters))
             )
@@ -147,10 +181,10 @@ def piloted_spreads(rated: Round, pilot: RoundLabels) -> list[Spread]:
 def readers(rated: Round, pilot: RoundLabels) -> Iterator[tuple[str, Reader]]:
     """Yields a reader of the pilot for each quantity on which the round compares systems, with its type."""
     passes = []
-    for asked in rated.asked:
-        for option in asked.options if asked.type == Type.CHOICE else [YES]:
+    for asked in rated.judged:
+        for option in asked.options if asked.type == Type.CHOICE or asked.has_parts else [YES]:
             passes.append(reader(asked, option, pilot.votes[asked.key], rated.raters))
-            yield asked.type, passes[-1]
+            yield VARIES_LIKE.get(asked.type, asked.type), passes[-1]
 
     def passes_all(pk: int) -> float | None:
         values = [value for read in passes if (value := read(pk)) is not None]
@@ -162,10 +196,15 @@ def readers(rated: Round, pilot: RoundLabels) -> Iterator[tuple[str, Reader]]:
 
 def reader(asked: Asked, option: str, votes: dict[int, list[str]], raters: int) -> Reader:
     """Reads an item from no more of its votes than the round would get."""
+    if asked.type == Type.SEVERAL:
+        ticks = {pk: ticks_of(asked, option, own) for pk, own in votes.items()}
+        return reader(Asked(asked.key, asked.question), YES, ticks, raters)
     points = {FIRST: 1, TIE: 0.5} if asked.type == Type.PREFERENCE else {option: 1}
 
     def read(pk: int) -> float | None:
         own = votes[pk][:raters]
+        if asked.type == Type.RANKING:
+            return fmean(asked.parts(vote).index(option) for vote in own) / (len(asked.options) - 1)
         if asked.type == Type.SCALE:
             return fmean(map(int, own)) / (len(asked.options) - 1)
         if len(own) < raters and len(own) % 2 == 0:  # A split would hide an item that more raters decide.

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 from django.db.models import Count
 
+from collection.lib.questions import Kind
 from collection.lib.text import count_of
-from evaluation.figures.records import Measure, Source, Subject
+from evaluation.figures.records import Figure, Measure, Source, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL, compared_items
-from evaluation.figures.tables import Table, by_source, cell_of, coefficient, grids, labelled_by
+from evaluation.figures.tables import Table, by_source, cell_of, coefficient, credited, grids, labelled_by
 from evaluation.models import YES, Output, Rater, Round, Target
 from evaluation.ratings.labels import PEOPLE
 
@@ -20,6 +21,7 @@ QUALITY_CRITERIA = {"sensible", "specific", "interesting"}
 AGREEMENT_NAMES = {
     Measure.FLEISS_KAPPA: "Fleiss' kappa",
     Measure.ALPHA: "Krippendorff's alpha",
+    Measure.ALPHA_WITH_PEOPLE: "Krippendorff's alpha",
     Measure.COHEN_KAPPA: "Cohen's kappa",
     Measure.MACRO_F1: "Macro-F1",
 }
@@ -53,7 +55,12 @@ def subtraction(subject: Subject) -> str:
 
 
 def statistic(subject: Subject) -> str:
-    return AGREEMENT_NAMES[subject.measure]
+    """Names a measure of agreement, with the distance between answers that it rests on, if any."""
+    return AGREEMENT_NAMES[subject.measure] + f" ({subject.option})" * bool(subject.option)
+
+
+def criterion_key(subject: Subject) -> str:
+    return subject.criterion
 
 
 def item_sections(result: Result) -> Sections:
@@ -65,7 +72,7 @@ def item_sections(result: Result) -> Sections:
         caption = f"For each {by}, with 95% intervals and counts"
         sections[f"By {by}"] = list(grids(caption, "Criterion", own, named, group))
     sections["By system"] += comparison_tables(result)
-    return sections
+    return sections | {"Free text": list(text_tables(result))}
 
 
 def comparison_tables(result: Result) -> Iterator[Table]:
@@ -89,7 +96,7 @@ def labeller_sections(result: Result) -> Sections:
     between_people = result.figures.of(Measure.FLEISS_KAPPA, Measure.ALPHA)
     caption = "Agreement between raters"
     return {
-        caption: list(grids(caption, "Criterion", between_people, quantity, statistic)),
+        caption: list(grids(caption, "Criterion", between_people, criterion_key, statistic)),
         **{
             f"How {name} agrees with people": list(model_tables(result, name)) for name in result.found.models
         },
@@ -99,10 +106,33 @@ def labeller_sections(result: Result) -> Sections:
     }
 
 
+def model_figures(result: Result, name: str) -> tuple[list[Figure], list[Figure]]:
+    """The model's agreement with people's majority and, where answers are no categories, with each person."""
+    own = [each for each in result.figures if each.subject[1:3] == ("model", name)]
+    with_each = [each for each in own if each.subject.measure == Measure.ALPHA_WITH_PEOPLE]
+    return [each for each in own if each.subject.measure != Measure.ALPHA_WITH_PEOPLE], with_each
+
+
+def text_tables(result: Result) -> Iterator[Table]:
+    simulated = result.round.study.simulated
+    rows = [
+        [
+            each["criterion"],
+            credited(labelled_by(Source(each["labeller"])), simulated=simulated),
+            f"{each['answers']:,}",
+            f"{each['items']:,}",
+        ]
+        for each in result.text_counts()
+    ]
+    caption = "Answers in free text, which are counted and not scored"
+    yield from [Table(caption, ["Criterion", "Source", "Answers", "Items"], rows)] * bool(rows)
+
+
 def model_tables(result: Result, name: str) -> Iterator[Table]:
-    own = (each for each in result.figures if each.subject[1:3] == ("model", name))
-    yield from grids("Agreement with the people's majority", "Criterion", own, quantity, statistic)
-    for key, each in result.model_agreement(name).items():
+    with_majority, with_each = model_figures(result, name)
+    yield from grids("Agreement with the people's majority", "Criterion", with_majority, quantity, statistic)
+    yield from grids("Agreement with each person", "Criterion", with_each, criterion_key, statistic)
+    for key, each in result.confusions(name).items():
         rows = [
             [label, *map(str, row.values()), coefficient(each["f1"][label])]
             for label, row in each["confusion"].items()
@@ -113,7 +143,7 @@ def model_tables(result: Result, name: str) -> Iterator[Table]:
 
 def notes(result: Result) -> list[str]:
     tasks, finished, left_out = result.progress.values()
-    alone = unshared(result)
+    alone, has_ranking = unshared(result), any(each.type == Kind.RANKING for each in result.round.asked)
     done = f" {finished} of {tasks} tasks have all {result.round.raters} of their raters."
     counted = {
         "Contexts left out, because an item was dropped, excluded or erased after the round opened": left_out,
@@ -124,6 +154,7 @@ def notes(result: Result) -> list[str]:
     return [
         f"It has {count_of(len(result.found.items), 'item')}.{done * bool(tasks)}",
         *(f"{text}: {count:,}." for text, count in counted.items() if count),
+        *["A ranking's first place is 1, so a lower mean place is a higher rank."] * has_ranking,
         *notes_on_systems(result),
         *notes_on_files(result),
         *notes_on_weights(result),

@@ -17,6 +17,7 @@ class Measure(StrEnum):
     DIFFERENCE = "difference"
     FLEISS_KAPPA = "fleiss_kappa"
     ALPHA = "krippendorff_alpha"
+    ALPHA_WITH_PEOPLE = "alpha_with_people"  # A model's, where answers are no categories.
     COHEN_KAPPA = "cohen_kappa"
     MACRO_F1 = "macro_f1"
     ACT_RATE = "act_rate"

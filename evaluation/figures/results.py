@@ -6,9 +6,11 @@ from itertools import chain, combinations
 from typing import Any
 
 from evaluation.figures import agreement, shares
+from evaluation.figures.distances import distance_for
 from evaluation.figures.estimator import Estimator
+from evaluation.figures.readers import MEAN_PLACE, is_mean
 from evaluation.figures.records import BY_PEOPLE, Figure, Figures, Measure, Source, Subject
-from evaluation.figures.shares import ALL, MEAN, yes_or_no_keys
+from evaluation.figures.shares import ALL, yes_or_no_keys
 from evaluation.figures.tables import by_source
 from evaluation.models import ORIGINAL, YES, Criterion, Target
 from evaluation.ratings.labels import PEOPLE, RoundLabels
@@ -51,12 +53,14 @@ class Result:
 
     def shown(self, *measures: Measure) -> list[Figure]:
         """The figures that tables show. The rest repeat them, as "no" repeats "yes"."""
-        choices = {each.key for each in self.round.asked if each.type == Criterion.Type.CHOICE}
+        choices = {
+            each.key for each in self.round.asked if each.type == Criterion.Type.CHOICE or each.has_parts
+        }
         return [
             each
             for each in self.figures.of(*measures)
             if each.subject.by != "round"
-            and (each.subject.option in {YES, MEAN} or each.subject.criterion in choices)
+            and (each.subject.option == YES or is_mean(each.subject) or each.subject.criterion in choices)
             and (self.shows_all or each.subject.criterion != ALL)
         ]
 
@@ -116,7 +120,11 @@ class Result:
 
     def model_agreement(self, model: str) -> dict[str, dict[str, Any]]:
         found = {}
-        for asked in self.round.asked:
+        for asked in self.round.judged:
+            if not asked.has_categories:
+                alpha = self.figures.find(agreement.model_alpha_subject(model, asked))
+                found[asked.key] = {"items": alpha.counts.items, "krippendorff_alpha": alpha.value}
+                continue
             f1, kappa = (
                 self.figures.find(agreement.model_subject(measure, model, asked.key))
                 for measure in (Measure.MACRO_F1, Measure.COHEN_KAPPA)
@@ -124,6 +132,43 @@ class Result:
             own = {"items": f1.counts.items, "macro_f1": f1.value, "cohen_kappa": kappa.value}
             found[asked.key] = own | agreement.confusion(self.found, model, asked)
         return found
+
+    def confusions(self, model: str) -> dict[str, dict[str, Any]]:
+        """The model's agreement on the criteria whose answers are categories."""
+        return {key: each for key, each in self.model_agreement(model).items() if "confusion" in each}
+
+    def text_counts(self) -> list[dict[str, Any]]:
+        """How much free text each labeller gave on each criterion."""
+        return [
+            {
+                "criterion": key,
+                "labeller": name,
+                "answers": sum(map(len, own[key].values())),
+                "items": len(own[key]),
+            }
+            for key in self.round.text_keys
+            for name, own in self.found.texts.items()
+            if key in own
+        ]
+
+    def of_rarer_kinds(self) -> dict[str, Any]:
+        """The keys that only a round with such questions has."""
+        rated = self.round
+        found = {
+            "mean_places": {
+                asked.key: {
+                    option: self.peoples_value(Measure.MEAN, criterion=asked.key, option=MEAN_PLACE + option)
+                    for option in asked.options
+                }
+                for asked in rated.asked
+                if asked.type == Criterion.Type.RANKING
+            },
+            "alpha_distance": {
+                each.key: distance_for(each) for each in rated.judged if not each.has_categories
+            },
+        }
+        texts = {"free_text": self.text_counts()} if rated.text_keys else {}
+        return {name: own for name, own in found.items() if own} | texts
 
     def corrected(self, by: str, group: str) -> dict[str, dict[str, dict[str, Any]]]:
         """A group's corrected shares, by model, criterion and option."""
@@ -144,9 +189,6 @@ class Result:
                     "complete": each.is_complete,
                 }
         return found
-
-    def coefficients(self, measure: Measure) -> dict[str, float | None]:
-        return {key: self.figures.find(Subject(measure, criterion=key)).value for key in self.found.votes}
 
     def kappas_with_original(self) -> dict[str, dict[str, float | None]]:
         compares = self.round.compares_with_original and ORIGINAL in self.round.systems
@@ -191,7 +233,9 @@ class Result:
                     for option in asked.options
                 }
                 for asked in rated.asked
+                if asked.has_categories or asked.type == Criterion.Type.SEVERAL
             },
+            **self.of_rarer_kinds(),
             "figures": [
                 each.data
                 for own in by_source(self.shown(Measure.SHARE, Measure.MEAN)).values()
@@ -199,8 +243,12 @@ class Result:
             ],
             "differences": self.differences(),
             "win_rates": self.win_rates(),
-            "fleiss_kappa": self.coefficients(Measure.FLEISS_KAPPA),
-            "krippendorff_alpha": self.coefficients(Measure.ALPHA),
+            "fleiss_kappa": {
+                key: self.peoples_value(Measure.FLEISS_KAPPA, criterion=key) for key in found.votes
+            },
+            "krippendorff_alpha": {
+                each.key: self.figures.find(agreement.alpha_subject(each)).value for each in rated.judged
+            },
             "cohen_kappa": self.kappas_with_original(),
             "models": {name: self.model_agreement(name) for name in found.models},
             "corrected": self.corrected("round", ""),

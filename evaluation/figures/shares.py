@@ -10,13 +10,14 @@ import numpy as np
 
 from evaluation.figures.estimator import Estimator, combined, passing_all
 from evaluation.figures.intervals import SHARE, Interval, difference
+from evaluation.figures.readers import MEAN, MEAN_PLACE, place_reader, tick_reader
 from evaluation.figures.records import Figure, Measure, Source, Subject, ranked
 from evaluation.figures.scopes import MOST_SPEAKERS, Reader
 from evaluation.figures.significance import p_of_even_chances
 from evaluation.models import FIRST, ORIGINAL, TIE, YES, Criterion, Round, Target
 
 Type = Criterion.Type
-ALL, MEAN = "all", "mean"
+ALL = "all"
 Groups = dict[tuple[str, str], Any]  # By the kind of group, and its name.
 
 
@@ -28,27 +29,30 @@ class Quantity(NamedTuple):
     read: Reader
     is_shown: bool = True  # The share of "no" only repeats that of "yes", and a scale's points its mean.
     span: Interval = SHARE
-
-    @property
-    def measure(self) -> Measure:
-        return Measure.SHARE if self.span == SHARE else Measure.MEAN
+    measure: Measure = Measure.SHARE
 
 
 def yes_or_no_keys(rated: Round) -> list[str]:
     """The yes-or-no criteria and, if there are no others, `all`."""
     keys = [each.key for each in rated.asked if each.type == Type.YES_NO]
-    return [*keys, *[ALL] * (len(keys) == len(rated.asked))]
+    return [*keys, *[ALL] * (0 < len(keys) == len(rated.judged))]
 
 
 def quantities(estimator: Estimator) -> Iterator[Quantity]:
     rated, passes = estimator.found.round, []
-    for asked in rated.asked:
-        for option in asked.options:
+    for asked in rated.judged:
+        for option in asked.options if asked.type == Type.SEVERAL else []:
+            yield Quantity(asked.key, option, tick_reader(estimator, asked, option))
+        for option in asked.options if asked.type == Type.RANKING else []:
+            read = place_reader(estimator, asked, option)
+            yield Quantity(asked.key, MEAN_PLACE + option, read, span=asked.span, measure=Measure.MEAN)
+        for option in asked.options if asked.has_categories else []:
             is_shown = asked.type == Type.CHOICE or (asked.type == Type.YES_NO and option == YES)
             yield Quantity(asked.key, option, read := estimator.reader(asked.key, {option: 1}), is_shown)
             passes += [read] * (option == YES)
         if asked.type == Type.SCALE:
-            yield Quantity(asked.key, MEAN, estimator.scale_reader(asked.key), span=(1, len(asked.options)))
+            read = estimator.scale_reader(asked.key)
+            yield Quantity(asked.key, MEAN, read, span=asked.span, measure=Measure.MEAN)
     if ALL in yes_or_no_keys(rated):
         yield Quantity(ALL, YES, passing_all(passes))
 
@@ -101,13 +105,13 @@ def share_figures(estimator: Estimator) -> Iterator[Figure]:
     most = max(map(len, sides.values()), default=0)
     partial = [source for source, own in sides.items() if len(own) < most]
     for quantity in quantities(estimator):
-        criterion, option, read, is_shown, span = quantity
+        criterion, option, read, is_shown, span, measure = quantity
         usable = {
             source: estimator.comparable(source, read, own, paired=False) for source, own in sides.items()
         }
         for (by, name), group in groups.items():
             if is_shown or by in {"round", "system"}:
-                subject = Subject(quantity.measure, by, name, criterion, option)
+                subject = Subject(measure, by, name, criterion, option)
                 figures = (
                     estimator.mean(subject, source, read, group & own, usable=usable[source], span=span)
                     for source, own in compared.items()

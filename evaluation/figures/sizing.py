@@ -1,9 +1,11 @@
 """Sizing a round for a difference, and saying what a round of a given size can detect."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
-from math import ceil
+from math import ceil, inf
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q
@@ -11,7 +13,7 @@ from django.db.models import Exists, OuterRef, Q
 from collection.lib.errors import ReflectError, Remedy
 from collection.lib.inputs import BadInput
 from collection.lib.text import count_of
-from evaluation.figures import power
+from evaluation.figures import crowds, power
 from evaluation.models import ORIGINAL, Criterion, Item, Label, Rater, Rating, Round, Target
 from evaluation.ratings.candidates import rows_of
 from evaluation.ratings.items import sides_in
@@ -23,6 +25,8 @@ MOST_POINTS_TO_ASK = 50
 MOST_DRAWN_IN_VAIN = 1_000
 # A larger pilot would take longer to read, and size a round no better.
 MOST_PILOT_DIALOGUES, MOST_PILOT_ITEMS = 300, 2_000
+ENDLESS = power.Size(10**12)
+MOST_WRITERS = 1_000
 
 
 class Detection(NamedTuple):
@@ -31,6 +35,7 @@ class Detection(NamedTuple):
     points: float | None  # None if the round is too small to detect any.
     pilot: Round | None
     corrected_points: float | None = None  # The same, once Holm's correction is made for all comparisons.
+    writers: str = ""  # In a study with conditions, what its writers allow.
 
     @property
     def difference(self) -> str:
@@ -38,8 +43,11 @@ class Detection(NamedTuple):
             return "no difference reliably"
         if self.round.target == Target.PAIR:
             return f"a win rate of {50 + self.points:g}%, which is {self.points:g} points from even"
-        tops = sorted({len(each.options) for each in self.round.asked if each.type == Criterion.Type.SCALE})
-        on_scales = (f" ({self.points / 100 * (top - 1):.2f} on a scale from 1 to {top})" for top in tops)
+        ordered = {Criterion.Type.SCALE, Criterion.Type.RANKING}
+        on_scales = (
+            f" ({self.points / 100 * (high - low):.2f} on a scale from {low} to {high})"
+            for low, high in sorted({each.span for each in self.round.asked if each.type in ordered})
+        )
         return f"a difference of {self.points:g} percentage points{''.join(on_scales)}"
 
     def rows(self) -> list[tuple[str, str]]:
@@ -53,6 +61,7 @@ class Detection(NamedTuple):
             ("Can detect", f"{self.difference}{chance}"),
             *[after_holm] * bool(self.points and tests > 1),
             ("Going by", f"{count_of(self.contexts, 'context')}, and {basis}"),
+            *[("Writers", self.writers)] * bool(self.writers),
         ]
 
 
@@ -60,20 +69,28 @@ class Sizer:
     """Goes by the largest round in which people compared the same systems on the same criteria."""
 
     def __init__(self, rated: Round) -> None:
-        self.round, self.compares = rated, len(rated.systems) > 1 and not rated.pass_mark
+        self.round, self.compares = (
+            rated,
+            len(rated.systems) > 1 and bool(rated.judged) and not rated.pass_mark,
+        )
         self.pilot: Round | None = None
-        self.spreads = power.guessed_spreads(rated)
+        self.of_contexts, self.between = power.guessed_spreads(rated), crowds.GUESSED_BETWEEN
+        self.workloads = crowds.workloads_in(rated) if self.compares else {}
         for pilot, dialogues in pilots_for(rated) if self.compares else []:
-            if dialogues and (spreads := power.piloted_spreads(rated, read_labels(pilot, dialogues))):
-                self.pilot, self.spreads = pilot, spreads
+            if dialogues and (spreads := power.piloted_spreads(rated, found := read_labels(pilot, dialogues))):
+                self.pilot, self.of_contexts = pilot, spreads
+                self.between = crowds.piloted_between(found) if self.workloads else self.between
                 break
+        self.spreads = crowds.with_crowds(self.of_contexts, self.workloads, self.between)
+        self.most_points = 50 if rated.target == Target.PAIR else 100
 
     def dialogues_of_contexts(self, items: Iterable[Item | Facts]) -> list[Any]:
-        """The dialogue of each context in which every system has one of the items, in their order."""
-        rated = self.round
+        """The conversation of each context in which every system has one of the items, in their order."""
+        rated, items = self.round, list(items)
+        conversations = {context_of(rated, each): conversation_of(each) for each in items}
         found = dict.fromkeys((context_of(rated, each), each.system, each.other_system) for each in items)
         sides = len(sides_in(rated, rated.systems))
-        return [context[0] for context, count in Counter(each[0] for each in found).items() if count == sides]
+        return [conversations[context] for context, count in Counter(each[0] for each in found).items() if count == sides]
 
     def detection(self, drawn: Sequence[Item]) -> Detection | None:
         """What the round can detect once people have labelled these items, and those they already had."""
@@ -83,20 +100,46 @@ class Sizer:
         return self.detection_at(size) if size.contexts else None
 
     def detection_at(self, size: power.Size) -> Detection:
-        most = 50 if self.round.target == Target.PAIR else 100
         points, corrected = (
-            power.detectable_points(self.spreads, size, most, tests)
+            power.detectable_points(self.spreads, size, self.most_points, tests)
             for tests in (1, power.comparisons_in(self.round))
         )
-        return Detection(self.round, size.contexts, points, self.pilot, corrected)
+        return Detection(self.round, size.contexts, points, self.pilot, corrected, self.limit_of_writers)
+
+    @cached_property
+    def limit_of_writers(self) -> str:
+        if not self.workloads:
+            return ""
+        counts = ", ".join(f"{len(own):,} in {name}" for name, own in self.workloads.items())
+        if min(map(len, self.workloads.values())) < 2:
+            return f"{counts}. With one writer, a condition has no interval"
+        least = power.detectable_points(self.spreads, ENDLESS, self.most_points)
+        limit = f"less than {least:g} points" if least else "a difference reliably"
+        return f"{counts}. More contexts can't make up for few writers: with these, no round detects {limit}"
+
+    def writers_needed(self, points: float, size: power.Size) -> str:
+        """Says how many writers would do for this many contexts, if any number would."""
+
+        def are_enough(count: int) -> bool:
+            even = {name: [1] * count for name in self.workloads}
+            return power.can_detect(crowds.with_crowds(self.of_contexts, even, self.between), size, points)
+
+        count = bisect_left(range(most := min(MOST_WRITERS, size.contexts) + 1), True, lo=2, key=are_enough)
+        if count >= most:
+            return f" Even with more writers, {size.contexts:,} contexts would be too few."
+        return f" About {count:,} in each condition, with equal shares of {size.contexts:,} contexts, would do."
 
     def plan_for(self, points: float, *, every_item: bool) -> Plan:
         """Draws the fewest dialogues, or questions about them, with which the round detects that much."""
         if not self.compares:
             problem = "A difference needs two systems to compare, and this round has one."
+            problem = problem if self.round.judged else "Free text gives no difference to detect."
             raise BadInput(("detect",), problem, code="does_not_apply")
         rated, drawn = self.round, power.Contexts()
-        needed = ceil(max(power.contexts_needed(each, points / 100) for each in self.spreads))
+        least = max(power.contexts_needed(each, points / 100) for each in self.spreads)
+        if least == inf:
+            raise self.too_few_writers(points, power.Size(most_contexts(rated)))
+        needed = ceil(least)
         if MOST_DRAWN_IN_VAIN < (most := most_contexts(rated)) < needed:
             raise self.too_few(points, needed, power.Size(most), "at most ")
         is_by_question = rated.target == Target.INFERENCE
@@ -116,15 +159,28 @@ class Sizer:
             raise self.too_few(points, needed, drawn.size)
         return plan
 
+    def too_few_writers(self, points: float, size: power.Size) -> ReflectError:
+        return ReflectError(
+            f"The study has too few writers to detect {points:g} point{'s' * (points != 1)}: "
+            f"{self.limit_of_writers}.{self.writers_needed(points, size)}",
+            Remedy("To rate all contexts, in place of asking for a difference", limit=size.contexts),
+            code="too_few_writers",
+        )
+
     def too_few(self, points: float, needed: int, size: power.Size, at_most: str = "") -> ReflectError:
         alike = ", and more where several are in one dialogue" * bool(size.pairs)
+        writers = self.workloads and f" Its writers are {self.limit_of_writers}.{self.writers_needed(points, size)}"
         return ReflectError(
             f"The study has too few contexts to detect {points:g} point{'s' * (points != 1)}. That takes "
             f"about {needed:,}{alike}. These systems share {at_most}{size.contexts:,}, which can detect "
-            f"{self.detection_at(size).difference}{' at best' * bool(at_most)}.",
+            f"{self.detection_at(size).difference}{' at best' * bool(at_most)}.{writers or ''}",
             Remedy("To rate them all, in place of asking for a difference", limit=size.contexts),
             code="too_few_contexts",
         )
+
+
+def conversation_of(item: Item | Facts) -> int:
+    return item.conversation if isinstance(item, Facts) else item.dialogue.conversation_id
 
 
 def most_contexts(rated: Round) -> int:
@@ -158,4 +214,5 @@ def items_given_to_people(rated: Round) -> Iterator[Facts]:
     if rated.pk:
         given = rated.items.filter(Q(task__isnull=False) | Q(sample__isnull=False), state=Item.State.IN)
         columns = ["dialogue", "turn", "system", "other_system", "dimension"]
-        yield from (Facts(*row) for row in given.filter(dialogue__withdrawn=False).values_list(*columns))
+        rows = given.filter(dialogue__withdrawn=False).values_list("dialogue__cut_of", *columns)
+        yield from (Facts(*row)._replace(cut_of=cut_of) for cut_of, *row in rows)

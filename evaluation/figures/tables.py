@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from evaluation.figures.intervals import Interval
+from evaluation.figures.readers import is_mean
 from evaluation.figures.records import Figure, Measure, Source, Subject
-from evaluation.figures.shares import MEAN
 from evaluation.ratings.labels import PEOPLE
 
 Namer = Callable[[Subject], str]
 BY_SCRIPTS = {None: "by simulated raters", "'s": "by simulated raters'"}
 STYLES = {
     **dict.fromkeys([Measure.FLEISS_KAPPA, Measure.ALPHA, Measure.COHEN_KAPPA, Measure.MACRO_F1], ".2f"),
+    Measure.ALPHA_WITH_PEOPLE: ".2f",
     Measure.MEAN: ".2f",
     Measure.RATIO: ".2f",
     Measure.GAP: "+.0%",
@@ -51,7 +52,7 @@ def value_of(figure: Figure) -> str:
     value, interval, subject = figure.value, figure.interval, figure.subject
     if subject.measure != Measure.DIFFERENCE or value is None:
         return with_interval(value, interval, STYLES.get(subject.measure, ".0%"))
-    if subject.option == MEAN:
+    if is_mean(subject):
         return with_interval(value, interval, "+.2f")
     return with_interval(100 * value, interval and (100 * interval[0], 100 * interval[1]), "+.0f")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from evaluation.figures.crowds import notes_on_writers
 from evaluation.figures.labellers import trust_notes
 from evaluation.figures.records import Figure, Measure, Source
 from evaluation.figures.results import Result
@@ -31,6 +32,7 @@ def remarks_on(result: Result, figures: Sequence[Figure]) -> list[Remark]:
         ),
     }
     remarks = [Remark(text, True) for text, holds in cautions.items() if holds]
+    remarks += [Remark(*each) for each in notes_on_writers(result.found).items()]
     if any(each.rests_on == PEOPLE for each in sources):
         remarks += on_people(result)
     remarks += [remark for each in sources if each.name != PEOPLE for remark in on_model(result, each)]
@@ -55,6 +57,10 @@ def on_model(result: Result, source: Source) -> Iterator[Remark]:
     ]
     if kappas:
         yield agreement("Its agreement with people", "Cohen's kappa", kappas)
+    if alphas := [
+        each for each in result.figures.of(Measure.ALPHA_WITH_PEOPLE) if each.source.name == source.name
+    ]:
+        yield agreement("Its agreement with each person", "Krippendorff's alpha", alphas)
 
 
 def agreement(whose: str, statistic: str, figures: Sequence[Figure]) -> Remark:

@@ -19,6 +19,7 @@ from evaluation.labelling.scope import LabelOptions, items_in_scope
 from evaluation.llm.base import LEFT_OUT, Answered, Reply, Request, calls_and_tokens
 from evaluation.llm.giving_up import Tally
 from evaluation.models import TIE, Call, Item, Label, Rater, Round
+from evaluation.ratings.answers import about_sides
 from evaluation.ratings.items import stored_pages
 from evaluation.ratings.labels import rater_named, store_labels
 from evaluation.ratings.rounds import nothing_to_label, save_round
@@ -72,7 +73,7 @@ class Labelling:
     def request(self, item: Item, swapped: bool, *, failed_before: bool) -> Request:
         versions = (
             [{"role": "system", "content": self.system}, {"role": "user", "content": prompt}]
-            for prompt in prompts_for(item, self.round.target, swapped=swapped)
+            for prompt in prompts_for(item, self.round.target, swapped=swapped, show=self.round.study.show)
         )
 
         def is_usable(reply: Reply) -> bool:
@@ -139,21 +140,32 @@ class Labelling:
         )
         pairs = [call.item for call in calls if call.item.other_system]
         answers_by_item = {call.item_id: call.answers for call in calls if not call.item.other_system}
-        answers_by_item |= in_both_orders(rater, pairs)
+        answers_by_item |= in_both_orders(rater, pairs, self.round.text_keys)
         store_labels(
             Label(rater=rater, item_id=pk, criterion=key, value=value)
             for pk, given in answers_by_item.items()
             for key, value in given.items()
+            if value
         )
 
 
-def in_both_orders(rater: Rater, pairs: list[Item]) -> dict[int, dict[str, str]]:
-    """The answers on pairs that were asked in both orders. One that changes with the order is a tie."""
-    found = defaultdict(list)
-    for pk, answers in rater.calls.filter(item__in=pairs).exclude(answers={}).values_list("item", "answers"):
+def in_both_orders(rater: Rater, pairs: list[Item], text_keys: list[str]) -> dict[int, dict[str, str]]:
+    """The answers on pairs that were asked in both orders. One that changes with the order is a tie.
+
+    Free text is taken from the first order.
+    """
+    found, items = defaultdict(list), {item.pk: item for item in pairs}
+    calls = rater.calls.filter(item__in=pairs).exclude(answers={}).order_by("swapped")
+    for pk, answers in calls.values_list("item", "answers"):
         found[pk].append(answers)
+
+    def answer(item: Item, key: str, one: str, other: str) -> str:
+        if key in text_keys:
+            return one and about_sides(one, {"A": item.system, "B": item.other_system})
+        return one if one == other else TIE
+
     return {
-        pk: {key: value if value == both[1][key] else TIE for key, value in both[0].items()}
+        pk: {key: answer(items[pk], key, value, both[1][key]) for key, value in both[0].items()}
         for pk, both in found.items()
         if len(both) == 2
     }

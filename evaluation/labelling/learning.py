@@ -7,6 +7,7 @@ import numpy as np
 
 from collection.db.staging import staged_load
 from collection.lib.errors import ReflectError
+from collection.lib.questions import MOST_BUTTONS
 from collection.lib.text import count_of, words
 from collection.lib.watching import Outcome, Watcher
 from collection.models import PendingLoad, Study
@@ -25,6 +26,8 @@ NAME = "classifier"
 # A speaker with this many labelled turns, and none on a criterion, isn't what that criterion is about.
 TURNS_TO_RULE_OUT_A_SPEAKER = 20
 WEIGHT_OF_CONTEXT = 0.5
+LEARNS = f"A classifier learns yes or no, a choice, a preference, or a scale of up to {MOST_BUTTONS} points."
+INSTEAD = "Have a language model label it."
 
 
 def item_features(study: Study, items: list[Item], watcher: Watcher) -> Any:
@@ -51,6 +54,12 @@ def score_of(predicted: dict[int, str], people: dict[int, str], asked: Asked) ->
 
 
 def plan_learning(rated: Round, options: LabelOptions) -> PlannedRun:
+    if rated.is_about_wholes:
+        raise ReflectError(
+            f"A classifier reads single lines, and {rated.rubric} is about dialogues. {INSTEAD}"
+        )
+    if not any(each.has_categories for each in rated.asked):
+        raise ReflectError(f"No question of {rated.rubric} can be learned. {LEARNS} {INSTEAD}")
     labelled = read_labels(rated) if rated.pk else None
     known = {pk for labels in labelled.people.values() for pk in labels} if labelled else set()
     if not (labelled and known):
@@ -72,11 +81,17 @@ def learn(labelled: RoundLabels, known: set[int], options: LabelOptions, watcher
     theirs = [item for item in rest if item.pk in undrawn and is_spoken_by(item.speaker, options.speaker)]
     items += with_texts(theirs)
     features = item_features(rated.study, items, watcher)
-    dialogues, speakers = np.array([item.dialogue_id for item in items]), [item.speaker for item in items]
+    dialogues, speakers = (
+        np.array([item.dialogue.conversation_id for item in items]),
+        [item.speaker for item in items],
+    )
     turns_known = Counter(speaker for item, speaker in zip(items, speakers, strict=True) if item.pk in known)
     well_known = {name for name, count in turns_known.items() if count >= TURNS_TO_RULE_OUT_A_SPEAKER}
     predicted, lines = {}, []
     for asked in rated.asked:
+        if not asked.has_categories:
+            watcher.note(f"{asked.key} is left out. {LEARNS}", "cannot_be_learned")
+            continue
         own = labelled.people[asked.key]
         train = [row for row, item in enumerate(items) if item.pk in own]
         labels = np.array([own[items[row].pk] for row in train])

@@ -11,7 +11,7 @@ from evaluation.llm.choosing import MORE, ModelOptions, Name, Positive, Tokens
 from evaluation.models import Item, Round, Target
 from evaluation.ratings.items import drawn_items, unlearned_ids, with_texts
 from evaluation.ratings.labels import has_peoples_labels
-from evaluation.ratings.rounds import find_round, latest_rounds, new_round, round_to_go_on_with
+from evaluation.ratings.rounds import check_whole, find_round, latest_rounds, new_round, round_to_go_on_with
 from evaluation.ratings.rubrics import find_rubric
 from quality.export.splits import SPLIT_CHOICES
 
@@ -39,10 +39,12 @@ def round_for(study: Study, options: LabelOptions, notes: list[Note]) -> Round:
             raise ReflectError(
                 f"Round {rated.number} has the rubric {rated.rubric}, and not {options.rubric}."
             )
+        check_whole(rated.target, options.systems, options.speaker)
         if not set(options.systems) <= set(rated.systems):
             raise ReflectError(f"{rated} has only these systems: {', '.join(rated.systems)}.")
         return rated
     rubric = find_rubric(options.rubric)
+    check_whole(rubric.target, options.systems, options.speaker)
     fitting = (each for each in latest_rounds(study, rubric) if fits(each, options))
     if options.learn:
         earlier = next((each for each in fitting if has_peoples_labels(each)), None)

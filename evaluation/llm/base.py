@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from evaluation.llm.answer_forms import Choices
+
 Messages = list[dict[str, str]]
 Body = dict[str, Any]  # What one call sends: the messages and the settings.
 CHARACTERS_PER_TOKEN = 4
@@ -44,7 +46,7 @@ class Request:
     about: Any
     messages: Messages
     # For a reply that must be a JSON object: the values that each of its keys may take.
-    choices: dict[str, list[Any]] | None = None
+    choices: Choices | None = None
     is_usable: Callable[[Reply], bool] | None = None
     # For a local model whose context is too small: versions with ever less history, and all instructions.
     shorter: Iterable[Messages] = ()

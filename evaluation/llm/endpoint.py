@@ -9,6 +9,7 @@ from typing import Any
 import httpx
 
 from collection.lib.errors import ReflectError
+from evaluation.llm.answer_forms import Choices, schema_for
 from evaluation.llm.base import UNMETERED, Body, Meter, Model, Progress, Reply, Request, Store, Usage
 from evaluation.llm.calls import Attempt, Calls
 from evaluation.llm.cut_prompts import CutPrompts, padded
@@ -142,13 +143,10 @@ class Endpoint(Model):
         return True
 
 
-def schema_of(choices: dict[str, list[Any]] | None) -> dict[str, Any]:
+def schema_of(choices: Choices | None) -> dict[str, Any]:
     if not choices:
         return {}
-    properties = {
-        key: {"type": "integer" if isinstance(values[0], int) else "string", "enum": values}
-        for key, values in choices.items()
-    }
+    properties = {key: schema_for(allowed) for key, allowed in choices.items()}
     schema = {
         "type": "object",
         "properties": properties,

@@ -13,6 +13,7 @@ from collection.lib.chunks import in_chunks
 from collection.lib.errors import ReflectError, Remedy
 from collection.lib.pretrained import cache_first, revision_of
 from collection.lib.text import UNSTORABLE
+from evaluation.llm.answer_forms import AnswerForm
 from evaluation.llm.base import UNMETERED, Messages, Meter, Model, Progress, Reply, Request, Store
 from evaluation.llm.lengths import Positions, positions_of
 
@@ -131,7 +132,7 @@ class LocalModel(Model):
         batch: list[Messages],
         room: int,
         most: int | None,
-        form: "AnswerForm | None",
+        form: AnswerForm | None,
         settings: dict[str, Any],
     ) -> list[Reply]:
         model, tokenizer = self.loaded
@@ -190,30 +191,3 @@ class LocalModel(Model):
 
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-class AnswerForm:
-    """Lets a model write only a JSON object with the given choices, as a server's structured output does."""
-
-    def __init__(self, choices: dict[str, list[Any]], tokenizer: Any) -> None:
-        self.end = tokenizer.eos_token_id
-        self.parts = []
-        for number, (key, values) in enumerate(choices.items(), start=1):
-            opening, closing = "{" if number == 1 else " ", "}" if number == len(choices) else ","
-            texts = [
-                f'{opening}"{key}": {json.dumps(value, ensure_ascii=False)}{closing}' for value in values
-            ]
-            spellings = tokenizer(texts, add_special_tokens=False)["input_ids"]
-            self.parts.append((key, list(zip(values, spellings, strict=True))))
-        self.length = 1 + sum(max(len(tokens) for _, tokens in options) for _, options in self.parts)
-
-    def read(self, written: list[int]) -> tuple[dict[str, Any], list[int]]:
-        """Returns the answers so far, and the tokens that may come next."""
-        answers: dict[str, Any] = {}
-        for key, options in self.parts:
-            whole = [(value, tokens) for value, tokens in options if written[: len(tokens)] == tokens]
-            if not whole:
-                allowed = {tokens[len(written)] for _, tokens in options if tokens[: len(written)] == written}
-                return answers, sorted(allowed) or [self.end]
-            answers[key], written = whole[0][0], written[len(whole[0][1]) :]
-        return answers, [self.end]

@@ -5,6 +5,7 @@ from evaluation.models.rounds import MOST_CANDIDATES, USUAL_CANDIDATES, Item, Ro
 from evaluation.models.rubrics import (
     MOST_RATERS,
     RATERS,
+    WHOLES,
     Criterion,
     Rubric,
     Target,
@@ -23,6 +24,7 @@ __all__ = [
     "SECOND",
     "TIE",
     "USUAL_CANDIDATES",
+    "WHOLES",
     "YES",
     "Asked",
     "Call",

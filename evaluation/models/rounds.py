@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 from collection.lib.questions import Asked, Kind
 from collection.models import Dialogue, Inference, Question, Response, Roster, Study, Task, Wording
 from collection.models.staging import Revealed, Staged
-from evaluation.models.rubrics import MOST_RATERS, RATERS, Target
+from evaluation.models.rubrics import MOST_RATERS, RATERS, WHOLES, Target
 from evaluation.models.systems import Output
 
 USUAL_CANDIDATES, MOST_CANDIDATES = 50, 1000
@@ -90,6 +90,18 @@ class Round(Staged):
         return self.target == Target.TURN or bool(self.speaker)
 
     @property
+    def is_about_wholes(self) -> bool:
+        return self.target in WHOLES
+
+    @property
+    def rests_on_base_turns(self) -> bool:
+        return not (self.is_by_turn or self.target == Target.DIALOGUE)
+
+    def last_turn_of(self, dialogue: Dialogue) -> int:
+        """Where a whole dialogue, or a context, ends. Its one item stands at that turn."""
+        return len(dialogue.turns) if self.target == Target.DIALOGUE else dialogue.last_shown
+
+    @property
     def has_the_acts(self) -> bool:
         return {key for key, _ in self.criteria} >= GROUNDING_ACTS
 
@@ -97,6 +109,10 @@ class Round(Staged):
     def judged(self) -> list[Asked]:
         """The questions whose answers are labels. Free text has no majority, share or agreement."""
         return [each for each in self.asked if each.type != Kind.TEXT]
+
+    @property
+    def text_keys(self) -> list[str]:
+        return [each.key for each in self.asked if each.type == Kind.TEXT]
 
     @property
     def most_raters(self) -> int:
@@ -142,7 +158,7 @@ class Sample(Staged):
 
 
 class Item(Staged):
-    """One particular reply, inference, pair or turn.
+    """One particular reply, inference, pair, turn or dialogue.
 
     It points at workers' text and doesn't copy it, so that erasing reaches it.
     """

@@ -17,6 +17,10 @@ class Target(models.TextChoices):
     CONTEXT = "context", "A dialogue up to its base turn"
 
 
+# A rubric with one of these targets is about the dialogue itself, and not about a line.
+WHOLES = {Target.DIALOGUE, Target.CONTEXT}
+
+
 class Rubric(models.Model):
     name = models.SlugField(unique=True, help_text="What rounds call it.")
     target = models.CharField(max_length=10, choices=Target, default=Target.RESPONSE, blank=True)

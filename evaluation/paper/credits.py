@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from collection.lib.questions import Asked, Kind
 from collection.lib.text import count_of
 from collection.models import Study
 from evaluation.figures.records import Source
@@ -21,6 +22,20 @@ def in_words(key: str) -> str:
 def listing(names: Iterable[str]) -> str:
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def answers_to(asked: Asked) -> str:
+    """Says what answers a question takes."""
+    options = ", ".join(asked.options)
+    if asked.type == Kind.SCALE and (asked.ends or asked.is_long_scale):
+        ends = zip(asked.span, asked.ends or ("", ""), strict=True)
+        return " to ".join(f"{point}, {meaning}" if meaning else str(point) for point, meaning in ends)
+    by_kind: dict[str, str] = {
+        Kind.SEVERAL: f"any of: {options}",
+        Kind.RANKING: f"a ranking of: {options}",
+        Kind.TEXT: "free text",
+    }
+    return by_kind.get(asked.type, options)
 
 
 def votes_an_item(found: RoundLabels) -> str:

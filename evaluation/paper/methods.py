@@ -10,6 +10,7 @@ from collection.models import Assignment, Study
 from evaluation.figures.records import Figure, Measure
 from evaluation.figures.results import Result
 from evaluation.models import Criterion, Target
+from evaluation.paper import design
 from evaluation.paper.credits import SIMULATED, in_words, listing, raters, votes_an_item
 from evaluation.paper.model_settings import model_runs
 from evaluation.paper.sheets import rounded
@@ -22,28 +23,34 @@ ITEMS: dict[str, str] = {
     Target.INFERENCE: "inference",
     Target.TURN: "turn",
     Target.PAIR: "pair",
+    Target.DIALOGUE: "whole dialogue",
+    Target.CONTEXT: "context",
 }
 
 
 def collection(facts: Disclosure) -> Iterator[str]:
     study, status, inferences = facts.study, facts.status, facts.status.inferences
-    yield f"The study has {count_of(status.dialogues, 'dialogue')}."
+    unit = "context" if status.conversations else "dialogue"
+    cut_from = f"{count_of(status.conversations, 'dialogue')}, cut into " if status.conversations else ""
+    yield f"The study has {cut_from}{count_of(status.dialogues, unit)}."
     if not inferences.total:
         return
     if picks := dict(facts.method)["Base turns"]:
-        yield f"Each dialogue was shown up to one of its turns ({picks})."
+        yield f"Each {unit} was shown up to one of its turns ({picks})."
     dimensions = [each.dimension for each in study.questions.all()]
     yield (
         f"The first stage gave {count_of(inferences.total, 'inference')} about "
-        f"{count_of(status.dialogues_answered, 'dialogue')}, in answer to "
+        f"{count_of(status.dialogues_answered, unit)}, in answer to "
         f"{count_of(len(dimensions), 'question')} ({listing(dimensions)})."
     )
     for author, (written, _) in pass_rates_by_author(study).items():
-        if author != PERSON:
+        if author != PERSON and not author.endswith(f"+{PERSON}"):
             yield f"The model {author.removeprefix('model:')} wrote {written:,} of them."
+    yield from design.first_stage(facts)
+    yield from design.conditions(facts)
     if status.votes:
         yield (
-            f"In the second stage each inference was to get {count_of(study.votes_required, 'vote')} on "
+            f"In the second stage each inference was to get {count_of(study.votes_per_inference, 'vote')} on "
             f"whether it is plausible; {count_of(status.votes, 'vote')} came in. Of the inferences, "
             f"{inferences.kept:,} were kept, {inferences.filtered:,} filtered and {inferences.undecided:,} "
             "left undecided."
@@ -55,12 +62,15 @@ def collection(facts: Disclosure) -> Iterator[str]:
         dropped = f", after {status.dropped_responses:,} were dropped in review" * bool(
             status.dropped_responses
         )
-        yield f"The data set has {count_of(status.responses, 'response')} to kept inferences{dropped}."
+        what = "to kept inferences" + " or without any" * (not all(each.inferences for each in study.arms))
+        yield f"The data set has {count_of(status.responses, 'response')} {what}{dropped}."
     sensible, based = status.spot_checks.sensible, status.spot_checks.based_on_inference
     if sensible.checked:
+        of_which = f" of the {based.checked:,} that had one were" * (based.checked < sensible.checked)
+        on_theirs = f" and {based.rate:.1%}{of_which} based on their inference" if based.checked else ""
         yield (
             f"In a spot check of {count_of(sensible.checked, 'random response')}, {sensible.rate:.1%} were "
-            f"sensible and {based.rate:.1%} based on their inference."
+            f"sensible{on_theirs}."
         )
 
 
@@ -108,14 +118,26 @@ def spread(figures: Sequence[Figure]) -> str:
     return " to ".join(map(str, dict.fromkeys(values[:1] + values[-1:]))).replace("-", "−")
 
 
+def by_distance(alphas: Sequence[Figure]) -> dict[str, str]:
+    """The spread of the alphas that rest on each distance between answers."""
+    return {
+        f"Krippendorff's alpha with the {name} distance": spread(
+            [a for a in alphas if a.subject.option == name]
+        )
+        for name in dict.fromkeys(filter(None, (each.subject.option for each in alphas)))
+    }
+
+
 def between_people(result: Result) -> str:
     """A scale gets the ordinal alpha, since kappa takes votes of 4 and 5 to differ as much as 1 and 5."""
     scales = {each.key for each in result.round.asked if each.type == Criterion.Type.SCALE}
     kappas = [
         each for each in result.figures.of(Measure.FLEISS_KAPPA) if each.subject.criterion not in scales
     ]
-    alphas = [each for each in result.figures.of(Measure.ALPHA) if each.subject.criterion in scales]
-    named = {"Fleiss' kappa": spread(kappas), "ordinal Krippendorff's alpha": spread(alphas)}
+    alphas = result.figures.of(Measure.ALPHA)
+    ordinal = [each for each in alphas if each.subject.criterion in scales and not each.subject.option]
+    named = {"Fleiss' kappa": spread(kappas), "ordinal Krippendorff's alpha": spread(ordinal)}
+    named |= by_distance(alphas)
     told = "; ".join(f"{name} {values}" for name, values in named.items() if values)
     return f" ({told})" * bool(told)
 
@@ -123,11 +145,12 @@ def between_people(result: Result) -> str:
 def rating(result: Result) -> Iterator[str]:
     rated, found, people = result.round, result.found, raters(result.round.study)
     criteria = listing(in_words(each.key) for each in rated.asked)
-    dialogues = len({each.dialogue for each in found.items.values()})
+    dialogues = len({each.conversation for each in found.items.values()})
     yield (
         f"{rated.title} covers {count_of(len(found.items), ITEMS[rated.target])} of {listing(rated.systems)} "
         f"in {count_of(dialogues, 'dialogue')}, judged on {criteria}."
     )
+    yield from design.writers(result)
     for name, labels in found.by_labeller().items():
         given = found.votes if name == PEOPLE else labels
         count = len({pk for own in given.values() for pk in own})
@@ -139,11 +162,13 @@ def rating(result: Result) -> Iterator[str]:
             [each for each in result.figures.of(Measure.COHEN_KAPPA) if each.subject[1:3] == ("model", name)]
         )
         is_checked = any(pk in found.votes.get(key, {}) for key, own in labels.items() for pk in own)
-        check = (
-            f"Cohen's kappa with {people} {kappa or 'is undefined'}"
-            if is_checked
-            else "its labels are unchecked"
-        )
+        alphas = [each for each in result.figures.of(Measure.ALPHA_WITH_PEOPLE) if each.source.name == name]
+        named = {f"Cohen's kappa with {people}": kappa} if kappa or not alphas else {}
+        named |= {
+            f"against {people}, {statistic}": values for statistic, values in by_distance(alphas).items()
+        }
+        scores = "; ".join(f"{statistic} {values or 'is undefined'}" for statistic, values in named.items())
+        check = scores if is_checked else "its labels are unchecked"
         yield f"The model {name} labelled {count:,} ({check})."
     if any(each.source.corrected for each in result.figures):
         yield f"Corrected figures use prediction-powered inference, on a random sample labelled by {people}."
@@ -155,7 +180,7 @@ def methods(facts: Disclosure, results: Sequence[Result], *, has_tests: bool) ->
     """The paragraph's sentences, as plain text."""
     labelled = [each for each in results if each.estimator.labels]
     statistics = [
-        "Intervals of ratings are at 95%, and take dialogues as the independent units." * bool(labelled),
+        *design.intervals(facts, labelled),
         "P-values are two-sided, come from inverting these intervals, and are corrected by Holm's method "
         "within each table." * has_tests,
     ]

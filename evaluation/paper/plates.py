@@ -15,6 +15,7 @@ from evaluation.models import ORIGINAL, REFLECT, Target
 from evaluation.paper.credits import labelled_by
 from evaluation.paper.round_tables import meaning_of_all
 from evaluation.paper.study_tables import judged_by
+from evaluation.ratings.systems import collected_systems
 from quality.reports.disclosure import Disclosure
 
 MOST_BARS_ON_A_PAGE = 36
@@ -53,7 +54,7 @@ def remarks(figures: Sequence[Figure]) -> str:
 def papers_figures(result: Result) -> Iterator[tuple[int, Chart]]:
     """Figures 5 to 7, by number. A model has inferences if its prompt or its training had them."""
     rated = result.round
-    models = [name for name in rated.systems if name not in {ORIGINAL, REFLECT}]
+    models = [name for name in rated.systems if name not in {ORIGINAL, *collected_systems(rated.study)}]
     guided = {each.system for each in result.found.items.values() if each.dimension}
     guided |= set(rated.study.systems.filter(style="finetune").values_list("name", flat=True))
     without, given = ([name for name in models if (name in guided) == each] for each in (False, True))

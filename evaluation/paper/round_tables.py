@@ -10,14 +10,17 @@ from evaluation.figures.chart_choice import system_and_part
 from evaluation.figures.presentation import (
     group,
     measures_quality,
+    model_figures,
     quantity_in,
     rivals,
     statistic,
     subtraction,
+    text_tables,
 )
+from evaluation.figures.readers import is_mean
 from evaluation.figures.records import Figure, Figures, Measure, Subject
 from evaluation.figures.results import Result
-from evaluation.figures.shares import ALL, MEAN
+from evaluation.figures.shares import ALL
 from evaluation.figures.tables import Namer, by_source
 from evaluation.grounding.findings import OUTCOME_NAMES, Findings
 from evaluation.grounding.score import BASELINE
@@ -95,7 +98,7 @@ def share_tables(result: Result) -> Iterator[Sheet]:
 
 def comparison_tables(result: Result) -> Iterator[Sheet]:
     quantity, differences = partial(quantity_of, result), result.shown(Measure.DIFFERENCE)
-    scales = ", or a scale's own points for a mean" * any(each.subject.option == MEAN for each in differences)
+    scales = ", or a scale's own points for a mean" * any(is_mean(each.subject) for each in differences)
     topic = f"paired differences in percentage points{scales}, over the n contexts that both systems have"
     yield from sheets(result, "differences", topic, "Criterion", differences, quantity, section=subtraction)
     topic = "the first system's win rate over n pairs, tested against 50%. A tie is half a win"
@@ -166,12 +169,16 @@ def agreement_tables(result: Result) -> Iterator[Sheet]:
     topic = "agreement between raters, on n items"
     yield from sheets(result, "agreement", topic, "Criterion", between, criterion, statistic)
     for number, model in enumerate(result.found.models, start=1):
-        if own := [each for each in result.figures if each.subject[1:3] == ("model", model)]:
+        own, with_each = model_figures(result, model)
+        if with_each:
+            caption = f"{result.round}: Agreement of the model {model} with each of the {people}, on n items."
+            yield FigureSheet(f"model-{number}-alpha", caption, "Criterion", with_each, criterion, statistic)
+        if own:
             caption = (
                 f"{result.round}: Agreement of the model {model} with the majority of {people}, on n items."
             )
             yield FigureSheet(f"model-{number}-agreement", caption, "Criterion", own, criterion, statistic)
-        for place, (key, each) in enumerate(result.model_agreement(model).items(), start=1):
+        for place, (key, each) in enumerate(result.confusions(model).items(), start=1):
             scores = {label: None if f1 is None else Decimal(f"{f1:.2f}") for label, f1 in each["f1"].items()}
             body: list[list[Value]] = [
                 [label, *row.values(), scores[label]] for label, row in each["confusion"].items()
@@ -193,4 +200,6 @@ def round_tables(result: Result, findings: Findings) -> Iterator[Sheet]:
     else:
         yield from share_tables(result)
         yield from comparison_tables(result)
+    for table in text_tables(result):
+        yield PlainSheet("free-text", f"{result.round}: {table.caption}.", table.head, table.rows)
     yield from agreement_tables(result)

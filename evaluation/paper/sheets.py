@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+from evaluation.figures.readers import is_mean
 from evaluation.figures.records import Figure, Measure, Subject
-from evaluation.figures.shares import MEAN
 from evaluation.figures.significance import corrected_p_values, p_text, p_values_by_test
 from evaluation.figures.tables import Namer
 from evaluation.paper.floats import Block, Caption, Cell, Column, table_floats, text_cell
@@ -14,6 +14,7 @@ from evaluation.paper.floats import Block, Caption, Cell, Column, table_floats, 
 # A tenth of a kappa or of a scale's point would hide real differences, so these keep more decimals.
 DECIMALS = {
     **dict.fromkeys([Measure.FLEISS_KAPPA, Measure.ALPHA, Measure.COHEN_KAPPA, Measure.MACRO_F1], 2),
+    Measure.ALPHA_WITH_PEOPLE: 2,
     Measure.MEAN: 2,
     Measure.RATIO: 2,
     Measure.AUROC: 3,
@@ -34,7 +35,7 @@ def nothing(subject: Subject) -> str:
 
 
 def is_percent(figure: Figure) -> bool:
-    return figure.subject.measure not in DECIMALS and figure.subject.option != MEAN
+    return figure.subject.measure not in DECIMALS and not is_mean(figure.subject)
 
 
 def rounded(figure: Figure) -> list[Decimal | None]:

@@ -33,6 +33,8 @@ class ExampleForm(RatingForm):
         match self.rubric.target:
             case Target.TURN:
                 return [Item(position=number, turn=number) for number in range(1, turn)]
+            case Target.DIALOGUE | Target.CONTEXT:
+                return [Item(position=1, turn=turn - 1)]
             case Target.PAIR:
                 return [Item(position=1, turn=turn, output=one, other_output=other, other_system="example")]
             case Target.INFERENCE:

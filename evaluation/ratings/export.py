@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 
 from collection.lib.chunks import in_chunks
 from collection.models import Study, Visit
-from evaluation.models import FIRST, SECOND, Item, Label, Output, Rater, Rating
+from evaluation.models import FIRST, SECOND, Criterion, Item, Label, Output, Rater, Rating, Round
 from evaluation.ratings.systems import origins
 from quality.export.records import Columns, Record
 from quality.export.rows import pseudonym
@@ -31,7 +31,7 @@ LABEL_TYPES = {"turn": "int", "model": "bool", "round": "int", "qualification": 
 def rating_rows(study: Study, round_number: int | None = None) -> Iterator[list[object]]:
     """A header, then every vote of a worker's, counted or not."""
     yield list(COLUMNS)
-    origin = origins(study)
+    origin, signed = origins(study), signed_keys(study)
     related = ["item__round", "item__dialogue", *(f"item__{name}" for name in Item.SOURCES)]
     ratings = Rating.objects.filter(item__round__study=study).select_related(*related, "assignment__worker")
     ratings = ratings.exclude(assignment__visit__state=Visit.State.RETURNED)
@@ -39,6 +39,7 @@ def rating_rows(study: Study, round_number: int | None = None) -> Iterator[list[
         ratings = ratings.filter(item__round__number=round_number)
     for rating in ratings.order_by("item", "pk").iterator():
         item, work = rating.item, rating.assignment
+        is_line, vote = not item.round.is_about_wholes, shown_value(item, rating.answer)
         yield [
             item.round.number,
             item.round.rubric,
@@ -46,13 +47,13 @@ def rating_rows(study: Study, round_number: int | None = None) -> Iterator[list[
             item.system,
             origin[item.system],
             item.dimension,
-            item.text,
+            item.text if is_line else "",
             pseudonym(work),
             rating.criterion,
-            shown_value(item, rating.answer),
+            int(vote) if rating.criterion in signed else vote,
             "withdrawn" if (item.state or item.round.deleted) and work.status == "counted" else work.status,
             study.simulated,
-            item.turn,
+            item.turn if is_line else None,
             item.other_system,
             item.other_text,
         ]
@@ -63,12 +64,20 @@ def shown_value(item: Item, value: str) -> str:
     return {FIRST: item.system, SECOND: item.other_system}.get(value, value) if item.other_system else value
 
 
+def signed_keys(study: Study) -> set[str]:
+    """The criteria that are scales with points below zero. As text, "-2" would be taken for a formula."""
+    asked = [each for rated in Round.with_deleted.filter(study=study) for each in rated.asked]
+    scales = {each.key for each in asked if each.type == Criterion.Type.SCALE and each.span[0] < 0}
+    return scales - {each.key for each in asked if each.type != Criterion.Type.SCALE}
+
+
 def label_columns(study: Study) -> Columns:
     keys = dict.fromkeys(key for rated in study.rounds.all() for key, _ in rated.criteria)
     qualification = ["qualification"] * study.rounds.exclude(pass_mark=None).exists()
     about = ["dialogue_id", "turn", "system", "other_system", "rater", "model", "round", "rubric"]
     names = [*about, *keys, "dimension", "text", "other_text", *qualification]
-    return {name: LABEL_TYPES.get(name, "string") for name in names}
+    types = LABEL_TYPES | dict.fromkeys(signed_keys(study), "int")
+    return {name: types.get(name, "string") for name in names}
 
 
 def answers_on(item_ids: list[int]) -> dict[int, dict[tuple[str, bool], dict[str, str]]]:
@@ -86,7 +95,7 @@ def answers_on(item_ids: list[int]) -> dict[int, dict[tuple[str, bool], dict[str
 
 def label_rows(study: Study) -> Iterator[Record]:
     """A row for each item and rater, of the labels that count."""
-    columns = dict.fromkeys(label_columns(study))
+    columns, signed = dict.fromkeys(label_columns(study)), signed_keys(study)
     for rated in study.rounds.all():
         items = rated.items.filter(state=Item.State.IN)
         for some in in_chunks(items.order_by("dialogue", "turn", "pk").values_list("pk", flat=True), 500):
@@ -95,9 +104,10 @@ def label_rows(study: Study) -> Iterator[Record]:
             for item in chunk.order_by("dialogue", "turn", "pk"):
                 # A criterion of the same name keeps its column.
                 texts = {"dimension": item.dimension, "text": item.text, "other_text": item.other_text}
+                texts = {} if rated.is_about_wholes else texts
                 about = {
                     "dialogue_id": item.dialogue.public_id,
-                    "turn": item.turn,
+                    "turn": None if rated.is_about_wholes else item.turn,
                     "system": item.system,
                     "other_system": item.other_system or None,
                     "round": rated.number,
@@ -105,7 +115,10 @@ def label_rows(study: Study) -> Iterator[Record]:
                 } | {name: text or None for name, text in texts.items() if name not in dict(rated.criteria)}
                 about |= {"qualification": bool(rated.pass_mark)} if "qualification" in columns else {}
                 for (name, is_model), values in answers[item.pk].items():
-                    shown = {key: shown_value(item, value) for key, value in values.items()}
+                    shown = {
+                        key: int(value) if key in signed else shown_value(item, value)
+                        for key, value in values.items()
+                    }
                     yield columns | about | {"rater": name, "model": is_model} | shown
 
 

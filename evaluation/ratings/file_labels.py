@@ -16,7 +16,7 @@ from evaluation.draws import in_drawn_pages
 from evaluation.models import FIRST, SECOND, Item, Label, Rater, Round, Sample
 from evaluation.ratings.file_items import dialogues_sampled, whole_sets
 from evaluation.ratings.items import Drawer
-from evaluation.ratings.label_reader import LabelReader
+from evaluation.ratings.label_reader import LabelReader, Row
 from evaluation.ratings.label_targets import items_meant
 from evaluation.ratings.labels import find_rater
 from evaluation.ratings.rounds import save_round
@@ -90,7 +90,7 @@ class FileLabels:
         for dialogue, row in ((each, row) for each in page for row in reader.rows[each.pk]):
             sides = sorted(row.sides, key=lambda each: self.round.systems.index(each.system))
             try:
-                alike = items_meant(drawer, dialogue, row.turn or dialogue.last_shown + 1, sides)
+                alike = items_meant(drawer, dialogue, self.turn_of(row, dialogue), sides)
             except BadRecord as problem:
                 remedies = reader.remedies_for(row, dialogue)
                 reader.file.problems.add(BadRecord(f"{row.place}: {problem}", *remedies))
@@ -100,7 +100,8 @@ class FileLabels:
                 # A rater's rows about a repeated text go to each of its copies in turn.
                 item = alike[repeats[id(alike[0]), id(rater), key] % len(alike)]
                 repeats[id(alike[0]), id(rater), key] += 1
-                value = value if sides == row.sides else {FIRST: SECOND, SECOND: FIRST}.get(value, value)
+                if sides != row.sides and key not in self.round.text_keys:
+                    value = {FIRST: SECOND, SECOND: FIRST}.get(value, value)
                 if (earlier := found.get((id(item), id(rater), key))) is None:
                     found[id(item), id(rater), key] = value, row.place
                     self.labels.append((rater, item, key, value))
@@ -111,6 +112,11 @@ class FileLabels:
                 if item.pk is None:
                     new[id(item)] = item
         self.new_items += new.values()
+
+    def turn_of(self, row: Row, dialogue: Dialogue) -> int:
+        if self.round.is_about_wholes:
+            return self.round.last_turn_of(dialogue)
+        return row.turn or dialogue.last_shown + 1
 
     def stage(self, staging: Staging, watcher: Watcher, *, is_random: bool) -> None:
         if self.count > LABELS_PER_STEP:
@@ -151,5 +157,7 @@ class FileLabels:
 
     def finish(self, staging: Staging) -> None:
         rows = Item.with_pending.filter(round=self.round, load_id=staging.pending.pk)
-        rest_on(rows, (item.dialogue for item in self.new_items), on_base_turns=not self.round.is_by_turn)
+        rest_on(
+            rows, (item.dialogue for item in self.new_items), on_base_turns=self.round.rests_on_base_turns
+        )
         self.round.save(update_fields=["systems", "pass_mark", "roster", "raters"])

@@ -98,6 +98,11 @@ class Drawer:
     ) -> list[Item]:
         """Draws a dialogue's items. With `shared`, only at turns where every system has something."""
         rated, found = self.rated, []
+        if rated.is_about_wholes:
+            # Every cut of a conversation has all of its turns, so only the first stands for the whole.
+            is_repeat = rated.target == Target.DIALOGUE and dialogue.cut_of_id
+            whole = self.items_at(dialogue, rated.last_turn_of(dialogue), (ORIGINAL,), every_item=True)
+            return [] if is_repeat else whole
         turns = turns_of(dialogue, speaker) if rated.is_by_turn or speaker else []
         reply = dialogue.last_shown + 1
         is_answered = rated.is_by_turn or ORIGINAL not in systems or dialogue.original_response
@@ -112,7 +117,7 @@ class Drawer:
 
 def round_ids(rated: Round) -> list[int]:
     """The dialogues of the round's split, in their drawn order."""
-    return drawn_ids(rated.study, split=rated.split, needs_base_turn=not rated.is_by_turn)
+    return drawn_ids(rated.study, split=rated.split, needs_base_turn=rated.rests_on_base_turns)
 
 
 def unlearned_ids(rated: Round, among: Sequence[int] | None = None) -> list[int]:
@@ -171,7 +176,7 @@ def store_items(rated: Round, items: Collection[Item]) -> None:
     new, samples = [item for item in items if item.pk is None], rated.samples.count()
     for item in new:
         item.round, item.samples_before = rated, samples
-    pin_base_turns(item.dialogue_id for item in new if not rated.is_by_turn)
+    pin_base_turns(item.dialogue_id for item in new if rated.rests_on_base_turns)
     mark_labelled(item.dialogue_id for item in new)
     save_many(new)
 

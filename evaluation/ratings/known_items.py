@@ -5,8 +5,10 @@ from typing import Annotated, Any
 from pydantic import ValidationInfo, field_validator
 
 from collection.lib.inputs import Input, checked, option, refuse_at
+from collection.lib.questions import Kind
 from collection.models import Study
-from evaluation.models import NO, YES
+from evaluation.models import WHOLES
+from evaluation.ratings.answers import BadAnswer, answer_in
 from evaluation.ratings.rubrics import asked_in, find_rubric
 
 KEYS = ["rubric", "text", "answers"]
@@ -16,24 +18,29 @@ MOST_ITEMS = 200
 class PlantedItem(Input):
     rubric: Annotated[str, checked(lambda name: find_rubric(name).name)] = option(..., max_length=50)
     text: str = option(..., label="What raters see", min_length=1, max_length=1000)
-    answers: dict[str, str | bool | int] = option(
+    answers: dict[str, str | bool | int | list[str]] = option(
         ..., "a criterion's key and its answer, as in “sensible: no”", label="Right answers"
     )
 
     @field_validator("answers")
     @classmethod
-    def among_the_options(cls, given: dict[str, Any], known: ValidationInfo) -> dict[str, str]:
+    def are_possible(cls, given: dict[str, Any], known: ValidationInfo) -> dict[str, str]:
         if "rubric" not in known.data:
             return given
-        options = {each.key: each.options for each in asked_in(find_rubric(known.data["rubric"]))}
-        answers = {key: str(answer) for key, answer in given.items()}
-        for key, answer in answers.items():
-            if key not in options:
-                refuse_at((key,), f"There is no such key. There are: {', '.join(options)}.")
-            if list(options[key]) == [YES, NO]:
-                answers[key] = {"true": YES, "false": NO}.get(answer.lower(), answer.lower())
-            if answers[key] not in options[key]:
-                refuse_at((key,), f"Give one of: {', '.join(options[key])}.")
+        rubric = find_rubric(known.data["rubric"])
+        if rubric.target in WHOLES:
+            refuse_at((), f"{rubric} is about a dialogue as a whole, so no line can be planted in its tasks.")
+        questions, answers = {each.key: each for each in asked_in(rubric)}, {}
+        for key, answer in given.items():
+            if not (asked := questions.get(key)):
+                refuse_at((key,), f"There is no such key. There are: {', '.join(questions)}.")
+            if asked.type == Kind.TEXT:
+                refuse_at((key,), "Free text has no right answer.")
+            try:
+                answers[key] = answer_in(asked, answer)
+            except BadAnswer as problem:
+                usual = f"Give one of: {', '.join(asked.options)}."
+                refuse_at((key,), usual if asked.has_categories else f"It is “{answer}”, {problem}.")
         if not answers:
             refuse_at((), "Give the right answer to at least one criterion.")
         return answers

@@ -100,7 +100,11 @@ def round_for(
     if len({row.rater for row in rows}) > 1 or any(row.is_model for row in rows):
         raise ReflectError("A qualification round's right answers must be those of one person.")
     check_terms(given.pass_mark, given.roster)
-    return new_round(study, rubric, systems_in(reader)), ""
+    rated = new_round(study, rubric, systems_in(reader))
+    if texts := [key for key in rated.text_keys if any(key in row.values for row in rows)]:
+        remedy = reader.file.setting_aside(reader.file.columns([field_name(texts[0])])[0], "right answers")
+        raise ReflectError(f"`{texts[0]}` is free text, which has no right answer to score.", remedy)
+    return rated, ""
 
 
 def summary_of(labels: FileLabels, given: LabelFileOptions) -> str:

@@ -16,17 +16,14 @@ from collection.loading.options import field_name, mapping_remedy
 from collection.loading.records import BadRecord, number_as_text, parse_text
 from collection.loading.row_files import RowFile, as_text
 from collection.loading.row_options import RowOptions
-from collection.loading.row_places import COLUMNS, HISTORY, IDS, Claim, Places, turns_reading
+from collection.loading.row_places import COLUMNS, HISTORY, IDS, Claim, Place, Places, turns_reading
 from collection.loading.submissions import Submissions
 from collection.models import Dialogue, Study
 from evaluation.models import (
-    FIRST,
-    NO,
     ORIGINAL,
     REFLECT,
-    SECOND,
     TIE,
-    YES,
+    WHOLES,
     Asked,
     Criterion,
     Rater,
@@ -34,12 +31,11 @@ from evaluation.models import (
     Target,
 )
 from evaluation.ratings.candidates import question_in, questions_by_name
+from evaluation.ratings.label_cells import NO_LABEL, value_of
 from evaluation.ratings.label_targets import Named
 from evaluation.ratings.rubrics import asked_in
 from evaluation.ratings.systems import system_names
 
-NO_LABEL = {"", "na", "n/a", "nan", "none", "null"}
-YES_OR_NO = dict.fromkeys(["true", "y", "1"], YES) | dict.fromkeys(["false", "n", "0"], NO)
 TRUE = {"true", "yes", "1"}
 FALSE = {"false", "no", "0", *NO_LABEL}
 SIMULATED = " (simulated)"
@@ -224,7 +220,10 @@ class LabelReader:
         needs_turn = not system and self.rubric.target == Target.TURN
         if needs_turn and as_text(self.file.peek(record, usual.TURN_NUMBER)[1]).casefold() in NO_LABEL:
             raise BadRecord("`turn` is missing or blank")
-        place = self.places.find(claim, quoted, by_speaker=not self.is_inference)
+        if self.rubric.target in WHOLES:
+            place, sides = self.whole_in(claim, system), [Named(ORIGINAL)]
+        else:
+            place = self.places.find(claim, quoted, by_speaker=not self.is_inference)
         if not (rater := self.rater_in(record)):
             raise BadRecord("`rater` is missing or blank")
         if bool(other) != (self.rubric.target == Target.PAIR) or (other and system in {"", other}):
@@ -232,7 +231,7 @@ class LabelReader:
                 "a pair needs two systems, in `system` and `other_system`, and nothing else has the second"
             )
         given = {
-            each.key: value_of(each, self.cell(record, [key]), system, other)
+            each.key: value_of(each, self.file.take(record, [key]), system, other, in_a_row=record.is_row)
             for key, each in self.asked.items()
         }
         is_model = self.is_by_a_model(record, rater)
@@ -243,6 +242,16 @@ class LabelReader:
             self.rows[place.dialogue.pk].append(Row(record.place, place.turn, sides, rater, is_model, values))
         else:
             self.left_out["without a label"] += 1
+
+    def whole_in(self, claim: Claim, system: str) -> Place:
+        """Finds the dialogue of a row that must be about all of it, or about all of its context."""
+        dialogue = self.places.dialogue_of(claim)
+        if system not in {"", ORIGINAL} or self.places.turn_in(claim.record, dialogue):
+            raise BadRecord(f"{self.rubric} is about a dialogue as a whole, so a row has no turn or system")
+        if self.rubric.target == Target.CONTEXT and not dialogue.base_turn:
+            raise BadRecord(f"{dialogue} has no base turn, so it has no context to label")
+        is_cut = self.rubric.target == Target.DIALOGUE and dialogue.cut_of_id
+        return Place(dialogue.cut_of if is_cut and dialogue.cut_of else dialogue, None, True)
 
     def is_by_a_model(self, record: Record, rater: str) -> bool:
         if self.as_model:
@@ -258,6 +267,8 @@ class LabelReader:
 
     def sides_in(self, record: Record, system: str, other: str) -> list[Named]:
         def text(prefix: str) -> str:
+            if self.rubric.target in WHOLES:
+                return ""
             value = number_as_text(self.file.take(record, [prefix + each for each in self.texts]))
             return (
                 "" if value == "NA" and record.is_row else parse_text(f"{prefix}text", value, required=False)
@@ -295,18 +306,3 @@ class LabelReader:
         missing = ", ".join(f"`{each.key}`" for each in self.missing_criteria())
         lacking = [Note(f"No column holds labels for {missing}.", "missing_criteria", tuple(remedies))]
         return [*as_notes(counts, "left_out"), *self.file.unread(), *lacking * bool(missing)]
-
-
-def value_of(asked: Asked, text: str, system: str, other: str) -> str:
-    """The option that a cell's text names, or "" where it holds no label."""
-    options = {each.casefold(): each for each in asked.options}
-    if asked.type == Criterion.Type.PREFERENCE:
-        options = {system.casefold(): FIRST, other.casefold(): SECOND, TIE: TIE}
-    listed, word = ", ".join(options), text.casefold()
-    if asked.type == Criterion.Type.YES_NO:
-        options |= YES_OR_NO
-    if found := options.get(word) or options.get(word.removesuffix(".0")):
-        return found
-    if word not in NO_LABEL:
-        raise BadRecord(f"`{asked.key}` is “{text[:40]}”, which is not one of: {listed}")
-    return ""

@@ -4,18 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import median_low
+from itertools import chain
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from collection.lib.errors import ReflectError
 from collection.models import Dialogue
 from evaluation.models import (
     ORIGINAL,
-    TIE,
-    Asked,
-    Criterion,
     Item,
     Label,
     Rater,
@@ -25,6 +22,7 @@ from evaluation.models import (
     Target,
     answer_of,
 )
+from evaluation.ratings.answers import majority_of
 from evaluation.ratings.systems import learned_dialogues
 from quality.verdicts import COUNTED
 
@@ -83,6 +81,7 @@ class RoundLabels:
     learned: int = 0  # The items that are left out because a system learned from their dialogue.
     # Where a round holds far fewer of some speakers' turns than of others', those speakers.
     thin_speakers: set[str] = field(default_factory=set)
+    texts: dict[str, Votes] = field(default_factory=dict)  # Each labeller's free text, which is no label.
 
     @cached_property
     def people(self) -> Labels:
@@ -93,7 +92,7 @@ class RoundLabels:
                 for item, votes in self.votes[asked.key].items()
                 if (label := majority_of(votes, self.votes_wanted(item, votes), asked))
             }
-            for asked in self.round.asked
+            for asked in self.round.judged
         }
 
     def votes_wanted(self, item: int, votes: list[str]) -> int:
@@ -116,20 +115,6 @@ class RoundLabels:
         return ({PEOPLE: self.people} if any(self.votes.values()) else {}) | models
 
 
-def majority_of(votes: list[str], wanted: int, asked: Asked) -> str | None:
-    """The label with over half of the votes wanted or, once all are in, the most, or a scale's median."""
-    (top, count), *others = Counter(votes).most_common(2)
-    if 2 * count > wanted:
-        return top
-    if len(votes) < wanted:
-        return None
-    if asked.type == Criterion.Type.SCALE:
-        return str(median_low(map(int, votes)))
-    if count > others[0][1]:
-        return top
-    return TIE if asked.type == Criterion.Type.PREFERENCE else None  # Split people prefer neither.
-
-
 def context_of(rated: Round, item: Facts | Item) -> tuple[object, ...]:
     """What systems are compared on: a turn of a dialogue or, for inferences, a question about it."""
     dialogue = item.dialogue if isinstance(item, Facts) else item.dialogue_id
@@ -148,7 +133,7 @@ def read_labels(rated: Round, among: Collection[int] | None = None) -> RoundLabe
     found = RoundLabels(
         rated,
         {pk: each for pk, each in everything.items() if each.dialogue not in learned},
-        {each.key: {} for each in rated.asked},
+        {each.key: {} for each in rated.judged},
         samples=[
             Draw(each.number, each.kind, set(each.dialogues.values_list("pk", flat=True)))
             for each in (rated.samples.all() if among is None else [])
@@ -159,19 +144,35 @@ def read_labels(rated: Round, among: Collection[int] | None = None) -> RoundLabe
     found.learned = len(everything) - len(found.items)
     found.thin_speakers = thin_speakers(found.items.values(), turns) if rated.is_by_turn else set()
     found.models = {name: {key: {} for key in found.votes} for name in found.model_raters}
+    judged = Q(criterion__in=list(found.votes)) if rated.text_keys else Q()
     ratings = Rating.objects.filter(COUNTED, theirs, item__round=rated)
+    labels = Label.objects.filter(theirs, rater__in=raters)
+    if rated.text_keys:
+        add_texts(found, ratings.exclude(judged), labels.exclude(judged), raters)
+    ratings, labels = ratings.filter(judged), labels.filter(judged)
     for item, key, passed, value in ratings.values_list("item", "criterion", "passed", "value").iterator():
         if item in found.items:
             found.votes[key].setdefault(item, []).append(answer_of(passed, value))
             found.by_workers.add(item)
-    labels = Label.objects.filter(theirs, rater__in=raters).values_list("rater", "item", "criterion", "value")
-    for rater, item, key, value in labels.iterator():
+    for rater, item, key, value in labels.values_list("rater", "item", "criterion", "value").iterator():
         if item in found.items and raters[rater].kind == Rater.Kind.PERSON:
             found.votes[key].setdefault(item, []).append(value)
             found.loaded.add(item)
         elif item in found.items:
             found.models[raters[rater].name][key][item] = value
     return found
+
+
+def add_texts(
+    found: RoundLabels, ratings: QuerySet[Rating], labels: QuerySet[Label], raters: dict[int, Rater]
+) -> None:
+    names = {pk: PEOPLE if each.kind == Rater.Kind.PERSON else each.name for pk, each in raters.items()}
+    columns = ["item", "criterion", "value"]
+    by_workers = ((PEOPLE, *row) for row in ratings.order_by("pk").values_list(*columns))
+    by_others = ((names[rater], *row) for rater, *row in labels.order_by("pk").values_list("rater", *columns))
+    for name, item, key, text in chain(by_workers, by_others):
+        if item in found.items:
+            found.texts.setdefault(name, {}).setdefault(key, {}).setdefault(item, []).append(text)
 
 
 def has_peoples_labels(rated: Round) -> bool:
@@ -195,8 +196,8 @@ def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[i
         turns.update(name.casefold() for name in each.names)
         for turn in by_dialogue[each.pk]:
             about[each.pk, turn] = {
-                "speaker": each.speaker_at(turn).casefold(),
-                "is_reply": turn == each.last_shown + 1,
+                "speaker": "" if rated.is_about_wholes else each.speaker_at(turn).casefold(),
+                "is_reply": rated.is_about_wholes or turn == each.last_shown + 1,
                 "split": each.split,
                 "cut_of": each.cut_of_id,
             }

@@ -12,6 +12,7 @@ from collection.lib.text import count_of
 from collection.models import Task
 from collection.models.tasks import TaskKind
 from collection.places import new_task
+from collection.studies.rubric_copies import CHARACTERS_READ_A_SECOND, seconds_to_answer
 from collection.tasks.offering import waiting_tasks
 from evaluation.draws import lot
 from evaluation.models import Item, Round, Sample, Target
@@ -50,8 +51,18 @@ class Plan:
     @property
     def minutes_per_task(self) -> int | None:
         """Estimates an uneven task's time from its answers. The study's timings do for the others."""
-        seconds = len(self.items) * (SECONDS_PER_ITEM + SECONDS_PER_ANSWER * len(self.round.asked))
-        return max(1, round(seconds / len(self.tasks) / 60)) if self.is_uneven else None
+        rated = self.round
+        answering = sum(
+            SECONDS_PER_ANSWER if each.has_categories else seconds_to_answer(each) for each in rated.asked
+        )
+        seconds = len(self.items) * (SECONDS_PER_ITEM + answering)
+        if rated.is_about_wholes:
+            turns = (turn for item in self.items for turn in item.dialogue.turns[: item.turn])
+            seconds += sum(map(len, turns)) / CHARACTERS_READ_A_SECOND
+        is_usual = not (self.is_uneven or rated.is_about_wholes) and all(
+            each.has_categories for each in rated.asked
+        )
+        return None if is_usual else max(1, round(seconds / len(self.tasks) / 60))
 
     def earlier_twin(self) -> Round | None:
         alike = self.round.study.rounds.filter(

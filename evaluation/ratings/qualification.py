@@ -13,6 +13,7 @@ from collection.models import Assignment, Batch, Roster, Worker
 from collection.places import resize_tasks
 from collection.workers.rosters import add_members, ensure_roster, remove_members
 from evaluation.models import USUAL_CANDIDATES, Label, Rater, Rating, Round, answer_of
+from evaluation.ratings.answers import is_right
 from quality.verdicts import COUNTED
 
 
@@ -37,11 +38,12 @@ def attempts(rated: Round, platform_ids: Collection[str] | None = None) -> dict[
     ratings = Rating.objects.filter(COUNTED, item__round=rated)
     if platform_ids is not None:
         ratings = ratings.filter(assignment__worker__platform_id__in=platform_ids)
-    right, given = Counter[int](), Counter[int]()
+    right, given, asked = Counter[int](), Counter[int](), {each.key: each for each in rated.asked}
     rows = ratings.values_list("assignment__worker", "item", "criterion", "passed", "value")
     for worker_id, item, key, passed, value in rows:
-        right[worker_id] += known.get((item, key)) == answer_of(passed, value)
-        given[worker_id] += (item, key) in known
+        is_known = (item, key) in known
+        right[worker_id] += is_known and is_right(asked[key], answer_of(passed, value), known[item, key])
+        given[worker_id] += is_known
     return {
         pk: Attempt(100 * count / max(1, len(known)), given[pk] == len(known)) for pk, count in right.items()
     }

@@ -9,7 +9,7 @@ from collection.lib.languages import speaking
 from collection.lib.text import count_of
 from collection.models import Study, Wording
 from evaluation.draws import check_speaker
-from evaluation.models import MOST_RATERS, ORIGINAL, Round, Rubric, Target
+from evaluation.models import MOST_RATERS, ORIGINAL, WHOLES, Round, Rubric, Target
 from evaluation.models.rounds import ROUND_INSTRUCTIONS
 from evaluation.ratings.items import drawn_items, round_ids, unlearned_ids
 from evaluation.ratings.rubrics import asked_in, instructions_of
@@ -26,7 +26,10 @@ def new_round(
     raters: int | None = None,
 ) -> Round:
     """An unsaved round, with its own copy of the rubric in the study's language."""
-    systems = list(systems) or usual_systems(rubric, speaker, study.arms)
+    check_whole(rubric.target, systems, speaker)
+    systems = (
+        [ORIGINAL] if rubric.target in WHOLES else list(systems) or usual_systems(rubric, speaker, study.arms)
+    )
     check_systems(study, rubric, systems)
     check_speaker(study, speaker)
     if raters is not None and not 1 <= raters <= MOST_RATERS:
@@ -48,6 +51,13 @@ def new_round(
         systems=systems,
         instructions=Wording(study=study, kind=ROUND_INSTRUCTIONS, text=text),
     )
+
+
+def check_whole(target: str, systems: Sequence[str], speaker: str) -> None:
+    if target in WHOLES and (speaker or set(systems) - {ORIGINAL}):
+        raise ReflectError(
+            "This rubric is about a dialogue as a whole, so it takes no speaker and no systems."
+        )
 
 
 def save_round(rated: Round) -> None:

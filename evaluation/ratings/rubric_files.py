@@ -113,6 +113,8 @@ class CriterionEntry(Input):
             yield "Give at least two different options, of up to 100 characters."
         if kind != Type.CHOICE and any(sign in name for name in names for sign in "|>;"):
             yield "An option's name can't have |, > or ; here, since they stand between options in a file."
+        if kind == Type.SEVERAL and "mean" in names:
+            yield "“mean” is what the results call a scale's average. Name that option otherwise."
         if kind == Type.SEVERAL and NONE in names:
             yield f"Leave out “{NONE}”. “None of these” is always offered."
 
@@ -140,7 +142,8 @@ class RubricFile(Input):
 
     @property
     def rated(self) -> str:
-        return self.target or (Target.PAIR if self.criteria[0].type == Type.PREFERENCE else Target.RESPONSE)
+        is_pair = next((each.type for each in self.criteria if each.type != Type.TEXT), "") == Type.PREFERENCE
+        return self.target or (Target.PAIR if is_pair else Target.RESPONSE)
 
     @model_validator(mode="after")
     def criteria_fit(self) -> Self:

@@ -8,11 +8,10 @@ from django.db import transaction
 from django.utils.translation import gettext
 
 from collection.lib.errors import ReflectError
-from collection.lib.languages import speaking
 from collection.lib.sources import Source
 from collection.lib.text import listed
 from collection.lib.yaml_files import reading_yaml
-from evaluation.models import FIRST, NO, SECOND, TIE, YES, Asked, Criterion, Rubric, Target
+from evaluation.models import FIRST, NO, SECOND, TIE, YES, Asked, Criterion, Rubric
 from evaluation.ratings.rubric_files import HAVE_OPTIONS, RubricFile
 
 Type = Criterion.Type
@@ -86,19 +85,6 @@ def asked_in(rubric: Rubric, unsaved: Sequence[Criterion] = ()) -> list[Asked]:
         )
         for each in unsaved or rubric.criteria.all()
     ]
-
-
-def copy_of(rubric: Rubric, language: str) -> dict[str, Any]:
-    """The rubric as a study keeps it, for `collection.lib.questions.questions_in` to read."""
-    if rubric.target == Target.PAIR:
-        raise ReflectError(f"“{rubric.name}” compares two replies, so only a round can ask it.")
-    with speaking(language):
-        return {
-            "name": rubric.name,
-            "introduction": translated(rubric.introduction),
-            "instructions": instructions_of(rubric),
-            "questions": [each.data for each in asked_in(rubric)],
-        }
 
 
 def ends_of(scale: Criterion) -> str:

@@ -21,6 +21,7 @@ from evaluation.models import (
     RATERS,
     SECOND,
     TIE,
+    WHOLES,
     YES,
     Asked,
     Criterion,
@@ -31,6 +32,8 @@ from evaluation.models import (
     Target,
 )
 from evaluation.models.rounds import RATING_STAGE, ROUND_INSTRUCTIONS
+from evaluation.ratings.answers import about_sides, is_possible, is_right
+from evaluation.ratings.free_texts import erase_loaded_texts
 from evaluation.ratings.items import side_of
 from evaluation.ratings.qualification import follow_attempt, review_candidates
 from evaluation.ratings.rounds import is_labelled_in_place
@@ -66,7 +69,7 @@ class RatingForm(TaskForm):
             item.dialogue = task.dialogue
         self.items = [(item, self.add_fields(item)) for item in items]
         self.is_in_place = bool(items) and not items[0].output and is_labelled_in_place(self.round)
-        self.history = History(task.dialogue, items[0].turn if items else 1)
+        self.history = History(task.dialogue, items[0].turn + self.round.is_about_wholes if items else 1)
 
     def find_round(self) -> Round:
         # Whoever holds a task of a deleted round can still submit it, and is paid.
@@ -76,6 +79,8 @@ class RatingForm(TaskForm):
         """The task's items, or a placeholder for the unsaved task of a platform's preview."""
         if self.task.pk:
             return list(self.task.items.select_related(*Item.SOURCES).order_by("position"))
+        if self.round.is_about_wholes:
+            return [Item(position=1, turn=self.round.last_turn_of(self.task.dialogue))]
         example = Output(text=_("(A line to rate stands here.)"))
         second = "example" if self.round.target == Target.PAIR else ""
         turn = self.task.dialogue.last_shown + 1
@@ -103,7 +108,11 @@ class RatingForm(TaskForm):
         if self.planted is None:
             return None
         given = {asked.key: answer for item, asked, answer in self.answers() if item is self.planted}
-        return all(given.get(key, right) == right for key, right in self.right_answers.items())
+        # The rubric may have been edited since the check was written, and nobody fails for that.
+        rights = ((each, self.right_answers.get(each.key, "")) for each in self.round.judged)
+        return all(
+            is_right(each, given[each.key], right) for each, right in rights if is_possible(each, right)
+        )
 
     def add_fields(self, item: Item) -> list[str]:
         """Adds the item's fields, and returns their names in the rubric's order."""
@@ -154,6 +163,9 @@ class RatingForm(TaskForm):
                 given = self.cleaned_data[name]
                 if asked.type == Criterion.Type.PREFERENCE and given != TIE:
                     given = FIRST if (given == "a") != self.is_swapped(item) else SECOND
+                elif asked.type == Criterion.Type.TEXT and item.other_system and given:
+                    systems = side_of(item)[:: -1 if self.is_swapped(item) else 1]
+                    given = about_sides(given, dict(zip(["Reply 1", "Reply 2"], systems, strict=True)))
                 if given:
                     yield item, asked, given
 
@@ -197,7 +209,11 @@ class RatingStage(Stage):
         known = study.planted_checks.filter(retired=False, removed=False).exclude(rubric="")
         # A new round is quoted before it is stored, and then any rubric's checks count.
         if rated := Round.with_deleted.filter(study=study, number=round_number or 0).first():
-            known = known.none() if rated.pass_mark else known.filter(rubric=rated.rubric)
+            known = (
+                known.none()
+                if rated.pass_mark or rated.is_about_wholes
+                else known.filter(rubric=rated.rubric)
+            )
         return study.planted_percent if known.exists() else 0
 
     def rounds_set_aside(self, study: Study) -> Iterable[tuple[int, str]]:
@@ -210,11 +226,16 @@ class RatingStage(Stage):
         if not is_due(visit):
             return None
         rated = Round.with_deleted.filter(study=task.study_id, number=task.round or 0, pass_mark=None)
-        checks = checks_new_to(task.study_id, visit.worker_id).filter(rubric__in=rated.values("rubric"))
+        rubrics = rated.exclude(target__in=sorted(WHOLES)).values("rubric")
+        checks = checks_new_to(task.study_id, visit.worker_id).filter(rubric__in=rubrics)
         return checks.values_list("pk", flat=True).first()
 
     def choices_beside(self, work: Collection[int]) -> Iterable[Choice]:
         ratings = Rating.objects.filter(item__in=Rating.objects.filter(assignment__in=work).values("item"))
+        # Honest raters seldom give the very same text, set, ranking or number, so those are not compared.
+        for rated in Round.with_deleted.filter(pk__in=ratings.values("item__round")):
+            if keys := [each.key for each in rated.asked if not each.has_categories]:
+                ratings = ratings.exclude(item__round=rated, criterion__in=keys)
         rows = ratings.values_list("assignment", "item", "criterion", "passed", "value")
         return (Choice(pk, (item, key), value or str(passed)) for pk, item, key, passed, value in rows)
 
@@ -228,6 +249,7 @@ class RatingStage(Stage):
 
     def erase(self, worker: Worker) -> None:
         Rating.objects.filter(assignment__worker=worker).delete()
+        erase_loaded_texts(worker)
         theirs = Item.objects.filter(
             Q(inference__assignment__worker=worker)
             | Q(response__assignment__worker=worker)

@@ -65,6 +65,8 @@ def rows_of(dialogue: Dialogue, item_ids: list[int], labels: RoundLabels) -> lis
     for item in Item.objects.filter(pk__in=item_ids).select_related(*Item.SOURCES).order_by("pk"):
         item.dialogue = dialogue
         at_turn[item.turn].append(item)
+    if labels.round.is_about_wholes:
+        return [row for items in at_turn.values() for item in items for row in rows_of_whole(item, labels)]
     shown = sorted({turn - back for turn in at_turn for back in range(min(turn, TURNS_BEFORE + 1))})
     rows: list[dict[str, Any]] = []
     for turn in shown:
@@ -74,11 +76,31 @@ def rows_of(dialogue: Dialogue, item_ids: list[int], labels: RoundLabels) -> lis
         )
         if is_context:
             rows.append(about | {"text": dialogue.turns[turn - 1]})
-        rows += [
-            about | {"text": item.text, "item": item, "labels": labels_on(item, labels)}
-            for item in at_turn[turn]
-        ]
+        rows += [about | {"text": item.text} | said_of(item, labels) for item in at_turn[turn]]
     return rows
+
+
+def rows_of_whole(item: Item, labels: RoundLabels) -> list[dict[str, Any]]:
+    """Every turn that raters saw, and then a row without a turn for their labels."""
+    turns = item.dialogue.turns_up_to(item.turn, "")
+    return [
+        *({"turn": each.number, "speaker": each.name, "text": each.text} for each in turns),
+        said_of(item, labels),
+    ]
+
+
+def said_of(item: Item, labels: RoundLabels) -> dict[str, Any]:
+    texts = [
+        (key, text, credit(labeller, labels))
+        for labeller, own in labels.texts.items()
+        for key, by_item in own.items()
+        for text in by_item.get(item.pk, [])
+    ]
+    return {"item": item, "labels": labels_on(item, labels), "texts": texts}
+
+
+def credit(labeller: str, labels: RoundLabels) -> str:
+    return credited(labelled_by(Source(labeller)), simulated=labels.round.study.simulated)
 
 
 def labels_on(item: Item, labels: RoundLabels) -> list[tuple[str, list[str]]]:
@@ -93,6 +115,5 @@ def labels_on(item: Item, labels: RoundLabels) -> list[tuple[str, list[str]]]:
         voted = [key for key, votes in labels.votes.items() if item.pk in votes] if labeller == PEOPLE else []
         words += [f"{key}: undecided" for key in voted if key not in given]
         if given or voted:
-            who = credited(labelled_by(Source(labeller)), simulated=labels.round.study.simulated)
-            found.append((who, words or ["no to all"]))
+            found.append((credit(labeller, labels), words or ["no to all"]))
     return found
