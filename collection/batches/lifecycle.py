@@ -25,6 +25,7 @@ from collection.models.channel_traits import by_link
 from collection.models.tasks import UNFINISHED
 from collection.models.terms import Terms
 from collection.pay.budget import commitments, fund_withheld_places, require_within_budget
+from collection.pay.questionnaire import questionnaire_pay
 from collection.places import close_places, make_room
 from collection.stages import STAGES
 from collection.studies import audit
@@ -46,6 +47,10 @@ def launch(quote: Quote, *, actor: User | None) -> Batch:
     if quote.tasks and is_overtaken(quote):
         raise ReflectError(
             "Some of these tasks were launched meanwhile. Nothing was opened; please try again."
+        )
+    if quote.questionnaire != questionnaire_pay(study, request.terms):
+        raise ReflectError(
+            "The questionnaire or its pay has changed meanwhile. Nothing was opened; please try again."
         )
     quote = without_finished_tasks(quote)
     if twin := open_twin(request):
@@ -81,6 +86,7 @@ def new_batch(request: BatchRequest, price: Price) -> Batch:
         key=request.key,
         currency=price.currency,
         unit_fee_cents=price.unit_fee_cents,
+        **questionnaire_pay(request.study, request.terms).columns(),
         **replace(request, terms=price.terms).columns(),
     )
     if batch.channel_traits.is_published:
@@ -155,7 +161,8 @@ def open_twin(request: BatchRequest) -> Batch | None:
     asked = request.terms
     if asked.limit or CHANNELS[asked.channel].is_published:
         return None
-    for batch in Batch.objects.filter(**request.kind._asdict(), status=Batch.Status.OPEN).order_by("pk"):
+    alike = request.kind._asdict() | {"questionnaire_cents": questionnaire_pay(request.study, asked).cents}
+    for batch in Batch.objects.filter(**alike, status=Batch.Status.OPEN).order_by("pk"):
         # A roster can be added to a running batch. Changing or dropping one could let the wrong people in.
         with_rosters = batch.terms.but(
             admit_roster=batch.terms.admit_roster or asked.admit_roster,

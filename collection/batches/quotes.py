@@ -15,6 +15,8 @@ from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Study, Task
 from collection.models.stages import stages_with
 from collection.models.tasks import UNFINISHED, TaskKind
+from collection.models.terms import Terms
+from collection.pay.questionnaire import QuestionnairePay, questionnaire_pay
 from collection.stages import STAGES
 from collection.tasks.offering import batches_with_room, waiting_tasks
 
@@ -32,6 +34,7 @@ class Quote:
     reopens: Batch | None = None  # The running batch that gets the money for places that have reopened.
     more_room: int = 0  # Of a reopening's tasks, those that are yet to be written again.
     launched_before: int = 0  # The tasks of its kind that had been launched when it was made.
+    questionnaire: QuestionnairePay = QuestionnairePay()
 
     @property
     def tasks(self) -> int:
@@ -39,11 +42,19 @@ class Quote:
 
     @property
     def total_cents(self) -> int:
-        return self.price.units * (self.price.unit_reward_cents + self.price.unit_fee_cents)
+        price = self.price
+        return price.units * (price.unit_reward_cents + price.unit_fee_cents + self.unit_bonus_cents)
+
+    @property
+    def unit_bonus_cents(self) -> int:
+        return self.questionnaire.unit_bonus_cents(self.price.terms)
 
     @property
     def hourly_cents(self) -> int:
-        return self.price.unit_reward_cents * 60 // self.price.unit_minutes
+        """The lower of the rates with and without a questionnaire that is paid as a bonus."""
+        cents, minutes = self.price.unit_reward_cents, self.price.unit_minutes
+        extra = self.questionnaire if self.unit_bonus_cents else QuestionnairePay()
+        return min(cents * 60 // minutes, (cents + extra.cents) * 60 // (minutes + extra.minutes))
 
     @property
     def conditions(self) -> list[str]:
@@ -65,16 +76,20 @@ class Quote:
             minutes = price.platform_settings.get("reading_minutes")
             reading = f" and {minutes} min of reading a visit" if minutes else ""
             pace = f"{terms.minutes_per_task} min a task{reading}"
+            if self.questionnaire.minutes:
+                pace += f", and {self.questionnaire.minutes} min for the questionnaire"
             reward = self.reopens.reward if self.reopens else self.money(terms.reward_cents)
             rows += [
                 ("Reward", f"{reward} a task"),
                 ("Rewards", f"{self.money(price.units * price.unit_reward_cents)} for {units}{spare}"),
                 ("Fees", self.money(price.units * price.unit_fee_cents)),
+                *self.questionnaire.rows(terms, price.units, price.currency),
                 ("Total", self.money(self.total_cents)),
                 ("Hourly rate", f"{self.money(self.hourly_cents)} at {pace}"),
             ]
         else:
             rows.append(("Reward", "none, so the work is unpaid"))
+            rows += self.questionnaire.rows(terms, price.units, price.currency)
         if percent := STAGES[request.stage].planted_percent(request.study, request.round):
             paid = ", which the task's reward pays for" if terms.reward_cents else ""
             rows.append(("Checks", f"up to {percent}% of tasks show one more item{paid}"))
@@ -138,16 +153,19 @@ def quote_for(
         1 if terms.fill_gaps else STAGES[request.stage].tasks_per_context(study)
     )
     usual_places, launched_before = STAGES[request.stage].places(study), tasks_launched(request.kind)
-    pool = (pool or unoffered_places(request.kind, usual_places))[:limit]
+    unoffered = ([(each, "") for each in pool] or unoffered_tasks(request.kind, usual_places))[:limit]
+    pool = [lacking for lacking, _condition in unoffered]
     new_tasks = new_tasks[: limit and limit - len(pool)]
     following = [usual_places] * upcoming * study.judging_conditions
     places = [*pool, *(task.places for task in new_tasks), *following][:limit]
     if not places and CHANNELS[terms.channel].is_published:
         raise ReflectError(why_nothing_to_launch(request))
-    minutes = terms.minutes_per_task or minutes or usual_minutes(study, request.stage)
-    timed = replace(request, terms=terms.but(minutes_per_task=minutes))
+    minutes = terms.minutes_per_task or minutes or usual_minutes(study, request.stage, terms)
+    conditions = [*(condition for _lacking, condition in unoffered), *(task.condition for task in new_tasks)]
+    timed = replace(request, terms=terms.but(minutes_per_task=minutes), conditions=conditions)
     price = CHANNELS[terms.channel].price(timed, places)
     quote = Quote(request, places, price, new_tasks, len(pool), launched_before=launched_before)
+    quote = replace(quote, questionnaire=questionnaire_pay(study, terms))
     check_money(study, quote)
     return quote
 
@@ -163,7 +181,10 @@ def reopening_quotes(study: Study, stage: int) -> list[Quote]:
         if price.units:
             request = BatchRequest(study, stage, batch.terms, round=batch.round)
             places = places + again or [1] * price.units
-            quotes.append(Quote(request, places, price, reopens=batch, more_room=len(again)))
+            pay = QuestionnairePay(batch.questionnaire_minutes, batch.questionnaire_cents)
+            quotes.append(
+                Quote(request, places, price, reopens=batch, more_room=len(again), questionnaire=pay)
+            )
     return quotes
 
 
@@ -192,12 +213,12 @@ def check_money(study: Study, quote: Quote) -> None:
         raise ReflectError(f"One batch can cost at most {quote.money(LARGEST_TOTAL_CENTS)}.")
 
 
-def usual_minutes(study: Study, stage: int) -> int:
+def usual_minutes(study: Study, stage: int, terms: Terms) -> int:
     """Estimates a task's time: the median of the study's latest timings, once it has enough of them."""
     done = Assignment.objects.filter(task__study=study, task__stage=stage, status=Assignment.Status.COUNTED)
     seconds = list(done.filter(seconds__gt=0).order_by("-pk").values_list("seconds", flat=True)[:500])
     if len(seconds) < TIMINGS_TO_TRUST:
-        return STAGES[stage].usual_minutes
+        return STAGES[stage].usual_minutes + STAGES[stage].added_minutes(study, terms)
     return min(240, max(1, round(statistics.median(seconds) / 60)))
 
 
@@ -216,15 +237,24 @@ def why_nothing_to_launch(request: BatchRequest) -> str:
 
 
 def unoffered_places(kind: TaskKind, places: int) -> list[int]:
-    """Lists how many workers each task lacks, ready or to come, that no batch has been launched for."""
+    return [lacking for lacking, _condition in unoffered_tasks(kind, places)]
+
+
+def unoffered_tasks(kind: TaskKind, places: int) -> list[tuple[int, str]]:
+    """Lists the tasks, ready or to come, that no batch has been launched for.
+
+    Each has how many workers it lacks and, if it is ready, its condition.
+    """
     alike = batches_with_room().filter(**kind._asdict())
     promised: int = alike.aggregate(room=Sum("room", default=0))["room"]
     ready = waiting_tasks(kind).annotate(
-        to_come=Value(1), lacking=F("places") - F("counted"), later=Value(0), key=F("pk")
+        to_come=Value(1), lacking=F("places") - F("counted"), later=Value(0), key=F("pk"), arm=F("condition")
     )
     to_come = STAGES[kind.stage].sources_of_tasks_to_come(kind)
-    later = to_come.annotate(lacking=Value(places), later=Value(1), key=F("pk"))
+    later = to_come.annotate(lacking=Value(places), later=Value(1), key=F("pk"), arm=Value(""))
     # One statement reads both, or a task that a submission makes in between would be missed.
-    columns = ["later", "lacking", "key", "to_come"]
+    columns = ["later", "lacking", "key", "to_come", "arm"]
     rows = ready.order_by().values_list(*columns).union(later.order_by().values_list(*columns), all=True)
-    return [lacking for _later, lacking, _key, count in sorted(rows) for _ in range(count)][promised:]
+    return [(lacking, arm) for _later, lacking, _key, count, arm in sorted(rows) for _ in range(count)][
+        promised:
+    ]

@@ -83,6 +83,9 @@ class Study(models.Model):
     has_cuts = models.BooleanField(
         default=False, editable=False, help_text="One of its dialogues has several base turns."
     )
+    has_model_drafts = models.BooleanField(
+        default=False, editable=False, help_text="Some of its Stage 1 tasks start from a model's answers."
+    )
     simulated = models.BooleanField(default=False, help_text="Holds answers that people did not write.")
     archived = models.BooleanField(default=False, help_text="It is left out of lists, and can't be launched.")
     being_deleted = models.BooleanField(default=False, editable=False)

@@ -190,6 +190,11 @@ class Visit(models.Model):
         return self.get_attention_code_display().format(done=count_of(self.tasks_done, "task"))
 
     @property
+    def has_ticket(self) -> bool:
+        """Whether its HIT names no task. It then claims a place, as a link's visit does."""
+        return self.hit is not None and self.hit.task_id is None
+
+    @property
     def is_verified(self) -> bool:
         return self.state not in self.NOT_VERIFIED
 
@@ -234,8 +239,8 @@ class Assignment(models.Model):
     visit = models.ForeignKey(Visit, models.CASCADE, related_name="assignments", db_index=False)
     instructions = models.ForeignKey(Wording, models.RESTRICT, related_name="+", db_index=False)
     status = models.CharField(max_length=12, choices=Status, default=Status.HELD)
-    # MTurk hands out a HIT's places itself, and nothing proves an arrival. So such work takes a place
-    # of ours only once it is confirmed, and a forged arrival can't keep a real worker out.
+    # MTurk hands out the places of a HIT that names a task, and nothing proves an arrival. So such work takes
+    # a place of ours only once it is confirmed, and a forged arrival can't keep a real worker out.
     placed_by_platform = models.BooleanField(default=False)
     network = models.CharField(max_length=6, blank=True, help_text="Its visit's, if it was a first hold.")
     left_out_with_worker = models.BooleanField(
@@ -244,6 +249,9 @@ class Assignment(models.Model):
     released = models.BooleanField(default=False, help_text="A reviewer let this work go on to Stage 2.")
     set_number = models.PositiveSmallIntegerField(
         default=0, help_text="Which of its dialogue's sets of inferences it is or fills, from 0."
+    )
+    model_draft_number = models.PositiveSmallIntegerField(
+        null=True, blank=True, help_text="Which of its dialogue's model drafts its boxes started from."
     )
     draft = models.JSONField(default=dict, blank=True)
     draft_times = models.JSONField(

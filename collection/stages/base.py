@@ -14,6 +14,7 @@ from collection.models import Assignment, Batch, Study, Task, Visit, Wording, Wo
 from collection.models.stages import StageTraits
 from collection.models.studies import OVERVIEW
 from collection.models.tasks import TaskKind
+from collection.models.terms import Terms
 from collection.places import offer_new_tasks
 from collection.stages.forms import TaskForm
 from collection.tasks.offering import dialogues_without_task
@@ -64,6 +65,13 @@ class Stage(StageTraits):
         if assignment.planted:
             form.plant(assignment.planted, zlib.crc32(str(assignment.pk).encode()))
         return form
+
+    def prepare_hold(self, assignment: Assignment) -> None:
+        """Gives a new, unsaved assignment the text that its boxes start with, if any."""
+
+    def added_minutes(self, study: Study, terms: Terms) -> int:
+        """Estimates what the study's own settings add to `usual_minutes`."""
+        return 0
 
     def planted_percent(self, study: Study, round_number: int | None) -> int:
         """Returns how many tasks in a hundred may show a planted check."""

@@ -27,8 +27,11 @@ from collection.models import (
     Wording,
 )
 from collection.models.tasks import TaskKind
+from collection.models.terms import Terms
 from collection.stages.base import Choice, Stage
 from collection.stages.forms import AnswerField, TaskForm, YesNoField
+from collection.stages.rubric_forms import ReplyForm
+from collection.studies.rubric_copies import minutes_for
 from collection.tasks.chaining import sources_of_stage_2_tasks
 from collection.tasks.planted import inference_to_plant, is_due, unfitting_inference
 
@@ -45,7 +48,7 @@ class Item(NamedTuple):
     response: str
 
 
-class ResponseForm(TaskForm):
+class ResponseForm(ReplyForm):
     asks_for_replies = True
     planted: Item | None = None
     skips_check = False
@@ -99,6 +102,7 @@ class ResponseForm(TaskForm):
             item.reaction: AnswerField(label=self.reaction_label, copies=self.copies, required=objects),
             item.response: AnswerField(label=self.response_label, copies=self.copies),
         }
+        self.ask_for_labels(item.response)
         return item
 
     def clean(self) -> None:
@@ -128,6 +132,7 @@ class ResponseForm(TaskForm):
             plausible=self.cleaned_data[item.plausible],
             replacement=self.cleaned_data[item.reaction],
             text=text,
+            labels=self.labels_of(item.response),
             lot=draw_lot(self.task.study, self.task.dialogue, item.inference.question.position, text),
         )
 
@@ -143,7 +148,7 @@ class JudgmentForm(ResponseForm):
             self.cleaned_data |= {item.reaction: NO_REPLACEMENT if objects else "", item.response: ""}
 
 
-class ControlForm(TaskForm):
+class ControlForm(ReplyForm):
     """Asks for as many replies as the study has questions, and shows no inference."""
 
     def __init__(
@@ -154,6 +159,8 @@ class ControlForm(TaskForm):
         numbers = [each.position for each in questions_of(task.study_id) if task.asks(each)]
         self.boxes = {f"response_{number}": number for number in numbers}
         self.fields |= {name: AnswerField(label=label, copies=self.copies) for name in self.boxes}
+        for name in self.boxes:
+            self.ask_for_labels(name)
 
     def clean(self) -> None:
         self.refuse_one_text_in_all(list(self.boxes))
@@ -164,7 +171,7 @@ class ControlForm(TaskForm):
     def reply_in(self, name: str, box: int, assignment: Assignment) -> Response:
         text = self.cleaned_data[name]
         lot = draw_lot(self.task.study, self.task.dialogue, box, text)
-        return Response(assignment_id=assignment.pk, box=box, text=text, lot=lot)
+        return Response(assignment_id=assignment.pk, box=box, text=text, labels=self.labels_of(name), lot=lot)
 
 
 def draw_lot(study: Study, dialogue: Dialogue, position: int, text: str) -> int:
@@ -198,6 +205,11 @@ class ResponseStage(Stage):
         if not batch.study.shows_inferences_in(task.condition):
             return ControlForm
         return JudgmentForm if batch.terms.judgments_only else ResponseForm
+
+    def added_minutes(self, study: Study, terms: Terms) -> int:
+        if terms.judgments_only or not study.response_rubric:
+            return 0
+        return minutes_for(study.response_rubric, times=study.questions.count())
 
     def planted_percent(self, study: Study, round_number: int | None) -> int:
         return study.planted_percent

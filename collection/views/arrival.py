@@ -54,7 +54,7 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     arrival = CHANNELS[batch.channel].arrival(batch, request.GET)
     if arrival.preview:
         if arrival.hit or request.method == "POST":
-            return task_preview(batch, arrival.hit.task if arrival.hit else None)
+            return task_preview(batch, arrival.hit.task_to_preview if arrival.hit else None)
         return welcome_preview(batch, request.get_full_path())
     if arrival.minted:
         return arrive_as_guest(request, batch, arrival)
@@ -115,8 +115,8 @@ def admit(request: HttpRequest, batch: Batch, arrival: Arrival, worker: Worker |
     if visit := find_visit(batch, worker, arrival):
         return to_next_task(visit) if posted else redirect(visit_path(visit))
     network = "" if arrival.vouched_for else network_of(request, batch)
-    if arrival.hit:
-        refusal = refusal_for_hit(arrival.hit, worker)
+    if arrival.hit and arrival.hit.task:
+        refusal = refusal_for_hit(batch, arrival.hit.task, worker)
     else:
         refusal = refusal_for(batch, worker, network, is_new=True)
     refusal = barred_by_roster(batch, arrival.worker_id) or refusal

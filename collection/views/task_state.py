@@ -39,7 +39,7 @@ def state_of(assignment: Assignment) -> TaskState:
         return TaskState(str(Refusal.ENDED.explanation), "leave")
     if seconds := assignment.seconds_left:
         return TaskState(seconds=seconds)
-    if pays_by_the_task(visit.batch):
+    if pays_by_the_task(visit.batch) or visit.has_ticket:
         return late_and_paid(assignment)
     return TaskState(_("Time is up. You can still submit, and your work will be kept."))
 

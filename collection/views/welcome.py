@@ -13,6 +13,7 @@ from collection.lib.text import short_hash
 from collection.models import Batch, CheckQuestion, Wording, Worker
 from collection.stages import STAGES
 from collection.views.pages import page
+from collection.work.questionnaire import asks_questionnaire
 
 
 class ConsentForm(forms.Form):
@@ -88,6 +89,7 @@ def welcome_page(
         trial=trial,
         worker=worker,
         guest_token=guest_token,
+        asks_questionnaire=asks_questionnaire(batch) and (worker is None or worker.questionnaire is None),
         consent=latest_wording(batch.study_id, Wording.Kind.CONSENT)[0],
         instructions=STAGES[batch.stage].instructions_for(batch, condition),
         has_consented=bool(condition),

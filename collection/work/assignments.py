@@ -22,6 +22,7 @@ from collection.models import Assignment, Task, Visit
 from collection.models.stages import stages_with
 from collection.models.work import GRACE, PAY_WITHOUT_A_PLACE
 from collection.pay.budget import PAID_BY_THE_TASK, fund_withheld_places, pays_by_the_task
+from collection.pay.questionnaire import pay_for_questionnaire
 from collection.places import offer_withheld, shift_places, withhold_place
 from collection.stages import STAGES
 from collection.stages.forms import TaskForm
@@ -136,9 +137,9 @@ def count_or_keep_as_surplus(assignment: Assignment) -> None:
 
 
 def has_lost_its_pay(assignment: Assignment) -> bool:
-    """Whether the assignment is a paid link task whose money has gone back to the batch."""
+    """Whether the assignment's money has gone back to the batch, as a paid link's or a ticket's does."""
     is_lapsed = assignment.status == Status.EXPIRED and not assignment.keeps_pay
-    return is_lapsed and pays_by_the_task(assignment.visit.batch)
+    return is_lapsed and (pays_by_the_task(assignment.visit.batch) or assignment.visit.has_ticket)
 
 
 def may_be_submitted(assignment: Assignment) -> bool:
@@ -164,8 +165,14 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
         count_or_keep_as_surplus(assignment)
     elif assignment.visit.state == Visit.State.UNCONFIRMED or not move(assignment, Status.PENDING):
         move(assignment, Status.VOID)  # Like pending work, it counts if the platform confirms it later.
-    assignment.visit.tasks_done += add_task_done(assignment.visit_id)
+    count_task_done(assignment.visit)
     return True
+
+
+def count_task_done(visit: Visit) -> None:
+    visit.tasks_done += add_task_done(visit.pk)
+    if pays_by_the_task(visit.batch):
+        pay_for_questionnaire(visit)
 
 
 def add_time_spent(assignment: Assignment, until: datetime) -> None:
@@ -186,7 +193,7 @@ def pay_for_withdrawn_task(assignment: Assignment) -> None:
     if may_be_submitted(assignment):
         stop_the_clock(assignment)
         move(assignment, Status.WITHDRAWN)
-        assignment.visit.tasks_done += add_task_done(assignment.visit_id)
+        count_task_done(assignment.visit)
 
 
 @transaction.atomic

@@ -17,6 +17,7 @@ from collection.work.conditions import draw_for_a_task
 from collection.work.eligibility import TaskSearch
 from collection.work.flood_limits import is_at_flood_limit
 from collection.work.lapsing import free_place, hold_to_free
+from collection.work.questionnaire import awaits_questionnaire
 from collection.work.refusals import barred, refusal_for_hit
 
 Status = Assignment.Status
@@ -35,7 +36,7 @@ def claim(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
     """Returns the worker's hold, taking a place if they have none."""
     if assignment := try_claim(visit, wait=False, also_returned=also_returned):
         return assignment
-    if visit.hit_id or not may_take_more(visit) or barred(visit.batch, visit.worker):
+    if (visit.hit and visit.hit.task_id) or not may_take_more(visit) or barred(visit.batch, visit.worker):
         return None
     # Before giving up, free the overdue places and wait for the tasks that others had locked.
     expire_holds()
@@ -49,7 +50,7 @@ def claim(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
 
 def may_take_more(visit: Visit) -> bool:
     is_over = visit.finished_at or visit.has_met_quota or not visit.is_live
-    return not is_over and visit.worker.consent_id is not None
+    return not is_over and visit.worker.consent_id is not None and not awaits_questionnaire(visit)
 
 
 @transaction.atomic
@@ -66,7 +67,8 @@ def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False)
     if visit.hit:
         lapsed = Visit.objects.filter(pk=visit.pk, state=Visit.State.UNCONFIRMED)
         lapsed.update(state=Visit.State.UNVERIFIED, started_at=timezone.now())
-        refusal = refusal_for_hit(visit.hit, visit.worker)
+    if visit.hit and visit.hit.task:
+        refusal = refusal_for_hit(visit.batch, visit.hit.task, visit.worker)
         return None if refusal else current_hold(visit) or hold_place(visit.hit.task, visit)
     hold = hold_of(visit.worker_id)
     if hold and hold.visit_id == visit.pk:
@@ -90,13 +92,16 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
     # Retaking a task revives the old row, and with it the worker's draft.
     earlier = earlier_hold(visit.pk, task.pk) if may_have_held else []
     assignment = first(earlier) or Assignment(
-        first_task_id=task.first_task_id, status=Status.EXPIRED, placed_by_platform=bool(visit.hit_id)
+        first_task_id=task.first_task_id,
+        status=Status.EXPIRED,
+        placed_by_platform=bool(visit.hit and visit.hit.task_id),
     )
     if assignment.submitted_at:
         return None
     assignment.task, assignment.worker, assignment.visit = task, worker, visit
     if not assignment.pk:
         assignment.planted_id = stage.check_for(task, visit)
+        stage.prepare_hold(assignment)
     assignment.network = "" if visit.tasks_done else visit.network
     instructions = stage.instructions_for(visit.batch, task.condition)
     if not instructions.pk:
@@ -109,7 +114,7 @@ def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assig
 
 def restart_the_clock(assignment: Assignment) -> None:
     batch = assignment.visit.batch
-    if assignment.draft:
+    if assignment.draft_times:
         add_time_spent(assignment, timezone.now())
     assignment.started_at = timezone.now()
     assignment.expires_at = assignment.started_at + timedelta(minutes=batch.terms.hold_minutes)

@@ -14,6 +14,7 @@ from collection.db.locks import require_lock
 from collection.models import Assignment, Batch, Study, Worker
 from collection.models.work import CHECK_TRIES
 from collection.work.eligibility import TaskSearch
+from collection.work.staffing import short_of_people
 
 Status = Assignment.Status
 TIME_TO_READ = timedelta(minutes=15)  # How long someone who is drawn may take to start, and still count.
@@ -65,5 +66,5 @@ def draw_for_a_task(batch: Batch, worker: Worker) -> bool:
     if not needs_a_draw(batch, worker):
         return True
     if among := TaskSearch.of(batch, worker).open_conditions():
-        draw(worker, batch.study, among)
+        draw(worker, batch.study, short_of_people(batch, among))
     return bool(among)

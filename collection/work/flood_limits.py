@@ -52,5 +52,5 @@ def hold_to_take_back(search: TaskSearch, network: str) -> Assignment | None:
     crowds = {name for name, _ in by_network.filter(held__gt=FEW_FIRST_HOLDS)}
     if not crowds or network in crowds:
         return None
-    idle = search.holds_in_their_way().filter(draft={}, started_at__lte=timezone.now() - IDLE_AFTER)
+    idle = search.holds_in_their_way().filter(draft_times={}, started_at__lte=timezone.now() - IDLE_AFTER)
     return idle.filter(FIRST_HOLD, network__in=crowds).first()

@@ -27,7 +27,7 @@ def can_be_taken_up(assignment: Assignment) -> bool:
         return False
     # A withdrawn task has nothing to show, or nothing to gain from an answer.
     return not assignment.task.withdrawn and (
-        has_its_place_free(assignment) or has_money_to_spare(visit.batch_id)
+        has_its_place_free(assignment) or (not visit.has_ticket and has_money_to_spare(visit.batch_id))
     )
 
 

@@ -6,7 +6,7 @@ from enum import Enum
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from collection.models import Assignment, Batch, Hit, RosterMember, Visit, Worker
+from collection.models import Assignment, Batch, RosterMember, Task, Visit, Worker
 from collection.models.work import CHECK_TRIES
 from collection.tasks.offering import more_to_come
 from collection.work.eligibility import TaskSearch, has_worked_on
@@ -146,23 +146,23 @@ def barred_by_roster(batch: Batch, platform_id: str) -> Refusal | None:
     return Refusal.NOT_LISTED if batch.bar_roster_id and is_on(batch.bar_roster_id) else None
 
 
-def refusal_for_hit(hit: Hit, worker: Worker | None) -> Refusal | None:
-    """Finds why a worker may not do a HIT. Whoever accepted one may do it, even after its batch closed."""
-    if refusal := barred_person(hit.batch, worker):
+def refusal_for_hit(batch: Batch, task: Task, worker: Worker | None) -> Refusal | None:
+    """Finds why a worker may not do the task that a HIT names. Its batch may have closed since."""
+    if refusal := barred_person(batch, worker):
         return refusal
     if worker is None:
         return None
-    if has_worked_on(hit.task, hit.batch, worker):
+    if has_worked_on(task, batch, worker):
         return Refusal.OWN_DIALOGUE
     done = worker.assignments.filter(status__in=[Status.COUNTED, Status.EXCLUDED])
-    return Refusal.NONE_LEFT if done.filter(first_task=hit.task.first_task_id).exists() else None
+    return Refusal.NONE_LEFT if done.filter(first_task=task.first_task_id).exists() else None
 
 
 def refusal_in(visit: Visit, *, also_returned: bool = False) -> Refusal | None:
     if not visit.is_live:
         return Refusal.ENDED
-    if visit.hit:
-        return refusal_for_hit(visit.hit, visit.worker)
+    if visit.hit and visit.hit.task:
+        return refusal_for_hit(visit.batch, visit.hit.task, visit.worker)
     # A platform may have let them in just before it heard of a change to the roster.
     is_recruit = visit.batch.channel_traits.recruits and not visit.tasks_done
     if is_recruit and (refusal := barred_by_roster(visit.batch, visit.worker.platform_id)):
