@@ -16,7 +16,11 @@ from collection.work.refusals import barred_by_roster
 def has_its_place_free(assignment: Assignment) -> bool:
     """Whether its own batch still offers the task, and so has the money for it."""
     search = TaskSearch.of(assignment.visit.batch, assignment.worker)
-    return open_tasks(*search).filter(pk=assignment.task_id).exists()
+    return (
+        open_tasks(search.batch_id, search.worker_id, assignment.task.condition, search.rules)
+        .filter(pk=assignment.task_id)
+        .exists()
+    )
 
 
 def can_be_taken_up(assignment: Assignment) -> bool:
