@@ -92,20 +92,20 @@ def empty_site(tmp_path):
 
 @pytest.fixture(scope="session")
 def readied_site(tmp_path_factory):
-    """An installation that has been migrated, for all others to copy. On SQLite, test processes share it."""
+    """An installation that has its tables, for all others to copy. On SQLite, test processes share it."""
     postgres, folder = os.environ.get("DATABASE_URL"), tmp_path_factory.getbasetemp()
     if "PYTEST_XDIST_WORKER" in os.environ and not postgres:
         folder = folder.parent
     with Site(folder / "readied", postgres) as site:
         with FileLock(folder / "readied.lock"):
             if not (site.folder / "home").exists():
-                site.run("migrate")
+                site.run("shell", "--no-imports", "-c", "pass")  # Any first command makes the tables.
         yield site
 
 
 @pytest.fixture(scope="session")
 def django_db_setup(readied_site, tmp_path_factory, django_test_environment, django_db_blocker):
-    """Gives the test process a copy of the migrated database."""
+    """Gives the test process a copy of the readied database."""
     with ExitStack() as stack:
         with django_db_blocker.unblock():
             if url := readied_site.env.get("DATABASE_URL"):
@@ -114,8 +114,8 @@ def django_db_setup(readied_site, tmp_path_factory, django_test_environment, dja
                 )
                 connection.settings_dict["NAME"] = urlsplit(copy).path[1:]
             else:
-                migrated = readied_site.folder / "home" / DATABASE_FILE
-                connection.settings_dict["NAME"] = shutil.copy(migrated, tmp_path_factory.mktemp("database"))
+                readied = readied_site.folder / "home" / DATABASE_FILE
+                connection.settings_dict["NAME"] = shutil.copy(readied, tmp_path_factory.mktemp("database"))
                 connection.settings_dict["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
                 connection.settings_dict["OPTIONS"]["cached_statements"] = 2000  # The default holds 128.
             keep_seed_rows()

@@ -43,6 +43,7 @@ def description():
 
 
 def test_a_new_database_equals_a_migrated_one(empty_site, readied_site):
-    made, migrated = (each.call(f"{__name__}:description") for each in (empty_site, readied_site))
+    empty_site.run("migrate")
+    made, migrated = (each.call(f"{__name__}:description") for each in (readied_site, empty_site))
     assert len(made) > 50
     assert made == migrated
