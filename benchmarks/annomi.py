@@ -18,7 +18,8 @@ from collection.lib.sources import Source
 import reflect
 from collection.lib.watching import Watcher
 from collection.models import Study
-from evaluation.figures.intervals import SHARE, Observed, corrected_mean, mean_of, width
+from evaluation.figures.correction import corrected_mean
+from evaluation.figures.intervals import SHARE, Observed, mean_of, width
 from evaluation.labelling.classifier import out_of_fold
 from evaluation.labelling.learning import item_features
 from evaluation.ratings.labels import read_labels

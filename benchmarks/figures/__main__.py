@@ -6,7 +6,7 @@ import benchmarks.scratch  # noqa: F401
 
 # isort: split
 
-from benchmarks.figures import significance
+from benchmarks.figures import conditions, significance
 from benchmarks.figures.trials import SCENARIOS, SUBJECTS, Cell, measured
 
 
@@ -22,11 +22,24 @@ def print_tests(trials: int) -> None:
         print(f"| {name} | {' | '.join(f'{each:.1%}' for each in rates)} | {contradictions} |", flush=True)
 
 
+def print_conditions(trials: int, lead: float) -> None:
+    print("| Scenario | Found | Comparison holds | Own figure holds | Against its interval |")
+    print("|---" * 5 + "|")
+    for name, scenario in conditions.SCENARIOS.items():
+        *rates, contradictions = conditions.measured(scenario._replace(lead=lead), trials)
+        print(f"| {name} | {' | '.join(f'{each:.1%}' for each in rates)} | {contradictions} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Prints each estimator's bias and coverage, in Markdown.")
     parser.add_argument("--trials", type=int, default=2_000)
     parser.add_argument("--p-values", action="store_true", help="print how often p is under .05 instead")
+    parser.add_argument("--conditions", action="store_true", help="print that for studies with conditions")
+    parser.add_argument("--lead", type=float, default=0, help="of one condition; 0.34 is about ten points")
     options = parser.parse_args()
+    if options.conditions:
+        print_conditions(options.trials, options.lead)
+        return
     if options.p_values:
         print_tests(options.trials)
         return

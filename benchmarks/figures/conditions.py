@@ -7,8 +7,9 @@ import numpy as np
 
 from collection.models import Study
 from evaluation.figures import shares
-from evaluation.figures.estimator import Estimator
-from evaluation.figures.records import Figure, Figures, Measure, Subject
+from evaluation.figures.estimator import Estimator, combined
+from evaluation.figures.intervals import difference
+from evaluation.figures.records import Figure, Measure, Subject
 from evaluation.models import FIRST, NO, SECOND, TIE, YES, Round, Sample, Target
 from evaluation.ratings.labels import Draw, Facts, RoundLabels
 
@@ -162,12 +163,13 @@ def trial(scenario: Scenario, seed: int) -> tuple[Figure, Figure]:
     estimator, (_, measure, option) = Estimator(labelled(scenario, seed)), KINDS[scenario.kind]
     if measure == Measure.WIN_RATE:
         return (rate := next(shares.win_rates(estimator))), rate
-    own, compared = (
-        Subject(measure, "system", TREATED, KEY, option),
-        Subject(Measure.DIFFERENCE, "system", TREATED, KEY, option, CONTROL),
+    subject = Subject(Measure.DIFFERENCE, "system", TREATED, KEY, option, CONTROL)
+    quantity = next(each for each in shares.quantities(estimator) if each.option == option)
+    both = [estimator.having(system=name) for name in (TREATED, CONTROL)]
+    means = estimator.means_side_by_side(
+        [subject] * 2, estimator.sources[0], quantity.read, both, quantity.span
     )
-    found = Figures(shares.share_figures(estimator))
-    return found.find(own), found.find(compared)
+    return means[0], combined(subject, means, difference)
 
 
 class Rates(NamedTuple):
@@ -188,3 +190,14 @@ def measured(scenario: Scenario, trials: int) -> Rates:
             rows.append([is_found, *holds, is_found == (low <= null <= high)])
     found, both, own_held, _ = np.mean(rows, axis=0).tolist()
     return Rates(found, both, own_held, sum(row[-1] for row in rows))
+
+
+def leading_by(scenario: Scenario, points: float) -> Scenario:
+    """The scenario in which the treated condition is truly this far ahead. A scale's point is 1% of it."""
+    from scipy.optimize import brentq
+
+    def distance(lead: float) -> float:
+        truth = truths(scenario._replace(lead=lead))[1]
+        return 100 * {"scale": truth / 4, "preference": 0.5 - truth}.get(scenario.kind, truth) - points
+
+    return scenario._replace(lead=brentq(distance, 0, 6, xtol=0.005))

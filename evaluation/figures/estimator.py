@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from evaluation.figures.coefficients import coefficient, kappa, tables_of_pairs
+from evaluation.figures.correction import corrected_mean
 from evaluation.figures.design import sizes_of
 from evaluation.figures.intervals import (
     SHARE,
     Estimate,
     Interval,
     Observed,
-    corrected_mean,
     for_comparing,
     mean_of,
 )

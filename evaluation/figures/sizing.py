@@ -77,7 +77,9 @@ class Sizer:
         self.of_contexts, self.between = power.guessed_spreads(rated), crowds.GUESSED_BETWEEN
         self.workloads = crowds.workloads_in(rated) if self.compares else {}
         for pilot, dialogues in pilots_for(rated) if self.compares else []:
-            if dialogues and (spreads := power.piloted_spreads(rated, found := read_labels(pilot, dialogues))):
+            if dialogues and (
+                spreads := power.piloted_spreads(rated, found := read_labels(pilot, dialogues))
+            ):
                 self.pilot, self.of_contexts = pilot, spreads
                 self.between = crowds.piloted_between(found) if self.workloads else self.between
                 break
@@ -90,7 +92,11 @@ class Sizer:
         conversations = {context_of(rated, each): conversation_of(each) for each in items}
         found = dict.fromkeys((context_of(rated, each), each.system, each.other_system) for each in items)
         sides = len(sides_in(rated, rated.systems))
-        return [conversations[context] for context, count in Counter(each[0] for each in found).items() if count == sides]
+        return [
+            conversations[context]
+            for context, count in Counter(each[0] for each in found).items()
+            if count == sides
+        ]
 
     def detection(self, drawn: Sequence[Item]) -> Detection | None:
         """What the round can detect once people have labelled these items, and those they already had."""
@@ -127,7 +133,9 @@ class Sizer:
         count = bisect_left(range(most := min(MOST_WRITERS, size.contexts) + 1), True, lo=2, key=are_enough)
         if count >= most:
             return f" Even with more writers, {size.contexts:,} contexts would be too few."
-        return f" About {count:,} in each condition, with equal shares of {size.contexts:,} contexts, would do."
+        return (
+            f" About {count:,} in each condition, with equal shares of {size.contexts:,} contexts, would do."
+        )
 
     def plan_for(self, points: float, *, every_item: bool) -> Plan:
         """Draws the fewest dialogues, or questions about them, with which the round detects that much."""
@@ -169,7 +177,9 @@ class Sizer:
 
     def too_few(self, points: float, needed: int, size: power.Size, at_most: str = "") -> ReflectError:
         alike = ", and more where several are in one dialogue" * bool(size.pairs)
-        writers = self.workloads and f" Its writers are {self.limit_of_writers}.{self.writers_needed(points, size)}"
+        writers = (
+            self.workloads and f" Its writers are {self.limit_of_writers}.{self.writers_needed(points, size)}"
+        )
         return ReflectError(
             f"The study has too few contexts to detect {points:g} point{'s' * (points != 1)}. That takes "
             f"about {needed:,}{alike}. These systems share {at_most}{size.contexts:,}, which can detect "

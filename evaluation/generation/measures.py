@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations, pairwise
 from math import hypot
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,19 @@ from evaluation.draws import drawn_ids, in_drawn_pages
 from evaluation.figures.intervals import Estimate, Interval, Observed, unbounded_mean_of
 from evaluation.figures.tables import Table, coefficient, with_interval
 from evaluation.models import ORIGINAL, Target
-from evaluation.ratings.candidates import Place, candidates_by_turn, dialogues_of_all, shuffled
+from evaluation.ratings.candidates import Candidate, Place, candidates_by_turn, dialogues_of_all, shuffled
 from evaluation.ratings.systems import origins, system_names
 
 MOST_CONTEXTS = 300
 MOST_COMPARED = 20
-Contexts = dict[Place, list[str]]  # Each one's responses, in a random order.
+
+
+class Context(NamedTuple):
+    conversation: int
+    responses: list[Candidate]  # In a random order.
+
+
+Contexts = dict[Place, Context]
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,8 @@ def shared_contexts(
             turns = range(1, len(dialogue.turns) + 2) if systems != [ORIGINAL] else [dialogue.last_shown + 1]
             for place in ((dialogue.pk, turn) for turn in turns):
                 for name in systems if all(place in each for each in own.values()) else []:
-                    found[name][place] = [each.text for each in shuffled(study, dialogue, own[name][place])]
+                    drawn = shuffled(study, dialogue, own[name][place])
+                    found[name][place] = Context(dialogue.conversation_id, drawn)
                 if len(found[systems[0]]) == most:
                     return found
     return found
@@ -62,7 +71,7 @@ def cosine(one: Counter[str], other: Counter[str]) -> float:
 
 def grams_of(contexts: Contexts) -> tuple[list[object], list[object]]:
     """The words and word pairs of one response for each context."""
-    texts = [words(each[0]) for each in contexts.values()]
+    texts = [words(each.responses[0].text) for each in contexts.values()]
     return [word for text in texts for word in text], [pair for text in texts for pair in pairwise(text)]
 
 
@@ -76,34 +85,37 @@ def distinct(grams: list[object], size: int) -> float | None:
     return float((1 - hypergeom.pmf(0, len(grams), counts, size)) @ kinds / size)
 
 
-def mean_over(by_context: dict[Place, list[float]]) -> Estimate:
-    rows = [(place[0], value) for place, values in by_context.items() for value in values]
+def mean_over(rows: list[tuple[int, int, float]]) -> Estimate:
+    """Takes each value after its conversation and its writer."""
     if not rows:
         return Estimate(None, None)
-    dialogues = np.unique([pk for pk, _ in rows], return_inverse=True)[1]
-    values = np.array([value for _, value in rows], dtype=float)
-    return unbounded_mean_of(Observed(values, np.ones(len(rows)), dialogues, dialogues.max() + 1))
+    conversations, writers, values = map(np.array, zip(*rows, strict=True))
+    dialogues = np.unique(conversations, return_inverse=True)[1]
+    seen = Observed(values, np.ones(len(rows)), dialogues, dialogues.max() + 1)
+    return unbounded_mean_of(seen._replace(writers=(writers,)) if writers.any() else seen)
 
 
 def measures_of(contexts: Contexts, sizes: list[int]) -> Measures:
-    similarities = {}
-    for place, texts in contexts.items():
-        bags = [Counter(words(text)) for text in texts[:MOST_COMPARED]]
+    similarities, lengths = [], list[tuple[int, int, float]]()
+    for conversation, responses in contexts.values():
+        lengths += [(conversation, each.writer, word_count(each.text)) for each in responses]
+        bags = [Counter(words(each.text)) for each in responses[:MOST_COMPARED]]
         if len(bags) > 1:
-            similarities[place] = [fmean(cosine(*pair) for pair in combinations(bags, 2))]
-    alike = mean_over(similarities)
-    length = mean_over({place: list(map(word_count, own)) for place, own in contexts.items()})
+            similarities.append((conversation, 0, fmean(cosine(*pair) for pair in combinations(bags, 2))))
+    alike, length = mean_over(similarities), mean_over(lengths)
+    # Similarity belongs to several writers at once, so no interval can allow for who they were.
+    has_writers = any(writer for _, writer, _ in lengths)
     single, double = map(distinct, grams_of(contexts), sizes)
     return Measures(
         len(contexts),
-        sum(map(len, contexts.values())),
+        len(lengths),
         length.value,
         length.interval,
         single,
         double,
         sizes[0],
         alike.value,
-        alike.interval,
+        None if has_writers else alike.interval,
     )
 
 

@@ -15,8 +15,9 @@ from evaluation.figures.estimator import Estimator, combined
 from evaluation.figures.intervals import difference
 from evaluation.figures.records import Figure, Measure, Source, Subject, beside, ranked, unlabelled
 from evaluation.figures.scopes import Column, Reader
-from evaluation.models import NO, ORIGINAL, REFLECT, YES, Output, Round
+from evaluation.models import NO, ORIGINAL, YES, Output, Round
 from evaluation.ratings.labels import Facts, RoundLabels
+from evaluation.ratings.systems import collected_systems
 from quality.export.splits import ALL
 
 BASELINE = 1 / 3
@@ -221,4 +222,4 @@ def scorer_for(found: RoundLabels, systems: Sequence[str], prompts: Mapping[int,
 
 
 def scored_systems(rated: Round) -> list[str]:
-    return [name for name in rated.systems if name not in {ORIGINAL, REFLECT}]
+    return [name for name in rated.systems if name not in {ORIGINAL, *collected_systems(rated.study)}]

@@ -10,9 +10,10 @@ from django.utils.text import Truncator
 from collection.lib.redaction import Redactor
 from collection.lib.text import count_of
 from collection.models import Assignment, Inference, Response, Study, Wording
+from collection.models.studies import OVERVIEW
 from evaluation.models import Round
 from evaluation.models.rounds import ROUND_INSTRUCTIONS
-from evaluation.paper.credits import SIMULATED, in_words, listing
+from evaluation.paper.credits import SIMULATED, answers_to, in_words, listing
 from evaluation.paper.markdown import from_markdown, listed, typed
 from evaluation.paper.model_settings import model_runs
 from quality.reports.disclosure import Disclosure
@@ -33,7 +34,7 @@ def subsection(title: str) -> str:
 def without_left_out_work(study: Study) -> Redactor:
     """A prompt may quote an answer that was later dropped, as for being personal or harmful."""
     is_out = ~Q(assignment__status=Assignment.Status.COUNTED)
-    responses = Response.objects.filter(is_out | Q(removal__isnull=False), inference__question__study=study)
+    responses = Response.objects.filter(is_out | Q(removal__isnull=False), assignment__task__study=study)
     inferences = Inference.objects.filter(is_out | Q(ruling__keep=False), question__study=study)
     texts = [*responses.values_list("text", flat=True), *inferences.values_list("text", flat=True)]
     texts = sorted((each for each in texts if len(each) >= SHORTEST_TO_HIDE), key=len, reverse=True)
@@ -73,17 +74,18 @@ class Appendix:
         shown = [each for each in facts.wordings if each[0].kind != ROUND_INSTRUCTIONS]
         for number, (wording, uses) in enumerate(shown, start=1):
             self.texts[f"{number}-{wording.kind}.md"] = wording.text
-            count = count_of(uses, "worker" if wording.kind == Wording.Kind.CONSENT else "assignment")
-            yield subsection(f"{wording.get_kind_display()} ({count})")
+            count = count_of(
+                uses, "worker" if wording.kind in {Wording.Kind.CONSENT, OVERVIEW} else "assignment"
+            )
+            yield subsection(f"{wording.title} ({count})")
             yield from_markdown(wording.text)
         if facts.status.inferences.total:
             yield subsection("Inference questions")
             yield bullets([f"{each.text} ({each.dimension})" for each in self.study.questions.all()])
         if checks := self.study.check_questions.all():
             yield subsection("Comprehension questions")
-            yield bullets(
-                [f"Stage {each.stage}: {each.text} (Answer: {each.right_answer})" for each in checks]
-            )
+            asked = ((f"Stage {each.stage}, {each.condition}".removesuffix(", "), each) for each in checks)
+            yield bullets([f"{who}: {each.text} (Answer: {each.right_answer})" for who, each in asked])
 
     def recruitment(self) -> Iterator[str]:
         if self.facts.recruitment:
@@ -103,7 +105,7 @@ class Appendix:
             yield from_markdown(text)
             yield r"\par\smallskip\noindent The results name the criteria as follows."
             yield bullets(
-                [f"{in_words(each.key)}: {each.question} ({', '.join(each.options)})" for each in first.asked]
+                [f"{in_words(each.key)}: {each.question} ({answers_to(each)})" for each in first.asked]
             )
 
     def models(self) -> Iterator[str]:

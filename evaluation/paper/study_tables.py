@@ -12,6 +12,7 @@ from evaluation.generation.measures import measures
 from evaluation.grounding.findings import criterion
 from evaluation.grounding.forecast_scores import CHANCE, forecasters_of
 from evaluation.paper.credits import raters
+from evaluation.paper.design import conditions_table
 from evaluation.paper.sheets import FigureSheet, PlainSheet, Sheet, Value
 from quality.reports.disclosure import Disclosure
 
@@ -23,7 +24,7 @@ def judged_by(study: Study) -> str:
 def collection_tables(facts: Disclosure, figures: Sequence[Figure]) -> Iterator[Sheet]:
     status, inferences, judged = facts.status, facts.status.inferences, judged_by(facts.study)
     counts: list[list[Value]] = [
-        ["Dialogues with inferences", status.dialogues_answered],
+        [f"{'Contexts' if status.conversations else 'Dialogues'} with inferences", status.dialogues_answered],
         ["Inferences", inferences.total],
         ["Kept", inferences.kept],
         ["Filtered", inferences.filtered],
@@ -36,6 +37,7 @@ def collection_tables(facts: Disclosure, figures: Sequence[Figure]) -> Iterator[
     ]
     if inferences.total:
         yield PlainSheet("counts", f"The data set {facts.study.name}.", ["Measure", "Count"], counts)
+    yield from conditions_table(facts)
 
     def gate_row(subject: Subject) -> str:
         names = {collected.OBJECTIONS: "Objections (%)", "": "Fleiss' kappa"}

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Condition, Response, Study
+from collection.models.decisions import Ground
 from evaluation.models import ORIGINAL, REFLECT, TIE, Rubric, System, Target
 from quality.export.splits import dialogues_met_in
 from quality.models import Removal
@@ -28,7 +29,8 @@ def responses_of(study: Study, system: str) -> QuerySet[Response]:
     """The replies of a collected system: the data set's replies to inferences, or all of a condition's.
 
     Votes can take a reply out of the data set only where there are inferences. That would favour the workers
-    who seldom object, and undo the random draw, so a condition keeps its replies whatever the votes.
+    who seldom object, and undo the random draw, so a condition keeps its replies whatever the votes. For
+    the same reason it keeps those that were dropped for ignoring their inference.
     """
     if system not in condition_names(study):
         replies = exported_responses(study)
@@ -36,7 +38,7 @@ def responses_of(study: Study, system: str) -> QuerySet[Response]:
     return Response.objects.filter(
         COUNTED,
         Q(inference=None) | Q(inference__assignment__status=Assignment.Status.COUNTED),
-        ~Exists(Removal.objects.filter(response=OuterRef("pk"))),
+        ~Exists(Removal.objects.filter(response=OuterRef("pk")).exclude(ground=Ground.IGNORES_INFERENCE)),
         assignment__task__study=study,
         assignment__task__condition=system,
     ).exclude(text="")

@@ -1,5 +1,7 @@
 """A round rates only what is in the data set. A context leaves it when one of its items does."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
@@ -9,17 +11,24 @@ from collection.models import Batch, Task
 from collection.models.tasks import UNFINISHED
 from collection.places import make_room, take_from_batches
 from collection.tasks.offering import offer_waiting_tasks
-from evaluation.models import REFLECT, Item, Round
-from quality.verdicts import exported_responses, kept_inferences
+from evaluation.models import Item, Round
+from evaluation.ratings.systems import collected_systems, responses_of
+from quality.verdicts import kept_inferences
 
 
 def items_out_of_the_data_set(rated: Round) -> list[int]:
-    """Finds the items whose answer has left the data set."""
+    """Finds the items whose answer has left the data set or, for a condition, its replies."""
     # The answers are named by id. Given a subquery, PostgreSQL reads the whole data set.
-    responses, inferences = exported_responses(rated.study), kept_inferences(rated.study)
+    sources: list[tuple[Q, str, QuerySet[Any]]] = [(Q(), "inference", kept_inferences(rated.study))]
+    for system in set(rated.systems).intersection(collected_systems(rated.study)):
+        replies = responses_of(rated.study, system)
+        sources += [
+            (Q(system=system), "response", replies),
+            (Q(other_system=system), "other_response", replies),
+        ]
     out = []
-    for name, rows in [("response", responses), ("other_response", responses), ("inference", inferences)]:
-        items = rated.items.filter(**{f"{name}__isnull": False}).values_list("pk", name)
+    for whose, name, rows in sources:
+        items = rated.items.filter(whose, **{f"{name}__isnull": False}).values_list("pk", name)
         for some in in_chunks(items, IDS_PER_QUERY):
             found = set(rows.filter(pk__in=[answer for _, answer in some]).values_list("pk", flat=True))
             out += [pk for pk, answer in some if answer not in found]
@@ -35,7 +44,7 @@ def withdraw_contexts(tasks: QuerySet[Task], state: str = Item.State.OUT) -> Non
 
 def follow_the_data_set(study_id: int) -> None:
     for rated in Round.with_deleted.filter(study=study_id).select_related("study"):
-        if REFLECT not in rated.systems:
+        if set(rated.systems).isdisjoint(collected_systems(rated.study)):
             continue
         with transaction.atomic():
             lock(study=study_id)

@@ -7,7 +7,8 @@ from benchmarks.figures.trials import RATIOS, SCENARIOS, measured
 from collection.lib.watching import Watcher
 from evaluation.figures import coefficients
 from evaluation.figures.auroc import auroc
-from evaluation.figures.intervals import SHARE, Observed, corrected_mean, difference, mean_of, ratio, width
+from evaluation.figures.correction import corrected_mean
+from evaluation.figures.intervals import SHARE, Observed, difference, mean_of, ratio, width
 from evaluation.labelling.classifier import out_of_fold
 
 pytestmark = pytest.mark.once
