@@ -46,6 +46,7 @@ from collection.work.identity import with_id_in_any_case
 from collection.workers.rosters import take_off_rosters
 from evaluation.generation.finetuning import models_of
 from evaluation.models import Call, Output, Rater
+from evaluation.ratings.free_texts import free_texts, rating_texts_of
 from quality.models import ERASED_QUOTATION, Flag
 from reflect_site.services.stored_figures import forget_figures
 
@@ -59,7 +60,10 @@ DOWNLOAD_DROPPED = "An erasure removed the file, which may have contained that w
 def erase_quotations(worker: Worker) -> None:
     """Erases what quotes the worker. It searches for their own text, which must still be stored."""
     texts = list(texts_of(worker))
-    redact_notes(worker.study, without_quotations(texts, run=QUOTED_RUN, shortest=SHORTEST_QUOTED))
+    by_a_person = without_quotations(texts, run=QUOTED_RUN, shortest=SHORTEST_QUOTED)
+    redact_notes(worker.study, by_a_person)
+    for rows in free_texts(worker.study):
+        redact(rows, ["value"], by_a_person)
     erase_from_metadata(worker, {each for each in texts if len(each) >= SHORTEST_QUOTED})
     by_a_model = without_quotations(texts, run=RUN_QUOTED_BY_A_MODEL, shortest=QUOTED_RUN)
     learners = [each.pk for each in worker.study.systems.all() if each.learned_splits]
@@ -74,13 +78,14 @@ def texts_of(worker: Worker) -> Iterator[str]:
     yield from Message.objects.filter(visit__worker=worker).values_list("text", flat=True)
     replies = Response.objects.filter(assignment__worker=worker)
     for text, replacement, labels in replies.values_list("text", "replacement", "labels"):
-        yield from [text, replacement, *free_texts(worker.study.response_rubric, labels)]
-    yield from free_texts(worker.study.questionnaire, worker.questionnaire or {})
+        yield from [text, replacement, *own_words(worker.study.response_rubric, labels)]
+    yield from own_words(worker.study.questionnaire, worker.questionnaire or {})
+    yield from rating_texts_of(worker)
     for comment, draft in worker.assignments.values_list("comment", "draft"):
         yield from [comment, *map(str, draft.values())]
 
 
-def free_texts(rubric: RubricCopy, answers: dict[str, str]) -> list[str]:
+def own_words(rubric: RubricCopy, answers: dict[str, str]) -> list[str]:
     """Picks the answers that are in the worker's own words. An option's name is everyone's."""
     return [answers.get(each.key, "") for each in questions_in(rubric) if each.type == Kind.TEXT]
 
