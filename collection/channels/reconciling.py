@@ -8,6 +8,7 @@ from django.utils import timezone
 from collection.db.locks import lock, lock_study
 from collection.models import Assignment, Batch, Hit, Payment, Visit, Worker
 from collection.pay.decisions import new_reward
+from collection.pay.questionnaire import pay_for_questionnaire
 from collection.stages import STAGES
 from collection.work.assignments import count_or_keep_as_surplus, move
 from collection.work.identity import spellings, worker_with_id
@@ -63,6 +64,7 @@ def record_state(visit: Visit, state: str) -> None:
     if state == State.APPROVED:  # Also when it was approved on the platform's own site, or by its deadline.
         reward = new_reward(visit)
         Payment.objects.filter(pk=reward.pk).update(state=Payment.State.DONE, error="")
+        pay_for_questionnaire(visit)
     elif state in Visit.ENDED_UNPAID:
         visit.payments.filter(kind=Payment.Kind.REWARD).update(state=Payment.State.CANCELLED)
 

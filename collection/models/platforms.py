@@ -82,12 +82,6 @@ class Hit(models.Model):
     def __str__(self) -> str:
         return self.platform_id or self.token
 
-    @property
-    def task_to_preview(self) -> Task | None:
-        """Anyone can preview a HIT, even someone who later gets a shorter cut, or becomes a control."""
-        study = self.batch.study
-        return None if study.conditions or study.has_cuts else self.task
-
 
 class CohortList(models.Model):
     """The MTurk qualification or Prolific group that marks one stage's workers."""

@@ -29,6 +29,7 @@ from collection.work.refusals import (
     refusal_for,
     refusal_for_hit,
 )
+from collection.work.staffing import short_of_people
 from collection.work.visits import (
     enrol,
     find_visit,
@@ -54,7 +55,7 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
     arrival = CHANNELS[batch.channel].arrival(batch, request.GET)
     if arrival.preview:
         if arrival.hit or request.method == "POST":
-            return task_preview(batch, arrival.hit.task_to_preview if arrival.hit else None)
+            return task_preview(batch, arrival.hit.task if arrival.hit else None)
         return welcome_preview(batch, request.get_full_path())
     if arrival.minted:
         return arrive_as_guest(request, batch, arrival)
@@ -156,11 +157,8 @@ def admit(request: HttpRequest, batch: Batch, arrival: Arrival, worker: Worker |
 @transaction.atomic
 def enrol_and_draw(batch: Batch, arrival: Arrival, pay_to: str) -> Worker:
     worker = enrol(batch, arrival)
-    draw(
-        worker,
-        batch.study,
-        TaskSearch.of(batch, worker).open_conditions() or batch.traits.conditions_in(batch.study),
-    )
+    among = TaskSearch.of(batch, worker).open_conditions() or batch.traits.conditions_in(batch.study)
+    draw(worker, batch.study, short_of_people(batch, among))
     if pay_to:
         set_pay_to(worker, pay_to)
     return worker

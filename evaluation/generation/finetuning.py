@@ -17,7 +17,7 @@ from collection.models import Dialogue, Study
 from collection.studies.revisions import ModelUse, Purpose
 from evaluation.draws import drawn_ids
 from evaluation.generation.forgetting import learning_no_erased_text
-from evaluation.generation.prompts import RESPONSES_WITHOUT_A_QUESTION, Asker
+from evaluation.generation.prompts import RESPONSES_WITHOUT_A_QUESTION, Asker, condition_to_learn
 from evaluation.generation.runs import Generation
 from evaluation.generation.systems import checked_name
 from evaluation.generation.training import MARKER, Example, Recipe, respelled, train
@@ -38,6 +38,9 @@ class FinetuneOptions(Input):
     model: Name = option(..., "a Hugging Face name or a folder, such as google/flan-t5-small")
     no_inferences: bool = option(False, "learn the responses alone")
     name: Name = option("", "the system's name (default: finetuned, or finetuned-plain)")
+    condition: Name = option(
+        "", "whose responses it learns (default: the first condition with inferences)", heading=MORE
+    )
     epochs: float | None = option(
         None, "passes over the data (default: 3 on a GPU, and 1 on a CPU)", ge=0.001, le=100
     )
@@ -76,11 +79,13 @@ class TunedAsker(Asker):
 
 
 def examples_of(study: Study, options: FinetuneOptions) -> dict[str, list[Example]]:
-    stored = splits(study)
+    stored, inferences = splits(study), not options.no_inferences
+    condition = condition_to_learn(study, options.condition, needs_inferences=inferences)
     examples = {
         split: [
             Example(*(str(each[key]) for key in ("dialogue_id", "input", "target")))
-            for each in training_examples(study, stored, split, inferences=not options.no_inferences)
+            for each in training_examples(study, stored, split, inferences=inferences, controls=True)
+            if (each.get("condition") or "") == condition
         ]
         for split in PERCENT_IN_SPLIT
     }
@@ -95,7 +100,7 @@ def plan_finetuning(study: Study, options: FinetuneOptions) -> PlannedRun:
             "Fine-tuning needs the package accelerate. In the folder that Reflect was installed from, run: "
             'pip install -c constraints.txt ".[train]"'
         )
-    name = checked_name(options.name or ("finetuned-plain" if options.no_inferences else "finetuned"))
+    name = checked_name(study, options.name or ("finetuned-plain" if options.no_inferences else "finetuned"))
     read_at = timezone.now()
     examples = examples_of(study, options)
     recipe = Recipe(
@@ -136,6 +141,7 @@ def respond_to_test_split(
 ) -> Outcome:
     asker = TunedAsker(study, inferences=not options.no_inferences, brackets=record["brackets"])
     asker.details["folder"] = str(folder)
+    asker.learn_from(options.condition, needs_inferences=asker.inferences)
     kept = ("steps", "epochs", "batch_size", "learning_rate", "test_loss_before", "test_loss_after")
     asker.details |= {key: record[key] for key in kept if key in record}
     model = LocalModel(str(folder), at_once=32, is_chat=False, longest_input=record.get("longest_input"))

@@ -4,11 +4,15 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from itertools import product
+from typing import Any, NamedTuple, cast
 
 from collection.lib.errors import ReflectError
-from collection.models import Dialogue, Question, Response, Study
+from collection.lib.inputs import BadInput
+from collection.lib.shown_fields import described
+from collection.models import Dialogue, Inference, Question, Study
 from collection.models.dialogues import same_name, shown_name
+from collection.models.studies import MOST_QUESTIONS
 from evaluation.draws import drawn_ids, in_drawn_pages, turns_of
 from evaluation.llm.base import Messages, Reply
 from evaluation.models import Output
@@ -41,6 +45,22 @@ class Example(NamedTuple):
     turns: int | None = None  # How many turns stand before the reply, if not all that workers see.
 
 
+def condition_to_learn(study: Study, name: str, *, needs_inferences: bool) -> str:
+    """Names the one condition whose responses a system learns from, or "" in a study without any."""
+    fitting = [each.name for each in study.arms if each.inferences or (name and not needs_inferences)]
+    if name and name not in fitting:
+        if not study.shows_inferences_in(name):
+            raise BadInput(("condition",), f"The replies of {name} have no inferences to learn from.")
+        names = ", ".join(each.name for each in study.arms) or "none"
+        raise BadInput(("condition",), f"{study.name} has no condition of that name. There are: {names}.")
+    return name or next(iter(fitting), "")
+
+
+def number_in_set(question: Question, set_number: int) -> int:
+    """Numbers a dialogue's outputs where it has one for each question in each set of inferences."""
+    return set_number * MOST_QUESTIONS + question.position
+
+
 class Asker:
     """One way of asking a model. It makes prompts for a few dialogues at a time."""
 
@@ -48,6 +68,12 @@ class Asker:
 
     def __init__(self, study: Study) -> None:
         self.study, self.details = study, dict[str, Any]()
+
+    def learn_from(self, condition: str, *, needs_inferences: bool) -> str:
+        """Settles the condition whose responses the system rests on, and notes it among its details."""
+        if condition := condition_to_learn(self.study, condition, needs_inferences=needs_inferences):
+            self.details["condition"] = condition
+        return condition
 
     def outputs(self, dialogues: list[Dialogue]) -> Iterator[Output]:
         """Makes the dialogues' outputs, unsaved, each with its prompt."""
@@ -107,7 +133,8 @@ class PlainAsker(Asker):
 
     def history(self, dialogue: Dialogue, turn: int) -> Messages:
         messages = chat_messages(dialogue.turns_up_to(turn - 1, shown_name(dialogue.speaker_at(turn))))
-        system = [{"role": "system", "content": self.system_prompt}] if self.system_prompt else []
+        told = "\n".join(filter(None, [self.system_prompt, *described(self.study.show, dialogue)]))
+        system = [{"role": "system", "content": told}] if told else []
         return [*system, *(messages or [{"role": "user", "content": BEGINNING}])]
 
     def messages(self, output: Output) -> Messages:
@@ -134,7 +161,7 @@ class PlainAsker(Asker):
 class Prompter(Asker):
     """The paper's three few-shot prompts. Examples come only from the training split."""
 
-    def __init__(self, study: Study, style: str) -> None:
+    def __init__(self, study: Study, style: str, condition: str = "") -> None:
         super().__init__(study)
         self.style = style
         self.fewest_examples = EXAMPLES  # The fewest that any prompt has had so far.
@@ -147,7 +174,10 @@ class Prompter(Asker):
                     "The control's examples must be the source's own replies, but no training dialogue has "
                     "an original reply, or an earlier turn by the responder. Use the plain style instead."
                 )
-        self.pool = {} if self.originals else collected_examples(study, self.questions)
+        self.pool: dict[int, dict[Keys, Example]] = {}
+        if not self.originals:
+            condition = self.learn_from(condition, needs_inferences=True)
+            self.pool = collected_examples(study, self.questions, condition)
 
     def outputs(self, dialogues: list[Dialogue]) -> Iterator[Output]:
         for dialogue in dialogues:
@@ -169,11 +199,14 @@ class Prompter(Asker):
                 question = self.questions[index % len(self.questions)]  # The question is not shown.
                 yield index + 1, None, self.prompt(target, question, "", index)
             return
-        kept = kept_inferences(self.study).filter(dialogue=target).order_by("-pk")
-        answers = dict(kept.values_list("question", "text")) if self.style == "fs-infqa" else {}
-        for question in self.questions:
-            if question.pk in answers or self.style == "fs-infq":
-                yield question.position, question, self.prompt(target, question, answers.get(question.pk, ""))
+        answers = {(0, question.pk): "" for question in self.questions}
+        if self.style == "fs-infqa":  # Where a gap was filled for nothing, a set's oldest answer stands.
+            kept = kept_inferences(self.study).filter(dialogue=target).order_by("-pk")
+            rows = kept.values_list("assignment__set_number", "question", "text")
+            answers = {(set_number, question): text for set_number, question, text in rows}
+        for set_number, question in product(range(self.study.inferences_per_question), self.questions):
+            if (answer := answers.get((set_number, question.pk))) is not None:
+                yield number_in_set(question, set_number), question, self.prompt(target, question, answer)
 
     def prompt(self, target: Dialogue, question: Question, answer: str, variant: int = 0) -> str:
         own = twin_keys(target)
@@ -182,10 +215,8 @@ class Prompter(Asker):
             first = variant * EXAMPLES % max(1, len(others))
             examples = (others[first:] + others[:first])[:EXAMPLES]
         else:
-            responses = [each for keys, each in self.pool[question.pk].items() if keys.isdisjoint(own)]
-            examples = [
-                Example(each.inference.dialogue, each.text, each.inference.text)
-                for each in responses[:EXAMPLES]
+            examples = [each for keys, each in self.pool[question.pk].items() if keys.isdisjoint(own)][
+                :EXAMPLES
             ]
         if not examples:
             raise ReflectError(
@@ -201,7 +232,8 @@ class Prompter(Asker):
         return "\n\n".join([opening, *shown, self.block(target, question, answer)])
 
     def block(self, dialogue: Dialogue, question: Question, answer: str, turns: int | None = None) -> str:
-        lines = [f"{turn.name}: {one_line(turn.text)}" for turn in dialogue.shown_turns[:turns]]
+        lines = described(self.study.show, dialogue)
+        lines += [f"{turn.name}: {one_line(turn.text)}" for turn in dialogue.shown_turns[:turns]]
         if self.style != "fs":
             given = f" {one_line(answer)}" if self.style == "fs-infqa" else ""
             lines.append(f"{HINT}: {question.asked_in(dialogue)}{given}")
@@ -230,16 +262,21 @@ def source_examples(study: Study, example_in: Callable[[Dialogue], Example | Non
     return found
 
 
-def collected_examples(study: Study, questions: list[Question]) -> dict[int, dict[Keys, Response]]:
+def collected_examples(
+    study: Study, questions: list[Question], condition: str
+) -> dict[int, dict[Keys, Example]]:
     """Picks responses to each question, from dialogues that are no twins. A spare replaces the target's."""
     training = {public_id for public_id, split in splits(study).offered.items() if split == "train"}
-    pool: dict[int, dict[Keys, Response]] = defaultdict(dict)
+    pool: dict[int, dict[Keys, Example]] = defaultdict(dict)
     responses = exported_responses(study).select_related("inference__dialogue", "inference__question")
+    if condition:
+        responses = responses.filter(assignment__task__condition=condition)
     for response in responses.order_by("lot").iterator():
-        dialogue, found = response.inference.dialogue, pool[response.inference.question_id]
+        inference = cast(Inference, response.inference)  # The condition is never a control.
+        dialogue, found = inference.dialogue, pool[inference.question_id]
         is_needed = dialogue.public_id in training and len(found) <= EXAMPLES
         if is_needed and is_unlike(keys := twin_keys(dialogue), found):
-            found[keys] = response
+            found[keys] = Example(dialogue, response.text, inference.text)
         if all(len(pool[question.pk]) > EXAMPLES for question in questions):
             break
     return pool

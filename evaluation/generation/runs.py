@@ -44,6 +44,9 @@ class GenerateOptions(ModelOptions):
     name: Name = option("", "the system's name (default: the style)")
     speaker: Name = option("", "with plain, write a reply at every turn of this speaker")
     system_prompt: Passage = option("", "with plain, what the model is told first")
+    condition: Name = option(
+        "", "whose responses are the examples (default: the first condition with inferences)", heading=MORE
+    )
     split: str = option("", "whose contexts (default: test, and all with plain)", choices=SPLIT_CHOICES)
     limit: Positive | None = option(None, "only this many dialogues")
     temperature: Temperature = option(0.7, "how far it strays from the likeliest words", heading=MORE)
@@ -57,7 +60,7 @@ class Generation:
     def __init__(
         self, asker: Asker, name: str, settings: dict[str, Any], dialogue_ids: list[int], *, retry: bool
     ) -> None:
-        self.asker, self.name, self.settings = asker, checked_name(name), settings
+        self.asker, self.name, self.settings = asker, checked_name(asker.study, name), settings
         self.dialogue_ids, self.tally = dialogue_ids, Tally()
         self.system = system = asker.study.systems.filter(name=name).first()
         self.is_another = system is not None and not self.is_made_alike(system)
@@ -212,12 +215,14 @@ def plan_generation(study: Study, options: GenerateOptions) -> PlannedRun:
     model, is_plain = options.model_named(options.model), options.style == PLAIN
     if not is_plain:
         options.refuse(["speaker", "system_prompt"], "This goes only with the plain style.")
+    if options.style in {PLAIN, "fs"}:
+        options.refuse(["condition"], "This style has no collected responses as its examples.")
     split = options.split or ("all" if is_plain else "test")
     ids = dialogues_for(study, options.speaker, split, options.limit)
     asker = (
         PlainAsker(study, options.speaker, options.system_prompt)
         if is_plain
-        else Prompter(study, options.style)
+        else Prompter(study, options.style, options.condition)
     )
     max_tokens = options.max_tokens or (PLAIN_TOKENS if is_plain else FEW_SHOT_TOKENS)
     settings = options.call_settings(options.model, options.temperature, max_tokens)

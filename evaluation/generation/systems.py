@@ -16,11 +16,13 @@ from collection.models import PendingLoad, Study
 from collection.studies.selection import rest_on
 from evaluation.generation.system_files import INFERENCE, LONGEST_NAME, NEEDED, SystemFile
 from evaluation.models import ORIGINAL, REFLECT, TIE, Output, System
+from evaluation.ratings.systems import refuse_name_of_condition
 
 OUTPUTS_PER_STEP = 2_000
 
 
-def checked_name(name: str) -> str:
+def checked_name(study: Study, name: str) -> str:
+    refuse_name_of_condition(study, name)
     if name in {ORIGINAL, REFLECT, TIE} or not re.fullmatch(rf"[\w.+-]{{1,{LONGEST_NAME}}}", name):
         raise ReflectError(
             f"A system's name is up to 60 letters, digits and ._+-, and not {ORIGINAL}, {REFLECT} or {TIE}."
@@ -30,7 +32,7 @@ def checked_name(name: str) -> str:
 
 def load_system(study: Study, name: str, source: Source, options: RowOptions, watcher: Watcher) -> Outcome:
     """Stores all that the file adds to the system, or nothing."""
-    name, (content, suffix) = checked_name(name), one_file(source)
+    name, (content, suffix) = checked_name(study, name), one_file(source)
 
     def read(options: RowOptions) -> SystemFile:
         return SystemFile(study, name, RowFile(source.name, content, suffix, options, NEEDED), options)

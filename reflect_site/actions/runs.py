@@ -98,7 +98,7 @@ class Forecast(Run, ForecastOptions):
 
 
 class Draft(Run, DraftOptions):
-    """Have a model write Stage 1's inferences, for people to judge."""
+    """Have a model write Stage 1's inferences, for people to judge or to correct."""
 
     planner = plan_drafting
 

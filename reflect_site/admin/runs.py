@@ -46,6 +46,8 @@ def results_of(job: Job, systems: dict[str, int]) -> str:
             return reverse("admin:study_round", args=[job.study_id, number])
     elif pk := systems.get(job.result.get("system", "")):
         return reverse("admin:evaluation_output_changelist", query={"system__id__exact": pk})
+    if job.kind == Job.Kind.DRAFT and job.arguments.keys() & {"for_workers", "from_system", "undo"}:
+        return reverse("admin:study_previews", args=[job.study_id])
     if job.kind == Job.Kind.DRAFT:
         query = {"dialogue__study__id__exact": job.study_id, "show": "all"}
         return reverse("admin:quality_reviewedinference_changelist", query=query)

@@ -47,7 +47,8 @@ class LoggedRun:
     @property
     def model(self) -> str:
         given: dict[str, Any] = self.job.arguments
-        named = given.get("model") or given.get("system") or ["a classifier"]
+        unnamed = "None" if given.get("undo") else "a classifier"
+        named = given.get("model") or given.get("system") or given.get("from_system") or unnamed
         return named if isinstance(named, str) else ", ".join(named)
 
     @property

@@ -1,4 +1,4 @@
-"""Amazon Mechanical Turk: one ExternalQuestion HIT for each task."""
+"""Amazon Mechanical Turk: ExternalQuestion HITs, each of which names a task or is a ticket for one."""
 
 import re
 from datetime import timedelta
@@ -20,7 +20,7 @@ from collection.channels.base import (
 )
 from collection.channels.cohort_lists import barred_list_id
 from collection.channels.errors import Refused
-from collection.channels.mturk import publishing, replies, syncing
+from collection.channels.mturk import planning, publishing, replies, syncing
 from collection.channels.mturk.client import MTurkClient
 from collection.lib.errors import ReflectError
 from collection.lib.inputs import BadInput
@@ -28,6 +28,7 @@ from collection.lib.money import decimal_amount
 from collection.models import Batch, Notice, Payment, Visit
 from collection.models.terms import Terms
 from collection.pay.attempts import mark_sending, paid_alike
+from collection.pay.questionnaire import minutes_allowed
 from collection.work.identity import Arrival
 
 SUBMIT_ORIGINS = ["https://www.mturk.com", "https://workersandbox.mturk.com"]
@@ -72,8 +73,10 @@ class MTurkChannel(Platform):
         from_mturk = submit_to in SUBMIT_ORIGINS + stand_in_origins()
         if not (from_mturk and ID.fullmatch(worker_id) and ID.fullmatch(visit_id)):
             raise BadArrival(_("Open this task from MTurk."))
-        # MTurk hands out the places itself, so even a forger takes none of ours.
-        return Arrival(worker_id, visit_id, verified=False, vouched_for=True, hit=hit, submit_to=submit_to)
+        # MTurk hands out a named task's places itself, so even a forger takes none of ours.
+        # A ticket does take one, so the flood limit applies to it.
+        is_safe = hit.task_id is not None
+        return Arrival(worker_id, visit_id, verified=False, vouched_for=is_safe, hit=hit, submit_to=submit_to)
 
     def hand_back(self, visit: Visit) -> HandBack:
         # MTurk refuses a form whose only field is the assignment's id.
@@ -119,13 +122,13 @@ class MTurkChannel(Platform):
             if not batch.platform_id:
                 hit_type = publishing.create_hit_type(self.client, batch, barred_list_id(batch, self))
                 batch.platform_state.remember(platform_id=hit_type)
-            held_up = publishing.plan_hits(batch)
+            held_up = planning.plan_hits(batch)
         publishing.update_hits(self.client, batch)
         return held_up
 
     def has_ended(self, batch: Batch) -> bool:
         # Whoever accepted a HIT before it expired has the assignment's whole duration.
-        last_accepted = timezone.now() - timedelta(minutes=batch.terms.hold_minutes) - syncing.HAND_BACK_GRACE
+        last_accepted = timezone.now() - timedelta(minutes=minutes_allowed(batch)) - syncing.HAND_BACK_GRACE
         recent = batch.hits.filter(expires_at__gt=last_accepted)
         return not any(hit.submitted < hit.published for hit in recent)
 

@@ -1,25 +1,23 @@
-"""Keeps one HIT on offer for each unfinished task of a batch."""
+"""Makes MTurk offer the HITs that a batch has planned, and no others."""
 
 import re
-from collections import defaultdict
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Case, F, Q, Sum, When
+from django.db.models import F
 from django.utils import timezone
 
 from collection.addresses import batch_url
 from collection.channels.errors import Refused, UnreadReplies
 from collection.channels.mturk.client import MTurkClient, external_question
+from collection.channels.mturk.planning import assignments_bought, needed_hits
 from collection.channels.mturk.replies import NewHitType, OneHit
 from collection.lib.money import decimal_amount
-from collection.models import Batch, Hit, Visit
-from collection.models.tasks import UNFINISHED
-from collection.pay.budget import note_shortfall, reserve
+from collection.models import Batch, Hit
+from collection.pay.questionnaire import minutes_allowed, note_for_listing
 from collection.stages import STAGES
 
 LIFETIME = timedelta(days=30)
-MOST_ASSIGNMENTS = 9  # A HIT made with fewer than ten can never reach ten.
 LOCALE = "00000000000000000071"
 PERCENT_APPROVED = "000000000000000000L0"
 NUMBER_APPROVED = "00000000000000000040"
@@ -43,10 +41,10 @@ def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> s
         NewHitType,
         "create_hit_type",
         Title=title,
-        Description=summary,
+        Description=f"{summary} {note_for_listing(batch)}".strip(),
         Keywords="writing,dialogue,conversation,research",
         Reward=decimal_amount(batch.reward_cents),
-        AssignmentDurationInSeconds=terms.hold_minutes * 60,
+        AssignmentDurationInSeconds=minutes_allowed(batch) * 60,
         # Only a backstop: we approve sooner, except what waits for a person.
         AutoApprovalDelayInSeconds=(terms.approve_after_hours + 7 * 24) * 3600,
         QualificationRequirements=requirements,
@@ -54,48 +52,16 @@ def create_hit_type(client: MTurkClient, batch: Batch, barred_list_id: str) -> s
     return reply.HITTypeId
 
 
-def assignments_bought(batch: Batch) -> int:
-    """Counts the assignments that the batch may have to pay for. A lapsed HIT gets more only if needed."""
-    is_over = Q(lapsed=True) & ~Q(task__in=batch.tasks.filter(UNFINISHED))
-    of_each = Case(When(is_over, then="submitted"), default="wanted")
-    bought: int = batch.hits.aggregate(bought=Sum(of_each, default=0))["bought"]
-    return bought - batch.visits.filter(state=Visit.State.REJECTED).count()
-
-
-def plan_hits(batch: Batch) -> str:
-    """Writes down the assignments that tasks lack, as far as the money goes. Returns what held it up."""
-    hits_by_task = defaultdict(list)
-    for hit in batch.hits.order_by("pk"):
-        hits_by_task[hit.task_id].append(hit)
-    tasks = batch.tasks.filter(UNFINISHED).order_by("pk")
-    needed = assignments_bought(batch) if tasks else 0
-    reserve(batch, needed * batch.unit_cost_cents)  # A batch that had settled gave up its unused money.
-    for task in tasks:
-        hits = hits_by_task[task.pk]
-        lacking = task.places - task.counted - sum(hit.wanted - hit.submitted for hit in hits)
-        if lacking <= 0 or any(hit.wanted > hit.published for hit in hits):
-            continue
-        needed += lacking
-        if not reserve(batch, needed * batch.unit_cost_cents):
-            continue
-        if hits and hits[-1].wanted + lacking <= MOST_ASSIGNMENTS:
-            Hit.objects.filter(pk=hits[-1].pk).update(wanted=hits[-1].wanted + lacking)
-        else:
-            batch.hits.create(task=task, wanted=lacking)
-    return note_shortfall(batch, needed * batch.unit_cost_cents)
-
-
 def update_hits(client: MTurkClient, batch: Batch) -> None:
     """Creates, extends, renews and expires HITs until they match the rows."""
-    is_open = batch.status == Batch.Status.OPEN
-    needed = set(batch.tasks.filter(UNFINISHED).values_list("pk", flat=True)) if is_open else set()
+    needed = needed_hits(batch) if batch.status == Batch.Status.OPEN else set()
     unchanged = Batch.objects.filter(pk=batch.pk, status=batch.status)
     is_funded = assignments_bought(batch) * batch.unit_cost_cents <= batch.committed_cents
     unread = UnreadReplies()
     for hit in batch.hits.filter(submitted__lt=F("wanted")).order_by("pk"):
         now = timezone.now()
         with unread:
-            if hit.task_id not in needed:
+            if hit.pk not in needed:
                 if hit.expires_at and hit.expires_at > now:
                     set_expiry(client, hit, -timedelta(minutes=1))
                 continue

@@ -11,6 +11,7 @@ from collection.channels.mturk.replies import Assignment, ListedHit
 from collection.channels.reconciling import mark_unconfirmed, record_submission
 from collection.channels.replies import read
 from collection.models import Batch, Hit, Visit
+from collection.pay.questionnaire import minutes_allowed
 
 State = Visit.State
 STATES = {"Submitted": State.SUBMITTED, "Approved": State.APPROVED, "Rejected": State.REJECTED}
@@ -41,7 +42,7 @@ def sync(client: MTurkClient, batch: Batch) -> None:
                     hit.lapsed = not hit.lapsed
                     hit.save(update_fields=["lapsed"])
     unread.raise_any()  # What couldn't be read may be the hand-back of a visit that seems overdue.
-    overdue = began - timedelta(minutes=batch.terms.hold_minutes) - HAND_BACK_GRACE
+    overdue = began - timedelta(minutes=minutes_allowed(batch)) - HAND_BACK_GRACE
     for visit in batch.visits.filter(state=State.UNVERIFIED, started_at__lt=overdue):
         mark_unconfirmed(visit)
 

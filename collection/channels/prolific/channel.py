@@ -39,6 +39,7 @@ from collection.lib.money import decimal_amount, format_money
 from collection.models import Batch, Notice, Payment, Visit, Wording
 from collection.models.terms import ProlificTerms
 from collection.pay.attempts import mark, mark_sending, paid_alike
+from collection.pay.questionnaire import questionnaire_pay
 from collection.stages import STAGES
 from collection.work.identity import Arrival
 from collection.work.staffing import people_needed
@@ -81,6 +82,7 @@ class ProlificChannel(Platform):
     credentials = "REFLECT_PROLIFIC_TOKEN"
     asks_for_returns = True
     pays_without_work = True
+    reward_covers_questionnaire = True  # Prolific judges pay by a visit's reward and its whole time.
     # The API has more, but Prolific's policy accepts no others for a study without attention checks.
     rejection_categories = ("LOW_EFFORT", "NO_DATA", "FAILED_INSTRUCTIONS", "TOO_QUICKLY")
     returning_withdraws = True
@@ -135,14 +137,17 @@ class ProlificChannel(Platform):
         quota = min(tasks, terms.tasks_per_visit or DEFAULT_TASKS_PER_VISIT)
         visits, reading = min(terms.visits_per_person, -(-tasks // quota)), reading_minutes(request)
         reward, minutes = quota * terms.reward_cents, quota * (terms.minutes_per_task or 1) + reading
+        asking = questionnaire_pay(request.study, terms)
+        reward, minutes = reward + asking.cents, minutes + asking.minutes
         if minutes > LONGEST_VISIT_MINUTES:
             raise ReflectError(f"A Prolific visit can take at most {LONGEST_VISIT_MINUTES} minutes.")
         balance, currency = self.balance()
         if reward * 60 < (least := LEAST_HOURLY_CENTS.get(currency, 0)) * minutes:
+            needed = -(-(least * minutes - 60 * asking.cents) // (60 * quota))
             raise ReflectError(
                 f"Prolific's minimum is {format_money(least, currency)} an hour. "
                 f"A visit takes {minutes} min, {reading} of them for consent and instructions, "
-                f"so a task needs a reward of {decimal_amount(-(-least * minutes // (60 * quota)))}."
+                f"so a task needs a reward of {decimal_amount(needed)}."
             )
         workspace = account.workspace_id(self.client)
         filters, in_effect = audience(self.client, workspace, request)

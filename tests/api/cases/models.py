@@ -2,11 +2,14 @@
 
 import json
 from contextlib import suppress
+from itertools import cycle
 
 from collection.lib.errors import ReflectError
+from collection.models import Study, Task
 from evaluation.generation import finetuning
 from evaluation.llm import choosing
 from evaluation.llm.endpoint import Endpoint
+from quality.export.splits import splits
 from tests.api.cases.table import When, case
 from tests.support.labels import load_labels, log_study
 from tests.support.studies import finished_study, load, run
@@ -41,11 +44,33 @@ def calling(world, options):
     return options, shared | {"limit": 2, "retry": When(True, after=spoil_the_replies)}
 
 
+def in_two_conditions():
+    """Deals a loaded study's Stage 2 work out to two conditions, in each split."""
+    study = Study.objects.get(name="s")
+    splits(study)
+    Study.objects.update(conditions=[{"name": name, "inferences": True} for name in ("full", "brief")])
+    tasks = study.tasks.filter(stage=2).order_by("dialogue__split", "pk")
+    for task, name in zip(tasks, cycle(["full", "brief"])):
+        Task.objects.filter(pk=task.pk).update(condition=name)
+
+
 @case("draft")
 def writing_stage_1(world):
     load(2)
     options, values = calling(world, {"model": "m", "limit": 1})
-    return options, values | {"model": "n", "temperature": 0.1}
+    run(
+        "load_system",
+        "s",
+        "mine",
+        world.file("mine.csv", "id,dimension,inference\nd1,Prerequisites,It rained.\n"),
+    )
+    return options, values | {
+        "model": "n",
+        "temperature": 0.1,
+        "for_workers": True,
+        "from_system": When("mine", model=""),
+        "undo": When(True, after=lambda: world.by_python({"from_system": "mine"}), model="", limit=None),
+    }
 
 
 @case("generate")
@@ -57,6 +82,7 @@ def generating(world):
         "style": "fs",
         "name": "mine",
         "speaker": "Sam",
+        "condition": When("brief", after=in_two_conditions, style="fs-infq", split="all"),
         "system_prompt": "Be brief.",
         "split": "test",
         "temperature": 0.1,
@@ -117,11 +143,11 @@ def measuring_the_gap(world):
 
 @case("rifts")
 def scoring(world):
-    splits = ["test", "test", "val"]
+    given = ["test", "test", "val"]
     load(
         [
             {"id": n, "instruction": f"Do {n}", "split": each, "label": "ambiguous"}
-            for n, each in enumerate(splits)
+            for n, each in enumerate(given)
         ]
     )
     run("forecast", "s", "--load", world.file("f.csv", "id,forecast\n0,ambiguous\n1,ambiguous\n"))
@@ -171,6 +197,7 @@ def training(world):
     return {"model": "m", "limit": 1}, {
         "model": "n",
         "no_inferences": True,
+        "condition": When("brief", after=in_two_conditions),
         "name": "mine",
         "epochs": 2,
         "max_steps": 5,
