@@ -173,10 +173,13 @@ def main() -> None:
     parser.add_argument("data_file", type=Path)
     parser.add_argument("--half", choices=["held-out", "tuning"], default="held-out")
     parser.add_argument("--seeds", type=int, default=5, help="how many times to swap")
+    parser.add_argument("--control", action="store_true", help="judge as in a study that has a control")
     options = parser.parse_args()
     records, seeds = read_half(options.data_file, options.half), range(options.seeds)
 
     study = ensure_study("benchmark")
+    if options.control:
+        study.conditions = [{"name": "reflect"}, {"name": "control", "inferences": False}]
     print(f"{len(records)} dialogues, the {options.half} half")
     for title, judges in [("Three workers a dialogue", 3), ("One worker a dialogue", 1)]:
         report(title, [trial(study, records, judges)])

@@ -20,6 +20,7 @@ from collection.workers.exclusion import leave_out
 from quality.export.output import FORMATS
 from quality.models import Flag
 from tests.support.labels import load_labels, log_study
+from tests.support.designs import redesign
 from tests.support.people import Page, responses
 from tests.support.studies import export, join, judge, launch, let_holds_run_out, load, run, write_jsonl
 
@@ -207,6 +208,8 @@ def test_a_release_replaces_an_earlier_one_but_no_other_folder(study, tmp_path):
 
 
 def test_the_admin_offers_every_format_and_none_holds_a_platform_id(study, admin_client):
+    other = load(1, name="other")  # Work has frozen the first study's settings.
+    Study.objects.update(questionnaire=redesign(other.name, questionnaire="about_you").questionnaire)
     own = reverse("admin:study_exports", args=[study.pk])
     offered = Page("", 200, admin_client.get(own).text, {}).tree.xpath("//a/@href")
     kinds = ("/export/", "/report/", "/paper-kit/")
@@ -219,9 +222,8 @@ def test_the_admin_offers_every_format_and_none_holds_a_platform_id(study, admin
             content = b"".join(map(archive.read, archive.namelist()))
         elif content.startswith(b"PAR1"):
             content = str(read_table(io.BytesIO(content)).to_pylist()).encode()
-        has_no_dialogue = any(
-            name in link for name in ("report", "paper-kit", "labels", "systems", "=validation", "=test")
-        )
+        about_others = ("report", "paper-kit", "labels", "systems", "wordings", "questionnaire")
+        has_no_dialogue = any(name in link for name in (*about_others, "=validation", "=test"))
         assert (b"d1" in content or has_no_dialogue, b"SECRET" in content) == (True, False)
 
 
