@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
 
 from django.db import IntegrityError, transaction
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
@@ -12,12 +11,10 @@ from django.utils import timezone
 
 from collection.db.locks import require_lock
 from collection.models import Assignment, Batch, Study, Worker
-from collection.models.work import CHECK_TRIES
 from collection.work.eligibility import TaskSearch
-from collection.work.staffing import short_of_people
+from collection.work.staffing import is_reading, short_of_people
 
 Status = Assignment.Status
-TIME_TO_READ = timedelta(minutes=15)  # How long someone who is drawn may take to start, and still count.
 
 
 def taking_part(study: Study) -> QuerySet[Worker]:
@@ -25,9 +22,8 @@ def taking_part(study: Study) -> QuerySet[Worker]:
     now, work = timezone.now(), Assignment.objects.filter(worker=OuterRef("pk"), task__condition__gt="")
     stands = Q(status__in=[Status.COUNTED, Status.PENDING, Status.SURPLUS])
     is_at_work = Exists(work.filter(stands | Q(status=Status.HELD, expires_at__gt=now)))
-    is_reading = Q(cohort=None, failed_checks__lt=CHECK_TRIES, drawn_at__gt=now - TIME_TO_READ)
     return study.workers.filter(
-        is_at_work | is_reading, draw_number__isnull=False, excluded=False, erased_at=None
+        is_at_work | is_reading(), draw_number__isnull=False, excluded=False, erased_at=None
     )
 
 
