@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import reverse
+from django.utils.html import format_html_join
 from django.utils.text import Truncator
 
 from collection.admin.base import RecordAdmin, actor, telling_refusals
@@ -16,6 +17,7 @@ from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Dialogue, Study
 from collection.models.tasks import SEEN
+from collection.studies.cuts import free_turns, of_conversations, row_noun
 from collection.studies.selection import BASE_TURN_IS_SEEN, override_base_turn
 
 
@@ -37,7 +39,7 @@ class BaseTurnForm(forms.ModelForm[Dialogue]):
                     f"Turn {number} ({scores.get(str(number), 'not scored')}), {names[number - 1]}: "
                     + Truncator(turns[number - 1]).chars(300),
                 )
-                for number in self.instance.possible_base_turns()
+                for number in free_turns(self.instance)
             ]
 
 
@@ -55,6 +57,7 @@ class DialogueAdmin(RecordAdmin):
         "context",
         "workers_see",
         "original_response",
+        "other_cuts",
         "origin",
         "scored_by",
         "metadata",
@@ -74,13 +77,22 @@ class DialogueAdmin(RecordAdmin):
     def workers_see(self, dialogue: Dialogue) -> str:
         return render_to_string("dialogue.html", {"dialogue": dialogue})
 
+    def other_cuts(self, dialogue: Dialogue) -> str:
+        rows = Dialogue.objects.filter(of_conversations([dialogue.conversation_id])).exclude(pk=dialogue.pk)
+        links = (
+            (reverse("admin:collection_dialogue_change", args=[pk]), turn)
+            for pk, turn in rows.order_by("base_turn").values_list("pk", "base_turn")
+        )
+        return format_html_join(", ", '<a href="{}">Up to turn {}</a>', links)
+
     def change_all(
         self, request: HttpRequest, dialogues: QuerySet[Dialogue], change: Callable[..., int], done: str
     ) -> None:
         for study in Study.objects.filter(pk__in=dialogues.values("study")):
+            noun = row_noun(study)
             with telling_refusals(request):
                 count = change(study, study.dialogues.filter(pk__in=dialogues), actor=actor(request))
-                messages.success(request, f"{done} {count_of(count, 'dialogue')} of {study}.")
+                messages.success(request, f"{done} {count_of(count, noun)} of {study}.")
 
     @admin.action(
         description="Delete the selected dialogues, if nobody has seen them", permissions=["change"]
@@ -101,7 +113,9 @@ class DialogueAdmin(RecordAdmin):
         return not seen and super().has_change_permission(request, obj)
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return self.fields if self.has_change_permission(request, obj) else self.readonly_fields
+        fields = self.fields if self.has_change_permission(request, obj) else self.readonly_fields
+        has_cuts = obj is not None and (obj.cut_of_id or obj.cuts.exists())
+        return [name for name in fields if has_cuts or name != "other_cuts"]
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         with telling_refusals(request, "Nothing was saved. "):

@@ -1,5 +1,6 @@
 """Hands a replaced dialogue's place in the running batches to the dialogue that replaces it."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Mapping
 
@@ -13,7 +14,7 @@ from collection.models.dialogues import KeptRoom
 from collection.pay.budget import pays_by_the_task, spare_cents
 from collection.places import make_room
 from collection.stages import STAGES
-from collection.studies.awaited import offer_awaited
+from collection.studies.awaited import offer_awaited, rooms_per_dialogue
 from collection.tasks.offering import offer_waiting_tasks
 
 
@@ -53,13 +54,16 @@ class Handover:
         stage_1_tasks = self.study.tasks.filter(stage=StageNumber.INFERENCES)
         has_task = set(stage_1_tasks.values_list("dialogue", flat=True))
         vacated = self.stage_2_tasks + (self.stage_2_room - self.room_in_stage_2())
+        tasks_each = rooms_per_dialogue(self.study, StageNumber.RESPONSES)
+        # A dialogue that had only some of its tasks in a batch hands on a whole place, if that is paid for.
+        places = Counter({batch: math.ceil(tasks / tasks_each) for batch, tasks in vacated.items()})
         heirs: dict[int, list[tuple[int, int | None]]] = {
             StageNumber.INFERENCES: [
                 (new, self.stage_1_batch[old])
                 for old, new in successors.items()
                 if old in self.stage_1_batch and new not in has_task
             ],
-            StageNumber.RESPONSES: list(zip(successors.values(), vacated.elements(), strict=False)),
+            StageNumber.RESPONSES: list(zip(successors.values(), places.elements(), strict=False)),
         }
         left = {int(stage): len(heirs[stage]) for stage in heirs}
         for stage in heirs:
@@ -73,8 +77,9 @@ class Handover:
 
     def keep_room(self, batch: Batch, dialogue_ids: list[int]) -> int:
         """Keeps room in the batch for as many of the dialogues as it can pay for, and returns how many."""
-        paid_for = dialogue_ids[: self.tasks_affordable(batch)]
-        make_room(batch.pk, len(paid_for))
+        tasks_each, affordable = rooms_per_dialogue(self.study, batch.stage), self.tasks_affordable(batch)
+        paid_for = dialogue_ids if affordable is None else dialogue_ids[: affordable // tasks_each]
+        make_room(batch.pk, len(paid_for) * tasks_each)
         rooms = (KeptRoom(dialogue_id=pk, batch=batch) for pk in paid_for)
         KeptRoom.objects.bulk_create(rooms, ignore_conflicts=True)
         return len(paid_for)
@@ -83,5 +88,5 @@ class Handover:
         """Returns how many more tasks the batch may pay for, or None for any number."""
         if not pays_by_the_task(batch):  # A platform's job publishes only what is paid for.
             return None
-        task_cents = batch.reward_cents * STAGES[batch.stage].places(self.study)
+        task_cents = batch.unit_cost_cents * STAGES[batch.stage].places(self.study)
         return max(0, spare_cents(self.study, batch)) // task_cents

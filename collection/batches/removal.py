@@ -16,7 +16,8 @@ from collection.models.tasks import SEEN, UNFINISHED
 from collection.places import give_up_room, take_from_batches
 from collection.stages import STAGES
 from collection.studies import audit
-from collection.studies.awaited import stop_awaiting
+from collection.studies.awaited import rooms_per_dialogue, stop_awaiting
+from collection.studies.cuts import note_cuts, row_noun, rows_named
 from collection.tasks.offering import batches_with_room, waiting_tasks
 from collection.wakeups import wake
 
@@ -24,10 +25,10 @@ DIALOGUES_PER_STEP = 500
 
 
 def find_dialogues(study: Study, ids: list[str]) -> QuerySet[Dialogue]:
-    found = study.dialogues.filter(public_id__in=ids)
-    if missing := sorted(set(ids) - set(found.values_list("public_id", flat=True))):
+    found = rows_named(study, ids)
+    if missing := sorted(set(ids) - found.keys()):
         raise ReflectError(f"{study.name} has no dialogue with the id {', '.join(first_few(missing))}.")
-    return found
+    return study.dialogues.filter(pk__in=[pk for rows in found.values() for pk in rows])
 
 
 def seen_among(dialogues: QuerySet[Dialogue]) -> QuerySet[Dialogue]:
@@ -49,6 +50,7 @@ def delete_dialogues(study: Study, dialogues: QuerySet[Dialogue], *, actor: User
                 lock(study=study.pk)
                 going = Dialogue.objects.filter(pk__in=some, withdrawn=True)
                 going.exclude(pk__in=seen_among(going)).delete()
+                note_cuts(study)
     return len(ids)
 
 
@@ -62,7 +64,14 @@ def withdraw_unseen(study: Study, dialogues: QuerySet[Dialogue], actor: User | N
             "Such dialogues can be withdrawn from further work.",
             code="seen",
         )
-    ids = list(dialogues.values_list("pk", flat=True))
+    staying = study.dialogues.filter(cut_of__in=dialogues).exclude(pk__in=dialogues)
+    if firsts := sorted(set(staying.values_list("cut_of__public_id", flat=True))):
+        raise ReflectError(
+            f"Nothing was deleted, because other cuts need the first of {', '.join(first_few(firsts, 5))}. "
+            "Delete all of a dialogue's cuts together, or withdraw the first.",
+            code="has_cuts",
+        )
+    ids = list(dialogues.order_by("-pk").values_list("pk", flat=True))  # Cuts go before their first rows.
     take_from_batches(Task.objects.filter(dialogue__in=dialogues))
     stop_awaiting(dialogues)
     dialogues.update(withdrawn=True)
@@ -105,7 +114,7 @@ def shrink_batches(study: Study) -> None:
         kind = batch.kind
         later = STAGES[batch.stage].sources_of_tasks_to_come(kind).aggregate(tasks=Sum("to_come", default=0))
         to_come = waiting_tasks(kind).count() + later["tasks"]
-        awaited = batch.kept_rooms.count()
+        awaited = batch.kept_rooms.count() * rooms_per_dialogue(study, batch.stage)
         room = min(batch.room, awaited + max(0, to_come - promised[kind]))
         promised[kind] += max(0, room - awaited)
         give_up_room(batch.pk, batch.room - room)
@@ -133,7 +142,8 @@ def delete_upload(study: Study, upload: Upload, *, actor: User | None) -> str:
     """Takes a load back, and says what that did. The dialogues that another file holds too stay."""
     if upload.job and upload.job.is_unfinished:
         raise ReflectError(f"{upload} is still being loaded. Cancel that, or wait for its end.")
+    noun = row_noun(study)
     deleted, kept = delete_dialogues(study, only_in(upload), actor=actor), upload.dialogues.count()
     upload.dialogues.clear()
     rest = f" Kept {kept:,} that another file holds too." if kept else ""
-    return f"Deleted {count_of(deleted, 'dialogue')} of {upload}.{rest}"
+    return f"Deleted {count_of(deleted, noun)} of {upload}.{rest}"

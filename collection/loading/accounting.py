@@ -48,6 +48,7 @@ class Stored:
 
     def __init__(self, dialogue: DialogueRecord, options: ReadOptions) -> None:
         values = [dialogue.id, dialogue.context, dialogue.speaker, *dialogue.turns, *dialogue.speakers]
+        values += [dialogue.cut_of] * bool(dialogue.cut_of)
         values += [str(each or "") for _, each in values_in(dialogue.metadata)]
         self.size = sum(len(each) or BYTES_PER_VALUE for each in values)
         self.texts, self.separator = {*values, *MISSING, RESPONDER}, options.turn_separator
@@ -80,8 +81,13 @@ def account_for(source: object, dialogue: DialogueRecord, reading: Reading) -> N
     check_unpacked(reading.size)
     for path, value in values_in(source):
         is_role = isinstance(value, str) and value.casefold() in {"system", "developer"}
-        if isinstance(value, str) and not (is_role or stored.holds(value)):
+        if isinstance(value, str) and not (is_role or stored.holds(value) or lists_turns(value, dialogue)):
             reading.remarks.left_out(f"text in {path or 'a column without a name'}")
+
+
+def lists_turns(text: str, dialogue: DialogueRecord) -> bool:
+    """Whether the text is the dialogue's base turns, as in "1 and 3" or R's "c(1, 3)"."""
+    return bool(dialogue.cuts) and set(words_in(text)) <= {"and", "c"}
 
 
 def check_turns(looked_at: list[DialogueRecord], reading: Reading) -> None:

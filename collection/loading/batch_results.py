@@ -6,11 +6,18 @@ from typing import Any
 
 from collection.lib.text import first_few
 from collection.loading import usual_names
-from collection.loading.layouts import from_cells
+from collection.loading.layouts import from_cells, values_in
 from collection.loading.options import FIELD, ReadOptions, mapping_remedy
 from collection.loading.parts import key_of
 from collection.loading.reading import Reading
-from collection.loading.records import BadRecord, DialogueRecord, dialogue_record, parse_text
+from collection.loading.records import (
+    MAX_TURNS,
+    BadRecord,
+    DialogueRecord,
+    dialogue_record,
+    listed_base_turns,
+    parse_text,
+)
 from collection.loading.times import parse_time
 from collection.loading.work_records import UNIDENTIFIED, UNIDENTIFIED_WRITER, Contents, Vote, WorkRecord
 from collection.models import StageNumber
@@ -71,8 +78,18 @@ def add_batch_result(contents: Contents, place: str, row: dict[str, str], readin
         submitted_at=parse_time("SubmitTime", row.get("submittime"), options),
         rejected=row.get("assignmentstatus", "").lower() == "rejected" or not written,
         comment=parse_text("comment", cells.get("comment"), required=False),
+        base_turn=one_base_turn(cells),
     )
     contents.work.append(work)
+
+
+def one_base_turn(cells: dict[str, str]) -> int | None:
+    turns = listed_base_turns(
+        values_in({"base_turn": cells.get("base_turn", "")}).get("base_turn"), MAX_TURNS
+    )
+    if turns[1:]:
+        raise BadRecord("`base_turn` lists several turns, but a worker was shown one")
+    return int(turns[0]) if turns else None
 
 
 def worker_of(

@@ -26,6 +26,7 @@ from collection.loading.containers import (
     Record,
     records_of,
 )
+from collection.loading.cut_records import complete_cuts
 from collection.loading.formats import text_in_named_format
 from collection.loading.formats.transcripts import plain_text_records
 from collection.loading.mapping import steps_for
@@ -76,6 +77,7 @@ def read_file(source: Source, options: ReadOptions | None = None) -> Contents:
     contents, problems = parsed.contents, parsed.problems
     if parsed.good and (options.skip_invalid or not problems):
         contents.skipped += problems
+        complete_cuts(contents)
         return contents
     if not problems:
         unread = package.unread and f" (not read: {', '.join(first_few(package.unread, 5))})"

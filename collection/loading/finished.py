@@ -3,8 +3,16 @@
 import re
 from dataclasses import replace
 
+from collection.lib.errors import Note
 from collection.loading.json_files import JsonObject, top_level_values
-from collection.loading.records import BadRecord, Fields, dialogue_record, parse_text, parse_turns
+from collection.loading.records import (
+    BadRecord,
+    Fields,
+    dialogue_record,
+    parse_number,
+    parse_text,
+    parse_turns,
+)
 from collection.loading.work_records import (
     MODEL_WRITER,
     UNIDENTIFIED,
@@ -17,7 +25,10 @@ from collection.models import StageNumber
 from collection.models.studies import MOST_QUESTIONS
 
 OBJECTION = re.compile(r"New reaction:(.*?)\|\| Response based on new reaction:(.*)", re.DOTALL)
+CONDITIONS = re.compile(r"conditions_\d+")
 MOST_RESPONSES = 100
+MOST_SETS = 9
+DRAFTS_LEFT_OUT = Note("Left out: the drafts that Stage 1 corrected, and how they were used.", "left_out")
 
 
 def is_finished_record(fields: Fields) -> bool:
@@ -27,6 +38,11 @@ def is_finished_record(fields: Fields) -> bool:
 def add_finished_record(contents: Contents, place: str, fields: Fields) -> None:
     # Our export holds only what was kept, and no objections, whatever a response may look like.
     is_ours = "original_response" in fields
+    if fields.get("control_responses") or any(CONDITIONS.fullmatch(name) for name in fields):
+        raise BadRecord(
+            "it is from a study with conditions, whose replies can't be loaded without their workers; "
+            "to reuse its contexts, load that study's `dialogues` export"
+        )
     utterances = parse_turns(fields["utterances"], "utterances")
     reply = parse_text("original_response", fields.get("original_response"), required=False)
     turns: Fields = {"turns": [*utterances, reply] if reply else utterances, "base_turn": len(utterances)}
@@ -52,16 +68,31 @@ def add_finished_record(contents: Contents, place: str, fields: Fields) -> None:
 
     judges = max(map(len, votes.values()), default=0)
     stage, writer = StageNumber.INFERENCES, writer_of(fields, numbers)
-    written = WorkRecord(place, dialogue, stage, writer, inferences, judges=judges, all_kept=is_ours)
+    set_number = parse_set(fields.get("set")) if is_ours else None
+    written = WorkRecord(
+        place, dialogue, stage, writer, inferences, judges=judges, all_kept=is_ours, set_number=set_number
+    )
     contents.dialogues.append(dialogue)
     contents.work.append(written)
     for index in range(judges):
         theirs = {number: found[index] for number, found in votes.items() if index < len(found)}
-        worker_id = f"{UNIDENTIFIED}responder-{index + 1}"
+        worker_id = f"{UNIDENTIFIED}responder-{index + 1}" + (
+            f"-of-set-{set_number + 1}" if set_number else ""
+        )
         contents.work.append(replace(written, stage=StageNumber.RESPONSES, worker_id=worker_id, votes=theirs))
     contents.questions = max(contents.questions, *numbers)
+    contents.sets = max(contents.sets, (set_number or 0) + 1)
+    if any(fields.get(f"draft_{number}") for number in numbers) and DRAFTS_LEFT_OUT not in contents.advice:
+        contents.advice.append(DRAFTS_LEFT_OUT)
     contents.is_finished_study = True
     contents.simulated |= fields.get("simulated") is True
+
+
+def parse_set(value: object) -> int | None:
+    number = parse_number("set", value)
+    if number is not None and number not in range(1, MOST_SETS + 1):
+        raise BadRecord(f"`set` is {number:g}, but sets count from 1 to {MOST_SETS}")
+    return None if number is None else int(number) - 1
 
 
 def writer_of(fields: Fields, numbers: list[int]) -> str:

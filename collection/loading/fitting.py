@@ -4,8 +4,9 @@ from collection.lib.errors import ReflectError
 from collection.lib.text import count_of, first_few
 from collection.loading.store_work import Work
 from collection.loading.work_records import UNIDENTIFIED_WRITER, Contents
-from collection.models import Assignment, Study, Visit
+from collection.models import Assignment, StageNumber, Study, Visit
 from collection.studies.catalog import has_work
+from collection.tasks.redesign import set_inferences_per_question
 from collection.workers.exclusion import leave_out
 
 
@@ -14,8 +15,13 @@ def unread_note(contents: Contents) -> str:
 
 
 def fit_study_to(study: Study, contents: Contents) -> list[str]:
-    """Gives the study as many questions as the file has, or refuses the file. Returns what changed."""
-    is_in_use, count = has_work(study), study.questions.count()
+    """Gives the study the file's number of questions and sets, or refuses the file. Returns what changed."""
+    is_in_use = has_work(study)
+    if study.conditions and any(each.stage == StageNumber.RESPONSES for each in contents.work):
+        raise ReflectError(
+            f"Nothing was stored. {study.name} draws its Stage 2 workers into conditions, and this file's "
+            "were never drawn. Load only its Stage 1, or load it into a study without conditions."
+        )
     if contents.simulated != study.simulated:
         if is_in_use or study.simulated:
             raise ReflectError(
@@ -23,6 +29,23 @@ def fit_study_to(study: Study, contents: Contents) -> list[str]:
             )
         study.simulated = True
         study.save(update_fields=["simulated"])
+    return fit_questions(study, contents, is_in_use) + fit_sets(study, contents, is_in_use)
+
+
+def fit_sets(study: Study, contents: Contents, is_in_use: bool) -> list[str]:
+    if contents.sets <= study.inferences_per_question:
+        return []
+    if is_in_use:
+        raise ReflectError(
+            f"The file has {contents.sets} inferences for each question, but the study has "
+            f"{study.inferences_per_question}. That is frozen, so load the file into a new study."
+        )
+    set_inferences_per_question(study, contents.sets)
+    return [f"The study now has {contents.sets} inferences for each question, as the file does."]
+
+
+def fit_questions(study: Study, contents: Contents, is_in_use: bool) -> list[str]:
+    count = study.questions.count()
     is_part_of_a_study = contents.is_finished_study and is_in_use and contents.questions < count
     if contents.questions == count or is_part_of_a_study:
         return []

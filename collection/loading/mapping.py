@@ -38,7 +38,7 @@ from collection.models.dialogues import UNNAMED_SPEAKER
 
 # Where a record stands, and the step that adds it to the contents.
 Step = tuple[str, Callable[[], None]]
-OWN_FIELDS = {*STORED_FIELDS, "id", "dialogue_id", "simulated"}
+OWN_FIELDS = {*STORED_FIELDS, "id", "dialogue_id", "cut_of", "simulated"}
 TURNS_SAMPLED = 2 * MAX_TURNS  # So that a file of one dialogue is looked at whole.
 
 

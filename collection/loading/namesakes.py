@@ -8,6 +8,7 @@ from collection.lib.text import comparable, count_of, first_few
 from collection.loading.record_lists import Records
 from collection.loading.records import DialogueRecord
 from collection.models import Study
+from collection.studies.cuts import conversations_in_use
 
 # A turn that more of a file's records have, such as a greeting, points to none of them.
 MOST_RECORDS_WITH_A_TURN = 20
@@ -20,11 +21,15 @@ def key_of(record: DialogueRecord) -> str:
 def namesakes(study: Study, records: Records, fingerprints: Collection[str]) -> dict[str, list[int]]:
     """Finds the dialogues that get work and have none of these fingerprints, under the records' keys."""
     found = defaultdict(list)
-    rows = study.dialogues.filter(withdrawn=False).order_by("pk")
+    rows, outdated = conversations_in_use(study).order_by("pk"), set()
     for pk, fingerprint, *ids in rows.values_list("pk", "fingerprint", "public_id", "given_id"):
         if fingerprint not in fingerprints:
+            outdated.add(pk)
             for name in filter(None, ids):
                 found[name].append(pk)
+    for first, name in study.dialogues.exclude(cut_of=None).values_list("cut_of", "public_id"):
+        if first in outdated:
+            found[name].append(first)
     return dict(found) | lookalikes(study, records.where(lambda each: not each.id), fingerprints)
 
 
@@ -34,9 +39,7 @@ def lookalikes(study: Study, records: Records, fingerprints: Collection[str]) ->
         return {}
 
     def stored_turns() -> Iterator[tuple[int, set[str]]]:
-        rows = (
-            study.dialogues.filter(withdrawn=False).order_by("pk").values_list("pk", "fingerprint", "turns")
-        )
+        rows = conversations_in_use(study).order_by("pk").values_list("pk", "fingerprint", "turns")
         for pk, fingerprint, turns in rows.iterator():
             if fingerprint not in fingerprints:
                 yield pk, set(map(comparable, turns))

@@ -13,7 +13,7 @@ from pydantic import StringConstraints
 from collection.lib.errors import ReflectError, Remedy
 from collection.lib.inputs import BadInput, Input, Lines, checked, option
 from collection.models import StageNumber
-from collection.studies.base_turns import BASE_TURN_HELP, BaseTurnRule
+from collection.studies.base_turns import BASE_TURN_HELP, BASE_TURN_PLACEHOLDER, BaseTurnRule
 
 FIELD = re.compile(
     "id|context|speaker|speakers|turns|base_turn|score|text|turn|messages|dialogue|prompt|response|dimension"
@@ -46,6 +46,8 @@ def field_name(heading: str) -> str:
     """Makes `Base turn`, `base-turn` and `Turn1` into `base_turn` and `turn_1`."""
     words = re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", heading).casefold())
     name = "_".join(str(int(word)) if word.isdecimal() and len(word) < 9 else word for word in words)
+    if name == "base_turns":
+        return "base_turn"
     return joined if (joined := name.replace("_", "")) in MTURK_HEADINGS else name
 
 
@@ -114,7 +116,7 @@ class ReadOptions(TableOptions):
     heading = TableOptions.heading
 
     format: str = option("", "where the file's own signs don't tell", choices=FORMATS, placeholder="NAME")
-    base_turn: BaseTurnRule = option("", BASE_TURN_HELP, placeholder="first|last|N|none")
+    base_turn: BaseTurnRule = option("", BASE_TURN_HELP, placeholder=BASE_TURN_PLACEHOLDER)
     skip_invalid: bool = option(False, "store the good records, and list the rest", label="Skip bad records")
     turn_separator: Annotated[str, StringConstraints(strip_whitespace=False)] = option(
         "", "what stands between turns, such as __eou__", max_length=100

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from django.db.models.functions import Coalesce
+
 from collection.lib.text import comparable
 from collection.loading.record_lists import Records
 from collection.loading.records import DialogueRecord, takes_turns
@@ -10,19 +12,20 @@ from collection.models import Dialogue, Study
 COMPLETED_FIELDS = ("turns", "speakers", "context", "metadata")
 
 
-def original_replies(study: Study, records: Records) -> tuple[list[Dialogue], Records]:
-    """Returns the stored dialogues that gain later turns, unsaved, and the records that match none."""
+def original_replies(study: Study, records: Records) -> tuple[list[Dialogue], dict[str, int]]:
+    """Returns the stored rows that gain later turns, unsaved, and each matching record's dialogue."""
     imported = study.tasks.filter(assignments__visit__batch__imported=True).values("dialogue")
-    loaded = study.dialogues.filter(pk__in=imported)
+    firsts = study.dialogues.filter(pk__in=imported).values(first=Coalesce("cut_of", "pk"))
+    loaded = study.dialogues.filter(pk__in=firsts)
     if not (
         openings := {comparable(turns[0]) for turns in loaded.values_list("turns", flat=True).iterator()}
     ):
-        return [], records
+        return [], {}
     by_opening = defaultdict(list)
     matching = records.where(lambda each: comparable(each.turns[0]) in openings)
     for record in {each.fingerprint: each for each in matching}.values():
         by_opening[comparable(record.turns[0])].append(record)
-    completed, used = [], set[str]()
+    completed, used = [], dict[str, int]()
     for dialogue in loaded.iterator():
         known = list(map(comparable, dialogue.turns))
         alike = by_opening[known[0]]
@@ -30,10 +33,11 @@ def original_replies(study: Study, records: Records) -> tuple[list[Dialogue], Re
         sources = [each for each in sources if each.id == dialogue.public_id] or sources
         # An opening that several dialogues share doesn't say whose reply followed.
         if len({tuple(each.turns) for each in sources}) == 1:
-            used.update(each.fingerprint for each in sources)
+            used |= {each.fingerprint: dialogue.pk for each in sources}
             if len(sources[0].turns) > len(known):
-                completed.append(with_later_turns(dialogue, sources[0]))
-    return completed, records.where(lambda each: each.fingerprint not in used)
+                cuts = dialogue.cuts.all() if study.has_cuts else []
+                completed += [with_later_turns(row, sources[0]) for row in (dialogue, *cuts)]
+    return completed, used
 
 
 def with_later_turns(dialogue: Dialogue, source: DialogueRecord) -> Dialogue:

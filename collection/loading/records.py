@@ -3,10 +3,12 @@
 import hashlib
 import json
 import math
+import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from collection.lib.errors import Remedy
 from collection.lib.text import UNSTORABLE, comparable, storable
@@ -23,6 +25,10 @@ MAX_SPEAKER_LENGTH = 100
 MAX_ID_LENGTH = 200
 STORED_FIELDS = ["context", "speaker", "turns", "speakers", "metadata", "base_turn", "score"]
 
+# A list of numbers as people type it, or as JSON, Python, R or PostgreSQL writes it.
+IN_BRACKETS = re.compile(r"(?:c?\(|\[|\{)(.*)[)\]}]", re.DOTALL)
+BETWEEN_NUMBERS = re.compile(r"(?:[\s,;|&+、،\"']|\band\b)+")
+
 
 class BadRecord(Exception):
     """A fault of one record. The rest of its file can still be read."""
@@ -30,6 +36,15 @@ class BadRecord(Exception):
     def __init__(self, problem: str, *remedies: Remedy) -> None:
         super().__init__(problem)
         self.remedies = remedies
+
+
+class Cut(NamedTuple):
+    """A further base turn of a dialogue, and what the file says of that turn alone."""
+
+    turn: int
+    id: str = ""
+    score: float | None = None
+    metadata: Fields | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,8 @@ class DialogueRecord:
     identity: str = ""  # Tells apart dialogues whose text is the same.
     speakers: list[str] = field(default_factory=list)  # Empty where the speaker and Friend alternate.
     metadata: Fields = field(default_factory=dict)
+    cuts: tuple[Cut, ...] = ()
+    cut_of: str = ""  # The records that share it are cuts of one dialogue, which has that id.
     fingerprint: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -51,6 +68,10 @@ class DialogueRecord:
         speakers = [] if takes_turns(self.speaker, self.speakers) else self.speakers
         content = [self.context, self.speaker, self.turns, *filter(None, [self.identity, speakers])]
         vars(self)["fingerprint"] = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+    @property
+    def base_turns(self) -> list[int]:
+        return [self.base_turn, *(each.turn for each in self.cuts)] if self.base_turn else []
 
     def as_dialogue(self, **more: Any) -> Dialogue:
         return Dialogue(**{name: getattr(self, name) for name in STORED_FIELDS} | more)
@@ -71,17 +92,20 @@ def dialogue_record(place: str, fields: Fields) -> DialogueRecord:
         raise BadRecord(f"`speaker` can't be {RESPONDER}, which is the other person's name")
     if speakers == [(speaker, RESPONDER)[index % 2] for index in range(len(turns))]:
         speakers = []
-    base_turn = parse_base_turn(fields.get("base_turn"), len(turns), speakers)
+    listed = listed_base_turns(fields.get("base_turn"), len(turns))
+    base_turns = [checked_base_turn(number, len(turns), speakers) for number in listed]
     return DialogueRecord(
         place=place,
         id=parse_id(fields.get("id")),
         context=parse_text("context", fields.get("context"), required=False),
         speaker=speaker,
         turns=turns,
-        base_turn=base_turn,
-        score=parse_number("score", fields.get("score")) if base_turn else None,
+        base_turn=next(iter(base_turns), None),
+        score=parse_number("score", fields.get("score")) if len(base_turns) == 1 else None,
         speakers=speakers,
         metadata=parse_metadata(fields.get("metadata")),
+        cuts=tuple(map(Cut, base_turns[1:])),
+        cut_of=parse_text("cut_of", number_as_text(fields.get("cut_of")), required=False),
     )
 
 
@@ -189,11 +213,36 @@ def parse_number(name: str, value: object) -> float | None:
     raise BadRecord(f"`{name}` must be a number")
 
 
-def parse_base_turn(value: object, turn_count: int, speakers: list[str]) -> int | None:
-    number = parse_number("base_turn", value)
-    if number is None:
-        return None
-    if not (number.is_integer() and 1 <= number <= turn_count):
+def listed_base_turns(value: object, turn_count: int) -> list[float]:
+    """Reads a number, a list of them, or a cell that lists them. Returns each once, the lowest first."""
+    listed = value if isinstance(value, list) else numbers_in(value, turn_count)
+    try:
+        numbers = {number for each in listed if (number := parse_number("base_turn", each)) is not None}
+    except BadRecord:
+        raise BadRecord(
+            f"`base_turn` must be a number, or numbers such as 1, 3, 5, and is “{storable(str(value)[:40])}”"
+        ) from None
+    return sorted(numbers)
+
+
+def numbers_in(cell: object, turn_count: int) -> list[object]:
+    if not isinstance(cell, str):
+        return [cell]
+    text = unicodedata.normalize("NFKC", cell).strip().casefold()
+    text = found[1] if (found := IN_BRACKETS.fullmatch(text)) else text
+    if re.fullmatch(r"\d+,0+", text):  # This is a decimal comma, since no turn has the number 0.
+        return [text.partition(",")[0]]
+    if re.fullmatch(r"\d[, ']\d{3}", text) and int(joined := text[0] + text[2:]) <= turn_count:
+        raise BadRecord(
+            f"`base_turn` is “{text}”, which may be one turn or two; write {joined} or {text[0]}; {text[2:]}"
+        )
+    return list(BETWEEN_NUMBERS.split(text))
+
+
+def checked_base_turn(number: float, turn_count: int, speakers: list[str]) -> int:
+    if not number.is_integer():  # A spreadsheet with decimal commas takes 1,3 for a fraction.
+        raise BadRecord(f"`base_turn` is {number:g}, but turns have whole numbers; write several as 1; 3")
+    if not 1 <= number <= turn_count:
         raise BadRecord(f"`base_turn` is {number:g}, but the turns count from 1 to {turn_count}")
     if len(set(speakers[int(number) - 1 : int(number) + 1])) == 1 and number < turn_count:
         raise BadRecord(

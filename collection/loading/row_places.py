@@ -16,6 +16,7 @@ from collection.loading import usual_names as usual
 from collection.loading.candidates import NAMES_A_DIALOGUE
 from collection.loading.cells import list_in
 from collection.loading.containers import Record
+from collection.loading.cut_places import CutPlaces
 from collection.loading.layouts import MISSING, from_record
 from collection.loading.reading import Reading
 from collection.loading.records import BadRecord, parse_id, parse_number, parse_turns
@@ -87,11 +88,17 @@ def role_of(name: str) -> str:
 
 
 class Places:
-    """With `of_replies`, a row stands in for a turn, and otherwise it is about what is there."""
+    """With `of_replies`, a row stands in for a turn, and otherwise it is about what is there.
 
-    def __init__(self, study: Study, file: RowFile, options: RowOptions, *, of_replies: bool) -> None:
+    A row about a turn lands on the cut that this turn replies to or, `by_turn`, on the dialogue's first.
+    """
+
+    def __init__(
+        self, study: Study, file: RowFile, options: RowOptions, *, of_replies: bool, by_turn: bool = False
+    ) -> None:
+        self.cuts = CutPlaces(study, by_turn=by_turn)
         self.study, self.file, self.options, self.of_replies = study, file, options, of_replies
-        self.by_id: dict[str, int] = {}
+        self.by_id = self.cuts.other_names()
         self.renamed: dict[str, list[int]] = defaultdict(list)
         self.page: dict[int, Dialogue] = {}
         suffixed, rows = set(), study.dialogues.order_by("pk")
@@ -166,11 +173,13 @@ class Places:
     def by_turns(self) -> dict[str, list[int]]:
         """The dialogues by their turns up to the base turn and, failing that, by all their turns."""
         contexts, wholes = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
-        for each in self.study.dialogues.order_by("pk").iterator(100):
+        for each in self.study.dialogues.filter(cut_of=None).order_by("pk").iterator(100):
             spelled = spellings(each)
-            for found, last in [(wholes, None), *[(contexts, each.base_turn)] * bool(each.base_turn)]:
+            cuts = self.cuts.of(each.pk) or {each.base_turn: each.pk}
+            shown = [(contexts, turn, pk) for turn, pk in cuts.items() if turn]
+            for found, last, pk in [(wholes, None, each.pk), *shown]:
                 for text in {"".join(texts[:last]) for texts in spelled}:
-                    found[short_hash(text)].append(each.pk)
+                    found[short_hash(text)].append(pk)
         return {**wholes, **contexts}
 
     def contexts_with(self, history: list[str]) -> list[int]:
@@ -239,7 +248,12 @@ class Places:
                 problems.append(problem)
         if not places:
             raise problems[0]
-        return places[0] if len(places) == 1 else self.one_of(places, text)
+        place = places[0] if len(places) == 1 else self.one_of(places, text)
+        if (pk := self.cuts.row_for(place.dialogue, place.number)) == place.dialogue.pk:
+            return place
+        if pk not in self.page:
+            self.page[pk] = self.study.dialogues.defer("metadata", "candidate_scores").get(pk=pk)
+        return place._replace(dialogue=self.page[pk], turn=place.number)
 
     def dialogue_of(self, claim: Claim) -> Dialogue:
         """Finds the dialogue of a row that is about no turn."""

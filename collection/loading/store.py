@@ -1,27 +1,41 @@
 """Adds dialogue records to a study, each dialogue once."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from django.db import transaction
 
 from collection.db.locks import lock_study
+from collection.db.prepared import save
 from collection.db.steps import in_steps
 from collection.lib.chunks import IDS_PER_QUERY
 from collection.lib.text import count_of, first_few
+from collection.loading.cut_records import check_sizes, gathered
 from collection.loading.record_lists import Records
-from collection.loading.records import DialogueRecord
+from collection.loading.records import Cut, DialogueRecord
 from collection.models import Dialogue, Study, Upload
+from collection.studies.awaited import offer_awaited
 from collection.studies.base_turns import NO_CONTEXT, follow_rule
+from collection.studies.cuts import (
+    ALL,
+    conversations_in_use,
+    cut_id,
+    lacking_turns,
+    new_cut,
+    note_cuts,
+    store_cuts,
+    usual_turns,
+)
 
 SHOWN_IN_PREVIEW = 3
-ANOTHER_BASE_TURN = "base turn "
 
 
 @dataclass
 class LoadResult:
     added: int = 0
+    cuts: int = 0  # The rows of new dialogues beyond their first.
+    later_cuts: int = 0  # Of dialogues that were already stored.
     already_stored: int = 0
     renamed: int = 0
     without_base_turn: int = 0
@@ -36,7 +50,9 @@ class LoadResult:
 
     def summary(self, study: Study, verb: str = "Added") -> str:
         known = f" ({self.already_stored:,} already there)" if self.already_stored else ""
-        return f"{verb} {count_of(self.added, 'dialogue')} to {study.name}{known}."
+        rows = f", as {count_of(self.added + self.cuts, 'context')}" if self.cuts else ""
+        later = f" {verb} {count_of(self.later_cuts, 'context')} to stored dialogues." * bool(self.later_cuts)
+        return f"{verb} {count_of(self.added, 'dialogue')} to {study.name}{rows}{known}.{later}"
 
     def notes(self) -> list[str]:
         renamed = [f"Ids already in use got a suffix, as in 7-2: {self.renamed:,}."] if self.renamed else []
@@ -60,57 +76,43 @@ class UniqueIds:
         return unique
 
 
-def with_base_turns_apart(study: Study, records: Records) -> Records:
-    """Makes an item of each base turn that a file gives to one dialogue, as workers see other turns of it."""
-    stored = dict(study.dialogues.values_list("fingerprint", "base_turn"))
-    main: dict[str, int] = {}
-    for record in records:
-        if record.base_turn and (
-            record.fingerprint not in main or record.base_turn == stored.get(record.fingerprint)
-        ):
-            main[record.fingerprint] = record.base_turn
-
-    def apart(record: DialogueRecord) -> DialogueRecord:
-        is_another = record.base_turn not in {None, main.get(record.fingerprint)}
-        if not is_another and record.base_turn == stored.get(record.fingerprint, record.base_turn):
-            return record
-        item = replace(record, identity=f"{ANOTHER_BASE_TURN}{record.base_turn}")
-        return item if is_another or item.fingerprint in stored else record
-
-    return records.changed(apart)
-
-
 class DialogueStore:
     """Turns one file's records into the dialogues that the study lacks, and keeps count.
 
-    `rule` gives a base turn to the dialogues that have none.
+    `rule` gives base turns to the dialogues that have none, and `all` adds to those that have.
     """
 
     def __init__(self, study: Study, records: Iterable[DialogueRecord], rule: str = "") -> None:
         self.study, self.rule, self.result = study, rule, LoadResult()
-        self.wanted_ids = {each.id for each in records}
+        self.wanted_ids = {name for each in records for name in (each.id, *(cut.id for cut in each.cuts))}
         self.first_places: dict[str, str] = {}
         self.already_stored: list[int] = []
         self.lacking_base_turn: list[int] = []
         self.look_at_study()
 
     def look_at_study(self) -> None:
-        rows = self.study.dialogues.values_list("fingerprint", "pk", "base_turn", "public_id")
+        rows = self.study.dialogues.values_list("fingerprint", "pk", "base_turn", "public_id", "cut_of")
         self.stored: dict[str, tuple[int, int | None]] = {}
         self.ids = UniqueIds(set(), self.wanted_ids)
-        for fingerprint, pk, base_turn, public_id in rows.iterator():
-            self.stored[fingerprint] = pk, base_turn
+        self.stored_cuts = defaultdict[int, dict[int | None, int]](dict)
+        for fingerprint, pk, base_turn, public_id, first in rows.iterator():
+            if first:
+                self.stored_cuts[first][base_turn] = pk
+            else:
+                self.stored[fingerprint] = pk, base_turn
             self.ids.taken.add(public_id)
-        withdrawn = self.study.dialogues.filter(withdrawn=True).order_by("pk")
+        withdrawn = self.study.dialogues.filter(withdrawn=True, cut_of=None).order_by("pk")
         known_as = withdrawn.values_list("pk", "public_id", "given_id")
         self.earlier_version = {name: pk for pk, *names in known_as for name in names if name}
 
     def new_dialogues(self, records: Iterable[DialogueRecord]) -> list[Dialogue]:
-        """Returns them unsaved."""
-        dialogues = [self.dialogue_of(each) for each in records if self.is_new(each)]
+        """Returns their rows unsaved, each first row before its cuts."""
+        rows = [row for each in records if self.is_new(each) for row in self.rows_of(each)]
+        dialogues = [each for each in rows if not each.cut_of]
         lacking = sum(not (each.base_turn or each.awaits_selection) for each in dialogues)
         self.result.add(LoadResult(added=len(dialogues), without_base_turn=lacking, first=dialogues))
-        return dialogues
+        self.result.cuts += len(rows) - len(dialogues)
+        return rows
 
     def is_new(self, record: DialogueRecord) -> bool:
         warn = self.result.warnings.append
@@ -119,42 +121,76 @@ class DialogueStore:
             return False
         self.first_places[record.fingerprint] = record.place
         if record.fingerprint not in self.stored:
-            if record.identity.startswith(ANOTHER_BASE_TURN):
-                warn(f"{record.place} repeats a dialogue with another base turn; both are stored.")
             return True
         pk, base_turn = self.stored[record.fingerprint]
         self.result.already_stored += 1
         self.already_stored.append(pk)
         if base_turn is None:
             self.lacking_base_turn.append(pk)
-        if record.base_turn not in {None, base_turn}:
+        if not record.cuts and record.base_turn not in {None, base_turn, *self.stored_cuts.get(pk, ())}:
             warn(
                 f"{record.place} is already stored without base turn {record.base_turn}, and stays so. "
-                "Change its base turn in the admin."
+                "Change its base turn in the admin, or list both to have both."
             )
         return False
 
-    def dialogue_of(self, record: DialogueRecord) -> Dialogue:
+    def rows_of(self, record: DialogueRecord) -> list[Dialogue]:
         public_id = self.ids.take(record.id or record.fingerprint[:10])
         self.result.renamed += bool(record.id) and public_id != record.id
-        dialogue = new_dialogue(self.study, record, public_id, self.earlier_version.get(record.id))
-        if self.rule and not dialogue.base_turn:
-            follow_rule(dialogue, self.rule, self.study.min_turns)
-        return dialogue
+        first = new_dialogue(self.study, record, public_id, self.earlier_version.get(record.id))
+        ruled = []
+        if self.rule and not first.base_turn:
+            ruled = follow_rule(first, self.rule, self.study.min_turns)
+        elif self.rule == ALL:
+            ruled = usual_turns(first, self.study.min_turns)
+        rows = {first.base_turn: first} | {each.turn: given_cut(first, each, record) for each in record.cuts}
+        rows |= {turn: new_cut(first, turn, Dialogue.Origin.RULE) for turn in ruled if turn not in rows}
+        cuts = [rows[turn] for turn in sorted(filter(None, rows)) if rows[turn] is not first]
+        for cut in cuts:
+            wish, cut.public_id = cut.public_id, self.ids.take(cut.public_id)
+            self.result.renamed += wish != cut.public_id
+            cut.given_id = wish if wish != cut.public_id and wish in self.wanted_ids else ""
+        return [first, *cuts]
+
+    def add_listed_cuts(self, records: dict[int, DialogueRecord], upload: Upload | None) -> None:
+        """Gives stored dialogues, by their keys, the base turns that their records list and they lack."""
+        stored = conversations_in_use(self.study).filter(pk__in=records).order_by("pk")
+        for first in stored.filter(base_turn=None):
+            first.base_turn, first.score = records[first.pk].base_turn, records[first.pk].score
+            first.origin, first.awaits_selection, first.skip_reason = Dialogue.Origin.FILE, False, ""
+            first.save()
+            self.result.base_turns_set += 1
+        offer_awaited(records.keys())
+        cuts = []
+        for first, turns in lacking_turns({each: records[each.pk].base_turns for each in stored}).items():
+            record = records[first.pk]
+            given = {each.turn: each for each in record.cuts}
+            cuts += [given_cut(first, given.get(turn, Cut(turn)), record) for turn in turns]
+        store_cuts(self.study, cuts, upload)
+        self.result.later_cuts += len(cuts)
 
     def note_stored_ones(self, upload: Upload) -> None:
         """Records that the file holds these too, unless it only repeats the last load of its name."""
         last = upload.study.uploads.filter(name=upload.name, dialogues__isnull=False).exclude(pk=upload.pk)
         held = Dialogue.objects.filter(uploads__in=last.order_by("-pk").values("pk")[:1])
-        if self.result.added or set(held.values_list("pk", flat=True)) != set(self.already_stored):
-            for some in in_steps(self.already_stored, IDS_PER_QUERY):
+        cuts = [cut for pk in self.already_stored for cut in self.stored_cuts.get(pk, {}).values()]
+        has_added, stored = self.result.added or upload.dialogues.exists(), self.already_stored + cuts
+        if has_added or set(held.values_list("pk", flat=True)) != set(stored):
+            for some in in_steps(stored, IDS_PER_QUERY):
                 with transaction.atomic():
                     lock_study(self.study.pk)
                     upload.dialogues.add(*Dialogue.objects.filter(pk__in=some).values_list("pk", flat=True))
 
 
 def save_dialogues(dialogues: list[Dialogue], upload: Upload | None) -> None:
+    """Stores the rows in their order. A cut can point at its first row only once that has a key."""
+    cuts = {index: each.cut_of for index, each in enumerate(dialogues) if each.cut_of}
+    for index in cuts:
+        dialogues[index].cut_of = None
     Dialogue.objects.bulk_create(dialogues, batch_size=200)
+    for index, first in cuts.items():
+        dialogues[index].cut_of = first
+        save(dialogues[index], ("cut_of",))
     if upload:
         upload.dialogues.add(*dialogues)
 
@@ -165,11 +201,23 @@ def store_dialogues(
 ) -> LoadResult:
     """Stores, in one transaction, those of a few records that the study lacks."""
     lock_study(study.pk)
+    check_sizes(study, records := gathered(Records(records)), "")
     store = DialogueStore(study, records)
     save_dialogues(store.new_dialogues(records), upload)
+    if store.result.cuts:
+        note_cuts(study)
     if upload:
         store.note_stored_ones(upload)
     return store.result
+
+
+def given_cut(first: Dialogue, cut: Cut, record: DialogueRecord) -> Dialogue:
+    """Makes the unsaved row of a file's base turn. An id such as `7@3` follows its first row's."""
+    row = new_cut(first, cut.turn, Dialogue.Origin.FILE)
+    if cut.id not in {"", cut_id(record.id, cut.turn)}:
+        row.public_id = cut.id
+    row.score, row.metadata = cut.score, first.metadata if cut.metadata is None else cut.metadata
+    return row
 
 
 def new_dialogue(study: Study, record: DialogueRecord, public_id: str, replaces_id: int | None) -> Dialogue:

@@ -1,17 +1,19 @@
 """Stores work that was done elsewhere, in bulk, under the rules that hold for work done here."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain, count
 
 from django.conf import settings
+from django.db.models import F
 from django.utils import timezone
 
 from collection.db.locks import lock, lock_all_workers
 from collection.db.queries import tallies
 from collection.db.table_statistics import analyse_outgrown_tables
-from collection.lib.errors import ReflectError
 from collection.lib.text import short_hash
+from collection.loading.matching import Sets, set_judged
 from collection.loading.work_records import MODEL_WRITER, UNIDENTIFIED, UNIDENTIFIED_WRITER, WorkRecord
 from collection.models import (
     Assignment,
@@ -29,12 +31,17 @@ from collection.models.studies import new_key
 from collection.places import add_loaded_tasks, count_work, new_task
 from collection.stages import STAGES
 from collection.stages.responses import draw_lot
+from collection.tasks.chaining import stage_2_tasks
 from collection.tasks.offering import offer_waiting_tasks
 from collection.work.identity import worker_with_id
 
 Status = Assignment.Status
 Work = list[tuple[Dialogue, WorkRecord]]
 ROWS_PER_QUERY = 500
+
+
+def key_of(task: Task) -> tuple[int, int, int, str]:
+    return task.dialogue_id, task.stage, task.part, task.condition
 
 
 class WorkImport:
@@ -51,11 +58,17 @@ class WorkImport:
         self.questions = {question.position: question for question in study.questions.all()}
         first_tasks = Task.objects.filter(gap_number=0, round=None, withdrawn=False)
         tasks = lock(tasks=first_tasks.filter(dialogue__in=self.dialogues)).tasks
-        self.tasks = {(task.dialogue_id, task.stage): task for task in tasks}
+        self.tasks = {key_of(task): task for task in tasks}
         stored = Assignment.objects.filter(task__dialogue__in=self.dialogues).exclude(submitted_at=None)
-        self.known = set(stored.values_list("worker", "visit__platform_id", "task__dialogue", "task__stage"))
+        self.known = set(
+            stored.values_list("worker", "visit__platform_id", "task__dialogue", "task__stage", "task__part")
+        )
         counted = stored.filter(status=Status.COUNTED)
         self.counted = set(counted.values_list("worker", "task__dialogue", "task__stage"))
+        self.sets_taken = defaultdict[int, set[int]](set)
+        written = counted.filter(task__stage=StageNumber.INFERENCES, task__gap_number=0)
+        for pk, number in written.values_list("task__dialogue", "set_number"):
+            self.sets_taken[pk].add(number)
         self.newly_counted: Counter[int] = Counter()
         self.workers: dict[str, Worker] = {}
         self.statuses: Counter[str] = Counter()
@@ -65,27 +78,45 @@ class WorkImport:
     def run(self, work: Work) -> None:
         judged = [(dialogue, each) for dialogue, each in work if each.stage == StageNumber.RESPONSES]
         written = [(dialogue, each) for dialogue, each in work if each.stage == StageNumber.INFERENCES]
-        self.store_inferences(written + self.implied_by(judged, {dialogue.pk for dialogue, _ in written}))
+        implied = self.implied_by(judged, {dialogue.pk for dialogue, _ in written})
+        self.store_inferences(self.with_writers_apart(written + implied))
         self.store_responses(judged)
         count_work(self.newly_counted)
         offer_waiting_tasks(self.study.pk, StageNumber.RESPONSES)
 
     def implied_by(self, judged: Work, written: set[int]) -> Work:
         """Makes Stage 1 work from the inferences that Stage 2 results name, where their own is lost."""
-        implied: dict[int, tuple[Dialogue, WorkRecord]] = {}
+        implied = defaultdict[int, Work](list)
         for dialogue, each in judged:
-            task = self.tasks.get((dialogue.pk, StageNumber.INFERENCES))
-            if dialogue.pk not in written and not (task and task.counted) and each.inferences:
+            sets = [other.inferences for _, other in implied[dialogue.pk]]
+            is_new = each.inferences not in [{}, *sets] and len(sets) < self.study.inferences_per_question
+            if is_new and dialogue.pk not in written and not self.sets_taken[dialogue.pk]:
                 shown = WorkRecord(
                     each.place, each.dialogue, StageNumber.INFERENCES, UNIDENTIFIED_WRITER, each.inferences
                 )
-                implied.setdefault(dialogue.pk, (dialogue, replace(shown, submitted_at=each.started_at)))
-        return list(implied.values())
+                implied[dialogue.pk].append((dialogue, replace(shown, submitted_at=each.started_at)))
+        return [each for sets in implied.values() for each in sets]
+
+    def with_writers_apart(self, written: Work) -> Work:
+        """Gives a dialogue's sets different writers where the file names none, since nobody writes two."""
+        if self.study.inferences_per_question == 1:
+            return written
+        rows, apart = Counter[int](), []
+        for dialogue, each in written:
+            number = rows[dialogue.pk] if each.set_number is None else each.set_number
+            is_unnamed = each.worker_id == UNIDENTIFIED_WRITER
+            rows[dialogue.pk] += is_unnamed
+            writer = f"{UNIDENTIFIED_WRITER}-{number + 1}" if is_unnamed and number else each.worker_id
+            apart.append((dialogue, replace(each, worker_id=writer)))
+        return apart
 
     def store_inferences(self, work: Work) -> None:
         stage = StageNumber.INFERENCES
-        lacking = {dialogue.pk for dialogue, _ in work if (dialogue.pk, stage) not in self.tasks}
-        self.add_tasks([self.new_task(pk, stage, 1) for pk in sorted(lacking)])
+        lacking = {dialogue.pk for dialogue, _ in work if (dialogue.pk, stage, 0, "") not in self.tasks}
+        places = self.study.inferences_per_question
+        self.add_tasks(
+            [new_task(study=self.study, dialogue_id=pk, stage=stage, places=places) for pk in sorted(lacking)]
+        )
         inferences, next_tasks = [], []
         for assignment, dialogue, each in self.store_assignments(work, stage):
             written = [
@@ -96,30 +127,35 @@ class WorkImport:
             if each.all_kept:
                 self.kept_inferences += written
             if assignment.status == Status.COUNTED:
-                places = each.judges if each.all_kept else max(each.judges, self.study.votes_required)
-                next_tasks.append(self.new_task(dialogue.pk, StageNumber.RESPONSES, places, assignment))
+                next_tasks += self.tasks_after(assignment, each)
         Inference.objects.bulk_create(inferences, batch_size=ROWS_PER_QUERY)
         self.add_tasks(next_tasks)
+
+    def tasks_after(self, assignment: Assignment, work: WorkRecord) -> list[Task]:
+        """Makes a set's Stage 2 tasks. A control's may be there still, from work that was left out."""
+        tasks = [each for each in stage_2_tasks(self.study, assignment) if key_of(each) not in self.tasks]
+        for task in [] if self.study.conditions else tasks:
+            task.places = task.free_places = work.judges if work.all_kept else max(work.judges, task.places)
+        return tasks
 
     def store_responses(self, work: Work) -> None:
         counted = Inference.objects.filter(dialogue__in=self.dialogues, assignment__next_task__gap_number=0)
         counted = counted.filter(assignment__status=Status.COUNTED).select_related("question")
-        inferences = {(each.dialogue_id, each.question.position): each for each in counted}
-        for dialogue, each in work:
-            if (dialogue.pk, StageNumber.RESPONSES) not in self.tasks:
-                raise ReflectError(
-                    f"{each.place}: {dialogue} has no inferences. Load its Stage 1, or map `inference_1`."
-                )
-            for number in each.votes:
-                stored = inferences.get((dialogue.pk, number))
-                if stored is None or each.inferences.get(number, stored.text).split() != stored.text.split():
-                    raise ReflectError(
-                        f"{each.place}: inference {number} is not the one that {dialogue} has."
-                    )
+        sets = defaultdict[int, Sets](dict)
+        for task in self.tasks.values():
+            if task.source_id:
+                sets[task.dialogue_id][task.part] = {}
+        for inference in counted.annotate(set_number=F("assignment__set_number")):
+            own = sets[inference.dialogue_id].get(inference.set_number, {})
+            own[inference.question.position] = inference
+        work = [
+            (dialogue, replace(each, set_number=set_judged(dialogue, each, sets[dialogue.pk])))
+            for dialogue, each in work
+        ]
         responses = [
             Response(
                 assignment=assignment,
-                inference=inferences[dialogue.pk, number],
+                inference=sets[dialogue.pk][assignment.task.part][number],
                 plausible=not vote.replacement,
                 replacement=vote.replacement,
                 text=vote.text,
@@ -132,12 +168,9 @@ class WorkImport:
         analyse_outgrown_tables()
         Inference.objects.filter(dialogue__in=self.dialogues).update(**tallies())
 
-    def new_task(self, dialogue_id: int, stage: int, places: int, source: Assignment | None = None) -> Task:
-        return new_task(study=self.study, dialogue_id=dialogue_id, stage=stage, places=places, source=source)
-
     def add_tasks(self, tasks: list[Task]) -> None:
         Task.objects.bulk_create(tasks, batch_size=ROWS_PER_QUERY)
-        self.tasks |= {(task.dialogue_id, task.stage): task for task in tasks}
+        self.tasks |= {key_of(task): task for task in tasks}
 
     def store_assignments(self, work: Work, stage: int) -> list[tuple[Assignment, Dialogue, WorkRecord]]:
         key = short_hash(self.study.key, self.source, stage)
@@ -158,8 +191,10 @@ class WorkImport:
         visits = {(each.worker_id, each.platform_id): each for each in earlier}
         stored = []
         for dialogue, each in work:
-            worker, task = self.worker(each), self.tasks[dialogue.pk, stage]
-            if (done := (worker.pk, each.visit_id, dialogue.pk, stage)) in self.known or worker.erased_at:
+            part = (each.set_number or 0) if stage == StageNumber.RESPONSES else 0
+            worker, task = self.worker(each), self.tasks[dialogue.pk, stage, part, ""]
+            done = (worker.pk, each.visit_id, dialogue.pk, stage, part)
+            if done in self.known or worker.erased_at:
                 continue
             self.known.add(done)
             state = Visit.State.REJECTED if each.rejected else Visit.State.APPROVED
@@ -184,6 +219,8 @@ class WorkImport:
                 awaits_flags=settings.FLAGS and not worker.model,
                 left_out_with_worker=worker.excluded and not each.rejected and worker.cohort == stage,
             )
+            if stage == StageNumber.INFERENCES and assignment.status == Status.COUNTED:
+                assignment.set_number = self.take_set(dialogue, each.set_number or 0)
             stored.append((assignment, dialogue, each))
         if stored:
             batch.save()
@@ -193,6 +230,11 @@ class WorkImport:
             Visit.objects.bulk_create(new_visits, batch_size=ROWS_PER_QUERY)
             Assignment.objects.bulk_create((each[0] for each in stored), batch_size=ROWS_PER_QUERY)
         return stored
+
+    def take_set(self, dialogue: Dialogue, wish: int) -> int:
+        taken = self.sets_taken[dialogue.pk]
+        taken.add(number := next(each for each in chain([wish], count()) if each not in taken))
+        return number
 
     def worker(self, work: WorkRecord) -> Worker:
         if work.worker_id not in self.workers:

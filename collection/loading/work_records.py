@@ -38,6 +38,8 @@ class WorkRecord:
     # In a finished record, how many workers its Stage 2 has; and whether its inferences are known to be kept.
     judges: int = 0
     all_kept: bool = False
+    set_number: int | None = None  # From 0, if the file says which of the dialogue's sets it is about.
+    base_turn: int | None = None  # Beside a dialogue's id, it tells the cuts apart.
 
 
 @dataclass
@@ -47,6 +49,7 @@ class Contents:
     dialogues: Records = field(default_factory=Records)
     work: list[WorkRecord] = field(default_factory=list)
     questions: int = 0
+    sets: int = 1
     is_finished_study: bool = False
     simulated: bool = False
     warnings: list[str] = field(default_factory=list)

@@ -5,11 +5,16 @@ from collections.abc import Collection
 
 from django.db.models import QuerySet
 
-from collection.models import Batch, Dialogue, Task
+from collection.models import Batch, Dialogue, StageNumber, Study, Task
 from collection.models.dialogues import KeptRoom
 from collection.models.stages import ASKS_FOR_INFERENCES
 from collection.places import fill_room, give_up_room, new_task
 from collection.wakeups import wake
+
+
+def rooms_per_dialogue(study: Study, stage: int) -> int:
+    """Returns how many of a batch's tasks one dialogue takes: in Stage 2, one for each set and condition."""
+    return study.stage_2_tasks_per_context if stage == StageNumber.RESPONSES else 1
 
 
 def offer_awaited(dialogue_ids: Collection[int]) -> None:
@@ -18,7 +23,12 @@ def offer_awaited(dialogue_ids: Collection[int]) -> None:
     for batch in Batch.objects.filter(ASKS_FOR_INFERENCES, pk__in=rooms.values("batch")):
         ready = rooms.filter(batch=batch).order_by("dialogue").values_list("dialogue", flat=True)
         tasks = Task.objects.bulk_create(
-            new_task(study_id=batch.study_id, dialogue_id=pk, stage=batch.stage, places=1)
+            new_task(
+                study_id=batch.study_id,
+                dialogue_id=pk,
+                stage=batch.stage,
+                places=batch.study.inferences_per_question,
+            )
             for pk in ready[: batch.room]
         )
         fill_room(batch, Task.objects.filter(pk__in=[task.pk for task in tasks]))
@@ -29,6 +39,7 @@ def offer_awaited(dialogue_ids: Collection[int]) -> None:
 def stop_awaiting(dialogues: QuerySet[Dialogue]) -> None:
     """Gives up the room that was kept for these dialogues, and with it the money."""
     rooms = KeptRoom.objects.filter(dialogue__in=dialogues)
-    for batch_id, count in Counter(rooms.values_list("batch", flat=True)).items():
-        give_up_room(batch_id, count)
+    counts = Counter(rooms.values_list("batch", flat=True))
+    for batch in Batch.objects.filter(pk__in=counts).select_related("study"):
+        give_up_room(batch.pk, counts[batch.pk] * rooms_per_dialogue(batch.study, batch.stage))
     rooms.delete()

@@ -1,4 +1,4 @@
-"""Picks each dialogue's base turn: the replied-to turn that is closest in meaning to the event."""
+"""Picks each dialogue's base turn, or its best few: the replied-to turns closest in meaning to the event."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -8,17 +8,18 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from collection.db.locks import lock, lock_study
 from collection.db.prepared import save
 from collection.db.staging import overtaken
+from collection.db.steps import in_steps
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Decided, Dialogue, Study, Task
 from collection.models.tasks import SEEN
 from collection.places import take_from_batches
-from collection.studies import audit
+from collection.studies import audit, cuts
 from collection.studies.awaited import offer_awaited, stop_awaiting
 from collection.studies.embeddings import Vector, drop_vectors, embed, load_model
 
@@ -30,6 +31,7 @@ PICK_FIELDS = ("base_turn", "score", "candidate_scores", "scored_by", "skip_reas
 @dataclass
 class SelectionResult:
     selected: int = 0
+    cuts_added: int = 0
     texts_embedded: int = 0
     skipped: list[str] = field(default_factory=list)
 
@@ -56,9 +58,11 @@ def configure_selection(study: Study, *, model: str | None = None, redo: bool = 
 
 
 def reopen_picks(study: Study) -> None:
+    """Makes the model's picks due again, and the cuts of `all`, which follow the responder too."""
     unseen = study.dialogues.exclude(pk__in=study.tasks.filter(SEEN).values("dialogue"))
-    picked = unseen.filter(origin=Dialogue.Origin.MODEL, pinned=False).exclude(context="")
-    picked.update(awaits_selection=True)
+    picked = Q(origin=Dialogue.Origin.MODEL) & ~Q(context="")
+    by_rule = Q(origin__in=[Dialogue.Origin.MODEL, Dialogue.Origin.RULE], cut_rule=cuts.ALL)
+    unseen.filter(picked | by_rule, pinned=False, cut_of=None).update(awaits_selection=True)
 
 
 def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None = None) -> SelectionResult:
@@ -70,13 +74,9 @@ def select_base_turns(study: Study, *, on_progress: Callable[[int], None] | None
         last_id = dialogues[-1].pk
         vectors, embedded = embed(study, (text for each in dialogues for text in texts_to_embed(study, each)))
         result.texts_embedded += embedded
-        for dialogue in dialogues:
-            pick(study, dialogue, vectors)
-        for dialogue in store_picks(study, dialogues):
-            if dialogue.base_turn:
-                result.selected += 1
-            else:
-                result.skipped.append(f"{dialogue} is skipped: {dialogue.skip_reason}.")
+        picks = {dialogue: pick(study, dialogue, vectors) for dialogue in dialogues}
+        for [some] in in_steps(cuts.in_steps_of_cuts(picks), 1):
+            store_picks(study, {each: picks[each] for each in some}, result)
         if on_progress:
             on_progress(len(dialogues))
     return result
@@ -90,43 +90,59 @@ def candidates(study: Study, dialogue: Dialogue) -> dict[int, str]:
 
 def texts_to_embed(study: Study, dialogue: Dialogue) -> list[str]:
     turns = candidates(study, dialogue).values()
-    return [dialogue.context, *turns] if turns else []
+    return [dialogue.context, *turns] if turns and dialogue.cut_rule != cuts.ALL else []
 
 
-def pick(study: Study, dialogue: Dialogue, vectors: dict[str, Vector]) -> None:
+def pick(study: Study, dialogue: Dialogue, vectors: dict[str, Vector]) -> list[int]:
+    """Returns the dialogue's base turns in their order, and gives the first to its own row."""
+    if dialogue.cut_rule == cuts.ALL:
+        dialogue.origin, dialogue.candidate_scores, dialogue.scored_by = Dialogue.Origin.RULE, {}, ""
+        turns, reason = cuts.usual_turns(dialogue, study.min_turns), "no turn of it can be a base turn"
+    else:
+        turns, reason = best_turns(study, dialogue, vectors)
+    if excess := cuts.excess_of_cuts(dialogue, len(turns)):
+        turns, reason = [], excess
+    dialogue.base_turn, dialogue.skip_reason = (turns[0], "") if turns else (None, reason)
+    dialogue.score = dialogue.candidate_scores.get(str(dialogue.base_turn))
+    dialogue.awaits_selection = False
+    return turns
+
+
+def best_turns(study: Study, dialogue: Dialogue, vectors: dict[str, Vector]) -> tuple[list[int], str]:
+    """Scores the candidates. Returns the best in their order, and the reason to give if there are none."""
     scores = {
         number: float(vectors[text] @ vectors[dialogue.context])
         for number, text in candidates(study, dialogue).items()
     }
-    best = max(scores, key=scores.__getitem__, default=None)  # The earliest wins a tie.
     dialogue.candidate_scores = {str(number): round(score, 4) for number, score in scores.items()}
-    dialogue.scored_by = study.model
-    dialogue.awaits_selection = False
-    dialogue.base_turn, dialogue.score, dialogue.skip_reason = None, None, ""
-    if best is None:
+    dialogue.origin, dialogue.scored_by = Dialogue.Origin.MODEL, study.model
+    if not scores:
         later = f" from turn {study.min_turns} on" if study.min_turns > 1 else ""
         by = f" by {study.responder}" if study.responder else ""
-        dialogue.skip_reason = f"no turn{later} has a reply{by}"
-    elif study.min_score is not None and scores[best] < study.min_score:
-        dialogue.skip_reason = f"its best turn scores {scores[best]:.3f}, under the minimum {study.min_score}"
-    else:
-        dialogue.base_turn, dialogue.score = best, round(scores[best], 4)
+        return [], f"no turn{later} has a reply{by}"
+    ranked = sorted(scores, key=lambda number: -scores[number])  # The earliest wins a tie.
+    best = ranked[: int(dialogue.cut_rule.removeprefix(cuts.BEST) or 1)]
+    turns = sorted(number for number in best if study.min_score is None or scores[number] >= study.min_score)
+    return turns, f"its best turn scores {scores[best[0]]:.3f}, under the minimum {study.min_score}"
 
 
 @transaction.atomic
-def store_picks(study: Study, dialogues: list[Dialogue]) -> list[Dialogue]:
-    """Stores the picks that nothing has overtaken while the model ran, and returns those."""
+def store_picks(study: Study, picks: dict[Dialogue, list[int]], result: SelectionResult) -> None:
+    """Stores the picks that nothing has overtaken while the model ran, and counts those."""
     lock_study(study.pk)
-    ids = [dialogue.pk for dialogue in dialogues]
-    Dialogue.objects.filter(pk__in=lock_and_find_seen(ids)).update(awaits_selection=False)
-    still_due = set(Dialogue.objects.filter(pk__in=ids, awaits_selection=True).values_list("pk", flat=True))
-    dialogues = [dialogue for dialogue in dialogues if dialogue.pk in still_due]
-    for dialogue in dialogues:
-        save(dialogue, PICK_FIELDS)
+    ids = [dialogue.pk for dialogue in picks]
+    Dialogue.objects.filter(pk__in=lock_and_find_fixed(ids)).update(awaits_selection=False)
+    rules = dict(Dialogue.objects.filter(pk__in=ids, awaits_selection=True).values_list("pk", "cut_rule"))
+    picks = {each: turns for each, turns in picks.items() if rules.get(each.pk) == each.cut_rule}
+    for dialogue, turns in picks.items():
+        save(dialogue, (*PICK_FIELDS, "origin"))
+        result.selected += len(turns)
+        if not turns:
+            result.skipped.append(f"{dialogue} is skipped: {dialogue.skip_reason}.")
+    result.cuts_added += cuts.cut_anew(study, picks)
     drop_tasks_without_a_base_turn(ids)
-    offer_awaited(still_due)
-    stop_awaiting(Dialogue.objects.filter(pk__in=still_due, base_turn=None))
-    return dialogues
+    offer_awaited(stored := [each.pk for each in picks])
+    stop_awaiting(Dialogue.objects.filter(pk__in=stored, base_turn=None))
 
 
 def drop_tasks_without_a_base_turn(dialogue_ids: list[int]) -> None:
@@ -136,12 +152,22 @@ def drop_tasks_without_a_base_turn(dialogue_ids: list[int]) -> None:
     tasks.delete()
 
 
-def lock_and_find_seen(dialogue_ids: list[int]) -> set[int]:
+def lock_and_find_seen(dialogue_ids: list[int] | QuerySet[Dialogue]) -> set[int]:
     """Finds the dialogues that a worker has seen, and keeps the others unseen until the transaction ends."""
     tasks = Task.objects.filter(dialogue__in=dialogue_ids)
     lock(tasks=tasks)
     pinned = Dialogue.objects.filter(pk__in=dialogue_ids, pinned=True).values_list("pk", flat=True)
     return {*tasks.filter(SEEN).values_list("dialogue", flat=True), *pinned}
+
+
+def lock_and_find_fixed(first_ids: list[int]) -> set[int]:
+    """Finds the dialogues whose base turns can't be chosen again: a row is seen, or a cut must stay."""
+    others = Dialogue.objects.filter(cut_of__in=first_ids)
+    firsts = dict(others.values_list("pk", "cut_of"))
+    chosen = Q(origin__in=[Dialogue.Origin.FILE, Dialogue.Origin.RESEARCHER])
+    staying = others.filter(chosen | Q(labelled=True) | Q(withdrawn=True)).values_list("pk", flat=True)
+    rows = Dialogue.objects.filter(cuts.of_conversations(first_ids))
+    return {firsts.get(pk, pk) for pk in [*lock_and_find_seen(rows), *staying]}
 
 
 def pin_base_turns(dialogue_ids: Iterable[int]) -> None:
@@ -173,8 +199,13 @@ def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None
     lock_study(dialogue.study_id)
     if lock_and_find_seen([dialogue.pk]):
         raise ReflectError(BASE_TURN_IS_SEEN)
+    if not (stored := Dialogue.objects.filter(pk=dialogue.pk).first()):
+        raise ReflectError("This cut is gone, because its dialogue's base turns have been picked again.")
+    if base_turn not in cuts.free_turns(dialogue):
+        raise ReflectError(f"Another cut of this dialogue has turn {base_turn} as its base turn.")
     dialogue.base_turn, dialogue.score = base_turn, dialogue.candidate_scores.get(str(base_turn))
     dialogue.origin, dialogue.awaits_selection, dialogue.skip_reason = Dialogue.Origin.RESEARCHER, False, ""
+    cuts.follow_base_turn(dialogue, stored.base_turn)
     dialogue.save()
     offer_awaited([dialogue.pk])
     audit.record(dialogue.study, dialogue, Decided.BASE_TURN_SET, actor=actor, reason=reason, turn=base_turn)

@@ -2,6 +2,9 @@
 
 Twins are dialogues of which one would give away the other: they have the same event, show or hold the same
 turns, or one replaced the other. They share a split, and so do the twins of twins.
+
+The cuts of a dialogue are split as one. Its shorter cuts make no twins, since greetings would join most of a
+corpus. Such a cut is set aside if an earlier split shows the same turns.
 """
 
 import hashlib
@@ -24,12 +27,27 @@ ALL = "all"
 SPLIT_CHOICES = [*ORDER, ALL]
 
 
+class Row(NamedTuple):
+    pk: int
+    public_id: str
+    split: str
+    is_answered: bool
+    shown: bytes  # The key of the turns up to its base turn.
+
+
 class Member(NamedTuple):
+    """A dialogue with all of its cuts."""
+
     pk: int
     public_id: str
     split: str
     is_answered: bool
     keys: frozenset[bytes]
+    rows: tuple[Row, ...] = ()
+
+    @property
+    def all_keys(self) -> frozenset[bytes]:
+        return self.keys.union(row.shown for row in self.rows)
 
 
 class Splits(NamedTuple):
@@ -43,12 +61,23 @@ class Splits(NamedTuple):
         return {name: split for name, split in self.stored.items() if name not in self.set_aside}
 
 
+def key_of(value: object) -> bytes:
+    return hashlib.blake2b(repr(value).encode(), digest_size=16).digest()
+
+
+def plain_turns(dialogue: Dialogue) -> list[str]:
+    return [comparable(turn) or turn for turn in dialogue.turns]
+
+
+def keys_of(dialogue: Dialogue, turns: list[str], shown: int | None) -> frozenset[bytes]:
+    keys: list[object] = [turns, turns[:shown], dialogue.conversation_id, dialogue.replaces_id]
+    keys.append(comparable(dialogue.context) or dialogue.context)
+    return frozenset(key_of(key) for key in keys if key)
+
+
 def twin_keys(dialogue: Dialogue) -> frozenset[bytes]:
     """Two dialogues are twins if they share one of these. Names, case and punctuation don't count."""
-    turns = [comparable(turn) or turn for turn in dialogue.turns]
-    keys: list[object] = [turns, turns[: dialogue.base_turn], dialogue.pk, dialogue.replaces_id]
-    keys.append(comparable(dialogue.context) or dialogue.context)
-    return frozenset(hashlib.blake2b(repr(key).encode(), digest_size=16).digest() for key in keys if key)
+    return keys_of(dialogue, plain_turns(dialogue), dialogue.base_turn)
 
 
 def splits(study: Study) -> Splits:
@@ -56,33 +85,49 @@ def splits(study: Study) -> Splits:
     while True:
         # The long read holds no lock, which on SQLite would stop every worker.
         members = members_of(study)
-        chosen = choose_splits(members, study.seed)
-        if not chosen or store_splits(study, chosen, known=sum(bool(each.split) for each in members)):
+        by_member = choose_splits(members, study.seed)
+        due = ((each, row) for each in members for row in each.rows if row.is_answered and not row.split)
+        chosen = {row.pk: each.split or by_member[each.pk] for each, row in due}
+        known = sum(bool(row.split) for each in members for row in each.rows)
+        if not chosen or store_splits(study, chosen, known=known):
             break
-    members = [each._replace(split=chosen.get(each.pk, each.split)) for each in members]
-    earliest, answered = earliest_splits(members), [each for each in members if each.is_answered]
-    return Splits(
-        {each.public_id: each.split for each in answered},
-        {each.public_id for each in answered if not is_offered(each, earliest)},
-    )
+    members = [each._replace(split=by_member.get(each.pk, each.split)) for each in members]
+    earliest, found = earliest_splits(members), Splits({}, set())
+    for each in members:
+        for row in (row for row in each.rows if row.is_answered):
+            found.stored[row.public_id] = split = row.split or each.split
+            if not (is_offered(each, earliest) and earliest[row.shown] == split):
+                found.set_aside.add(row.public_id)
+    return found
 
 
 def dialogues_met_in(study: Study, names: Collection[str]) -> set[int]:
-    """The keys of these splits' dialogues, and of their twins."""
+    """The keys of these splits' dialogues with all their cuts, and of their twins."""
     members = members_of(study)
-    met = {key for each in members if each.split in names for key in each.keys}
-    return {each.pk for each in members if not met.isdisjoint(each.keys)}
+    met = {key for each in members if each.split in names for key in each.all_keys}
+    return {
+        row.pk for each in members for row in each.rows if row.shown in met or not met.isdisjoint(each.keys)
+    }
 
 
 def members_of(study: Study) -> list[Member]:
     answered = set(answered_dialogues(study).values_list("pk", flat=True))
-    dialogues = study.dialogues.only(
-        "study", "public_id", "split", "context", "turns", "base_turn", "replaces"
+    cuts, members = defaultdict(list), []
+    others = study.dialogues.exclude(cut_of=None).order_by("pk")
+    for first, *cut in others.values_list("cut_of", "pk", "public_id", "split", "base_turn"):
+        cuts[first].append(cut)
+    dialogues = study.dialogues.filter(cut_of=None).only(
+        "study", "public_id", "split", "context", "turns", "base_turn", "replaces", "cut_of"
     )
-    return [
-        Member(each.pk, each.public_id, each.split, each.pk in answered, twin_keys(each))
-        for each in dialogues.order_by("pk").iterator()
-    ]
+    for each in dialogues.order_by("pk").iterator():
+        own = [[each.pk, each.public_id, each.split, each.last_shown], *cuts[each.pk]]
+        turns = plain_turns(each)
+        rows = tuple(Row(pk, name, split, pk in answered, key_of(turns[:n])) for pk, name, split, n in own)
+        split = next((row.split for row in rows if row.split), "")
+        is_answered = any(row.is_answered for row in rows)
+        keys = keys_of(each, turns, max(n for *_, n in own))
+        members.append(Member(each.pk, each.public_id, split, is_answered, keys, rows))
+    return members
 
 
 @transaction.atomic
@@ -99,9 +144,8 @@ def store_splits(study: Study, chosen: dict[int, str], *, known: int) -> bool:
 
 def earliest_splits(members: list[Member]) -> dict[bytes, str]:
     """For each key, the earliest split that has it."""
-    return {
-        key: split for split in ORDER[::-1] for each in members if each.split == split for key in each.keys
-    }
+    in_order = ((split, each) for split in ORDER[::-1] for each in members if each.split == split)
+    return {key: split for split, each in in_order for key in each.all_keys}
 
 
 def is_offered(member: Member, earliest: dict[bytes, str]) -> bool:

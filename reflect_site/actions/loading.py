@@ -1,5 +1,6 @@
 """Loading dialogues or finished work, and picking base turns."""
 
+import dataclasses
 from typing import Any
 
 from django.db import transaction
@@ -13,7 +14,8 @@ from collection.loading.files import read_file
 from collection.loading.options import ReadOptions
 from collection.loading.work_records import Contents
 from collection.models import Batch, Study, Upload
-from collection.studies.base_turns import BASE_TURN_HELP, BaseTurnRule, set_base_turns
+from collection.studies.base_turns import BASE_TURN_HELP, BASE_TURN_PLACEHOLDER, BaseTurnRule, set_base_turns
+from collection.studies.cuts import ALL, BEST
 from collection.studies.jobs import start_selection
 from collection.studies.selection import configure_selection, select_base_turns
 from reflect_site.actions.base import Actor, Plan, StudyAction
@@ -25,17 +27,23 @@ from reflect_site.services.settings import apply_settings
 from reflect_site.services.study_settings import DialogueSettings, SelectionSettings
 
 
-def pick_base_turns(study: Study, watcher: Watcher) -> list[str]:
-    """Has the model pick for the dialogues that wait, and returns a line about that if there were any."""
+def note_relaunch(study: Study, watcher: Watcher) -> None:
+    if study.batches.filter(status=Batch.Status.OPEN).exists():
+        new = "contexts" if Study.objects.filter(pk=study.pk, has_cuts=True).exists() else "dialogues"
+        watcher.note(f"To offer the new {new} too, launch both stages again on the same terms.", "relaunch")
+
+
+def pick_base_turns(study: Study, watcher: Watcher) -> tuple[list[str], int]:
+    """Has the model pick for the dialogues that wait. Returns a line about any, and the cuts it added."""
     if not (waiting := study.dialogues.filter(awaits_selection=True).count()):
-        return []
+        return [], 0
     watcher.start("Selecting base turns", waiting)
     result = select_base_turns(study, on_progress=watcher.advance)
     for line in first_few(result.skipped):
         watcher.note(line, "no_base_turn")
     skipped = f" and skipped {count_of(len(result.skipped), 'dialogue')}" if result.skipped else ""
     embedded = f"embedding {count_of(result.texts_embedded, 'text')} with {study.model}"
-    return [f"Selected {count_of(result.selected, 'base turn')}{skipped}, {embedded}."]
+    return [f"Selected {count_of(result.selected, 'base turn')}{skipped}, {embedded}."], result.cuts_added
 
 
 class Load(StudyAction, ReadOptions, DialogueSettings):
@@ -71,7 +79,7 @@ class Load(StudyAction, ReadOptions, DialogueSettings):
     def preview(self, plan: Plan[Contents]) -> Outcome:
         loaded = self.store(plan, Watcher(), dry_run=True)
         summary = "\n\n".join([loaded.summary, *map(sample, loaded.first)])
-        return Outcome(summary, {"added": loaded.added}, loaded.notes, code="planned")
+        return Outcome(summary, loaded.counts, loaded.notes, code="planned")
 
     def apply(self, plan: Plan[Contents], watcher: Watcher) -> Outcome:
         loaded, study = self.store(plan, watcher, dry_run=False), self.found()
@@ -79,20 +87,19 @@ class Load(StudyAction, ReadOptions, DialogueSettings):
             watcher.tell(note)
         try:
             configure_selection(study, model=self.model)
-            picked = pick_base_turns(study, watcher)
+            picked, cuts = pick_base_turns(study, watcher)
         except ReflectError as error:
             raise ReflectError(f"{loaded.summary}\n{error}", *error.remedies, code=error.code) from error
-        if loaded.added > loaded.replaced and study.batches.filter(status=Batch.Status.OPEN).exists():
-            watcher.note(
-                "To offer the new dialogues too, launch both stages again on the same terms.", "relaunch"
-            )
-        return Outcome("\n".join([loaded.summary, *picked]), {"added": loaded.added})
+        loaded = dataclasses.replace(loaded, cuts=loaded.cuts + cuts)
+        if loaded.added + loaded.cuts > loaded.replaced:
+            note_relaunch(study, watcher)
+        return Outcome("\n".join([loaded.summary, *picked]), loaded.counts)
 
 
 class Select(StudyAction, SelectionSettings):
     """Resume picking base turns, or redo it."""
 
-    base_turn: BaseTurnRule = option("", BASE_TURN_HELP, placeholder="first|last|N|none")
+    base_turn: BaseTurnRule = option("", BASE_TURN_HELP, placeholder=BASE_TURN_PLACEHOLDER)
     redo: bool = option(False, "where no worker has seen the pick", label="Pick again")
 
     def settings(self) -> dict[str, Any]:
@@ -102,29 +109,39 @@ class Select(StudyAction, SelectionSettings):
         study = self.found()
         picked = {"base_turn__isnull": False} if self.base_turn else {"awaits_selection": False}
         is_new = self.base_turn or any(getattr(study, name) != each for name, each in self.settings().items())
-        if is_new and not self.redo and study.dialogues.filter(**picked).exists():
+        if is_new and not self.redo and self.base_turn != ALL and study.dialogues.filter(**picked).exists():
             again = Remedy("To pick them again", redo=True)
             return Plan(actor, study, notes=[Note("Earlier picks stay as they are.", "picks_stay", (again,))])
         return Plan(actor, study)
 
-    def follow_rule(self, study: Study) -> list[str]:
+    def follow_rule(self, study: Study) -> tuple[list[str], int]:
+        """Returns lines about what the rule did, and how many cuts it added."""
         if not self.base_turn:
-            return []
-        done, unfit = set_base_turns(study, self.base_turn, redo=self.redo)
-        return [f"Set {count_of(done, 'base turn')}. Still without one: {unfit:,}."]
+            return [], 0
+        applied = set_base_turns(study, self.base_turn, redo=self.redo)
+        done, unfit = count_of(applied.dialogues + applied.cuts, "base turn"), applied.unfit
+        if self.base_turn.startswith(BEST):
+            return [f"Without a context to pick by: {count_of(unfit, 'dialogue')}."] * bool(unfit), 0
+        too_long = f"Too long to be cut at every turn: {count_of(applied.too_long, 'dialogue')}."
+        return [
+            f"Set {done}. Still without one: {unfit:,}.",
+            *[too_long] * bool(applied.too_long),
+        ], applied.cuts
 
     def apply(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
         study, settings = plan.subject, self.settings()
         settings.pop("model", None)
         apply_settings(study, settings, actor=plan.actor)
         configure_selection(study, model=self.model, redo=self.redo and not self.base_turn)
-        lines = self.follow_rule(study) + pick_base_turns(study, watcher)
-        return Outcome("\n".join(lines) or "No dialogue awaits selection.")
+        (ruled, by_rule), (picked, by_model) = self.follow_rule(study), pick_base_turns(study, watcher)
+        if by_rule or by_model:
+            note_relaunch(study, watcher)
+        return Outcome("\n".join(ruled + picked) or "No dialogue awaits selection.")
 
     @transaction.atomic
     def start(self, plan: Plan[Study], watcher: Watcher) -> Outcome:
         apply_settings(study := plan.subject, self.settings(), actor=plan.actor)
-        lines = self.follow_rule(study)
+        lines, _ = self.follow_rule(study)
         start_selection(study, redo=self.redo and not self.base_turn, actor=plan.actor)
         return Outcome(" ".join([*lines, "Saved. Selection runs in the background."]), code="started")
 

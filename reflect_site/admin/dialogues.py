@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum, TextField
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -17,6 +17,7 @@ from collection.batches.removal import delete_upload
 from collection.lib.errors import ReflectError
 from collection.models import Dialogue, Job, Study, Task, Upload
 from collection.models.stages import cohort_choices
+from collection.studies.cuts import row_noun
 from reflect_site.actions.loading import Select
 from reflect_site.actions.uploads import open_uploads
 from reflect_site.admin.input_forms import InputForm
@@ -51,13 +52,16 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
     )
     show = request.GET["show"] if request.GET.get("show") in VIEWS else "all"
     found = matching(study.dialogues.filter(VIEWS[show][1]), words := request.GET.get("q", "").strip()[:200])
-    page = Paginator(found.order_by("pk"), DIALOGUES_A_PAGE).get_page(request.GET.get("page"))
+    order = [Coalesce("cut_of", "pk"), "base_turn"] if study.has_cuts else ["pk"]
+    page = Paginator(found.order_by(*order), DIALOGUES_A_PAGE).get_page(request.GET.get("page"))
     jobs = study.jobs.filter(kind__in=[Job.Kind.UPLOAD, Job.Kind.SELECTION])
     return study_page(
         request,
         study,
         "dialogues",
         counts=counts,
+        noun=row_noun(study),
+        conversations=study.dialogues.filter(cut_of=None).count() if study.has_cuts else 0,
         views=[(key, label, counts[key]) for key, (label, _) in VIEWS.items() if counts[key] or key == show],
         show=show,
         words=words,

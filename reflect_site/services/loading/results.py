@@ -10,9 +10,11 @@ from collection.loading.fitting import (
     unread_note,
 )
 from collection.loading.records import DialogueRecord
+from collection.loading.replacing import is_shown
 from collection.loading.work_records import Contents
 from collection.models import (
     Dialogue,
+    Study,
 )
 from collection.models.dialogues import RESPONDER, UNNAMED_SPEAKER
 
@@ -23,14 +25,17 @@ class Loaded:
     summary: str
     notes: list[Note]
     first: list[Dialogue] = field(default_factory=list, kw_only=True)  # The first few that it added.
-    replaced: int = 0
+    replaced: int = 0  # The new rows that took an old one's place.
+    cuts: int = field(default=0, kw_only=True)  # The rows that it added beyond each dialogue's first.
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"added": self.added} | ({"contexts": self.added + self.cuts} if self.cuts else {})
 
 
-def notes_on(contents: Contents) -> list[Note]:
-    kept, unnamed = (
-        ", ".join(first_few(list(contents.metadata_names))),
-        count_of(contents.unnamed, "dialogue"),
-    )
+def notes_on(contents: Contents, study: Study) -> list[Note]:
+    hidden = [name for name in contents.metadata_names if not is_shown(study, name)]
+    kept, unnamed = ", ".join(first_few(hidden)), count_of(contents.unnamed, "dialogue")
     skipped = [
         f"Skipped {count_of(len(contents.skipped), 'bad record')}:",
         *first_few(contents.skipped, 1000),

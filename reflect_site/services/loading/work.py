@@ -87,7 +87,12 @@ def load_work(into: Destination, contents: Contents, *, dry_run: bool) -> Loaded
         *first_few(contents.warnings + loaded.warnings),
     ]
     summary = f"{result.summary(study, verb)} {added}"
-    return Loaded(result.added, summary, notes_on(contents) + as_notes(warnings, "file_warning"))
+    return Loaded(
+        result.added,
+        summary,
+        notes_on(contents, study) + as_notes(warnings, "file_warning"),
+        cuts=result.cuts,
+    )
 
 
 def refuse_clashing_work(study: Study, parts: list[Contents]) -> None:
@@ -107,14 +112,19 @@ def store_part(study: Study, part: Contents, upload: Upload, loaded: WorkLoaded)
     lock(workers=study.workers.filter(platform_id__in={each.worker_id for each in part.work}))
     loaded.notes += fit_study_to(study, part)
     loaded.dialogues.add(store_new_dialogues(study, part, upload))
-    index = DialogueIndex(study, part)
+    index = DialogueIndex(study, part, upload)
     work = [(index.dialogue_of(each), each) for each in part.work]
     dialogue_ids = {dialogue.pk for dialogue, _ in work}
-    # A finished study has no assignment ids, so a dialogue that has answers is taken as loaded.
+    # A finished study has no assignment ids, so a dialogue or a set that has answers is taken as loaded.
     if part.is_finished_study:
-        written = Task.objects.filter(dialogue__in=dialogue_ids, stage=StageNumber.INFERENCES, counted__gt=0)
-        answered = set(written.values_list("dialogue", flat=True))
-        work = [(dialogue, each) for dialogue, each in work if dialogue.pk not in answered]
+        written = Assignment.objects.filter(
+            task__dialogue__in=dialogue_ids,
+            task__stage=StageNumber.INFERENCES,
+            status=Assignment.Status.COUNTED,
+        )
+        sets = written.values_list("task__dialogue", "set_number")
+        answered = {(pk, each) for pk, number in sets for each in (number, None)}
+        work = [(dialogue, each) for dialogue, each in work if (dialogue.pk, each.set_number) not in answered]
     else:
         check_against_stored_work(work)
         loaded.notes += apply_later_rejections(study, work)
@@ -137,9 +147,12 @@ def store_part(study: Study, part: Contents, upload: Upload, loaded: WorkLoaded)
 def store_new_dialogues(study: Study, contents: Contents, upload: Upload | None) -> LoadResult:
     index = DialogueIndex(study, contents)
     records = list(contents.dialogues)
-    if not contents.is_finished_study:  # Batch results repeat the dialogue in each assignment's row.
-        records = list({record.fingerprint: record for record in records}.values())
-    new = [record for record in records if index.match(record) is None]
+    # Batch results repeat the dialogue in each assignment's row, and our export in each set's.
+    if not contents.is_finished_study or contents.sets > 1:
+        records = list({(record.fingerprint, record.base_turn): record for record in records}.values())
+    matches = [index.match(record) for record in records]
+    new = [record for record, match in zip(records, matches, strict=True) if match is None]
     result = store_dialogues(study, new, upload) if new else LoadResult()
-    result.already_stored += len(records) - len(new)
+    stored = [match for match in matches if match]
+    result.already_stored += len({each.conversation_id for each in stored} if study.has_cuts else stored)
     return result
