@@ -86,7 +86,7 @@ def test_gaps_are_filled_in_the_set_and_the_condition_that_have_them(admin_user)
     assert Inference.objects.get(text="ambitious").assignment.set_number == 1
     assert fill_stage_2(second, "late") == 2
     assert list(replies_by("part", "condition").values()) == [5] * 4
-    with pytest.raises(CommandError, match="no Stage 2 gaps"):
+    with pytest.raises(CommandError, match="no Stage 1 gaps"):
         launch("both", "--fill-gaps")
 
 
