@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from django.utils.text import capfirst
@@ -27,6 +28,8 @@ class HasFields(Protocol):
     pk: Any
     context: Any
     metadata: Any
+    turns: Any
+    base_turn: Any
 
 
 class ShownField(NamedTuple):
@@ -39,6 +42,7 @@ class ShownField(NamedTuple):
         return " ".join(joined(self.lines).split())
 
 
+@lru_cache(1000)
 def plain_name(name: str) -> str:
     """Returns the form in which names are compared, since files spell one field in several ways."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
@@ -76,8 +80,16 @@ def lines_of(value: Any) -> list[str]:
     return [text] if value is not None and (text := str(value).strip()) else []
 
 
-def lines_in(context: str, metadata: Any, name: str) -> list[str]:
-    return lines_of(context if plain_name(name) == CONTEXT else value_in(metadata, name))
+def field_of(context: str, metadata: Any, name: str) -> Any:
+    return context if plain_name(name) == CONTEXT else value_in(metadata, name)
+
+
+def lines_in(dialogue: HasFields, name: str) -> list[str]:
+    value = field_of(dialogue.context, dialogue.metadata, name)
+    # A list with a value for each turn would give away the later ones. A persona is that long only by chance.
+    if isinstance(value, list) and len(value) == len(dialogue.turns) and "persona" not in plain_name(name):
+        value = value[: dialogue.base_turn]
+    return lines_of(value)
 
 
 def shown_fields(names: Iterable[str], dialogue: HasFields | None) -> list[ShownField]:
@@ -85,7 +97,7 @@ def shown_fields(names: Iterable[str], dialogue: HasFields | None) -> list[Shown
     if dialogue is None or dialogue.pk is None:
         note = _("(%(label)s: shown with each conversation)")
         return [ShownField(name, label_of(name), [note % {"label": label_of(name)}]) for name in names]
-    lines = {name: lines_in(dialogue.context, dialogue.metadata, name) for name in names}
+    lines = {name: lines_in(dialogue, name) for name in names}
     return [ShownField(name, label_of(name), own) for name, own in lines.items() if own]
 
 

@@ -40,8 +40,11 @@ def frozen_design(study: Study) -> dict[str, str]:
         frozen["inferences_per_question"] = priced
     if is_priced(ASKS_FOR_RESPONSES):
         frozen["conditions"] = frozen["response_rubric"] = priced
-    if study.questionnaire and study.workers.filter(questionnaire__isnull=False).exists():
-        frozen["questionnaire"] = "A worker has answered the questionnaire, so it is frozen."
+    if (
+        study.questionnaire
+        and study.batches.filter(questionnaire_minutes__gt=0, visits__isnull=False).exists()
+    ):
+        frozen["questionnaire"] = "A worker has seen the questionnaire, so it is frozen."
     if is_seen(ASKS_FOR_INFERENCES):
         frozen["inferences_per_question"] = "A worker has seen a Stage 1 task, so this number is frozen."
     # A worker is drawn, and reads their condition's instructions, before they hold a task.

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from collection.lib.errors import Note, ReflectError
-from collection.lib.shown_fields import CONTEXT, lines_in
+from collection.lib.shown_fields import CONTEXT, field_of, lines_of
 from collection.lib.text import count_of, first_few
 from collection.models import Study
 
@@ -16,7 +16,7 @@ def check_shown_fields(study: Study, names: Sequence[str]) -> list[Note]:
     total, having, known = 0, Counter[str](), dict[str, None]()
     for context, metadata in study.dialogues.values_list("context", "metadata").iterator(500):
         total += 1
-        having.update(name for name in names if lines_in(context, metadata, name))
+        having.update(name for name in names if lines_of(field_of(context, metadata, name)))
         known |= dict.fromkeys([CONTEXT] * bool(context) + list(metadata))
     for name in names:
         if total and not having[name]:

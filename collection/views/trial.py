@@ -3,12 +3,12 @@
 from urllib.parse import urlencode
 
 from django.db.models import Exists, OuterRef
+from django.db.models.expressions import Combinable
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 
 from collection.channels.base import HandBack
-from collection.models import Batch, Visit, Worker
-from collection.models.model_drafts import ModelDraft
+from collection.models import Batch, ModelDraft, Visit, Worker
 from collection.stages import STAGES
 from collection.stages.rubric_forms import QuestionnaireForm
 from collection.views.pages import Tally, page
@@ -64,7 +64,7 @@ def try_questionnaire(trial: Trial) -> HttpResponse:
     return questionnaire_page(trial.batch, form, trial.address("questionnaire"), trial=trial.way_out)
 
 
-def lacks_a_draft(dialogue: str) -> Exists:
+def lacks_a_draft(dialogue: str) -> Combinable:
     """Sorts a dialogue with a model's draft first, so that a preview shows one to correct."""
     return ~Exists(ModelDraft.objects.filter(dialogue=OuterRef(dialogue)))
 

@@ -13,6 +13,7 @@ from collection.lib.watching import Outcome, Watcher
 from collection.lib.yaml_files import reading_yaml
 from collection.models import Study
 from collection.studies.catalog import ensure_study
+from collection.studies.cuts import row_noun
 from collection.studies.ready_designs import ready_designs
 from reflect_site.actions.base import Actor, Plan, Question, StudyAction, require
 from reflect_site.services.deletion import archive_study, delete_study
@@ -85,7 +86,7 @@ class Withdraw(StudyAction):
         dialogues = removal.find_dialogues(plan.subject, list(self.dialogue))
         count = change(plan.subject, dialogues, actor=plan.actor)
         done = "Reinstated" if self.undo else "Withdrew"
-        return Outcome(f"{done} {count_of(count, 'dialogue')}.", {"dialogues": count})
+        return Outcome(f"{done} {count_of(count, row_noun(plan.subject))}.", {"dialogues": count})
 
 
 class Delete(StudyAction):
@@ -113,8 +114,9 @@ class Delete(StudyAction):
 
     def apply(self, plan: Plan[Any], watcher: Watcher) -> Outcome:
         if self.dialogue:
-            count = removal.delete_dialogues(self.found(), plan.subject, actor=plan.actor)
-            return Outcome(f"Deleted {count_of(count, 'dialogue')}.")
+            noun = row_noun(study := self.found())
+            count = removal.delete_dialogues(study, plan.subject, actor=plan.actor)
+            return Outcome(f"Deleted {count_of(count, noun)}.")
         if self.upload:
             return Outcome(removal.delete_upload(self.found(), plan.subject, actor=plan.actor))
         delete_study(plan.subject)

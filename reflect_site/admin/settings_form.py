@@ -20,7 +20,7 @@ from evaluation.models import Rubric, Target
 from reflect_site.actions.options import options_of
 from reflect_site.admin.input_forms import InputForm, field_for
 from reflect_site.admin.settings_rows import ROWS, kept_forms, rows_of
-from reflect_site.services.settings import all_settings, cleaned
+from reflect_site.services.settings import cleaned, read_settings
 from reflect_site.services.settings_design import placeholders_at
 from reflect_site.services.settings_rubrics import RUBRIC_SETTINGS
 from reflect_site.services.study_settings import (
@@ -67,7 +67,7 @@ class SettingsForm(InputForm):
     )
 
     def __init__(self, study: Study, data: QueryDict | None = None) -> None:
-        self.study, stored = study, all_settings(study)
+        self.study, stored = study, read_settings(study)
         self.stored = flattened({"name": study.name, **stored})
         self.hashes = {key: short_hash(value) for key, value in self.stored.items()}
         super().__init__(

@@ -32,15 +32,13 @@ from reflect_site.services.settings_language import conditions_in, in_their_lang
 from reflect_site.services.settings_rubrics import RUBRIC_SETTINGS, copies_to_renew, rubric_names, store_copy
 
 COLUMNS = {field.name for field in Study._meta.fields}
-# A study's settings leave these out while they have these values.
-ORDINARY: dict[str, Any] = {"inferences_per_question": 1, "show": [], "conditions": []} | dict.fromkeys(
-    RUBRIC_SETTINGS, ""
-)
+# A settings file leaves these out while they have these values.
+ORDINARY = {"inferences_per_question": 1, "show": [], "conditions": [], **dict.fromkeys(RUBRIC_SETTINGS, "")}
 SHAPE_TASKS = {"questions", "language", "responder", *ORDINARY}
 
 
 def cleaned(given: Any, language: str) -> dict[str, Any]:
-    """Checks the settings given to a study in this language, and returns them as `all_settings` would."""
+    """Checks the settings given to a study in this language, and returns them as `read_settings` would."""
     settings = study_settings.Settings.read(given).model_dump(mode="json", exclude_unset=True)
     if "conditions" in settings:
         settings["conditions"] = [with_instructions(each, language) for each in settings["conditions"]]
@@ -54,11 +52,6 @@ def without_blanks(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_settings(study: Study) -> dict[str, Any]:
-    """Returns the settings as researchers read them, without the parts of a design that it doesn't use."""
-    return {key: value for key, value in all_settings(study).items() if (key, value) not in ORDINARY.items()}
-
-
-def all_settings(study: Study) -> dict[str, Any]:
     conditions = read_conditions(study) if study.conditions else []
     kinds = Wording.Kind.values + [OVERVIEW] * bool(conditions)
     return {
@@ -96,7 +89,7 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     study.refresh_from_db()
     if not wanted:
         return []
-    current = all_settings(study)
+    current = read_settings(study)
     if "wording" in wanted:
         wanted["wording"] = current["wording"] | wanted["wording"]
     frozen = frozen_settings(study)
@@ -104,18 +97,18 @@ def apply_settings(study: Study, given: Mapping[str, Any], *, actor: User | None
     changes = {key: value for key, value in wanted.items() if value != current[key]}
     changes |= copies_to_renew(study, wanted, frozen)
     # A control's default instructions follow the language even when its condition is frozen.
-    translated = conditions_in(wanted.get("language", study.language), current["conditions"])
-    only_translates = "language" in changes and changes.get("conditions") == translated
+    if "language" in changes and wanted["conditions"] == conditions_in(
+        wanted["language"], current["conditions"]
+    ):
+        frozen.pop("conditions", None)
     for key, reason in frozen.items():
-        if key in changes and not (key == "conditions" and only_translates):
+        if key in changes:
             raise BadInput((key,), reason, code="frozen")
     refuse_misfits(study, current, changes)
-    # Conditions bring a default overview, which a given one must follow.
+    # Conditions bring a default overview, so a given one is stored after them.
     for key in sorted(changes, key=lambda key: key == "wording"):
         try:
-            store(
-                study, "condition_wording" if key == "conditions" and only_translates else key, changes[key]
-            )
+            store(study, key, changes[key])
         except ReflectError as error:
             raise BadInput((key,), str(error), code=error.code) from error
     if {"questions", "show"} & set(changes):
@@ -156,13 +149,7 @@ def store(study: Study, key: str, value: Any) -> None:
                 for each in value
             )
         case "conditions":
-            if not study.conditions:
-                study.wordings.filter(kind=OVERVIEW).delete()  # An earlier one may be in another language.
-            set_conditions(study, value)
-        case "condition_wording":
-            for each in value:
-                for kind, text in each.get("wording", {}).items():
-                    reword(study, kind, text, condition=each["name"])
+            change_conditions(study, value)
         case "inferences_per_question":
             set_inferences_per_question(study, value)
         case "questionnaire" | "response_rubric":
@@ -179,6 +166,22 @@ def store(study: Study, key: str, value: Any) -> None:
         case _:
             setattr(study, key, value)
             study.save(update_fields=[key])
+
+
+def change_conditions(study: Study, conditions: list[dict[str, Any]]) -> None:
+    """Rebuilds the waiting tasks, unless only texts differ. Those get new versions, as all wording does."""
+
+    def shape(rows: list[dict[str, Any]]) -> list[object]:
+        return [(each["name"], each["inferences"], list(each.get("wording", {}))) for each in rows]
+
+    if shape(conditions) == shape(read_conditions(study)):
+        for each in conditions:
+            for kind, text in each.get("wording", {}).items():
+                reword(study, kind, text, condition=each["name"])
+        return
+    if not study.conditions:
+        study.wordings.filter(kind=OVERVIEW).delete()  # An earlier one may be in another language.
+    set_conditions(study, conditions)
 
 
 def copy_settings(source: Study, target: Study, *, actor: User | None) -> None:
@@ -205,4 +208,5 @@ def unused_name(name: str) -> str:
 
 
 def settings_file(study: Study) -> str:
-    return as_yaml(read_settings(study))
+    settings = read_settings(study).items()
+    return as_yaml({key: value for key, value in settings if (key, value) not in ORDINARY.items()})

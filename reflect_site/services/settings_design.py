@@ -35,7 +35,7 @@ def with_instructions(condition: Values, language: str) -> dict[str, Any]:
 def refuse_misfits(study: Study, current: Values, changes: Values) -> None:
     """Refuses changes that are each valid, but don't fit the study's other settings."""
     settings = {**current, **changes}
-    if not settings["conditions"] and settings["wording"].get(OVERVIEW) != current["wording"].get(OVERVIEW):
+    if OVERVIEW in settings["wording"] and not (settings["conditions"] or current["conditions"]):
         raise BadInput(("wording", OVERVIEW), "Only a study with conditions shows an overview.")
     for index, each in enumerate(changes.get("conditions", [])):
         try:

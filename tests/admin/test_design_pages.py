@@ -10,7 +10,7 @@ from tests.support.designs import WITH_A_CONTROL, controlled
 from tests.support.people import fields_of, responses
 from tests.support.studies import join, launch, load
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.once]
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.once, pytest.mark.long]
 SETTINGS = "collection_study_change"
 CHECK = {"stage": 2, "text": "Whose part?", "right_answer": "Mine", "wrong_answers": ["Theirs"]}
 
@@ -80,9 +80,16 @@ def test_a_preview_walks_through_every_page_of_a_condition(page, admin_client):
     assert len(labels) >= 5
     between = press(admin_client, task, "Submit and continue", **responses(), **labels)
     assert "plausible" not in press(admin_client, between, "Start the next task").html
-    assert "plausible_1" in page_of(admin_client.get(task.url.replace("reflex", "reflect"))).html
-    assert admin_client.get(task.url.replace("reflex", "gone")).status_code == 404
+    assert "plausible_1" in page_of(admin_client.get(f"{task.url}?condition=reflect")).html
+    assert admin_client.get(f"{task.url}?condition=gone").status_code == 404
     assert not Worker.objects.exists()
+
+
+def test_a_preview_finds_a_dialogue_with_a_models_draft(page):
+    study = load(2)
+    study.dialogues.order_by("pk").last().model_drafts.create(number=0, model="m", answers={"1": "proud"})
+    Study.objects.update(has_model_drafts=True)
+    assert page("preview", None, 1, "task").value("answer_1") == "proud"
 
 
 def test_a_conditions_instructions_are_open_on_the_first_task_alone():

@@ -1,5 +1,8 @@
 """The settings that make a study's design, and the ready designs."""
 
+import json
+
+import jsonschema
 import pytest
 import yaml
 
@@ -18,7 +21,8 @@ CHECK = {"stage": 2, "text": "Whose part?", "right_answer": "Mine", "wrong_answe
 def test_an_ordinary_study_has_no_key_of_a_design_and_a_design_comes_back_from_its_file(tmp_path):
     study = reflect.study("s")
     ordinary = study.settings(checks=[CHECK])
-    assert not {"conditions", "show", "inferences_per_question", "questionnaire"} & set(ordinary)
+    left_out = set(ordinary) - set(yaml.safe_load(run("settings", "s")[0]))
+    assert left_out == {"conditions", "show", "inferences_per_question", "questionnaire", "response_rubric"}
     assert (ordinary["checks"], len(ordinary["wording"])) == ([CHECK], 3)
 
     checks = [CHECK, CHECK | {"condition": "reflex"}]
@@ -32,6 +36,7 @@ def test_an_ordinary_study_has_no_key_of_a_design_and_a_design_comes_back_from_i
     ]
     assert study.apply({"conditions": WITH_A_CONTROL}) == []
     (file := tmp_path / "s.yaml").write_text(run("settings", "s")[0])
+    jsonschema.validate(yaml.safe_load(file.read_text()), json.loads(run("schema", "settings")[0]))
     run("apply", "twin", file)
     study.copy("copy")
     assert reflect.study("twin").settings() == reflect.study("copy").settings() == designed
@@ -116,7 +121,7 @@ def test_a_study_keeps_its_own_copy_of_a_rubric_which_follows_edits_only_until_i
     assert study.settings(**given).items() >= given.items()
     ask("Second?")
     assert (asked("s"), study.apply(given), asked("s")) == ("First?", ["questionnaire"], "Second?")
-    launch(1)
+    link = launch(1)
     ask("Third?")
     assert study.apply(given) == []
     study.copy("copy")
@@ -125,7 +130,11 @@ def test_a_study_keeps_its_own_copy_of_a_rubric_which_follows_edits_only_until_i
         study.settings(questionnaire="")
     with pytest.raises(ReflectError, match="compares two replies"):
         study.settings(response_rubric="pairwise")
-    assert "response_rubric" not in study.settings(response_rubric="")
+    assert study.apply({"response_rubric": ""}) == ["response_rubric"]
+    join(link, "ann")
+    study.close()
+    with pytest.raises(ReflectError, match="has seen the questionnaire"):
+        study.settings(questionnaire="about_you")
 
 
 def test_the_default_texts_of_conditions_follow_the_language_even_once_they_are_frozen():

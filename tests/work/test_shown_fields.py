@@ -6,7 +6,7 @@ from django.core.management import CommandError
 import reflect
 from collection.lib.errors import ReflectError
 from collection.lib.shown_fields import lines_in
-from collection.models import Batch, Task
+from collection.models import Batch, Dialogue, Task
 from collection.views.preview import task_preview, welcome_preview
 from tests.support.designs import controlled, redesign
 from tests.support.people import Person, answers
@@ -72,9 +72,17 @@ def test_a_field_stays_shown_while_a_text_names_it():
 
 def test_a_nested_field_is_read_by_its_path_or_shown_whole():
     metadata = {"User Info": {"age": 0, "pets": ["cat", "dog"], "job": None, "is_new": False}, "none": [""]}
-    assert lines_in("", metadata, "user_info") == ["Age: 0", "Pets: cat; dog", "Is new: No"]
-    assert lines_in("", metadata, "user_info.pets") == ["cat", "dog"]
-    assert lines_in("", metadata, "none") == lines_in("", metadata, "user_info.age.years") == []
+    row = Dialogue(metadata=metadata, turns=["Hi"])
+    assert lines_in(row, "user_info") == ["Age: 0", "Pets: cat; dog", "Is new: No"]
+    assert lines_in(row, "user_info.pets") == ["cat", "dog"]
+    assert lines_in(row, "none") == lines_in(row, "user_info.age.years") == []
+
+
+def test_a_field_with_a_value_for_each_turn_stops_at_the_base_turn():
+    row = Dialogue(
+        metadata={"act": ["greet", "ask"], "persona": ["A.", "B."]}, turns=["Hi", "So?"], base_turn=1
+    )
+    assert (lines_in(row, "act"), lines_in(row, "persona")) == (["greet"], ["A.", "B."])
 
 
 def test_a_public_preview_is_the_same_for_every_condition_and_shows_no_inference():
