@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 from collection.lib.languages import speaking
 from collection.models import Batch, Study
 from collection.models.stages import REGISTERED, stage_choices, stages_with
+from collection.pay.questionnaire import questionnaire_pay
 from collection.views.trial import PAGES, Trial
 from reflect_site.admin.pages import study_page, study_view
 
@@ -29,6 +30,9 @@ def stage_preview(request: HttpRequest, study: Study, stage: int, name: str) -> 
     if stage not in stages_with(has_own_command=False):
         raise Http404
     latest = study.batches.filter(stage=stage, imported=False).last()
+    if latest and latest.status == Batch.Status.CLOSED:
+        # The next batch will be priced with the questionnaire that the study has now.
+        vars(latest).update(questionnaire_pay(study, latest.terms).columns())
     return preview(request, latest or Batch(study=study, stage=stage), name)
 
 

@@ -85,6 +85,14 @@ def test_a_preview_walks_through_every_page_of_a_condition(page, admin_client):
     assert not Worker.objects.exists()
 
 
+def test_a_preview_has_a_questionnaire_that_was_added_after_a_paid_pilot(page):
+    load(1)
+    launch(1, "--reward", "0.50")
+    reflect.study("s").close()
+    reflect.study("s").settings(questionnaire="about_you")
+    assert "How old are you?" in page("preview", None, 1, "questionnaire").text
+
+
 def test_a_preview_finds_a_dialogue_with_a_models_draft(page):
     study = load(2)
     study.dialogues.order_by("pk").last().model_drafts.create(number=0, model="m", answers={"1": "proud"})
