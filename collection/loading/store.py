@@ -67,9 +67,10 @@ class UniqueIds:
         self.wanted = wanted
         self.last_suffix: Counter[str] = Counter()
 
-    def take(self, wish: str) -> str:
+    def take(self, wish: str, *, is_given: bool = True) -> str:
+        """An id that is made up, or has a suffix, gives way to any that the file gives."""
         unique = wish
-        while unique in self.taken or (unique != wish and unique in self.wanted):
+        while unique in self.taken or (unique in self.wanted and not (is_given and unique == wish)):
             self.last_suffix[wish] += 1
             unique = f"{wish}-{self.last_suffix[wish] + 1}"
         self.taken.add(unique)
@@ -102,8 +103,9 @@ class DialogueStore:
                 self.stored[fingerprint] = pk, base_turn
             self.ids.taken.add(public_id)
         withdrawn = self.study.dialogues.filter(withdrawn=True, cut_of=None).order_by("pk")
-        known_as = withdrawn.values_list("pk", "public_id", "given_id")
-        self.earlier_version = {name: pk for pk, *names in known_as for name in names if name}
+        known_as = withdrawn.values_list("replaces", "pk", "public_id", "given_id")
+        # Every version points at the earliest, so that one key joins them all.
+        self.earlier_version = {name: first or pk for first, pk, *names in known_as for name in names if name}
 
     def new_dialogues(self, records: Iterable[DialogueRecord]) -> list[Dialogue]:
         """Returns their rows unsaved, each first row before its cuts."""
@@ -146,10 +148,12 @@ class DialogueStore:
         rows = {first.base_turn: first} | {each.turn: given_cut(first, each, record) for each in record.cuts}
         rows |= {turn: new_cut(first, turn, Dialogue.Origin.RULE) for turn in ruled if turn not in rows}
         cuts = [rows[turn] for turn in sorted(filter(None, rows)) if rows[turn] is not first]
+        given = {each.id for each in record.cuts}
         for cut in cuts:
-            wish, cut.public_id = cut.public_id, self.ids.take(cut.public_id)
+            wish = cut.public_id
+            cut.public_id = self.ids.take(wish, is_given=wish in given)
             self.result.renamed += wish != cut.public_id
-            cut.given_id = wish if wish != cut.public_id and wish in self.wanted_ids else ""
+            cut.given_id = wish if wish != cut.public_id and wish in given else ""
         return [first, *cuts]
 
     def add_listed_cuts(self, records: dict[int, DialogueRecord], upload: Upload | None) -> None:
