@@ -16,7 +16,7 @@ from collection.models import Assignment, Batch, Study, Task
 from collection.models.stages import stages_with
 from collection.models.tasks import UNFINISHED, TaskKind
 from collection.models.terms import Terms
-from collection.pay.questionnaire import QuestionnairePay, questionnaire_pay
+from collection.pay.questionnaire import NO_QUESTIONNAIRE, QuestionnairePay, questionnaire_pay
 from collection.stages import STAGES
 from collection.tasks.offering import batches_with_room, waiting_tasks
 
@@ -34,7 +34,7 @@ class Quote:
     reopens: Batch | None = None  # The running batch that gets the money for places that have reopened.
     more_room: int = 0  # Of a reopening's tasks, those that are yet to be written again.
     launched_before: int = 0  # The tasks of its kind that had been launched when it was made.
-    questionnaire: QuestionnairePay = QuestionnairePay()
+    questionnaire: QuestionnairePay = NO_QUESTIONNAIRE
 
     @property
     def tasks(self) -> int:
@@ -53,7 +53,7 @@ class Quote:
     def hourly_cents(self) -> int:
         """The lower of the rates with and without a questionnaire that is paid as a bonus."""
         cents, minutes = self.price.unit_reward_cents, self.price.unit_minutes
-        extra = self.questionnaire if self.unit_bonus_cents else QuestionnairePay()
+        extra = self.questionnaire if self.unit_bonus_cents else NO_QUESTIONNAIRE
         return min(cents * 60 // minutes, (cents + extra.cents) * 60 // (minutes + extra.minutes))
 
     @property

@@ -48,6 +48,9 @@ class QuestionnairePay(NamedTuple):
         return [("Questionnaire", f"{self.minutes} min, {told}")] if self.minutes else []
 
 
+NO_QUESTIONNAIRE = QuestionnairePay()
+
+
 def questionnaire_pay(study: Study, terms: Terms) -> QuestionnairePay:
     minutes = minutes_for(study.questionnaire)
     if not (minutes and terms.reward_cents):

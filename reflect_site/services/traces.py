@@ -41,6 +41,7 @@ from collection.models import (
 )
 from collection.models.channel_traits import by_link
 from collection.models.stages import stages_with
+from collection.studies.cuts import of_conversations
 from collection.studies.rubric_copies import RubricCopy
 from collection.work.identity import with_id_in_any_case
 from collection.workers.rosters import take_off_rosters
@@ -147,7 +148,7 @@ def erase_from_metadata(worker: Worker, values: set[str]) -> None:
     dialogues = worker.study.dialogues
     # Each cut of a conversation has its own copy of the metadata.
     first_rows = worker.assignments.values_list(Coalesce("task__dialogue__cut_of", "task__dialogue"))
-    worked_on = dialogues.filter(Q(pk__in=first_rows) | Q(cut_of__in=first_rows))
+    worked_on = dialogues.filter(of_conversations(first_rows))
     for pk, metadata in worked_on.exclude(metadata={}).values_list("pk", "metadata"):
         if theirs := [name for name, value in metadata.items() if isinstance(value, str) and value in values]:
             dialogues.filter(pk=pk).update(metadata=metadata | dict.fromkeys(theirs, ERASED))

@@ -67,6 +67,8 @@ def spread_the_leaver():
     standing.block(Worker.objects.get(platform_id="bob"), actor=user, reason=f"A friend of {ID.lower()}")
     grant_bonus(worker.visits.get(), 10, actor=user, reason=f"For the {WORD}", token="t")
     Worker.objects.filter(pk=worker.pk).update(earlier_pay_to=f"old-{PAY_TO}")
+    Worker.objects.filter(pk=worker.pk).update(questionnaire={"why": f"A {WORD} told me to"})
+    Inference.objects.filter(pk=theirs.pk).update(draft=theirs.text, drafted_by="m", draft_use="accepted")
     run("roster", "good", "--add", ID.upper(), "--add", "ann")
     filters = [{"filter_id": "custom_allowlist", "selected_values": [ID, "ann"]}]
     batch = study.batches.get(stage=1)
