@@ -51,8 +51,8 @@ def notes_on_writers(found: RoundLabels) -> dict[str, bool]:
     """Says what the writers mean for the round's figures. Each note comes with whether it is a caution."""
     if not (counts := writers_in(found)):
         return {}
-    told, fewest = ", ".join(f"{count:,} in {name}" for name, count in counts.items()), min(counts.values())
-    notes = {f"Intervals allow for both the contexts and the writers, who are {told}.": False}
+    told, fewest = "; ".join(f"{count:,} in {name}" for name, count in counts.items()), min(counts.values())
+    notes = {f"Intervals allow for both the contexts and the writers ({told}).": False}
     if fewest == 1:
         notes["One writer shows nothing of how writers differ, so their figures have no interval."] = True
     elif fewest < FEW_WRITERS:

@@ -14,6 +14,8 @@ import numpy as np
 FIRST_GUESS, STEPS = 0.1, 4
 # Writers whose replies never vary may do so by chance, so their squares allow for half an odd reply.
 UNSEEN_SQUARES = 0.125
+# A few writers may be alike by chance too, so they differ at least as if half of one were ten points off.
+UNSEEN_WRITERS = 0.5 * 0.1**2
 
 
 class WriterError(NamedTuple):
@@ -65,7 +67,7 @@ def variance_between(means: Any, noises: Any, between: float) -> tuple[float, fl
         weights, information = weighed(between)
         scores = weights * (means - weights @ means / weights.sum())
         expected = weights.sum() - weights @ weights / weights.sum()
-        between = max(0.0, between + float(scores @ scores - expected) / information)
+        between = max(UNSEEN_WRITERS / len(means), between + float(scores @ scores - expected) / information)
     return between, weighed(between)[1]
 
 

@@ -121,7 +121,7 @@ def measures_of(contexts: Contexts, sizes: list[int]) -> Measures:
 
 def measures(study: Study) -> dict[str, Measures]:
     """Measures each system. Distinct shares fall as a text grows, so all are of samples of one size."""
-    ids = drawn_ids(study, needs_base_turn=False)
+    ids = drawn_ids(study, needs_base_turn=False, every_cut=True)
     of_inferences = set(study.systems.filter(holds_inferences=True).values_list("name", flat=True))
     names = [
         name

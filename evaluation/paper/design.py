@@ -76,7 +76,8 @@ def intervals(facts: Disclosure, results: Sequence[Result]) -> Iterator[str]:
         return
     study, with_writers = facts.study, [names for each in results if (names := writers_in(each.found))]
     units = "dialogues, each with all of its contexts," if study.has_cuts else "dialogues"
-    yield f"Intervals of ratings are at 95%, and take {units} as the independent units."
+    role = "one source of error" if with_writers else "the independent units"
+    yield f"Intervals of ratings are at 95%, and take {units} as {role}."
     if any(name in names for name in condition_names(study) for names in with_writers):
         yield (
             "Conditions are compared as they were drawn: a condition's rated replies are a random draw, for "

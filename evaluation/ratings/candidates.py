@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from collection.loading.layouts import MISSING
 from collection.loading.records import BadRecord
 from collection.models import Dialogue, Question, Study
-from evaluation.draws import lot
+from evaluation.draws import lot, replies_at
 from evaluation.models import ORIGINAL, Output, Target
 from evaluation.ratings.systems import collected_systems, responses_of
 from quality.verdicts import kept_inferences
@@ -53,9 +53,9 @@ def rows_of(study: Study, target: str, system: str) -> Rows:
 
 
 def candidates_by_turn(
-    study: Study, target: str, system: str, dialogues: list[Dialogue]
+    study: Study, target: str, system: str, dialogues: list[Dialogue], *, with_cuts: bool = False
 ) -> dict[Place, list[Candidate]]:
-    """What the system has at each turn of these dialogues."""
+    """What the system has at each turn of these dialogues and, `with_cuts`, in their other cuts."""
     if system == ORIGINAL:
         return {
             (each.pk, number): [Candidate("", text, {})]
@@ -63,25 +63,35 @@ def candidates_by_turn(
             for number, text in enumerate(each.turns, start=1)
         }
     stored = rows_of(study, target, system)
-    rows = stored.rows.filter(**{f"{stored.dialogue}__in": dialogues}).values_list(
+    places = replies_at(dialogues, with_cuts=with_cuts and study.has_cuts)
+    rows = stored.rows.filter(**{f"{stored.dialogue}__in": places}).values_list(
         "pk", stored.dialogue, stored.dimension, "text", *stored.more
     )
-    replies_at, copies = {each.pk: each.last_shown + 1 for each in dialogues}, Counter[object]()
+    copies = Counter[object]()
     found: dict[Place, list[Candidate]] = defaultdict(list)
     for pk, dialogue_id, dimension, text, *rest in sorted(rows):
         more = dict(zip(stored.more, rest, strict=True))
-        place = dialogue_id, more.get("turn") or replies_at[dialogue_id]
+        standing, reply = places[dialogue_id]
+        place = standing, more.get("turn") or reply
         copy = copies[place, dimension, text]
         found[place].append(Candidate(dimension or "", text, {stored.field: pk}, copy, more.get(WRITER, 0)))
         copies[place, dimension, text] += 1
     return dict(found)
 
 
-def dialogues_of_all(study: Study, target: str, systems: Iterable[str], ids: Iterable[int]) -> list[int]:
-    """Keeps the dialogues in which every system has something, in the order given."""
+def dialogues_of_all(
+    study: Study, target: str, systems: Iterable[str], ids: Iterable[int], *, with_cuts: bool = False
+) -> list[int]:
+    """Keeps the dialogues in which every system has something, in the order given.
+
+    `with_cuts`, it may be in any cut of the dialogue.
+    """
     stored = (rows_of(study, target, name) for name in systems if name != ORIGINAL)
     having = [set(each.rows.values_list(each.dialogue, flat=True).distinct()) for each in stored]
-    return [pk for pk in ids if all(pk in own for own in having)]
+    cuts = study.dialogues.exclude(cut_of=None)
+    first = dict(cuts.values_list("pk", "cut_of")) if with_cuts and study.has_cuts else {}
+    having = [{first.get(pk, pk) for pk in own} for own in having]
+    return [pk for pk in ids if all(first.get(pk, pk) in own for own in having)]
 
 
 def questions_of_all(study: Study, systems: Iterable[str]) -> set[tuple[int, str]]:

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 
 import pytest
+from django.core.management import CommandError
 
 from collection.lib.errors import ReflectError
 from collection.models import Response, Study, Worker
@@ -17,7 +18,7 @@ from tests.paper.kits import kit_in, table
 from tests.support.designs import condition_of, controlled, fill_stage_2, redesign
 from tests.support.labels import last_round
 from tests.support.people import responses
-from tests.support.studies import finished_study, join, load, run, write_jsonl
+from tests.support.studies import finished_study, join, let_holds_run_out, load, run, write_jsonl
 
 pytestmark = pytest.mark.django_db(transaction=True)
 GUIDED = [{"name": "guided"}, {"name": "reflex", "inferences": False}]
@@ -46,7 +47,7 @@ def test_rounds_compare_all_that_each_condition_wrote(tmp_path):
     assert [each["difference"] for each in last_round()["differences"]] == pytest.approx([-0.2] * 4)
 
     with pytest.raises(
-        ReflectError, match=r"too few writers to detect 10 points.*2 contexts would be too few"
+        CommandError, match=r"too few writers to detect 10 points.*2 contexts would be too few"
     ):
         run("rate", "s", "--detect", 10, "--yes")
 
@@ -64,6 +65,8 @@ def test_rounds_compare_all_that_each_condition_wrote(tmp_path):
     assert items.get(response=reply).state == Item.State.OUT
 
 
+@pytest.mark.long
+@pytest.mark.once
 def test_a_model_labels_the_conditions_and_one_writer_gives_no_interval(chat, tmp_path):
     fill_stage_2(controlled(2, votes_required=1))
     chat.decide = judge(SSI, lambda text, key: "part 1" in text)
@@ -86,7 +89,7 @@ def test_a_condition_and_another_system_never_share_a_name(tmp_path):
         with pytest.raises(ReflectError, match="can't be called"):
             redesign(conditions=[{"name": "guided"}, {"name": name, "inferences": False}])
     redesign(conditions=GUIDED)
-    with pytest.raises(ReflectError, match="is a condition"):
+    with pytest.raises(CommandError, match="is a condition"):
         run("load_system", "s", "Reflex", replies)
 
 
@@ -105,7 +108,7 @@ def test_a_crowd_with_an_effect_of_ten_points_runs_to_the_paper_kit(tmp_path):
         if not person.page.stage:
             break
         if number == 2:  # This one is drawn, and gives no work.
-            run("exclude", "s", name, "--reason", "Left")
+            let_holds_run_out(past_the_grace=True)
             continue
         own = chances[condition_of(name)] + chance.uniform(-0.1, 0.1)
         for task in range(chance.choice([1, 2, 4, 9]), 0, -1):
@@ -129,6 +132,5 @@ def test_a_crowd_with_an_effect_of_ten_points_runs_to_the_paper_kit(tmp_path):
     assert {each["Condition"]: int(each["Drawn"]) for each in told} == drawn
     assert sum(int(each["Left"]) for each in told) == 1
     methods = (kit / "methods.tex").read_text()
-    print(methods, row, run("ratings", "s")[0])
     for phrase in ("one of 2 conditions", "compared as they were drawn", "second, crossed source of error"):
         assert phrase in methods

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.figures.rounds import word, work_on_latest_batch
+from tests.paper.kits import table
+from tests.support.designs import fill_stage_2
 from tests.support.people import Person
 from tests.support.site import ROOT
 from tests.support.studies import (
@@ -42,6 +45,7 @@ FILES = {
         [{"speaker": "Sam", "utterances": ["I moved!"], "reaction_1": "Sam packed.", "responses_1": ["Oh!"]}]
     ),
 }
+CONTROLLED = "Test whether inferences help, against a control"
 # These start before any work is done. The others start from a finished study.
 ON_NEW_DIALOGUES = {
     "Load your own file",
@@ -63,6 +67,8 @@ def scripted_reply(body):
 def prepare(title):
     if title in ON_NEW_DIALOGUES:
         load(12)
+    elif title == CONTROLLED:
+        load(2)
     elif title == "Leave out a worker":
         load(1)
         join(launch(1), "ann").work_to_the_end()
@@ -87,6 +93,15 @@ def follow(line):
     return run(name, *arguments, *["--yes"] * asks)[0]
 
 
+def do_what_was_opened(line, printed):
+    if "--stage 1" in line:
+        join(printed.split()[-1], "writer").work_to_the_end()
+    elif "--stage 2" in line:
+        fill_stage_2(printed.split()[-1])
+    for name in "abc" * line.startswith("rate "):
+        work_on_latest_batch(lambda item, key: word(item.system == "reflect"), name=name)
+
+
 @pytest.mark.parametrize("title", RECIPES)
 def test_a_recipe_runs_as_it_is_written(title, tmp_path, monkeypatch, chat, prolific):
     monkeypatch.chdir(tmp_path)
@@ -100,3 +115,10 @@ def test_a_recipe_runs_as_it_is_written(title, tmp_path, monkeypatch, chat, prol
         printed = follow(line)
         if "--invite" in line:
             Person().arrive(printed.split()[-1]).work_to_the_end()
+        if title == CONTROLLED:
+            do_what_was_opened(line, printed)
+    if title == CONTROLLED:
+        rows = table(Path("paper"), "round-1-differences")
+        assert {(row["group"], row["against"], row["value"]) for row in rows} == {
+            ("reflect", "control", "100.0")
+        }
