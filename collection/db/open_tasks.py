@@ -38,6 +38,11 @@ def conversation_of(dialogue: str, reference: type[F] = F) -> Coalesce:
     return Coalesce(reference(f"{dialogue}__cut_of"), reference(dialogue), output_field=BigIntegerField())
 
 
+def versions_of(dialogue: str, reference: type[F] = F) -> Coalesce:
+    """The key that the dialogue at this path shares with all cuts of all its versions."""
+    return Coalesce(reference(f"{dialogue}__replaces"), conversation_of(dialogue, reference))
+
+
 def work_in_the_way(worker_id: int, rules: Rules) -> QuerySet[Assignment] | None:
     """Finds the worker's work that bars them from the outer query's task, if any rule can."""
     bars = []
@@ -54,8 +59,8 @@ def work_in_the_way(worker_id: int, rules: Rules) -> QuerySet[Assignment] | None
     base_turn = OuterRef("dialogue__base_turn")
     bars.append(Q(task__dialogue__base_turn__gt=base_turn))
     bars.append(Q(task__dialogue__base_turn__lt=base_turn, status__in=[Status.HELD, Status.EXPIRED]))
-    work = work.alias(conversation=conversation_of("task__dialogue"))
-    return work.filter(reduce(or_, bars), conversation=conversation_of("dialogue", OuterRef))
+    work = work.alias(conversation=versions_of("task__dialogue"))
+    return work.filter(reduce(or_, bars), conversation=versions_of("dialogue", OuterRef))
 
 
 def tasks_met_as_checks(worker_id: int) -> QuerySet[Assignment, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from django.db.models import Count, Exists, OuterRef, Q
 
+from collection.db.open_tasks import conversation_of
 from collection.db.queries import unseen_checks
 from collection.lib.text import word_count, words
 from collection.models import Assignment, Batch, Dialogue, Inference, PlantedCheck, Study, Task, Visit
@@ -84,6 +85,12 @@ def stock_checks(study: Study) -> None:
         return
     used = checks.values("inference__dialogue")
     tasks = study.tasks.filter(withdrawn=False).exclude(dialogue__in=used).exclude(source=None)
+    # One task stands for each dialogue, or many sets and conditions would crowd out the other dialogues.
+    tasks = tasks.filter(part=0, condition=next((each.name for each in study.arms if each.inferences), ""))
+    if study.has_cuts:  # An inference about a longer cut may tell a worker how a shorter one goes on.
+        siblings = Q(pk=OuterRef("dialogue__cut_of")) | Q(cut_of=conversation_of("dialogue", OuterRef))
+        shorter = Dialogue.objects.filter(siblings, base_turn__lt=OuterRef("dialogue__base_turn"))
+        tasks = tasks.exclude(Exists(shorter))
     sources = list(tasks.order_by("pk").values_list("source", flat=True)[: 2 * max(0, lacking)])
     inferences = Inference.objects.filter(assignment__in=sources, no_votes=0).select_related("dialogue")
     longest = {
