@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from collection.models import Dialogue, Inference, Question, Response
+from collection.models import Assignment, Dialogue, Inference, Question, Response, Study
+from quality.controls import dialogue_path, has_control
 from quality.export.extras import Extras
 from quality.export.records import Record
 
@@ -25,6 +26,14 @@ class Written(NamedTuple):
     more: tuple[Any, ...]
 
 
+def about_page(responses: QuerySet[Response], page: list[Dialogue], study: Study) -> QuerySet[Response]:
+    """Narrows the responses to those about these dialogues, oldest first."""
+    if has_control(study):  # As a join, this would make SQLite read the whole study for each page.
+        work = Assignment.objects.filter(task__dialogue__in=page)
+        return responses.filter(assignment__in=work).order_by("pk")
+    return responses.filter(inference__dialogue__in=page).order_by("pk")
+
+
 def by_inference(
     responses: QuerySet[Response],
     page: list[Dialogue],
@@ -40,12 +49,11 @@ def by_inference(
         return
     paths, count = [*fields, *extras.reply_paths], len(fields)
     based, unbased = defaultdict(list), defaultdict(list)
-    for row in responses.filter(inference__dialogue__in=page).order_by("pk").values_list("inference", *paths):
-        based[row[0]].append(row[1:])
-    if extras.has_conditions:
-        controls = responses.filter(inference=None, assignment__task__dialogue__in=page).order_by("pk")
-        for row in controls.values_list("assignment__task__dialogue", *paths):
-            unbased[row[0]].append(row[1:])
+    rows = about_page(responses, page, extras.study).values_list(
+        "inference", dialogue_path(extras.study), *paths
+    )
+    for row in rows:
+        (based[row[0]] if row[0] else unbased[row[1]]).append(row[2:])
 
     def replies(rows: list[tuple[Any, ...]], inference: Record | None, about: Record) -> Replies:
         return [(row[:count], extras.of_reply(inference, *row[count:]) | about) for row in rows]
@@ -56,8 +64,8 @@ def by_inference(
         for written in inferences[dialogue.pk]:
             written.extras.update(about)
             yield dialogue, written, replies(based[written.pk], written.extras, about)
-        if rows := unbased.get(dialogue.pk):
-            yield dialogue, None, replies(rows, None, about)
+        if controls := unbased.get(dialogue.pk):
+            yield dialogue, None, replies(controls, None, about)
 
 
 def inferences_by_dialogue(

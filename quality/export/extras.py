@@ -16,13 +16,12 @@ class Extras:
 
     def __init__(self, study: Study, *, with_labels: bool = False) -> None:
         self.labels = WriterLabels(study) if with_labels and study.response_rubric else None
-        self.has_conditions, self.has_sets = bool(study.conditions), study.inferences_per_question > 1
-        self.has_cuts = study.has_cuts
+        self.study, self.has_sets = study, study.inferences_per_question > 1
         # These say where an inference's text came from.
         self.origin = ["author"] * has_model_authors(study) + DRAFT_FIELDS * has_drafts(study)
         self.columns: Columns = {
             **({"cut_of": "string", "base_turn": "int"} if study.has_cuts else {}),
-            **({"condition": "string"} if self.has_conditions else {}),
+            **({"condition": "string"} if study.conditions else {}),
             **({"set": "int"} if self.has_sets else {}),
             **dict.fromkeys(self.origin, "string"),
             **(self.labels.columns if self.labels else {}),
@@ -31,7 +30,7 @@ class Extras:
         self.reply_paths = [CONDITION, "assignment__task__part", "labels"] if self.columns else []
 
     def of_dialogue(self, dialogue: Dialogue) -> Record:
-        return {"cut_of": cut_of(dialogue), "base_turn": dialogue.base_turn} if self.has_cuts else {}
+        return {"cut_of": cut_of(dialogue), "base_turn": dialogue.base_turn} if self.study.has_cuts else {}
 
     def of_inference(
         self, model: str, drafted_by: str, draft_use: str, draft: str, set_number: int, status: str

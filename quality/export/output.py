@@ -92,9 +92,7 @@ def export_lines(study: Study, format_name: str, split: str = "") -> Iterator[st
 
 
 def training_lines(study: Study, format_name: str, stored: Splits, split: str) -> Iterator[str]:
-    examples = training_examples(
-        study, stored, split, inferences=TRAINING_FORMATS[format_name], controls=True
-    )
+    examples = training_examples(study, stored, split, inferences=TRAINING_FORMATS[format_name])
     return (json_line(study, each) for each in examples)
 
 

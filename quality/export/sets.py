@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from collection.models import Dialogue, Inference, Study
 from quality.controls import CONDITION, has_control
+from quality.export.answers import about_page
 from quality.export.extras import Extras
 from quality.export.records import Record, cut_of, dialogue_fields, in_pages
 from quality.verdicts import COUNTED, answered_dialogues, exported_responses, kept_inferences
@@ -18,8 +19,7 @@ def reflect_records(study: Study) -> Iterator[Record]:
     """A record for each set of inferences. A control's replies to the same task stand apart in it."""
     positions, extras = list(study.questions.values_list("position", flat=True)), Extras(study)
     for page in in_pages(answered_dialogues(study)):
-        reactions, responses = kept_answers(study, page, extras), replies_to_kept(study, page)
-        controls = control_replies(study, page)
+        reactions, (responses, controls) = kept_answers(study, page, extras), replies_on(study, page)
         sets = set_numbers(page, controls) if extras.has_sets else {}
         for dialogue in page:
             for number in sets.get(dialogue.pk, [0]):
@@ -48,24 +48,14 @@ def kept_answers(study: Study, page: list[Dialogue], extras: Extras) -> dict[tup
     }
 
 
-def replies_to_kept(study: Study, page: list[Dialogue]) -> dict[int, Texts]:
-    replies, found = exported_responses(study).filter(inference__dialogue__in=page), defaultdict(list)
-    for inference_id, text, condition in replies.order_by("pk").values_list("inference", "text", CONDITION):
-        found[inference_id].append((text, condition))
-    return found
-
-
-def control_replies(study: Study, page: list[Dialogue]) -> dict[tuple[int, int], Texts]:
-    """Finds a control's replies for each dialogue and set."""
-    found: dict[tuple[int, int], Texts] = defaultdict(list)
-    if has_control(study):
-        replies = exported_responses(study).filter(inference=None, assignment__task__dialogue__in=page)
-        place = ["assignment__task__dialogue", "assignment__task__part"]
-        for dialogue, number, text, condition in replies.order_by("pk").values_list(
-            *place, "text", CONDITION
-        ):
-            found[dialogue, number].append((text, condition))
-    return found
+def replies_on(study: Study, page: list[Dialogue]) -> tuple[dict[int, Texts], dict[tuple[int, int], Texts]]:
+    """Finds the responses to each inference, and a control's replies for each dialogue and set."""
+    based, controls = defaultdict(list), defaultdict(list)
+    fields = ["inference", "text", CONDITION, "assignment__task__dialogue", "assignment__task__part"]
+    rows = about_page(exported_responses(study), page, study).values_list(*fields)
+    for inference, text, condition, dialogue, number in rows:
+        (based[inference] if inference else controls[dialogue, number]).append((text, condition))
+    return based, controls
 
 
 def set_numbers(page: list[Dialogue], controls: Iterable[tuple[int, int]]) -> dict[int, list[int]]:

@@ -39,13 +39,10 @@ def model_input(dialogue: Dialogue, question: str = "") -> str:
     return f"{history} <infq> {question}" if question else history
 
 
-def training_examples(
-    study: Study, splits: Splits, split: str, *, inferences: bool, controls: bool = False
-) -> Iterator[Record]:
+def training_examples(study: Study, splits: Splits, split: str, *, inferences: bool) -> Iterator[Record]:
     """The examples that one split offers, or all that there are.
 
-    A control's replies come only with `controls`, for a caller that keeps each one's `condition`. They have
-    no inference, so they are always in the plain form.
+    Each has its `condition`, if the study has any. A control's has no inference, so it is always plain.
     """
     exported, extras = exported_responses(study), Extras(study)
     wanted = splits.stored if split == ALL else {name for name, own in splits.offered.items() if own == split}
@@ -54,8 +51,6 @@ def training_examples(
         page = [each for each in page if each.public_id in wanted]
         histories = {each.pk: (model_input(each), chat_messages(each.shown_turns)) for each in page}
         for dialogue, inference, rows in by_inference(exported, page, extras, "text"):
-            if not (inference or controls):
-                continue
             (history, prompt), opening = histories[dialogue.pk], ""
             if inference and inferences:
                 question = inference.question.asked_in(dialogue)

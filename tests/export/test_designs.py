@@ -11,8 +11,6 @@ from pyarrow.parquet import read_table
 import reflect
 from collection.models import Assignment, Batch, Inference, Response, Study
 from collection.workers.exclusion import leave_out
-from quality.export.splits import splits
-from quality.export.training import training_examples
 from quality.reports.disclosure import disclosure
 from quality.review.decisions import drop_response
 from tests.support.designs import WITH_A_CONTROL, condition_of, controlled, designed, fill_stage_2, redesign
@@ -58,9 +56,6 @@ def test_every_reply_is_exported_once_with_its_condition_and_a_controls_with_no_
     assert {text: row["condition"] for text, row in examples.items()} == written
     assert all((row == plain[text]) == (written[text] == "reflex") for text, row in examples.items())
     assert "choose the rows by their condition" in run("export", "s", "--format=training", "--split=all")[1]
-    study = Study.objects.get()
-    learned = training_examples(study, splits(study), "all", inferences=False)
-    assert {row["condition"] for row in learned} == {"reflect", "plain"}
 
     records, found = export(), []
     assert [(each["id"], each["set"], each["reaction_4"]) for each in records] == [
@@ -75,7 +70,7 @@ def test_every_reply_is_exported_once_with_its_condition_and_a_controls_with_no_
             found += zip(each[f"responses_{n}"], each[f"conditions_{n}"], strict=True)
     assert sorted(found) == sorted(written.items())
 
-    facts = disclosure(study)
+    facts = disclosure(Study.objects.get())
     assert [bar.text for bar in facts.funnel[1:4:2]] == ["10 of 10 possible", "30 of 30 possible"]
     assert (facts.status.inferences.fully_judged, dict(facts.method)["Votes per inference"]) == (10, "2")
 
@@ -209,7 +204,7 @@ def test_each_conditions_workers_leavers_and_responses_are_shown_everywhere(page
     for text in (run("status", "s")[0], run("report", "s")[0].partition("<h2>LaTeX")[0]):
         assert "2 drawn, of whom 1 left" in text
         assert text.count("5 of 5 possible; 0 dropped") == 2
-    rows = page("dashboard").tree.cssselect("#conditions tbody tr")
+    rows = page("overview").tree.cssselect("#conditions tbody tr")
     assert [[cell.text_content() for cell in row[1:3]] for row in rows] == [
         [str(count) for count in counts[name][:2]] for name in ("reflect", "reflex")
     ]

@@ -53,13 +53,16 @@ def test_the_spot_check_draws_from_each_condition_alike_and_asks_a_control_one_q
 
 @pytest.mark.long
 def test_a_controls_reply_can_be_found_read_coached_dropped_and_restored(admin_client, decide):
-    fill_stage_2(controlled(votes_required=1, conditions=[*WITH_A_CONTROL, {"name": "plain"}]))
+    fill_stage_2(
+        controlled(votes_required=1, conditions=[*WITH_A_CONTROL, {"name": "plain"}], show=["context"])
+    )
     reply, study = Response.objects.get(box=2), Study.objects.get()
     worker, flag = reply.assignment.worker, flag_on(reply)
     own_page = reverse("admin:collection_worker_change", args=[worker.pk])
     pages = [page_of("reviewedresponse", reply), page_of("flag", flag), page_of("flaggedworker", worker)]
     for address in [*pages, page_of("flag", flag_on(reply.assignment, "fast")), own_page]:
         text = admin_client.get(address).text
+        assert "Sam got job 1." in text
         assert (reply.text in text, "without an inference" in text, "Plausible" in text) == (
             True,
             True,
