@@ -102,17 +102,26 @@ def cost_of_bonuses(which: Q) -> int:
     return cents
 
 
+def unused_questionnaire_cents(batch: Batch) -> int:
+    """What the batch's finished units have freed, less its bonuses. A closed batch may have granted more."""
+    return freed_cents([batch]) - cost_of_bonuses(FOR_THE_QUESTIONNAIRE & Q(visit__batch=batch))
+
+
 def can_pay_a_questionnaire(study: Study, batch: Batch) -> bool:
-    """Whether the batch's finished units have freed the pay for one more, and the budget still has it."""
-    unused = freed_cents([batch]) - cost_of_bonuses(FOR_THE_QUESTIONNAIRE & Q(visit__batch=batch))
-    left = unused if study.budget_cents is None else study.budget_cents - committed_cents(study)
-    return min(unused, left) >= batch.unit_bonus_cents
+    """Whether a link batch's confirmed total, and the budget, have room for a bonus that no task brings."""
+    left = unused_questionnaire_cents(batch)
+    if batch.status == Batch.Status.CLOSED:
+        left += max(0, batch.committed_cents - commitments(study)[batch.pk])
+    if study.budget_cents is not None:
+        left = min(left, study.budget_cents - committed_cents(study))
+    return left >= batch.unit_bonus_cents
 
 
 def spare_cents(study: Study, batch: Batch) -> int:
     """Returns what a paid link batch may still spend: the rest of the budget, or else of its own total."""
     if study.budget_cents is None:
-        return batch.committed_cents - commitments(study)[batch.pk]
+        overdrawn = min(0, unused_questionnaire_cents(batch)) if batch.unit_bonus_cents else 0
+        return batch.committed_cents - commitments(study)[batch.pk] + overdrawn
     return study.budget_cents - committed_cents(study)
 
 

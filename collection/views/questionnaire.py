@@ -8,7 +8,7 @@ from collection.stages.rubric_forms import QuestionnaireForm
 from collection.studies.rubric_copies import minutes_for
 from collection.views.outcomes import Outcome
 from collection.views.pages import page, to_task_or_visit
-from collection.work.questionnaire import awaits_questionnaire, pay_without_a_task, store_answers
+from collection.work.questionnaire import awaits_questionnaire, store_answers
 from collection.work.visits import advance
 
 
@@ -36,8 +36,6 @@ def submit_questionnaire(request: HttpRequest, visit: Visit) -> HttpResponse:
             return questionnaire_page(visit.batch, form, visit_path(visit), worker=visit.worker)
         is_stored = store_answers(visit, form.answers())
     hold = advance(visit)
-    if is_stored and not hold:
-        pay_without_a_task(visit)
     if is_stored or visit.worker.questionnaire is None:
         return to_task_or_visit(visit, hold)
     return HttpResponseRedirect(Outcome.ANSWERED.added_to(task_path(hold) if hold else visit_path(visit)))

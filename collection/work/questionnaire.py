@@ -1,15 +1,16 @@
-"""Who has yet to answer the questionnaire, and storing their answers once."""
+"""Who has yet to answer the questionnaire, storing their answers once, and paying those who got no task."""
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from collection.db.locks import lock, lock_worker, unless_held_up
-from collection.models import Batch, Visit, Worker
+from collection.db.locks import lock, lock_worker
+from collection.models import Assignment, Batch, Payment, Visit, Worker
+from collection.models.channel_traits import by_link
 from collection.pay.budget import can_pay_a_questionnaire
 from collection.pay.fair import ALWAYS_COUNTED_SECONDS, LONGEST_IN_MEDIANS
-from collection.pay.questionnaire import pay_for_questionnaire
+from collection.pay.questionnaire import FOR_THE_QUESTIONNAIRE, pay_for_questionnaire
 from collection.studies.rubric_copies import minutes_for
-from collection.work.refusals import barred_person
 
 
 def asks_questionnaire(batch: Batch) -> bool:
@@ -42,14 +43,21 @@ def store_answers(visit: Visit, answers: dict[str, str]) -> bool:
     return True
 
 
-@unless_held_up()
-def pay_without_a_task(visit: Visit) -> None:
-    """Pays a link's worker whose task went to someone else while they answered, if the batch has the money.
+def pay_those_without_a_task() -> None:
+    """Pays links' workers who answered and then did no task, as when it went to someone else meanwhile.
 
-    Otherwise their first task pays, whenever it comes.
+    The money is what their batch's confirmed total turns out not to need, so those who came first go first.
     """
-    batch = visit.batch
-    if batch.questionnaire_cents and not batch.channel_traits.pays_visits:
-        [study], [worker], _ = lock(study=batch.study_id, workers=visit.worker_id)
-        if not barred_person(batch, worker) and can_pay_a_questionnaire(study, batch):
-            pay_for_questionnaire(visit)
+    paid = Payment.objects.filter(FOR_THE_QUESTIONNAIRE, visit__worker=OuterRef("worker"))
+    holds = Assignment.objects.filter(worker=OuterRef("worker"), status=Assignment.Status.HELD)
+    batches = Batch.objects.filter(by_link(), questionnaire_cents__gt=0, study__archived=False)
+    for batch in batches.select_related("study"):
+        answered = batch.visits.filter(questionnaire_seconds__isnull=False, tasks_done=0)
+        unpaid = answered.filter(~Exists(paid), ~Exists(holds), worker__blocked=False, worker__excluded=False)
+        for visit in unpaid.order_by("pk"):
+            with transaction.atomic():
+                [study] = lock(study=batch.study_id, workers=visit.worker_id).studies
+                batch.refresh_from_db(fields=["status", "committed_cents"])
+                if not can_pay_a_questionnaire(study, batch):
+                    break
+                pay_for_questionnaire(visit)

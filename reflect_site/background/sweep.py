@@ -18,6 +18,7 @@ from collection.sync.follow_up import follow_up, follow_up_is_due
 from collection.tasks.offering import offer_all_waiting_tasks
 from collection.tasks.planted import stock_all_checks
 from collection.work.assignments import expire_holds
+from collection.work.questionnaire import pay_those_without_a_task
 from collection.workers.exclusion import reopen_withheld_places
 from quality.review.sampling import sample_new_work
 from reflect_site.background.job_process import start_due_jobs
@@ -38,6 +39,7 @@ def sweep() -> SweepResult:
     holds_expired = expire_holds()
     resume_bulk_work()
     reopen_withheld_places()
+    pay_those_without_a_task()
     offer_all_waiting_tasks()
     stock_all_checks()
     # A model that failed is tried again only when a person asks, as they do by sweeping.
@@ -59,6 +61,7 @@ def background_sweep() -> None:
         analyse_outgrown_tables,
         expire_holds,
         reopen_withheld_places,
+        pay_those_without_a_task,
         offer_all_waiting_tasks,
         stock_all_checks,
         start_due_jobs,

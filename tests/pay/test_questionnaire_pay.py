@@ -4,6 +4,8 @@ import pytest
 from django.core.management import CommandError
 from django.db.models import F
 
+from collection.batches.lifecycle import stop_everything_outgoing
+from collection.channels.reconciling import record_state
 from collection.models import Assignment, Payment, Study, Visit
 from collection.pay.budget import committed_cents
 from collection.pay.fair import top_ups
@@ -77,10 +79,23 @@ def test_those_who_lose_the_last_task_while_they_answer_are_paid_as_far_as_the_t
     asking(2)
     link = launch(1, "--reward", "1", "--budget", "100")
     ann, bob, cy = (join(link, name) for name in ["ann", "bob", "cy"])
-    answer(ann).work_to_the_end()
+    answer(ann).submit(answers())
     answer(bob), answer(cy)
+    run("sweep")
+    assert money() == (125, 250)
+    ann.submit(answers())
+    run("sweep")
     assert list(Payment.objects.values_list("visit__worker__platform_id", flat=True)) == ["ann", "bob"]
     assert money() == (250, 250)
+
+
+def test_closing_a_batch_under_someone_who_is_answering_still_pays_them():
+    asking(1)
+    ann = join(launch(1, "--reward", "1"), "ann")
+    run("close", "s")
+    assert "has closed" in answer(ann).page.text
+    run("sweep"), run("sweep")
+    assert money() == (25, 25)
 
 
 def test_fair_pay_counts_its_time_but_not_a_break():
@@ -139,3 +154,13 @@ def test_mturk_allows_its_time_and_pays_it_with_the_first_approval_inside_the_bu
     assert sorted(paid) == [("bonus", 25, 5), ("reward", 50, 10), ("reward", 50, 10)]
     assert money()[1] == 150
     assert_ledger_matches(mturk)
+
+
+@pytest.mark.long
+def test_after_a_restore_the_bonus_waits_until_it_is_known_to_be_unpaid(mturk):
+    asking(1)
+    launch_on("mturk", 1)
+    answer(accept_hit(mturk, "AANN")).submit(answers())
+    stop_everything_outgoing()
+    record_state(Visit.objects.get(), Visit.State.APPROVED)
+    assert Payment.objects.get(kind="bonus").state == Payment.State.UNKNOWN
