@@ -52,7 +52,8 @@ BASE_TURN_PLACEHOLDER = "first|last|N|all|best:N|none"
 @dataclass
 class Applied:
     dialogues: int = 0  # Those whose own row got a base turn.
-    cuts: int = 0
+    turns: int = 0
+    cuts: int = 0  # The rows that are new.
     unfit: int = 0
     too_long: int = 0  # They have a base turn, and `all` would give them too many.
 
@@ -133,6 +134,7 @@ def apply_rule(
     wanted = {each: follow_rule(each, rule, study.min_turns) for each in due}
     for dialogue, turns in wanted.items():
         applied.dialogues += bool(turns)
+        applied.turns += len(turns)
         applied.unfit += not (turns or dialogue.awaits_selection)
         save(dialogue, RULE_FIELDS)
     ruled = {each: turns for each, turns in wanted.items() if not each.awaits_selection}
@@ -145,7 +147,8 @@ def add_every_turn(study: Study, ids: list[int], upload: Upload | None, applied:
     wanted = {each: cuts.usual_turns(each, study.min_turns) for each in dialogues}
     fitting = {each: turns for each, turns in wanted.items() if not cuts.excess_of_cuts(each, len(turns))}
     applied.too_long += len(wanted) - len(fitting)
-    applied.cuts += cuts.add_cuts(study, fitting, upload)
+    added = cuts.add_cuts(study, fitting, upload)
+    applied.turns, applied.cuts = applied.turns + added, applied.cuts + added
     # A pick that is still due would take the new cuts away again.
     ruled = Dialogue.objects.filter(AUTOMATIC, pk__in=[each.pk for each in fitting]).exclude(cut_rule=ALL)
     ruled.update(cut_rule=ALL)

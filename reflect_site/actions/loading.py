@@ -119,7 +119,7 @@ class Select(StudyAction, SelectionSettings):
         if not self.base_turn:
             return [], 0
         applied = set_base_turns(study, self.base_turn, redo=self.redo)
-        done, unfit = count_of(applied.dialogues + applied.cuts, "base turn"), applied.unfit
+        done, unfit = count_of(applied.turns, "base turn"), applied.unfit
         if self.base_turn.startswith(BEST):
             return [f"Without a context to pick by: {count_of(unfit, 'dialogue')}."] * bool(unfit), 0
         too_long = f"Too long to be cut at every turn: {count_of(applied.too_long, 'dialogue')}."

@@ -61,7 +61,7 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
         "dialogues",
         counts=counts,
         noun=row_noun(study),
-        conversations=study.dialogues.filter(cut_of=None).count() if study.has_cuts else 0,
+        conversations=count_conversations(study.dialogues.filter(VIEWS["ready"][1])) if study.has_cuts else 0,
         views=[(key, label, counts[key]) for key, (label, _) in VIEWS.items() if counts[key] or key == show],
         show=show,
         words=words,
@@ -78,6 +78,10 @@ def dialogues_page(request: HttpRequest, study: Study) -> HttpResponse:
         ),
         files=stored_files(study),
     )
+
+
+def count_conversations(rows: QuerySet[Dialogue]) -> int:
+    return rows.values(first=Coalesce("cut_of", "pk")).distinct().count()
 
 
 def matching(dialogues: QuerySet[Dialogue], words: str) -> QuerySet[Dialogue]:

@@ -40,7 +40,7 @@ class RuleForm(forms.Form):
     RULES = {
         "last": "The last turn that has a reply",
         "first": "The first turn that has a reply",
-        "all": "Every turn that has a reply, each as a context of its own",
+        "all": "Every turn that has a reply, also in dialogues that have a base turn",
         "number": "The turn with a certain number",
     }
     rule_kind = forms.ChoiceField(choices=RULES, initial="last", required=False, widget=forms.RadioSelect)
