@@ -9,7 +9,8 @@ from collection.db.prepared import first, prepared
 from collection.lib.text import words
 from collection.models import Assignment, Inference, ModelDraft, Task
 
-Status, DraftUse = Assignment.Status, Inference.DraftUse
+Status = Assignment.Status
+DraftUse = Inference.DraftUse
 # An edit keeps at least this share of the two texts' words, in their order.
 LEAST_SHARED_BY_AN_EDIT = 0.5
 

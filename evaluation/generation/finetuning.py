@@ -16,8 +16,9 @@ from collection.lib.watching import Outcome, Watcher
 from collection.models import Dialogue, Study
 from collection.studies.revisions import ModelUse, Purpose
 from evaluation.draws import drawn_ids
+from evaluation.generation.examples import RESPONSES_WITHOUT_A_QUESTION, condition_to_learn
 from evaluation.generation.forgetting import learning_no_erased_text
-from evaluation.generation.prompts import RESPONSES_WITHOUT_A_QUESTION, Asker, condition_to_learn
+from evaluation.generation.prompts import Asker
 from evaluation.generation.runs import Generation
 from evaluation.generation.systems import checked_name
 from evaluation.generation.training import MARKER, Example, Recipe, respelled, train
@@ -84,7 +85,7 @@ def examples_of(study: Study, options: FinetuneOptions) -> dict[str, list[Exampl
     examples = {
         split: [
             Example(*(str(each[key]) for key in ("dialogue_id", "input", "target")))
-            for each in training_examples(study, stored, split, inferences=inferences, controls=True)
+            for each in training_examples(study, stored, split, inferences=inferences)
             if (each.get("condition") or "") == condition
         ]
         for split in PERCENT_IN_SPLIT

@@ -20,7 +20,8 @@ from collection.models import PendingLoad, Study
 from collection.studies.revisions import ModelUse, Purpose
 from collection.studies.selection import mark_labelled, pin_base_turns
 from evaluation.draws import check_speaker, drawn_ids, in_drawn_pages, turns_of
-from evaluation.generation.prompts import EXAMPLES, PLAIN, STYLES, Asker, PlainAsker, Prompter
+from evaluation.generation.examples import EXAMPLES
+from evaluation.generation.prompts import PLAIN, STYLES, Asker, PlainAsker, Prompter
 from evaluation.generation.systems import checked_name
 from evaluation.llm.base import LEFT_OUT, UNMETERED, Answered, Meter, Model, Reply, Request, calls_and_tokens
 from evaluation.llm.choosing import MORE, ModelOptions, Name, Positive, Temperature, Tokens

@@ -8,7 +8,7 @@ import pytest
 from collection.models import Assignment, Batch, Study, Visit
 from collection.pay.budget import set_budget
 from collection.workers.exclusion import leave_out, leave_out_visit
-from tests.support.designs import WITH_A_CONTROL, condition_of, redesign
+from tests.support.designs import WITH_A_CONTROL, condition_of, designed, fill_stage_2, redesign
 from tests.support.people import INFERENCES, Person, responses
 from tests.support.platforms import (
     accept_hit,
@@ -149,6 +149,13 @@ def test_prolific_fills_sets_and_cuts_within_its_quote(prolific, cuts):
     redesign(inferences_per_question=2)
     quoted = units_in(launch_on("prolific", 1, "--tasks-per-visit", 2, *AT_ONCE))
     assert 3 <= fill_prolific(prolific) <= quoted == 5
+    assert_all_done_and_none_wasted()
+
+
+def test_prolific_has_a_writer_for_each_gap_in_one_context(prolific):
+    link = designed(1, inferences_per_question=2, votes_required=1, planted_percent=0)
+    fill_stage_2(link, objects_to=[1])
+    assert units_in(launch_on("prolific", 1, "--fill-gaps")) == fill_prolific(prolific) == 2
     assert_all_done_and_none_wasted()
 
 

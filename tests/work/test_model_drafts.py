@@ -176,6 +176,13 @@ def test_a_model_can_stand_in_for_one_of_several_workers(chat):
     assert sorted(tasks.values_list("condition", "part")) == [(name, n) for name in "ab" for n in range(3)]
 
 
+def test_a_study_with_drafts_can_be_deleted(ann):
+    ann.submit(boxes(ann))
+    run("close", "s")
+    run("delete", "s", "--yes")
+    assert (Study.objects.count(), ModelDraft.objects.count()) == (0, 0)
+
+
 def test_the_preview_shows_a_dialogue_that_has_a_draft(chat, admin_client):
     load(5)
     draft(chat, "--for-workers", "--limit", 1)
@@ -186,6 +193,7 @@ def test_the_preview_shows_a_dialogue_that_has_a_draft(chat, admin_client):
     assert page.value("answer_1") == ModelDraft.objects.get().answers["1"]
 
 
+@pytest.mark.long
 def test_drafts_reach_both_platforms(chat, mturk, prolific):
     load(2)
     draft(chat, "--for-workers")

@@ -31,16 +31,16 @@ from collection.channels.errors import (
 from collection.channels.prolific import account, publishing, syncing
 from collection.channels.prolific.audience import admitted_now, audience, eligible_count
 from collection.channels.prolific.client import ProlificClient
+from collection.channels.prolific.estimates import reading_minutes, spare_visits
 from collection.channels.prolific.replies import Balance, Message, PaidBonuses, PreparedBonus, Submission
 from collection.channels.prolific.rewards import fee_for
 from collection.channels.replies import read
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount, format_money
-from collection.models import Batch, Notice, Payment, Visit, Wording
+from collection.models import Batch, Notice, Payment, Visit
 from collection.models.terms import ProlificTerms
 from collection.pay.attempts import mark, mark_sending, paid_alike
 from collection.pay.questionnaire import questionnaire_pay
-from collection.stages import STAGES
 from collection.work.identity import Arrival
 from collection.work.staffing import people_needed
 
@@ -51,26 +51,6 @@ LONGEST_VISIT_MINUTES = 600
 LEAST_HOURLY_CENTS = {"USD": 800, "GBP": 600}
 SHORTEST_REJECTION = 100
 OLDEST_MESSAGES = timedelta(days=29)  # Prolific's limit is 30.
-CHARACTERS_READ_A_MINUTE = 1_400  # About 240 words.
-
-
-def reading_minutes(request: BatchRequest) -> int:
-    """Estimates the time for instructions, a check and consent. Prolific judges pay by the whole visit.
-
-    All conditions are listed as one study, so the one with the most to read sets the time.
-    """
-    conditions = STAGES[request.stage].conditions_in(request.study) or [""]
-    return -(-max(characters_to_read(request, each) for each in conditions) // CHARACTERS_READ_A_MINUTE)
-
-
-def characters_to_read(request: BatchRequest, condition: str) -> int:
-    study, stage, shown = request.study, STAGES[request.stage], {"", condition}
-    batch = Batch(study=study, stage=request.stage, instructions=request.instructions)
-    texts = [stage.instructions_for(batch, each).text for each in shown]
-    texts.append(study.wording(Wording.Kind.CONSENT).text)
-    for question in study.check_questions.filter(stage=request.stage, condition__in=shown):
-        texts += [question.text, *question.options]
-    return sum(map(len, texts))
 
 
 class ProlificChannel(Platform):
@@ -151,8 +131,7 @@ class ProlificChannel(Platform):
             )
         workspace = account.workspace_id(self.client)
         filters, in_effect = audience(self.client, workspace, request)
-        # Near the end, someone can find only tasks that they have done. The last places then need others.
-        spare = sum(max(own) - 1 for own in groups if len(own) > quota > 1)
+        spare = sum(spare_visits(request, own, quota) for own in groups)
         return Price(
             in_effect.but(tasks_per_visit=quota, visits_per_person=visits),
             units=sum(people_needed(own, quota, at_work=[], only_full=False) for own in groups) + spare,
