@@ -71,6 +71,10 @@ def study_menu(option: Option, study: Study) -> forms.Widget | None:
         case "systems" | "system":
             origin = origins(study)
             return Ticks(choices=[(name, f"{name} ({origin[name]})") for name in system_names(study)])
+        case "from_system":
+            return Suggestions(study.systems.filter(holds_inferences=True).values_list("name", flat=True))
+        case "condition":
+            return Suggestions(each.name for each in study.arms)
         case "speaker":
             return speaker_menu(study)
         case "model" | "labeller":

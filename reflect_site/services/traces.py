@@ -147,7 +147,8 @@ def erase_from_metadata(worker: Worker, values: set[str]) -> None:
     """Erases from dialogues' metadata, where a file of results leaves its other columns."""
     dialogues = worker.study.dialogues
     # Each cut of a conversation has its own copy of the metadata.
-    first_rows = worker.assignments.values_list(Coalesce("task__dialogue__cut_of", "task__dialogue"))
+    seen = dialogues.filter(pk__in=worker.assignments.values("task__dialogue"))
+    first_rows = seen.values(first=Coalesce("cut_of", "pk"))
     worked_on = dialogues.filter(of_conversations(first_rows))
     for pk, metadata in worked_on.exclude(metadata={}).values_list("pk", "metadata"):
         if theirs := [name for name, value in metadata.items() if isinstance(value, str) and value in values]:
