@@ -65,6 +65,11 @@ class OneOfField(QuestionField):
         return given
 
 
+def left_to_right(number: int) -> str:
+    """Keeps a minus sign before its number, in a message that runs from right to left."""
+    return f"\N{LEFT-TO-RIGHT ISOLATE}{number}\N{POP DIRECTIONAL ISOLATE}" if number < 0 else str(number)
+
+
 class NumberField(QuestionField):
     layout = "number"
 
@@ -77,7 +82,7 @@ class NumberField(QuestionField):
         except ValueError:
             pass
         message = _("Please give a whole number from %(low)s to %(high)s.")
-        raise forms.ValidationError(message % {"low": low, "high": high})
+        raise forms.ValidationError(message % {"low": left_to_right(low), "high": left_to_right(high)})
 
 
 class SeveralField(QuestionField):

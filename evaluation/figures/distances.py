@@ -6,13 +6,14 @@ There are too many such answers for a table of their pairs, so distances are sum
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
+from math import inf, sqrt
 from typing import Any
 
 import numpy as np
 
 from collection.lib.questions import Asked, Kind
 from evaluation.figures.coefficients import PRIOR_PAIRS, RESAMPLES, groups_of, widened
-from evaluation.figures.intervals import Estimate
+from evaluation.figures.intervals import Estimate, t_95
 from evaluation.ratings.answers import places_in
 
 MASI, SPEARMAN, INTERVAL = "MASI", "Spearman", "interval"
@@ -59,7 +60,7 @@ def distances_of_groups(name: str, values: Any, counts: Any) -> Any:
 
 
 def alpha_of(asked: Asked, items: Sequence[Sequence[str]], dialogues: Sequence[int], seed: int) -> Estimate:
-    """Alpha over items with two votes or more. Its interval is made like that of `coefficient`."""
+    """Alpha over items with two votes or more. Its interval holds both a bootstrap's and a jackknife's."""
     from scipy.sparse import csc_array
 
     totals = Counter(vote for votes in items for vote in votes)
@@ -87,4 +88,16 @@ def alpha_of(asked: Asked, items: Sequence[Sequence[str]], dialogues: Sequence[i
     # The pairs that a small sample may have missed are as far apart as any two votes.
     observed = (weights @ within + unseen * expected) / (drawn + unseen)
     telling = int((votes > counts[:, [0]].sum(axis=1)).sum())
-    return widened(value, 1 - observed / expected, telling, least=min(value, -1.0))
+    least = min(value, -1.0)
+    low, high = widened(value, 1 - observed / expected, telling, least=least).interval or (value, value)
+    margin = jackknife_margin(within, between, votes)
+    return Estimate(value, (max(least, min(low, value - margin)), min(1.0, max(high, value + margin))))
+
+
+def jackknife_margin(within: Any, between: Any, votes: Any) -> float:
+    """Half of a t interval, from leaving out each group. With few dialogues the bootstrap's is too narrow."""
+    rest = between.sum() - 2 * between.sum(axis=1) + between.diagonal()
+    if (rest < 1e-9 * between.sum()).any():  # One group has all that varies.
+        return inf
+    alphas = 1 - (votes.sum() - votes - 1) * (within.sum() - within) / rest
+    return t_95(len(votes) - 1) * sqrt((len(votes) - 1) * alphas.var())

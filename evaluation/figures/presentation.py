@@ -55,12 +55,12 @@ def subtraction(subject: Subject) -> str:
 
 
 def statistic(subject: Subject) -> str:
-    """Names a measure of agreement, with the distance between answers that it rests on, if any."""
-    return AGREEMENT_NAMES[subject.measure] + f" ({subject.option})" * bool(subject.option)
+    return AGREEMENT_NAMES[subject.measure]
 
 
-def criterion_key(subject: Subject) -> str:
-    return subject.criterion
+def agreed_on(subject: Subject) -> str:
+    """Names an agreement's criterion, with the distance between answers that it rests on, if any."""
+    return subject.criterion + f" ({subject.option} distance)" * bool(subject.option)
 
 
 def item_sections(result: Result) -> Sections:
@@ -96,7 +96,7 @@ def labeller_sections(result: Result) -> Sections:
     between_people = result.figures.of(Measure.FLEISS_KAPPA, Measure.ALPHA)
     caption = "Agreement between raters"
     return {
-        caption: list(grids(caption, "Criterion", between_people, criterion_key, statistic)),
+        caption: list(grids(caption, "Criterion", between_people, agreed_on, statistic)),
         **{
             f"How {name} agrees with people": list(model_tables(result, name)) for name in result.found.models
         },
@@ -131,7 +131,7 @@ def text_tables(result: Result) -> Iterator[Table]:
 def model_tables(result: Result, name: str) -> Iterator[Table]:
     with_majority, with_each = model_figures(result, name)
     yield from grids("Agreement with the people's majority", "Criterion", with_majority, quantity, statistic)
-    yield from grids("Agreement with each person", "Criterion", with_each, criterion_key, statistic)
+    yield from grids("Agreement with each person", "Criterion", with_each, agreed_on, statistic)
     for key, each in result.confusions(name).items():
         rows = [
             [label, *map(str, row.values()), coefficient(each["f1"][label])]

@@ -79,7 +79,7 @@ def items_in_scope(
         return
     stored = rated.items.filter(state=Item.State.IN, system__in=options.systems or rated.systems)
     having = set(stored.values_list("dialogue", flat=True))
-    ids = drawn_ids(rated.study, split=options.split, needs_base_turn=False)
+    ids = drawn_ids(rated.study, split=options.split, needs_base_turn=False, every_cut=True)
     for page in in_drawn_pages([pk for pk in unlearned_ids(rated, ids) if pk in having][: options.limit]):
         dialogues = {each.pk: each for each in page}
         items = list(stored.filter(dialogue__in=page).order_by("dialogue", "turn"))

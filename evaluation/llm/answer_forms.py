@@ -122,11 +122,14 @@ class AnswerForm:
     def text(self, opening: str, closing: str) -> Reading:
         yield from self.one_of({f'{opening}"': None})
         tokens: list[int] = []
-        ending = self.spelled(f'"{closing}')[0]
+        # Some tokenizers put a space of their own first, which must not be taken for the text's end.
+        spelled = self.spelled(f'"{closing}')
+        quote = next((n for n, token in enumerate(spelled) if '"' in self.tokenizer.decode([token])), 0)
+        ending = spelled[quote]
         allowed = [*self.tokens_of_text, ending]
         while (token := (yield allowed if len(tokens) < MOST_TOKENS_OF_TEXT else [ending])) != ending:
             tokens.append(token)
-        yield from self.one_of({f'"{closing}': None}, begun=1)
+        yield from self.one_of({f'"{closing}': None}, begun=quote + 1)
         return self.tokenizer.decode(tokens)
 
 

@@ -8,6 +8,7 @@ from django.utils.text import capfirst
 
 from evaluation.figures.chart_choice import system_and_part
 from evaluation.figures.presentation import (
+    agreed_on,
     group,
     measures_quality,
     model_figures,
@@ -34,6 +35,10 @@ PAPERS_TABLE = "paper-table-2"
 
 def criterion(subject: Subject) -> str:
     return in_words(subject.criterion)
+
+
+def agreement_row(subject: Subject) -> str:
+    return in_words(agreed_on(subject))
 
 
 def quantity_of(result: Result, subject: Subject) -> str:
@@ -167,12 +172,14 @@ def agreement_tables(result: Result) -> Iterator[Sheet]:
     people = raters(result.round.study)
     between = result.figures.of(Measure.FLEISS_KAPPA, Measure.ALPHA)
     topic = "agreement between raters, on n items"
-    yield from sheets(result, "agreement", topic, "Criterion", between, criterion, statistic)
+    yield from sheets(result, "agreement", topic, "Criterion", between, agreement_row, statistic)
     for number, model in enumerate(result.found.models, start=1):
         own, with_each = model_figures(result, model)
         if with_each:
             caption = f"{result.round}: Agreement of the model {model} with each of the {people}, on n items."
-            yield FigureSheet(f"model-{number}-alpha", caption, "Criterion", with_each, criterion, statistic)
+            yield FigureSheet(
+                f"model-{number}-alpha", caption, "Criterion", with_each, agreement_row, statistic
+            )
         if own:
             caption = (
                 f"{result.round}: Agreement of the model {model} with the majority of {people}, on n items."

@@ -21,8 +21,8 @@ def obstacle_to_joining(rated: Round, systems: Sequence[str], dialogues: Set[int
     if not set(systems) <= set(rated.systems) and study.tasks.filter(round=rated.number).exists():
         return f"workers rate {rated}, which has only these systems: {', '.join(rated.systems)}"
     if rated.split not in {"", ALL}:
-        others = set(drawn_ids(study, needs_base_turn=False))
-        others -= set(drawn_ids(study, split=rated.split, needs_base_turn=False))
+        others = set(drawn_ids(study, needs_base_turn=False, every_cut=True))
+        others -= set(drawn_ids(study, split=rated.split, needs_base_turn=False, every_cut=True))
         if dialogues & others:
             return f"{rated} is about the {rated.split} split, and the file has other dialogues"
     return ""
@@ -56,7 +56,7 @@ def dialogues_sampled(rated: Round, in_file: Set[int]) -> tuple[list[int], bool]
     for labels, is_picked in [(by_models.filter(item__picked=False), False), (by_models, True)]:
         if in_file <= (labelled := set(labels.values_list("item__dialogue", flat=True).distinct())):
             return list(labelled), is_picked
-    return list(rated.study.dialogues.filter(withdrawn=False).values_list("pk", flat=True)), False
+    return drawn_ids(rated.study, needs_base_turn=False, every_cut=rated.rests_on_base_turns), False
 
 
 def whole_sets(rated: Round, systems: list[str]) -> Iterator[list[int]]:

@@ -99,10 +99,7 @@ class Drawer:
         """Draws a dialogue's items. With `shared`, only at turns where every system has something."""
         rated, found = self.rated, []
         if rated.is_about_wholes:
-            # Every cut of a conversation has all of its turns, so only the first stands for the whole.
-            is_repeat = rated.target == Target.DIALOGUE and dialogue.cut_of_id
-            whole = self.items_at(dialogue, rated.last_turn_of(dialogue), (ORIGINAL,), every_item=True)
-            return [] if is_repeat else whole
+            return self.items_at(dialogue, rated.last_turn_of(dialogue), (ORIGINAL,), every_item=True)
         turns = turns_of(dialogue, speaker) if rated.is_by_turn or speaker else []
         reply = dialogue.last_shown + 1
         is_answered = rated.is_by_turn or ORIGINAL not in systems or dialogue.original_response

@@ -91,7 +91,8 @@ class LabelReader:
         self.left_out = Counter[str]()
         self.file, file.reserved = file, self.asked.keys()
         self.drop_other_rows()
-        self.places = Places(study, file, options, of_replies=False)
+        by_turn = rubric.target in {Target.TURN, Target.DIALOGUE}
+        self.places = Places(study, file, options, of_replies=False, by_turn=by_turn)
         self.check_columns()
         for claim in self.places.claims(filter(self.is_wanted, file.records)):
             with file.at(claim.record.place):
@@ -250,8 +251,8 @@ class LabelReader:
             raise BadRecord(f"{self.rubric} is about a dialogue as a whole, so a row has no turn or system")
         if self.rubric.target == Target.CONTEXT and not dialogue.base_turn:
             raise BadRecord(f"{dialogue} has no base turn, so it has no context to label")
-        is_cut = self.rubric.target == Target.DIALOGUE and dialogue.cut_of_id
-        return Place(dialogue.cut_of if is_cut and dialogue.cut_of else dialogue, None, True)
+        pk = self.places.cuts.row_for(dialogue, dialogue.last_shown + 1)
+        return Place(dialogue if pk == dialogue.pk else self.study.dialogues.get(pk=pk), None, True)
 
     def is_by_a_model(self, record: Record, rater: str) -> bool:
         if self.as_model:

@@ -79,31 +79,37 @@ function unsentStore(key) {
   };
 }
 
-// A question's ticks, or its menus of places, share a name and are kept as one text, joined as the server does it.
-function textIn(box, { atOpening = false } = {}) {
-  if (box.tagName) return atOpening ? box.defaultValue : box.value;
-  if (box[0].options) {
-    const places = [...box].map((menu) => (atOpening ? (menu.querySelector("[selected]")?.value ?? "") : menu.value));
-    return places.some(Boolean) ? places.join("|") : "";
+const isTick = ({ type }) => type === "radio" || type === "checkbox";
+
+// A question's ticks, or its menus of places, share a name. They are kept as one text, joined as the server does it.
+function textIn(inputs, { atOpening = false } = {}) {
+  if (inputs.some(isTick)) {
+    return inputs.filter((each) => (atOpening ? each.defaultChecked : each.checked)).map(({ value }) => value).join("|");
   }
-  return [...box].filter((each) => (atOpening ? each.defaultChecked : each.checked)).map(({ value }) => value).join("|");
+  const values = inputs.map((each) => (atOpening ? (each.defaultValue ?? each.querySelector("[selected]")?.value) : each.value));
+  return values.some(Boolean) ? values.join("|") : "";
 }
 
-function putIn(box, text) {
-  if (box.tagName || box[0].type === "radio") return void (box.value = text);
+function putIn(inputs, text) {
   const parts = text.split("|");
-  box.forEach((each, index) => (each.options ? (each.value = parts[index] ?? "") : (each.checked = each.type === "checkbox" && parts.includes(each.value))));
+  inputs.forEach((each, index) => {
+    if (each.type === "radio") each.checked = text !== "" && each.value === text;
+    else if (each.type === "checkbox") each.checked = parts.includes(each.value);
+    else if (each.options) each.value = parts[index] ?? "";
+    else if (inputs.length === 1) each.value = text;
+  });
 }
 
 // Each box keeps the text that was typed last, here or on another device. Returns a function that saves.
 function keepDraft(form, showState) {
   const url = form.dataset.draftUrl;
   const store = unsentStore(DRAFT_PREFIX + url);
-  const names = [...new Set([...form.querySelectorAll("textarea, input, select")].map(({ name }) => name))]
-    .filter((name) => !["opened_with", "changed_at"].includes(name));
+  const inputs = [...form.querySelectorAll("textarea, input, select")];
+  const names = [...new Set(inputs.map(({ name }) => name))].filter((name) => !["opened_with", "changed_at"].includes(name));
+  const named = Object.fromEntries(names.map((name) => [name, inputs.filter((each) => each.name === name)]));
   const opening = JSON.parse(form.dataset.state);
-  const textOf = (name) => textIn(form.elements[name]);
-  const shown = Object.fromEntries(names.map((name) => [name, textIn(form.elements[name], { atOpening: true })]));
+  const textOf = (name) => textIn(named[name]);
+  const shown = Object.fromEntries(names.map((name) => [name, textIn(named[name], { atOpening: true })]));
   const shownAt = { ...opening.changedAt };
   let unsaved = {}; // The boxes whose text the server lacks, each with when it was changed.
   let clockOffset, saveTimer, stateTimer;
@@ -123,7 +129,7 @@ function keepDraft(form, showState) {
 
   function adopt(name, text, at) {
     if (!names.includes(name) || at < (shownAt[name] ?? 0)) return false;
-    if (textOf(name) !== text) putIn(form.elements[name], text);
+    if (textOf(name) !== text) putIn(named[name], text);
     [shown[name], shownAt[name]] = [textOf(name), at];
     return true;
   }

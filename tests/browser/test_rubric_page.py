@@ -28,6 +28,7 @@ def test_a_rubric_shows_the_fields_that_apply_and_its_task_as_it_is_typed(browse
     question.get_by_label("Question:").fill("How <b>warm</b> is it?")
     expect(task.get_by_role("group", name="How <b>warm</b> is it?")).to_have_count(2)
     always = ["Question", "Short name", "Raters answer with"]
+    ends = ["Lowest number", "Highest number", "What the lowest means", "What the highest means"]
     assert shown_fields(question) == [*always, "Guidance", "An example of a yes", "An example of a no"]
     expect(passing_all := page.get_by_label("a yes to every question")).to_be_visible()
     question.get_by_label("Raters answer with").select_option("choice")
@@ -36,13 +37,13 @@ def test_a_rubric_shows_the_fields_that_apply_and_its_task_as_it_is_typed(browse
     question.get_by_label("Options:").fill("cold\nhot")
     expect(task.get_by_label("hot")).to_have_count(2)
     question.get_by_label("Raters answer with").select_option("scale")
-    assert shown_fields(question) == [*always, "Highest number", "Guidance"]
+    assert shown_fields(question) == [*always, *ends, "Guidance"]
     expect(task.get_by_role("radio")).to_have_count(10)
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         assert_accessible(page)
     page.get_by_label("Two replies side by side").check()
-    assert shown_fields(question) == ["Question", "Short name", "Guidance"]
+    assert shown_fields(question) == [*always, "Guidance"]
     expect(task.get_by_label("A tie")).to_be_visible()
     assert page.evaluate("history.length") == steps_back
     assert not Rubric.objects.filter(name="tone").exists()

@@ -42,7 +42,7 @@ def label(*options):
         ),
         ("[{key: turn, question: A}]", "“turn” is taken"),
         ("[{key: a, question: A, type: preference}]", "A rubric for pairs"),
-        ("[{key: a, question: A, type: scale, points: 50}]", "criteria.1.points"),
+        ("[{key: a, question: A, type: scale, points: 5000}]", "criteria.1.points"),
     ],
 )
 def test_a_bad_rubric_is_refused_by_line(tmp_path, criteria, message):

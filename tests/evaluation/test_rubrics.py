@@ -8,8 +8,9 @@ from django.urls import reverse
 import reflect
 from evaluation.models import Rubric
 from tests.support.admin import page_of, press
+from tests.support.kinds import MOOD, SUITS, SURE, TONE, WHY, rubric_of
 from tests.support.labels import BETTER, COUNSELLING, last_round, to_label
-from tests.support.studies import finished_study, join, run
+from tests.support.studies import finished_study, join, load, run
 
 pytestmark = pytest.mark.django_db(transaction=True)
 PREVIEW = "admin:evaluation_rubric_preview"
@@ -90,8 +91,8 @@ def test_saving_keeps_a_rubric_and_another_target_changes_every_type(admin_clien
 
 
 def test_a_mistake_is_shown_at_its_field_in_an_open_question(admin_client):
-    refused = save(admin_client, "ssi", **{"criteria-2-points": 7})
-    assert refused.one(".question[open] .field-points.errors li").text == "Only a scale has points."
+    refused = save(admin_client, "ssi", **{"criteria-2-highest": 7})
+    assert refused.one(".question[open] .field-highest.errors li").text == "Only a scale has points."
 
 
 def test_an_upgrade_adds_the_pairwise_rubric_unless_one_has_its_name():
@@ -118,3 +119,19 @@ def test_people_and_a_model_compare_replies_with_the_pairwise_rubric(chat):
     reflect.study("s").label("pairwise", model="tiny", yes=True)
     rates = {each["labeller"]: (each["system"], each["rate"]) for each in last_round()["win_rates"]}
     assert (rates["people"], rates["tiny"]) == (("original", 0), ("original", 1))
+
+
+def test_every_kind_of_question_is_previewed_as_it_is_asked_and_survives_the_editor(admin_client):
+    load(1)
+    rubric_of(TONE, SUITS, MOOD, SURE, WHY | {"optional": True})
+    page, before = rubric_page(admin_client, "kinds"), stored("kinds")
+    saved = page_of(admin_client.get(page.one("iframe").get("src")))
+    typed = press(admin_client, page, "Update the preview")
+    real = join(run("rate", "s", "--rubric", "kinds")[0].splitlines()[-1], "ann").page
+    assert what_a_rater_meets(saved) == what_a_rater_meets(typed) == what_a_rater_meets(real)
+    save(admin_client, "kinds", **{"criteria-3-highest": 10, "criteria-4-definition": "Briefly."})
+    assert stored("kinds") == [
+        *before[:3],
+        before[3] | {"points": 11},
+        before[4] | {"definition": "Briefly."},
+    ]
