@@ -148,6 +148,7 @@ def test_each_worker_on_a_dialogue_gets_another_draft(chat):
     assert boxes(join(link, "cy")) == anns
 
 
+@pytest.mark.long
 def test_a_replacement_gets_the_draft_and_a_gap_does_not(ann):
     shown = boxes(ann)
     ann.submit(answers())
@@ -164,6 +165,7 @@ def test_a_replacement_gets_the_draft_and_a_gap_does_not(ann):
     assert stored("draft", "draft_use")[-1] == ("", "")
 
 
+@pytest.mark.long
 def test_a_model_can_stand_in_for_one_of_several_workers(chat):
     load(1)
     redesign(inferences_per_question=3, conditions=[{"name": "a"}, {"name": "b", "inferences": False}])
@@ -176,6 +178,7 @@ def test_a_model_can_stand_in_for_one_of_several_workers(chat):
     assert sorted(tasks.values_list("condition", "part")) == [(name, n) for name in "ab" for n in range(3)]
 
 
+@pytest.mark.long
 def test_a_study_with_drafts_can_be_deleted(ann):
     ann.submit(boxes(ann))
     run("close", "s")
