@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from django.db.models import Q, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
@@ -23,7 +23,7 @@ class DialogueIndex:
         """Indexes the dialogues that the contents could be about."""
         named = [*contents.dialogues, *(each.dialogue for each in contents.work)]
         records = [each for each in named if not isinstance(each, str)]
-        rows = study.dialogues.alias(opening=Cast(KT("turns__0"), TextField())).filter(
+        rows: QuerySet[Dialogue] = study.dialogues.alias(opening=Cast(KT("turns__0"), TextField())).filter(
             Q(public_id__in={each if isinstance(each, str) else each.id for each in named})
             | Q(fingerprint__in={each.fingerprint for each in records})
             | Q(opening__in={each.turns[0] for each in records})

@@ -96,7 +96,7 @@ def cuts_by_turn(first_ids: Collection[int]) -> defaultdict[int, dict[int | None
     found = defaultdict[int, dict[int | None, int]](dict)
     rows = Dialogue.objects.filter(cut_of__in=first_ids).order_by("base_turn")
     for first, turn, pk in rows.values_list("cut_of", "base_turn", "pk"):
-        found[first][turn] = pk
+        found[first or pk][turn] = pk
     return found
 
 
@@ -152,9 +152,10 @@ def add_cuts(study: Study, wanted: Mapping[Dialogue, Iterable[int]], upload: Upl
 
 def lacking_turns(wanted: Mapping[Dialogue, Iterable[int]]) -> dict[Dialogue, list[int]]:
     """Finds the turns without a row, unless they may be those that a researcher has moved rows from."""
-    rows, origins = Dialogue.objects.filter(of_conversations([each.pk for each in wanted])), defaultdict(dict)
-    for pk, first, turn, origin in rows.values_list("pk", "cut_of", "base_turn", "origin"):
-        origins[first or pk][turn] = origin
+    rows = Dialogue.objects.filter(of_conversations([each.pk for each in wanted]))
+    origins = defaultdict[int, dict[int | None, str]](dict)
+    for pk, cut_of, turn, origin in rows.values_list("pk", "cut_of", "base_turn", "origin"):
+        origins[cut_of or pk][turn] = origin
     lacking = {}
     for first, turns in ((first, set(turns)) for first, turns in wanted.items()):
         stored = origins[first.pk]
@@ -168,7 +169,7 @@ def cut_anew(study: Study, wanted: Mapping[Dialogue, Sequence[int]], upload: Upl
 
     Each first row has the shortest already. A cut that is still wanted keeps its row, and so its task.
     """
-    stored, unwanted, new = cuts_by_turn([each.pk for each in wanted]), [], []
+    stored, unwanted, new = cuts_by_turn([each.pk for each in wanted]), list[int](), []
     for first, turns in wanted.items():
         for turn in turns[1:]:
             cut = new_cut(first, turn, first.origin)

@@ -167,7 +167,7 @@ def lock_and_find_fixed(first_ids: list[int]) -> set[int]:
     chosen = Q(origin__in=[Dialogue.Origin.FILE, Dialogue.Origin.RESEARCHER])
     staying = others.filter(chosen | Q(labelled=True) | Q(withdrawn=True)).values_list("pk", flat=True)
     rows = Dialogue.objects.filter(cuts.of_conversations(first_ids))
-    return {firsts.get(pk, pk) for pk in [*lock_and_find_seen(rows), *staying]}
+    return {firsts.get(pk) or pk for pk in [*lock_and_find_seen(rows), *staying]}
 
 
 def pin_base_turns(dialogue_ids: Iterable[int]) -> None:

@@ -10,7 +10,7 @@ corpus. Such a cut is set aside if an earlier split shows the same turns.
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 
@@ -112,7 +112,7 @@ def dialogues_met_in(study: Study, names: Collection[str]) -> set[int]:
 
 def members_of(study: Study) -> list[Member]:
     answered = set(answered_dialogues(study).values_list("pk", flat=True))
-    cuts, members = defaultdict(list), []
+    cuts, members = defaultdict[int | None, list[Any]](list), []
     others = study.dialogues.exclude(cut_of=None).order_by("pk")
     for first, *cut in others.values_list("cut_of", "pk", "public_id", "split", "base_turn"):
         cuts[first].append(cut)
@@ -120,7 +120,7 @@ def members_of(study: Study) -> list[Member]:
         "study", "public_id", "split", "context", "turns", "base_turn", "replaces", "cut_of"
     )
     for each in dialogues.order_by("pk").iterator():
-        own = [[each.pk, each.public_id, each.split, each.last_shown], *cuts[each.pk]]
+        own: list[Any] = [[each.pk, each.public_id, each.split, each.last_shown], *cuts[each.pk]]
         turns = plain_turns(each)
         rows = tuple(Row(pk, name, split, pk in answered, key_of(turns[:n])) for pk, name, split, n in own)
         split = next((row.split for row in rows if row.split), "")

@@ -10,8 +10,8 @@ from evaluation.models import Item, Output
 from quality.export.splits import dialogues_met_in, splits, twin_keys
 from tests.support.cuts import talk
 from tests.support.labels import COUNSELLING, load_labels
-from tests.support.people import answers
-from tests.support.studies import join, launch, let_holds_run_out, load, run, write_jsonl
+from tests.support.people import answers, responses
+from tests.support.studies import join, launch, let_holds_run_out, load, ready_for_stage_2, run, write_jsonl
 
 pytestmark = pytest.mark.django_db
 ALL = ("--base-turn", "all")
@@ -22,8 +22,14 @@ def lengths_shown(person):
     while person.page.stage:
         lengths.append(len(person.page.turns))
         assert f"Line {lengths[-1] + 1} " not in person.page.html
-        person.submit(answers())
+        person.submit(answers() if person.page.stage == 1 else responses())
     return lengths
+
+
+def go_on(person):
+    if "Start the next task" in person.page.html:
+        person.press("Start the next task")
+    return person
 
 
 def test_a_worker_gets_the_shortest_first_even_if_it_was_stored_last():
@@ -38,8 +44,17 @@ def test_a_shorter_cut_that_comes_free_goes_to_someone_who_has_seen_no_longer_on
     bo = join(link, "bo")
     bo.submit_and_stop(answers())
     let_holds_run_out(past_the_grace=True), run("sweep")
-    assert lengths_shown(bo.press("Start the next task") and bo) == [5]
+    assert lengths_shown(go_on(bo)) == [5]
     assert lengths_shown(join(link, "cy")) == [1]
+
+
+def test_a_returned_cut_is_not_offered_again_after_a_longer_one_in_stage_2():
+    link = ready_for_stage_2([talk(1, base_turn=[1, 3, 5])])
+    ann = join(link, "ann")
+    ann.press("Return this task")
+    assert lengths_shown(go_on(join(link, "ann"))) == [3, 5]
+    assert lengths_shown(go_on(join(link, "ann"))) == []
+    assert lengths_shown(join(link, "bo")) == [1, 3, 5]
 
 
 def test_late_work_on_a_shorter_cut_is_never_written_after_seeing_a_longer_one():
@@ -48,10 +63,7 @@ def test_late_work_on_a_shorter_cut_is_never_written_after_seeing_a_longer_one()
     late = join(link, "ann")
     let_holds_run_out(), run("sweep")
     join(link, "bo").submit_and_stop(answers())
-    again = join(link, "ann")
-    if "Start the next task" in again.page.html:
-        again.press("Start the next task")
-    assert "Line 2 " not in again.page.html
+    assert "Line 2 " not in go_on(join(link, "ann")).page.html
     assert late.submit(answers()).status == 200
 
 
@@ -64,10 +76,7 @@ def test_a_mended_dialogues_shorter_cut_is_kept_from_those_who_saw_more_of_the_o
         load([talk(1, length=4, context=version)], *ALL, "--replace")
         if version == "Mended":
             join(launch(1), "bo")
-    ann = join(launch(1), "ann")
-    if "Start the next task" in ann.page.html:
-        ann.press("Start the next task")
-    assert lengths_shown(ann) == [3]
+    assert lengths_shown(go_on(join(launch(1), "ann"))) == [3]
 
 
 def answer(names):
@@ -119,3 +128,8 @@ def test_a_systems_reply_lands_on_the_cut_that_it_answers(tmp_path):
     run("load_system", "s", "mine", write_jsonl(tmp_path / "r.jsonl", replies))
     found = Output.objects.values_list("dialogue__base_turn", "turn", "text")
     assert sorted(found) == [(turn, None, f"To {turn}") for turn in (1, 3, 5, 7)]
+    reflect.rubric(COUNSELLING)
+    run("rate", "s", "--rubric", "counselling", "--systems", "mine")
+    assert sorted(Item.objects.values_list("dialogue__public_id", "turn")) == [
+        ("d1", n) for n in (2, 4, 6, 8)
+    ]
