@@ -100,10 +100,10 @@ def store(study: Study, records: list[Record], judges: int) -> None:
 def swap(pool: Sequence[Record], seed: int) -> set[int]:
     """Gives 5% of the stored responses the text of one from another dialogue, and returns their ids."""
     chance = random.Random(seed)
-    responses = list(Response.objects.select_related("inference__dialogue").order_by("pk"))
+    responses = list(Response.objects.select_related("assignment__task__dialogue").order_by("pk"))
     chosen = chance.sample(responses, round(SWAPPED_SHARE * len(responses)))
     for response in chosen:
-        own = response.inference.dialogue.turns
+        own = response.assignment.task.dialogue.turns
         record = chance.choice([each for each in pool if each["utterances"] != own])
         text = chance.choice(record[f"responses_{chance.randint(1, 5)}"])
         response.text = (objection[2] if (objection := OBJECTION.fullmatch(text)) else text).strip()

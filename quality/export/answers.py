@@ -48,7 +48,8 @@ def by_inference(
     if not page:
         return
     paths, count = [*fields, *extras.reply_paths], len(fields)
-    based, unbased = defaultdict(list), defaultdict(list)
+    based: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
+    unbased: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
     rows = about_page(responses, page, extras.study).values_list(
         "inference", dialogue_path(extras.study), *paths
     )

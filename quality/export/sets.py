@@ -50,7 +50,8 @@ def kept_answers(study: Study, page: list[Dialogue], extras: Extras) -> dict[tup
 
 def replies_on(study: Study, page: list[Dialogue]) -> tuple[dict[int, Texts], dict[tuple[int, int], Texts]]:
     """Finds the responses to each inference, and a control's replies for each dialogue and set."""
-    based, controls = defaultdict(list), defaultdict(list)
+    based: dict[int, Texts] = defaultdict(list)
+    controls: dict[tuple[int, int], Texts] = defaultdict(list)
     fields = ["inference", "text", CONDITION, "assignment__task__dialogue", "assignment__task__part"]
     rows = about_page(exported_responses(study), page, study).values_list(*fields)
     for inference, text, condition, dialogue, number in rows:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -97,7 +97,7 @@ def responses_of(study: Study) -> QuerySet[Response]:
 
 
 def read_inferences(rows: QuerySet[Inference]) -> list[Answer]:
-    place = [conversation_of("dialogue"), "dialogue", "assignment__set_number"]
+    place: list[Any] = [conversation_of("dialogue"), "dialogue", "assignment__set_number"]
     fields = rows.values_list("pk", "assignment", "assignment__worker", "text", "draft", "draft_use", *place)
     return [
         Answer(pk, work, worker, Place(*where), text, draft=draft if use in KEEPS_DRAFT else "")
@@ -108,7 +108,7 @@ def read_inferences(rows: QuerySet[Inference]) -> list[Answer]:
 def read_responses(rows: QuerySet[Response]) -> list[Answer]:
     """Reads responses as answers, without the votes that came with no reply."""
     dialogue = "assignment__task__dialogue"
-    place = [conversation_of(dialogue), dialogue, "assignment__task__part", CONDITION]
+    place: list[Any] = [conversation_of(dialogue), dialogue, "assignment__task__part", CONDITION]
     basis = ["inference__text", "replacement", "inference__assignment__worker"]
     fields = rows.values_list("pk", "assignment", "assignment__worker", "text", *basis, *place)
     return [

@@ -61,7 +61,7 @@ def asked_again(answers: list[Answer], others: list[Answer]) -> Mask:
         np.array([(each.place.conversation, numbers[each.place]) for each in some])
         for some in (answers, others)
     )
-    return np.equal.outer(own[:, 0], theirs[:, 0]) & np.not_equal.outer(own[:, 1], theirs[:, 1])
+    return np.asarray(np.equal.outer(own[:, 0], theirs[:, 0]) & np.not_equal.outer(own[:, 1], theirs[:, 1]))
 
 
 def duplicate_flags(

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Max, Min, OuterRef, Q, Subquery
 
 from collection.batches.pace import stages_in
 from collection.channels import CHANNELS
@@ -248,11 +248,11 @@ def wordings_shown(study: Study) -> list[tuple[Wording, int]]:
     )
     uses = dict(ours.values_list("instructions").annotate(Count("pk")))
     uses |= dict(study.workers.exclude(consent=None).values_list("consent").annotate(Count("pk")))
-    drawn = study.workers.exclude(drawn_at=None).values_list("drawn_at", flat=True)
     # A worker reads the overview that is current just before they are drawn.
-    overviews = list(study.wordings.filter(kind=OVERVIEW).order_by("pk"))
-    read = (next((each for each in overviews[::-1] if each.created_at <= when), None) for when in drawn)
-    uses |= Counter(each.pk for each in read if each)
+    overviews = study.wordings.filter(kind=OVERVIEW, created_at__lte=OuterRef("drawn_at")).order_by("-pk")
+    uses |= Counter(
+        study.workers.exclude(drawn_at=None).values_list(Subquery(overviews.values("pk")[:1]), flat=True)
+    )
     return [
         (wording, uses[wording.pk]) for wording in study.wordings.filter(pk__in=uses).order_by("kind", "pk")
     ]

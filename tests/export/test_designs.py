@@ -204,6 +204,8 @@ def test_each_conditions_workers_leavers_and_responses_are_shown_everywhere(page
     for text in (run("status", "s")[0], run("report", "s")[0].partition("<h2>LaTeX")[0]):
         assert "2 drawn, of whom 1 left" in text
         assert text.count("5 of 5 possible; 0 dropped") == 2
+    assert "Stage 2 overview, shown for 3 workers" in text
+    assert "Stage 2 instructions (reflex), shown for 1 assignment" in text
     rows = page("overview").tree.cssselect("#conditions tbody tr")
     assert [[cell.text_content() for cell in row[1:3]] for row in rows] == [
         [str(count) for count in counts[name][:2]] for name in ("reflect", "reflex")
