@@ -52,8 +52,8 @@ def missing_responses(study: Study) -> list[Task]:
     """Stage 2 tasks for what has too few responses in a condition, once its earlier tasks are done."""
     unfinished = study.tasks.filter(UNFINISHED, stage=StageNumber.RESPONSES)
     busy = {first or pk for pk, first in unfinished.values_list("pk", "adds_to")}
-    position = Coalesce("inference__question__position", "box")
-    rows = exported_responses(study).values_list("assignment__first_task", position).annotate(Count("pk"))
+    place = Coalesce("inference__question__position", "box")
+    rows = exported_responses(study).values_list("assignment__first_task", place).annotate(Count("pk"))
     responses = Counter({(task_id, position): count for task_id, position, count in rows})
     lacking: dict[FirstTask, dict[int, int]] = defaultdict(dict)
     for task, position in wanted_replies(study):
