@@ -9,6 +9,7 @@ from collection.models import Study
 from evaluation.figures import shares
 from evaluation.figures.estimator import Estimator, combined
 from evaluation.figures.intervals import difference
+from evaluation.figures.readers import MEAN
 from evaluation.figures.records import Figure, Measure, Subject
 from evaluation.models import FIRST, NO, SECOND, TIE, YES, Round, Sample, Target
 from evaluation.ratings.labels import Draw, Facts, RoundLabels
@@ -16,7 +17,7 @@ from evaluation.ratings.labels import Draw, Facts, RoundLabels
 CONTROL, TREATED, KEY, RATERS, LEVEL = "reflex", "reflect", "good", 3, 0.05
 KINDS = {
     "yes_no": ([YES, NO], Measure.SHARE, YES),
-    "scale": (["1", "2", "3", "4", "5"], Measure.MEAN, shares.MEAN),
+    "scale": (["1", "2", "3", "4", "5"], Measure.MEAN, MEAN),
     "preference": ([FIRST, SECOND, TIE], Measure.WIN_RATE, ""),
 }
 # These are standard deviations of a reply's hidden quality, to which the reply itself adds one of 1.

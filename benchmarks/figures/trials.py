@@ -13,6 +13,7 @@ from evaluation.figures import agreement, shares
 from evaluation.figures.auroc import auroc
 from evaluation.figures.estimator import Estimator
 from evaluation.figures.intervals import Estimate
+from evaluation.figures.readers import MEAN
 from evaluation.figures.records import Figures, Measure, Subject
 from evaluation.grounding import acts, gap, score
 from evaluation.models import FIRST, NO, ORIGINAL, SECOND, TIE, YES, Round, Sample
@@ -28,10 +29,10 @@ CRITERIA: dict[str, dict[str, Any]] = {
 SUBJECTS = {
     "share": Subject(Measure.SHARE, "system", SYSTEM, ACT, YES),
     "all": Subject(Measure.SHARE, "system", SYSTEM, shares.ALL, YES),
-    "mean": Subject(Measure.MEAN, "system", SYSTEM, "warmth", shares.MEAN),
+    "mean": Subject(Measure.MEAN, "system", SYSTEM, "warmth", MEAN),
     "win rate": Subject(Measure.WIN_RATE, "system", SYSTEM, "better", against=ORIGINAL),
     "difference": Subject(Measure.DIFFERENCE, "system", SYSTEM, ACT, YES, ORIGINAL),
-    "difference of means": Subject(Measure.DIFFERENCE, "system", SYSTEM, "warmth", shares.MEAN, ORIGINAL),
+    "difference of means": Subject(Measure.DIFFERENCE, "system", SYSTEM, "warmth", MEAN, ORIGINAL),
     "act rate": Subject(Measure.ACT_RATE, "speaker", "user", ACT),
     "ratio": Subject(Measure.RATIO, "speaker", "user", ACT, against="assistant"),
     "gap": gap.subjects_of(SYSTEM, ACT)[2],

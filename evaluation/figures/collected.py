@@ -32,7 +32,7 @@ def gate_figures(study: Study) -> Iterator[Figure]:
     conversation = Coalesce("dialogue__cut_of", "dialogue") if study.has_cuts else "dialogue"
     rows = list(
         inferences_of(study).values_list(conversation, "question", "yes_votes", "no_votes", "verdict")
-    )  # type: ignore[misc]
+    )
     if not rows:
         return
     dialogue, question, yes, no, verdict = map(np.array, zip(*rows, strict=True))

@@ -9,16 +9,29 @@ from django.core.management import CommandError
 from collection.lib.errors import ReflectError
 from collection.models import Response, Study, Worker
 from collection.models.decisions import Ground
+from evaluation.figures.results import Result
 from evaluation.models import Item, Round
+from evaluation.paper.methods import methods
+from evaluation.ratings.labels import read_labels
 from evaluation.ratings.systems import responses_of
 from evaluation.ratings.withdrawals import follow_the_data_set
 from quality.models import Removal
+from quality.reports.disclosure import disclosure
 from tests.figures.rounds import SSI, judge, label, word, work_on_latest_batch
 from tests.paper.kits import kit_in, table
 from tests.support.designs import condition_of, controlled, fill_stage_2, redesign
 from tests.support.labels import last_round
 from tests.support.people import responses
-from tests.support.studies import finished_study, join, let_holds_run_out, load, run, write_jsonl
+from tests.support.studies import (
+    dialogue,
+    finished_study,
+    join,
+    launch,
+    let_holds_run_out,
+    load,
+    run,
+    write_jsonl,
+)
 
 pytestmark = pytest.mark.django_db(transaction=True)
 GUIDED = [{"name": "guided"}, {"name": "reflex", "inferences": False}]
@@ -131,6 +144,26 @@ def test_a_crowd_with_an_effect_of_ten_points_runs_to_the_paper_kit(tmp_path):
     told = table(kit, "collection-conditions")
     assert {each["Condition"]: int(each["Drawn"]) for each in told} == drawn
     assert sum(int(each["Left"]) for each in told) == 1
-    methods = (kit / "methods.tex").read_text()
+    text = (kit / "methods.tex").read_text()
     for phrase in ("one of 2 conditions", "compared as they were drawn", "second, crossed source of error"):
-        assert phrase in methods
+        assert phrase in text
+
+
+def test_the_methods_tell_of_cuts_and_sets_and_intervals_count_whole_dialogues():
+    load([dialogue(number, base_turn=[1, 3]) for number in (1, 2)])
+    study, link = redesign(inferences_per_question=2, show=["context"]), launch(1)
+    for name in ("ann", "bo"):
+        join(link, name).work_to_the_end(name)
+    run("rate", "s", "--systems", "original", "--raters", 1, "--yes")
+    work_on_latest_batch(lambda item, key: word(item.dialogue.base_turn == 1), name="cy")
+    result = Result(read_labels(Round.objects.get()))
+    share = result.passed("system", "original")["sensible"]
+    assert (share.counts.items, len(share.estimate.errors)) == (4, 2)
+    told = " ".join(methods(disclosure(study), [result], has_tests=False))
+    for phrase in (
+        "2 dialogues, cut into 4 contexts",
+        "2 sets of inferences",
+        "its context",
+        "all of its contexts",
+    ):
+        assert phrase in told
