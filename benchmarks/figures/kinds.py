@@ -65,14 +65,13 @@ def figures_of(found: RoundLabels) -> dict[str, Figure]:
 
 def main(trials: int) -> None:
     for dialogues, noise in SCENARIOS:
-        truths = figures_of(simulated_round(30_000, noise, seed=10**6))
+        truths = figures_of(simulated_round(10_000, noise, seed=10**6))
         runs = [figures_of(simulated_round(dialogues, noise, seed)) for seed in range(trials)]
-        for name, truth in ((name, each.value) for name, each in truths.items()):
-            held = np.mean([run[name].interval[0] <= truth <= run[name].interval[1] for run in runs])
-            bias = np.mean([run[name].value for run in runs]) - truth
-            print(
-                f"{dialogues} dialogues, noise {noise}, {name}: truth {truth:.3f}, bias {bias:+.3f}, held {held:.1%}"
-            )
+        for name, figure in truths.items():
+            truth, own = figure.value or 0, [run[name] for run in runs]
+            held = np.mean([low <= truth <= high for low, high in (each.interval or (1, 0) for each in own)])
+            bias = np.mean([each.value or 0 for each in own]) - truth
+            print(f"{dialogues}, noise {noise}, {name}: truth {truth:.3f}, bias {bias:+.3f}, held {held:.1%}")
 
 
 if __name__ == "__main__":

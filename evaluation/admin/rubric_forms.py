@@ -110,7 +110,7 @@ class CriterionForm(forms.ModelForm[Criterion]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial |= range_of(self.instance)
+        self.initial.update(range_of(self.instance))
         if self.instance.type == Type.PREFERENCE:
             self.initial["type"] = Type.YES_NO
 

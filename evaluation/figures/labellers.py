@@ -24,7 +24,7 @@ def describe(result: Result, source: Source) -> Labeller:
     if name == PEOPLE:
         who = "Scripts" if rated.study.simulated else "People"
         return Labeller(name, False, False, {}, f"{who} made these labels.")
-    agreement = {
+    agreement: dict[str, dict[str, Any]] = {
         key: {
             part: each[part]
             for part in ("macro_f1", "cohen_kappa", "krippendorff_alpha", "items")

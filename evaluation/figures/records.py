@@ -96,6 +96,8 @@ class Figure:
         """The keys that go with every figure in JSON, beside its value, count and interval."""
         counts = {name: value for name, value in self.counts._asdict().items() if name != "items"}
         who = {"labeller": self.source.labeller, "corrected": self.source.corrected}
+        if self.estimate.writers:
+            counts["writers"] = [each.writers for each in self.estimate.writers]
         return who | counts | {"complete": self.is_complete, "headline": self.is_headline}
 
     @property

@@ -96,6 +96,10 @@ class FigureSheet:
         if tests:
             corrected = f"; Holm's correction is for the {tests} tests of this table" * (tests > 1)
             yield f"The p-values are two-sided{corrected}."
+        if any(each.estimate.writers for each in self.figures):
+            yield "Intervals allow for the writers as well as the contexts."
+        if any(each.estimate.has_one_writer for each in self.figures):
+            yield "A figure that rests on one writer in a condition has no interval."
         if any(each.counts.checked for each in self.figures):
             yield "“Checked” counts the items whose labels correct the model's."
         if undecided := max(each.counts.undecided for each in self.figures):

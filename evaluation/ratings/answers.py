@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from math import nan
 from statistics import median_low
+from unicodedata import normalize
 
 from collection.lib.questions import NO, NONE, TIE, YES, Asked, Kind
 from collection.lib.spreadsheets import FORMULA_STARTS
@@ -14,8 +16,8 @@ from collection.loading.records import BadRecord, number_as_text
 YES_OR_NO = dict.fromkeys(["true", "y", "1"], YES) | dict.fromkeys(["false", "n", "0"], NO)
 # Nobody can hit one number of a hundred, so an answer within this share of a long scale's range is right.
 NEAR = 0.1
-# Spreadsheets add decimals. With exactly three, "1.000" could be a thousand.
-WHOLE_NUMBER = re.compile(r"([-+]?\d{1,9})([.,](0{1,2}|0{4,}))?")
+# Spreadsheets add decimals and exponents. With exactly three decimals, "1.000" could be a thousand.
+NUMBER = re.compile(r"[-+]?\d{1,9}(?![.,]\d{3}$)([.,]\d+)?([eE][-+]?\d{1,2})?")
 
 
 class BadAnswer(ValueError):
@@ -30,9 +32,10 @@ def answer_in(asked: Asked, given: object) -> str:
         return asked.joined(options_in(asked, given))
     text = str(number_as_text(given)).strip()
     if asked.type == Kind.SCALE:
-        (low, high), number = asked.span, WHOLE_NUMBER.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
-        if number and low <= int(number[1]) <= high:
-            return str(int(number[1]))
+        (low, high), plain = asked.span, normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+        number = float(plain.replace(",", ".")) if NUMBER.fullmatch(plain) else nan
+        if number.is_integer() and low <= number <= high:
+            return str(int(number))
         if asked.is_long_scale:
             raise BadAnswer(f"which is not a whole number from {low} to {high}")
     if option := option_named(asked, text):

@@ -47,7 +47,9 @@ class Drawer:
     def candidates(self, dialogue: Dialogue, turn: int, system: str) -> list[Candidate]:
         if system not in self.found:
             rated = self.rated
-            self.found[system] = candidates_by_turn(rated.study, rated.target, system, self.dialogues)
+            self.found[system] = candidates_by_turn(
+                rated.study, rated.target, system, self.dialogues, with_cuts=not rated.rests_on_base_turns
+            )
         return self.found[system].get((dialogue.pk, turn), [])
 
     def known_at(self, dialogue: Dialogue, turn: int, side: Side) -> list[Item]:

@@ -28,7 +28,7 @@ from quality.verdicts import COUNTED
 
 PEOPLE = "people"
 SOURCES = ["response", "inference", "output", "other_response", "other_output"]
-WRITERS = {"writer": "response__assignment__worker", "other_writer": "other_response__assignment__worker"}
+WRITERS = ["response__assignment__worker", "other_response__assignment__worker"]
 TURNS_TO_COMPARE_SPEAKERS, THIN_SHARE = 30, 2 / 3
 Labels = dict[str, dict[int, str]]  # By criterion, each item's label.
 Votes = dict[str, dict[int, list[str]]]
@@ -186,10 +186,11 @@ def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[i
     items = items if among is None else items.filter(dialogue__in=among)
     samples = list(rated.samples.all())
     own = ["dialogue", "turn", "system", "other_system", "dimension"]
-    writers = WRITERS if rated.study.conditions else {}
-    columns = ["pk", *own, "sample__number", "samples_before", "picked", *SOURCES, *writers.values()]
+    writers = WRITERS if rated.study.conditions else []
+    columns = ["pk", *own, "sample__number", "samples_before", "picked", *SOURCES, *writers]
     rows = items.order_by("dimension", "pk").values(*columns)
-    by_dialogue, about, turns = defaultdict(set), {}, Counter[str]()
+    by_dialogue, turns = defaultdict(set), Counter[str]()
+    about: dict[tuple[int, int], dict[str, Any]] = {}
     for row in rows:
         by_dialogue[row["dialogue"]].add(row["turn"])
     for each in Dialogue.objects.filter(pk__in=items.values("dialogue")).defer("metadata").iterator(100):
@@ -213,7 +214,8 @@ def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[i
             samples_before=row["samples_before"],
             samples_before_text=sum(is_older(each, row) for each in samples),
             is_picked=row["picked"],
-            **{name: row[path] or 0 for name, path in writers.items()},
+            writer=row.get(WRITERS[0]) or 0,
+            other_writer=row.get(WRITERS[1]) or 0,
             **about[row["dialogue"], row["turn"]],
         )
         for row in rows

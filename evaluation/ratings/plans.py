@@ -33,6 +33,7 @@ from evaluation.ratings.samples import drawn_sample, record_sample
 
 USUAL_CONTEXTS = 300  # The paper rated this many.
 MOST_TURNS_IN_A_TASK, MOST_ANSWERS_IN_A_TASK = 20, 40
+SLOW_ANSWER = 3  # In the size of a task, a text, a set, a ranking or a typed number counts as this many.
 SECONDS_PER_ITEM, SECONDS_PER_ANSWER = 8, 3
 
 
@@ -98,7 +99,9 @@ def plan_round(
     rated: Round, limit: int | None, *, every_item: bool, take: Callable[[Iterable[Item]], list[Item]] = list
 ) -> Plan:
     """Draws a new round's contexts. `take` gets their items as they are drawn, and may stop early."""
-    ids = dialogues_of_all(rated.study, rated.target, rated.systems, round_ids(rated))
+    ids = dialogues_of_all(
+        rated.study, rated.target, rated.systems, round_ids(rated), with_cuts=not rated.rests_on_base_turns
+    )
     unlearned = unlearned_ids(rated, ids)
     limit = limit or (None if every_item else min(USUAL_CONTEXTS, len(unlearned)))
     if rated.target == Target.INFERENCE:
@@ -151,7 +154,8 @@ def plan_tasks(rated: Round, items: list[Item]) -> list[Task]:
 
 def task_groups(rated: Round, items: list[Item]) -> Iterator[list[Item]]:
     """Groups the items into tasks, dividing a long dialogue or a context's many replies evenly."""
-    most = max(1, min(MOST_TURNS_IN_A_TASK, MOST_ANSWERS_IN_A_TASK // len(rated.asked)))
+    answers = sum(1 if each.has_categories else SLOW_ANSWER for each in rated.asked)
+    most = max(1, min(MOST_TURNS_IN_A_TASK, MOST_ANSWERS_IN_A_TASK // answers))
     if is_labelled_in_place(rated):
         for _, turns in groupby(items, key=lambda item: item.dialogue_id):
             yield from in_even_parts(list(turns), most)

@@ -48,9 +48,10 @@ TURNS_BEFORE_AN_ITEM = 6
 class History:
     """The dialogue before a turn, in the shape that the task page shows."""
 
-    def __init__(self, dialogue: Dialogue, turn: int) -> None:
+    def __init__(self, dialogue: Dialogue, turn: int, *, folds: bool = True) -> None:
         self.responder_name = shown_name(dialogue.speaker_at(turn))
-        self.shown_parts = folded(dialogue.turns_up_to(turn - 1, self.responder_name))
+        turns = dialogue.turns_up_to(turn - 1, self.responder_name)
+        self.shown_parts = folded(turns) if folds else [(False, turns)]
         self.utterances = dialogue.turns[: turn - 1]
 
 
@@ -69,7 +70,8 @@ class RatingForm(TaskForm):
             item.dialogue = task.dialogue
         self.items = [(item, self.add_fields(item)) for item in items]
         self.is_in_place = bool(items) and not items[0].output and is_labelled_in_place(self.round)
-        self.history = History(task.dialogue, items[0].turn + self.round.is_about_wholes if items else 1)
+        is_whole = self.round.is_about_wholes  # Its item is its last turn, which raters see like the rest.
+        self.history = History(task.dialogue, items[0].turn + is_whole if items else 1, folds=not is_whole)
 
     def find_round(self) -> Round:
         # Whoever holds a task of a deleted round can still submit it, and is paid.

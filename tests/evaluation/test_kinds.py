@@ -6,12 +6,14 @@ import pytest
 from django.core.management import CommandError
 
 import reflect
-from collection.models import Assignment, Worker
+from collection.models import Assignment, Dialogue, Worker
+from collection.views.problems import outage_page
 from evaluation.models import Label, Rating
 from evaluation.ratings.stage import RatingStage
 from reflect_site.services.erasure import erase_worker
 from tests.support.kinds import MOOD, SUITS, SURE, TONE, WHY, filled, rubric_of
 from tests.support.labels import BETTER, last_round, load_labels
+from tests.support.people import Page
 from tests.support.studies import export, finished_study, join, load, run
 
 pytestmark = pytest.mark.django_db
@@ -23,6 +25,7 @@ def rate(*options):
 
 def test_three_workers_judge_a_whole_dialogue_in_every_way(page, tmp_path):
     load(1)
+    Dialogue.objects.update(base_turn=None)
     rubric_of()
     link = rate()
     ann = join(link, "ann")
@@ -65,6 +68,15 @@ def test_a_refused_page_and_a_draft_keep_every_answer_without_a_script():
     ann.press("Save a draft", {"tone_1": ""})
     assert "tone_1" not in Assignment.objects.get().draft
     assert "tick all that apply" in ann.submit(filled(tone=[""])).error("tone_1")
+
+
+@pytest.mark.once
+def test_an_outage_keeps_every_kind_of_answer_to_send_again(rf):
+    posted = filled()
+    shown = Page("", 503, outage_page(rf.post("/", posted)).text, {})
+    kept = shown.one("form").form_values()
+    assert [value for name, value in kept if name in {"tone_1", "suits_1"}] == ["warm", "odd", "2", "3", "1"]
+    assert shown.value("text-why_1") == posted["text-why_1"]
 
 
 def test_text_about_a_pair_says_whose_reply_stood_where_and_may_be_left_empty():

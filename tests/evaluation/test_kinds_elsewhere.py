@@ -36,7 +36,7 @@ def test_cells_are_read_as_people_and_their_tools_write_them():
         (SEVERAL, "none", ["None", [], "[]"]),
         (SEVERAL, "", [None, "", "NA", float("nan")]),
         (RANKING, "next > cause > feeling", ["next,cause,feeling", 'c("next", "cause", "feeling")']),
-        (SCALE, "-2", [-2, -2.0, "−2", "'-2", "-2,0"]),
+        (SCALE, "-2", [-2, -2.0, "−2", "'-2", "-2,0", "-2.00E+00", "－２"]),
         (TEXT, "n/a", ["n/a"]),
         (TEXT, "", ["NA", " ", float("nan")]),
     ]:

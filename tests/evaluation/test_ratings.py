@@ -194,7 +194,7 @@ def test_rounds_are_published_and_paid_on_both_platforms(mturk, prolific):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--rubric", "nope"], "There are: grounding, inference, pairwise, rifts, ssi"),
+        (["--rubric", "nope"], "There are: about_you, grounding, inference, intent, pairwise, rifts, ssi"),
         (["--systems", "original,gpt"], "no system named “gpt”"),
         (["--systems", "reflect,reflect"], "each once"),
         (["--rubric", "inference", "--systems", "original"], "only `reflect` has"),

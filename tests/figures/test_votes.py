@@ -92,11 +92,11 @@ def test_a_split_criterion_reads_as_undecided_and_not_as_no(admin_client, tmp_pa
 @pytest.mark.parametrize(
     ("given", "stored"),
     [
-        ({"points": 7}, [("scale", 7)]),
+        ({"highest": 7}, [("scale", 7)]),
         ({"type": "scale"}, [("scale", 5)]),
         ({"options": "a\nb"}, [("choice", None)]),
         ({}, [("yes_no", None)]),
-        ({"type": "yes_no", "points": 7}, []),
+        ({"type": "yes_no", "highest": 7}, []),
     ],
 )
 def test_a_criterion_saved_without_its_type_has_the_one_that_it_implies(admin_client, given, stored):
