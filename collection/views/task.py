@@ -10,7 +10,7 @@ from collection.addresses import row_named_by, task_path, visit_path
 from collection.db.queries import assignment_with_page
 from collection.models import Assignment
 from collection.stages import STAGES
-from collection.stages.base import TaskForm
+from collection.stages.forms import TaskForm
 from collection.views.guests import remembering
 from collection.views.outcomes import Outcome, outcome_in
 from collection.views.pages import page, speak, tally_for, to_task_or_visit, worker_view
