@@ -66,6 +66,7 @@ def test_an_export_of_every_kind_loads_into_another_study(tmp_path, suffix):
         load_labels(tmp_path, "kinds", [["turn", *HEAD], [2, *ROWS[0]]])
 
 
+@pytest.mark.long
 @pytest.mark.django_db
 def test_a_conversation_with_several_base_turns_is_one_dialogue_and_several_contexts(tmp_path):
     load([dialogue(1, base_turn=[1, 3])])
