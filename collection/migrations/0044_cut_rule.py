@@ -1,14 +1,15 @@
 import hashlib
 import json
+from typing import Any
 
 from django.db import migrations, models
 
 
-def fingerprint(*content):
+def fingerprint(*content: object) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def link_cuts(apps, schema_editor):
+def link_cuts(apps: Any, schema_editor: Any) -> None:
     """A dialogue that a file listed with two base turns was stored twice. Only the fingerprints show it."""
     dialogues, cuts = apps.get_model("collection", "Dialogue")._base_manager, []
     columns = ["pk", "study", "fingerprint", "base_turn", "speakers", "context", "speaker", "turns"]
