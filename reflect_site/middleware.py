@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 
-from collection.models.tasks import ON_A_PAGE
+from collection.models.batches import ON_A_PAGE
 
 Handler = Callable[[HttpRequest], HttpResponse]
 

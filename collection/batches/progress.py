@@ -6,10 +6,10 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from collection.addresses import shared_url
 from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Task, Visit
+from collection.models.assignments import PAY_WITHOUT_A_PLACE
 from collection.models.channel_traits import by_link
 from collection.models.stages import ASKS_FOR_INFERENCES
 from collection.models.tasks import UNFINISHED
-from collection.models.work import PAY_WITHOUT_A_PLACE
 from collection.pay.budget import OVER_BUDGET, committed_cents
 from collection.pay.owed import owed_cents
 from collection.stages import STAGES

@@ -13,8 +13,9 @@ from collection.lib.errors import Note, ReflectError
 from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Study, Task
+from collection.models.batches import TaskKind
 from collection.models.stages import stages_with
-from collection.models.tasks import UNFINISHED, TaskKind
+from collection.models.tasks import UNFINISHED
 from collection.models.terms import Terms
 from collection.pay.questionnaire import NO_QUESTIONNAIRE, QuestionnairePay, questionnaire_pay
 from collection.stages import STAGES

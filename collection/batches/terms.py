@@ -3,8 +3,8 @@
 from collection.channels import CHANNELS
 from collection.lib.text import count_of
 from collection.models import Batch
+from collection.models.assignments import GRACE
 from collection.models.terms import Terms
-from collection.models.work import GRACE
 
 
 def terms_of(terms: Terms) -> list[tuple[str, str]]:

@@ -15,10 +15,10 @@ from django.http import QueryDict
 from collection.lib.errors import Note, ReflectError
 from collection.lib.inputs import BadInput, Input
 from collection.models import Batch, Notice, Payment, Roster, Study, Visit, Wording
+from collection.models.batches import TaskKind
 from collection.models.channel_traits import ChannelTraits
 from collection.models.stages import REGISTERED
 from collection.models.studies import new_key
-from collection.models.tasks import TaskKind
 from collection.models.terms import CommonTerms, PlatformTerms, StageTerms, Terms
 from collection.work.identity import Arrival
 

@@ -34,7 +34,7 @@ from collection.models import (
     Wording,
     Worker,
 )
-from collection.models.work import FIRST_HOLD
+from collection.models.assignments import FIRST_HOLD
 
 Status = Assignment.Status
 ASSIGNMENT_STATE = [

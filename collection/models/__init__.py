@@ -2,6 +2,8 @@
 # ruff: noqa: F401
 # mypy: implicit-reexport
 from collection.models.answers import Feedback, Inference, Response
+from collection.models.assignments import Assignment
+from collection.models.batches import Batch
 from collection.models.checks import PlantedCheck
 from collection.models.decisions import Decided, Decision, Receipt, Scrub
 from collection.models.dialogues import Dialogue, Embedding, Upload
@@ -15,5 +17,5 @@ from collection.models.stages import StageNumber
 from collection.models.staging import PendingLoad
 from collection.models.stored_figures import StoredFigures
 from collection.models.studies import CheckQuestion, Condition, Question, Study, Wording
-from collection.models.tasks import Batch, Task
-from collection.models.work import Assignment, Invitation, Visit, Worker
+from collection.models.tasks import Task
+from collection.models.work import Invitation, Visit, Worker

@@ -4,9 +4,10 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from collection.lib.languages import speaking
+from collection.models.assignments import Assignment
 from collection.models.dialogues import Dialogue
 from collection.models.studies import Question
-from collection.models.work import Assignment, Worker
+from collection.models.work import Worker
 
 
 class Inference(models.Model):

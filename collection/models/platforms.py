@@ -3,9 +3,10 @@
 from django.db import models
 from django.db.models import F, Q
 
+from collection.models.batches import Batch, Remembering
 from collection.models.stages import cohort_choices
 from collection.models.studies import Study, new_key
-from collection.models.tasks import Batch, Remembering, Task
+from collection.models.tasks import Task
 
 
 class PlatformState(Remembering, models.Model):

@@ -14,9 +14,9 @@ from collection.db.locks import lock, lock_study
 from collection.lib.errors import ReflectError
 from collection.lib.money import format_money
 from collection.models import Assignment, Batch, Payment, Study, Task, Visit
+from collection.models.assignments import PAY_WITHOUT_A_PLACE
 from collection.models.channel_traits import by_link
 from collection.models.tasks import UNFINISHED
-from collection.models.work import PAY_WITHOUT_A_PLACE
 from collection.pay.questionnaire import FOR_THE_QUESTIONNAIRE, freed_cents
 from collection.places import grouped_by_count, offer_withheld
 from collection.stages import STAGES

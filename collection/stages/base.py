@@ -11,9 +11,9 @@ from collection.db.prepared import first
 from collection.db.queries import latest_wording_in
 from collection.lib.languages import speaking
 from collection.models import Assignment, Batch, Study, Task, Visit, Wording, Worker
+from collection.models.batches import TaskKind
 from collection.models.stages import StageTraits
 from collection.models.studies import OVERVIEW
-from collection.models.tasks import TaskKind
 from collection.models.terms import Terms
 from collection.places import offer_new_tasks
 from collection.stages.forms import TaskForm

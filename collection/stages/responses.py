@@ -26,7 +26,7 @@ from collection.models import (
     Visit,
     Wording,
 )
-from collection.models.tasks import TaskKind
+from collection.models.batches import TaskKind
 from collection.models.terms import Terms
 from collection.stages.base import Choice, Stage
 from collection.stages.forms import AnswerField, TaskForm, YesNoField

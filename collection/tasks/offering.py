@@ -5,8 +5,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.db.locks import lock_study
 from collection.models import Assignment, Batch, Dialogue, Task
+from collection.models.batches import TaskKind
 from collection.models.stages import ASKS_FOR_INFERENCES
-from collection.models.tasks import UNFINISHED, TaskKind
+from collection.models.tasks import UNFINISHED
 from collection.places import fill_room
 
 

@@ -22,7 +22,7 @@ from collection.channels import CHANNELS
 from collection.channels.base import BadArrival
 from collection.lib.languages import django_code
 from collection.models import Assignment, Batch, Visit, Worker
-from collection.models.work import GRACE
+from collection.models.assignments import GRACE
 from collection.pay.budget import pays_by_the_task
 from collection.pay.owed import account_of
 from collection.stages import STAGES

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from collection.models import Assignment
-from collection.models.work import GRACE
+from collection.models.assignments import GRACE
 from collection.pay.budget import pays_by_the_task
 from collection.views.outcomes import Outcome
 from collection.work.late_work import can_be_taken_up

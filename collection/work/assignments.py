@@ -19,8 +19,8 @@ from collection.db.queries import (
     state_of,
 )
 from collection.models import Assignment, Task, Visit
+from collection.models.assignments import GRACE, PAY_WITHOUT_A_PLACE
 from collection.models.stages import stages_with
-from collection.models.work import GRACE, PAY_WITHOUT_A_PLACE
 from collection.pay.budget import PAID_BY_THE_TASK, fund_withheld_places, pays_by_the_task
 from collection.pay.questionnaire import pay_for_questionnaire
 from collection.places import offer_withheld, shift_places, withhold_place

@@ -14,7 +14,7 @@ from django.utils.crypto import salted_hmac
 
 from collection.db.queries import count_first_holds, count_open_tasks
 from collection.models import Assignment, Batch
-from collection.models.work import FIRST_HOLD
+from collection.models.assignments import FIRST_HOLD
 from collection.work.eligibility import TaskSearch
 
 # Past this many, a network gives its idle holds to people from elsewhere who find no place.

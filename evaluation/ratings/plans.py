@@ -10,7 +10,7 @@ from collection.db.prepared import save
 from collection.lib.errors import ReflectError
 from collection.lib.text import count_of
 from collection.models import Task
-from collection.models.tasks import TaskKind
+from collection.models.batches import TaskKind
 from collection.places import new_task
 from collection.studies.rubric_copies import CHARACTERS_READ_A_SECOND, seconds_to_answer
 from collection.tasks.offering import waiting_tasks

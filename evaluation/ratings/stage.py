@@ -10,8 +10,8 @@ from django.utils.translation import gettext_lazy
 
 from collection.db.queries import checks_new_to
 from collection.models import Assignment, Batch, Dialogue, PlantedCheck, Study, Task, Visit, Worker
+from collection.models.batches import TaskKind
 from collection.models.dialogues import Turn, folded, shown_name
-from collection.models.tasks import TaskKind
 from collection.stages.base import Choice, Stage
 from collection.stages.forms import TaskForm
 from collection.tasks.planted import is_due

@@ -11,7 +11,8 @@ from collection.channels import CHANNELS
 from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Job, PlatformState, Study
-from collection.models.tasks import UNFINISHED, TaskKind
+from collection.models.batches import TaskKind
+from collection.models.tasks import UNFINISHED
 from collection.stages import STAGES
 from collection.tasks.offering import waiting_tasks
 from collection.workers.unreviewed_work import AWAITS_REVIEW

@@ -25,7 +25,7 @@ from hypothesis.stateful import (
 from collection.batches.lifecycle import close_batch
 from collection.lib.errors import ReflectError
 from collection.models import Assignment, Inference, Job, Study
-from collection.models.work import GRACE
+from collection.models.assignments import GRACE
 from collection.pay.budget import commitments, set_budget
 from collection.pay.decisions import grant_bonus
 from collection.pay.fair import pay_top_ups, top_ups, total_cents

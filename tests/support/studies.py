@@ -12,7 +12,7 @@ from django.db import connection
 from django.utils import timezone
 
 from collection.models import Assignment, Batch, Study
-from collection.models.work import GRACE
+from collection.models.assignments import GRACE
 from reflect_site.actions import ACTIONS
 from reflect_site.management.action_command import ActionCommand
 from tests.support.people import Person, answers, responses
