@@ -11,9 +11,9 @@ from collection.batches.quotes import (
     check_money,
     reopening_quotes,
     tasks_launched,
-    unoffered_places,
     why_nothing_to_launch,
 )
+from collection.batches.unoffered import unoffered_places
 from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest, Price
 from collection.db.bulk import save_many

@@ -4,9 +4,10 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import Exists, F, OuterRef, Sum, Value
+from django.db.models import Exists, OuterRef, Sum
 
 from collection.batches.terms import terms_of
+from collection.batches.unoffered import Unoffered, unoffered_places, unoffered_tasks
 from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest, Price
 from collection.lib.errors import Note, ReflectError
@@ -19,7 +20,7 @@ from collection.models.tasks import UNFINISHED
 from collection.models.terms import Terms
 from collection.pay.questionnaire import NO_QUESTIONNAIRE, QuestionnairePay, questionnaire_pay
 from collection.stages import STAGES
-from collection.tasks.offering import batches_with_room, waiting_tasks
+from collection.tasks.offering import waiting_tasks
 
 TIMINGS_TO_TRUST = 20
 LARGEST_TOTAL_CENTS = 10**9
@@ -148,21 +149,18 @@ def quote_for(
     places of the tasks that will be waiting, where the launch itself changes that. `minutes` is the
     caller's estimate for a task, in place of the study's timings.
     """
-    study, terms = request.study, request.terms
-    # A limit counts dialogues, and each gets its whole set of tasks, so that no condition is left out of one.
-    limit = terms.limit and terms.limit * (
-        1 if terms.fill_gaps else STAGES[request.stage].tasks_per_context(study)
-    )
+    study, terms, limit = request.study, request.terms, request.terms.limit
     usual_places, launched_before = STAGES[request.stage].places(study), tasks_launched(request.kind)
-    unoffered = ([(each, "") for each in pool] or unoffered_tasks(request.kind, usual_places))[:limit]
-    pool = [lacking for lacking, _condition in unoffered]
+    unoffered = [*map(Unoffered, pool[:limit])] or unoffered_tasks(request.kind, usual_places, limit)
+    pool = [each.lacking for each in unoffered]
+    limit = limit and max(limit, len(pool))  # A context's tasks come together.
     new_tasks = new_tasks[: limit and limit - len(pool)]
     following = [usual_places] * upcoming * study.judging_conditions
     places = [*pool, *(task.places for task in new_tasks), *following][:limit]
     if not places and CHANNELS[terms.channel].is_published:
         raise ReflectError(why_nothing_to_launch(request))
     minutes = terms.minutes_per_task or minutes or usual_minutes(study, request.stage, terms)
-    conditions = [*(condition for _lacking, condition in unoffered), *(task.condition for task in new_tasks)]
+    conditions = [each.condition for each in unoffered] + [task.condition for task in new_tasks]
     timed = replace(request, terms=terms.but(minutes_per_task=minutes), conditions=conditions)
     price = CHANNELS[terms.channel].price(timed, places)
     quote = Quote(request, places, price, new_tasks, len(pool), launched_before=launched_before)
@@ -235,27 +233,3 @@ def why_nothing_to_launch(request: BatchRequest) -> str:
     offered = f", or offered by {' and '.join(map(str, others))}" if others else ""
     advice = " To change a batch's terms, close it and launch again." if others else ""
     return f"Every {kind.stage_label} task of {study.name} is done{offered}.{advice}"
-
-
-def unoffered_places(kind: TaskKind, places: int) -> list[int]:
-    return [lacking for lacking, _condition in unoffered_tasks(kind, places)]
-
-
-def unoffered_tasks(kind: TaskKind, places: int) -> list[tuple[int, str]]:
-    """Lists the tasks, ready or to come, that no batch has been launched for.
-
-    Each has how many workers it lacks and, if it is ready, its condition.
-    """
-    alike = batches_with_room().filter(**kind._asdict())
-    promised: int = alike.aggregate(room=Sum("room", default=0))["room"]
-    ready = waiting_tasks(kind).annotate(
-        to_come=Value(1), lacking=F("places") - F("counted"), later=Value(0), key=F("pk"), arm=F("condition")
-    )
-    to_come = STAGES[kind.stage].sources_of_tasks_to_come(kind)
-    later = to_come.annotate(lacking=Value(places), later=Value(1), key=F("pk"), arm=Value(""))
-    # One statement reads both, or a task that a submission makes in between would be missed.
-    columns = ["later", "lacking", "key", "to_come", "arm"]
-    rows = ready.order_by().values_list(*columns).union(later.order_by().values_list(*columns), all=True)
-    return [(lacking, arm) for _later, lacking, _key, count, arm in sorted(rows) for _ in range(count)][
-        promised:
-    ]

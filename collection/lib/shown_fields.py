@@ -1,7 +1,9 @@
 """A dialogue's context and metadata as text for workers, beside the turns or in place of a placeholder."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
@@ -28,8 +30,6 @@ class HasFields(Protocol):
     pk: Any
     context: Any
     metadata: Any
-    turns: Any
-    base_turn: Any
 
 
 class ShownField(NamedTuple):
@@ -81,15 +81,15 @@ def lines_of(value: Any) -> list[str]:
 
 
 def field_of(context: str, metadata: Any, name: str) -> Any:
-    return context if plain_name(name) == CONTEXT else value_in(metadata, name)
+    value = context if plain_name(name) == CONTEXT else value_in(metadata, name)
+    if isinstance(value, str) and value.startswith(("[", "{")):  # A spreadsheet's cell holds a list as JSON.
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def lines_in(dialogue: HasFields, name: str) -> list[str]:
-    value = field_of(dialogue.context, dialogue.metadata, name)
-    # A list with a value for each turn would give away the later ones. A persona is that long only by chance.
-    if isinstance(value, list) and len(value) == len(dialogue.turns) and "persona" not in plain_name(name):
-        value = value[: dialogue.base_turn]
-    return lines_of(value)
+    return lines_of(field_of(dialogue.context, dialogue.metadata, name))
 
 
 def shown_fields(names: Iterable[str], dialogue: HasFields | None) -> list[ShownField]:

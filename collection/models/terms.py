@@ -51,7 +51,12 @@ def country_names(given: tuple[str, ...]) -> tuple[str, ...]:
 class CommonTerms(Input):
     channel: str = option(LINK, "how workers arrive and are paid", choices=channel_labels)
     reward: Amount = option("0.00", "the pay for one task, such as 0.50", placeholder="0.50")
-    limit: int | None = option(None, "offer at most this many dialogues, as for a pilot", ge=1, le=10**9)
+    limit: int | None = option(
+        None,
+        "offer at most this many dialogues, as for a pilot; each base turn counts as one",
+        ge=1,
+        le=10**9,
+    )
     hold_minutes: int = option(30, "the time allowed for a task", ge=1, le=7 * 24 * 60, heading="Time")
     minutes_per_task: int | None = option(
         None, "the usual time for a task, for the hourly rate", ge=1, le=240, heading="Time"

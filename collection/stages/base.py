@@ -110,9 +110,6 @@ class Stage(StageTraits):
         sources = dialogues_without_task(kind.study_id, self.number).annotate(to_come=Value(1))
         return sources.none() if kind.fills_gaps else sources
 
-    def tasks_per_context(self, study: Study) -> int:
-        return 1
-
     def example_form(self, batch: Batch, task: Task, data: Mapping[str, Any] | None = None) -> TaskForm:
         """Returns the form for an unsaved example task, as previews show it."""
         return self.form_in(batch, task)(task, data)

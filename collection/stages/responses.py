@@ -236,9 +236,6 @@ class ResponseStage(Stage):
     def sources_of_tasks_to_come(self, kind: TaskKind) -> QuerySet[Any]:
         return sources_of_stage_2_tasks(Study.objects.get(pk=kind.study_id), fills_gaps=kind.fills_gaps)
 
-    def tasks_per_context(self, study: Study) -> int:
-        return study.stage_2_tasks_per_context
-
     def places(self, study: Study) -> int:
         return study.votes_required
 

@@ -4,9 +4,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from collection.db.locks import lock_study
-from collection.models import Assignment, Batch, Dialogue, Task
+from collection.models import Assignment, Batch, Dialogue, Study, Task
 from collection.models.batches import TaskKind
-from collection.models.stages import ASKS_FOR_INFERENCES
+from collection.models.stages import ASKS_FOR_INFERENCES, REGISTERED
 from collection.models.tasks import UNFINISHED
 from collection.places import fill_room
 
@@ -21,6 +21,24 @@ def waiting_tasks(kind: TaskKind) -> QuerySet[Task]:
     """Finds the tasks that a batch of this kind could take, started ones first."""
     tasks = Task.objects.filter(UNFINISHED, of_kind(kind), stage=kind.stage)
     return tasks.filter(batch=None, dialogue__withdrawn=False).order_by("-counted", "pk")
+
+
+def goes_by_context(study: Study, kind: TaskKind) -> bool:
+    """Whether a context has several tasks of this kind, for its sets and conditions, that go together."""
+    return REGISTERED[kind.stage].judges and not kind.fills_gaps and study.stage_2_tasks_per_context > 1
+
+
+def next_tasks_of(batch: Batch, study: Study) -> QuerySet[Task]:
+    """Finds the waiting tasks that the batch takes next. One with a limit keeps to that many contexts."""
+    tasks = waiting_tasks(batch.kind)
+    if not goes_by_context(study, batch.kind):
+        return tasks
+    if limit := batch.terms.limit:
+        own = batch.tasks.values("dialogue")
+        others = tasks.exclude(dialogue__in=own).order_by("dialogue").values("dialogue").distinct()
+        new = others[: max(0, limit - own.distinct().count())]
+        tasks = tasks.filter(Q(dialogue__in=own) | Q(dialogue__in=new))
+    return tasks.order_by("dialogue", "pk")
 
 
 def dialogues_without_task(study_id: int, stage: int) -> QuerySet[Dialogue]:
@@ -46,9 +64,9 @@ def more_to_come(batch: Batch) -> bool:
 @transaction.atomic
 def offer_waiting_tasks(study_id: int, stage: int) -> None:
     """Gives waiting tasks to the batches that have room, oldest batch and started tasks first."""
-    lock_study(study_id)
+    study = lock_study(study_id)
     for batch in batches_with_room().filter(study=study_id, stage=stage):
-        fill_room(batch, waiting_tasks(batch.kind))
+        fill_room(batch, next_tasks_of(batch, study))
 
 
 def offer_all_waiting_tasks() -> None:

@@ -58,16 +58,20 @@ class TaskSearch(NamedTuple):
     def lock_next_task(self, *, wait: bool) -> OpenTask | None:
         """Finds the next task of a worker who needs no draw, or has had it."""
         [condition] = self.conditions
-        asker, rules, task = (self.batch_id, self.worker_id, condition), self.rules, None
+        asker = (self.batch_id, self.worker_id, condition)
         # Replies to a second set of inferences would echo the worker's replies to the first.
-        if self.prefers_new_contexts and not wait:
-            task = first(fullest_task(*asker, rules=rules._replace(once_per_context=True), lock=True))
-        if wait:
-            task = lock_first_open_task(*asker, rules)
-        task = task or first(fullest_task(*asker, rules=rules, lock=True))
-        if task and rules.has_cuts:  # Whoever took a longer cut first could never do the shorter ones.
-            return first(lock_shortest_cut(*asker, task.dialogue_id, rules=rules)) or task
-        return task
+        preferred = [self.rules._replace(once_per_context=True)] * self.prefers_new_contexts
+        for rules in [*preferred, self.rules]:
+            task = (
+                lock_first_open_task(*asker, rules)
+                if wait
+                else first(fullest_task(*asker, rules=rules, lock=True))
+            )
+            if task and rules.has_cuts:  # Whoever took a longer cut first could never do the shorter ones.
+                return first(lock_shortest_cut(*asker, task.dialogue_id, rules=rules)) or task
+            if task:
+                return task
+        return None
 
     def holds_in_their_way(self) -> QuerySet[Assignment]:
         theirs = tasks_new_to(self.batch_id, self.worker_id, self.rules).filter(condition__in=self.conditions)

@@ -93,6 +93,12 @@ class Refusal(Enum):
         self.heading = heading
         self.explanation = explanation
 
+    def explanation_in(self, batch: Batch) -> StrOrPromise:
+        """With conditions, nobody learns here that some tasks show other people's answers."""
+        if self == Refusal.NOT_READY and batch.study.conditions:
+            return gettext_lazy("More tasks are on their way. Please check back soon.")
+        return self.explanation
+
     @property
     def may_pass(self) -> bool:
         return self in {

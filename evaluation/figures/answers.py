@@ -9,7 +9,7 @@ from collection.lib.text import count_of
 from evaluation.figures.chart_choice import main_chart
 from evaluation.figures.charts import Bar, Chart
 from evaluation.figures.presentation import quantity_in, text_tables
-from evaluation.figures.readers import is_mean
+from evaluation.figures.readers import is_mean, is_place
 from evaluation.figures.records import Figure, Figures, Measure, Source, Subject
 from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL
@@ -139,6 +139,8 @@ def clause_on(rated: Round, figure: Figure, own: Figures) -> str:
     unit = "" if is_mean(subject) else " point" + "s" * (size != "1")
     where = f" in {subject.split}" * bool(subject.split)
     standing = f"{size}{unit} above" if float(size) else "level with"
+    if is_place(subject) and float(size):  # A larger number is a worse place.
+        standing = f"{size} places behind"
     return f"{one} is {standing} {other} on {what}{where} (95% interval {first} to {last})"
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from django.db.models import Q
 from django.utils.text import Truncator
 
+from collection.lib.questions import questions_in
 from collection.lib.redaction import Redactor
 from collection.lib.text import count_of
 from collection.models import Assignment, Inference, Response, Study, Wording
@@ -82,6 +83,12 @@ class Appendix:
         if facts.status.inferences.total:
             yield subsection("Inference questions")
             yield bullets([f"{each.text} ({each.dimension})" for each in self.study.questions.all()])
+        own = {"Questionnaire": self.study.questionnaire, "Writers' own labels": self.study.response_rubric}
+        for title, rubric in own.items():
+            if rubric:
+                yield subsection(title)
+                yield from_markdown(rubric["introduction"])
+                yield bullets([f"{each.question} ({answers_to(each)})" for each in questions_in(rubric)])
         if checks := self.study.check_questions.all():
             yield subsection("Comprehension questions")
             asked = ((f"Stage {each.stage}, {each.condition}".removesuffix(", "), each) for each in checks)

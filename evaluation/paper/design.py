@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from collection.lib.questions import questions_in
 from collection.lib.text import count_of
 from collection.models import Inference
 from evaluation.figures.crowds import writers_in
@@ -11,6 +12,7 @@ from evaluation.paper.sheets import PlainSheet, Sheet, Value
 from evaluation.ratings.systems import condition_names
 from quality.reports.authors import draft_uses
 from quality.reports.disclosure import Disclosure, model_name
+from quality.reports.own_answers import own_answer_totals
 
 
 def first_stage(facts: Disclosure) -> Iterator[str]:
@@ -40,13 +42,36 @@ def conditions(facts: Disclosure) -> Iterator[str]:
         "fewest workers, so that its balanced blocks made up for those who left."
     )
     if not all(each.inferences for each in counts):
-        yield "Without inferences, the contexts, pay and number of replies were the same, and nobody voted."
+        yield "Without inferences, the contexts and the number of replies were the same, and nobody voted."
+    yield "Each batch paid all conditions alike."
     for each in counts:
         yield (
             f"Into {each.name}, {count_of(each.workers, 'worker')} {'was' if each.workers == 1 else 'were'} "
             f"drawn, of whom {each.left:,} left without work or were left out; the data set has "
             f"{each.responses:,} of its responses, after {each.dropped:,} were dropped in review."
         )
+
+
+def questions_for_writers(facts: Disclosure) -> Iterator[str]:
+    if rubric := facts.study.questionnaire:
+        length = count_of(len(questions_in(rubric)), "question")
+        yield (
+            f"After consent, each worker got a questionnaire of {length}, "
+            "any of which they could decline. Its answers are no part of the data set."
+        )
+    if rubric := facts.study.response_rubric:
+        keys = listing(each.key.replace("_", " ") for each in questions_in(rubric))
+        yield f"Writers labelled each of their own replies ({keys})."
+
+
+def own_answer_tables(facts: Disclosure) -> Iterator[Sheet]:
+    for number, totals in enumerate(own_answer_totals(facts.study), start=1):
+        body: list[list[Value]] = [
+            [question * (not index), part]
+            for question, parts in totals.answers
+            for index, part in enumerate(parts)
+        ]
+        yield PlainSheet(f"own-answers-{number}", f"{totals.title}.", ["Question", "Answers"], body)
 
 
 def conditions_table(facts: Disclosure) -> Iterator[Sheet]:
@@ -81,7 +106,8 @@ def intervals(facts: Disclosure, results: Sequence[Result]) -> Iterator[str]:
     if any(name in names for name in condition_names(study) for names in with_writers):
         yield (
             "Conditions are compared as they were drawn: a condition's rated replies are a random draw, for "
-            "each context, from all that its workers wrote there, but for work that review left out."
+            "each context, from all that its workers wrote there, but for work that review left out and "
+            "replies that were collected afterwards to fill gaps."
         )
         yield (
             "These include replies that the data set lacks for a reason that a control can't have: their "

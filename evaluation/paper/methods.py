@@ -48,6 +48,7 @@ def collection(facts: Disclosure) -> Iterator[str]:
             yield f"The model {author.removeprefix('model:')} wrote {written:,} of them."
     yield from design.first_stage(facts)
     yield from design.conditions(facts)
+    yield from design.questions_for_writers(facts)
     if status.votes:
         yield (
             f"In the second stage each inference was to get {count_of(study.votes_per_inference, 'vote')} on "

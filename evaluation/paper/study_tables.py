@@ -12,7 +12,7 @@ from evaluation.generation.measures import measures
 from evaluation.grounding.findings import criterion
 from evaluation.grounding.forecast_scores import CHANCE, forecasters_of
 from evaluation.paper.credits import raters
-from evaluation.paper.design import conditions_table
+from evaluation.paper.design import conditions_table, own_answer_tables
 from evaluation.paper.sheets import FigureSheet, PlainSheet, Sheet, Value
 from quality.reports.disclosure import Disclosure
 
@@ -38,6 +38,7 @@ def collection_tables(facts: Disclosure, figures: Sequence[Figure]) -> Iterator[
     if inferences.total:
         yield PlainSheet("counts", f"The data set {facts.study.name}.", ["Measure", "Count"], counts)
     yield from conditions_table(facts)
+    yield from own_answer_tables(facts)
 
     def gate_row(subject: Subject) -> str:
         names = {collected.OBJECTIONS: "Objections (%)", "": "Fleiss' kappa"}

@@ -31,7 +31,7 @@ LABEL_TYPES = {"turn": "int", "model": "bool", "round": "int", "qualification": 
 def rating_rows(study: Study, round_number: int | None = None) -> Iterator[list[object]]:
     """A header, then every vote of a worker's, counted or not."""
     yield list(COLUMNS)
-    origin, signed = origins(study), signed_keys(study)
+    origin, numbers = origins(study), number_keys(study)
     related = ["item__round", "item__dialogue", *(f"item__{name}" for name in Item.SOURCES)]
     ratings = Rating.objects.filter(item__round__study=study).select_related(*related, "assignment__worker")
     ratings = ratings.exclude(assignment__visit__state=Visit.State.RETURNED)
@@ -50,7 +50,7 @@ def rating_rows(study: Study, round_number: int | None = None) -> Iterator[list[
             item.text if is_line else "",
             pseudonym(work),
             rating.criterion,
-            int(vote) if rating.criterion in signed else vote,
+            int(vote) if rating.criterion in numbers else vote,
             "withdrawn" if (item.state or item.round.deleted) and work.status == "counted" else work.status,
             study.simulated,
             item.turn if is_line else None,
@@ -64,11 +64,16 @@ def shown_value(item: Item, value: str) -> str:
     return {FIRST: item.system, SECOND: item.other_system}.get(value, value) if item.other_system else value
 
 
-def signed_keys(study: Study) -> set[str]:
-    """The criteria that are scales with points below zero. As text, "-2" would be taken for a formula."""
+def number_keys(study: Study) -> set[str]:
+    """The criteria whose answers are written as numbers: all scales, once one is not a short one from 1.
+
+    As text, "-2" would be taken for a formula. Short scales from 1 alone are text, like every other label.
+    """
     asked = [each for rated in Round.with_deleted.filter(study=study) for each in rated.asked]
-    scales = {each.key for each in asked if each.type == Criterion.Type.SCALE and each.span[0] < 0}
-    return scales - {each.key for each in asked if each.type != Criterion.Type.SCALE}
+    scales = [each for each in asked if each.type == Criterion.Type.SCALE]
+    if all(each.span[0] == 1 and not each.is_long_scale for each in scales):
+        return set()
+    return {each.key for each in scales} - {each.key for each in asked if each.type != Criterion.Type.SCALE}
 
 
 def label_columns(study: Study) -> Columns:
@@ -76,7 +81,7 @@ def label_columns(study: Study) -> Columns:
     qualification = ["qualification"] * study.rounds.exclude(pass_mark=None).exists()
     about = ["dialogue_id", "turn", "system", "other_system", "rater", "model", "round", "rubric"]
     names = [*about, *keys, "dimension", "text", "other_text", *qualification]
-    types = LABEL_TYPES | dict.fromkeys(signed_keys(study), "int")
+    types = LABEL_TYPES | dict.fromkeys(number_keys(study), "int")
     return {name: types.get(name, "string") for name in names}
 
 
@@ -95,7 +100,7 @@ def answers_on(item_ids: list[int]) -> dict[int, dict[tuple[str, bool], dict[str
 
 def label_rows(study: Study) -> Iterator[Record]:
     """A row for each item and rater, of the labels that count."""
-    columns, signed = dict.fromkeys(label_columns(study)), signed_keys(study)
+    columns, numbers = dict.fromkeys(label_columns(study)), number_keys(study)
     for rated in study.rounds.all():
         items = rated.items.filter(state=Item.State.IN)
         for some in in_chunks(items.order_by("dialogue", "turn", "pk").values_list("pk", flat=True), 500):
@@ -116,7 +121,7 @@ def label_rows(study: Study) -> Iterator[Record]:
                 about |= {"qualification": bool(rated.pass_mark)} if "qualification" in columns else {}
                 for (name, is_model), values in answers[item.pk].items():
                     shown = {
-                        key: int(value) if key in signed else shown_value(item, value)
+                        key: int(value) if key in numbers else shown_value(item, value)
                         for key, value in values.items()
                     }
                     yield columns | about | {"rater": name, "model": is_model} | shown

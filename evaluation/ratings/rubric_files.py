@@ -22,6 +22,7 @@ RESERVED_KEYS = {
     "all", "id", "dialogue_id", "turn", "rater", "system", "other_system", "model", "round", "rubric",
     "simulated", "qualification",
 }  # fmt: skip
+TEXT_COLUMNS = {"dimension", "text", "other_text"}
 
 
 def free_key(key: str) -> str:
@@ -104,6 +105,11 @@ class CriterionEntry(Input):
             yield from self.problems_of_scale(stored["points"])
         else:
             yield from ((name, "Only a scale has points.") for name in self.of_a_scale)
+        if self.key in TEXT_COLUMNS and kind in {Type.TEXT, Type.SEVERAL, Type.RANKING}:
+            yield (
+                "key",
+                f"“{self.key}” is the column of a labels file that tells what was rated. Choose another key.",
+            )
         if self.optional and kind != Type.TEXT:
             yield "optional", "Only free text can be optional."
 

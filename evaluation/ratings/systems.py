@@ -30,7 +30,8 @@ def responses_of(study: Study, system: str) -> QuerySet[Response]:
 
     Votes can take a reply out of the data set only where there are inferences. That would favour the workers
     who seldom object, and undo the random draw, so a condition keeps its replies whatever the votes. For
-    the same reason it keeps those that were dropped for ignoring their inference.
+    the same reason it keeps those that were dropped for ignoring their inference. It leaves out replies that
+    filled gaps, whose writers came later, for one side alone.
     """
     if system not in condition_names(study):
         replies = exported_responses(study)
@@ -41,6 +42,7 @@ def responses_of(study: Study, system: str) -> QuerySet[Response]:
         ~Exists(Removal.objects.filter(response=OuterRef("pk")).exclude(ground=Ground.IGNORES_INFERENCE)),
         assignment__task__study=study,
         assignment__task__condition=system,
+        assignment__task__gap_number=0,
     ).exclude(text="")
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Case, Count, QuerySet, Sum, When
 
 from collection.models import Study
 from collection.models.tasks import IS_A_CONTROLS
@@ -49,11 +49,11 @@ def condition_counts(study: Study, kept_inferences: int) -> list[ConditionCounts
     drawn = count_by(study.workers.all(), "condition")
     responses = count_by(exported_responses(study), CONDITION)
     dropped = count_by(responses_in(study).exclude(removal=None), CONDITION)
-    control_tasks = study.tasks.filter(IS_A_CONTROLS, adds_to=None, withdrawn=False)
-    places, boxes = (
-        dict(control_tasks.values_list("condition").annotate(Sum("places"))),
-        study.questions.count(),
+    wanted = Case(When(dialogue__withdrawn=True, then="counted"), default="places")
+    places = dict(
+        study.tasks.filter(IS_A_CONTROLS).values_list("condition").annotate(places_wanted=Sum(wanted))
     )
+    boxes = study.questions.count()
     return [
         ConditionCounts(
             name=name,

@@ -21,10 +21,11 @@ from quality.reports.figures import Bar, funnel, objections
 from quality.reports.status import Status, study_status
 
 Rows = list[tuple[str, str | None]]
+DEMOGRAPHICS = "Workers' demographics"
 ONLY_THE_AUTHORS_KNOW = [
     "Ethics approval",
     "Source and licence of the dialogues",
-    "Workers' demographics",
+    DEMOGRAPHICS,
     "Funding",
 ]
 HOURLY_PAY = (
@@ -48,7 +49,12 @@ class Disclosure:
     has_imported_work: bool
     funnel: list[Bar]
     objections: list[Bar]
-    blanks = ONLY_THE_AUTHORS_KNOW
+
+    @property
+    def blanks(self) -> list[str]:
+        """What the authors must fill in. Only they know whether their questionnaire gives demographics."""
+        hint = " (see the questionnaire's totals)" * bool(self.study.questionnaire)
+        return [each + hint * (each == DEMOGRAPHICS) for each in ONLY_THE_AUTHORS_KNOW]
 
     @property
     def hourly_pay(self) -> str:

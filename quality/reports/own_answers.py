@@ -15,7 +15,11 @@ from quality.verdicts import exported_responses
 
 class Totals(NamedTuple):
     title: str
-    rows: list[tuple[str, str]]
+    answers: list[tuple[str, list[str]]]  # Each question, with a total for each of its answers.
+
+    @property
+    def rows(self) -> list[tuple[str, str]]:
+        return [(question, "; ".join(parts)) for question, parts in self.answers]
 
 
 class Tally:
@@ -31,14 +35,14 @@ class Tally:
             if each.key in answers:
                 self.answers[each.key]["" if each.type == Kind.TEXT else answers[each.key]] += 1
 
-    def rows(self, left_open: str) -> list[tuple[str, str]]:
+    def rows(self, left_open: str) -> list[tuple[str, list[str]]]:
         rows = []
         for each in self.questions:
             answers = self.answers[each.key]
             parts = in_words(each, answers) if answers else []
             if missing := self.count - answers.total():
                 parts.append(f"{left_open}: {missing:,}")
-            rows.append((each.question, "; ".join(parts)))
+            rows.append((each.question, parts))
         return rows
 
 

@@ -8,9 +8,9 @@ from collection.batches.quotes import (
     places_to_judge_again,
     quote_for,
     reopening_quotes,
-    unoffered_places,
     why_nothing_to_launch,
 )
+from collection.batches.unoffered import unoffered_places
 from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest
 from collection.lib.errors import Note, ReflectError

@@ -16,7 +16,7 @@ from collection.stages import STAGES
 from collection.studies.jobs import preparation
 from collection.tasks.offering import dialogues_without_task
 from reflect_site.admin.needs import first_queue_with_work
-from reflect_site.services.stalls import tasks_to_launch
+from reflect_site.services.stalls import contexts_to_launch
 
 RUBRIC_FOR_TURNS = "rifts"
 
@@ -48,7 +48,7 @@ class Guide:
 
     def launch(self, stage: int) -> dict[str, str]:
         """Gives the link that launches the stage's waiting tasks, if it has any."""
-        limit = tasks_to_launch(self.study, stage)
+        limit = contexts_to_launch(self.study, stage)
         address = self.page("action", "launch", stage=stage, limit=limit)
         return {f"Launch {STAGES[stage].label}": address} if limit else {}
 

@@ -6,12 +6,12 @@ from functools import partial
 
 from django.db.models import Count, Sum
 
-from collection.batches.progress import stage_2_tasks_to_come
 from collection.channels import CHANNELS
 from collection.lib.money import format_money
 from collection.lib.text import count_of
 from collection.models import Assignment, Batch, Job, PlatformState, Study
 from collection.models.batches import TaskKind
+from collection.models.stages import ASKS_FOR_INFERENCES
 from collection.models.tasks import UNFINISHED
 from collection.stages import STAGES
 from collection.tasks.offering import waiting_tasks
@@ -122,16 +122,19 @@ def unlaunched_tasks(study: Study) -> list[Stall]:
             f"{count_of(count, 'task waits', 'tasks wait')} for a launch.",
             stage=stage,
             round=number,
-            tasks=None if number or is_gap else tasks_to_launch(study, stage),
+            tasks=None if number or is_gap else contexts_to_launch(study, stage),
         )
         for (stage, number, is_gap), count in sorted(counts.items())
     ]
 
 
-def tasks_to_launch(study: Study, stage: int) -> int:
-    """Counts the stage's tasks that wait for a launch, and those that running Stage 1 work will add."""
-    to_come = stage_2_tasks_to_come(study)[False] if STAGES[stage].judges else 0
-    return waiting_tasks(TaskKind(study.pk, stage)).count() + to_come
+def contexts_to_launch(study: Study, stage: int) -> int:
+    """Counts the contexts whose tasks wait for a launch, or will come from running Stage 1 work."""
+    contexts = waiting_tasks(TaskKind(study.pk, stage)).order_by().values("dialogue").distinct()
+    if STAGES[stage].judges:
+        running = study.tasks.filter(UNFINISHED, ASKS_FOR_INFERENCES, batch__status=Batch.Status.OPEN)
+        contexts = contexts.union(running.filter(gap_number=0).values("dialogue"))
+    return contexts.count()
 
 
 def stopped_jobs(study: Study) -> list[Stall]:

@@ -61,10 +61,8 @@ DOWNLOAD_DROPPED = "An erasure removed the file, which may have contained that w
 def erase_quotations(worker: Worker) -> None:
     """Erases what quotes the worker. It searches for their own text, which must still be stored."""
     texts = list(texts_of(worker))
-    by_a_person = without_quotations(texts, run=QUOTED_RUN, shortest=SHORTEST_QUOTED)
-    redact_notes(worker.study, by_a_person)
-    for rows in free_texts(worker.study):
-        redact(rows, ["value"], by_a_person)
+    redact_notes(worker.study, without_quotations(texts, run=QUOTED_RUN, shortest=SHORTEST_QUOTED))
+    erase_from_ratings(worker)
     erase_from_metadata(worker, {each for each in texts if len(each) >= SHORTEST_QUOTED})
     by_a_model = without_quotations(texts, run=RUN_QUOTED_BY_A_MODEL, shortest=QUOTED_RUN)
     learners = [each.pk for each in worker.study.systems.all() if each.learned_splits]
@@ -72,6 +70,21 @@ def erase_quotations(worker: Worker) -> None:
     for ids in in_steps(repeating, ROWS_IN_A_STEP):
         calls = Call.objects.filter(Q(item__output__in=ids) | Q(item__other_output__in=ids))
         calls.update(prompt=ERASED, raw_reply="")
+
+
+def erase_from_ratings(worker: Worker) -> None:
+    """Erases the worker's answers from raters' free text on the same dialogues. Nobody else saw them."""
+    own = {"assignment__worker": worker}
+    answers = [
+        text
+        for model in (Inference, Response)
+        for text in model.objects.filter(**own).values_list("text", flat=True)
+    ]
+    redactor = without_quotations(answers, run=RUN_QUOTED_BY_A_MODEL, shortest=QUOTED_RUN)
+    for rows in free_texts(worker.study) if answers else []:
+        redact(
+            rows.filter(item__dialogue__in=worker.assignments.values("task__dialogue")), ["value"], redactor
+        )
 
 
 def texts_of(worker: Worker) -> Iterator[str]:

@@ -418,6 +418,19 @@ function keepNoneApart(group) {
   });
 }
 
+// A questionnaire's answers are personal, so only this tab's history entry keeps them, to outlive a reload.
+function keepInTab(form) {
+  const inputs = [...form.querySelectorAll("textarea, input:not([type=hidden]), select")];
+  const named = (name) => inputs.filter((each) => each.name === name);
+  const keep = () => history.replaceState({ answers: inputs.map(({ name }) => [name, textIn(named(name))]) }, "", location.href);
+  const restore = () => history.state?.answers?.forEach(([name, text]) => putIn(named(name), text));
+  if (form.querySelector(".errorlist")) keep();
+  restore();
+  addEventListener("pageshow", () => setTimeout(restore));
+  form.addEventListener("input", keep);
+}
+
+document.querySelectorAll("form.questionnaire").forEach(keepInTab);
 document.querySelectorAll(".ticks").forEach(keepNoneApart);
 document.querySelectorAll("[data-keys]").forEach(labelByKeys);
 document.querySelectorAll("[data-earlier]").forEach(cueEarlierTurns);

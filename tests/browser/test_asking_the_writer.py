@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import expect
 
 from collection.models import Response, Worker
 from tests.browser.pages import PHONE, assert_accessible, fill_in
@@ -22,6 +23,8 @@ def test_a_worker_takes_back_a_click_in_the_questionnaire_and_labels_their_repli
     sure.get_by_label("Yes").check()
     sure.get_by_label("Prefer not to say").check()
     page.get_by_label("dog").check()
+    page.reload()
+    expect(page.get_by_label("dog")).to_be_checked()
     assert_accessible(page)
     page.get_by_role("button", name="Continue to the task").dblclick()
     page.wait_for_url("**/task/**")

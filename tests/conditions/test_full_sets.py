@@ -7,12 +7,14 @@ from django.core.management import CommandError
 
 from collection.models import Assignment, Inference, PlantedCheck, Response, Study, Task
 from collection.workers.exclusion import leave_out, take_back_in
+from evaluation.ratings.systems import responses_of
 from quality.review.decisions import drop_response
 from quality.verdicts import exported_responses, inferences_of
+from reflect_site.services.stalls import contexts_to_launch
 from tests.support.designs import WITH_A_CONTROL, condition_of, controlled, designed, fill_stage_2, redesign
 from tests.support.people import answers, responses
 from tests.support.rules import check_rules
-from tests.support.studies import answer_one, join, launch, load, run, status
+from tests.support.studies import answer_one, dialogue, join, launch, load, run, status
 
 pytestmark = pytest.mark.django_db(transaction=True)
 TWO_WORDINGS = [{"name": "short", "wording": {"stage_2": "Keep it short."}}, {"name": "usual"}]
@@ -123,3 +125,56 @@ def test_a_judge_meets_every_context_before_a_second_set_of_one():
         seen.append(person.page.turns[0])
         person.submit(responses(person.page.url))
     assert (len(set(seen[:3])), len(seen)) == (3, 6)
+
+
+def test_replies_that_fill_gaps_are_in_the_data_set_and_not_in_the_comparison():
+    fill_stage_2(controlled(1, votes_required=1), objects_to=[1, 2])
+    join(launch(1, "--fill-gaps"), "second writer").work_to_the_end("again")
+    assert fill_stage_2(launch(2, "--fill-gaps"), "late") == 1
+    assert replies_by("condition") == {("reflect",): 5, ("reflex",): 5}
+    compared = [responses_of(Study.objects.get(), name) for name in ("reflect", "reflex")]
+    assert [(each.count(), each.filter(text__contains="late").count()) for each in compared] == [(5, 0)] * 2
+
+
+@pytest.mark.parametrize("is_early", [True, False])
+def test_a_limit_takes_whole_contexts(is_early):
+    load(4)
+    study, link = redesign(conditions=WITH_A_CONTROL, inferences_per_question=2), launch(1)
+    if is_early:
+        launch(2, "--limit", 2)
+    join(link, "a").work_to_the_end("first")
+    join(link, "b").work_to_the_end("second")
+    if not is_early:
+        assert contexts_to_launch(study, 2) == 4
+        launch(2, "--limit", 2)
+    offered = Counter(study.tasks.filter(stage=2).exclude(batch=None).values_list("dialogue__public_id"))
+    assert offered == {("d1",): 4, ("d2",): 4}
+    assert contexts_to_launch(study, 2) == 2
+
+
+def test_a_limited_relaunch_offers_what_one_context_lacks_and_splits_no_other():
+    link = controlled(2, votes_required=1)
+    join(link, "a").submit_and_stop(responses())
+    run("close", "s", "--stage", 2)
+    assert "1, with 1 assignment" in run("launch", "s", "--stage", 2, "--limit", 1)[0]
+    assert [task.dialogue.public_id for task in Task.objects.filter(stage=2).exclude(batch=None)] == ["d1"]
+
+
+def test_a_worker_who_waits_for_stage_1_is_not_told_what_for():
+    load(2)
+    redesign(conditions=WITH_A_CONTROL)
+    launch(1)
+    text = join(launch(2), "early").page.text
+    assert ("on their way" in text, "other people" in text) == (True, False)
+
+
+def test_with_cuts_too_a_judge_meets_every_context_before_a_second_set_of_one():
+    load([dialogue(number, base_turn=[1, 3]) for number in (1, 2)])
+    redesign(inferences_per_question=2)
+    for name in "ab":
+        join(launch(1), name).work_to_the_end(name)
+    person, seen = join(launch(2), "judge"), []
+    while person.page.stage:
+        seen.append(tuple(person.page.turns))
+        person.submit(responses(person.page.url))
+    assert len(set(seen[:4])) == 4

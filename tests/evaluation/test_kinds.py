@@ -45,6 +45,7 @@ def test_three_workers_judge_a_whole_dialogue_in_every_way(page, tmp_path):
     first = export("--format", "labels")[0]
     stored = [first[key] for key in ("turn", "text", "tone", "suits", "mood", "why")]
     assert stored == [None, None, "warm | odd", "next > cause > feeling", -2, "=It is <b>fine</b>."]
+    assert type(first["sure"]) is int
     run("ratings", "s", "--csv", tmp_path / "votes.csv")
     votes = csv.DictReader((tmp_path / "votes.csv").read_text(encoding="utf-8-sig").splitlines())
     assert [row["vote"] for row in votes if row["criterion"] == "mood"] == ["-2", "0", "-1"]
@@ -100,6 +101,16 @@ def test_a_round_of_free_text_alone_is_counted_and_erased_with_its_worker(admin_
     )
     erase_worker(Worker.objects.get(platform_id="ann"), actor=admin_user)
     assert (Rating.objects.count(), [each.value for each in Label.objects.all()]) == (0, ["His"])
+
+
+def test_an_erasure_leaves_other_raters_words_alone_though_they_are_alike(admin_user):
+    finished_study(1)
+    rubric_of(WHY, target="response")
+    link, words = rate(), "The conversation is friendly and natural from its first line on"
+    for name in ("ann", "bo"):
+        join(link, name).submit({"text-why_1": words, "text-why_2": f"{words}, says {name}"})
+    erase_worker(Worker.objects.get(platform_id="ann"), actor=admin_user)
+    assert sorted(each.value for each in Rating.objects.all()) == [words, f"{words}, says bo"]
 
 
 def test_a_qualification_takes_a_near_number_and_only_the_very_set_and_order(tmp_path):

@@ -19,8 +19,8 @@ from collection.models import Assignment, Dialogue, Response, Study
 from collection.workers.exclusion import leave_out
 from quality.export.output import FORMATS
 from quality.models import Flag
-from tests.support.labels import load_labels, log_study
 from tests.support.designs import redesign
+from tests.support.labels import load_labels, log_study
 from tests.support.people import Page, responses
 from tests.support.studies import export, join, judge, launch, let_holds_run_out, load, run, write_jsonl
 

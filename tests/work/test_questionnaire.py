@@ -83,7 +83,12 @@ def test_answers_are_in_their_own_export_alone_and_the_report_has_only_totals(
     run("report", "s", "-o", tmp_path / "report.html")
     run("report", "s", "-o", f"{tmp_path}/kit/")
     assert files_holding(["tortoise"], tmp_path) == set()
-    assert files_holding(["=cross"], tmp_path) == {"report.html"}
+    assert {name for name in files_holding(["=cross"], tmp_path) if "own-answers" not in name} == {
+        "report.html",
+        "appendix.tex",
+    }
+    assert "=cross: 1 (100%)" in (tmp_path / "kit/tables/collection-own-answers-1.csv").read_text()
+    assert "a questionnaire of" in (tmp_path / "kit/methods.tex").read_text()
     report = (tmp_path / "report.html").read_text()
     for total in [
         "answered by 2 workers who submitted work",

@@ -1,5 +1,7 @@
 """A study shows its dialogues' context and metadata, and a public preview shows nothing that it hides."""
 
+import json
+
 import pytest
 from django.core.management import CommandError
 
@@ -78,11 +80,35 @@ def test_a_nested_field_is_read_by_its_path_or_shown_whole():
     assert lines_in(row, "none") == lines_in(row, "user_info.age.years") == []
 
 
-def test_a_field_with_a_value_for_each_turn_stops_at_the_base_turn():
-    row = Dialogue(
-        metadata={"act": ["greet", "ask"], "persona": ["A.", "B."]}, turns=["Hi", "So?"], base_turn=1
-    )
-    assert (lines_in(row, "act"), lines_in(row, "persona")) == (["greet"], ["A.", "B."])
+def with_field(value_for, lengths=(4, 6, 8)):
+    turns = [[f"This is turn {n} of {length}." for n in range(length)] for length in lengths]
+    load([dialogue(n, turns=own, base_turn=1, notes=value_for(own)) for n, own in enumerate(turns)])
+
+
+@pytest.mark.parametrize(
+    "value_for",
+    [
+        lambda turns: ["act"] * len(turns),
+        lambda turns: ["act"] * (len(turns) + 1),
+        lambda turns: ["act"] * (len(turns) // 2),
+        lambda turns: {"used": ["act"] * len(turns)},
+        lambda turns: json.dumps(["act"] * len(turns)),
+        lambda turns: f"They say: {turns[1].upper()}",
+    ],
+)
+def test_a_field_that_would_tell_how_a_dialogue_goes_on_is_refused(value_for):
+    with_field(value_for)
+    with pytest.raises(ReflectError, match="how a dialogue goes on"):
+        redesign(show=["notes"])
+
+
+def test_a_list_that_is_as_long_as_one_dialogue_by_chance_is_shown_whole():
+    with_field(lambda turns: json.dumps([f"Fact {n}" for n in range(4)]))
+    redesign(show=["notes"])
+    assert "Fact 3" in (text := join(launch(1), "ann").page.text)
+    assert '["Fact' not in text
+    with pytest.raises(ReflectError, match="link's address"):
+        redesign(wording={"stage_1": "Read [this]({notes})."})
 
 
 def test_a_public_preview_is_the_same_for_every_condition_and_shows_no_inference():
