@@ -21,6 +21,10 @@ def new_task(*, places: int, **fields: object) -> Task:
     return Task(places=places, free_places=places, **fields)
 
 
+def resize_new_task(task: Task, places: int) -> None:
+    task.places = task.free_places = places
+
+
 def resize_tasks(tasks: QuerySet[Task], places: int) -> None:
     tasks.update(places=places, free_places=F("free_places") + places - F("places"))
 

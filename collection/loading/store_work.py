@@ -28,7 +28,7 @@ from collection.models import (
     Worker,
 )
 from collection.models.studies import new_key
-from collection.places import add_loaded_tasks, count_work, new_task
+from collection.places import add_loaded_tasks, count_work, new_task, resize_new_task
 from collection.stages import STAGES
 from collection.stages.responses import draw_lot
 from collection.tasks.chaining import stage_2_tasks
@@ -135,7 +135,7 @@ class WorkImport:
         """Makes a set's Stage 2 tasks. A control's may be there still, from work that was left out."""
         tasks = [each for each in stage_2_tasks(self.study, assignment) if key_of(each) not in self.tasks]
         for task in [] if self.study.conditions else tasks:
-            task.places = task.free_places = work.judges if work.all_kept else max(work.judges, task.places)
+            resize_new_task(task, work.judges if work.all_kept else max(work.judges, task.places))
         return tasks
 
     def store_responses(self, work: Work) -> None:

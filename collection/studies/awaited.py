@@ -5,16 +5,16 @@ from collections.abc import Collection
 
 from django.db.models import QuerySet
 
-from collection.models import Batch, Dialogue, StageNumber, Study, Task
+from collection.models import Batch, Dialogue, Study, Task
 from collection.models.dialogues import KeptRoom
-from collection.models.stages import ASKS_FOR_INFERENCES
+from collection.models.stages import ASKS_FOR_INFERENCES, REGISTERED
 from collection.places import fill_room, give_up_room, new_task
 from collection.wakeups import wake
 
 
 def rooms_per_dialogue(study: Study, stage: int) -> int:
     """Returns how many of a batch's tasks one dialogue takes: in Stage 2, one for each set and condition."""
-    return study.stage_2_tasks_per_context if stage == StageNumber.RESPONSES else 1
+    return study.stage_2_tasks_per_context if REGISTERED[stage].judges else 1
 
 
 def offer_awaited(dialogue_ids: Collection[int]) -> None:

@@ -40,13 +40,16 @@ class Apply(StudyAction):
 
     @transaction.atomic
     def apply(self, plan: Plan[None], watcher: Watcher) -> Outcome:
-        study, changed = ensure_study(self.study), []
+        changed = []
         if self.design:
-            design = ready_designs()[self.design].settings_in(study.language)
-            changed = apply_settings(study, design, actor=plan.actor)
+            study = ensure_study(self.study)
+            changed = apply_settings(
+                study, ready_designs()[self.design].settings_in(study.language), actor=plan.actor
+            )
         if self.path:
             with reading_yaml(self.path) as given:
-                changed = list(dict.fromkeys(changed + apply_settings(study, given, actor=plan.actor)))
+                changed += apply_settings(ensure_study(self.study), given, actor=plan.actor)
+        changed = list(dict.fromkeys(changed))
         if not changed:
             return Outcome(f"{self.study} already has these settings.", {"changed": []}, code="unchanged")
         return Outcome(f"Changed {', '.join(changed)}.", {"changed": changed})

@@ -87,6 +87,8 @@ def test_those_who_lose_the_last_task_while_they_answer_are_paid_as_far_as_the_t
     run("sweep")
     assert list(Payment.objects.values_list("visit__worker__platform_id", flat=True)) == ["ann", "bob"]
     assert money() == (250, 250)
+    assert "earned $0.25 for the questionnaire" in bob.reload().text
+    assert "earned nothing yet" in cy.reload().text
 
 
 def test_closing_a_batch_under_someone_who_is_answering_still_pays_them():
