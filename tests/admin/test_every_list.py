@@ -46,6 +46,7 @@ def list_of(model):
     return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
 
 
+@pytest.mark.long
 @pytest.mark.usefixtures("_rows_in_every_list")
 def test_every_filter_sort_and_search_of_every_list_opens(admin_client):
     admin_client.raise_request_exception = False

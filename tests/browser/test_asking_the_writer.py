@@ -11,6 +11,7 @@ from tests.support.studies import launch, run
 pytestmark = pytest.mark.long
 
 
+@pytest.mark.once
 def test_a_worker_takes_back_a_click_in_the_questionnaire_and_labels_their_replies(browser):
     designed(response_rubric="intent")
     run("close", "s")

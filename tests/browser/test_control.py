@@ -1,3 +1,5 @@
+import pytest
+
 from collection.models import Dialogue, Inference, Question, Response
 from tests.browser.pages import PHONE, assert_accessible, fill_in
 from tests.support.designs import condition_of, controlled
@@ -5,6 +7,7 @@ from tests.support.people import responses
 from tests.support.studies import join
 
 
+@pytest.mark.once
 def test_a_control_worker_finds_no_inference_in_a_page_or_its_source(browser):
     link = controlled(2, "--tasks-per-visit", 1, "--completion-code", "DONE", planted_percent=100)
     # One who gives their task back has left, so the draw gives their condition to the next.

@@ -220,6 +220,7 @@ def test_a_model_that_stored_no_label_is_not_called_unchecked(chat):
     assert "unchecked" not in run("ratings", "s")[0]
 
 
+@pytest.mark.long
 def test_a_classifier_learns_from_the_round_that_has_labels(tmp_path, page):
     log_study()
     rows = [[f"d{n}", turn, "x", act, ""] for n in range(2) for turn, act in ((1, "question"), (2, "other"))]

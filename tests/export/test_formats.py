@@ -181,6 +181,7 @@ print(json.dumps({
 """
 
 
+@pytest.mark.long
 @pytest.mark.once
 def test_datasets_loads_the_exports_and_mlcroissant_reads_the_release(tmp_path, monkeypatch):
     many_dialogues(tmp_path)

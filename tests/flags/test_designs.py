@@ -38,6 +38,8 @@ def flags_by_condition():
     return found
 
 
+@pytest.mark.long
+@pytest.mark.once
 def test_the_same_replies_get_the_same_scores_and_flags_with_and_without_inferences():
     start([DOG, CAR], conditions=WITH_A_CONTROL, votes_required=1)
     infer()

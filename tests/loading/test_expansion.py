@@ -45,6 +45,7 @@ def comb():
     return lines(*spine, *(each | {"id": -each["id"] - 1} for each in spine[1:]))
 
 
+@pytest.mark.long
 def test_a_small_file_that_expands_past_the_limit_is_refused(tmp_path):
     a_megabyte = gzip.compress(b" " * 1_000_000)
     files = {
@@ -59,6 +60,7 @@ def test_a_small_file_that_expands_past_the_limit_is_refused(tmp_path):
     assert done.stdout.count("unpacks to more than 200 MB") == len(files), done.stdout[:2000] + done.stderr
 
 
+@pytest.mark.long
 def test_fields_that_would_fill_the_memory_with_blanks_are_refused(tmp_path):
     names = [f"c{n}" for n in range(999)]
     (tmp_path / "wide.csv").write_text(",".join(["speaker", "text", *names[1:]]) + "\nAl,Hi" * 500_000)

@@ -49,6 +49,7 @@ def test_json_after_very_many_blank_lines_is_still_json():
     assert said(read("a.csv", "\n" * 99_999 + '[{"turns": ["Al: Hi.", "Bo: Ho."]}]')) == ["Al: Hi. | Bo: Ho."]
 
 
+@pytest.mark.long
 def test_a_further_row_takes_little_memory():
     def peak_bytes(count):
         content = (HEAD + "".join(rows_of(count))).encode()

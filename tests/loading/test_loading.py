@@ -148,6 +148,7 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
 texts = st.text(st.characters(codec="utf-8", exclude_characters="\x00"), min_size=1).filter(str.strip)
 
 
+@pytest.mark.long
 @pytest.mark.once
 @given(context=texts, turns=st.lists(texts, min_size=1, max_size=4))
 def test_any_text_survives_export_and_load(tmp_path, context, turns):

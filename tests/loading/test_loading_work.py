@@ -59,6 +59,7 @@ reply = text | st.just("New reaction: a || Response based on new reaction: b")
 answer = st.just((None, [])) | st.tuples(text, st.lists(reply, max_size=4))
 
 
+@pytest.mark.long
 @settings(max_examples=20)
 @pytest.mark.once
 @given(

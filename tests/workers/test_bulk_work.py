@@ -78,6 +78,7 @@ def test_the_sweep_finishes_a_deletion_that_broke_off(crash_between_steps):
     assert (Study.objects.count(), Assignment.objects.count()) == (0, 0)
 
 
+@pytest.mark.long
 def test_finished_work_in_several_parts_is_one_batch_a_stage_and_loading_again_adds_nothing():
     finished_study(90)
     assert sorted(Batch.objects.values_list("capacity", flat=True)) == [90, 90]
