@@ -76,7 +76,7 @@ def responses_to_kept(study: Study) -> QuerySet[Response]:
 
 def usable_responses(study: Study) -> QuerySet[Response]:
     """The responses to kept inferences, and the replies of a control, which no vote filters."""
-    if all(each.inferences for each in study.arms):
+    if not study.has_control:
         return responses_to_kept(study)
     to_kept = Q(
         is_kept("inference__", study), plausible=True, inference__assignment__status=Assignment.Status.COUNTED

@@ -109,6 +109,10 @@ class Study(models.Model):
         """The study's conditions, which an ordinary study has none of."""
         return [Condition(**each) for each in self.conditions]
 
+    @property
+    def has_control(self) -> bool:
+        return not all(each.inferences for each in self.arms)
+
     def shows_inferences_in(self, condition: str) -> bool:
         return Condition(condition, inferences=False) not in self.arms
 

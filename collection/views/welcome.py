@@ -64,8 +64,9 @@ def check_questions(batch: Batch, condition: str = "") -> list[CheckQuestion]:
         return questions
     if not condition:
         return []
-    has_own_wording = STAGES[batch.stage].instructions_for(batch, condition).condition
-    return [each for each in questions if each.condition in {condition, has_own_wording}]
+    # A question that names no condition goes with the study's own instructions, which name none either.
+    wording_of = STAGES[batch.stage].instructions_for(batch, condition).condition
+    return [each for each in questions if each.condition in {condition, wording_of}]
 
 
 def welcome_page(

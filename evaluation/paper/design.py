@@ -41,7 +41,7 @@ def conditions(facts: Disclosure) -> Iterator[str]:
         f"The draw was at random (seed {facts.study.seed}) among the conditions that still had tasks and the "
         "fewest workers, so that its balanced blocks made up for those who left."
     )
-    if not all(each.inferences for each in counts):
+    if facts.study.has_control:
         yield "Without inferences, the contexts and the number of replies were the same, and nobody voted."
     yield "Each batch paid all conditions alike."
     for each in counts:

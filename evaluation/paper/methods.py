@@ -63,7 +63,7 @@ def collection(facts: Disclosure) -> Iterator[str]:
         dropped = f", after {status.dropped_responses:,} were dropped in review" * bool(
             status.dropped_responses
         )
-        what = "to kept inferences" + " or without any" * (not all(each.inferences for each in study.arms))
+        what = "to kept inferences" + " or without any" * study.has_control
         yield f"The data set has {count_of(status.responses, 'response')} {what}{dropped}."
     sensible, based = status.spot_checks.sensible, status.spot_checks.based_on_inference
     if sensible.checked:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from collection.models import Assignment, Dialogue, Inference, Question, Response, Study
-from quality.controls import dialogue_path, has_control
+from quality.controls import dialogue_path
 from quality.export.extras import Extras
 from quality.export.records import Record
 
@@ -28,7 +28,7 @@ class Written(NamedTuple):
 
 def about_page(responses: QuerySet[Response], page: list[Dialogue], study: Study) -> QuerySet[Response]:
     """Narrows the responses to those about these dialogues, oldest first."""
-    if has_control(study):  # As a join, this would make SQLite read the whole study for each page.
+    if study.has_control:  # As a join, this would make SQLite read the whole study for each page.
         work = Assignment.objects.filter(task__dialogue__in=page)
         return responses.filter(assignment__in=work).order_by("pk")
     return responses.filter(inference__dialogue__in=page).order_by("pk")

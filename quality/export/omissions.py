@@ -2,7 +2,6 @@
 
 from collection.lib.text import count_of, first_few
 from collection.models import Study
-from quality.controls import has_control
 from quality.export.splits import ALL, splits
 from quality.export.training import TRAINING_FORMATS
 from quality.verdicts import answered_dialogues, exported_responses, superseded_ids
@@ -17,7 +16,7 @@ def omissions(study: Study, format_name: str, split: str = "") -> list[str]:
             f"{count_of(len(second), 'kept inference')} and {count_of(responses, 'response')}. "
             "The flat and training formats have a row for each response."
         )
-    if has_control(study) and format_name in {"reflect", "release", *TRAINING_FORMATS}:
+    if study.has_control and format_name in {"reflect", "release", *TRAINING_FORMATS}:
         notes += notes_on_controls(study, format_name)
     has_later_splits = format_name == "release" or (format_name in TRAINING_FORMATS and split != "train")
     if has_later_splits and (aside := sorted(splits(study).set_aside)):

@@ -18,7 +18,6 @@ from collection.lib.shown_fields import CONTEXT as CONTEXT_FIELD
 from collection.lib.shown_fields import plain_name
 from collection.models import Study
 from collection.models.dialogues import RESPONDER
-from quality.controls import has_control
 from quality.export.card import updated_card
 from quality.export.extras import Extras
 from quality.export.json_lines import json_line
@@ -106,7 +105,7 @@ def columns(study: Study) -> list[tuple[str, str, str]]:
         if study.conditions:
             found.append((f"conditions_{number}", "list", "The condition of each of those responses"))
         found += [(f"{name}_{number}", "string", ORIGIN_MEANINGS[name]) for name in extras.origin]
-    if has_control(study):
+    if study.has_control:
         found.append(("control_responses", "list", "Replies by workers who were shown no inference"))
         found.append(("control_conditions", "list", "The condition of each of those replies"))
     return found + ([("simulated", "bool", "The record is not people's work")] if study.simulated else [])
@@ -161,7 +160,7 @@ def write_release(study: Study, folder: Path, edited_card: str, described: dict[
         "columns": columns(study),
         "has_model_authors": has_model_authors(study),
         "has_drafts": has_drafts(study),
-        "has_control": has_control(study),
+        "has_control": study.has_control,
         "splits": [(name, sizes[name]) for name in paths],
         "set_aside": len(stored.set_aside),
     }
@@ -178,7 +177,7 @@ def organisation(name: str) -> dict[str, str]:
 
 def croissant(study: Study, paths: dict[str, Path], described: dict[str, Any]) -> dict[str, object]:
     """The Croissant metadata. What people have `described` outranks all but the date and the files."""
-    mark = " A control's replies, which were written without inferences, stand apart." * has_control(study)
+    mark = " A control's replies, which were written without inferences, stand apart." * study.has_control
     mark += " It is simulated, and not people's work." * study.simulated
     return {
         "@context": CONTEXT,

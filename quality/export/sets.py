@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from collection.models import Dialogue, Inference, Study
-from quality.controls import CONDITION, has_control
+from quality.controls import CONDITION
 from quality.export.answers import about_page
 from quality.export.extras import Extras
 from quality.export.records import Record, cut_of, dialogue_fields, in_pages
@@ -32,7 +32,7 @@ def reflect_records(study: Study) -> Iterator[Record]:
                     if study.conditions:
                         record[f"conditions_{position}"] = [name for _, name in responses[inference_id]]
                     record |= {f"{name}_{position}": origin.get(name) for name in extras.origin}
-                if has_control(study):
+                if study.has_control:
                     record["control_responses"] = [text for text, _ in controls[dialogue.pk, number]]
                     record["control_conditions"] = [name for _, name in controls[dialogue.pk, number]]
                 yield record

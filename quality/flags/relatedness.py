@@ -13,7 +13,7 @@ import numpy as np
 
 from collection.lib.chunks import in_chunks
 from collection.models import Assignment, Dialogue, Inference, Response, Study
-from quality.controls import dialogue_path, has_control
+from quality.controls import dialogue_path
 from quality.flags.answers import Answer, quoted, read_responses, response_vectors, responses_of, vectors_of
 from quality.flags.scoring import Matrix, following, priority, relatedness
 from quality.models import Flag, TaskScore
@@ -56,7 +56,7 @@ def read_profiles(study: Study, dialogue_ids: Collection[int]) -> dict[int, Prof
     dialogues = Dialogue.objects.in_bulk(dialogue_ids)
     turns = {pk: last_words(each) for pk, each in dialogues.items()}
     inferences, responses, workers = defaultdict(list), defaultdict(list), defaultdict(list)
-    written = Inference.objects.filter(dialogue__in=[] if has_control(study) else dialogue_ids)
+    written = Inference.objects.filter(dialogue__in=[] if study.has_control else dialogue_ids)
     for pk, text in written.values_list("dialogue", "text"):
         inferences[pk].append(text)
     rows = Response.objects.filter(**{f"{dialogue_path(study)}__in": dialogue_ids})
@@ -91,7 +91,7 @@ def score(study: Study, responses: list[Answer], background: dict[int, Profile])
     shape = (len(background), own.shape[1])
     peers = [profiles[each.dialogue_id].peers(without_worker=each.worker_id) for each in responses]
     other_contexts = [each.context(each.inferences) for each in background.values()]
-    bases = 0 * own if has_control(study) else np.array([vectors[each.basis] for each in responses])
+    bases = 0 * own if study.has_control else np.array([vectors[each.basis] for each in responses])
     scores = relatedness(
         own,
         contexts=np.array(
@@ -136,7 +136,7 @@ def task_scores(study: Study, responses: list[Answer], scores: list[float]) -> I
 
 
 def unrelated_flags(study: Study, responses: list[Answer], scores: list[float]) -> Iterator[Flag]:
-    by_turns_alone = has_control(study)
+    by_turns_alone = study.has_control
     threshold = UNRELATED_WITHOUT_INFERENCES if by_turns_alone else UNRELATED_BELOW
     for answer, value in zip(responses, scores, strict=True):
         if value < threshold:
