@@ -1,16 +1,17 @@
 """The addresses of worker pages. The signed token in an address is all that authorises a request."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from django.conf import settings
 from django.core import signing
+from django.db.models import Model
 from django.http import Http404
 from django.urls import reverse
 
 from collection.models import Assignment, Batch, Visit
 
-Row = TypeVar("Row", Assignment, Visit)
+Row = TypeVar("Row", bound=Model)  # A visit, or a row with a `visit` and a `worker`.
 DEFAULT_URL = "http://127.0.0.1:8000"
 SERVED_AT_FILE = "served_at"
 
@@ -33,7 +34,7 @@ def shared_url(batch: Batch) -> str | None:
     return None if has_none else batch_url(batch)
 
 
-def token_for(row: Assignment | Visit) -> str:
+def token_for(row: Any) -> str:
     # With the pseudonym, an address opens nobody else's row when a restored database reuses ids.
     return signing.Signer(salt=row._meta.label, sep=".").sign(f"{row.pk}.{row.worker.pseudonym}")
 
@@ -43,11 +44,12 @@ def row_named_by(token: str, model: type[Row], find: Callable[[int], list[Row]])
         pk, pseudonym = signing.Signer(salt=model._meta.label, sep=".").unsign(token).split(".")
     except signing.BadSignature:
         raise Http404 from None
-    for row in find(int(pk)):
+    found: list[Any] = find(int(pk))
+    for row in found:
         # Work that another copy of the study pays for can't be added to here.
         visit = row if isinstance(row, Visit) else row.visit
         if row.worker.pseudonym == pseudonym and not visit.batch.custody:
-            return row
+            return cast(Row, row)
     raise Http404
 
 

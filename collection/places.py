@@ -120,3 +120,14 @@ def close_places(batch: Batch, places_per_task: int) -> None:
     unfilled = F("unfilled_places") + free + F("room") * places_per_task
     Batch.objects.filter(pk=batch.pk).update(room=0, unfilled_places=unfilled)
     take_off_offer(batch.tasks.all())
+
+
+def replace_task(task: Task) -> None:
+    """Withdraws a task, and gives its batch a fresh one. Paid places wait for money, as reopened ones do."""
+    require_lock(study=task.study_id)
+    take_off_offer(Task.objects.filter(pk=task.pk), withdrawn=True)
+    same = {name: getattr(task, name) for name in ("study_id", "dialogue_id", "stage", "batch", "part")}
+    fresh = new_task(places=task.places, **same)
+    if task.batch and task.batch.reward_cents and not task.batch.channel_traits.pays_visits:
+        fresh.free_places, fresh.withheld = 0, task.places
+    fresh.save()

@@ -101,6 +101,7 @@ NOTIFICATION_SECONDS = 10  # How long to wait for a mail server or a webhook.
 
 INSTALLED_APPS = [
     "reflect_site",
+    "conversation",
     "evaluation",
     "quality",
     "collection",

@@ -27,6 +27,7 @@ def superusers_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResp
 urlpatterns: list[Any] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
+    path("work/talk/", include("conversation.urls")),
     path("work/", include("collection.urls")),
     path("join/<str:token>/", join_page, name="join"),
     path("health/", health_page, name="health"),

@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 LOCALES = ROOT / "collection" / "locale"
 METHODS = [
     ("collection/**.py", "python"),
+    ("conversation/**.py", "python"),
     ("evaluation/**.py", "python"),
     ("quality/**.py", "python"),
     ("templates/work/*.jinja", "jinja2.ext:babel_extract"),

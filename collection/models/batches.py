@@ -104,6 +104,9 @@ class Batch(Remembering, models.Model):
     committed_cents = models.PositiveIntegerField(
         default=0, help_text="The total that a researcher, or the budget, has allowed it."
     )
+    allowance_cents = models.PositiveIntegerField(
+        default=0, help_text="Allowed besides, for the bonuses that its stage grants."
+    )
     lacks_cents = models.PositiveIntegerField(default=0, help_text="What its platform needs beyond that.")
     ended = models.BooleanField(
         default=False, help_text="It is closed, and its platform will send no more work."

@@ -24,6 +24,8 @@ class StageTraits:
     # The stage has a command of its own, and `launch` doesn't open it.
     has_own_command = False
     has_text_boxes = True
+    # A task's workers do it together, in real time. They enter by a `Lobby`, and it ends their holds.
+    is_live = False
 
     def conditions_in(self, study: Any) -> list[str]:
         """Names the conditions that the stage's workers are drawn into in this study."""

@@ -27,6 +27,8 @@ Status = Assignment.Status
 
 def find_assignment(token: str) -> Assignment:
     assignment = row_named_by(token, Assignment, assignment_with_page)
+    if assignment.visit.batch.traits.is_live:
+        raise Http404
     assignment.task.study, assignment.visit.worker = assignment.visit.batch.study, assignment.worker
     speak(assignment.visit.batch)
     return assignment

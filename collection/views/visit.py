@@ -17,7 +17,7 @@ from collection.work.claims import current_hold
 from collection.work.feedback import feedback_between_tasks, is_personal
 from collection.work.questionnaire import awaits_questionnaire
 from collection.work.refusals import refusal_in
-from collection.work.visits import finish, may_finish, set_pay_to
+from collection.work.visits import finish, live_page_of, may_finish, set_pay_to
 
 
 @worker_view
@@ -43,6 +43,8 @@ def visit_page(request: HttpRequest, token: str) -> HttpResponse:
 
 def current_page(visit: Visit, outcome: Outcome | None) -> HttpResponse:
     batch, worker = visit.batch, visit.worker
+    if live_page := live_page_of(visit):
+        return redirect(live_page)
     # An erased worker's task page sends them here, so it must not be offered back.
     if not (visit.finished_at or worker.erased_at) and (hold := current_hold(visit)):
         return redirect(outcome.added_to(task_path(hold)) if outcome else task_path(hold))

@@ -159,6 +159,19 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     assignment.comment, assignment.largest_paste = form.cleaned_data["comment"], form.cleaned_data["pasted"]
     assignment.writing, assignment.passed_check = form.cleaned_data["writing"], form.passes_check()
     assignment.awaits_flags = settings.FLAGS
+    accept(assignment)
+    return True
+
+
+def accept_live_work(assignment: Assignment) -> None:
+    """Takes work that was stored as it was done, and so has no form."""
+    require_lock(worker=assignment.worker_id)
+    if may_be_submitted(assignment):
+        stop_the_clock(assignment)
+        accept(assignment)
+
+
+def accept(assignment: Assignment) -> None:
     if assignment.visit.state in {Visit.State.ABANDONED, Visit.State.REJECTED}:
         Visit.objects.filter(pk=assignment.visit_id).update(attention_code=Visit.Attention.LATE_WORK)
     if assignment.visit.is_verified:
@@ -166,7 +179,6 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     elif assignment.visit.state == Visit.State.UNCONFIRMED or not move(assignment, Status.PENDING):
         move(assignment, Status.VOID)  # Like pending work, it counts if the platform confirms it later.
     count_task_done(assignment.visit)
-    return True
 
 
 def count_task_done(visit: Visit) -> None:
@@ -216,7 +228,7 @@ def expire_holds() -> int:
 def expire_hold(pk: int, worker_id: int) -> bool:
     lock_worker(worker_id)
     hold = Assignment.objects.filter(pk=pk, status__in=[Status.HELD, Status.EXPIRED]).first()
-    return hold is not None and is_over(hold) and give_up(hold)
+    return hold is not None and is_over(hold) and not STAGES[hold.task.stage].is_live and give_up(hold)
 
 
 def is_over(hold: Assignment) -> bool:

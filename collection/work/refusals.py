@@ -13,6 +13,7 @@ from collection.work.eligibility import TaskSearch, has_worked_on
 from collection.work.flood_limits import is_at_flood_limit
 from collection.work.identity import with_id_in_any_case
 from collection.work.lapsing import hold_to_free
+from collection.work.lobbies import LOBBIES
 
 Status = Assignment.Status
 
@@ -47,6 +48,10 @@ class Refusal(Enum):
         gettext_lazy(
             "Other people are working on the last ones. A task comes back if someone doesn't finish it."
         ),
+    )
+    NO_PARTNER = (
+        gettext_lazy("Nobody is here to talk with"),
+        gettext_lazy("We can't pay you to wait for someone just now. Please check back later."),
     )
     CROWDED = (
         gettext_lazy("Many people on your network are just starting"),
@@ -105,6 +110,7 @@ class Refusal(Enum):
             Refusal.PAUSED,
             Refusal.NOT_READY,
             Refusal.ALL_HELD,
+            Refusal.NO_PARTNER,
             Refusal.CROWDED,
             Refusal.SUSPENDED,
         }
@@ -183,6 +189,8 @@ def refusal_for(
     """Finds why a claim would get nothing, or returns None if it would get a task. It changes nothing."""
     if refusal := barred(batch, worker):
         return refusal
+    if lobby := LOBBIES.get(batch.stage):
+        return lobby.refusal(batch, worker)
     search = TaskSearch.of(batch, worker, also_returned=also_returned)
     if search.has_open_task():
         return Refusal.CROWDED if is_new and is_at_flood_limit(batch, network) else None

@@ -14,6 +14,7 @@ from collection.work.drafts import save_draft
 from collection.work.feedback import mark_feedback_seen
 from collection.work.identity import Arrival, worker_with_id
 from collection.work.late_work import take_up_again
+from collection.work.lobbies import LOBBIES
 from collection.work.questionnaire import awaits_questionnaire
 from collection.work.refusals import Refusal, refusal_in
 
@@ -109,8 +110,13 @@ def is_paid_without_work(batch: Batch, refusal: Refusal | None, worker: Worker |
     return not_their_doing and batch.channel_traits.pays_without_work
 
 
+def live_page_of(visit: Visit) -> str:
+    lobby = LOBBIES.get(visit.batch.stage)
+    return lobby.page_for(visit) if lobby and not visit.worker.erased_at else ""
+
+
 def may_finish(visit: Visit) -> bool:
-    if not visit.batch.ends_visits:
+    if not visit.batch.ends_visits or live_page_of(visit):
         return False
     if visit.has_met_quota:
         return True
@@ -125,7 +131,7 @@ def may_finish(visit: Visit) -> bool:
 
 def is_worth_waiting(batch: Batch, refusal: Refusal | None) -> bool:
     """Whether more of a visit's tasks can come. On a platform, waiting is unpaid time against its clock."""
-    may_end = {Refusal.PAUSED, Refusal.NOT_READY, Refusal.SUSPENDED, Refusal.CROWDED}
+    may_end = {Refusal.PAUSED, Refusal.NOT_READY, Refusal.SUSPENDED, Refusal.CROWDED, Refusal.NO_PARTNER}
     return refusal in may_end and not batch.channel_traits.recruits
 
 
@@ -157,9 +163,12 @@ def advance(visit: Visit, *, also_returned: bool = False) -> Assignment | None:
     """Returns the next task. With none to give or to wait for, a visit that has a last page ends."""
     if awaits_questionnaire(visit) and not refusal_in(visit, also_returned=also_returned):
         return None
-    assignment = claim(visit, also_returned=also_returned)
-    if assignment or not visit.batch.ends_visits:
+    if lobby := LOBBIES.get(visit.batch.stage):
+        lobby.enter(visit)
+    elif assignment := claim(visit, also_returned=also_returned):
         return assignment
+    if not visit.batch.ends_visits:
+        return None
     if visit.has_met_quota or not is_worth_waiting(visit.batch, refusal_in(visit)):
         finish(visit)
     return None

@@ -20,6 +20,7 @@ from collection.tasks.planted import stock_all_checks
 from collection.work.assignments import expire_holds
 from collection.work.questionnaire import pay_those_without_a_task
 from collection.workers.exclusion import reopen_withheld_places
+from conversation.live.clock import tend_everything
 from quality.review.sampling import sample_new_work
 from reflect_site.background.job_process import start_due_jobs
 from reflect_site.background.jobs import run_due_jobs
@@ -37,6 +38,7 @@ class SweepResult:
 
 def sweep() -> SweepResult:
     """Does everything in this process, without waiting for any batch's turn."""
+    tend_everything()
     holds_expired = expire_holds()
     resume_bulk_work()
     reopen_withheld_places()
@@ -63,6 +65,7 @@ def background_sweep() -> None:
     Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
     for step in (
         analyse_outgrown_tables,
+        tend_everything,
         expire_holds,
         reopen_withheld_places,
         pay_those_without_a_task,

@@ -1,0 +1,4 @@
+from conversation.models.setups import TALK_STAGE, About, Partner, Setup
+from conversation.models.talks import PrivateAnswer, Seat, Talk, Utterance
+
+__all__ = ["TALK_STAGE", "About", "Partner", "PrivateAnswer", "Seat", "Setup", "Talk", "Utterance"]

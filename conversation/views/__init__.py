@@ -1,0 +1,1 @@
+"""The workers' pages of a talk."""
