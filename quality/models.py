@@ -6,7 +6,7 @@ from django.db.models.functions import Coalesce
 from collection.models import Assignment, Feedback, Inference, Response, Study, Worker
 from collection.models.decisions import Ground
 
-ERASED_QUOTATION = "It was compared with another worker's text, which has since been erased."
+ERASED_QUOTATION = "It quoted a worker's text, which has since been erased."
 # The uses of a model's draft that leave its words in the inference.
 KEEPS_DRAFT = [Inference.DraftUse.ACCEPTED, Inference.DraftUse.EDITED]
 
@@ -54,7 +54,10 @@ class SpotCheck(models.Model):
 
 
 class Flag(models.Model):
-    """A machine's reason for a person to look at one answer, or at a whole assignment. It decides nothing."""
+    """A reason for a person to look at one answer, or at a whole assignment. It decides nothing.
+
+    Most come from a machine. A report's `reason` is what its `quoted_worker` wrote about their partner.
+    """
 
     class Kind(models.TextChoices):
         ABUSIVE = "abusive", "Abusive language"
@@ -67,6 +70,9 @@ class Flag(models.Model):
         SCRIPTED = "scripted", "Filled in by a script"
         CHATBOT = "chatbot", "A chatbot's stock phrase"
         COPIES = "copies", "Nearly copies a turn"
+        REPORTED = "reported", "Reported by their partner"
+        # A model has no assignment, so this is on the reporter's own, and is never held against them.
+        MODEL_REPORTED = "model_report", "Report of a model"
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -76,6 +82,8 @@ class Flag(models.Model):
 
     # An excluded worker's work is out of the data set, so their flags need nobody unless it comes back.
     WAITING = Q(state=State.OPEN, assignment__worker__excluded=False)
+    REPORTS = [Kind.REPORTED, Kind.MODEL_REPORTED]
+    AGAINST_ITS_WORKER = ~Q(kind=Kind.MODEL_REPORTED)
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="flags")
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="flags")

@@ -45,4 +45,5 @@ def audit_all_work(study: Study) -> None:
 
 
 def note_open_flags(work: QuerySet[Assignment]) -> None:
-    work.update(has_open_flags=Exists(Flag.objects.filter(assignment=OuterRef("pk"), state=Flag.State.OPEN)))
+    flags = Flag.objects.filter(Flag.AGAINST_ITS_WORKER, assignment=OuterRef("pk"), state=Flag.State.OPEN)
+    work.update(has_open_flags=Exists(flags))

@@ -13,6 +13,7 @@ from collection.lib.errors import ReflectError
 from collection.models import Assignment, Decided, Visit, Worker
 from collection.models.channel_traits import by_link
 from collection.models.decisions import Ground
+from collection.stages import note_data_set_changed
 from collection.studies import audit
 from quality.flags.new_work import note_open_flags
 from quality.models import Flag, Step
@@ -72,6 +73,8 @@ def set_flags(flags: Sequence[Flag], state: str, *, actor: User, reason: str) ->
     note_upheld_flags(Visit.objects.filter(pk__in=work.values("visit")))
     subjects: list[tuple[Model, audit.Details]] = [(each, {}) for each in flags]
     audit.record_all(study, subjects, DECIDED_BY_STATE[state], actor=actor, reason=reason)
+    if any(each.kind in Flag.REPORTS for each in flags):
+        note_data_set_changed(study.pk)
 
 
 def note_upheld_flags(visits: QuerySet[Visit]) -> None:
@@ -81,7 +84,9 @@ def note_upheld_flags(visits: QuerySet[Visit]) -> None:
         state__in=[Visit.State.WORKING, Visit.State.SUBMITTED],
     ).exclude(by_link("batch"))
     upheld = Flag.objects.filter(
-        assignment__visit=OuterRef("pk"), state__in=[Flag.State.UPHELD, Flag.State.DROPPED]
+        Flag.AGAINST_ITS_WORKER,
+        assignment__visit=OuterRef("pk"),
+        state__in=[Flag.State.UPHELD, Flag.State.DROPPED],
     )
     undecided.filter(Exists(upheld)).update(attention_code=Visit.Attention.FLAG_UPHELD)
     undecided.filter(~Exists(upheld)).update(attention_code="")
