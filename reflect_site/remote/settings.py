@@ -8,6 +8,7 @@ django_stubs_ext.monkeypatch()
 
 INSTALLED_APPS = [
     "reflect_site",
+    "conversation",
     "evaluation",
     "quality",
     "collection",

@@ -5,7 +5,7 @@ import re
 from collection.channels import CHANNELS, PLATFORMS
 from tests.support.site import ROOT
 
-FOLDERS = ["collection", "quality", "evaluation", "reflect_site", "reflect", "templates"]
+FOLDERS = ["collection", "quality", "evaluation", "conversation", "reflect_site", "reflect", "templates"]
 NAMED = re.compile(
     rf"""["']({"|".join(PLATFORMS)})["']"""
     # "link" is also a plain word, so it counts only where it is compared or stands for a channel.

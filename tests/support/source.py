@@ -4,7 +4,7 @@ from functools import cache
 
 from tests.support.site import ROOT
 
-PACKAGES = ["collection", "quality", "evaluation", "reflect_site", "reflect"]
+PACKAGES = ["collection", "quality", "evaluation", "conversation", "reflect_site", "reflect"]
 
 
 @cache
