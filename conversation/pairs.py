@@ -1,0 +1,87 @@
+"""Pairs of private answers that should agree if the two sides of a talk have common ground."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from collection.models import Assignment, Study
+from conversation.models import About, PrivateAnswer, Setup, Talk
+from conversation.questions import questions_in
+from conversation.reported import stands_reported
+
+
+class Authors(StrEnum):
+    """Who wrote a pair. A model has seen one message more than the person, so these are never pooled."""
+
+    PEOPLE = "people"
+    MODEL_ON_PERSON = "model_on_person"
+    PERSON_ON_MODEL = "person_on_model"
+    PERSON_AND_MODEL = "person_and_model"  # Both on the situation.
+
+
+class Half(NamedTuple):
+    answer_id: int
+    side: int
+    worker_id: int | None  # None for a model.
+    role: str
+    text: str
+
+
+class Pair(NamedTuple):
+    """`guess` is what one side says of the other, and `own` what the other says of themselves.
+
+    Where the question is about the situation, they are the first side's answer and the second's.
+    """
+
+    talk_id: int
+    topic_id: int  # The dialogue that gave the talk its topic.
+    partner_id: int
+    turn: int
+    position: int
+    dimension: str
+    is_on_situation: bool
+    guess: Half
+    own: Half
+
+    @property
+    def authors(self) -> Authors:
+        if self.guess.worker_id and self.own.worker_id:
+            return Authors.PEOPLE
+        if self.is_on_situation:
+            return Authors.PERSON_AND_MODEL
+        return Authors.PERSON_ON_MODEL if self.guess.worker_id else Authors.MODEL_ON_PERSON
+
+
+def measured_talks(study: Study) -> QuerySet[Talk]:
+    """Finds the finished talks that nobody's report, exclusion or erasure has taken out."""
+    left_out = Assignment.objects.filter(task__study=study, status=Assignment.Status.EXCLUDED)
+    talks = study.talks.filter(ending=Talk.Ending.FINISHED).exclude(stands_reported())
+    return talks.exclude(task__in=left_out.values("task"))
+
+
+def pairs_of(study: Study) -> list[Pair]:
+    """Lists the pairs in the study's finished talks, by talk, turn, question and the side that guesses."""
+    return list(pairs_in(measured_talks(study)))
+
+
+def pairs_in(talks: QuerySet[Talk]) -> Iterator[Pair]:
+    setups = Setup.objects.filter(pk__in=talks.values("setup"))
+    dimensions = {(each.pk, own.position): own.dimension for each in setups for own in questions_in(each)}
+    facts = {pk: rest for pk, *rest in talks.values_list("pk", "setup", "task__dialogue", "partner", "roles")}
+    answers = PrivateAnswer.objects.filter(talk__in=talks.values("pk"))
+    rows = answers.values_list("talk", "turn", "position", "side", "about", "pk", "seat__worker", "text")
+    halves = {
+        (talk, turn, position, side, about): Half(pk, side, worker, facts[talk][-1][side], text)
+        for talk, turn, position, side, about, pk, worker, text in rows.iterator()
+        if talk in facts and text.strip()
+    }
+    for (talk, turn, position, side, about), guess in sorted(halves.items()):
+        is_on_situation = about == About.BOTH
+        if about == About.SELF or (is_on_situation and side):
+            continue
+        if own := halves.get((talk, turn, position, 1 - side, about if is_on_situation else About.SELF)):
+            setup, topic, partner, _ = facts[talk]
+            dimension = dimensions[setup, position]
+            yield Pair(talk, topic, partner, turn, position, dimension, is_on_situation, guess, own)
