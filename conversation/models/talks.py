@@ -18,6 +18,10 @@ class Talk(models.Model):
         REPORTED = "reported", "Someone reported abuse"
         MODEL_FAILED = "model_failed", "The model failed"
         OUT_OF_TIME = "out_of_time", "Time ran out"
+        ELSEWHERE = "elsewhere", "Went on in the study that was copied"
+
+    # Nobody here knows how these end, so they count neither as finished nor as broken off.
+    UNENDED = [Ending.NOT_YET, Ending.ELSEWHERE]
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="talks")
     setup = models.ForeignKey(Setup, models.RESTRICT, related_name="talks")

@@ -15,6 +15,7 @@ from collection.models.terms import unchecked_terms, web_address
 from quality.reports.disclosure import model_name
 from reflect_site.packs.keys import Keys
 from reflect_site.packs.tables import KEPT_JOBS, Row
+from reflect_site.packs.talks import adapt_talks
 from reflect_site.services.server_paths import is_hub_name
 
 # Background work must not end a hold before the rows around it are there.
@@ -74,6 +75,8 @@ class Adapting:
                 row["roster_writer_id"] = None
             case "evaluation.rater" if not self.same_accounts:
                 row["user_id"] = None
+            case _:
+                adapt_talks(table, row)
 
     def sentence_model(self, name: str) -> str:
         if self.is_shell or is_hub_name(name):

@@ -13,6 +13,7 @@ from django.db.models import CharField, JSONField, TextField
 
 from collection.lib.redaction import SHORTEST_NAME
 from evaluation.models import Rater
+from quality.models import Flag
 from reflect_site.packs.tables import ACCOUNTS, MEMBERS, ROSTER_MEMBERS, TYPES, Row, fields_of
 
 REMOVED = "[removed]"
@@ -27,6 +28,7 @@ EMPTIED: dict[str, Row] = {
     "collection.notice": {"error": ""},
     "collection.job": {"outcome": "", "error": ""},
     "collection.upload": {"options": {}},
+    "conversation.seat": {"draft": {}},
 }
 # What researchers wrote, which is no part of the data set. Even an id that is an everyday word goes from it.
 NOTES = {
@@ -101,9 +103,10 @@ class Anonymiser:
             return row
         row |= EMPTIED.get(table, {}) | self.replacements(table, row)
         is_comment = table == "evaluation.labelchange" and not row["criterion"]
+        is_note = is_comment or (table == "quality.flag" and row["kind"] in Flag.REPORTS)
         for name, longest in text_columns(table).items():
             if value := row[name]:
-                clean = self.from_note if is_comment or f"{table}.{name}" in NOTES else self.from_data
+                clean = self.from_note if is_note or f"{table}.{name}" in NOTES else self.from_data
                 row[name] = cleaned(value, self.from_metadata if name == "metadata" else clean)
                 if longest:
                     row[name] = row[name][:longest]

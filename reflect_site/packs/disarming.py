@@ -21,6 +21,7 @@ RESET: dict[str, Row] = {
     },
     "collection.visit": {"network": ""},
     "collection.assignment": {"network": ""},
+    "conversation.seat": {"browser": ""},
     "collection.upload": {"dry_run": False, "fields": [], "preview": []},
 }
 
@@ -32,7 +33,7 @@ def disarmed(table: str, row: Row) -> Row:
         row["arguments"] = {key: each for key, each in row["arguments"].items() if key in SHOWN_ARGUMENTS}
         row["result"] = {key: each for key, each in row["result"].items() if key in SHOWN_RESULTS}
         row["result"][Job.RAN_DIRECTLY] = True  # No page offers to start such a job again.
-    if table in {"evaluation.system", "evaluation.rater"}:
+    if table in {"evaluation.system", "evaluation.rater", "conversation.partner"}:
         row["settings"] = without_credentials(row["settings"])
     if table == "evaluation.system":
         # Deleting a study deletes the folder that its system names.

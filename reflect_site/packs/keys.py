@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from collection.models.studies import new_key
+from collection.pay import allowance, questionnaire
 from collection.pay.decisions import TIMED_OUT
-from collection.pay.questionnaire import TOKEN_START
 from quality.models import Step
 from quality.review.undoing import RESTORERS
 from reflect_site.packs.tables import ACCOUNTS, OWN_TABLES, Row
@@ -29,10 +29,11 @@ def related_key(study_key: str) -> str:
 
 
 def token_like(token: str, visit_id: int, unique: str) -> str:
-    """A new token for a payment, which still tells if it pays for a questionnaire or a timed-out visit."""
+    """A new token for a payment, which still tells what it pays for, and out of which money."""
     if token.startswith(TIMED_OUT):
         return f"{TIMED_OUT}{visit_id}"
-    return TOKEN_START * token.startswith(TOKEN_START) + unique[:20]
+    starts = (questionnaire.TOKEN_START, allowance.TOKEN_START)
+    return next(filter(token.startswith, starts), "") + unique[:20]
 
 
 class KeyMap:

@@ -15,6 +15,7 @@ from collection.models.assignments import PAY_WITHOUT_A_PLACE
 from collection.models.channel_traits import by_link
 from collection.models.custody import Custody
 from collection.studies import audit
+from conversation.models import Seat
 from reflect_site.packs.keys import family_of
 from reflect_site.services.deletion import business_on_platforms
 
@@ -27,6 +28,8 @@ def obstacle_to_moving(study: Study) -> str:
     work = Assignment.objects.filter(visit__batch__study=study)
     if work.filter(Q(status=Assignment.Status.HELD) | PAY_WITHOUT_A_PLACE).exists():
         return "A worker still has a task open. Wait until it is handed in, or its time is over."
+    if Seat.objects.filter(worker__study=study, state=Seat.State.WAITING).exists():
+        return "Someone is still waiting for a partner, and is paid when that ends. Try again in a minute."
     return business_on_platforms(study)
 
 

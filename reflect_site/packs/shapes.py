@@ -14,6 +14,7 @@ from reflect_site.packs.tables import Row, fields_of
 # This leaves room in the column for what later rows add to an id.
 Key = Annotated[int, Field(ge=0, le=2**53)]
 Anything = dict[str, Any]
+ForEachSide = Annotated[list[str], Field(min_length=2, max_length=2)]
 
 
 class ConditionShape(TypedDict):
@@ -57,6 +58,16 @@ JSON_SHAPES: dict[str, Any] = {
     "collection.payout.bonuses": list[Key],
     "collection.decision.details": Anything,  # Numbers within the study, and names.
     "collection.member.only": list[str],
+    "conversation.setup.ask_before": list[int],
+    "conversation.setup.questions": list[Anything],
+    "conversation.setup.rubric": Anything,
+    "conversation.setup.roles": list[str],
+    "conversation.setup.situations": list[str],
+    "conversation.partner.settings": Anything,
+    "conversation.talk.roles": ForEachSide,
+    "conversation.talk.situations": ForEachSide,
+    "conversation.seat.draft": Anything,
+    "conversation.seat.ratings": dict[str, str | None],
     "quality.concern.work": list[Key],
     "quality.step.before": Any,
     "evaluation.system.settings": Anything,

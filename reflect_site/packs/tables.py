@@ -11,7 +11,7 @@ from collection.models import Job, Study
 
 Row = dict[str, Any]  # A row's values, by the names of its columns in Python, such as study_id.
 
-APPS = {"collection", "quality", "evaluation"}
+APPS = {"collection", "quality", "evaluation", "conversation"}
 STUDY, ACCOUNTS, TYPES = "collection.study", "auth.user", "contenttypes.contenttype"
 ROSTERS, ROSTER_MEMBERS = "collection.roster", "collection.rostermember"
 RUBRICS, CRITERIA, MEMBERS = "evaluation.rubric", "evaluation.criterion", "collection.member"
@@ -24,6 +24,8 @@ OWN_TABLES = """
     collection.task collection.hit collection.worker collection.visit collection.assignment
     collection.inference collection.response collection.plantedcheck collection.feedback collection.message
     collection.payout collection.payment collection.notice
+    conversation.setup conversation.partner conversation.talk conversation.seat conversation.utterance
+    conversation.privateanswer
     quality.ruling quality.removal quality.spotcheck quality.flag quality.taskscore quality.concern
     quality.step
     evaluation.system evaluation.output evaluation.tokenuse
