@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_save
 
 
 class ConversationConfig(AppConfig):
@@ -9,6 +10,8 @@ class ConversationConfig(AppConfig):
         from collection.work.lobbies import LOBBIES
         from conversation.live.lobby import TalkLobby
         from conversation.stage import TalkStage
+        from conversation.study_marks import mark_study
 
         register(TalkStage())
         LOBBIES[TalkStage.number] = TalkLobby()
+        post_save.connect(mark_study, sender="conversation.Setup")

@@ -84,6 +84,9 @@ class Study(Owned):
     has_cuts = models.BooleanField(
         default=False, editable=False, help_text="One of its dialogues has several base turns."
     )
+    has_talks = models.BooleanField(
+        default=False, editable=False, help_text="Live conversations have been opened in it."
+    )
     has_model_drafts = models.BooleanField(
         default=False, editable=False, help_text="Some of its Stage 1 tasks start from a model's answers."
     )
