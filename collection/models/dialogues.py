@@ -13,6 +13,7 @@ from collection.models.studies import Study
 
 RESPONDER = gettext_noop("Friend")
 UNNAMED_SPEAKER = gettext_noop("Speaker")
+BY_A_PERSON, BY_A_MODEL = "person", "model:"  # A model's name follows the colon.
 COLOURS = 5
 TURNS_IN_VIEW = 30
 
@@ -83,6 +84,20 @@ class Dialogue(Staged):
         help_text="Empty until it is first asked for. It then never changes.",
     )
     withdrawn = models.BooleanField(default=False, help_text="It gets no further work.")
+    left_out = models.BooleanField(
+        default=False, help_text="A speaker's work doesn't count, so it is withdrawn and in no export."
+    )
+    stays_withdrawn = models.BooleanField(
+        default=False, help_text="It is left out, and a researcher has withdrawn it as well."
+    )
+    spoken_in = models.ForeignKey(
+        "Task",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="spoken_dialogues",
+        help_text="The live task whose workers spoke it. That task's dialogue gave them their topic.",
+    )
     fingerprint = models.CharField(max_length=64)
     context = models.TextField(blank=True)
     speaker = models.CharField(max_length=100)
@@ -91,6 +106,9 @@ class Dialogue(Staged):
         default=list,
         blank=True,
         help_text="A name for each turn. Empty where the speaker and Friend alternate.",
+    )
+    authors = models.JSONField(
+        default=list, blank=True, help_text="For each turn, `person` or `model:` and a name, where known."
     )
     responder = models.CharField(
         max_length=100, blank=True, help_text="The role that its study names, if any."
@@ -130,6 +148,13 @@ class Dialogue(Staged):
         """Who speaks each turn."""
         pair = (self.speaker, self.responder or RESPONDER)
         return list(self.speakers) or [pair[index % 2] for index in range(len(self.turns))]
+
+    def author_of(self, turn: int) -> str:
+        """Returns that turn's author, or "" where the dialogue doesn't say."""
+        return str(self.authors[turn - 1]) if turn <= len(self.authors) else ""
+
+    def is_by_a_model(self, turn: int) -> bool:
+        return self.author_of(turn).startswith(BY_A_MODEL)
 
     def responder_after(self, turn: int) -> str:
         """Names who replies: the study's role, or else who speaks next, or else the last other speaker."""

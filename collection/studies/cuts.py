@@ -16,7 +16,10 @@ from collection.models import Dialogue, Study, Task, Upload
 from collection.places import take_from_batches
 
 ALL, BEST = "all", "best:"
-COPIED = ("study_id", "context", "speaker", "turns", "speakers", "responder", "metadata", "replaces_id")
+COPIED = (
+    *("study_id", "context", "speaker", "turns", "speakers", "authors", "responder", "metadata"),
+    *("replaces_id", "spoken_in_id"),
+)
 # The copies grow with the square of a dialogue's length, and are stored in one transaction.
 MOST_MEGABYTES = 20
 ROWS_PER_STEP, CHARACTERS_PER_STEP = 1_000, 2_000_000
@@ -72,6 +75,8 @@ def new_cut(first: Dialogue, turn: int, origin: str) -> Dialogue:
         fingerprint=cut_fingerprint(first, turn),
         base_turn=turn,
         origin=origin,
+        left_out=first.left_out,
+        withdrawn=first.left_out,
         **{name: getattr(first, name) for name in COPIED},
     )
     if origin == Dialogue.Origin.MODEL:

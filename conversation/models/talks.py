@@ -30,6 +30,7 @@ class Talk(models.Model):
     dialogue = models.OneToOneField(
         Dialogue, models.SET_NULL, null=True, blank=True, related_name="talk", help_text="What it became."
     )
+    became_dialogue = models.BooleanField(default=False, help_text="A deleted one is not made again.")
     # What its sides were shown, as it was then.
     topic = models.TextField()
     roles = models.JSONField()

@@ -38,6 +38,7 @@ JSON_SHAPES: dict[str, Any] = {
     "collection.platformstate.filters": list[Anything],
     "collection.dialogue.turns": Annotated[list[str], Field(min_length=1)],
     "collection.dialogue.speakers": list[str],
+    "collection.dialogue.authors": list[str],
     "collection.dialogue.metadata": Anything,
     "collection.dialogue.candidate_scores": Anything,
     "collection.modeldraft.answers": dict[str, str],  # By a question's position, like the next.

@@ -1,0 +1,47 @@
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("collection", "0058_study_has_talks"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="dialogue",
+            name="authors",
+            field=models.JSONField(
+                blank=True,
+                default=list,
+                help_text="For each turn, `person` or `model:` and a name, where known.",
+            ),
+        ),
+        migrations.AddField(
+            model_name="dialogue",
+            name="left_out",
+            field=models.BooleanField(
+                default=False,
+                help_text="A speaker's work doesn't count, so it is withdrawn and in no export.",
+            ),
+        ),
+        migrations.AddField(
+            model_name="dialogue",
+            name="spoken_in",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="The live task whose workers spoke it. That task's dialogue gave them their topic.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="spoken_dialogues",
+                to="collection.task",
+            ),
+        ),
+        migrations.AddField(
+            model_name="dialogue",
+            name="stays_withdrawn",
+            field=models.BooleanField(
+                default=False, help_text="It is left out, and a researcher has withdrawn it as well."
+            ),
+        ),
+    ]
