@@ -19,6 +19,8 @@ from collection.places import offer_new_tasks
 from collection.stages.forms import TaskForm
 from collection.tasks.offering import dialogues_without_task
 
+Wait = tuple[int, int]
+
 
 class Choice(NamedTuple):
     """A vote or a rating."""
@@ -80,6 +82,14 @@ class Stage(StageTraits):
     def rounds_set_aside(self, study: Study) -> Iterable[tuple[int, str]]:
         """Lists the rounds whose work is in no result, each with its kind, such as "a deleted round"."""
         return ()
+
+    def waits_in(self, batch_ids: Collection[int], worker_ids: Collection[int] | None) -> Iterable[Wait]:
+        """Lists workers with the seconds that they were paid to wait, outside their tasks."""
+        return ()
+
+    def people_beside_tasks(self, study: Study) -> tuple[list[tuple[str, str]], int]:
+        """Returns what a report must add about this stage's workers, and the cents of those with no task."""
+        return [], 0
 
     def check_for(self, task: Task, visit: Visit) -> int | None:
         """Picks the planted check that the visit's next task shows, if any."""
