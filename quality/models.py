@@ -122,6 +122,10 @@ class Flag(models.Model):
         return self.assignment_id, self.inference_id, self.response_id
 
     @property
+    def is_report(self) -> bool:
+        return self.kind in self.REPORTS
+
+    @property
     def is_on_whole_task(self) -> bool:
         return not (self.inference_id or self.response_id)
 

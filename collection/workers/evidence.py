@@ -62,6 +62,10 @@ class ShownTask:
     flags: list[Any]  # Those on the task as a whole.
 
     @property
+    def is_live(self) -> bool:
+        return STAGES[self.assignment.task.stage].is_live
+
+    @property
     def votes(self) -> list[Vote]:
         ratings = [vote for _, votes in self.rated for _, vote in votes if vote.is_compared]
         return [each.vote for each in self.answers if each.vote] + ratings

@@ -21,6 +21,7 @@ from quality.review.flag_groups import (
     MOST_URGENT_FIRST,
     ground_suggested_by,
     group_of,
+    has_work_to_drop,
     shares_a_row_with,
     to_decide,
 )
@@ -73,6 +74,8 @@ class FlagAdmin(QueueAdmin):
 
     @admin.display(description="answer")
     def text(self, flag: Flag) -> str:
+        if flag.is_report:
+            return "A conversation"
         return "The whole task" if flag.is_on_whole_task else str(self.flagged(flag)) or "A vote"
 
     def flags(self, flag: Flag) -> str:
@@ -116,6 +119,8 @@ class FlagAdmin(QueueAdmin):
         theirs = Flag.objects.filter(assignment__worker=item.assignment.worker_id).count()
         return details_of_answers(self.answers_of(item), item.assignment) | {
             "flags": group,
+            "has_report": any(each.is_report for each in group),
+            "may_drop": has_work_to_drop([each for each in group if each.state == item.state]),
             "ground": ground_suggested_by(item),
             "workers_flags": theirs if theirs > len(group) else 0,
         }

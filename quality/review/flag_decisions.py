@@ -18,7 +18,7 @@ from collection.studies import audit
 from quality.flags.new_work import note_open_flags
 from quality.models import Flag, Step
 from quality.review.decisions import drop_response, rule_on_inference, set_removal, set_ruling
-from quality.review.flag_groups import ground_suggested_by, in_groups
+from quality.review.flag_groups import ground_suggested_by, has_work_to_drop, in_groups
 from quality.review.steps import DECIDED_BY_STATE, UNDONE, add_step
 from quality.review.work_decisions import LEFT_OUT, drop_work, set_work
 
@@ -48,7 +48,7 @@ def decide_flags(
     )
     set_flags(flags, state, actor=actor, reason=reason)
     if state == Flag.State.DROPPED:
-        for group in in_groups(flags):
+        for group in filter(has_work_to_drop, in_groups(flags)):
             drop(group, actor, reason, ground)
     return act
 
@@ -73,7 +73,7 @@ def set_flags(flags: Sequence[Flag], state: str, *, actor: User, reason: str) ->
     note_upheld_flags(Visit.objects.filter(pk__in=work.values("visit")))
     subjects: list[tuple[Model, audit.Details]] = [(each, {}) for each in flags]
     audit.record_all(study, subjects, DECIDED_BY_STATE[state], actor=actor, reason=reason)
-    if any(each.kind in Flag.REPORTS for each in flags):
+    if any(each.is_report for each in flags):
         note_data_set_changed(study.pk)
 
 

@@ -39,6 +39,13 @@ def to_decide(flags: QuerySet[Flag]) -> list[Flag]:
     return list(ordered.filter(state=Flag.State.OPEN) or ordered)
 
 
+def has_work_to_drop(group: list[Flag]) -> bool:
+    """A report alone drops no work of a reporter's, nor of someone who left and so submitted none."""
+    return not all(each.is_report for each in group) or (
+        any(each.kind == Flag.Kind.REPORTED for each in group) and bool(group[0].assignment.submitted_at)
+    )
+
+
 def ground_suggested_by(flag: Flag) -> Ground:
     """The ground for dropping the flag's response. One that it was dropped on before outranks the flag's."""
     if flag.response and hasattr(flag.response, "removal"):

@@ -12,12 +12,14 @@ from collection.batches.pace import expected_end
 from collection.batches.progress import batch_progress, spending
 from collection.db.kept_files import unexpired
 from collection.models import Assignment, Job, Study
+from conversation.progress import talk_progress
 from quality.export.caveats import caveats
 from quality.flags.limits import flag_limits
 from quality.models import ReviewedResponse
 from reflect_site.admin.needs import queues, waiting_for_a_person
 from reflect_site.admin.pages import figures_for, study_page, study_view
 from reflect_site.health import run_checks
+from reflect_site.services.overview import has_only_talks
 from reflect_site.services.page_figures import OVERVIEW
 from reflect_site.services.stalls import stalls
 
@@ -48,6 +50,8 @@ def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
         needs=waiting_for_a_person(request, study, money, counted.status if counted else None),
         comments=commented.select_related("worker").order_by("-pk"),
         flag_limits=flag_limits(study),
+        progress=talk_progress(study) if study.has_talks else None,
+        only_talks=has_only_talks(study),
     )
 
 

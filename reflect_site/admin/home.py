@@ -12,10 +12,12 @@ from collection.admin.scoping import focusing_on, study_labels
 from collection.batches.progress import batch_progress, spending
 from collection.models import Study
 from collection.studies.catalog import listed_studies
+from conversation.progress import talk_progress
 from reflect_site.admin.adjudication import rounds_to_adjudicate
 from reflect_site.admin.needs import QUEUES, Need, queue_admins, shown, waiting_for_a_person
 from reflect_site.admin.pages import figures_for
 from reflect_site.admin.team import rounds_to_label
+from reflect_site.services.overview import has_only_talks
 from reflect_site.services.page_figures import OVERVIEW
 from reflect_site.services.stalls import stalls
 
@@ -43,6 +45,8 @@ def study_card(request: HttpRequest, study: Study, labels: dict[int, str]) -> di
         "label": labels.get(study.pk, study),
         "figures": figures,
         "status": status,
+        "talks": talk_progress(study) if study.has_talks else None,
+        "only_talks": has_only_talks(study),
         "spending": money,
         "batches": [batch for batch in batch_progress(study) if batch.status != "closed"],
         "stalls": stalls(study, status.held_for_review if status else 0),

@@ -58,6 +58,8 @@ def queues(request: HttpRequest, study: Study, status: Status | None) -> list[Qu
         else:
             count = shown(IN_THE_STATUS[queue.model](status)) if status else "…"
         label, about = QUEUES[queue.model]
+        if queue.model is Flag and study.has_talks:
+            label, about = "Reports of abuse, and flags", f"Conversations that someone reported. {about}"
         listed = f"{queue.page_of('changelist')}?{queue.study_filter(study.pk)}"
         return Queue(label, count, queue.next_page(study.pk), about, listed)
 

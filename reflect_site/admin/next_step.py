@@ -15,11 +15,12 @@ from collection.pay.owed import owed_cents
 from collection.stages import STAGES
 from collection.studies.jobs import preparation
 from collection.tasks.offering import dialogues_without_task
+from conversation.models import About, Talk
 from evaluation.ratings.labels import has_peoples_labels
 from reflect_site.admin.needs import first_queue_with_work
 from reflect_site.services.stalls import contexts_to_launch
 
-RUBRIC_FOR_TURNS = "rifts"
+RUBRIC_FOR_TURNS, RUBRIC_FOR_MATCHES = "rifts", "match"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Guide:
             return None
         if self.study.batches.filter(stage__in=stages_with(has_cohort=True)).exists():
             return self.collect() or self.finish()
+        if self.study.has_talks:
+            return self.collect() or self.review() or self.pay() or self.report() or self.after_talks()
         if self.study.rounds.exists():
             return self.collect() or self.pay() or self.report() or self.prepare()
         return self.prepare()
@@ -85,6 +88,8 @@ class Guide:
             if all(each.channel_traits.is_published for each in recruiting):
                 return Step("Wait for the work to come in.", {"See the batches": dashboard} | stage_2)
             text = "Send workers their link, and wait for the work to come in."
+            if any(each.traits.is_live and not each.talk_setup.with_model for each in recruiting):
+                text = "Send workers their link and a time to come, so that they find a partner there."
             return Step(text, {"See the links": dashboard} | stage_2)
         if busy:
             text = "The work that is left is paused. Resume it, or close its batch."
@@ -97,11 +102,24 @@ class Guide:
             return Step(f"Offer the qualification in round {test.number} to candidates.", links)
         return None
 
+    def review(self) -> Step | None:
+        if not (queue := first_queue_with_work(self.request, self.study)):
+            return None
+        return Step("Review what has come in.", {"Start reviewing": queue, "Export": self.page("exports")})
+
+    def after_talks(self) -> Step:
+        if not self.study.talks.filter(ending=Talk.Ending.FINISHED).exists():
+            links = {"Open conversations": self.page("action", "converse")}
+            return Step("No conversation has been finished, and none is on offer. Open more.", links)
+        links = {"Export": self.page("exports"), "Read them": self.page("talks")}
+        if self.study.talks.filter(ending=Talk.Ending.FINISHED, answers__about=About.OTHER).exists():
+            links["Have the guesses rated"] = self.page("action", "rate", rubric=RUBRIC_FOR_MATCHES)
+        links["Launch Stages 1 and 2"] = self.page("action", "launch")
+        return Step("The conversations are in. Export them, or have more work done on them.", links)
+
     def finish(self) -> Step:
         export = {"Export": self.page("exports")}
-        if queue := first_queue_with_work(self.request, self.study):
-            return Step("Review what has come in.", {"Start reviewing": queue, **export})
-        if step := self.pay() or self.report():
+        if step := self.review() or self.pay() or self.report():
             return step
         stages = stages_with(has_cohort=True)
         for stage in stages if self.study.batches.filter(imported=False).exists() else []:

@@ -24,6 +24,7 @@ TABS = [
     Tab("launch", "Launch", "add_batch", 3),
     Tab("review", "Review", "view_study", 4),
     Tab("exports", "Export", "view_study", 5),
+    Tab("talks", "Conversations", "view_study"),
     Tab("workers", "Workers", "view_worker"),
     Tab("fair_pay", "Pay", "add_payment"),
     Tab("ratings", "Ratings", "view_study"),
@@ -36,6 +37,7 @@ PAGES_OF = {
     "settings": "members notifications previews",
     "review": "flag flaggedworker concern heldwork spotcheck reviewedinference reviewedresponse",
     "exports": "download export",
+    "talks": "talk",
     "workers": "worker",
     "fair_pay": "visit payment notice",
     "ratings": "round read measures qualification",
@@ -55,7 +57,8 @@ def address_of(tab: str, study: Study) -> str:
 
 
 def tabs_for(request: HttpRequest, study: Study) -> list[tuple[Tab, str]]:
-    allowed = (each for each in TABS if request.user.has_perm(f"collection.{each.permission}"))
+    shown = (each for each in TABS if study.has_talks or each.key != "talks")
+    allowed = (each for each in shown if request.user.has_perm(f"collection.{each.permission}"))
     return [(each, address_of(each.key, study)) for each in allowed]
 
 

@@ -10,6 +10,8 @@ from django.db.models import Count, Max, Q
 from collection.batches.progress import finished_batches
 from collection.models import Job, Message, Study, Watch
 from collection.pay.budget import committed_cents
+from conversation.reported import reports
+from quality.models import Flag
 from reflect_site.services.stalls import stalls
 
 News = dict[str, Any]  # An `event`, with the codes and numbers that its sentence needs.
@@ -32,7 +34,8 @@ class Finding:
 
 def findings(watch: Watch) -> list[Finding]:
     study = watch.study
-    return [*stalled(study), *near_the_budget(watch), *new_messages(watch), *finished(study), *ended(study)]
+    urgent = [*stalled(study), *reported(study), *near_the_budget(watch), *new_messages(watch)]
+    return [*urgent, *finished(study), *ended(study)]
 
 
 def stalled(study: Study) -> Iterator[Finding]:
@@ -44,6 +47,16 @@ def stalled(study: Study) -> Iterator[Finding]:
         key = "/".join(map(str, ["stall", stall.code, *where.values(), stall.job]))
         yield Finding(
             key, {"event": "stall", "code": stall.code, **where}, wait=STALL_LASTS, pause=STALL_PAUSE
+        )
+
+
+def reported(study: Study) -> Iterator[Finding]:
+    if not study.has_talks:
+        return
+    found = reports().filter(study=study).aggregate(last=Max("pk"), waiting=Count("pk", filter=Flag.WAITING))
+    if found["waiting"]:
+        yield Finding(
+            "reports", {"event": "reports", "count": found["waiting"]}, str(found["last"]), pause=PAUSE
         )
 
 

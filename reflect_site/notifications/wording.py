@@ -25,10 +25,13 @@ STALLS = {
     "restored": "{batch} was restored, and waits to be checked with its platform.",
     "unconfirmed_places": "{batch} needs more money than was confirmed.",
     "unconfirmed_round": "{batch} needs more money than was confirmed.",
+    "unconfirmed_talks": "{batch} needs more money than was confirmed.",
     "over_budget": "{batch} needs more money than the budget has left.",
     "unlaunched": "{tasks} has tasks that wait for a launch.",
     "unlaunched_gaps": "{tasks} has gaps that wait for a launch.",
     "unlaunched_round": "{tasks} has tasks that wait for a launch.",
+    "no_money_to_wait": "{batch} has used up its money for waiting.",
+    "waiting_alone": "{batch} pairs nobody: people keep waiting alone.",
     "held_work": "Earlier Stage 1 work still waits for review.",
     "job": "Picking base turns or flagging new work has stopped.",
 }
@@ -72,12 +75,16 @@ def sentence(study: Study, news: News) -> str:
             cents = news["committed_cents"], news["budget_cents"]
             committed, budget = (format_money(each, news["currency"]) for each in cents)
             return f"{100 * cents[0] // cents[1]}% of the budget is committed: {committed} of {budget}."
+        case "reports":
+            return f"{count_of(news['count'], 'report of abuse waits', 'reports of abuse wait')} for review."
         case "messages":
             return f"{count_of(news['count'], 'new message')} from participants."
     return "This is a trial of the study's notifications."
 
 
 def page_for(study: Study, events: set[str]) -> str:
+    if events == {"reports"}:
+        return reverse("admin:quality_flag_changelist", query={"study__id__exact": study.pk})
     if events == {"messages"}:
         query = {"batch__study__id__exact": study.pk, "show": "messages"}
         return reverse("admin:collection_visit_changelist", query=query)

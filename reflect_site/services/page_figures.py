@@ -10,6 +10,7 @@ from collection.batches.pace import Period, activity, recent_pace, stages_in
 from collection.db.sizes import are_more_than
 from collection.models import Assignment, Study
 from collection.pay.fair import earnings
+from collection.stages import STAGES
 from evaluation.adjudication.splits import Split, splits_in
 from evaluation.figures.answers import Answer
 from evaluation.figures.presentation import Sections
@@ -22,6 +23,7 @@ from quality.export.omissions import omissions
 from quality.reports.figures import Bar, funnel, objections
 from quality.reports.status import Status, study_status
 from quality.reports.tallies import vote_tallies
+from reflect_site.services.overview import has_only_talks
 from reflect_site.services.results import DrawnChart, RoundView, study_tables, view_of
 from reflect_site.services.stored_figures import Subject
 
@@ -51,6 +53,8 @@ class Overview:
 def count_overview(study: Study) -> Overview:
     status = study_status(study, tallies := vote_tallies(study))
     earned, stages = earnings(list(study.batches.all())), stages_in(study)
+    if has_only_talks(study):
+        stages = {number: label for number, label in stages.items() if not STAGES[number].has_cohort}
     rates = [rate for each in earned.values() if (rate := each.hourly_cents) is not None]
     excluded = set(study.workers.filter(excluded=True).values_list("pk", flat=True))
     commented = Assignment.objects.filter(task__study=study).exclude(comment="").order_by("-pk")

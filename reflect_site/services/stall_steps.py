@@ -4,6 +4,9 @@ UNREAD_REPLY_STEP = (
     "Reflect keeps asking. If this lasts, see to it on the platform's own site, "
     "check the platform's address and credentials, and upgrade Reflect."
 )
+CONVERSE_AGAIN = (
+    "Run `reflect converse {study}` again with the same options. It asks you to confirm the cost."
+)
 STEPS = {
     "late_sweep": "{how_to_start}",
     "unread_reply": UNREAD_REPLY_STEP,
@@ -19,6 +22,11 @@ STEPS = {
     "unlaunched": "Run `reflect launch {study} --stage {stage}`, with a --reward.",
     "unlaunched_gaps": "Run `reflect launch {study} --stage {stage} --fill-gaps`, with a --reward.",
     "unlaunched_round": "Run `reflect rate {study} --round {round}`, with a --reward.",
+    "unconfirmed_talks": CONVERSE_AGAIN,
+    "no_money_to_wait": CONVERSE_AGAIN,
+    "waiting_alone": (
+        "Ask people to come at one time. Until then, run `reflect pause {study} --batch {batch}`."
+    ),
     "held_work": "Release it in the admin, under Unreviewed Stage 1 work.",
     "job": "Mend that, then run `reflect sweep`, or start it again from the dashboard.",
 }

@@ -21,6 +21,7 @@ from collection.tasks.offering import waiting_tasks
 from collection.workers.unreviewed_work import AWAITS_REVIEW
 from reflect_site.services.late_sweep import held_up_by_silence, how_to_start, is_late, last_sweep, silence
 from reflect_site.services.stall_steps import STEPS
+from reflect_site.services.stalls_of_talks import problems_of
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ def stalled_batches(study: Study) -> list[Stall]:
         cents = batch.lacks_cents + withheld.get(batch.pk, 0) * batch.unit_cost_cents
         if cents and not is_closed:
             unconfirmed = "unconfirmed_round" if batch.round else "unconfirmed_places"
+            unconfirmed = "unconfirmed_talks" if batch.traits.is_live else unconfirmed
             code = unconfirmed if study.budget_cents is None else "over_budget"
             places = (
                 "its places at the changed reward"
@@ -111,6 +113,8 @@ def stalled_batches(study: Study) -> list[Stall]:
             problems["empty_roster"] = (
                 f"can't recruit: the roster {batch.admit_roster} admits no {batch.channel_traits.label} id."
             )
+        if recruits and batch.traits.is_live:
+            problems |= problems_of(batch)
         found += [
             Stall(code, f"{batch} {text}", batch.pk, batch.stage, batch.round)
             for code, text in problems.items()
@@ -120,6 +124,8 @@ def stalled_batches(study: Study) -> list[Stall]:
 
 def unlaunched_tasks(study: Study) -> list[Stall]:
     waiting = study.tasks.filter(UNFINISHED, batch=None, dialogue__withdrawn=False)
+    if study.has_talks:  # Each batch of talks has tasks of its own, which end with it.
+        waiting = waiting.exclude(stage__in=stages_with(is_live=True))
     if study.without_ids:  # Such a copy can't launch the stages whose workers it must keep apart.
         waiting = waiting.exclude(stage__in=stages_with(has_cohort=True))
     counts: dict[tuple[int, int | None, bool], int] = {}

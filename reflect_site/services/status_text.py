@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 from collection.batches.progress import Spending, batch_progress, spending
+from collection.lib.text import first_few
 from collection.models import Study
+from conversation.progress import TalkProgress, talk_progress
 from quality.reports.conditions import ConditionCounts
 from quality.reports.spot_checks import SpotCheckCounts
 from quality.reports.status import Status, study_status
+from reflect_site.services.overview import has_only_talks
 from reflect_site.services.stalls import stalls
 
 
@@ -19,8 +22,12 @@ def lines(study: Study) -> Iterator[str]:
     yield str(study)
     for stall in stalls(study):
         yield f"! {stall.problem}\n  {stall.step}\n"
-    yield from aligned([*rows(status), *money_rows(spending(study))])
-    for condition in status.conditions:
+    only_talks = has_only_talks(study)
+    counts = [("Open flags", f"{status.open_flags:,}")] if only_talks else rows(status)
+    yield from aligned([*counts, *money_rows(spending(study))])
+    if study.has_talks:
+        yield from talk_lines(talk_progress(study))
+    for condition in [] if only_talks else status.conditions:
         yield f"\nCondition {condition.title}"
         yield from aligned(condition_rows(condition))
     for batch in batch_progress(study):
@@ -55,6 +62,25 @@ def rows(status: Status) -> list[tuple[str, str]]:
         *([("  Dropped", status.drops_in_words)] if status.dropped_responses else []),
         *check_rows(status.spot_checks),
     ]
+
+
+def talk_lines(progress: TalkProgress) -> Iterator[str]:
+    def counted(count: int, names: list[str]) -> str:
+        return f"{count:,} ({', '.join(first_few(names))})" if names else "0"
+
+    waiting = [f"{each.worker} for {each.seconds} s" for each in progress.waiting]
+    talking = [" with ".join(each.workers) for each in progress.talking]
+    yield "\nConversations"
+    if progress.waits:
+        yield from aligned([("Waiting now", counted(len(waiting), waiting)), ("Waits", str(progress.waits))])
+    yield from aligned([("Talking now", counted(progress.people_talking, talking))])
+    yield from aligned([("Reports to review", f"{progress.open_reports:,}")])
+    for each in progress.conditions:
+        yield f"  With {each.condition} (a model)" if each.is_model else "  Between people"
+        reasons = f" ({each.reasons})" * bool(each.broke_off)
+        yield from aligned(
+            [("  Finished", f"{each.finished:,}"), ("  Broke off", f"{each.broke_off:,}{reasons}")]
+        )
 
 
 def condition_rows(condition: ConditionCounts) -> list[tuple[str, str]]:
