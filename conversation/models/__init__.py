@@ -1,4 +1,15 @@
+from conversation.models.model_runs import ModelRun
 from conversation.models.setups import TALK_STAGE, About, Partner, Setup
 from conversation.models.talks import PrivateAnswer, Seat, Talk, Utterance
 
-__all__ = ["TALK_STAGE", "About", "Partner", "PrivateAnswer", "Seat", "Setup", "Talk", "Utterance"]
+__all__ = [
+    "TALK_STAGE",
+    "About",
+    "ModelRun",
+    "Partner",
+    "PrivateAnswer",
+    "Seat",
+    "Setup",
+    "Talk",
+    "Utterance",
+]

@@ -53,6 +53,8 @@ class Partner(models.Model):
     number = models.PositiveIntegerField(help_text="Within its study, from 1. It is its tasks' `part`.")
     name = models.CharField(max_length=200, default=PERSON, help_text="What results call it.")
     model = models.CharField(max_length=500, blank=True)
+    local = models.BooleanField(default=False, help_text="The model runs here, and not at the endpoint.")
+    price = models.CharField(max_length=40, blank=True, help_text="Of a million tokens, like 3/15 USD.")
     style = models.CharField(max_length=10, choices=Style, blank=True)
     prompt = models.TextField(blank=True, help_text="The researcher's own instructions to the model.")
     settings = OrderedJSONField(default=dict, blank=True, help_text="Sent with each call.")

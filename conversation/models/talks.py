@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from collection.models import Assignment, Dialogue, Study, Task, Visit, Worker
 from conversation.models.setups import About, Partner, Setup
@@ -38,8 +39,10 @@ class Talk(models.Model):
 
     said = models.PositiveSmallIntegerField(default=0, help_text="Its utterances so far.")
     ending = models.CharField(max_length=15, choices=Ending, blank=True)
+    failure = models.TextField(blank=True, help_text="Why the model failed, for the researcher.")
     started_at = models.DateTimeField()
     deadline = models.DateTimeField(help_text="For the side that it waits for.")
+    is_in_overtime = models.BooleanField(default=False, help_text="The deadline was put off for typing.")
     closes_at = models.DateTimeField(help_text="When the time allowed for all of it is over.")
     checked_at = models.DateTimeField(help_text="When the server last looked at it. A gap is an outage.")
     ended_at = models.DateTimeField(null=True, blank=True)
@@ -108,6 +111,9 @@ class Seat(models.Model):
     joined_at = models.DateTimeField()
     waits_until = models.DateTimeField()
     seen_at = models.DateTimeField(null=True, blank=True, help_text="Their last sign of life while waiting.")
+    checked_at = models.DateTimeField(
+        default=timezone.now, help_text="When the server last looked at their wait. A gap is an outage."
+    )
     browser = models.CharField(max_length=16, blank=True, help_text="A hash that one browser's guests share.")
     waited_seconds = models.PositiveIntegerField(default=0)
     wait_cents = models.PositiveIntegerField(

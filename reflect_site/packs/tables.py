@@ -25,7 +25,7 @@ OWN_TABLES = """
     collection.inference collection.response collection.plantedcheck collection.feedback collection.message
     collection.payout collection.payment collection.notice
     conversation.setup conversation.partner conversation.talk conversation.seat conversation.utterance
-    conversation.privateanswer
+    conversation.privateanswer conversation.modelrun
     quality.ruling quality.removal quality.spotcheck quality.flag quality.taskscore quality.concern
     quality.step
     evaluation.system evaluation.output evaluation.tokenuse
