@@ -163,12 +163,13 @@ def submit(assignment: Assignment, form: TaskForm) -> bool:
     return True
 
 
-def accept_live_work(assignment: Assignment) -> None:
-    """Takes work that was stored as it was done, and so has no form."""
+def accept_live_work(assignment: Assignment) -> bool:
+    """Takes work that was stored as it was done, and so has no form. Returns whether it is submitted."""
     require_lock(worker=assignment.worker_id)
     if may_be_submitted(assignment):
         stop_the_clock(assignment)
         accept(assignment)
+    return assignment.submitted_at is not None
 
 
 def accept(assignment: Assignment) -> None:

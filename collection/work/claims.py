@@ -64,9 +64,7 @@ def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False)
     require_lock(worker=visit.worker_id)
     if not may_take_more(visit):
         return None
-    if visit.hit:
-        lapsed = Visit.objects.filter(pk=visit.pk, state=Visit.State.UNCONFIRMED)
-        lapsed.update(state=Visit.State.UNVERIFIED, started_at=timezone.now())
+    resume_lapsed_hit(visit)
     if visit.hit and visit.hit.task:
         refusal = refusal_for_hit(visit.batch, visit.hit.task, visit.worker)
         return None if refusal else current_hold(visit) or hold_place(visit.hit.task, visit)
@@ -84,6 +82,12 @@ def take_place(visit: Visit, *, wait: bool = False, also_returned: bool = False)
         give_up(hold)
     task = TaskSearch.of(visit.batch, visit.worker, also_returned=also_returned).lock_next_task(wait=wait)
     return hold_place(task, visit, may_have_held=task.had_before) if task else None
+
+
+def resume_lapsed_hit(visit: Visit) -> None:
+    if visit.hit:
+        lapsed = Visit.objects.filter(pk=visit.pk, state=Visit.State.UNCONFIRMED)
+        lapsed.update(state=Visit.State.UNVERIFIED, started_at=timezone.now())
 
 
 def hold_place(task: Task, visit: Visit, *, may_have_held: bool = True) -> Assignment | None:

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 class Lobby(ABC):
     @abstractmethod
-    def refusal(self, batch: Batch, worker: Worker | None) -> "Refusal | None":
-        """Finds why someone who isn't barred couldn't come in now. It changes nothing."""
+    def refusal(self, batch: Batch, worker: Worker | None, network: str) -> "Refusal | None":
+        """Finds why someone who isn't barred couldn't come in now. Only a newcomer has a `network`."""
 
     @abstractmethod
     def enter(self, visit: Visit) -> None:

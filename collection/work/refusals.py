@@ -53,6 +53,10 @@ class Refusal(Enum):
         gettext_lazy("Nobody is here to talk with"),
         gettext_lazy("We can't pay you to wait for someone just now. Please check back later."),
     )
+    ALREADY_TALKING = (
+        gettext_lazy("You have another conversation open"),
+        gettext_lazy("Please finish or leave that one first."),
+    )
     CROWDED = (
         gettext_lazy("Many people on your network are just starting"),
         gettext_lazy("We keep some tasks for other people. Please check again in a few minutes."),
@@ -111,6 +115,7 @@ class Refusal(Enum):
             Refusal.NOT_READY,
             Refusal.ALL_HELD,
             Refusal.NO_PARTNER,
+            Refusal.ALREADY_TALKING,
             Refusal.CROWDED,
             Refusal.SUSPENDED,
         }
@@ -190,7 +195,7 @@ def refusal_for(
     if refusal := barred(batch, worker):
         return refusal
     if lobby := LOBBIES.get(batch.stage):
-        return lobby.refusal(batch, worker)
+        return lobby.refusal(batch, worker, network if is_new else "")
     search = TaskSearch.of(batch, worker, also_returned=also_returned)
     if search.has_open_task():
         return Refusal.CROWDED if is_new and is_at_flood_limit(batch, network) else None

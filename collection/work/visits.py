@@ -132,7 +132,7 @@ def may_finish(visit: Visit) -> bool:
 def is_worth_waiting(batch: Batch, refusal: Refusal | None) -> bool:
     """Whether more of a visit's tasks can come. On a platform, waiting is unpaid time against its clock."""
     may_end = {Refusal.PAUSED, Refusal.NOT_READY, Refusal.SUSPENDED, Refusal.CROWDED, Refusal.NO_PARTNER}
-    return refusal in may_end and not batch.channel_traits.recruits
+    return refusal == Refusal.ALREADY_TALKING or (refusal in may_end and not batch.channel_traits.recruits)
 
 
 def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignment | None:

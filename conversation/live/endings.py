@@ -1,18 +1,19 @@
 """Ending a talk. Everyone who didn't break it off is paid at once, whatever they do on their last page."""
 
+from datetime import timedelta
+
 from django.db import transaction
-from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from collection.db.after_commit import once_after_commit
-from collection.db.locks import lock, unless_held_up
-from collection.models import Task
-from collection.pay.budget import fund_withheld_places
-from collection.places import replace_task
+from collection.db.prepared import save
+from collection.models import Assignment
 from collection.work.assignments import accept_live_work, return_task
 from conversation.live.locks import lock_talk
+from conversation.live.replacing import replace_spent_tasks
+from conversation.live.times import OUTAGE, TO_FINISH_TYPING
 from conversation.live.waiting_room import stop_waiting
-from conversation.models import TALK_STAGE, Seat, Talk
+from conversation.models import Seat, Talk
 
 Ending, Outcome = Talk.Ending, Seat.Outcome
 # How each ending turns out for whoever caused it, and for the others.
@@ -38,13 +39,14 @@ def end_talk(talk: Talk, seats: list[Seat], ending: Ending, *, by: list[Seat] | 
 
 
 def release(seat: Seat, outcome: str) -> None:
+    """Ends someone's hold. Their outcome promises pay only if the work could be accepted."""
     assert seat.assignment
+    if outcome not in Seat.BROKE_OFF and not accept_live_work(seat.assignment):
+        outcome = Outcome.LEFT
     if outcome in Seat.BROKE_OFF:
         return_task(seat.assignment)
-    else:
-        accept_live_work(seat.assignment)
     seat.state, seat.outcome = Seat.State.ENDED, outcome
-    seat.save(update_fields=["state", "outcome"])
+    save(seat, ("state", "outcome"))
 
 
 def has_said_all(talk: Talk, seat: Seat) -> bool:
@@ -64,25 +66,69 @@ def leave(seat: Seat) -> None:
     if seat.state == Seat.State.WAITING and stop_waiting(seat):
         return
     seat.refresh_from_db(fields=["talk"])
+    if not seat.talk_id:
+        return
     with transaction.atomic():
-        talk, seats = lock_talk(seat.talk_id) if seat.talk_id else (None, [])
+        talk, seats = lock_talk(seat.talk_id)
+        keep_time(talk, seats)  # Whoever gives up on a partner who is overdue has been left.
         for own in seats:
-            if talk and own == seat and own.state == Seat.State.TALKING:
+            if own == seat and own.state == Seat.State.TALKING:
                 walk_out(talk, seats, own)
 
 
-def spent_tasks() -> QuerySet[Task]:
-    """Finds the tasks on offer whose talk broke off, or has lost someone's work."""
-    has_a_gap = Q(free_places__gt=0) | Q(withheld__gt=0)
-    is_spent = Q(talk__ending=Ending.FINISHED) & has_a_gap | ~Q(talk__ending__in=["", Ending.FINISHED])
-    return Task.objects.filter(is_spent, talk__isnull=False, stage=TALK_STAGE, batch__isnull=False)
+def is_barred(seat: Seat) -> bool:
+    return seat.worker.blocked or seat.worker.excluded
 
 
-def replace_spent_tasks(study_id: int) -> None:
-    """Offers each such topic afresh, as far as the money goes. Nobody can join a talk that is over."""
-    spent = spent_tasks().filter(study=study_id)
-    if spent.exists():
-        with unless_held_up():
-            for task in lock(study=study_id, tasks=spent).tasks:
-                replace_task(task)
-            fund_withheld_places(study_id)
+def see_who_is_out(talk: Talk, seats: list[Seat]) -> None:
+    """Acts on whatever outside the talk has taken someone from it."""
+    if erased := [each for each in seats if each.worker.erased_at]:
+        end_talk(talk, seats, Ending.LEFT, by=erased)
+    for seat in seats:
+        if seat.state != Seat.State.TALKING:
+            continue
+        if seat.assignment and seat.assignment.status != Assignment.Status.HELD:
+            walk_out(talk, seats, seat)  # They took another task, or ended their visit on a platform.
+        elif is_barred(seat):
+            end_talk(talk, seats, Ending.LEFT)  # Barring someone is no refusal to pay them.
+
+
+def keep_time(talk: Talk, seats: list[Seat], *, is_active: bool = False) -> None:
+    """Ends a locked talk that someone is out of, or whose time is up. An outage counts against nobody."""
+    if not talk.ending:
+        see_who_is_out(talk, seats)
+    if talk.ending:
+        return
+    now = timezone.now()
+    if (gap := now - talk.checked_at) > OUTAGE:
+        give_time_back(talk, seats, gap)
+    talk.checked_at = now
+    save(talk, ("deadline", "closes_at", "checked_at"))
+    if not is_active and now >= min(talk.deadline, talk.closes_at):
+        time_out(talk, seats)
+
+
+def time_out(talk: Talk, seats: list[Seat]) -> None:
+    awaited = [each for each in seats if each.side == talk.next_side]
+    if talk.closes_at < talk.deadline:
+        end_talk(talk, seats, Ending.OUT_OF_TIME)
+    elif absent := [each for each in seats if not each.has_arrived]:
+        end_talk(talk, seats, Ending.IDLE, by=absent)
+    elif talk.awaits_model:
+        end_talk(talk, seats, Ending.MODEL_FAILED)
+    elif not talk.is_in_overtime and any(has_typed(each) for each in awaited):
+        talk.deadline, talk.is_in_overtime = timezone.now() + TO_FINISH_TYPING, True
+        save(talk, ("deadline", "is_in_overtime"))
+    else:
+        end_talk(talk, seats, Ending.IDLE, by=awaited)
+
+
+def has_typed(seat: Seat) -> bool:
+    return any(text for name, text in seat.draft.items() if name == "message" or name.startswith("answer_"))
+
+
+def give_time_back(talk: Talk, seats: list[Seat], gap: timedelta) -> None:
+    talk.deadline, talk.closes_at = talk.deadline + gap, talk.closes_at + gap
+    for hold in (each.assignment for each in seats if each.assignment and each.state == Seat.State.TALKING):
+        hold.expires_at += gap
+        hold.save(update_fields=["expires_at"])

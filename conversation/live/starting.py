@@ -4,39 +4,50 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, QuerySet
 from django.utils import timezone
 
 from collection.lib.text import short_hash
 from collection.models import Task
-from collection.work.assignments import give_up
-from collection.work.claims import hold_of, hold_place
+from collection.work.claims import hold_place
 from conversation.live.times import TO_ARRIVE
 from conversation.live.waits import pay_for_wait
 from conversation.models import Partner, Seat, Setup, Talk
 from conversation.scenes import scene_of
 
 
+def topics_seen(worker_ids: Sequence[int]) -> QuerySet[Seat]:
+    """Finds the seats in which they have read a scene. Next time they could be on its other side."""
+    return Seat.objects.filter(worker__in=worker_ids, has_arrived=True, talk__isnull=False)
+
+
 def free_tasks(setup: Setup, worker_ids: Sequence[int] = ()) -> QuerySet[Task]:
     """Finds the tasks with all their places free, on topics that are new to these workers."""
-    had = Talk.objects.filter(seats__worker__in=worker_ids, said__gt=0).values("task__dialogue")
+    had = topics_seen(worker_ids).values("talk__task__dialogue")
     tasks = Task.objects.filter(batch=setup.batch_id, free_places__gt=0, talk=None, dialogue__withdrawn=False)
     return tasks.filter(free_places=F("places")).exclude(dialogue__in=had).order_by("pk")
 
 
 def in_drawn_order(setup: Setup, worker_id: int) -> list[Partner]:
-    """Puts first the partners that the worker has met least, then the least met of all. Ties are drawn."""
-    talks = setup.talks.values_list("partner", flat=True)
-    theirs, everyones = Counter(talks.filter(seats__worker=worker_id)), Counter(talks)
+    """Puts first the partners that the worker has met least, then the least met of all. Ties are drawn.
+
+    A talk that broke off counts too. Else a partner whom people often leave would get most of the newcomers.
+    """
+    if len(partners := list(setup.partners.all())) == 1:
+        return partners
+    theirs, everyones = (
+        Counter(dict(talks.values_list("partner").annotate(Count("pk"))))
+        for talks in (setup.talks.filter(seats__worker=worker_id), setup.talks.all())
+    )
     draw = f"{setup.batch.study.seed} {setup.batch.key} {everyones.total()}"
     return sorted(
-        setup.partners.all(),
+        partners,
         key=lambda each: (theirs[each.pk], everyones[each.pk], short_hash([draw, each.number])),
     )
 
 
 def start_talk(setup: Setup, seats: list[Seat]) -> Talk | None:
-    """Gives these people a talk, if a task is free for them. Their room and they are locked."""
+    """Gives these people a talk, if a task is free for them. They are locked, and hold no other task."""
     tasks = free_tasks(setup, [each.worker_id for each in seats])
     for partner in in_drawn_order(setup, seats[0].worker_id):
         if task := tasks.filter(part=partner.number).select_for_update(no_key=True, of=["self"]).first():
@@ -58,9 +69,6 @@ def start_talk(setup: Setup, seats: list[Seat]) -> Talk | None:
     # Who has waited longer must not decide who plays which role.
     in_order = sorted(seats, key=lambda each: short_hash([task.pk, each.worker.pseudonym]))
     for side, seat in enumerate(in_order):
-        if other_hold := hold_of(seat.worker_id):
-            other_hold.worker = seat.worker
-            give_up(other_hold)
         pay_for_wait(seat, now)
         seat.assignment = hold_place(task, seat.visit, may_have_held=False)
         seat.talk, seat.side, seat.state = talk, side, Seat.State.TALKING

@@ -2,19 +2,23 @@
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.utils import timezone
 
+from collection.db.prepared import save
 from conversation.models import Seat, Talk
 
 PRESENT = timedelta(seconds=12)  # Only someone whose page has called within this time is paired.
 SIGN_OF_LIFE = timedelta(seconds=3)  # A waiting page's calls are stored this often.
 GONE = timedelta(minutes=2)  # A wait ends after this much silence.
+TO_OPEN_THE_ROOM = timedelta(seconds=30)  # A wait whose page never loads ends this soon.
 TO_ARRIVE = timedelta(minutes=1)
 TO_READ_THE_SCENE = timedelta(minutes=1)
 TO_ANSWER_A_QUESTION = timedelta(seconds=45)
+TO_FINISH_TYPING = timedelta(minutes=1)
 FOR_THE_MODEL = timedelta(minutes=2)
-# Background work looks at every talk every few seconds, so a longer gap means that the server was down.
-OUTAGE = timedelta(seconds=45)
+# Background work looks at every wait and talk every few seconds. A longer gap means that the server was down.
+OUTAGE = timedelta(seconds=max(45, 3 * settings.SWEEP_SECONDS))
 
 
 def owes_answers(talk: Talk, seat: Seat) -> bool:
@@ -32,5 +36,15 @@ def time_for_next_side(talk: Talk, seats: list[Seat]) -> timedelta:
 
 
 def start_the_turn(talk: Talk, seats: list[Seat]) -> None:
-    talk.deadline = timezone.now() + time_for_next_side(talk, seats)
-    talk.save(update_fields=["said", "deadline"])
+    """Starts the next side's time. Until everyone has seen the page, only the time to arrive runs."""
+    if all(each.has_arrived for each in seats):
+        talk.deadline, talk.is_in_overtime = timezone.now() + time_for_next_side(talk, seats), False
+    save(talk, ("said", "deadline", "is_in_overtime"))
+
+
+def note_arrival(talk: Talk, seats: list[Seat], seat: Seat) -> None:
+    if not seat.has_arrived:
+        seat.has_arrived = True
+        save(seat, ("has_arrived",))
+        if not talk.ending:
+            start_the_turn(talk, seats)

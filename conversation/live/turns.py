@@ -1,16 +1,15 @@
 """Storing what each side says and privately answers: once, and in order."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from enum import Enum, auto
 
 from django.db import transaction
 from django.utils import timezone
 
-from conversation.live.clock import keep_time
-from conversation.live.endings import end_talk
+from collection.db.prepared import insert, save
+from conversation.live.endings import end_talk, keep_time
 from conversation.live.locks import lock_talk
-from conversation.live.times import owes_answers, start_the_turn
+from conversation.live.times import note_arrival, owes_answers, start_the_turn
 from conversation.models import PrivateAnswer, Seat, Talk, Utterance
 from conversation.models.talks import MODEL_SIDE
 from conversation.questions import questions_in
@@ -29,7 +28,9 @@ def lock_seat(seat: Seat) -> tuple[Talk, list[Seat], Seat]:
     assert seat.talk_id
     talk, seats = lock_talk(seat.talk_id)
     keep_time(talk, seats, is_active=True)
-    return talk, seats, next(each for each in seats if each == seat)
+    own = next(each for each in seats if each == seat)
+    note_arrival(talk, seats, own)
+    return talk, seats, own
 
 
 @transaction.atomic
@@ -43,15 +44,15 @@ def say(seat: Seat, number: int, text: str) -> Sent:
         return Sent.TOO_LATE
     if number != talk.said + 1 or own.side != talk.next_side or owes_answers(talk, own):
         return Sent.TOO_EARLY
-    own.draft.pop("message", None)
-    own.save(update_fields=["draft"])
+    if own.draft.pop("message", None) is not None:
+        save(own, ("draft",))
     add_utterance(talk, seats, own, text)
     return Sent.STORED
 
 
 def add_utterance(talk: Talk, seats: list[Seat], seat: Seat | None, text: str) -> None:
     talk.said += 1
-    Utterance.objects.create(talk=talk, number=talk.said, seat=seat, text=text, sent_at=timezone.now())
+    insert([Utterance(talk=talk, number=talk.said, seat=seat, text=text, sent_at=timezone.now())])
     if talk.said == 2 * talk.setup.turns:
         end_talk(talk, seats, Talk.Ending.FINISHED)
     else:
@@ -61,10 +62,10 @@ def add_utterance(talk: Talk, seats: list[Seat], seat: Seat | None, text: str) -
 @transaction.atomic
 def answer(seat: Seat, turn: int, texts: Sequence[str]) -> Sent:
     """Stores the private answers before this turn, one for each of the setup's questions."""
-    talk, _, own = lock_seat(seat)
+    talk, seats, own = lock_seat(seat)
     if turn <= own.answered_turn:
         stored = own.answers.filter(turn=turn).order_by("pk").values_list("text", flat=True)
-        return Sent.REPEATED if list(stored) == list(texts) else Sent.OVERTAKEN
+        return Sent.REPEATED if list(stored) == [each for each in texts if each] else Sent.OVERTAKEN
     if own.state != Seat.State.TALKING:
         return Sent.TOO_LATE
     if turn != talk.turn or not owes_answers(talk, own):
@@ -72,10 +73,9 @@ def answer(seat: Seat, turn: int, texts: Sequence[str]) -> Sent:
     store_answers(talk, own.side, own, texts)
     own.answered_turn = turn
     own.draft = {name: text for name, text in own.draft.items() if not name.startswith("answer_")}
-    own.save(update_fields=["answered_turn", "draft"])
+    save(own, ("answered_turn", "draft"))
     if own.side == talk.next_side:
-        talk.deadline = timezone.now() + timedelta(minutes=talk.setup.turn_minutes)
-        talk.save(update_fields=["deadline"])
+        start_the_turn(talk, seats)
     return Sent.STORED
 
 

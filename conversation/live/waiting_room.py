@@ -1,62 +1,96 @@
 """Pairing the people who are waiting now, and letting go those whose wait is over."""
 
-from itertools import combinations
+from collections.abc import Sequence
+from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from collection.db.locks import lock
-from collection.models import Batch, Worker
-from collection.work.refusals import barred_person
-from conversation.live.locks import WITH_A_SEAT, joined_up, lock_room
+from collection.models import Assignment, Visit, Worker
+from collection.work.refusals import Refusal, barred
+from conversation.live.company import partners_for
+from conversation.live.locks import joined_up, lock_room
 from conversation.live.starting import start_talk
-from conversation.live.times import GONE, PRESENT
+from conversation.live.times import GONE, OUTAGE, TO_OPEN_THE_ROOM
 from conversation.live.waits import end_wait
-from conversation.models import Seat, Setup
+from conversation.models import Seat
 
 Outcome = Seat.Outcome
 
 
-def lock_waiting(setup_id: int) -> tuple[Setup, list[Seat]]:
-    """Locks the room and everyone in it. Whoever came first is first."""
-    setup = lock_room(setup_id)
-    waiting = setup.seats.filter(state=Seat.State.WAITING)
-    lock(workers=Worker.objects.filter(pk__in=waiting.values("worker")))
-    return setup, [joined_up(each) for each in waiting.select_related(*WITH_A_SEAT).order_by("pk")]
+def waiting() -> QuerySet[Seat]:
+    holds = Assignment.objects.filter(
+        worker=OuterRef("worker"), status=Assignment.Status.HELD, placed_by_platform=False
+    )
+    seats = Seat.objects.filter(state=Seat.State.WAITING).annotate(has_other_work=Exists(holds))
+    return seats.select_related("worker", "visit__batch__study").order_by("pk")
+
+
+def lock_waiting(seat_ids: Sequence[int]) -> list[Seat]:
+    """Locks these people, and returns the seats of those who are still waiting."""
+    lock(workers=Worker.objects.filter(seats__in=seat_ids))
+    return [joined_up(each) for each in waiting().filter(pk__in=seat_ids)]
+
+
+def how_it_ends(seat: Seat) -> tuple[str, datetime] | None:
+    """Gives the outcome of a wait that is over, and the moment up to which it is paid."""
+    now, last_seen, visit = timezone.now(), seat.seen_at or seat.joined_at, seat.visit
+    refusal = barred(visit.batch, seat.worker)
+    is_called_off = refusal in {Refusal.CLOSED, Refusal.PAUSED}
+    has_ended = not visit.is_live or visit.state == Visit.State.UNCONFIRMED
+    if (refusal and not is_called_off) or has_ended or vars(seat)["has_other_work"]:
+        return Outcome.STOPPED_WAITING, last_seen
+    # Nobody could be seen during an outage, so whoever isn't back by now is paid as if they had stayed.
+    if now - seat.checked_at > OUTAGE:
+        return Outcome.NO_PARTNER, now
+    if min(now, seat.waits_until) - last_seen > (GONE if seat.seen_at else TO_OPEN_THE_ROOM):
+        return Outcome.STOPPED_WAITING, last_seen
+    return (Outcome.NO_PARTNER, now) if is_called_off or now >= seat.waits_until else None
+
+
+def let_go(seats: list[Seat]) -> list[Seat]:
+    """Ends the waits that are over among these locked people, and returns the others."""
+    for seat in seats:
+        if ending := how_it_ends(seat):
+            end_wait(seat, *ending)
+    return [each for each in seats if each.state == Seat.State.WAITING]
 
 
 @transaction.atomic
 def tend_room(setup_id: int) -> None:
-    """Ends the waits that are over, and pairs everyone else who is present."""
-    setup, seats = lock_waiting(setup_id)
-    now = timezone.now()
-    for seat in seats:
-        last_seen = seat.seen_at or seat.joined_at
-        is_barred = barred_person(setup.batch, seat.worker) or not seat.visit.is_live
-        if is_barred or min(now, seat.waits_until) - last_seen > GONE:
-            end_wait(seat, Outcome.STOPPED_WAITING, last_seen)
-        elif now >= seat.waits_until or setup.batch.status == Batch.Status.CLOSED:
-            end_wait(seat, Outcome.NO_PARTNER, now)
-    present = [each for each in seats if each.seen_at and now - each.seen_at <= PRESENT]
-    for pair in combinations(present, 2):
-        if all(each.state == Seat.State.WAITING for each in pair) and not may_be_one_person(*pair):
-            start_talk(setup, list(pair))
+    """Ends all the waits that are over. Nobody comes in meanwhile."""
+    lock_room(setup_id)
+    if over := [each.pk for each in waiting().filter(setup=setup_id) if how_it_ends(each)]:
+        let_go(lock_waiting(over))
 
 
-def may_be_one_person(one: Seat, other: Seat) -> bool:
-    return bool(marks_of(one) & marks_of(other))
+def tend_wait(seat_id: int) -> None:
+    """Ends the wait of someone whose page has just called, or pairs them. With nothing due, it only reads."""
+    if not (seat := waiting().select_related("setup").filter(pk=seat_id).first()):
+        return
+    if how_it_ends(seat):
+        with transaction.atomic():
+            let_go(lock_waiting([seat_id]))
+    elif partners_for(seat.setup, seat.worker, seat.browser):
+        pair_up(seat)
 
 
-def marks_of(seat: Seat) -> set[tuple[str, str]]:
-    marks = {"id": seat.worker.platform_id, "pay": seat.worker.pay_to, "browser": seat.browser}
-    return {(kind, mark.casefold()) for kind, mark in marks.items() if mark}
+@transaction.atomic
+def pair_up(seat: Seat) -> None:
+    setup = lock_room(seat.setup_id)
+    if partners := partners_for(setup, seat.worker, seat.browser):
+        pair = let_go(lock_waiting([seat.pk, partners[0]]))
+        if len(pair) == setup.people:
+            start_talk(setup, pair)
 
 
 @transaction.atomic
 def stop_waiting(seat: Seat) -> bool:
     """Lets someone out of the room. Returns False if they are no longer in it."""
-    _, waiting = lock_waiting(seat.setup_id)
-    if own := next((each for each in waiting if each == seat), None):
-        now = timezone.now()
-        end_wait(own, Outcome.NO_PARTNER if now >= own.waits_until else Outcome.STOPPED_WAITING, now)
-    return own is not None
+    still_there = lock_waiting([seat.pk])
+    for own in still_there:
+        own.seen_at = timezone.now()
+        end_wait(own, *(how_it_ends(own) or (Outcome.STOPPED_WAITING, own.seen_at)))
+    return bool(still_there)
