@@ -5,12 +5,12 @@ that it was launched for, and `room` for those that it still waits for.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db.models import Exists, F, QuerySet, Sum
 from django.db.models.functions import Least
 
-from collection.db.bulk import insert_many
+from collection.db.bulk import insert_many, save_many
 from collection.db.locks import require_lock
 from collection.db.prepared import Update, prepared_update
 from collection.models import Assignment, Batch, Task
@@ -96,6 +96,15 @@ def offer_new_tasks(batch: Batch, dialogue_ids: Iterable[tuple[int]], places: in
     Batch.objects.filter(pk=batch.pk).update(room=F("room") - len(added))
 
 
+def offer_own_tasks(batch: Batch, tasks: Sequence[Task]) -> None:
+    """Stores new tasks that are made for this batch alone."""
+    require_lock(study=batch.study_id)
+    for task in tasks:
+        task.batch = batch
+    save_many(tasks)
+    Batch.objects.filter(pk=batch.pk).update(capacity=F("capacity") + len(tasks))
+
+
 def add_loaded_tasks(batch_id: int, count: int) -> None:
     """Notes tasks whose work was done elsewhere, and that the batch never offers."""
     Batch.objects.filter(pk=batch_id).update(capacity=F("capacity") + count)
@@ -119,6 +128,8 @@ def close_places(batch: Batch, places_per_task: int) -> None:
     free = batch.tasks.aggregate(places=Sum(F("free_places") + F("withheld"), default=0))["places"]
     unfilled = F("unfilled_places") + free + F("room") * places_per_task
     Batch.objects.filter(pk=batch.pk).update(room=0, unfilled_places=unfilled)
+    if batch.traits.is_live:  # No other batch could take them.
+        take_off_offer(batch.tasks.filter(assignments=None), withdrawn=True)
     take_off_offer(batch.tasks.all())
 
 

@@ -29,7 +29,7 @@ from collection.models.tasks import UNFINISHED
 from collection.models.terms import Terms
 from collection.pay.budget import commitments, fund_withheld_places, require_within_budget
 from collection.pay.questionnaire import questionnaire_pay
-from collection.places import close_places, make_room
+from collection.places import close_places, make_room, offer_own_tasks
 from collection.stages import STAGES
 from collection.studies import audit
 from collection.tasks.offering import of_kind, offer_waiting_tasks, waiting_tasks
@@ -49,7 +49,7 @@ def launch(quote: Quote, *, actor: User | None) -> Batch:
     if study.moved_away:
         raise ReflectError(f"{study.name} has moved meanwhile. Nothing was opened.", code="elsewhere")
     if quote.reopens:
-        return reopen_places(study, quote, quote.reopens.pk, actor)
+        return reopen_places(study, quote, quote.reopens, actor)
     if quote.tasks and is_overtaken(quote):
         raise ReflectError(
             "Some of these tasks were launched meanwhile. Nothing was opened; please try again."
@@ -70,18 +70,26 @@ def launch(quote: Quote, *, actor: User | None) -> Batch:
     study.currency = quote.price.currency
     study.save(update_fields=["currency"])
     batch = twin or new_batch(request, quote.price)
-    batch.committed_cents += quote.total_cents
+    batch.committed_cents += quote.work_cents
+    batch.allowance_cents += quote.allowance_cents
     batch.save()
-    make_room(batch.pk, quote.tasks)
-    save_many(quote.new_tasks)
-    lacking = 0 if batch.fills_gaps else max(0, quote.tasks - waiting_tasks(batch.kind).count())
-    offer_waiting_tasks(study.pk, batch.stage)
-    STAGES[batch.stage].prepare_tasks(batch, lacking)
+    offer_quoted_tasks(batch, quote)
     details: audit.Details = {"tasks": quote.tasks, "cents": quote.total_cents, "currency": batch.currency}
     audit.record(study, batch, Decided.LAUNCHED, actor=actor, **details)
     wake(batch)
     batch.refresh_from_db()
     return batch
+
+
+def offer_quoted_tasks(batch: Batch, quote: Quote) -> None:
+    if batch.traits.is_live:
+        offer_own_tasks(batch, quote.new_tasks)
+        return
+    make_room(batch.pk, quote.tasks)
+    save_many(quote.new_tasks)
+    lacking = 0 if batch.fills_gaps else max(0, quote.tasks - waiting_tasks(batch.kind).count())
+    offer_waiting_tasks(batch.study_id, batch.stage)
+    STAGES[batch.stage].prepare_tasks(batch, lacking)
 
 
 def new_batch(request: BatchRequest, price: Price) -> Batch:
@@ -100,17 +108,20 @@ def new_batch(request: BatchRequest, price: Price) -> Batch:
     return batch
 
 
-def reopen_places(study: Study, quote: Quote, batch_id: int, actor: User | None) -> Batch:
-    batch = Batch.objects.get(pk=batch_id)
-    totals = [now.total_cents for now in reopening_quotes(study, batch.stage) if now.reopens == batch]
-    if totals != [quote.total_cents]:
+def reopen_places(study: Study, quote: Quote, as_quoted: Batch, actor: User | None) -> Batch:
+    batch = Batch.objects.get(pk=as_quoted.pk)
+    cents = sum(now.work_cents for now in reopening_quotes(study, batch.stage) if now.reopens == batch)
+    is_closed = batch.status == Batch.Status.CLOSED
+    if is_closed or cents != quote.work_cents or batch.allowance_cents != as_quoted.allowance_cents:
         raise ReflectError(
             "The reopened places have changed meanwhile. Nothing was opened; please try again."
         )
     check_money(study, quote)
     require_within_budget(study, quote.total_cents)
-    batch.committed_cents, batch.lacks_cents = commitments(study)[batch.pk] + quote.total_cents, 0
-    batch.save(update_fields=["committed_cents", "lacks_cents"])
+    if quote.work_cents:
+        batch.committed_cents, batch.lacks_cents = commitments(study)[batch.pk] + quote.work_cents, 0
+    batch.allowance_cents += quote.allowance_cents
+    batch.save(update_fields=["committed_cents", "lacks_cents", "allowance_cents"])
     make_room(batch.pk, quote.more_room)
     offer_waiting_tasks(study.pk, batch.stage)
     fund_withheld_places(study.pk)
@@ -169,6 +180,8 @@ def open_twin(request: BatchRequest) -> Batch | None:
         return None
     alike = request.kind._asdict() | {"questionnaire_cents": questionnaire_pay(request.study, asked).cents}
     for batch in Batch.objects.filter(**alike, status=Batch.Status.OPEN).order_by("pk"):
+        if request.may_join is not None and batch.pk not in request.may_join:
+            continue
         pairs = [(batch.admit_roster, request.admit_roster), (batch.bar_roster, request.bar_roster)]
         if any(had and had != roster for had, roster in pairs):  # Two rosters may have one name.
             continue
@@ -229,8 +242,9 @@ def publish_batch(batch: Batch, *, actor: User | None) -> None:
 @transaction.atomic
 def close_batch(batch: Batch, *, actor: User | None) -> None:
     """Stops the batch for good. Holds can still be submitted; other tasks wait for the next batch."""
-    lock(study=batch.study_id, tasks=batch.tasks.values_list("pk"))
     change_status(batch, Batch.Status.CLOSED, Decided.CLOSED, actor)
+    STAGES[batch.stage].batch_closed(batch)  # It may lock workers, who come before tasks.
+    lock(study=batch.study_id, tasks=batch.tasks.values_list("pk"))
     close_places(batch, STAGES[batch.stage].places(batch.study))
     if batch.stop_reason:
         batch.platform_state.remember(stop_reason="")  # If it still can't pay, its job says so again.

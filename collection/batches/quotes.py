@@ -37,6 +37,8 @@ class Quote:
     more_room: int = 0  # Of a reopening's tasks, those that are yet to be written again.
     launched_before: int = 0  # The tasks of its kind that had been launched when it was made.
     questionnaire: QuestionnairePay = NO_QUESTIONNAIRE
+    allowance_cents: int = 0  # For the bonuses that the stage grants by itself.
+    own_rows: Sequence[tuple[str, str]] = ()  # What the stage has to say of these tasks.
 
     @property
     def tasks(self) -> int:
@@ -44,6 +46,10 @@ class Quote:
 
     @property
     def total_cents(self) -> int:
+        return self.work_cents + self.allowance_cents
+
+    @property
+    def work_cents(self) -> int:
         price = self.price
         return price.units * (price.unit_reward_cents + price.unit_fee_cents + self.unit_bonus_cents)
 
@@ -69,20 +75,25 @@ class Quote:
         request, price, terms = self.request, self.price, self.price.terms
         units = count_of(price.units, CHANNELS[terms.channel].unit)
         spare = f", {price.spare_units} of them spare" if price.spare_units else ""
-        rows = [("Tasks", f"{self.tasks:,}, with {count_of(sum(self.places), 'assignment')} in all")]
+        noun = STAGES[request.stage].task_noun
+        if self.reopens and not price.units:
+            return [("Adds to", str(self.reopens)), *self.own_rows, ("Total", self.money(self.total_cents))]
+        in_all = f"{self.tasks:,}, with {count_of(sum(self.places), 'assignment')} in all"
+        rows = [(f"{noun.capitalize()}s", in_all)]
         if self.reopens:
             rows = [("Reopens", f"{units} of {self.reopens}, at that batch's price")]
+        rows += self.own_rows
         if self.conditions:
             rows.append(("Conditions", f"{', '.join(self.conditions)}; each has its own tasks and workers"))
         if terms.reward_cents:
             minutes = price.platform_settings.get("reading_minutes")
             reading = f" and {minutes} min of reading a visit" if minutes else ""
-            pace = f"{terms.minutes_per_task} min a task{reading}"
+            pace = f"{terms.minutes_per_task} min a {noun}{reading}"
             if self.questionnaire.minutes:
                 pace += f", and {self.questionnaire.minutes} min for the questionnaire"
             reward = self.reopens.reward if self.reopens else self.money(terms.reward_cents)
             rows += [
-                ("Reward", f"{reward} a task"),
+                ("Reward", f"{reward} a {noun}{', to each person' * (noun != 'task')}"),
                 ("Rewards", f"{self.money(price.units * price.unit_reward_cents)} for {units}{spare}"),
                 ("Fees", self.money(price.units * price.unit_fee_cents)),
                 *self.questionnaire.rows(terms, price.units, price.currency),
@@ -101,7 +112,7 @@ class Quote:
             rows.append(("Eligible", people if price.eligible else "fewer than 25 people"))
         if price.balance_cents is not None:
             rows.append(("Balance", self.money(price.balance_cents)))
-        return rows + terms_of(terms)
+        return rows + terms_of(terms, noun)
 
     def warnings(self) -> list[Note]:
         study, terms, balance = self.request.study, self.price.terms, self.price.balance_cents
@@ -129,6 +140,8 @@ class Quote:
             notes.append(Note(text, "few_workers"))
         notes += CHANNELS[terms.channel].warnings(terms)
         closed = study.batches.filter(stage=self.request.stage, status=Batch.Status.CLOSED)
+        if STAGES[self.request.stage].is_live:  # Its work under way is never bought again.
+            return notes
         if closed.filter(visits__assignments__status__in=[Assignment.Status.HELD, Assignment.Status.PENDING]):
             text = "A closed batch still has work under way. Launching now may buy those tasks twice."
             notes.append(Note(text, "work_under_way"))
@@ -142,6 +155,7 @@ def quote_for(
     upcoming: int = 0,
     pool: Sequence[int] = (),
     minutes: int | None = None,
+    allowance_cents: int = 0,
 ) -> Quote:
     """Prices the request, and changes nothing. For a platform, this asks its API.
 
@@ -149,7 +163,8 @@ def quote_for(
     places of the tasks that will be waiting, where the launch itself changes that. `minutes` is the
     caller's estimate for a task, in place of the study's timings.
     """
-    study, terms, limit = request.study, request.terms, request.terms.limit
+    study, terms = request.study, request.terms
+    limit = None if STAGES[request.stage].is_live else terms.limit  # A live stage's caller has applied it.
     usual_places, launched_before = STAGES[request.stage].places(study), tasks_launched(request.kind)
     unoffered = [*map(Unoffered, pool[:limit])] or unoffered_tasks(request.kind, usual_places, limit)
     pool = [each.lacking for each in unoffered]
@@ -164,7 +179,7 @@ def quote_for(
     timed = replace(request, terms=terms.but(minutes_per_task=minutes), conditions=conditions)
     price = CHANNELS[terms.channel].price(timed, places)
     quote = Quote(request, places, price, new_tasks, len(pool), launched_before=launched_before)
-    quote = replace(quote, questionnaire=questionnaire_pay(study, terms))
+    quote = replace(quote, questionnaire=questionnaire_pay(study, terms), allowance_cents=allowance_cents)
     check_money(study, quote)
     return quote
 
@@ -174,17 +189,19 @@ def reopening_quotes(study: Study, stage: int) -> list[Quote]:
     running = study.batches.filter(stage=stage).exclude(status=Batch.Status.CLOSED).order_by("pk")
     newest_whole, quotes = running.filter(fills_gaps=False).last(), []
     for batch in running.filter(reward_cents__gt=0):
-        places = list(batch.tasks.filter(withheld__gt=0).values_list("withheld", flat=True))
         again = places_to_judge_again(study) if batch.traits.judges and batch == newest_whole else []
-        price = CHANNELS[batch.channel].price_of_reopening(batch, places, again)
-        if price.units:
-            request = BatchRequest(study, stage, batch.terms, round=batch.round)
-            places = places + again or [1] * price.units
-            pay = QuestionnairePay(batch.questionnaire_minutes, batch.questionnaire_cents)
-            quotes.append(
-                Quote(request, places, price, reopens=batch, more_room=len(again), questionnaire=pay)
-            )
-    return quotes
+        quotes.append(reopening_quote(batch, again))
+    return [each for each in quotes if each.price.units]
+
+
+def reopening_quote(batch: Batch, again: Sequence[int] = ()) -> Quote:
+    """Prices the batch's withheld places, and those of the tasks that are to be written `again`."""
+    places = list(batch.tasks.filter(withheld__gt=0).values_list("withheld", flat=True))
+    price = CHANNELS[batch.channel].price_of_reopening(batch, places, list(again))
+    request = BatchRequest(batch.study, batch.stage, batch.terms, round=batch.round)
+    pay = QuestionnairePay(batch.questionnaire_minutes, batch.questionnaire_cents)
+    places = [*places, *again] or [1] * price.units
+    return Quote(request, places, price, reopens=batch, more_room=len(again), questionnaire=pay)
 
 
 def places_to_judge_again(study: Study) -> list[int]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import chain, cycle, repeat
@@ -52,6 +52,9 @@ class BatchRequest:
     chosen: Sequence[str] = ()  # The terms that the researcher set, and that must be honoured or refused.
     # The conditions of the tasks that are priced, in their order, as far as the tasks exist yet.
     conditions: Sequence[str] = ()
+    # Where a stage keeps settings beside the terms: the batches with the same ones, which alone may grow.
+    may_join: Collection[int] | None = None
+    added_cents: int = 0  # The part of the terms' reward that the stage added to the researcher's.
     key: str = field(default_factory=new_key)  # Unique among batches, so a request is launched once.
 
     @property

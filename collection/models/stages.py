@@ -25,7 +25,9 @@ class StageTraits:
     has_own_command = False
     has_text_boxes = True
     # A task's workers do it together, in real time. They enter by a `Lobby`, and it ends their holds.
+    # Each such task is made for one batch, and never waits for another.
     is_live = False
+    task_noun = "task"
 
     def conditions_in(self, study: Any) -> list[str]:
         """Names the conditions that the stage's workers are drawn into in this study."""

@@ -17,6 +17,7 @@ from collection.models import Assignment, Batch, Payment, Study, Task, Visit
 from collection.models.assignments import PAY_WITHOUT_A_PLACE
 from collection.models.channel_traits import by_link
 from collection.models.tasks import UNFINISHED
+from collection.pay.allowance import unspent_allowances
 from collection.pay.questionnaire import FOR_THE_QUESTIONNAIRE, freed_cents
 from collection.places import grouped_by_count, offer_withheld
 from collection.stages import STAGES
@@ -91,9 +92,9 @@ def commitments_of(study: Study, batches: list[Batch]) -> dict[int, int]:
 def committed_cents(study: Study) -> int:
     """Sums everything spent, owed or on offer, fees included."""
     batches = list(study.batches.filter(reward_cents__gt=0))
-    # Freed money becomes a bonus. Read in this order, none is missed as it moves.
+    # Freed money, or an allowance, becomes a bonus. Read in this order, none is missed as it moves.
     on_work = sum(commitments_of(study, batches).values()) - freed_cents(batches)
-    return on_work + cost_of_bonuses(Q(visit__batch__study=study))
+    return on_work + unspent_allowances(batches) + cost_of_bonuses(Q(visit__batch__study=study))
 
 
 def cost_of_bonuses(which: Q) -> int:
@@ -186,5 +187,8 @@ def fund_withheld_places(study_id: int) -> None:
     for batch in paid.order_by("pk"):
         affordable = spare_cents(study, batch) // batch.unit_cost_cents
         waiting = [task.pk for task in tasks if task.batch_id == batch.pk for _ in range(task.withheld)]
-        for count, funded in grouped_by_count(Counter(waiting[: max(0, affordable)])):
+        paid_for = Counter(waiting[: max(0, affordable)])
+        if batch.traits.is_live:  # A task's people work together, so some of its places are of no use.
+            paid_for = Counter({x.pk: x.withheld for x in tasks if paid_for[x.pk] == x.withheld})
+        for count, funded in grouped_by_count(paid_for):
             offer_withheld(funded, count)

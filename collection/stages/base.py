@@ -68,6 +68,10 @@ class Stage(StageTraits):
             form.plant(assignment.planted, zlib.crc32(str(assignment.pk).encode()))
         return form
 
+    def bars(self, batch: Batch, worker: Worker) -> bool:
+        """Whether the worker's part in a live stage keeps them from all of this batch."""
+        return False
+
     def prepare_hold(self, assignment: Assignment) -> None:
         """Gives a new, unsaved assignment the text that its boxes start with, if any."""
 
@@ -107,7 +111,7 @@ class Stage(StageTraits):
 
     def is_blank(self, task: Task) -> bool:
         """Whether what this withdrawn task showed has been erased."""
-        return False
+        return task.dialogue.left_out
 
     def stopped_counting(self, work_ids: Collection[int]) -> None:
         """Runs inside the transaction in which a decision left these assignments out."""
@@ -132,6 +136,9 @@ class Stage(StageTraits):
         """Offers up to `count` new tasks in the batch, one for each dialogue that has none."""
         ids = dialogues_without_task(batch.study_id, self.number).order_by("pk").values_list("pk")
         offer_new_tasks(batch, ids[:count], self.places(batch.study))
+
+    def batch_closed(self, batch: Batch) -> None:
+        """Runs inside the transaction that closes the batch, while it still has its tasks."""
 
     def count_changed(self, assignment: Assignment) -> None:
         """Runs inside the transaction in which this work started or stopped counting."""

@@ -20,7 +20,9 @@ def of_kind(kind: TaskKind) -> Q:
 def waiting_tasks(kind: TaskKind) -> QuerySet[Task]:
     """Finds the tasks that a batch of this kind could take, started ones first."""
     tasks = Task.objects.filter(UNFINISHED, of_kind(kind), stage=kind.stage)
-    return tasks.filter(batch=None, dialogue__withdrawn=False).order_by("-counted", "pk")
+    waiting = tasks.filter(batch=None, dialogue__withdrawn=False).order_by("-counted", "pk")
+    # An empty query can't be part of every other, so a live stage's gets a condition that no row meets.
+    return waiting.filter(withdrawn=True) if REGISTERED[kind.stage].is_live else waiting
 
 
 def goes_by_context(study: Study, kind: TaskKind) -> bool:

@@ -1,4 +1,4 @@
-"""What `launch` and `rate` share: the terms, the quote, its questions, and opening what was quoted."""
+"""What all actions that open a batch share: the terms, the quote, its questions, and the opening."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,6 +24,7 @@ from collection.lib.watching import Outcome, Watcher
 from collection.models import Batch, Study
 from collection.models.terms import ChannelTerms, LinkTerms, unchecked_terms
 from collection.pay.budget import require_within_budget
+from collection.stages import STAGES
 from collection.studies.showing import check_shown_fields
 from reflect_site.actions.base import COST, Actor, Plan, Question, StudyAction
 from reflect_site.services.settings import apply_settings
@@ -113,10 +114,7 @@ class Opening(StudyAction, ChannelTerms):
             actor,
             quoted,
             estimate | {"currency": last.price.currency, "batches": batches},
-            [
-                (each.request.kind.stage_label, each.rows() if each.tasks else terms_of(each.price.terms))
-                for each in quotes
-            ],
+            [(each.request.kind.stage_label, rows_of(each)) for each in quotes],
             [*dict.fromkeys(note for each in quotes for note in each.warnings()), *notes],
             questions,
         )
@@ -153,12 +151,17 @@ class Opening(StudyAction, ChannelTerms):
         return replace(outcome, summary="\n".join(x for x in outcome.summary.splitlines() if x not in links))
 
 
+def rows_of(quote: Quote) -> list[tuple[str, str]]:
+    noun = STAGES[quote.request.stage].task_noun
+    return quote.rows() if quote.tasks or quote.reopens else terms_of(quote.price.terms, noun)
+
+
 def announcement(batch: Batch, opened: dict[str, Any]) -> list[str]:
     """Says that the batch is open. Its link comes last, where a script can pick it up."""
     state = "a draft" if batch.state == "draft" else "open"
     later = f" {batch.room:,} of them wait for {what_room_waits_for(batch)}." if batch.room else ""
     links = [f"{name}: {url}" for name, url in opened["invites"].items()] or filter(None, [opened["url"]])
-    return [f"{batch} is {state} for {count_of(batch.capacity, 'task')}.{later}", *links]
+    return [f"{batch} is {state} for {count_of(batch.capacity, batch.traits.task_noun)}.{later}", *links]
 
 
 def next_steps(batch: Batch) -> list[Note]:
