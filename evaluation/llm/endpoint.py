@@ -27,15 +27,19 @@ UNSUPPORTED = re.compile(
 REMINDER = "\n\nAnswer with that JSON object alone, with every key, and only the values that are listed."
 
 
+def check_endpoint(base_url: str, key: str) -> None:
+    if not base_url.startswith(("http://", "https://")):
+        raise ReflectError(
+            "Set OPENAI_BASE_URL to the endpoint, such as http://localhost:8080/v1. Nothing was sent."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise ReflectError("OPENAI_API_KEY holds characters that no key has.")
+
+
 class Endpoint(Model):
     def __init__(self, base_url: str, key: str, *, at_once: int = 4, seconds: float = USUAL_SECONDS) -> None:
         """Opens a client, which waits up to `seconds` for a reply, or for a busy endpoint."""
-        if not base_url.startswith(("http://", "https://")):
-            raise ReflectError(
-                "Set OPENAI_BASE_URL to the endpoint, such as http://localhost:8080/v1. Nothing was sent."
-            )
-        if not (key.isascii() and key.isprintable()):
-            raise ReflectError("OPENAI_API_KEY holds characters that no key has.")
+        check_endpoint(base_url, key)
         if not 0 < seconds <= 24 * 60 * 60:
             raise ReflectError("REFLECT_ENDPOINT_SECONDS must be more than 0, and at most a day.")
         self.url, self.key = f"{base_url.rstrip('/')}/chat/completions", key

@@ -24,6 +24,9 @@ class Price:
     reply: Decimal
     currency: str
 
+    def __str__(self) -> str:
+        return f"{self.prompt:f}/{self.reply:f} {self.currency}"
+
     def cents(self, used: Usage) -> Decimal:
         """The exact cost, since most calls cost far less than a cent."""
         return (used.prompt * self.prompt + used.reply * self.reply) * CENTS_FOR_A_TOKEN
