@@ -243,7 +243,8 @@ class ResponseStage(Stage):
         """Makes none, since Stage 1 makes these tasks as its work comes in."""
 
     def is_blank(self, task: Task) -> bool:
-        return not (task.is_control or any(each.text for each in inferences_in(task.shown_work_id)))
+        has_text = task.is_control or any(each.text for each in inferences_in(task.shown_work_id))
+        return super().is_blank(task) or not has_text
 
     def stopped_counting(self, work_ids: Collection[int]) -> None:
         judged = Response.objects.filter(assignment__in=work_ids).values("inference")

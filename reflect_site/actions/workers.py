@@ -23,6 +23,7 @@ from collection.workers import rosters, standing
 from reflect_site.actions.base import Action, Actor, Plan, Question, StudyAction
 from reflect_site.services.erasure import erase_worker
 from reflect_site.services.scrubbing import scrub_note
+from reflect_site.services.traces_of_talks import what_talks_lose
 from reflect_site.services.workers import good_workers
 
 
@@ -109,7 +110,7 @@ class Erase(WorkerAction):
         worker = super().plan(actor).subject
         warning = (
             f"This deletes the text and id of {worker.pseudonym} for good, "
-            "with the models that were fine-tuned on their text. It can't be undone."
+            f"with the models that were fine-tuned on their text.{what_talks_lose(worker)} It can't be undone."
         )
         return Plan(actor, worker, questions=[Question(warning, "erase", to_type=worker.pseudonym)])
 

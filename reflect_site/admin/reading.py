@@ -15,6 +15,7 @@ from evaluation.adjudication.queues import keep_blind
 from evaluation.figures.records import Source
 from evaluation.figures.tables import credited, labelled_by
 from evaluation.models import NO, ORIGINAL, YES, Item, Round
+from evaluation.models.rounds import with_matches
 from evaluation.ratings.export import shown_value
 from evaluation.ratings.labels import PEOPLE, RoundLabels, read_labels
 from reflect_site.admin.pages import figures_for, study_view
@@ -69,7 +70,9 @@ def read_page(request: HttpRequest, study: Study, number: int) -> HttpResponse:
 def rows_of(dialogue: Dialogue, item_ids: list[int], labels: RoundLabels) -> list[dict[str, Any]]:
     """The items, each after the few turns before it."""
     at_turn = defaultdict(list)
-    for item in Item.objects.filter(pk__in=item_ids).select_related(*Item.SOURCES).order_by("pk"):
+    for item in with_matches(
+        Item.objects.filter(pk__in=item_ids).select_related(*Item.SOURCES).order_by("pk")
+    ):
         item.dialogue = dialogue
         at_turn[item.turn].append(item)
     if labels.round.is_about_wholes:

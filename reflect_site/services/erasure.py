@@ -30,10 +30,12 @@ from collection.studies.embeddings import drop_vectors
 from collection.work.assignments import move
 from collection.work.identity import erased_id
 from collection.workers.standing import decide, decision_lock, end_decision, follow_standing
+from conversation.erasure import take_out_of_talks
 from quality.models import Flag
 from reflect_site.services import traces
 from reflect_site.services.erasure_log import add_to_log, erasure_of
 from reflect_site.services.scrubbing import request_scrub, scrub
+from reflect_site.services.traces_of_talks import erase_speaker
 
 RESPONSES_IN_A_STEP = 1_000
 PAY_DETAILS = ["pay_to", "earlier_pay_to"]
@@ -59,9 +61,11 @@ def erase_rows(worker: Worker, actor: User | None, *, at: datetime) -> None:
 def erase_text(worker: Worker, actor: User | None) -> None:
     """Erases the worker's text, in steps that are safe to repeat. They can submit nothing meanwhile."""
     add_to_log([erasure_of(worker)])
+    take_out_of_talks(worker)
     follow_standing(worker, actor)
     traces.erase_quotations(worker)
     erase_traces(worker)
+    erase_speaker(worker)
     with locked(worker):
         for stage in STAGES.values():
             stage.erase(worker)

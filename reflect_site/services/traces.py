@@ -48,6 +48,7 @@ from collection.studies.cuts import of_conversations
 from collection.studies.rubric_copies import RubricCopy
 from collection.work.identity import with_id_in_any_case
 from collection.workers.rosters import batches_in_reach, take_off_rosters
+from conversation.erasure_of_dialogues import dialogues_spoken_by
 from evaluation.generation.finetuning import models_of
 from evaluation.models import Call, FinalLabel, Output, Rater
 from evaluation.ratings.free_texts import raters_texts, rating_texts_of
@@ -68,8 +69,13 @@ def erase_quotations(worker: Worker) -> None:
     redact_notes(worker.study, without_quotations(texts, run=QUOTED_RUN, shortest=SHORTEST_QUOTED))
     erase_from_ratings(worker)
     erase_from_metadata(worker, {each for each in texts if len(each) >= SHORTEST_QUOTED})
+    erase_from_learners(worker.study, texts)
+
+
+def erase_from_learners(study: Study, texts: list[str]) -> None:
+    """Erases the texts from the replies of systems that may have learned them, and from labellers' calls."""
     by_a_model = without_quotations(texts, run=RUN_QUOTED_BY_A_MODEL, shortest=QUOTED_RUN)
-    learners = [each.pk for each in worker.study.systems.all() if each.learned_splits]
+    learners = [each.pk for each in study.systems.all() if each.learned_splits]
     repeating = redact(Output.objects.filter(system__in=learners), ["text", "raw_reply"], by_a_model)
     for ids in in_steps(repeating, ROWS_IN_A_STEP):
         calls = Call.objects.filter(Q(item__output__in=ids) | Q(item__other_output__in=ids))
@@ -176,8 +182,7 @@ def erase_from_metadata(worker: Worker, values: set[str]) -> None:
 def erase_reasons(worker: Worker, *, unsent_too: bool = False) -> None:
     """Clears what was written about the worker or their work, which may retell it in any words."""
     theirs = {"assignment__worker": worker}
-    subjects: QuerySet[Any]
-    for subjects in (
+    subjects: list[QuerySet[Any]] = [
         Worker.objects.filter(pk=worker.pk),
         worker.visits.all(),
         worker.assignments.all(),
@@ -185,15 +190,20 @@ def erase_reasons(worker: Worker, *, unsent_too: bool = False) -> None:
         Inference.objects.filter(**theirs),
         Response.objects.filter(**theirs),
         Flag.objects.filter(Q(**theirs) | Q(quoted_worker=worker)),
-    ):
-        kind = ContentType.objects.get_for_model(subjects.model)
-        about = worker.study.decisions.filter(subject_type=kind, subject_id__in=subjects.values("pk"))
-        about.exclude(reason="").update(reason=ERASED)
+    ]
+    erase_reasons_about(worker.study, subjects)
     # What has yet to reach a platform needs its words.
     sent = Q(state__in=[Payment.State.DONE, Payment.State.CANCELLED]) | by_link("visit__batch")
     spent = Q(visit__worker=worker) & (Q() if unsent_too else sent)
     Payment.objects.filter(spent).update(reason="", error="")
     Notice.objects.filter(spent).update(text=ERASED, error="")
+
+
+def erase_reasons_about(study: Study, subjects: list[QuerySet[Any]]) -> None:
+    for rows in subjects:
+        kind = ContentType.objects.get_for_model(rows.model)
+        about = study.decisions.filter(subject_type=kind, subject_id__in=rows.values("pk"))
+        about.exclude(reason="").update(reason=ERASED)
 
 
 def take_worker_off_lists(worker: Worker) -> None:
@@ -281,6 +291,7 @@ def delete_models_trained_on(worker: Worker, *, up_to: datetime) -> None:
         submitted_at=None
     )
     dialogues = set(written.values_list("task__dialogue__public_id", flat=True))
+    dialogues.update(dialogues_spoken_by(worker).values_list("public_id", flat=True))
     for folder in model_folders(worker.study):
         record = folder / RECORD_FILE
         trained_on = json.loads(record.read_text(encoding="utf-8"))["trained_on"]
