@@ -6,7 +6,7 @@ import benchmarks.scratch  # noqa: F401
 
 # isort: split
 
-from benchmarks.figures import conditions, finals, significance
+from benchmarks.figures import conditions, finals, significance, talks
 from benchmarks.figures.trials import SCENARIOS, SUBJECTS, Cell, measured
 
 
@@ -37,7 +37,11 @@ def main() -> None:
     parser.add_argument("--conditions", action="store_true", help="print that for studies with conditions")
     parser.add_argument("--lead", type=float, default=0, help="of one condition; 0.34 is about ten points")
     parser.add_argument("--finals", action="store_true", help="print what final labels do to a share")
+    parser.add_argument("--talks", action="store_true", help="print the figures of conversations")
     options = parser.parse_args()
+    if options.talks:
+        talks.main(options.trials)
+        return
     if options.finals:
         finals.main(options.trials)
         return

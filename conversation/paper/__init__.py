@@ -1,0 +1,1 @@
+"""What the paper kit and the report tell of a study's talks."""
