@@ -9,9 +9,12 @@ class ConversationConfig(AppConfig):
         from collection.stages import register
         from collection.work.lobbies import LOBBIES
         from conversation.live.lobby import TalkLobby
+        from conversation.matching import TalkGuesses
         from conversation.stage import TalkStage
         from conversation.study_marks import mark_study
+        from evaluation.models.matches import GUESS_SOURCES
 
+        GUESS_SOURCES[:] = [TalkGuesses()]
         register(TalkStage())
         LOBBIES[TalkStage.number] = TalkLobby()
         post_save.connect(mark_study, sender="conversation.Setup")

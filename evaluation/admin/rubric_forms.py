@@ -23,6 +23,7 @@ TARGETS = {
     Target.TURN: "Every turn of a dialogue, where it stands",
     Target.DIALOGUE: "A whole dialogue",
     Target.CONTEXT: "A dialogue up to its base turn, with no reply",
+    Target.MATCH: "A guess in a live conversation, beside the partner's own answer",
 }
 # In a rubric for pairs, all but free text is a preference, so nobody has to choose that type.
 TYPES = {

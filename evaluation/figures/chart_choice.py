@@ -12,7 +12,7 @@ from evaluation.figures.results import Result
 from evaluation.figures.shares import ALL
 from evaluation.models import Criterion, Round
 
-NAMES = {"system": "criteria", "speaker": "speakers", "dimension": "dimensions"}
+NAMES = {"system": "criteria", "speaker": "speakers", "condition": "conditions", "dimension": "dimensions"}
 # A grounding study's charts come first, since its question is narrower than its rubric.
 ANSWERS = ["rifts", "gap", "acts", "wins", "criteria", "criteria-means"]
 

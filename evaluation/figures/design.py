@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evaluation.models import Sample, Target
+from evaluation.models import Sample
 from evaluation.ratings.facts import context_of
 from evaluation.ratings.labels import Draw, RoundLabels
 
@@ -48,7 +48,7 @@ class Design:
         self.samples_before = np.array([each.samples_before for each in facts], dtype=int)
         self.samples_before_text = np.array([each.samples_before_text for each in facts], dtype=int)
         self.split = numbered(each.split for each in facts)
-        self.has_many_contexts = found.round.is_by_turn or found.round.target == Target.INFERENCE
+        self.has_many_contexts = found.round.is_by_turn or found.round.is_by_question
         self.is_known = self.among(known)
         self.weight = np.ones(len(facts))
         if any(each.kind == Kind.CONTEXTS for each in found.samples):

@@ -67,7 +67,7 @@ def item_sections(result: Result) -> Sections:
     """What the labels say about the items."""
     shares, sections = result.shown(Measure.SHARE, Measure.MEAN), {}
     named = partial(quantity_in, result.round)
-    for by in ("system", "speaker", "dimension"):
+    for by in ("system", "condition" if result.round.is_about_matches else "speaker", "dimension"):
         own = (each for each in shares if each.subject.by == by)
         caption = f"For each {by}, with 95% intervals and counts"
         sections[f"By {by}"] = list(grids(caption, "Criterion", own, named, group))

@@ -70,6 +70,9 @@ def groups_of(estimator: Estimator) -> Groups:
     if rated.target == Target.PAIR:
         return groups
     speakers = main_speakers(estimator) if len({each.speaker for each in facts}) > 1 else []
+    by_whom = "speaker"
+    if rated.is_about_matches:  # Every condition is named, even a single one, since it marks a model.
+        by_whom, speakers = "condition", sorted({each.speaker for each in facts})
     systems, speaker_of, dimension_of = (
         np.array([getattr(each, name) for each in facts], dtype=object)
         for name in ("system", "speaker", "dimension")
@@ -79,7 +82,7 @@ def groups_of(estimator: Estimator) -> Groups:
     for system in rated.systems:
         own, prefix = systems == system, f"{system}: " * (len(rated.systems) > 1)
         groups["system", system] = own
-        groups |= {("speaker", prefix + name): own & counts & (speaker_of == name) for name in speakers}
+        groups |= {(by_whom, prefix + name): own & counts & (speaker_of == name) for name in speakers}
         dimensions = dict.fromkeys(filter(None, dimension_of[own]))
         groups |= {("dimension", prefix + name): own & (dimension_of == name) for name in dimensions}
     return groups

@@ -19,6 +19,7 @@ from evaluation.ratings.candidates import rows_of
 from evaluation.ratings.facts import Facts, context_of
 from evaluation.ratings.items import sides_in
 from evaluation.ratings.labels import read_labels
+from evaluation.ratings.matches import matches_for
 from evaluation.ratings.plans import Plan, plan_round
 
 MOST_POINTS_TO_ASK = 50
@@ -196,6 +197,8 @@ def conversation_of(item: Item | Facts) -> int:
 
 def most_contexts(rated: Round) -> int:
     """A bound on the contexts that the round's systems share, which takes no draw."""
+    if rated.is_about_matches:
+        return sum(map(len, matches_for(rated).values()))
     stored = (rows_of(rated.study, rated.target, name) for name in rated.systems if name != ORIGINAL)
     if rated.is_by_turn or rated.target == Target.INFERENCE:
         return min(each.rows.count() for each in stored)

@@ -59,6 +59,8 @@ def plan_learning(rated: Round, options: LabelOptions) -> PlannedRun:
         raise ReflectError(
             f"A classifier reads single lines, and {rated.rubric} is about dialogues. {INSTEAD}"
         )
+    if rated.is_about_matches:
+        raise ReflectError(f"A classifier reads single lines, and {rated.rubric} compares two. {INSTEAD}")
     if not any(each.has_categories for each in rated.asked):
         raise ReflectError(f"No question of {rated.rubric} can be learned. {LEARNS} {INSTEAD}")
     labelled = read_labels(rated) if rated.pk else None

@@ -14,6 +14,7 @@ Type = Criterion.Type
 TURNS_OF_HISTORY = 10
 CHARACTERS_OF_A_PAST_TURN, FEWEST_CHARACTERS_OF_A_TURN = 2_000, 100
 SIDES = ["A", "B", TIE]
+MATCH_KEYS = ["question", "partners_guess", "own_answer"]
 
 
 def allowed_for(asked: Asked) -> Allowed:
@@ -47,6 +48,7 @@ def system_message(rated: Round) -> str:
     keys = (f'- "{each.key}": {each.question} {how_to_answer(each)}' for each in rated.asked)
     data = "the earlier turns of a conversation, and what to label"
     data = "the turns of a conversation, which you label as a whole" if rated.is_about_wholes else data
+    data = "a question, and two answers to compare" if rated.is_about_matches else data
     return "\n\n".join(
         [
             "You label dialogue data for research. These are the instructions that "
@@ -61,6 +63,10 @@ def system_message(rated: Round) -> str:
 
 def prompts_for(item: Item, target: str, *, swapped: bool = False, show: Sequence[str] = ()) -> Iterator[str]:
     """The prompt, and then ever shorter ones. Only the history is cut, from its beginning."""
+    if match := item.match:  # The dialogue would tell true pairs from shuffled ones.
+        texts = [match.question, match.guess, match.own_answer]
+        yield json.dumps({"to_label": dict(zip(MATCH_KEYS, texts, strict=True))}, ensure_ascii=False)
+        return
     dialogue = item.dialogue
     about = {each.name: each.text for each in shown_fields(show, dialogue)}
     background = {"background": about} if about else {}

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -6,9 +7,11 @@ from django.conf import settings
 from django.db import models
 from django.db.models.functions import Coalesce
 
+from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.questions import Asked, Kind
 from collection.models import Dialogue, Inference, Question, Response, Roster, Study, Task, Wording
 from collection.models.staging import Revealed, Staged
+from evaluation.models.matches import ERASED_MATCH, ShownMatch, guesses_in_tasks
 from evaluation.models.rubrics import MOST_RATERS, RATERS, WHOLES, Rubric, Target
 from evaluation.models.systems import Output
 
@@ -110,8 +113,17 @@ class Round(Staged):
         return self.target in WHOLES
 
     @property
+    def is_about_matches(self) -> bool:
+        return self.target == Target.MATCH
+
+    @property
+    def is_by_question(self) -> bool:
+        """Whether systems are compared on each question about a turn, and not on the turn."""
+        return self.target in {Target.INFERENCE, Target.MATCH}
+
+    @property
     def rests_on_base_turns(self) -> bool:
-        return not (self.is_by_turn or self.target == Target.DIALOGUE)
+        return not (self.is_by_turn or self.target in {Target.DIALOGUE, Target.MATCH})
 
     def last_turn_of(self, dialogue: Dialogue) -> int:
         """Where a whole dialogue, or a context, ends. Its one item stands at that turn."""
@@ -174,7 +186,7 @@ class Sample(Staged):
 
 
 class Item(Staged):
-    """One particular reply, inference, pair, turn or dialogue.
+    """One particular reply, inference, pair, turn, dialogue or match.
 
     It points at workers' text and doesn't copy it, so that erasing reaches it.
     """
@@ -206,6 +218,14 @@ class Item(Staged):
     other_system = models.CharField(max_length=60, blank=True, help_text="The second of a pair.")
     other_response = models.ForeignKey(Response, models.CASCADE, null=True, blank=True, related_name="+")
     other_output = models.ForeignKey(Output, models.RESTRICT, null=True, blank=True, related_name="+")
+    told_in = models.ForeignKey(
+        Dialogue,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="For a match, the conversation whose own answer stands beside the guess.",
+    )
 
     sample = models.ForeignKey(Sample, models.SET_NULL, null=True, blank=True, related_name="items")
     samples_before = models.PositiveSmallIntegerField(
@@ -229,6 +249,7 @@ class Item(Staged):
                 "other_system",
                 Coalesce("response", "inference", "output", 0, output_field=models.BigIntegerField()),
                 Coalesce("other_response", "other_output", 0, output_field=models.BigIntegerField()),
+                models.Case(models.When(told_in=None, then=models.Value("")), default="dimension"),
                 name="item_is_in_a_round_once",
             ),
         ]
@@ -240,13 +261,22 @@ class Item(Staged):
     def original_text(self) -> str:
         return str(self.dialogue.turns[self.turn - 1]) if self.turn <= len(self.dialogue.turns) else ""
 
+    @cached_property
+    def match(self) -> ShownMatch | None:
+        """The question and the two answers, if the item is a match."""
+        return with_matches([self])[0].match if self.told_in_id else None
+
     @property
     def text(self) -> str:
+        if self.match:
+            return self.match.guess
         source = self.response or self.inference or self.output
         return source.text if source else self.original_text
 
     @property
     def other_text(self) -> str:
+        if self.match:
+            return self.match.own_answer
         source = self.other_response or self.other_output
         return source.text if source else self.original_text if self.other_system else ""
 
@@ -259,3 +289,26 @@ class Item(Staged):
         """The question that the item answers, if it is an inference."""
         source = self.inference or self.output
         return source.question if source else None
+
+
+def with_matches(items: Iterable[Item]) -> list[Item]:
+    """Looks up the texts of those items that are matches, all at once."""
+    items = list(items)
+    matches = [each for each in items if each.told_in_id]
+    tasks: dict[int | None, int | None] = {}
+    for some in in_chunks(
+        {pk for each in matches for pk in (each.dialogue_id, each.told_in_id)}, IDS_PER_QUERY
+    ):
+        tasks.update(Dialogue.objects.filter(pk__in=some).values_list("pk", "spoken_in"))
+    guesses = guesses_in_tasks(set(filter(None, tasks.values())))
+    for item in matches:
+        guess, told = (
+            guesses.get((tasks.get(pk), item.turn, item.dimension))
+            for pk in (item.dialogue_id, item.told_in_id)
+        )
+        item.match = (
+            ShownMatch(guess.question, guess.text, told.own_answer, guess.condition)
+            if guess and told
+            else ERASED_MATCH
+        )
+    return items

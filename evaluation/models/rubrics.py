@@ -19,6 +19,7 @@ class Target(models.TextChoices):
     PAIR = "pair", "Two replies side by side"
     DIALOGUE = "dialogue", "A whole dialogue"
     CONTEXT = "context", "A dialogue up to its base turn"
+    MATCH = "match", "A guess in a live conversation, beside the partner's own answer"
 
 
 # A rubric with one of these targets is about the dialogue itself, and not about a line.

@@ -25,6 +25,7 @@ ITEMS: dict[str, str] = {
     Target.PAIR: "pair",
     Target.DIALOGUE: "whole dialogue",
     Target.CONTEXT: "context",
+    Target.MATCH: "answer pair",
 }
 
 

@@ -79,7 +79,7 @@ def share_tables(result: Result) -> Iterator[Sheet]:
         return system_and_part(rated, subject)[1] if subject.by != "system" else subject.group
 
     positions = {each.dimension: each.position for each in rated.study.questions.all()}
-    for by in ("system", "speaker", "dimension"):
+    for by in ("system", "speaker", "condition", "dimension"):
         for measure in (Measure.SHARE, Measure.MEAN):
             own = [each for each in result.shown(measure) if each.subject.by == by]
             own.sort(

@@ -6,12 +6,14 @@ from typing import Any
 from collection.models import Dialogue, Question, Study, Task
 from collection.views.preview import EXAMPLE_TURNS
 from evaluation.models import Criterion, Item, Output, Round, Rubric, Target
+from evaluation.models.matches import ShownMatch
 from evaluation.ratings.rubrics import asked_in
-from evaluation.ratings.stage import RatingForm, RatingStage
+from evaluation.ratings.stage import RatingForm, RatingStage, example_match
 from evaluation.ratings.systems import usual_systems
 
 REPLIES = ["Congratulations! Have you slept since?", "That's nice. I had a busy week too."]
 QUESTION, INFERENCE = "How might {speaker} be feeling?", "Noor is relieved, and very tired."
+OWN_ANSWER = "I'm glad that it's over."
 
 
 class ExampleForm(RatingForm):
@@ -37,6 +39,8 @@ class ExampleForm(RatingForm):
                 return [Item(position=1, turn=turn - 1)]
             case Target.PAIR:
                 return [Item(position=1, turn=turn, output=one, other_output=other, other_system="example")]
+            case Target.MATCH:
+                return [example_match(1, ShownMatch("How might Noor be feeling?", INFERENCE, OWN_ANSWER, ""))]
             case Target.INFERENCE:
                 inference = Output(text=INFERENCE, question=Question(text=QUESTION))
                 return [Item(position=1, turn=turn, output=inference)]

@@ -1,7 +1,7 @@
 """A study's votes, labels and systems, as rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -10,7 +10,8 @@ from django.db.models.functions import Coalesce
 
 from collection.lib.chunks import in_chunks
 from collection.models import Study, Visit
-from evaluation.models import FIRST, SECOND, Criterion, Item, Label, Output, Rater, Rating, Round
+from evaluation.models import FIRST, SECOND, Criterion, Item, Label, Output, Rater, Rating, Round, Target
+from evaluation.models.rounds import with_matches
 from evaluation.ratings.final_labels import FINAL, IS_FINAL, standing_finals
 from evaluation.ratings.same_person import second_votes
 from evaluation.ratings.systems import origins
@@ -18,6 +19,7 @@ from quality.export.records import Columns, Record
 from quality.export.rows import pseudonym
 from quality.verdicts import COUNTED
 
+Vote = tuple[Item, str, str, str, str]  # An item, a rater, a criterion, an answer and its status.
 COLUMNS = [
     "round", "rubric", "dialogue_id", "system", "origin", "dimension", "text", "rater", "criterion", "vote",
     "status", "simulated", "turn", "other_system", "other_text",
@@ -49,14 +51,14 @@ def rating_rows(study: Study, round_number: int | None = None) -> Iterator[list[
         (each.item, FINAL, each.criterion, each.value, FINAL)
         for each in finals.filter(of_round).order_by("item", "criterion").iterator()
     )
-    for item, rater, key, answer, status in chain(votes, rulings):
+    for item, rater, key, answer, status in with_their_matches(chain(votes, rulings)):
         is_line, vote = not item.round.is_about_wholes, shown_value(item, answer)
         yield [
             item.round.number,
             item.round.rubric,
             item.dialogue.public_id,
             item.system,
-            origin[item.system],
+            origin[item.system] + (f" ({item.match.condition})" if item.match else ""),
             item.dimension,
             item.text if is_line else "",
             rater,
@@ -68,6 +70,12 @@ def rating_rows(study: Study, round_number: int | None = None) -> Iterator[list[
             item.other_system,
             item.other_text,
         ]
+
+
+def with_their_matches(votes: Iterable[Vote]) -> Iterator[Vote]:
+    for some in in_chunks(votes, 500):
+        with_matches(item for item, *_ in some)
+        yield from some
 
 
 def shown_value(item: Item, value: str) -> str:
@@ -92,7 +100,8 @@ def label_columns(study: Study) -> Columns:
     qualification = ["qualification"] * study.rounds.exclude(pass_mark=None).exists()
     about = ["dialogue_id", "turn", "system", "other_system", "rater", "model", "round", "rubric"]
     final = [IS_FINAL] * standing_finals().filter(item__round__in=study.rounds.all()).exists()
-    names = [*about, *keys, "dimension", "text", "other_text", *qualification, *final]
+    condition = ["condition"] * (study.has_talks and study.rounds.filter(target=Target.MATCH).exists())
+    names = [*about, *keys, "dimension", "text", "other_text", *condition, *qualification, *final]
     types = LABEL_TYPES | dict.fromkeys(number_keys(study), "int")
     return {name: types.get(name, "string") for name in names}
 
@@ -124,9 +133,10 @@ def label_rows(study: Study) -> Iterator[Record]:
         for some in in_chunks(items.order_by("dialogue", "turn", "pk").values_list("pk", flat=True), 500):
             answers = answers_on(some, twice)
             chunk = items.filter(pk__in=some).select_related(*Item.SOURCES).prefetch_related("dialogue")
-            for item in chunk.order_by("dialogue", "turn", "pk"):
+            for item in with_matches(chunk.order_by("dialogue", "turn", "pk")):
                 # A criterion of the same name keeps its column.
                 texts = {"dimension": item.dimension, "text": item.text, "other_text": item.other_text}
+                texts |= {"condition": item.match.condition} if item.match else {}
                 texts = {} if rated.is_about_wholes else texts
                 about = {
                     "dialogue_id": item.dialogue.public_id,

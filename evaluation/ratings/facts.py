@@ -4,14 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
 from collection.models import Dialogue
 from evaluation.models import (
     ORIGINAL,
     Item,
     Round,
     Sample,
-    Target,
 )
+from evaluation.models.matches import guesses_in_tasks
 
 SOURCES = ["response", "inference", "output", "other_response", "other_output"]
 WRITERS = ["response__assignment__worker", "other_response__assignment__worker"]
@@ -26,7 +28,7 @@ class Facts(NamedTuple):
     system: str
     other_system: str = ""
     dimension: str = ""
-    speaker: str = ""  # The name is in small letters.
+    speaker: str = ""  # The name is in small letters. For a match, it is the condition.
     is_reply: bool = True  # The item follows the base turn.
     sample: int = 0  # The number of the sample that drew it.
     samples_before: int = 0  # How many were drawn before it joined the round.
@@ -46,7 +48,7 @@ class Facts(NamedTuple):
 def context_of(rated: Round, item: Facts | Item) -> tuple[object, ...]:
     """What systems are compared on: a turn of a dialogue or, for inferences, a question about it."""
     dialogue = item.dialogue if isinstance(item, Facts) else item.dialogue_id
-    return dialogue, item.turn, item.dimension if rated.target == Target.INFERENCE else ""
+    return dialogue, item.turn, item.dimension if rated.is_by_question else ""
 
 
 def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[int, Facts], Counter[str]]:
@@ -72,6 +74,9 @@ def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[i
                 "cut_of": each.cut_of_id,
             }
 
+    for place, condition in conditions_of(items).items() if rated.is_about_matches else []:
+        about.get(place, {}).update(speaker=condition, is_reply=True)
+
     def is_older(sample: Sample, row: dict[str, Any]) -> bool:
         newest = {name: sample.newest.get(name.removeprefix("other_")) for name in SOURCES if row[name]}
         return any(pk is not None and row[name] > pk for name, pk in newest.items())
@@ -91,6 +96,14 @@ def facts_of(rated: Round, among: Collection[int] | None = None) -> tuple[dict[i
         if (row["dialogue"], row["turn"]) in about
     }
     return facts, turns
+
+
+def conditions_of(items: QuerySet[Item]) -> dict[tuple[int, int], str]:
+    """Says who guessed about whom at each of these matches' turns."""
+    places = set(items.values_list("dialogue", "dialogue__spoken_in", "turn"))
+    guesses = guesses_in_tasks({task for _, task, _ in places if task})
+    conditions = {(each.task, each.turn): each.condition for each in guesses.values()}
+    return {(pk, turn): conditions.get((task or 0, turn), "") for pk, task, turn in places}
 
 
 def thin_speakers(items: Iterable[Facts], turns: Counter[str]) -> set[str]:

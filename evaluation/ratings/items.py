@@ -13,7 +13,9 @@ from collection.models import Dialogue, PendingLoad
 from collection.studies.selection import mark_labelled, pin_base_turns
 from evaluation.draws import drawn_ids, in_drawn_pages, lot, turns_of
 from evaluation.models import ORIGINAL, Item, Round, Target
+from evaluation.models.rounds import with_matches
 from evaluation.ratings.candidates import Candidate, Place, candidates_by_turn, questions_of_all, shuffled
+from evaluation.ratings.matches import Match, matches_for
 from evaluation.ratings.systems import learned_dialogues
 
 Side = tuple[str, ...]  # A system, or the two of a pair.
@@ -23,7 +25,9 @@ def side_of(item: Item) -> Side:
     return (item.system, item.other_system) if item.other_system else (item.system,)
 
 
-def sources_of(item: Item) -> tuple[int | None, ...]:
+def sources_of(item: Item) -> tuple[int | str | None, ...]:
+    if item.told_in_id:  # A guess keeps the answer that it was first set beside, whatever comes in later.
+        return (item.dimension,)
     return item.response_id, item.inference_id, item.output_id, item.other_response_id, item.other_output_id
 
 
@@ -45,12 +49,21 @@ class Drawer:
             self.known[item.dialogue_id, item.turn, side_of(item)][sources_of(item)] = item
 
     def candidates(self, dialogue: Dialogue, turn: int, system: str) -> list[Candidate]:
+        if self.rated.is_about_matches:
+            return [
+                Candidate(each.guess.dimension, each.guess.text, {"told_in_id": each.told_in(system)})
+                for each in self.matches(dialogue)
+                if each.guess.turn == turn
+            ]
         if system not in self.found:
             rated = self.rated
             self.found[system] = candidates_by_turn(
                 rated.study, rated.target, system, self.dialogues, with_cuts=not rated.rests_on_base_turns
             )
         return self.found[system].get((dialogue.pk, turn), [])
+
+    def matches(self, dialogue: Dialogue) -> list[Match]:
+        return matches_for(self.rated).get(dialogue.spoken_in_id or 0, [])
 
     def known_at(self, dialogue: Dialogue, turn: int, side: Side) -> list[Item]:
         return list(self.known[dialogue.pk, turn, side].values())
@@ -105,7 +118,9 @@ class Drawer:
         turns = turns_of(dialogue, speaker) if rated.is_by_turn or speaker else []
         reply = dialogue.last_shown + 1
         is_answered = rated.is_by_turn or ORIGINAL not in systems or dialogue.original_response
-        if dialogue.base_turn and is_answered and not speaker and reply not in turns:
+        if rated.is_about_matches:
+            turns = sorted({each.guess.turn for each in self.matches(dialogue)})
+        elif dialogue.base_turn and is_answered and not speaker and reply not in turns:
             turns.append(reply)
         for turn in turns:
             sides = sides_in(rated, systems)
@@ -170,6 +185,17 @@ def drawn_inferences(
     return [item for each in drawn for item in found[each]]
 
 
+def drawn_matches(rated: Round, dialogue_ids: Sequence[int], *, limit: int | None) -> list[Item]:
+    """Each system's items on up to `limit` guesses, in a random order."""
+
+    def its_lot(item: Item) -> bytes:
+        return lot(rated.study, "match", item.dialogue.fingerprint, item.turn, item.dimension)
+
+    pages = drawn_items(rated, dialogue_ids, every_item=True, shared=True)
+    items = sorted((item for page in pages for item in page), key=its_lot)
+    return items[: limit and limit * len(rated.systems)]
+
+
 def store_items(rated: Round, items: Collection[Item]) -> None:
     mark_drawn(item.pk for item in items if item.pk and not item.picked)
     new, samples = [item for item in items if item.pk is None], rated.samples.count()
@@ -197,4 +223,4 @@ def mark_drawn(item_ids: Iterable[int]) -> None:
 
 def with_texts(items: list[Item]) -> list[Item]:
     prefetch_related_objects(items, *Item.SOURCES)
-    return items
+    return with_matches(items)

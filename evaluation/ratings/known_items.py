@@ -8,7 +8,7 @@ from collection.access.acting import acting
 from collection.lib.inputs import Input, checked, option, refuse_at
 from collection.lib.questions import Kind
 from collection.models import Study
-from evaluation.models import WHOLES
+from evaluation.models import WHOLES, Target
 from evaluation.ratings.answers import BadAnswer, answer_in
 from evaluation.ratings.rubrics import LONGEST_FULL_NAME, asked_in, find_rubric, source_of
 
@@ -45,6 +45,8 @@ class PlantedItem(Input):
         rubric = find_rubric(known.data["rubric"])
         if rubric.target in WHOLES:
             refuse_at((), f"{rubric} is about a dialogue as a whole, so no line can be planted in its tasks.")
+        if rubric.target == Target.MATCH:
+            refuse_at((), f"{rubric} is about two answers together, so no line can be planted in its tasks.")
         questions, answers = {each.key: each for each in asked_in(rubric)}, {}
         for key, answer in given.items():
             if not (asked := questions.get(key)):

@@ -52,6 +52,10 @@ class LabelReader:
         as_model: str,
         usual_rater: str,
     ) -> None:
+        if rubric.target == Target.MATCH:
+            raise file.refusal(
+                f"labels on {rubric} can't be loaded. Ask workers, the team or a model for them"
+            )
         self.study, self.rubric, self.as_model, self.usual_rater = study, rubric, as_model, usual_rater
         self.asked = {field_name(each.key): each for each in asked_in(rubric)}
         self.systems, self.questions = system_names(study), questions_by_name(study)

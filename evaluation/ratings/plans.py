@@ -22,11 +22,13 @@ from evaluation.ratings.facts import context_of
 from evaluation.ratings.items import (
     drawn_inferences,
     drawn_items,
+    drawn_matches,
     round_ids,
     side_of,
     store_items,
     unlearned_ids,
 )
+from evaluation.ratings.matches import matches_for
 from evaluation.ratings.qualification import review_candidates
 from evaluation.ratings.rounds import is_labelled_in_place, nothing_to_label, save_round
 from evaluation.ratings.samples import dialogues_in_use, drawn_sample, record_sample
@@ -103,6 +105,8 @@ def plan_round(rated: Round, limit: int | None, *, every_item: bool, take: Take 
 
 def draw_round(rated: Round, limit: int | None, *, every_item: bool, take: Take = list) -> Plan:
     """Draws a new round's contexts, without tasks. `take` gets their items as they come, and may stop."""
+    if rated.is_about_matches:
+        return draw_matches(rated, limit or (None if every_item else USUAL_CONTEXTS), take)
     ids = dialogues_of_all(
         rated.study, rated.target, rated.systems, round_ids(rated), with_cuts=not rated.rests_on_base_turns
     )
@@ -117,6 +121,15 @@ def draw_round(rated: Round, limit: int | None, *, every_item: bool, take: Take 
         raise nothing_to_label(rated)
     kind = Sample.Kind.DIALOGUES if every_item else Sample.Kind.CONTEXTS
     return Plan(rated, [], items, kind, unlearned, len(ids) - len(unlearned), every_item or rated.is_by_turn)
+
+
+def draw_matches(rated: Round, limit: int | None, take: Take) -> Plan:
+    ids = round_ids(rated)
+    spoken = dict(rated.study.dialogues.exclude(spoken_in=None).values_list("pk", "spoken_in"))
+    ids = [pk for pk in ids if spoken.get(pk) in matches_for(rated)]
+    if not (items := take(drawn_matches(rated, ids, limit=limit))):
+        raise nothing_to_label(rated)
+    return Plan(rated, [], items, Sample.Kind.CONTEXTS, ids)
 
 
 def plan_sample(rated: Round, limit: int | None, *, speaker: str, systems: Sequence[str]) -> Plan | None:

@@ -60,6 +60,8 @@ def check_whole(target: str, systems: Sequence[str], speaker: str) -> None:
         raise ReflectError(
             "This rubric is about a dialogue as a whole, so it takes no speaker and no systems."
         )
+    if target == Target.MATCH and speaker:
+        raise ReflectError("This rubric is about both sides' guesses, so it takes no speaker.")
 
 
 def differing_from(rated: Round, *, rubric: str, split: str) -> list[str]:
@@ -128,6 +130,12 @@ def is_labelled_in_place(rated: Round) -> bool:
 
 
 def nothing_to_label(rated: Round) -> ReflectError:
+    if rated.is_about_matches:
+        return ReflectError(
+            f"The rubric {rated.rubric} needs two finished conversations of one kind, in which both sides "
+            "answered in private.",
+            code="no_contexts",
+        )
     ids = round_ids(rated)
     unlearned = unlearned_ids(rated, ids)
 

@@ -11,13 +11,15 @@ from collection.lib.languages import speaking
 from evaluation.models import Criterion, Rubric, Target
 from evaluation.ratings.rubrics import asked_in, meanings, rubric_menu
 
-SHIPPED_FOR_WRITERS = ["about_you", "intent"]
+SHIPPED_FOR_WRITERS = ["about_you", "intent", "partner"]
 
 
 def copy_for_study(rubric: Rubric) -> dict[str, Any]:
     """Returns the value of `Study.questionnaire` or `Study.response_rubric`."""
     if rubric.target == Target.PAIR:
         raise ReflectError(f"“{rubric}” compares two replies, so only a rating round can ask it.")
+    if rubric.target == Target.MATCH:
+        raise ReflectError(f"“{rubric}” compares two answers, so only a rating round can ask it.")
     criteria = list(rubric.criteria.all())
     if any(each.key == "worker" for each in criteria):
         raise ReflectError(f"“{rubric}” has the key “worker”, which exports need. Choose another key.")

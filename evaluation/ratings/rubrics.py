@@ -17,7 +17,7 @@ from collection.lib.text import listed
 from collection.lib.yaml_files import reading_yaml
 from collection.models import Study
 from collection.models.decisions import Via
-from evaluation.models import FIRST, NO, SECOND, TIE, YES, Asked, Criterion, Rubric
+from evaluation.models import FIRST, NO, SECOND, TIE, YES, Asked, Criterion, Rubric, Target
 from evaluation.models.rubrics import SHIPPED_FILES
 from evaluation.ratings.rubric_files import HAVE_OPTIONS, RubricFile
 
@@ -71,7 +71,9 @@ def lent_to_focus() -> list[int]:
 
 
 def rubric_menu() -> dict[Rubric, tuple[str, str]]:
-    return sharing.menu_of(Rubric, lent_to_focus())
+    study, menu = acting().study, sharing.menu_of(Rubric, lent_to_focus())
+    has_talks = study is None or study.has_talks
+    return {each: choice for each, choice in menu.items() if has_talks or each.target != Target.MATCH}
 
 
 def find_rubric(name: str) -> Rubric:

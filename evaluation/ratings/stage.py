@@ -12,6 +12,7 @@ from collection.db.queries import checks_new_to
 from collection.models import Assignment, Batch, Dialogue, PlantedCheck, Study, Task, Visit, Worker
 from collection.models.batches import TaskKind
 from collection.models.dialogues import Turn, folded, shown_name
+from collection.models.stages import stages_with
 from collection.stages.base import Choice, Stage
 from collection.stages.forms import TaskForm
 from collection.tasks.planted import is_due
@@ -31,7 +32,8 @@ from evaluation.models import (
     Round,
     Target,
 )
-from evaluation.models.rounds import RATING_STAGE, ROUND_INSTRUCTIONS
+from evaluation.models.matches import ShownMatch
+from evaluation.models.rounds import RATING_STAGE, ROUND_INSTRUCTIONS, with_matches
 from evaluation.ratings.answers import about_sides, is_possible, is_right
 from evaluation.ratings.free_texts import erase_loaded_texts
 from evaluation.ratings.items import side_of
@@ -45,6 +47,10 @@ ERASED_PROMPT = "(Erased, because a worker whose text it may have quoted withdre
 TURNS_BEFORE_AN_ITEM = 6
 
 
+def talks_of(worker: Worker) -> QuerySet[Assignment, Any]:
+    return worker.assignments.filter(task__stage__in=stages_with(is_live=True)).values("task")
+
+
 class History:
     """The dialogue before a turn, in the shape that the task page shows."""
 
@@ -53,6 +59,12 @@ class History:
         turns = dialogue.turns_up_to(turn - 1, self.responder_name)
         self.shown_parts = folded(turns) if folds else [(False, turns)]
         self.utterances = dialogue.turns[: turn - 1]
+
+
+def example_match(position: int, shown: ShownMatch) -> Item:
+    item = Item(position=position, turn=1)
+    item.match = shown
+    return item
 
 
 class RatingForm(TaskForm):
@@ -68,7 +80,8 @@ class RatingForm(TaskForm):
         items = self.find_items()
         for item in items:
             item.dialogue = task.dialogue
-        self.items = [(item, self.add_fields(item)) for item in items]
+        self.items = [(item, self.add_fields(item)) for item in with_matches(items)]
+        self.hides_dialogue = self.round.is_about_matches  # It would tell true pairs from shuffled ones.
         self.is_in_place = bool(items) and not items[0].output and is_labelled_in_place(self.round)
         is_whole = self.round.is_about_wholes  # Its item is its last turn, which raters see like the rest.
         self.history = History(task.dialogue, items[0].turn + is_whole if items else 1, folds=not is_whole)
@@ -84,6 +97,8 @@ class RatingForm(TaskForm):
         if self.round.is_about_wholes:
             return [Item(position=1, turn=self.round.last_turn_of(self.task.dialogue))]
         example = Output(text=_("(A line to rate stands here.)"))
+        if self.round.is_about_matches:
+            return [example_match(1, ShownMatch("", example.text, example.text, ""))]
         second = "example" if self.round.target == Target.PAIR else ""
         turn = self.task.dialogue.last_shown + 1
         return [Item(position=1, turn=turn, output=example, other_output=example, other_system=second)]
@@ -204,6 +219,13 @@ class RatingStage(Stage):
     def prepare_tasks(self, batch: Batch, count: int) -> None:
         """Does nothing, since a round makes all its tasks when it is drawn."""
 
+    def bars(self, batch: Batch, worker: Worker) -> bool:
+        """Any speaker's own answers may stand in any task on the match, as the baseline's."""
+        on_matches = Round.with_deleted.filter(
+            study=batch.study_id, number=batch.round or 0, target=Target.MATCH
+        )
+        return on_matches.exists() and talks_of(worker).exists()
+
     def count_changed(self, assignment: Assignment) -> None:
         follow_attempt(assignment)
 
@@ -213,7 +235,7 @@ class RatingStage(Stage):
         if rated := Round.with_deleted.filter(study=study, number=round_number or 0).first():
             known = (
                 known.none()
-                if rated.pass_mark or rated.is_about_wholes
+                if rated.pass_mark or rated.is_about_wholes or rated.is_about_matches
                 else known.filter(rubric=rated.rubric)
             )
         return study.planted_percent if known.exists() else 0
@@ -228,7 +250,7 @@ class RatingStage(Stage):
         if not is_due(visit):
             return None
         rated = Round.with_deleted.filter(study=task.study_id, number=task.round or 0, pass_mark=None)
-        rubrics = rated.exclude(target__in=sorted(WHOLES)).values("rubric")
+        rubrics = rated.exclude(target__in=[*sorted(WHOLES), Target.MATCH]).values("rubric")
         checks = checks_new_to(task.study_id, visit.worker_id).filter(rubric__in=rubrics)
         return checks.values_list("pk", flat=True).first()
 
@@ -256,6 +278,8 @@ class RatingStage(Stage):
             Q(inference__assignment__worker=worker)
             | Q(response__assignment__worker=worker)
             | Q(other_response__assignment__worker=worker)
+            | Q(dialogue__spoken_in__in=talks_of(worker), told_in__isnull=False)
+            | Q(told_in__spoken_in__in=talks_of(worker))
         )
         withdraw_contexts(Task.objects.filter(pk__in=theirs.values("task")), Item.State.ERASED)
         theirs.delete()

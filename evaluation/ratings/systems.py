@@ -8,6 +8,8 @@ from collection.lib.errors import ReflectError
 from collection.models import Assignment, Condition, Response, Study
 from collection.models.decisions import Ground
 from evaluation.models import ORIGINAL, REFLECT, TIE, Rubric, System, Target
+from evaluation.models.matches import MATCH_SYSTEMS
+from evaluation.ratings.matches import match_origins
 from quality.export.splits import dialogues_met_in
 from quality.models import Removal
 from quality.reports.disclosure import model_name
@@ -70,6 +72,8 @@ def system_names(study: Study) -> list[str]:
 
 
 def usual_systems(rubric: Rubric, speaker: str, conditions: Sequence[Condition] = ()) -> list[str]:
+    if rubric.target == Target.MATCH:
+        return list(MATCH_SYSTEMS)
     if rubric.target == Target.INFERENCE:
         return [REFLECT]
     if rubric.target == Target.TURN or speaker:
@@ -82,7 +86,7 @@ def usual_systems(rubric: Rubric, speaker: str, conditions: Sequence[Condition] 
 
 
 def check_systems(study: Study, rubric: Rubric, systems: list[str]) -> None:
-    known = system_names(study)
+    known = MATCH_SYSTEMS if rubric.target == Target.MATCH else system_names(study)
     for name in systems:
         if name not in known:
             raise ReflectError(f"There is no system named “{name}”. There are: {', '.join(known)}.")
@@ -114,7 +118,7 @@ def origins(study: Study) -> dict[str, str]:
         built_in[REFLECT] = f"{workers}; its replies are those to kept inferences"
     for name, shows in study.arms:
         built_in[name] = f"{workers}; its replies are a condition's, with{'out' * (not shows)} inferences"
-    return built_in | {each.name: origin_of(each) for each in study.systems.all()}
+    return match_origins(study) | built_in | {each.name: origin_of(each) for each in study.systems.all()}
 
 
 def origin_of(system: System) -> str:

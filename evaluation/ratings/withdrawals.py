@@ -12,12 +12,17 @@ from collection.models.tasks import UNFINISHED
 from collection.places import make_room, take_from_batches
 from collection.tasks.offering import offer_waiting_tasks
 from evaluation.models import Item, Round
+from evaluation.models.matches import guesses_in_data_set
 from evaluation.ratings.systems import collected_systems, responses_of
 from quality.verdicts import kept_inferences
 
 
 def items_out_of_the_data_set(rated: Round) -> list[int]:
     """Finds the items whose answer has left the data set or, for a condition, its replies."""
+    if rated.is_about_matches:
+        standing = {each.task for each in guesses_in_data_set(rated.study_id)}
+        rows = rated.items.values_list("pk", "dialogue__spoken_in", "told_in__spoken_in")
+        return [pk for pk, *tasks in rows if not standing.issuperset(tasks)]
     # The answers are named by id. Given a subquery, PostgreSQL reads the whole data set.
     sources: list[tuple[Q, str, QuerySet[Any]]] = [(Q(), "inference", kept_inferences(rated.study))]
     for system in set(rated.systems).intersection(collected_systems(rated.study)):
@@ -27,10 +32,10 @@ def items_out_of_the_data_set(rated: Round) -> list[int]:
             (Q(other_system=system), "other_response", replies),
         ]
     out = []
-    for whose, name, rows in sources:
+    for whose, name, answers in sources:
         items = rated.items.filter(whose, **{f"{name}__isnull": False}).values_list("pk", name)
         for some in in_chunks(items, IDS_PER_QUERY):
-            found = set(rows.filter(pk__in=[answer for _, answer in some]).values_list("pk", flat=True))
+            found = set(answers.filter(pk__in=[answer for _, answer in some]).values_list("pk", flat=True))
             out += [pk for pk, answer in some if answer not in found]
     return out
 
@@ -44,7 +49,7 @@ def withdraw_contexts(tasks: QuerySet[Task], state: str = Item.State.OUT) -> Non
 
 def follow_the_data_set(study_id: int) -> None:
     for rated in Round.with_deleted.filter(study=study_id).select_related("study"):
-        if set(rated.systems).isdisjoint(collected_systems(rated.study)):
+        if not rated.is_about_matches and set(rated.systems).isdisjoint(collected_systems(rated.study)):
             continue
         with transaction.atomic():
             lock(study=study_id)

@@ -24,7 +24,7 @@ class Shown:
 
     @property
     def fields(self) -> list[ShownField]:
-        return shown_fields(self.round.study.show, self.item.dialogue)
+        return [] if self.item.match else shown_fields(self.round.study.show, self.item.dialogue)
 
     @cached_property
     def swapped(self) -> bool:
@@ -39,6 +39,8 @@ class Shown:
         item = self.item
         if self.round.is_about_wholes:
             return []
+        if item.match:
+            return [("Their partner's guess", item.text), ("Their own answer", item.other_text)]
         if item.other_system:
             return list(zip(SIDES.values(), self.as_on_page(item.text, item.other_text), strict=True))
         if self.round.target == Target.INFERENCE and item.question:

@@ -82,7 +82,8 @@ class SettingsForm(InputForm):
             if each.name in self.kinds:
                 self.fields[each.name] = field_for(each)
                 self.fields[each.name].widget.attrs |= {"rows": 22, "dir": "auto"}
-        rubrics = dict(choice for each, choice in rubric_menu().items() if each.target != Target.PAIR)
+        for_rounds = {Target.PAIR, Target.MATCH}
+        rubrics = dict(choice for each, choice in rubric_menu().items() if each.target not in for_rounds)
         for key in RUBRIC_SETTINGS:
             choices = {stored[key]: stored[key]} | rubrics | {"": "None"}
             self.fields[key].widget = forms.Select(choices=sorted(choices.items()))
