@@ -9,16 +9,16 @@ from django.utils import timezone
 from collection.batches.removal import reinstate_dialogues, withdraw_dialogues
 from collection.db.locks import lock_study, unless_held_up
 from collection.db.steps import in_steps
-from collection.lib.shown_fields import is_shown
 from collection.loading.records import MAX_SPEAKER_LENGTH, DialogueRecord
+from collection.loading.replacing import is_shown
 from collection.loading.store import new_dialogue
-from collection.loading.usual_names import SITUATIONS
 from collection.models import Dialogue, Job, Study
 from collection.models.dialogues import BY_A_MODEL, BY_A_PERSON, RESPONDER, same_name
 from collection.studies.cuts import free_ids
 from collection.studies.jobs import start_selection
 from conversation.counting import COUNTS
 from conversation.models import Talk
+from conversation.scenes import private_among
 from quality.reports.disclosure import model_name
 
 TALKS_PER_STEP = 50
@@ -53,7 +53,8 @@ def dialogue_of(talk: Talk, study: Study) -> Dialogue:
     """Makes the talk's unsaved dialogue. It holds nothing that only one side knew."""
     said, roles = list(talk.utterances.all()), [role[:MAX_SPEAKER_LENGTH] for role in talk.roles]
     [name] = free_ids(study.pk, [talk_name(study.talks.filter(pk__lte=talk.pk).count())])
-    fields = talk.task.dialogue.metadata.items()
+    fields = talk.task.dialogue.metadata
+    private = private_among(fields, talk.setup)
     record = DialogueRecord(
         place=str(talk),
         id=name,
@@ -62,14 +63,14 @@ def dialogue_of(talk: Talk, study: Study) -> Dialogue:
         speaker=roles[0],
         turns=[each.text for each in said],
         speakers=[] if roles[1] == RESPONDER and not study.responder else [roles[each.side] for each in said],
-        authors=[BY_A_PERSON if each.seat_id else model_author(talk) for each in said],
         # The study's wording may name a field of the prompt.
-        metadata={key: value for key, value in fields if is_shown(study, key) and key not in SITUATIONS},
+        metadata={key: each for key, each in fields.items() if is_shown(study, key) and key not in private},
         base_turn=None,
         score=None,
     )
     dialogue = new_dialogue(study, record, name, None)
     dialogue.spoken_in = talk.task
+    dialogue.authors = [BY_A_PERSON if each.seat_id else model_author(talk) for each in said]
     if not any(same_name(role, study.responder) for role in roles):
         dialogue.responder = ""  # No turn would have a reply by the study's role.
     return dialogue

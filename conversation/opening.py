@@ -1,6 +1,7 @@
 """Quoting a batch of talks, and opening it or adding to the one that runs."""
 
 import statistics
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
@@ -8,19 +9,21 @@ from django.db.models import Max
 
 from collection.access.acting import acting
 from collection.access.spending import may_spend_through
-from collection.batches.lifecycle import launch, open_twin
+from collection.batches.lifecycle import launch, open_twin, resume_batch
 from collection.batches.quotes import Quote, quote_for, reopening_quote
 from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest
 from collection.db.locks import require_lock
 from collection.lib.errors import ReflectError
 from collection.lib.money import decimal_amount, format_money
-from collection.models import Batch, Wording
+from collection.models import Batch, Dialogue, Wording
 from collection.models.tasks import UNFINISHED
 from collection.places import new_task
 from conversation.estimates import usual_minutes
 from conversation.live.waits import can_pay_a_wait
-from conversation.models import TALK_STAGE, Setup
+from conversation.models import TALK_STAGE, ModelRun, Setup
+from conversation.partners.quoting import ModelQuote, open_models, quote_models
+from conversation.partners.stops import lacks_a_cap, tasks_to_start
 from conversation.prompts import Design, Wanted, prompts_of, values_of, wanted_talks
 from conversation.stage import TalkStage
 
@@ -33,19 +36,22 @@ class TalkQuotes:
     wanted: Wanted
     reopening: list[Quote]  # Money for the running batches of this design.
     new: Quote | None  # For the wanted talks. With none, it only finds the link again.
+    models: ModelQuote | None = None  # For the new talks or, without those, the last batch that reopens.
 
     @property
     def all(self) -> list[Quote]:
         return [*self.reopening, *filter(None, [self.new])]
 
 
-def quote_talks(request: BatchRequest, design: Design) -> TalkQuotes:
+def quote_talks(request: BatchRequest, design: Design, cap: str | None) -> TalkQuotes:
     """Prices what the design's running batches lack, and the prompts that have yet to get such a talk."""
     setup, study, limit = design.setup, design.study, request.terms.limit
     channel = CHANNELS[request.terms.channel]
     wait_pay = -(-setup.wait_minutes * study.target_hourly_cents // 60) if request.terms.reward_cents else 0
     setup.wait_cents = 0 if channel.pays_visits else wait_pay
     earlier = design.earlier_setups()
+    if capped := next(filter(lacks_a_cap, earlier), None):
+        return quote_a_higher_cap(design, capped, cap)
     reopening = [quote for each in earlier if (quote := top_up_of(each))]
     # A pilot that lacks money gets that alone, and no further prompts with it.
     wanted = Wanted() if limit and reopening else wanted_talks(design, limit)
@@ -67,8 +73,23 @@ def quote_talks(request: BatchRequest, design: Design) -> TalkQuotes:
     quote = quote_for(
         request, tasks, minutes=minutes, allowance_cents=len(tasks) * setup.people * setup.wait_cents
     )
-    rows = [*design_rows(design), *waiting_rows(setup, quote, wait_pay)]
-    return TalkQuotes(design, wanted, reopening, replace(quote, own_rows=rows))
+    models = None
+    if setup.with_model and wanted.talks:
+        counts = Counter(index for _, index in wanted.talks)
+        talks = [counts[index] for index in range(len(design.partners))]
+        models = quote_models(setup, design.partners, wanted.dialogues(), talks, cap)
+    rows = [*design_rows(design), *waiting_rows(setup, quote, wait_pay), *(models.rows() if models else [])]
+    return TalkQuotes(design, wanted, reopening, replace(quote, own_rows=rows), models)
+
+
+def quote_a_higher_cap(design: Design, setup: Setup, cap: str | None) -> TalkQuotes:
+    """Prices the models for the talks that a batch at its cap has yet to start."""
+    tasks, partners = tasks_to_start(setup), list(setup.partners.all())
+    dialogues = Dialogue.objects.filter(pk__in=tasks.values("dialogue")).select_related("study")
+    talks = [tasks.filter(part=each.number).count() for each in partners]
+    models = quote_models(setup, partners, dialogues.iterator(), talks, cap)
+    quote = replace(reopening_quote(setup.batch), own_rows=models.rows())
+    return TalkQuotes(design, Wanted(), [quote], None, models)
 
 
 def with_the_wait(request: BatchRequest, usual: int, wait_minutes: int, wait_pay: int) -> BatchRequest:
@@ -76,7 +97,8 @@ def with_the_wait(request: BatchRequest, usual: int, wait_minutes: int, wait_pay
     terms = request.terms
     reward = decimal_amount(terms.reward_cents + wait_pay)
     minutes = (terms.minutes_per_task or usual) + wait_minutes
-    return replace(request, terms=terms.but(reward=reward, minutes_per_task=minutes), added_cents=wait_pay)
+    hold = terms.hold_minutes + wait_minutes  # The platform's clock runs during the wait.
+    return replace(request, terms=terms.but(reward=reward, minutes_per_task=minutes, hold_minutes=hold))
 
 
 def lacking_allowance(setup: Setup) -> int:
@@ -141,6 +163,10 @@ def open_talks(quotes: TalkQuotes, *, actor: User | None) -> list[Batch]:
     if quotes.new:
         last = open_new_talks(quotes.design, quotes.wanted, quotes.new, actor)
         batches = [*(each for each in batches if each != last), last]
+    if quotes.models:
+        run = open_models(batches[-1].talk_setup, quotes.models)
+        if run.stop == ModelRun.Stop.CAP:
+            resume_batch(batches[-1], actor=actor)
     return batches
 
 

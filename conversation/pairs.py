@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from collection.models import Assignment, Study
+from collection.models import Study
+from conversation.counting import counted_talks
 from conversation.models import About, PrivateAnswer, Setup, Talk
 from conversation.questions import questions_in
-from conversation.reported import stands_reported
 
 
 class Authors(StrEnum):
@@ -54,22 +54,17 @@ class Pair(NamedTuple):
         return Authors.PERSON_ON_MODEL if self.guess.worker_id else Authors.MODEL_ON_PERSON
 
 
-def measured_talks(study: Study) -> QuerySet[Talk]:
-    """Finds the finished talks that nobody's report, exclusion or erasure has taken out."""
-    left_out = Assignment.objects.filter(task__study=study, status=Assignment.Status.EXCLUDED)
-    talks = study.talks.filter(ending=Talk.Ending.FINISHED).exclude(stands_reported())
-    return talks.exclude(task__in=left_out.values("task"))
-
-
 def pairs_of(study: Study) -> list[Pair]:
     """Lists the pairs in the study's finished talks, by talk, turn, question and the side that guesses."""
-    return list(pairs_in(measured_talks(study)))
+    return list(pairs_in(counted_talks(study)))
 
 
 def pairs_in(talks: QuerySet[Talk]) -> Iterator[Pair]:
     setups = Setup.objects.filter(pk__in=talks.values("setup"))
     dimensions = {(each.pk, own.position): own.dimension for each in setups for own in questions_in(each)}
-    facts = {pk: rest for pk, *rest in talks.values_list("pk", "setup", "task__dialogue", "partner", "roles")}
+    facts: dict[int, list[Any]] = {
+        pk: rest for pk, *rest in talks.values_list("pk", "setup", "task__dialogue", "partner", "roles")
+    }
     answers = PrivateAnswer.objects.filter(talk__in=talks.values("pk"))
     rows = answers.values_list("talk", "turn", "position", "side", "about", "pk", "seat__worker", "text")
     halves = {

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import F, Model, Q, QuerySet
 
+from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import Note, ReflectError
 from collection.lib.inputs import BadInput
 from collection.lib.text import count_of, first_few
@@ -25,7 +26,7 @@ from conversation.scenes import (
 
 # What makes two talks the same experiment. A setup's other columns are terms, like a batch's reward.
 DESIGN = ["with_model", "turns", "ask_before", "questions", "rubric", "roles", "situations"]
-CONDITION = ["model", "style", "prompt", "settings"]
+CONDITION = ["model", "local", "style", "prompt", "settings"]
 
 
 def values_of(row: Model, names: list[str]) -> list[Any]:
@@ -76,6 +77,10 @@ class Wanted:
     too_long: list[str] = field(default_factory=list)
     blank: list[str] = field(default_factory=list)
 
+    def dialogues(self) -> Iterator[Dialogue]:
+        for some in in_chunks(sorted({pk for pk, _ in self.talks}), IDS_PER_QUERY):
+            yield from Dialogue.objects.filter(pk__in=some).prefetch_related("study")
+
     def notes(self) -> Iterator[Note]:
         limits = f"over {LONGEST_SCENE:,} characters to read, or over {LONGEST_ROLE} in a role"
         for ids, why in [(self.too_long, f"with {limits}"), (self.blank, "with nothing to talk about")]:
@@ -86,7 +91,7 @@ class Wanted:
 
 def prompts_of(study: Study) -> QuerySet[Dialogue]:
     """Finds one row for each loaded conversation, prompt or scene. What a talk became is none."""
-    return study.dialogues.filter(withdrawn=False, cut_of=None, talk__isnull=True).order_by("pk")
+    return study.dialogues.filter(withdrawn=False, cut_of=None, spoken_in=None).order_by("pk")
 
 
 def wanted_talks(design: Design, limit: int | None) -> Wanted:

@@ -12,7 +12,6 @@ from conversation.reported import has_reported
 from quality.flags.new_work import note_open_flags
 from quality.models import Flag
 
-LONGEST_REPORT = 2000
 BEFORE_MACHINES_FLAGS = 1.0
 
 
@@ -36,7 +35,7 @@ def report_abuse(seat: Seat, text: str) -> bool:
     if not (partner and partner.worker.erased_at):  # An erased partner's words are gone.
         flag = Flag.objects.create(
             study_id=talk.study_id,
-            assignment=(partner or own).assignment,
+            assignment_id=(partner or own).assignment_id,
             kind=Flag.Kind.REPORTED if partner else Flag.Kind.MODEL_REPORTED,
             reason=text,
             quoted_worker=own.worker,

@@ -1,27 +1,46 @@
 """Live talks as a stage, on the same tasks, channels and pay as the others. One task is one talk."""
 
+from collections.abc import Collection, Iterable
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy
 
 from collection.models import Batch
 from collection.models.batches import TaskKind
-from collection.stages.base import Stage
-from conversation.models import TALK_STAGE
+from collection.stages.base import Stage, Wait
+from conversation.forms import ExampleForm
+from conversation.live.waiting_room import tend_room
+from conversation.models import TALK_STAGE, Seat
+from conversation.partners.stops import awaits_trial, try_again
 
 
 class TalkStage(Stage):
     number, label = TALK_STAGE, "Conversations"
     has_own_command = is_live = True
     has_text_boxes = False  # How its text was typed is not recorded.
+    task_noun = "conversation"
     title = gettext_lazy("Have a conversation")
     summary = gettext_lazy("Take turns in a short chat, and say what you can tell about each other.")
     instructions = "conversation"
+    template, form_class = "work/talk_example.jinja", ExampleForm
     usual_minutes = 10
 
     def sources_of_tasks_to_come(self, kind: TaskKind) -> QuerySet[Any]:
         return super().sources_of_tasks_to_come(kind).none()
 
-    def prepare_tasks(self, batch: Batch, count: int) -> None:
-        """Does nothing, since a batch of talks is quoted with all its tasks."""
+    def waits_in(self, batch_ids: Collection[int], worker_ids: Collection[int] | None) -> Iterable[Wait]:
+        seats = Seat.objects.filter(setup__batch__in=batch_ids, waited_seconds__gt=0)
+        seats = seats if worker_ids is None else seats.filter(worker__in=worker_ids)
+        return seats.values_list("worker", "waited_seconds")
+
+    def is_ready(self, batch: Batch) -> bool:
+        return not awaits_trial(batch)
+
+    def batch_resumed(self, batch: Batch, actor: User | None) -> None:
+        try_again(batch, actor)
+
+    def batch_closed(self, batch: Batch) -> None:
+        """Pays those who wait, before the batch's money for that is freed."""
+        tend_room(batch.talk_setup.pk)

@@ -10,6 +10,7 @@ from collection.lib.text import first_few
 from collection.models import Dialogue, Study
 from collection.models.dialogues import same_name
 from collection.studies.cuts import of_conversations
+from collection.studies.topics import is_only_a_topic
 from quality.export.splits import ALL, splits
 
 DIALOGUES_PER_PAGE = 50
@@ -27,6 +28,8 @@ def drawn_ids(
     Work that needs no base turn is about all of a dialogue, so it gets one cut, unless `every_cut`.
     """
     dialogues = study.dialogues.filter(withdrawn=False)
+    if study.has_talks:
+        dialogues = dialogues.exclude(is_only_a_topic())
     if needs_base_turn:
         dialogues = dialogues.exclude(base_turn=None)
     split_of = splits(study).offered if split not in {"", ALL} else None

@@ -87,7 +87,7 @@ class Study:
     load, load_labels = Method(Loaded.of), Method(Loaded.of)
     load_system: Method[int] = Method(lambda ran: warned(ran)["added"])
     apply: Method[list[str]] = Method(itemgetter("changed"))
-    launch, rate = Method(Launch.of), Method(Launch.of)
+    launch, rate, converse = (Method(Launch.of) for _ in range(3))
     pause, resume, close, publish = (Method[list[int]](itemgetter("batches")) for _ in range(4))
     block, exclude, erase = (Method[str](attrgetter("summary")) for _ in range(3))
 

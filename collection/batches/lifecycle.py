@@ -221,6 +221,8 @@ def resume_batch(batch: Batch, *, actor: User | None) -> None:
     stays_closed = was_stopped and batch.status == Batch.Status.CLOSED
     if not stays_closed:  # Paying for finished work needs no grant.
         require_spending_through(actor, batch.channel_traits)
+        lock_study(batch.study_id)
+        STAGES[batch.stage].batch_resumed(batch, actor)
     change_status(batch, Batch.Status.CLOSED if stays_closed else Batch.Status.OPEN, Decided.RESUMED, actor)
     if was_stopped:
         audit.record(batch.study, batch, Decided.RESTARTED, actor=actor, reason=batch.stop_reason)

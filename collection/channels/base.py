@@ -54,7 +54,6 @@ class BatchRequest:
     conditions: Sequence[str] = ()
     # Where a stage keeps settings beside the terms: the batches with the same ones, which alone may grow.
     may_join: Collection[int] | None = None
-    added_cents: int = 0  # The part of the terms' reward that the stage added to the researcher's.
     key: str = field(default_factory=new_key)  # Unique among batches, so a request is launched once.
 
     @property

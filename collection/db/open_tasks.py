@@ -31,6 +31,7 @@ class Rules(NamedTuple):
     judges: bool
     has_cuts: bool
     once_per_context: bool  # A worker who has written for a context gets no other task on it.
+    has_talks: bool = False
 
 
 def conversation_of(dialogue: str, reference: type[F] = F) -> Coalesce:
@@ -70,6 +71,11 @@ def tasks_met_as_checks(worker_id: int) -> QuerySet[Assignment, Any]:
     return work.values("planted__inference__assignment__next_task")
 
 
+def spoken_by(worker_id: int) -> Q:
+    """Selects the tasks on a dialogue that the worker spoke in. They know what was meant."""
+    return Q(dialogue__spoken_in__in=Assignment.objects.filter(worker=worker_id).values("task"))
+
+
 def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
     may_retake = [Status.EXPIRED, Status.VOID, *([Status.RETURNED] if rules.also_returned else [])]
     had = Assignment.objects.filter(worker=worker_id).exclude(status__in=may_retake).values("first_task")
@@ -78,6 +84,8 @@ def tasks_new_to(batch_id: int, worker_id: int, rules: Rules) -> QuerySet[Task]:
     tasks = tasks.filter(batch=batch_id).exclude(first__in=had)
     if rules.judges:  # A task whose place has reopened may hold an inference that they met as a check.
         tasks = tasks.exclude(first__in=tasks_met_as_checks(worker_id))
+    if rules.has_talks:
+        tasks = tasks.exclude(spoken_by(worker_id))
     in_the_way = work_in_the_way(worker_id, rules)
     return tasks if in_the_way is None else tasks.filter(~Exists(in_the_way))
 

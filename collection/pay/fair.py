@@ -19,6 +19,7 @@ from collection.models.custody import Custody
 from collection.models.studies import new_key
 from collection.pay.budget import NOT_SPENT, STANDING_BONUS, require_within_budget
 from collection.pay.decisions import grant_bonuses
+from collection.stages import STAGES
 
 # A task counts for at most this many times its worker's median, or this many seconds if that is more.
 LONGEST_IN_MEDIANS, ALWAYS_COUNTED_SECONDS = 5, 300
@@ -36,6 +37,7 @@ class Earnings:
     paid_tasks: list[int] = field(default_factory=list)
     unpaid_tasks: list[int] = field(default_factory=list)  # Rejected, or timed out and not paid for.
     questionnaire_seconds: int = 0
+    waited_seconds: int = 0  # For a partner.
     cents: int = 0
     last_visit_id: int = 0
     last_batch: Batch | None = None
@@ -54,12 +56,16 @@ class Earnings:
         return sum(min(each, longest) for each in tasks)
 
     @property
+    def seconds_beside_tasks(self) -> int:
+        return self.questionnaire_seconds + self.waited_seconds
+
+    @property
     def paid_seconds(self) -> int:
-        return self.time_of(self.paid_tasks) + (self.questionnaire_seconds if self.paid_tasks else 0)
+        return self.time_of(self.paid_tasks) + (self.seconds_beside_tasks if self.paid_tasks else 0)
 
     @property
     def hourly_cents(self) -> int | None:
-        return per_hour(self.cents, self.time_of(self.seconds) + self.questionnaire_seconds)
+        return per_hour(self.cents, self.time_of(self.seconds) + self.seconds_beside_tasks)
 
     @property
     def paid_hourly_cents(self) -> int | None:
@@ -99,6 +105,10 @@ def earnings(batches: Collection[Batch], worker_ids: Collection[int] | None = No
     for worker_id, spent in answered.values_list("worker", "questionnaire_seconds"):
         if worker_id in earned:  # They may have answered in a visit that had no task.
             earned[worker_id].questionnaire_seconds = spent or 0
+    for stage in {batch.stage for batch in by_id.values()}:
+        for worker_id, waited in STAGES[stage].waits_in(by_id, worker_ids):
+            if worker_id in earned:
+                earned[worker_id].waited_seconds += waited
     bonuses = Payment.objects.filter(STANDING_BONUS, visit__batch__in=by_id)
     for worker_id, cents in bonuses.values_list("visit__worker").annotate(Sum("cents")):
         if worker_id in earned:  # A bonus counts even if its own visit was later rejected.

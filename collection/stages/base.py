@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet, Value
 from django_stubs_ext import StrOrPromise
 
@@ -67,10 +68,6 @@ class Stage(StageTraits):
         if assignment.planted:
             form.plant(assignment.planted, zlib.crc32(str(assignment.pk).encode()))
         return form
-
-    def bars(self, batch: Batch, worker: Worker) -> bool:
-        """Whether the worker's part in a live stage keeps them from all of this batch."""
-        return False
 
     def prepare_hold(self, assignment: Assignment) -> None:
         """Gives a new, unsaved assignment the text that its boxes start with, if any."""
@@ -136,6 +133,13 @@ class Stage(StageTraits):
         """Offers up to `count` new tasks in the batch, one for each dialogue that has none."""
         ids = dialogues_without_task(batch.study_id, self.number).order_by("pk").values_list("pk")
         offer_new_tasks(batch, ids[:count], self.places(batch.study))
+
+    def is_ready(self, batch: Batch) -> bool:
+        """Whether a platform may recruit for the batch yet."""
+        return True
+
+    def batch_resumed(self, batch: Batch, actor: User | None) -> None:
+        """Runs inside the transaction that resumes the batch, and may refuse that."""
 
     def batch_closed(self, batch: Batch) -> None:
         """Runs inside the transaction that closes the batch, while it still has its tasks."""

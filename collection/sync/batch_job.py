@@ -14,6 +14,7 @@ from collection.channels.reconciling import record_bonuses
 from collection.db.process_locks import exclusive
 from collection.models import Batch, PlatformState, Visit
 from collection.pay.decisions import approve_when_due
+from collection.stages import STAGES
 from collection.sync.sending import job_lock, send_everything_due
 from collection.sync.settling import wind_down
 
@@ -81,7 +82,8 @@ def do_due_work(batch: Batch, platform: Platform, unread: UnreadReplies) -> str:
     approve_when_due(batch)
     anything_sent = send_everything_due(batch, platform, unread)
     # A rejection can reopen a closed Prolific study.
-    if (is_open and not batch.stop_reason) or (not is_open and anything_sent):
+    may_recruit = is_open and not batch.stop_reason and STAGES[batch.stage].is_ready(batch)
+    if may_recruit or (not is_open and anything_sent):
         with unread:
             warnings.append(platform.publish(batch))
     return " ".join(filter(None, warnings))

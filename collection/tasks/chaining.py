@@ -15,6 +15,7 @@ from collection.models import Assignment, Condition, StageNumber, Study, Task
 from collection.models.stages import ASKS_FOR_INFERENCES, ASKS_FOR_RESPONSES
 from collection.models.tasks import IS_A_CONTROLS, SEEN
 from collection.places import make_room, new_task, take_from_batches, take_off_offer
+from collection.studies.topics import is_only_a_topic
 from collection.tasks.offering import offer_waiting_tasks
 
 
@@ -60,7 +61,7 @@ def sources_of_stage_2_tasks(study: Study, *, fills_gaps: bool) -> QuerySet[Any]
         sources = study.tasks.filter(ASKS_FOR_INFERENCES, gap_number__gt=0, dialogue__withdrawn=False)
         made = made.filter(dialogue=OuterRef("dialogue"), gap_number=OuterRef("gap_number"))
     else:
-        sources = study.dialogues.filter(base_turn__isnull=False, withdrawn=False)
+        sources = study.dialogues.filter(~is_only_a_topic(), base_turn__isnull=False, withdrawn=False)
         made = made.filter(dialogue=OuterRef("pk"), gap_number=0)
     wanted = study.judging_conditions if fills_gaps else study.stage_2_tasks_per_context
     count = Coalesce(Subquery(made.values("dialogue").annotate(made=Count("pk")).values("made")), 0)

@@ -9,6 +9,7 @@ from collection.models.batches import TaskKind
 from collection.models.stages import ASKS_FOR_INFERENCES, REGISTERED
 from collection.models.tasks import UNFINISHED
 from collection.places import fill_room
+from collection.studies.topics import is_only_a_topic
 
 
 def of_kind(kind: TaskKind) -> Q:
@@ -45,7 +46,8 @@ def next_tasks_of(batch: Batch, study: Study) -> QuerySet[Task]:
 
 def dialogues_without_task(study_id: int, stage: int) -> QuerySet[Dialogue]:
     tasks = Task.objects.filter(dialogue=OuterRef("pk"), stage=stage, gap_number=0, withdrawn=False)
-    return Dialogue.objects.filter(~Exists(tasks), study=study_id, base_turn__isnull=False, withdrawn=False)
+    ready = Dialogue.objects.filter(study=study_id, base_turn__isnull=False, withdrawn=False)
+    return ready.filter(~Exists(tasks), ~is_only_a_topic())
 
 
 def batches_with_room() -> QuerySet[Batch]:

@@ -71,4 +71,4 @@ def box_label(name: str) -> str | None:
     for stage in STAGES.values():
         if kind in stage.box_labels and number.isdecimal():
             return f"{stage.box_labels[kind]} {number}"
-    return _("Your comment") if name == "comment" else None
+    return {"comment": _("Your comment"), "message": _("Your message")}.get(name)

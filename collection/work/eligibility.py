@@ -10,6 +10,7 @@ from collection.db.open_tasks import (
     fullest_task,
     lock_first_open_task,
     lock_shortest_cut,
+    spoken_by,
     tasks_met_as_checks,
     tasks_new_to,
     work_in_the_way,
@@ -41,6 +42,7 @@ class TaskSearch(NamedTuple):
             judges=stage.judges,
             has_cuts=study.has_cuts,
             once_per_context=has_sets and not stage.judges,
+            has_talks=study.has_talks,
         )
         conditions = stage.conditions_in(study) or [""]
         if worker and worker.condition in conditions:
@@ -80,6 +82,8 @@ class TaskSearch(NamedTuple):
 
 def has_worked_on(task: Task, batch: Batch, worker: Worker) -> bool:
     if Task.objects.filter(pk=task.first_task_id, pk__in=tasks_met_as_checks(worker.pk)).exists():
+        return True
+    if batch.study.has_talks and Task.objects.filter(spoken_by(worker.pk), pk=task.pk).exists():
         return True
     in_the_way = work_in_the_way(worker.pk, TaskSearch.of(batch, worker).rules)
     return in_the_way is not None and Task.objects.filter(Exists(in_the_way), pk=task.pk).exists()

@@ -49,6 +49,10 @@ class Refusal(Enum):
             "Other people are working on the last ones. A task comes back if someone doesn't finish it."
         ),
     )
+    STARTING = (
+        gettext_lazy("This study is just starting"),
+        gettext_lazy("Please check again in a moment."),
+    )
     NO_PARTNER = (
         gettext_lazy("Nobody is here to talk with"),
         gettext_lazy("We can't pay you to wait for someone just now. Please check back later."),
@@ -114,6 +118,7 @@ class Refusal(Enum):
             Refusal.PAUSED,
             Refusal.NOT_READY,
             Refusal.ALL_HELD,
+            Refusal.STARTING,
             Refusal.NO_PARTNER,
             Refusal.ALREADY_TALKING,
             Refusal.CROWDED,

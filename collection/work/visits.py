@@ -106,6 +106,8 @@ def is_paid_without_work(batch: Batch, refusal: Refusal | None, worker: Worker |
         Refusal.ALL_HELD,
         Refusal.NONE_LEFT,
         Refusal.NOT_LISTED,
+        Refusal.STARTING,
+        Refusal.PAUSED,  # Only a model's failure keeps out someone whom a platform has recruited.
     }
     return not_their_doing and batch.channel_traits.pays_without_work
 
@@ -131,8 +133,8 @@ def may_finish(visit: Visit) -> bool:
 
 def is_worth_waiting(batch: Batch, refusal: Refusal | None) -> bool:
     """Whether more of a visit's tasks can come. On a platform, waiting is unpaid time against its clock."""
-    may_end = {Refusal.PAUSED, Refusal.NOT_READY, Refusal.SUSPENDED, Refusal.CROWDED, Refusal.NO_PARTNER}
-    return refusal == Refusal.ALREADY_TALKING or (refusal in may_end and not batch.channel_traits.recruits)
+    may_end = bool(refusal and refusal.may_pass) and refusal != Refusal.ALL_HELD
+    return refusal == Refusal.ALREADY_TALKING or (may_end and not batch.channel_traits.recruits)
 
 
 def hand_in(assignment: Assignment, form: TaskForm, *, go_on: bool) -> Assignment | None:

@@ -38,7 +38,7 @@ def against_shuffled(guesses: Any, owns: Any, people: Any) -> Scores:
 
 
 def against_swapped(guesses: Any, owns: Any, reverse_guesses: Any, reverse_owns: Any, people: Any) -> Any:
-    """How much more two answers about the same person gain over shuffled ones than two about different people.
+    """How much more two answers about one person gain over shuffled ones than two about different people.
 
     All four answers of a talk share its topic and its words, so those can't raise this.
     """

@@ -15,7 +15,8 @@ from conversation.live.times import OUTAGE, TO_FINISH_TYPING
 from conversation.live.waiting_room import stop_waiting
 from conversation.models import Seat, Talk
 
-Ending, Outcome = Talk.Ending, Seat.Outcome
+Ending = Talk.Ending
+Outcome = Seat.Outcome
 # How each ending turns out for whoever caused it, and for the others.
 OUTCOMES = {
     Ending.FINISHED: (Outcome.FINISHED, Outcome.FINISHED),
@@ -30,7 +31,7 @@ OUTCOMES = {
 def end_talk(talk: Talk, seats: list[Seat], ending: Ending, *, by: list[Seat] | None = None) -> None:
     """Ends a locked talk that is under way."""
     talk.ending, talk.ended_at = ending, timezone.now()
-    talk.save(update_fields=["said", "ending", "ended_at"])
+    talk.save(update_fields=["said", "ending", "failure", "ended_at"])
     causers, others = OUTCOMES[ending]
     for seat in seats:
         if seat.state == Seat.State.TALKING:

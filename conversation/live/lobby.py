@@ -19,6 +19,7 @@ from conversation.live.starting import free_tasks, start_talk
 from conversation.live.times import PRESENT
 from conversation.live.waits import can_pay_a_wait
 from conversation.models import Seat, Setup
+from conversation.partners.stops import model_refusal
 from conversation.reported import refusal_after_reports
 
 # Each of these costs the study money and gives it no talk, so one person can't repeat it without end.
@@ -72,7 +73,7 @@ class TalkLobby(Lobby):
         if is_flooding(setup, network):
             return Refusal.CROWDED
         if setup.with_model:
-            return None
+            return model_refusal(setup)
         if places_left(setup) <= 0:
             refusal = Refusal.ALL_HELD
         elif not may_wait(setup, worker):

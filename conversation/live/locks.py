@@ -36,6 +36,6 @@ def lock_talk(talk_id: int) -> tuple[Talk, list[Seat]]:
 def joined_up(seat: Seat) -> Seat:
     """Has the seat's rows share one worker and one visit, so that a change to either shows in all."""
     seat.visit.worker = seat.worker
-    if seat.assignment:
+    if Seat.assignment.is_cached(seat) and seat.assignment:
         seat.assignment.worker, seat.assignment.visit = seat.worker, seat.visit
     return seat

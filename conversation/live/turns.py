@@ -109,7 +109,8 @@ def say_as_model(talk_id: int, number: int, text: str, answers: Sequence[str] = 
 
 
 @transaction.atomic
-def fail_as_model(talk_id: int, number: int) -> None:
+def fail_as_model(talk_id: int, number: int, failure: str) -> None:
     talk, seats = lock_talk(talk_id)
     if talk.awaits_model and number == talk.said + 1:
+        talk.failure = failure
         end_talk(talk, seats, Talk.Ending.MODEL_FAILED)

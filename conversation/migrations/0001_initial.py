@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
 
 import collection.models.ordered_json
@@ -8,7 +9,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("collection", "0057_batch_allowance"),
+        ("collection", "0057_live_conversations"),
     ]
 
     operations = [
@@ -90,6 +91,18 @@ class Migration(migrations.Migration):
                 ),
                 ("model", models.CharField(blank=True, max_length=500)),
                 (
+                    "local",
+                    models.BooleanField(
+                        default=False, help_text="The model runs here, and not at the endpoint."
+                    ),
+                ),
+                (
+                    "price",
+                    models.CharField(
+                        blank=True, help_text="Of a million tokens, like 3/15 USD.", max_length=40
+                    ),
+                ),
+                (
                     "style",
                     models.CharField(
                         blank=True,
@@ -130,6 +143,67 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ModelRun",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "cap",
+                    models.PositiveBigIntegerField(
+                        blank=True,
+                        help_text="In cents, or in tokens if no price is known. Local models have none.",
+                        null=True,
+                    ),
+                ),
+                (
+                    "scene_bytes",
+                    models.PositiveIntegerField(
+                        default=0,
+                        help_text="The most that a topic, a situation and the questions add to one prompt.",
+                    ),
+                ),
+                (
+                    "stop",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("", "Running"),
+                            ("untried", "Each model has yet to answer a trial"),
+                            ("failing", "A model fails"),
+                            ("cap", "The cap is used up"),
+                            ("restored", "It was restored from a backup"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("problem", models.TextField(blank=True, help_text="Why a model fails, for the researcher.")),
+                (
+                    "tried_at",
+                    models.DateTimeField(blank=True, help_text="Earlier failures count no more.", null=True),
+                ),
+                (
+                    "left_out",
+                    models.JSONField(
+                        blank=True,
+                        default=dict,
+                        help_text="For each model, the settings that its endpoint refuses.",
+                    ),
+                ),
+                (
+                    "setup",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="model_run",
+                        to="conversation.setup",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Talk",
             fields=[
                 (
@@ -137,6 +211,10 @@ class Migration(migrations.Migration):
                     models.BigAutoField(
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
+                ),
+                (
+                    "became_dialogue",
+                    models.BooleanField(default=False, help_text="A deleted one is not made again."),
                 ),
                 ("topic", models.TextField()),
                 ("roles", models.JSONField()),
@@ -154,12 +232,21 @@ class Migration(migrations.Migration):
                             ("reported", "Someone reported abuse"),
                             ("model_failed", "The model failed"),
                             ("out_of_time", "Time ran out"),
+                            ("elsewhere", "Went on in the study that was copied"),
                         ],
                         max_length=15,
                     ),
                 ),
+                (
+                    "failure",
+                    models.TextField(blank=True, help_text="Why the model failed, for the researcher."),
+                ),
                 ("started_at", models.DateTimeField()),
                 ("deadline", models.DateTimeField(help_text="For the side that it waits for.")),
+                (
+                    "is_in_overtime",
+                    models.BooleanField(default=False, help_text="The deadline was put off for typing."),
+                ),
                 ("closes_at", models.DateTimeField(help_text="When the time allowed for all of it is over.")),
                 (
                     "checked_at",
@@ -259,6 +346,13 @@ class Migration(migrations.Migration):
                     "seen_at",
                     models.DateTimeField(
                         blank=True, help_text="Their last sign of life while waiting.", null=True
+                    ),
+                ),
+                (
+                    "checked_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now,
+                        help_text="When the server last looked at their wait. A gap is an outage.",
                     ),
                 ),
                 (

@@ -103,17 +103,20 @@ def spent_by(partners: Iterable[Partner]) -> Decimal:
 
 
 class PartnerMeter(Meter):
-    """Stores the most that a call can use before it is sent. Only one process at a time calls a partner."""
+    """Stores the most that a call can use before it is sent."""
 
     def __init__(self, partner: Partner) -> None:
         self.partner, self.is_overrun = partner, False
 
+    def lock_run(self) -> ModelRun:
+        """Has the threads that call one batch's models take turns at its cap."""
+        return ModelRun.objects.select_for_update().get(setup=self.partner.setup_id)
+
     @transaction.atomic
     def hold(self, bodies: list[Body], *, can_wait: bool) -> int:
-        most, setup = list(map(most_for, bodies)), self.partner.setup
-        cap = ModelRun.objects.filter(setup=setup).values_list("cap", flat=True).first()
-        if cap is not None:
-            left = cap - spent_by(setup.partners.all())
+        most = list(map(most_for, bodies))
+        if (cap := self.lock_run().cap) is not None:
+            left = cap - spent_by(Partner.objects.filter(setup=self.partner.setup_id))
             totals = accumulate(amount_of(self.partner, each) for each in most)
             most = most[: sum(total <= left for total in totals)]
             if not (most or can_wait):
@@ -122,7 +125,9 @@ class PartnerMeter(Meter):
         self.add(doubtful=most)
         return len(most)
 
+    @transaction.atomic
     def settle(self, ended: list[tuple[Body, Usage | None]]) -> None:
+        self.lock_run()
         known = [(most_for(body), used) for body, used in ended if used is not None]
         self.is_overrun |= any(
             amount_of(self.partner, used) > amount_of(self.partner, most) for most, used in known
@@ -130,7 +135,7 @@ class PartnerMeter(Meter):
         self.add([used for _, used in known if used != Usage()], [most for most, _ in known], sign=-1)
 
     def add(self, used: Iterable[Usage] = (), doubtful: Iterable[Usage] = (), sign: int = 1) -> None:
-        changes = {}
+        changes: dict[str, int] = {}
         for prefix, calls, factor in [("", list(used), 1), ("uncounted_", list(doubtful), sign)]:
             total = sum(calls, Usage())
             numbers = {"calls": len(calls), "prompt_tokens": total.prompt, "reply_tokens": total.reply}

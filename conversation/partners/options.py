@@ -1,8 +1,10 @@
 """The options that say which models take part, and the conditions that they make."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from itertools import count, product
+from typing import Any
 
 from django.conf import settings
 
@@ -113,3 +115,17 @@ def give_names(partners: list[Partner], earlier: Iterable[Partner]) -> None:
 
 def way_of(partner: Partner) -> tuple[object, ...]:
     return partner.model, partner.local, partner.style, partner.prompt, partner.settings
+
+
+def options_behind(partners: Sequence[Partner]) -> dict[str, Any]:
+    """Gives the options that make these partners, as a form shows them."""
+    sent = {name: value for name, value in partners[0].settings.items() if name != "model"}
+    return {
+        "style": ",".join(dict.fromkeys(each.style for each in partners)),
+        "system_prompt": "\n---\n".join(dict.fromkeys(each.prompt for each in partners)),
+        "local": partners[0].local,
+        "price": "\n".join(dict.fromkeys(f"{each.model}={each.price}" for each in partners if each.price)),
+        "temperature": sent.pop("temperature"),
+        "max_tokens": sent.pop("max_tokens"),
+        "param": "\n".join(f"{name}={json.dumps(value)}" for name, value in sent.items()),
+    }

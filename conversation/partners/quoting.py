@@ -92,10 +92,11 @@ def quote_models(
     return ModelQuote(partners, calls, run.scene_bytes, most, None if partners[0].local else chosen)
 
 
-def open_models(setup: Setup, quote: ModelQuote) -> None:
+def open_models(setup: Setup, quote: ModelQuote) -> ModelRun:
     """Stores the cap that was confirmed. A batch that grows gets it on top of its own."""
     fresh = {"stop": ModelRun.Stop.UNTRIED}
     run, _ = ModelRun.objects.select_for_update().get_or_create(setup=setup, defaults=fresh)
     run.scene_bytes = max(run.scene_bytes, quote.scene_bytes)
     run.cap = None if quote.cap is None else (run.cap or 0) + quote.cap
     run.save(update_fields=["scene_bytes", "cap"])
+    return run

@@ -1,7 +1,6 @@
 """Keeps people from a model that may not answer: one that is untried, keeps failing, or is at its cap."""
 
 from decimal import Decimal
-from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -11,7 +10,7 @@ from collection.access.rights import SPEND_ON_MODELS, require
 from collection.batches.lifecycle import pause_batch
 from collection.db.locks import lock_study
 from collection.lib.errors import ReflectError
-from collection.models import Batch, Study, Task
+from collection.models import Batch, Task
 from collection.models.tasks import UNFINISHED
 from collection.work.refusals import Refusal
 from conversation.live.times import FOR_THE_MODEL
@@ -48,6 +47,11 @@ def needed_for_one_more(run: ModelRun) -> Decimal:
 
 def is_at_its_cap(run: ModelRun) -> bool:
     return run.cap is not None and needed_for_one_more(run) > run.cap
+
+
+def lacks_a_cap(setup: Setup) -> bool:
+    run = runs_not_closed().filter(setup=setup).first()
+    return run is not None and run.stop == Stop.CAP and is_at_its_cap(run)
 
 
 def model_refusal(setup: Setup) -> Refusal | None:
@@ -95,10 +99,12 @@ def stop_if_needed(run: ModelRun) -> None:
                 f"“{partner}” failed in {len(failed)} of its latest conversations. {failure_of(failed[0])}"
             )
             return stop(run, Stop.FAILING, problem)
-    if is_at_its_cap(run) and tasks_to_start(run.setup).exists():
-        # Talks use less than is set aside for them, so a link waits for them. A platform's recruits can't.
-        if run.setup.batch.channel_traits.is_published or not talks.filter(ending=Ending.NOT_YET).exists():
-            stop(run, Stop.CAP)
+    # Talks use less than is set aside for them, so a link waits for them. A platform's recruits can't.
+    may_wait = (
+        not run.setup.batch.channel_traits.is_published and talks.filter(ending=Ending.NOT_YET).exists()
+    )
+    if not may_wait and tasks_to_start(run.setup).exists() and is_at_its_cap(run):
+        stop(run, Stop.CAP)
     return None
 
 
@@ -120,24 +126,12 @@ def try_again(batch: Batch, actor: User | None) -> None:
     if run.cap is not None:
         require(actor, SPEND_ON_MODELS)
     if run.stop == Stop.CAP and is_at_its_cap(run):
-        raise ReflectError(f"{batch} has used up its cap on models. Raise the cap to go on.", code="cap")
+        raise ReflectError(
+            f"{batch} has used up its cap on models. To raise it, open the same conversations again.",
+            code="cap",
+        )
     if run.stop:
         ModelRun.objects.filter(pk=run.pk).update(stop=Stop.UNTRIED, problem="")
-
-
-class Trouble(NamedTuple):
-    batch: Batch
-    code: str
-    problem: str
-
-
-def model_troubles(study: Study) -> list[Trouble]:
-    """Lists what has stopped the study's models, for its dashboard."""
-    stopped = runs_not_closed().filter(setup__batch__study=study).exclude(stop__in=GOES_ON)
-    return [
-        Trouble(run.setup.batch, f"model_{run.stop}", f"{run.setup.batch} was paused. {problem_of(run)}")
-        for run in stopped
-    ]
 
 
 def problem_of(run: ModelRun) -> str:

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("collection", "0059_dialogues_from_talks"),
+        ("collection", "0057_live_conversations"),
         ("evaluation", "0020_json_in_its_order"),
     ]
 

@@ -1,4 +1,4 @@
-"""What a round on the match rates: each guess beside the answer that it was about, and beside a stranger's."""
+"""What a round on the match rates: each guess beside the answer that it is about, and a stranger's."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Match(NamedTuple):
 
 
 def matches_in(study: Study) -> dict[int, list[Match]]:
-    """Lists each conversation's guesses by its task. One that no other conversation has the like of is left out.
+    """Lists each conversation's guesses by its task, without those that no other has the like of.
 
     Answers are shuffled within a condition, question and turn, so the baseline differs in nothing else.
     """

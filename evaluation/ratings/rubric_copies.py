@@ -49,3 +49,10 @@ def rubrics_for_rounds() -> list[tuple[str, str]]:
         for each, choice in rubric_menu().items()
         if each.name not in SHIPPED_FOR_WRITERS or each.introduction != shipped_introduction(each.name)
     ]
+
+
+def rubrics_for_a_study() -> list[tuple[str, str]]:
+    """A menu of the rubrics that `copy_for_study` takes."""
+    return [
+        choice for each, choice in rubric_menu().items() if each.target not in {Target.PAIR, Target.MATCH}
+    ]

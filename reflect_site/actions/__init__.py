@@ -2,6 +2,7 @@
 
 from reflect_site.actions import (
     batches,
+    conversing,
     labels,
     launching,
     loading,
@@ -32,6 +33,7 @@ ACTIONS: dict[str, type[Action]] = {
         tokens,
         notifications,
         launching,
+        conversing,
         batches,
         pay,
         visits,

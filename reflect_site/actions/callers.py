@@ -28,8 +28,8 @@ def refuse_server_paths(action: Action) -> None:
     paths = [each.name for each in options_of(type(action)) if each.format == "server_path"]
     action.refuse(paths, server_paths.ONLY_A_SHELL)
     server_paths.refuse_other_parameters(getattr(action, "param", ()))
-    for option in ("model", "labeller"):
-        given = getattr(action, option, None) or ()
+    for option, attribute in [("model", "model"), ("labeller", "labeller"), ("partner", "models")]:
+        given = getattr(action, attribute, None) or ()
         names = [given] if isinstance(given, str) else given
         if getattr(action, "runs_its_model_here", True):
             server_paths.refuse_folders(option, names, acting().study)

@@ -95,13 +95,16 @@ def earlier_terms(study: Study, stage: int = 0) -> dict[str, Any]:
         return {}
     if not may_spend_through(acting().user, CHANNELS[batch.channel]):
         return {}
+    later = None if stage else ours.filter(stage=second).last()
+    differs = later and later.reward_cents != batch.reward_cents
+    return terms_for_a_form(batch) | ({"reward_2": later.terms.reward} if later and differs else {})
+
+
+def terms_for_a_form(batch: Batch) -> dict[str, Any]:
     takes = CHANNELS[batch.channel].takes
     terms = {name: getattr(batch.terms, name) for name in batch.terms.chosen() if takes(name)}
     for term in terms.keys() & {"admit_roster", "bar_roster"}:  # A name alone may fit two rosters.
-        terms[term] = roster_menu(study).get(getattr(batch, term), [terms[term]])[0]
-    later = None if stage else ours.filter(stage=second).last()
-    if later and later.reward_cents != batch.reward_cents:
-        terms["reward_2"] = later.terms.reward
+        terms[term] = roster_menu(batch.study).get(getattr(batch, term), [terms[term]])[0]
     return {name: value for name, value in terms.items() if name not in FOR_ONE_LAUNCH}
 
 

@@ -110,7 +110,8 @@ class Erase(WorkerAction):
         worker = super().plan(actor).subject
         warning = (
             f"This deletes the text and id of {worker.pseudonym} for good, "
-            f"with the models that were fine-tuned on their text.{what_talks_lose(worker)} It can't be undone."
+            f"with the models that were fine-tuned on their text.{what_talks_lose(worker)} "
+            "It can't be undone."
         )
         return Plan(actor, worker, questions=[Question(warning, "erase", to_type=worker.pseudonym)])
 

@@ -18,6 +18,7 @@ from collection.studies.catalog import find_study
 from reflect_site.actions import (
     ACTIONS,
     batches,
+    conversing,
     labels,
     launching,
     members,
@@ -59,11 +60,12 @@ BUTTONS = {
     "owed": "Go on",
     "load_system": "Upload",
     "rate": "Open the round",
+    "converse": "Open conversations",
     "unload_labels": "Take them out",
     "ask_team": "Ask the team",
 }
 TABS: dict[tuple[type[Action], ...], str] = {
-    (launching.Launch,): "launch",
+    (launching.Launch, conversing.Converse): "launch",
     (runs.Run,): "runs",
     (rating.Rate, team.AskTeam, rounds.RoundAction, labels.LoadLabels, labels.LoadSystem): "ratings",
     (pay.Owed, pay.FairPay, visits.VisitAction): "fair_pay",
@@ -127,6 +129,8 @@ def action_page(request: HttpRequest, name: str, pk: int | None = None) -> HttpR
     initial = request.GET.dict()
     if study and kind is launching.Launch:
         initial = launching.earlier_terms(study, as_key(initial.get("stage", ""))) | initial
+    if study and kind is conversing.Converse:
+        initial = conversing.options_of_batch(study, as_key(initial.get("batch", ""))) | initial
     form = form_for(request, InputForm, model=kind, study=study, initial=initial)
     page, shown = Page(request), {}
     if form.is_valid():

@@ -18,8 +18,9 @@ from collection.lib.text import listed
 from collection.models import Study
 from collection.models.terms import channel_labels
 from collection.workers.rosters import roster_menu
+from conversation.models import PERSON, RUBRIC_FOR_TALKS
 from evaluation.models import Rater, Round
-from evaluation.ratings.rubric_copies import rubrics_for_rounds
+from evaluation.ratings.rubric_copies import rubrics_for_a_study, rubrics_for_rounds
 from evaluation.ratings.systems import origins, system_names
 from reflect_site.actions.options import Option
 
@@ -93,6 +94,10 @@ def study_menu(option: Option, study: Study) -> forms.Widget | None:
         case "systems" | "system":
             origin = origins(study)
             return Ticks(choices=[(name, f"{name} ({origin[name]})") for name in system_names(study)])
+        case "rubric" if option.default == RUBRIC_FOR_TALKS:
+            return forms.Select(choices=[*rubrics_for_a_study(), ("none", "None")])
+        case "partner":
+            return Suggestions([PERSON, *models_used(study)])
         case "from_system":
             return Suggestions(study.systems.filter(holds_inferences=True).values_list("name", flat=True))
         case "condition":
@@ -119,5 +124,6 @@ def speaker_menu(study: Study) -> forms.Widget:
 
 def models_used(study: Study) -> list[str]:
     labellers = Rater.objects.filter(round__study=study).values_list("settings", flat=True)
-    settings = [*study.systems.values_list("settings", flat=True), *labellers]
+    writers = [each.values_list("settings", flat=True) for each in (study.systems, study.partners)]
+    settings = [*writers[0], *writers[1], *labellers]
     return sorted({each["model"] for each in settings if "model" in each})

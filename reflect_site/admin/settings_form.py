@@ -16,8 +16,7 @@ from collection.lib.text import short_hash
 from collection.models import Study, Wording
 from collection.studies.settings import frozen_settings
 from collection.views.wording import filled
-from evaluation.models import Target
-from evaluation.ratings.rubrics import rubric_menu
+from evaluation.ratings.rubric_copies import rubrics_for_a_study
 from reflect_site.actions.options import options_of
 from reflect_site.admin.input_forms import InputForm, field_for
 from reflect_site.admin.settings_rows import ROWS, kept_forms, rows_of
@@ -82,8 +81,7 @@ class SettingsForm(InputForm):
             if each.name in self.kinds:
                 self.fields[each.name] = field_for(each)
                 self.fields[each.name].widget.attrs |= {"rows": 22, "dir": "auto"}
-        for_rounds = {Target.PAIR, Target.MATCH}
-        rubrics = dict(choice for each, choice in rubric_menu().items() if each.target not in for_rounds)
+        rubrics = dict(rubrics_for_a_study())
         for key in RUBRIC_SETTINGS:
             choices = {stored[key]: stored[key]} | rubrics | {"": "None"}
             self.fields[key].widget = forms.Select(choices=sorted(choices.items()))

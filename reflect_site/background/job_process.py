@@ -60,12 +60,21 @@ def start_soon(job: Job) -> None:
         start_child(job.kind)
 
 
-def start_child(kind: str) -> None:
+def start_child(kind: str, *options: str) -> None:
+    """Starts `run_jobs` for this kind of work, unless that runs."""
     with starting:
         if kind in children and children[kind].poll() is None:
             return
         children[kind] = subprocess.Popen(
-            [sys.executable, "-P", "-m", "reflect_site", "run_jobs", "--linger", "--kind", kind],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "reflect_site",
+                "run_jobs",
+                "--linger",
+                *(options or ["--kind", kind]),
+            ],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
 

@@ -20,10 +20,13 @@ from collection.tasks.planted import stock_all_checks
 from collection.work.assignments import expire_holds
 from collection.work.questionnaire import pay_those_without_a_task
 from collection.workers.exclusion import reopen_withheld_places
+from conversation.dialogues import follow_all_talks
 from conversation.live.clock import tend_everything
+from conversation.partners.replying import stop_runs_in_trouble
 from quality.review.sampling import sample_new_work
 from reflect_site.background.job_process import start_due_jobs
 from reflect_site.background.jobs import run_due_jobs
+from reflect_site.background.partners import reply_once, start_partners
 from reflect_site.background.side_tasks import attempt, hand_off, start_thread
 from reflect_site.notifications.sending import notifications_are_due, notify
 from reflect_site.services.resuming import resume_bulk_work
@@ -38,7 +41,10 @@ class SweepResult:
 
 def sweep() -> SweepResult:
     """Does everything in this process, without waiting for any batch's turn."""
+    reply_once()
     tend_everything()
+    stop_runs_in_trouble()
+    follow_all_talks()
     holds_expired = expire_holds()
     resume_bulk_work()
     reopen_withheld_places()
@@ -66,6 +72,9 @@ def background_sweep() -> None:
     for step in (
         analyse_outgrown_tables,
         tend_everything,
+        start_partners,
+        stop_runs_in_trouble,
+        follow_all_talks,
         expire_holds,
         reopen_withheld_places,
         pay_those_without_a_task,

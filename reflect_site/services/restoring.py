@@ -8,6 +8,7 @@ from collection.db.process_locks import exclusive
 from collection.lib.text import count_of
 from collection.models import Batch, Decision, RosterMember, Study, Watch, Worker
 from collection.workers.standing import decision_lock
+from conversation.partners.stops import stop_after_restore
 from reflect_site.services import traces
 from reflect_site.services.deletion import begin_deletion, finish_deletion
 from reflect_site.services.erasure import erase_id_if_paid, erase_rows, erase_traces
@@ -26,6 +27,8 @@ def catch_up(*, with_deleted: bool) -> str:
     finish_erasures()
     if read_log():
         request_scrub()
+    if count := stop_after_restore():
+        told.append(f"Paused {count_of(count, 'batch', 'batches')} of conversations with models.")
     return " ".join([stop_everything_outgoing(), *told])
 
 

@@ -24,6 +24,9 @@ STEPS = {
     "unlaunched_round": "Run `reflect rate {study} --round {round}`, with a --reward.",
     "unconfirmed_talks": CONVERSE_AGAIN,
     "no_money_to_wait": CONVERSE_AGAIN,
+    "model_cap": CONVERSE_AGAIN,
+    "model_failing": "Mend that, then run `reflect resume {study} --batch {batch}`.",
+    "model_restored": "Check the endpoint's bill, then run `reflect resume {study} --batch {batch}`.",
     "waiting_alone": (
         "Ask people to come at one time. Until then, run `reflect pause {study} --batch {batch}`."
     ),

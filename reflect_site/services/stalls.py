@@ -113,8 +113,8 @@ def stalled_batches(study: Study) -> list[Stall]:
             problems["empty_roster"] = (
                 f"can't recruit: the roster {batch.admit_roster} admits no {batch.channel_traits.label} id."
             )
-        if recruits and batch.traits.is_live:
-            problems |= problems_of(batch)
+        if batch.traits.is_live and not is_closed:
+            problems |= problems_of(batch, recruits=recruits)
         found += [
             Stall(code, f"{batch} {text}", batch.pk, batch.stage, batch.round)
             for code, text in problems.items()

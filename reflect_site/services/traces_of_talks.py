@@ -2,7 +2,7 @@
 
 from django.db.models import Q
 
-from collection.lib.redaction import without_quotations
+from collection.lib.redaction import ERASED, without_quotations
 from collection.lib.text import count_of
 from collection.models import Assignment, Dialogue, Feedback, Inference, Response, Worker
 from conversation.erasure import erase_talks, said_by, talks_of
@@ -41,11 +41,11 @@ def what_talks_lose(worker: Worker) -> str:
     if not (count := talks_of(worker).count()):
         return ""
     told = f" Their turns go from {count_of(count, 'conversation')}, with all that was inferred about them."
-    dialogues = dialogues_spoken_by(worker).filter(~Q(turns__0=traces.ERASED))
+    dialogues = dialogues_spoken_by(worker).filter(~Q(turns__0=ERASED))
     if whole := dialogues.values("spoken_in").distinct().count():
         done = work_on(dialogues).exclude(submitted_at=None).exclude(status=Assignment.Status.WITHDRAWN)
         told += (
             f" So {'does' if whole == 1 else 'do'} {count_of(whole, 'dialogue')} made from them, with all "
-            f"answers, labels and systems' replies there. Tasks that others have done there: {done.count():,}."
+            f"answers, labels and systems' replies there. Others' tasks there: {done.count():,}."
         )
     return f"{told} Nobody else loses pay."

@@ -21,12 +21,12 @@ def test_everyone_is_paid_for_what_they_did():
     let_time_pass(300)
     assert look(alone).outcome == "no_partner"
     owed = [account_of(fresh(each).worker).owed for each in [*finishers, leaver, stayer, alone]]
-    assert owed == [100, 100, 0, 100, 50]
+    assert owed == [100, 100, 0, 100, 125]
     assert list(
         Task.objects.order_by("pk").values_list("withdrawn", "counted", "free_places", "withheld")
     ) == [
         (False, 2, 0, 0),
         (True, 1, 1, 0),
         (False, 0, 2, 0),
-        (False, 0, 1, 1),
+        (False, 0, 0, 2),
     ]

@@ -67,9 +67,9 @@ def test_a_report_ends_the_talk_and_waits_for_a_reviewer_who_sees_no_real_id():
     assert held_back.count() == 2
 
 
-def test_reporting_at_once_cannot_be_repeated_without_a_reviewer():
+def test_reporting_at_once_cannot_be_repeated_without_a_reviewer(chat):
     study = load(4)
-    batch, reviewer = open_talks(study, "tiny"), client_of(member(study, "reviewer"))
+    batch, reviewer = open_talks(study, partner="tiny"), client_of(member(study, "reviewer"))
     for _ in range(2):
         report_abuse(seat := sit_down(batch, "ana"), "No")
         type(seat).objects.update(state="closed")

@@ -1,53 +1,43 @@
 """Short ways to live talks in a given state."""
 
+import re
 from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import F
 
-from collection.batches.lifecycle import launch
-from collection.batches.quotes import quote_for
-from collection.batches.requests import request_batch
 from collection.models import Assignment, Batch
-from collection.models.terms import Terms
-from collection.places import new_task
 from collection.work.identity import Arrival
 from collection.work.visits import advance, start_visit
 from conversation.live.clock import attend
 from conversation.live.times import owes_answers
 from conversation.live.turns import answer, say
-from conversation.models import TALK_STAGE, Partner, Seat, Setup, Talk
-from conversation.questions import private_questions
+from conversation.models import Seat, Talk
+from reflect_site.background.partners import reply_once
+from tests.support.people import Person
+from tests.support.studies import load, run
 
 
-@transaction.atomic
-def open_talks(study, *models, turns=2, ask_before=(2,), reward="1.00", wait_cents=50, rubric=None):
-    first = study.partners.count() + 1
-    parts, people = range(first, first + (len(models) or 1)), 1 if models else 2
-    tasks = [
-        new_task(places=people, study=study, dialogue=each, stage=TALK_STAGE, part=part)
-        for each in study.dialogues.order_by("pk")
-        for part in parts
-    ]
-    request = request_batch(study, TALK_STAGE, Terms(reward=reward, limit=len(tasks)))
-    batch = launch(quote_for(request, tasks), actor=None)
-    Batch.objects.filter(pk=batch.pk).update(allowance_cents=0 if models else 2 * len(tasks) * wait_cents)
-    setup = Setup.objects.create(
-        batch=batch,
-        with_model=bool(models),
-        turns=turns,
-        ask_before=list(ask_before),
-        questions=[each._asdict() for each in private_questions(study)],
-        rubric=rubric or {},
-        wait_minutes=0 if models else 5,
-        wait_cents=0 if models else wait_cents,
-    )
-    for part, model in zip(parts, models or [""], strict=True):
-        style = "plain" if model else ""
-        Partner.objects.create(
-            study=study, setup=setup, number=part, name=model or "person", model=model, style=style
-        )
-    return Batch.objects.get(pk=batch.pk)
+def scene(number):
+    sides = {"role_a": "Noor", "role_b": "Eli"}
+    secrets = {"situation_a": f"Noor's secret {number}.", "situation_b": f"Eli's secret {number}."}
+    return {"id": f"scene{number}", "prompt": f"Topic number {number}."} | sides | secrets
+
+
+def load_scenes(count=3, name="s"):
+    return load([scene(number) for number in range(1, count + 1)], name=name)
+
+
+def converse(*options, partner="person", name="s"):
+    """Returns the link. A later option takes the place of one of the usual ones."""
+    usual = ["--partner", partner, "--turns", 2, "--reward", "1.00", "--yes"]
+    link = run("converse", name, *usual, *options)[0].splitlines()[-1]
+    reply_once()  # Models answer their trial.
+    return link
+
+
+def open_talks(study, *options, partner="person"):
+    converse(*options, partner=partner, name=study.name)
+    return study.batches.latest("pk")
 
 
 def fresh(seat):
@@ -95,8 +85,61 @@ def let_time_pass(seconds, *, server_is_up=True):
     """Moves the times of all waits and talks into the past."""
     gone = timedelta(seconds=seconds)
     for model, names in [
-        (Seat, ["joined_at", "waits_until", "seen_at"]),
+        (Seat, ["joined_at", "waits_until", "seen_at", *([] if server_is_up else ["checked_at"])]),
         (Talk, ["started_at", "deadline", "closes_at", *([] if server_is_up else ["checked_at"])]),
         (Assignment, ["started_at", "expires_at"]),
     ]:
         model.objects.update(**{name: F(name) - gone for name in names})
+
+
+def talk_with_model(batch, worker_id):
+    seat = sit_down(batch, worker_id)
+    for _ in range(seat.setup.turns):
+        take_turn(seat)
+        reply_once()
+    return fresh(seat)
+
+
+class Talker(Person):
+    """Someone without JavaScript, whose page refreshes when the test says so."""
+
+    @property
+    def step(self):
+        main = self.page.one("main.talk")
+        return None if main is None else main.get("data-step")
+
+    @property
+    def boxes(self):
+        return [each.get("name") for each in self.page.tree.cssselect("form textarea")]
+
+    def follow(self, label):
+        return self.open(self.page.link(label))
+
+    def go_on(self, tag):
+        """Looks at the page, and does what it asks for."""
+        self.reload()
+        if self.step == "answer":
+            self.press("Save and go on", {name: f"{tag} infers {name}" for name in self.boxes})
+        if self.step == "speak":
+            self.press("Send", {"message": f"{tag} says {len(self.page.turns) + 1}"})
+
+    @property
+    def promised_cents(self):
+        """What the last page says that they have earned."""
+        amounts = re.findall(r"You have earned[^.]*?[$£](\d+)\.(\d\d)", self.page.text)
+        return sum(100 * int(whole) + int(cents) for whole, cents in amounts)
+
+
+def meet(link, one="ana", other="ben"):
+    """Returns two people on the pages of a new talk, the one who speaks first in front."""
+    people = [Talker().join(link, each) for each in (one, other)]
+    people[0].reload()
+    return sorted(people, key=lambda each: each.step != "speak")
+
+
+def finish_talk(first, second):
+    for _ in range(100):
+        first.go_on("first"), second.go_on("second")
+        if first.step == second.step == "end":
+            return
+    raise AssertionError(first.page.text)

@@ -15,10 +15,10 @@ MOST_ASSIGNMENTS = 9  # A HIT made with fewer than ten can never reach ten.
 
 
 def sells_tickets(batch: Batch) -> bool:
-    """Whether a draw or the order of cuts decides a worker's task. A batch keeps to its first HIT's way."""
+    """Whether a draw, a partner or the order of cuts decides a task. A batch keeps to its first HIT's way."""
     if earlier := batch.hits.first():
         return earlier.task_id is None
-    return bool(batch.traits.conditions_in(batch.study)) or batch.study.has_cuts
+    return bool(batch.traits.conditions_in(batch.study)) or batch.study.has_cuts or batch.traits.is_live
 
 
 def places_to_fill(batch: Batch) -> int:

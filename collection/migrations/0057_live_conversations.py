@@ -4,10 +4,17 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("collection", "0058_study_has_talks"),
+        ("collection", "0056_json_in_its_order"),
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="batch",
+            name="allowance_cents",
+            field=models.PositiveIntegerField(
+                default=0, help_text="Allowed besides, for the bonuses that its stage grants."
+            ),
+        ),
         migrations.AddField(
             model_name="dialogue",
             name="authors",
@@ -42,6 +49,13 @@ class Migration(migrations.Migration):
             name="stays_withdrawn",
             field=models.BooleanField(
                 default=False, help_text="It is left out, and a researcher has withdrawn it as well."
+            ),
+        ),
+        migrations.AddField(
+            model_name="study",
+            name="has_talks",
+            field=models.BooleanField(
+                default=False, editable=False, help_text="Live conversations have been opened in it."
             ),
         ),
     ]

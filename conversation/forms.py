@@ -1,0 +1,81 @@
+"""What a person sends from a talk's page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext as _
+
+from collection.models import Task
+from collection.stages.answer_checks import all_the_same, too_long
+from collection.stages.forms import AnswerField, TaskForm, WorkerForm
+from collection.stages.rubric_forms import answers_in, ask
+from collection.studies.rubric_copies import RubricCopy, introduction_of, notes_on
+from conversation.models import Seat
+from conversation.questions import questions_in
+
+Data = Mapping[str, Any] | None
+
+
+class MessageField(AnswerField):
+    """A message may be a number or an emoji, so only its length is checked."""
+
+    def __init__(self, *, label: str, required: bool = True) -> None:
+        super().__init__(label=label, copies=set(), required=required)
+
+    def validate(self, value: str) -> None:
+        forms.CharField.validate(self, value)
+        if problem := too_long(value):
+            raise forms.ValidationError(problem)
+
+
+class MessageForm(WorkerForm):
+    def __init__(self, data: Data = None, draft: dict[str, str] | None = None) -> None:
+        super().__init__(data, draft)
+        self.fields["message"] = MessageField(label=_("Your message"))
+
+
+class AnswersForm(WorkerForm):
+    """The private questions before a turn."""
+
+    def __init__(self, seat: Seat, data: Data = None) -> None:
+        super().__init__(data, seat.draft)
+        assert seat.talk
+        for number, question in enumerate(questions_in(seat.talk.setup), start=1):
+            label = question.asked_of(seat.talk, seat.side)
+            self.fields[f"answer_{number}"] = AnswerField(label=label, copies=set())
+
+    def clean(self) -> None:
+        if not self.errors and all_the_same(self.texts()):
+            for name in self.fields:
+                self.add_error(name, _("Every box holds the same text. Please answer each one on its own."))
+
+    def texts(self) -> list[str]:
+        return [self.cleaned_data[name] for name in self.fields]
+
+
+class RatingForm(WorkerForm):
+    """Any question may be left open, since the talk is paid by now."""
+
+    def __init__(self, rubric: RubricCopy, data: Data = None, draft: dict[str, str] | None = None) -> None:
+        super().__init__(data, draft)
+        self.names = ask(self, rubric, "rating-{}", required=False) if rubric else {}
+        self.introduction = introduction_of(rubric) if rubric else ""
+        self.notes = {name: notes_on(rubric, key) for key, name in self.names.items()}
+
+    def answers(self) -> dict[str, str]:
+        return answers_in(self, self.names)
+
+
+class ReportForm(WorkerForm):
+    def __init__(self, data: Data = None) -> None:
+        super().__init__(data)
+        self.fields["reason"] = MessageField(label=_("What happened?"), required=False)
+
+
+class ExampleForm(TaskForm):
+    """A turn as previews show it."""
+
+    def __init__(self, task: Task, data: Data = None, draft: dict[str, str] | None = None) -> None:
+        super().__init__(task, data, draft)
+        self.fields["message"] = MessageField(label=_("Your message"))
