@@ -7,13 +7,13 @@ import sys
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import commands, costs, every_action, large_jobs, researcher, serving
+from benchmarks import commands, costs, every_action, large_jobs, researcher, serving, talks
 from benchmarks.table import Row, markdown
 from tests.support.postgres import own_cluster
 from tests.support.site import ROOT
 
 PARTS = ["throughput", "claims", "crowd", "costs", "files", "selection", "memory"]
-PARTS += ["bulk", "loads", "download", "pages", "large", "exports", "models"]
+PARTS += ["bulk", "loads", "download", "pages", "large", "exports", "models", "conversations"]
 DATABASES = ["sqlite", "postgresql"]
 LONGEST_RUN_MINUTES = 120
 
@@ -57,6 +57,7 @@ def main() -> None:
             "large": chain.from_iterable(map(researcher.large_studies, databases)),
             "exports": chain.from_iterable(map(researcher.exports, databases)),
             "models": chain.from_iterable(researcher.model_calls(each, options.items) for each in databases),
+            "conversations": chain.from_iterable(map(talks.conversations, databases)),
             "throughput": serving.throughput(cluster.url, options.sizes, options.seconds),
             "claims": serving.claims(cluster.url, options.sizes[0]),
             "crowd": serving.launch_day(cluster.url),

@@ -63,6 +63,7 @@ WHILE_STAGE_1_IS_OPEN = """
     load twin more.jsonl
     draft twin --model d --limit 600 --concurrency 16 --yes
     launch twin --stage both --yes
+    converse twin --partner person --limit 6000 --yes
     pack s -o s.zip
     unpack s.zip --name unpacked
 """

@@ -38,6 +38,7 @@ class Client:
         *,
         leads_to: str = "",
         as_json: bool = False,
+        status: int = 200,
     ) -> str:
         """Returns the page, or where a redirect leads. Any answer but the expected one is a failure."""
         self.requests += 1
@@ -58,7 +59,7 @@ class Client:
         self.cookies.update(
             re.findall(r"(csrftoken|session\w*)=([\w.-]+)", response.getheader("Set-Cookie", ""))
         )
-        if response.status != (302 if leads_to else 200) or leads_to not in location:
+        if response.status != (302 if leads_to else status) or leads_to not in location:
             raise Failure(f"{path} answered {response.status} {location}")
         return location or page
 

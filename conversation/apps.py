@@ -8,6 +8,7 @@ class ConversationConfig(AppConfig):
     def ready(self) -> None:
         from collection.stages import register
         from collection.work.lobbies import LOBBIES
+        from conversation.export import add_formats
         from conversation.live.lobby import TalkLobby
         from conversation.matching import TalkGuesses
         from conversation.stage import TalkStage
@@ -15,6 +16,7 @@ class ConversationConfig(AppConfig):
         from evaluation.models.matches import GUESS_SOURCES
 
         GUESS_SOURCES[:] = [TalkGuesses()]
+        add_formats()
         register(TalkStage())
         LOBBIES[TalkStage.number] = TalkLobby()
         post_save.connect(mark_study, sender="conversation.Setup")

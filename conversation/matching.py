@@ -9,15 +9,9 @@ from collection.lib.languages import speaking
 from collection.models import Study
 from conversation.counting import counted_talks
 from conversation.models import About, Talk
-from conversation.pairs import Authors, pairs_in
+from conversation.pairs import pairs_in, who_guesses
 from conversation.questions import questions_in
 from evaluation.models.matches import Guess, GuessSource
-
-CONDITIONS = {
-    Authors.PEOPLE: "people about each other",
-    Authors.MODEL_ON_PERSON: "the model {} about a person",
-    Authors.PERSON_ON_MODEL: "a person about the model {}",
-}
 
 
 class TalkGuesses(GuessSource):
@@ -49,7 +43,7 @@ def guesses_in(talks: QuerySet[Talk]) -> list[Guess]:
                 question=asked[talk.setup_id, pair.position].asked_of(talk, pair.guess.side),
                 text=pair.guess.text,
                 own_answer=pair.own.text,
-                condition=CONDITIONS[pair.authors].format(talk.partner.name),
+                condition=who_guesses(pair, talk.partner.name),
                 speakers=frozenset(filter(None, [pair.guess.worker_id, pair.own.worker_id])),
             )
             for pair in pairs

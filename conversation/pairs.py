@@ -1,7 +1,6 @@
 """Pairs of private answers that should agree if the two sides of a talk have common ground."""
 
 from collections.abc import Iterator
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -10,15 +9,6 @@ from collection.models import Study
 from conversation.counting import counted_talks
 from conversation.models import About, PrivateAnswer, Setup, Talk
 from conversation.questions import questions_in
-
-
-class Authors(StrEnum):
-    """Who wrote a pair. A model has seen one message more than the person, so these are never pooled."""
-
-    PEOPLE = "people"
-    MODEL_ON_PERSON = "model_on_person"
-    PERSON_ON_MODEL = "person_on_model"
-    PERSON_AND_MODEL = "person_and_model"  # Both on the situation.
 
 
 class Half(NamedTuple):
@@ -46,12 +36,21 @@ class Pair(NamedTuple):
     own: Half
 
     @property
-    def authors(self) -> Authors:
-        if self.guess.worker_id and self.own.worker_id:
-            return Authors.PEOPLE
-        if self.is_on_situation:
-            return Authors.PERSON_AND_MODEL
-        return Authors.PERSON_ON_MODEL if self.guess.worker_id else Authors.MODEL_ON_PERSON
+    def is_between_people(self) -> bool:
+        return bool(self.guess.worker_id and self.own.worker_id)
+
+
+def who_guesses(pair: Pair, partner: str) -> str:
+    """Names who wrote a pair. A model has seen one message more than its person, so kinds aren't pooled."""
+    if pair.is_between_people:
+        return "people about each other"
+    if pair.is_on_situation:
+        return f"a person and the model {partner}"
+    return (
+        f"a person about the model {partner}"
+        if pair.guess.worker_id
+        else f"the model {partner} about a person"
+    )
 
 
 def pairs_of(study: Study) -> list[Pair]:

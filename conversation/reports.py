@@ -35,7 +35,7 @@ def report_abuse(seat: Seat, text: str) -> bool:
     if not (partner and partner.worker.erased_at):  # An erased partner's words are gone.
         flag = Flag.objects.create(
             study_id=talk.study_id,
-            assignment_id=(partner or own).assignment_id,
+            assignment=Assignment.objects.get(seat=partner or own),
             kind=Flag.Kind.REPORTED if partner else Flag.Kind.MODEL_REPORTED,
             reason=text,
             quoted_worker=own.worker,

@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 from django.utils.translation import gettext_lazy
 
-from collection.models import Batch
+from collection.db.after_commit import once_after_commit
+from collection.models import Assignment, Batch, Study, Visit
 from collection.models.batches import TaskKind
 from collection.stages.base import Stage, Wait
+from conversation.dialogues import follow_talks, make_dialogues
 from conversation.forms import ExampleForm
 from conversation.live.waiting_room import tend_room
 from conversation.models import TALK_STAGE, Seat
@@ -34,6 +36,21 @@ class TalkStage(Stage):
         seats = Seat.objects.filter(setup__batch__in=batch_ids, waited_seconds__gt=0)
         seats = seats if worker_ids is None else seats.filter(worker__in=worker_ids)
         return seats.values_list("worker", "waited_seconds")
+
+    def people_beside_tasks(self, study: Study) -> tuple[int, int]:
+        worked = Assignment.objects.filter(task__study=study).exclude(submitted_at=None)
+        seats = Seat.objects.filter(worker__study=study).exclude(state=Seat.State.WAITING)
+        others = seats.exclude(worker__in=worked.values("worker"))
+        cents = others.aggregate(cents=Sum("wait_cents", default=0))["cents"]
+        on_platforms = others.filter(visit__state__in=[Visit.State.SUBMITTED, Visit.State.APPROVED])
+        cents += sum(each.visit.batch.unit_reward_cents for each in on_platforms.filter(talk=None))
+        return others.values("worker").distinct().count(), cents
+
+    def count_changed(self, assignment: Assignment) -> None:
+        once_after_commit(make_dialogues, assignment.task.study_id, robust=True)
+
+    def data_set_changed(self, study_id: int) -> None:
+        follow_talks(study_id)
 
     def is_ready(self, batch: Batch) -> bool:
         return not awaits_trial(batch)

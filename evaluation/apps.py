@@ -10,9 +10,9 @@ class EvaluationConfig(AppConfig):
         from evaluation.ratings import export
         from evaluation.ratings.rubrics import ensure_shipped_rubrics
         from evaluation.ratings.stage import RatingStage
-        from quality.export.output import add_table_format
+        from quality.export.output import add_format
 
-        add_table_format("labels", export.label_rows, export.label_columns)
-        add_table_format("systems", export.system_rows, lambda study: export.SYSTEM_COLUMNS)
+        add_format("labels", export.label_rows, export.label_columns)
+        add_format("systems", export.system_rows, lambda study: export.SYSTEM_COLUMNS)
         register(RatingStage())
         post_migrate.connect(ensure_shipped_rubrics, sender=self)

@@ -103,4 +103,4 @@ def exported_responses(study: Study) -> QuerySet[Response]:
 
 def answered_dialogues(study: Study) -> QuerySet[Dialogue]:
     written = Task.objects.filter(ASKS_FOR_INFERENCES, dialogue=OuterRef("pk"), counted__gt=0)
-    return study.dialogues.filter(Exists(written))
+    return study.dialogues.filter(Exists(written), left_out=False)

@@ -23,11 +23,13 @@ from collection.work.assignments import return_task
 from collection.work.claims import claim
 from collection.work.identity import Arrival
 from collection.work.visits import hand_in, start_visit
+from conversation.models import PERSON
 from evaluation.models import RATERS
 from evaluation.models.rounds import RATING_STAGE
 from evaluation.ratings.stage import RatingForm
 from quality.review.sampling import draw_sample
 from reflect_site.actions.callers import Caller
+from reflect_site.actions.conversing import Converse
 from reflect_site.actions.labels import LoadLabels
 from reflect_site.actions.launching import Launch
 from reflect_site.actions.opening import Opening
@@ -36,6 +38,7 @@ from reflect_site.actions.rating import Rate
 OPEN_STUDY = "demo"
 FINISHED_STUDY = "demo-finished"
 LOG_STUDY = "demo-chat-log"
+TALK_STUDY = "demo-conversations"
 DIALOGUES_READY_FOR_STAGE_2 = 5
 REWARDS = {1: "0.60", 2: "0.85", 3: "0.30"}
 
@@ -93,6 +96,20 @@ def make_log_study() -> None:
         labels = settings.FIXTURES_DIR / "assistant_log_labels.csv"
         action = LoadLabels(study=study.name, path=Source.at(labels), rubric="rifts", as_model="the-demo")
         Caller(None).perform(action)
+
+
+@transaction.atomic
+def open_conversations() -> Batch | None:
+    """Opens short talks with long turns, since one person may take both sides."""
+    study = simulated_study(TALK_STUDY)
+    if not study.batches.exists():
+        store_dialogues(study, read_file(Source.at(settings.FIXTURES_DIR / "scenes.csv")).dialogues)
+        launched(
+            Converse(
+                study=study.name, partner=(PERSON,), turns=2, turn_minutes=10, reward="1.50", budget="100"
+            )
+        )
+    return study.batches.filter(status=Batch.Status.OPEN).first()
 
 
 def launched(action: Opening) -> list[Batch]:

@@ -176,7 +176,9 @@ def with_estimate(asked: Terms, batch: Batch) -> Terms:
 def open_twin(request: BatchRequest) -> Batch | None:
     """Finds the open link batch that has the terms asked for, or lacks only a roster."""
     asked = request.terms
-    if asked.limit or CHANNELS[asked.channel].is_published:
+    # A second link would split the people who wait for each other, so a live stage's pilot grows.
+    is_live = STAGES[request.stage].is_live
+    if (asked.limit and not is_live) or CHANNELS[asked.channel].is_published:
         return None
     alike = request.kind._asdict() | {"questionnaire_cents": questionnaire_pay(request.study, asked).cents}
     for batch in Batch.objects.filter(**alike, status=Batch.Status.OPEN).order_by("pk"):
@@ -189,6 +191,7 @@ def open_twin(request: BatchRequest) -> Batch | None:
         with_rosters = batch.terms.but(
             admit_roster=batch.terms.admit_roster or asked.admit_roster,
             bar_roster=batch.terms.bar_roster or asked.bar_roster,
+            limit=asked.limit if is_live else batch.terms.limit,
         )
         if with_rosters == with_estimate(asked, batch):
             return batch

@@ -15,6 +15,7 @@ from collection.loading.cut_records import check_sizes, gathered
 from collection.loading.record_lists import Records
 from collection.loading.records import Cut, DialogueRecord
 from collection.models import Dialogue, Study, Upload
+from collection.models.dialogues import BY_A_MODEL, BY_A_PERSON
 from collection.studies.awaited import offer_awaited
 from collection.studies.base_turns import NO_CONTEXT, follow_rule
 from collection.studies.cuts import (
@@ -224,8 +225,19 @@ def given_cut(first: Dialogue, cut: Cut, record: DialogueRecord) -> Dialogue:
     return row
 
 
+def marked_authors(record: DialogueRecord) -> dict[str, object]:
+    """Keeps an export's mark on each turn, so that a model's doesn't pass for a person's here."""
+    marks = record.metadata.get("authors")
+    if not (isinstance(marks, list) and len(marks) == len(record.turns)):
+        return {}
+    if not all(each == BY_A_PERSON or str(each).startswith(BY_A_MODEL) for each in marks):
+        return {}
+    return {"authors": marks, "metadata": {key: x for key, x in record.metadata.items() if key != "authors"}}
+
+
 def new_dialogue(study: Study, record: DialogueRecord, public_id: str, replaces_id: int | None) -> Dialogue:
     return record.as_dialogue(
+        **marked_authors(record),
         study=study,
         public_id=public_id,
         given_id="" if public_id == record.id else record.id,

@@ -88,9 +88,9 @@ class Stage(StageTraits):
         """Lists workers with the seconds that they were paid to wait, outside their tasks."""
         return ()
 
-    def people_beside_tasks(self, study: Study) -> tuple[list[tuple[str, str]], int]:
-        """Returns what a report must add about this stage's workers, and the cents of those with no task."""
-        return [], 0
+    def people_beside_tasks(self, study: Study) -> tuple[int, int]:
+        """Counts the people who took part and submitted no task, and the cents that they earned."""
+        return 0, 0
 
     def check_for(self, task: Task, visit: Visit) -> int | None:
         """Picks the planted check that the visit's next task shows, if any."""

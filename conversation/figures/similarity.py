@@ -1,26 +1,16 @@
-"""The private answers' sentence vectors. Only `embed_answers` loads a model, so no request may call it."""
+"""The private answers' sentence vectors. This loads a model, so no web request may call it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-
-import numpy as np
-from django.db.models import QuerySet
 
 from collection.lib.chunks import in_chunks
 from collection.models import Study
 from collection.models.dialogues import shown_name
-from collection.studies.embeddings import (
-    DIGESTS_PER_QUERY,
-    VECTORS_PER_STEP,
-    Vector,
-    digest_of,
-    embed,
-    keeping_no_erased_text,
-)
-from conversation.models import Talk
-from conversation.pairs import Pair, pairs_in, pairs_of
+from collection.studies.embeddings import VECTORS_PER_STEP, Vector, embed, keeping_no_erased_text
+from conversation.pairs import Pair
 
+Vectors = dict[Pair, tuple[Vector, Vector]]
 ANY_ROLE = "X"
 # Chinese and Japanese put no spaces between words, so their letters never carry a name on.
 LETTER = r"[^\W\u2e80-\U0010ffff]"
@@ -44,26 +34,12 @@ def texts_of(pair: Pair) -> tuple[str, str]:
     return names.sub(ANY_ROLE, pair.guess.text), names.sub(ANY_ROLE, pair.own.text)
 
 
-def embed_answers(study: Study) -> None:
+def vectors_of(study: Study, pairs: Sequence[Pair]) -> Vectors:
+    """Gives each pair the vectors of its guess and of its own answer."""
+    found: Vectors = {}
     with keeping_no_erased_text(study):
-        for some in in_chunks(pairs_of(study), VECTORS_PER_STEP):
-            embed(study, (text for each in some for text in texts_of(each)))
-
-
-def stored_vectors(study: Study, pairs: Iterable[Pair]) -> dict[Pair, tuple[Vector, Vector]]:
-    """The vectors of those pairs whose answers have both been embedded."""
-    digests = {each: [digest_of(study, text) for text in texts_of(each)] for each in pairs}
-    rows = study.embeddings.values_list("digest", "vector")
-    found = {
-        digest: np.frombuffer(vector, dtype=np.float32)
-        for some in in_chunks({each for own in digests.values() for each in own}, DIGESTS_PER_QUERY)
-        for digest, vector in rows.filter(digest__in=some)
-    }
-    return {pair: (found[a], found[b]) for pair, (a, b) in digests.items() if a in found and b in found}
-
-
-def scored_pairs(study: Study, talks: QuerySet[Talk]) -> Sequence[tuple[Pair, float | None]]:
-    """These talks' pairs, each with its cosine similarity, or None until its answers are embedded."""
-    pairs = list(pairs_in(talks))
-    scores = {pair: float(guess @ own) for pair, (guess, own) in stored_vectors(study, pairs).items()}
-    return [(each, scores.get(each)) for each in pairs]
+        for some in in_chunks(pairs, VECTORS_PER_STEP):
+            texts = {each: texts_of(each) for each in some}
+            by_text, _ = embed(study, (text for both in texts.values() for text in both))
+            found |= {each: (by_text[guess], by_text[own]) for each, (guess, own) in texts.items()}
+    return found

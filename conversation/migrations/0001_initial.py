@@ -186,6 +186,14 @@ class Migration(migrations.Migration):
                     models.DateTimeField(blank=True, help_text="Earlier failures count no more.", null=True),
                 ),
                 (
+                    "thinking_aloud",
+                    models.JSONField(
+                        blank=True,
+                        default=list,
+                        help_text="The numbers of the partners whose text starts with reasoning.",
+                    ),
+                ),
+                (
                     "left_out",
                     models.JSONField(
                         blank=True,

@@ -25,6 +25,9 @@ class ModelRun(models.Model):
     stop = models.CharField(max_length=10, choices=Stop, blank=True)
     problem = models.TextField(blank=True, help_text="Why a model fails, for the researcher.")
     tried_at = models.DateTimeField(null=True, blank=True, help_text="Earlier failures count no more.")
+    thinking_aloud = models.JSONField(
+        default=list, blank=True, help_text="The numbers of the partners whose text starts with reasoning."
+    )
     left_out = models.JSONField(
         default=dict, blank=True, help_text="For each model, the settings that its endpoint refuses."
     )

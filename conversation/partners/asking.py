@@ -20,6 +20,7 @@ from evaluation.llm.endpoint import Endpoint
 from evaluation.llm.local import LocalModel
 
 INFERENCES_AT_ONCE = 8
+WHOLE_SENTENCES = re.compile(r".*(?:[.!?؟](?=\s)|[。！？])", re.DOTALL)
 OVERRUN = "The endpoint charged for more tokens than a call's limit allows, so the cap can't be held."
 
 
@@ -48,11 +49,6 @@ def without_name(text: str, name: str) -> str:
     return re.sub(r'\A["“]([^"“”]*)["”]\Z', r"\1", text).strip()
 
 
-def whole_answer(reply: Reply) -> str:
-    """A reply that was cut off is of no use: it may be reasoning, which the person must not read."""
-    return "" if reply.cut_off or reply.refused or reply.failure else reply.answer
-
-
 def why_unusable(reply: Reply) -> str:
     if reply.cut_off:
         return "Its replies ran past the limit on tokens. A model that thinks first spends them on that."
@@ -65,6 +61,10 @@ class Asker:
     """Makes the calls for one message. `is_wanted` says whether anyone still waits for it."""
 
     def __init__(self, partner: Partner, is_wanted: Callable[[], bool] = lambda: True) -> None:
+        run = ModelRun.objects.get(setup=partner.setup_id)
+        # Some models' reasoning has only a closing mark. Cut off before it, it would pass for a reply.
+        self.may_trim = run.tried_at is not None and partner.number not in run.thinking_aloud
+        self.has_reasoned = False
         self.partner, self.is_wanted, self.meter = partner, is_wanted, PartnerMeter(partner)
         self.model: Model
         if partner.local:
@@ -74,13 +74,22 @@ class Asker:
         else:
             self.model = endpoint_for(partner.model, settings.LLM_URL, settings.LLM_KEY)
 
+    def usable(self, reply: Reply) -> str:
+        """Returns the reply without its reasoning and, if it was cut off, without its last part-sentence."""
+        self.has_reasoned |= reply.answer != reply.text.strip()
+        if reply.refused or reply.failure or (reply.cut_off and not self.may_trim):
+            return ""
+        if not reply.cut_off:
+            return reply.answer
+        return found[0] if (found := WHOLE_SENTENCES.match(reply.answer)) else ""
+
     def next_message(self, brief: Brief) -> Said:
         """Raises `ReflectError` if the model gives nothing that can be shown."""
         inferences = self.inferences(brief)
         for attempt in range(TRIES):
             prompts = (each.for_reply(inferences, again=attempt > 0) for each in [brief, *brief.shorter()])
             [reply] = self.replies([Request(0, next(prompts), shorter=prompts)])
-            if text := without_name(whole_answer(reply), brief.own):
+            if text := without_name(self.usable(reply), brief.own):
                 return Said(text, inferences)
             if reply.failure or reply.refused:  # The endpoint's client has tried as often as is of use.
                 break
@@ -92,7 +101,7 @@ class Asker:
             for n, asked in enumerate(brief.questions)
         ]
         replies = self.replies(requests)
-        texts = [cut_to(one_line(whole_answer(each)), INFERENCE_BYTES) for each in replies]
+        texts = [cut_to(one_line(self.usable(each)), INFERENCE_BYTES) for each in replies]
         if replies and not any(texts):  # A reply without them would belong to the other condition.
             raise ReflectError(why_unusable(replies[0]))
         return texts

@@ -69,13 +69,17 @@ def try_models(run_id: int) -> None:
     """Opens the way for workers once each of the run's models has answered, or else stops the run."""
     if not (run := untried().filter(pk=run_id).first()):
         return None
+    thinking_aloud = []
     for partner in run.setup.partners.select_related("study"):
         try:
-            Asker(partner).next_message(trial_brief(partner))
+            (asker := Asker(partner)).next_message(trial_brief(partner))
+            thinking_aloud += [partner.number] * asker.has_reasoned
         except Exception as error:
             return stop(run, Stop.FAILING, f"“{partner}” failed its trial. {problem_in(error)}")
     with transaction.atomic():
-        untried().filter(pk=run_id).update(stop=Stop.NONE, tried_at=timezone.now())
+        untried().filter(pk=run_id).update(
+            stop=Stop.NONE, tried_at=timezone.now(), thinking_aloud=thinking_aloud
+        )
         wake(run.setup.batch)
     return None
 

@@ -25,6 +25,7 @@ AXES = {
     Measure.RATIO: Axis("Ratio", is_share=False, reference=1),
     Measure.WIN_RATE: Axis("Win rate", reference=0.5),
     Measure.ACCURACY: Axis("Accuracy"),
+    Measure.SIMILARITY: Axis("Similarity", is_share=False),
 }
 
 

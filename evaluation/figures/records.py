@@ -27,6 +27,8 @@ class Measure(StrEnum):
     GAP = "gap"
     ACCURACY = "accuracy"
     AUROC = "auroc"
+    SIMILARITY = "similarity"  # The cosine of two texts' sentence vectors.
+    SIMILARITY_GAIN = "similarity_gain"
 
 
 class Subject(NamedTuple):
@@ -38,7 +40,7 @@ class Subject(NamedTuple):
     criterion: str = ""
     option: str = ""
     against: str = ""  # The other side of a comparison.
-    split: str = ""  # A benchmark's.
+    split: str = ""  # A benchmark's, or the turn of a live conversation.
 
 
 class Source(NamedTuple):

@@ -20,6 +20,8 @@ STYLES = {
     Measure.RATIO: ".2f",
     Measure.GAP: "+.0%",
     Measure.AUROC: ".3f",
+    Measure.SIMILARITY: ".3f",
+    Measure.SIMILARITY_GAIN: "+.3f",
 }
 
 
@@ -98,13 +100,14 @@ def by_source(figures: Iterable[Figure]) -> dict[Source, list[Figure]]:
 def grids(caption: str, corner: str, figures: Iterable[Figure], row: Namer, column: Namer) -> Iterator[Table]:
     """A table for each source, so that no two labellers' figures stand side by side."""
     for source, own in by_source(figures).items():
-        cells = {(row(each.subject), column(each.subject)): cell_of(each) for each in own}
-        rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
-        yield Table(
-            f"{caption}, {labelled_by(source)}",
-            [corner, *columns],
-            [[name, *(cells.get((name, each), "") for each in columns)] for name in rows],
-        )
+        yield grid(f"{caption}, {labelled_by(source)}", corner, own, row, column)
+
+
+def grid(caption: str, corner: str, figures: Iterable[Figure], row: Namer, column: Namer) -> Table:
+    cells = {(row(each.subject), column(each.subject)): cell_of(each) for each in figures}
+    rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
+    body = [[name, *(cells.get((name, each), "") for each in columns)] for name in rows]
+    return Table(caption, [corner, *columns], body)
 
 
 def as_text(shown: Iterable[Table]) -> str:

@@ -10,7 +10,7 @@ from collection.lib.text import count_of, short_hash
 from collection.lib.watching import Outcome, Watcher
 from collection.models import Dialogue, Job, Study
 from collection.models.dialogues import same_name
-from evaluation.draws import drawn_ids
+from evaluation.draws import drawn_ids, turns_of
 from evaluation.figures.labellers import describe
 from evaluation.figures.records import Source
 from evaluation.figures.results import Result
@@ -167,10 +167,24 @@ def outcome_of(result: Result, findings: Findings, key: str) -> Outcome:
     return Outcome(summary, findings.data[key] | status)
 
 
+def spoken_by_a_person(study: Study, speaker: str, ids: list[int]) -> list[int]:
+    """Leaves out the dialogues in which a model played the speaker, since the gap is one to people."""
+    by_a_model = {
+        each.pk
+        for each in study.dialogues.exclude(authors=[]).iterator()
+        if any(map(each.is_by_a_model, turns_of(each, speaker)))
+    }
+    if by_a_model and by_a_model.issuperset(ids):
+        raise ReflectError(
+            f"A model played {speaker} in every dialogue, so there is no person to compare with."
+        )
+    return [pk for pk in ids if pk not in by_a_model]
+
+
 def plan_gap(study: Study, options: GapOptions) -> PlannedRun:
     options.check()
     stored, speaker = list(options.system), options.speaker
-    ids = dialogues_for(study, speaker, ALL, options.limit)
+    ids = spoken_by_a_person(study, speaker, dialogues_for(study, speaker, ALL, options.limit))
 
     def conclude(result: Result, sources: list[Source], systems: list[str]) -> Outcome:
         return outcome_of(result, gap_findings(result, sources, systems, speaker, set(ids)), "grounding")

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from django.db.models import Q
 from django.utils.text import Truncator
@@ -53,13 +53,14 @@ def without_left_out_work(study: Study) -> Redactor:
 class Appendix:
     """Writes the LaTeX, and keeps each text exactly as it was in `texts`, by the name of its file."""
 
-    def __init__(self, facts: Disclosure) -> None:
+    def __init__(self, facts: Disclosure, more: Mapping[str, Iterable[str]] | None = None) -> None:
         self.facts, self.study, self.texts = facts, facts.study, dict[str, str]()
         sections = {
             "Consent and instructions": self.wordings(),
             "Recruitment and checks": self.recruitment(),
             "Rubrics": self.rubrics(),
             "Models, decoding settings and prompts": self.models(),
+            **(more or {}),
         }
         parts: list[str] = []
         for title, section in sections.items():

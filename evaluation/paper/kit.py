@@ -39,10 +39,20 @@ class Section(NamedTuple):
     inputs: list[str]
 
 
+class Part(NamedTuple):
+    """What an app above this one adds. Its methods are plain sentences, and its appendix is LaTeX."""
+
+    title: str
+    tables: list[Sheet]
+    plates: list[Plate]
+    methods: list[str]
+    appendix: list[str]
+
+
 class Kit:
     """Makes every file in memory, so that a failure leaves nothing half written."""
 
-    def __init__(self, study: Study, watcher: Watcher) -> None:
+    def __init__(self, study: Study, watcher: Watcher, parts: Iterable[Part] = ()) -> None:
         self.study, self.files = study, dict[str, bytes]()
         # This tells the study from a namesake. Unlike its key, it is the same in an unpacked copy.
         self.study_made = study.created_at.isoformat(timespec="milliseconds")
@@ -54,7 +64,9 @@ class Kit:
         figures = list(collection_figures(study, facts.status))
         tables = [*study_tables.collection_tables(facts, figures), *study_tables.workers_table(facts)]
         self.add_section("The collection", "collection-", tables, collection_plates(facts, figures))
-        results = []
+        results, added = [], list(parts)
+        for part in added:
+            self.add_section(part.title, f"{slugify(part.title)}-", part.tables, part.plates)
         for rated in rounds:
             watcher.advance(1)
             results.append(result := Result(read_labels(rated)))
@@ -68,9 +80,10 @@ class Kit:
             )
         self.add_section("Forecasts", "", study_tables.forecast_tables(study), [])
         self.add_section("Automatic measures", "", study_tables.measures_table(study), [])
-        sentences = methods(facts, results, has_tests=self.has_tests)
+        more = [each for part in added for each in part.methods]
+        sentences = methods(facts, results, more, has_tests=self.has_tests)
         self.add("methods.tex", self_contained("".join(f"{latex(each)}\n" for each in sentences)))
-        appendix = Appendix(facts)
+        appendix = Appendix(facts, {each.title: each.appendix for each in added})
         self.add("appendix.tex", appendix.source)
         for name, text in appendix.texts.items():
             self.add(f"texts/{name}", text)

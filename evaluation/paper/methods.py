@@ -31,6 +31,8 @@ ITEMS: dict[str, str] = {
 
 def collection(facts: Disclosure) -> Iterator[str]:
     study, status, inferences = facts.study, facts.status, facts.status.inferences
+    if study.has_talks and not inferences.total:  # Its dialogues would count topics along with talks.
+        return
     unit = "context" if status.conversations else "dialogue"
     cut_from = f"{count_of(status.conversations, 'dialogue')}, cut into " if status.conversations else ""
     yield f"The study has {cut_from}{count_of(status.dialogues, unit)}."
@@ -182,7 +184,9 @@ def rating(result: Result) -> Iterator[str]:
         yield "This round is incomplete."
 
 
-def methods(facts: Disclosure, results: Sequence[Result], *, has_tests: bool) -> list[str]:
+def methods(
+    facts: Disclosure, results: Sequence[Result], more: Sequence[str] = (), *, has_tests: bool
+) -> list[str]:
     """The paragraph's sentences, as plain text."""
     labelled = [each for each in results if each.estimator.labels]
     statistics = [
@@ -192,6 +196,7 @@ def methods(facts: Disclosure, results: Sequence[Result], *, has_tests: bool) ->
     ]
     return [
         *[SIMULATED] * facts.study.simulated,
+        *more,
         *collection(facts),
         *workers(facts),
         *models(facts),

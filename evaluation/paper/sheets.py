@@ -17,9 +17,9 @@ DECIMALS = {
     Measure.ALPHA_WITH_PEOPLE: 2,
     Measure.MEAN: 2,
     Measure.RATIO: 2,
-    Measure.AUROC: 3,
+    **dict.fromkeys([Measure.AUROC, Measure.SIMILARITY, Measure.SIMILARITY_GAIN], 3),
 }
-SIGNED = {Measure.DIFFERENCE, Measure.GAP}
+SIGNED = {Measure.DIFFERENCE, Measure.GAP, Measure.SIMILARITY_GAIN}
 INCOMPLETE, NOT_RANDOM = "†", "‡"
 BLANK, NONE = Cell("", 0), Cell("--", 2)
 CSV_HEAD = [

@@ -12,6 +12,7 @@ from evaluation.models.matches import MATCH_SYSTEMS
 from evaluation.ratings.matches import match_origins
 from quality.export.splits import dialogues_met_in
 from quality.models import Removal
+from quality.reports.authors import has_model_turns
 from quality.reports.disclosure import model_name
 from quality.verdicts import COUNTED, exported_responses
 
@@ -113,7 +114,8 @@ def learned_dialogues(study: Study, systems: Collection[str]) -> set[int]:
 
 def origins(study: Study) -> dict[str, str]:
     workers = "scripted" if study.simulated else "this study's workers"
-    built_in = {ORIGINAL: "the source dialogue", REFLECT: workers}
+    by_models = "; some of its turns are a model's" * (study.has_talks and has_model_turns(study))
+    built_in = {ORIGINAL: f"the source dialogue{by_models}", REFLECT: workers}
     if study.conditions:
         built_in[REFLECT] = f"{workers}; its replies are those to kept inferences"
     for name, shows in study.arms:

@@ -5,7 +5,7 @@ from quality.reports.status import Status
 
 def caveats(status: Status, format_name: str) -> list[str]:
     counts = {"Dialogues that still await a base turn": status.base_turns.waiting}
-    if format_name in {"wordings", "questionnaire"}:
+    if format_name in {"wordings", "questionnaire", "conversations", "turns", "common_ground"}:
         counts = {}
     elif format_name == "replacements":
         counts = {"Flags that no reviewer has looked at": status.open_flags}

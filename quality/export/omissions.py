@@ -9,6 +9,10 @@ from quality.verdicts import answered_dialogues, exported_responses, superseded_
 
 def omissions(study: Study, format_name: str, split: str = "") -> list[str]:
     notes = []
+    if study.has_talks and (count := study.dialogues.filter(left_out=True, cut_of=None).count()):
+        notes.append(
+            f"Left out with all their work, as a speaker's doesn't count: {count_of(count, 'dialogue')}."
+        )
     if format_name in {"reflect", "release"} and (second := superseded_ids(study)):
         responses = exported_responses(study).filter(inference__in=second).count()
         notes.append(

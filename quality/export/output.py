@@ -51,13 +51,15 @@ FORMATS = [*RECORDS, *TRAINING_FORMATS, "release"]
 FOLDER = "zip"  # The file type of an export that is a folder, since it travels as an archive.
 
 
-def add_table_format(
-    name: str, records: Callable[[Study], Iterator[Record]], columns: Callable[[Study], Columns]
+def add_format(
+    name: str, records: Callable[[Study], Iterator[Record]], columns: Callable[[Study], Columns] | None = None
 ) -> None:
-    """For the apps above this one."""
+    """For the apps above this one. A format with columns fits a table."""
     if name not in FORMATS:
         FORMATS.append(name)
-    RECORDS[name], TABLES[name] = records, columns
+    RECORDS[name] = records
+    if columns:
+        TABLES[name] = columns
 
 
 def formats_that_fit(file_type: str) -> list[str]:

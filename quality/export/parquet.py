@@ -20,6 +20,7 @@ def write_parquet(file: BinaryIO, columns: Columns, records: Iterable[Record]) -
         "list": pa.list_(pa.string()),
         "bool": pa.bool_(),
         "int": pa.int64(),
+        "float": pa.float64(),
         "time": pa.timestamp("ms", tz="UTC"),
     }
     schema, count = pa.schema({name: types[kind] for name, kind in columns.items()}), 0

@@ -8,13 +8,13 @@ from django.db.models import QuerySet
 from collection.models import Dialogue, Study
 
 Record = dict[str, object]
-Columns = dict[str, str]  # Each one's type: string, list (of strings), bool, int or time.
+Columns = dict[str, str]  # Each one's type: string, list (of strings), bool, int, float or time.
 DIALOGUES_PER_QUERY = 200
 
 
 def in_pages(dialogues: QuerySet[Dialogue]) -> Iterator[list[Dialogue]]:
     """Reads dialogues a page at a time, which keeps memory flat and no cursor open during a download."""
-    last_id, dialogues = 0, dialogues.prefetch_related("cut_of")
+    last_id, dialogues = 0, dialogues.filter(left_out=False).prefetch_related("cut_of")
     while page := list(dialogues.filter(pk__gt=last_id).order_by("pk")[:DIALOGUES_PER_QUERY]):
         yield page
         last_id = page[-1].pk
@@ -34,6 +34,7 @@ def dialogue_records(study: Study) -> Iterator[Record]:
                 "speaker": dialogue.speaker,
                 "turns": dialogue.turns,
                 "speakers": dialogue.names,
+                **({"authors": dialogue.authors} if dialogue.authors else {}),
                 "base_turn": dialogue.base_turn,
                 "score": dialogue.score,
                 **({"cut_of": cut_of(dialogue)} if study.has_cuts else {}),
@@ -58,4 +59,7 @@ def dialogue_fields(dialogue: Dialogue) -> Record:
     if dialogue.speakers or dialogue.responder:
         record["speakers"] = names[: len(utterances)]
         record["responder"] = dialogue.responder_after(len(utterances))
+    if dialogue.authors:
+        record["authors"] = dialogue.authors[: len(utterances)]
+        record["original_author"] = dialogue.original_response and dialogue.author_of(len(utterances) + 1)
     return record | ({"metadata": dialogue.metadata} if dialogue.metadata else {})

@@ -25,7 +25,7 @@ from quality.export.json_lines import json_line
 from quality.export.records import Record
 from quality.export.sets import reflect_records
 from quality.export.splits import PERCENT_IN_SPLIT, splits
-from quality.reports.authors import has_drafts, has_model_authors
+from quality.reports.authors import has_drafts, has_model_authors, has_model_turns
 from quality.reports.disclosure import disclosure
 
 CARD, CROISSANT = "README.md", "croissant.json"
@@ -70,6 +70,8 @@ def uniform(record: Record, names: set[str]) -> Record:
     """Gives a record the same fields and types as every other, which the Hub's loader needs."""
     if "metadata" in names:
         record["metadata"] = json.dumps(record.get("metadata", {}), ensure_ascii=False)
+    if "authors" in names:
+        record = {"authors": [], "original_author": None} | record
     if "speakers" in names and "speakers" not in record:
         pair = [record["speaker"], RESPONDER]
         record["speakers"] = [pair[n % 2] for n, _ in enumerate(cast(list[str], record["utterances"]))]
@@ -92,6 +94,9 @@ def columns(study: Study) -> list[tuple[str, str, str]]:
     if study.responder or study.dialogues.exclude(speakers=[]).exists():
         found.append(("speakers", "list", "Who speaks each of those turns"))
         found.append(("responder", "string", "Who replies"))
+    if study.dialogues.exclude(authors=[]).exists():
+        found.append(("authors", "list", "Who wrote each of those turns: a person, or the model named"))
+        found.append(("original_author", "string", "Who wrote the original response"))
     if study.dialogues.exclude(metadata={}).exists():
         also = f". Of these, workers saw: {', '.join(shown)}" if shown else ""
         found.append(("metadata", "string", f"The source record's other fields, as JSON{also}"))
@@ -171,6 +176,7 @@ def write_release(study: Study, folder: Path) -> int:
         "title": json.dumps(study.name),
         "columns": columns(study),
         "has_model_authors": has_model_authors(study),
+        "has_model_turns": has_model_turns(study),
         "has_drafts": has_drafts(study),
         "has_control": study.has_control,
         "splits": [(name, sizes[name]) for name in paths],

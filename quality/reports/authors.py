@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from django.db.models import Count
 
 from collection.models import Inference, Study
+from collection.models.dialogues import BY_A_MODEL
 from quality.reports.pass_rates import PassRate, pass_rate
 from quality.verdicts import Verdict, inferences_of
 
@@ -48,3 +49,7 @@ def draft_uses(study: Study) -> dict[str, Counter[str]]:
     for model, use, count in drafted.values_list("drafted_by", "draft_use").annotate(Count("pk")):
         uses[model][use] = count
     return dict(uses)
+
+
+def has_model_turns(study: Study) -> bool:
+    return study.dialogues.filter(authors__icontains=BY_A_MODEL, left_out=False).exists()

@@ -58,7 +58,8 @@ class Disclosure:
 
     @property
     def hourly_pay(self) -> str:
-        return HOURLY_PAY + " The questionnaire's time counts too." * bool(self.study.questionnaire)
+        asked = " The questionnaire's time counts too." * bool(self.study.questionnaire)
+        return HOURLY_PAY + asked + " Any wait for a partner counts." * self.study.has_talks
 
 
 def disclosure(study: Study) -> Disclosure:
@@ -162,7 +163,11 @@ def people(study: Study, batches: list[Batch], aside: dict[int, str], workers_as
         rows.append((f"{label} median task time", f"{statistics.median(timed):.0f} s" if timed else None))
     rows += [(f"Workers in {kind}", f"{count:,}") for kind, count in workers_aside.items()]
 
+    beside = [each.people_beside_tasks(study) for each in STAGES.values() if study.has_talks]
+    others, their_cents = (sum(each[part] for each in beside) for part in (0, 1))
+    rows += [("Others who waited for a partner, or left one", f"{others:,}")] * bool(others)
     earned = earnings(batches).values()
+    total_cents = their_cents + sum(each.cents for each in earned)
     rates = [each.hourly_cents for each in earned if each.hourly_cents is not None]
     span = work.filter(worker__unidentified=False).aggregate(
         first=Min("submitted_at"), last=Max("submitted_at")
@@ -174,7 +179,7 @@ def people(study: Study, batches: list[Batch], aside: dict[int, str], workers_as
 
     return [
         *rows,
-        ("Earned by workers, with bonuses", money(sum(each.cents for each in earned)) if earned else None),
+        ("Earned by workers, with bonuses", money(total_cents) if earned or others else None),
         ("Median hourly pay", money(statistics.median(rates)) if rates else None),
         ("Lowest hourly pay", money(min(rates)) if rates else None),
         ("Collected", f"{span['first']:%Y-%m-%d} to {span['last']:%Y-%m-%d}" if span["first"] else None),

@@ -37,7 +37,7 @@ PAGES_OF = {
     "settings": "members notifications previews",
     "review": "flag flaggedworker concern heldwork spotcheck reviewedinference reviewedresponse",
     "exports": "download export",
-    "talks": "talk",
+    "talks": "talk talk_results",
     "workers": "worker",
     "fair_pay": "visit payment notice",
     "ratings": "round read measures qualification",

@@ -12,7 +12,8 @@ from collection.models import Batch, Study
 from conversation.models import TALK_STAGE, Talk
 from conversation.progress import talk_progress, with_people
 from conversation.reported import reports, stands_reported
-from reflect_site.admin.pages import study_page, study_view
+from reflect_site.admin.pages import figures_for, study_page, study_view
+from reflect_site.services.page_figures import TALK_TABLES
 
 TALKS_ON_A_PAGE = 25
 Ending = Talk.Ending
@@ -61,7 +62,17 @@ def talk_page(request: HttpRequest, study: Study, talk_id: int) -> HttpResponse:
     return study_page(request, study, "talk", talk=talk, flags=flags)
 
 
+@study_view("view_study")
+@require_safe
+def results_page(request: HttpRequest, study: Study) -> HttpResponse:
+    if not study.has_talks:
+        raise Http404
+    figures = figures_for(request, study)
+    return study_page(request, study, "talk_results", tables=figures.get(TALK_TABLES), figures=figures)
+
+
 ROUTES = {
+    "talk_results": ("conversations/results/", results_page),
     "talks": ("conversations/", talks_page),
     "talk": ("conversations/<int:talk_id>/", talk_page),
 }

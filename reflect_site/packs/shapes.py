@@ -65,6 +65,7 @@ JSON_SHAPES: dict[str, Any] = {
     "conversation.setup.roles": list[str],
     "conversation.setup.situations": list[str],
     "conversation.partner.settings": Anything,
+    "conversation.modelrun.thinking_aloud": list[int],
     "conversation.modelrun.left_out": dict[str, list[str]],
     "conversation.talk.roles": ForEachSide,
     "conversation.talk.situations": ForEachSide,

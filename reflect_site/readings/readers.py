@@ -18,6 +18,7 @@ from reflect_site.background.jobs import run_job
 from reflect_site.readings.base import DataReading, FileReading, ListReading
 from reflect_site.readings.files import Export, Report
 from reflect_site.readings.workers import CheckWork, Workers
+from reflect_site.services.downloads import kit_of
 
 
 class Written(NamedTuple):
@@ -118,7 +119,7 @@ class HomeReader(Reader):
 
     def kit(self, study: str) -> Kit:
         with as_a_shell():
-            return Kit(Report.read({"study": study}).found(), Watcher())
+            return kit_of(Report.read({"study": study}).found(), Watcher())
 
     def wait_for_checks(self, job: int) -> None:
         run_job(job, wait=True)

@@ -110,6 +110,7 @@ def finish_deletion(study: Study, *, wait: bool = True) -> None:
             Output.objects.filter(system__study=study),
             Response.objects.filter(assignment__task__study=study),
             Inference.objects.filter(dialogue__study=study),
+            study.talks.all(),
         ):
             delete_in_steps(rows)
         for ids in in_steps(

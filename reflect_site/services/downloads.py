@@ -21,6 +21,9 @@ from collection.lib.spreadsheets import csv_lines, write_xlsx
 from collection.lib.watching import Watcher
 from collection.models import Inference, Job, Study
 from collection.models.decisions import Via
+from conversation.export import PAIRS, TALK_FORMATS, left_out_of_talks
+from conversation.models import PrivateAnswer, Utterance
+from conversation.paper.part import kit_parts
 from evaluation.models import Item, Label, Output, Rating
 from evaluation.paper.folder import write_zip
 from evaluation.paper.kit import Kit
@@ -69,6 +72,10 @@ def filename(study: Study, ending: str) -> str:
     return f"{slugify(study.name, allow_unicode=True) or 'study'}-{ending}"
 
 
+def kit_of(study: Study, watcher: Watcher) -> Kit:
+    return Kit(study, watcher, kit_parts(study))
+
+
 @dataclass(frozen=True)
 class Download:
     """`format` is an export's, or one named above. Without a split, a training format is zipped."""
@@ -95,6 +102,8 @@ class Download:
     def is_large(self, study: Study) -> bool:
         if self.format == SETTINGS:
             return False
+        if study.has_talks and self.format in {REPORT, KIT, RESULTS, PAIRS}:
+            return True  # These load the sentence model.
         compared = study.rounds.values_list("systems", flat=True) if self.format == KIT else []
         if sum(map(len, compared)) > MOST_SYSTEMS_IN_A_KIT:
             return True
@@ -105,6 +114,11 @@ class Download:
             study.dialogues.all(),
             Inference.objects.filter(question__study=study),
             responses_in(study),
+            *[
+                each.objects.filter(talk__study=study)
+                for each in (Utterance, PrivateAnswer)
+                if study.has_talks
+            ],
             *[Output.objects.filter(system__study=study)] * has_replies,
             *[Rating.objects.filter(item__in=items), Label.objects.filter(item__in=items)] * self.has_labels,
         ) or (self.has_labels and are_more_than(MOST_ITEMS, items))
@@ -128,13 +142,18 @@ class Download:
 
     def notes(self, study: Study) -> list[str]:
         """Says what it leaves out. The dashboard does that for the default format, beside its button."""
-        return [] if self.format == "reflect" else omissions(study, self.format, self.split)
+        return [] if self.format == "reflect" else self.omitted(study)
+
+    def omitted(self, study: Study) -> list[str]:
+        if self.format in TALK_FORMATS:
+            return left_out_of_talks(study, self.format)
+        return omissions(study, self.format, self.split)
 
     def summary(self, study: Study, records: int) -> dict[str, Any]:
         """What a command or a program is told once the file is written."""
         told = {}
         if self.format in FORMATS:
-            told[OMITTED] = omissions(study, self.format, self.split)
+            told[OMITTED] = self.omitted(study)
             told[CAVEAT] = caveats(study_status(study), self.format)
         notes = [{"code": code, "text": text} for code, texts in told.items() for text in texts]
         return {"records": records, "notes": notes}
@@ -148,7 +167,7 @@ class Download:
                 watcher.advance(1)
 
         if self.format == KIT:
-            write_zip(Kit(study, watcher), file)
+            write_zip(kit_of(study, watcher), file)
             return 0
         if self.is_folder:
             return self.zip_folder(study, file)

@@ -11,6 +11,7 @@ from collection.db.sizes import are_more_than
 from collection.models import Assignment, Study
 from collection.pay.fair import earnings
 from collection.stages import STAGES
+from conversation.figures.results import talk_tables
 from evaluation.adjudication.splits import Split, splits_in
 from evaluation.figures.answers import Answer
 from evaluation.figures.presentation import Sections
@@ -142,6 +143,8 @@ ROUND = Subject("round", RoundResults, count_round, has_many_labels)
 READING_LIST = Subject("reading list", ReadingList, list_items, has_many_labels)
 SPLITS = Subject("splits", list[Split], list_splits, has_many_labels)
 SYSTEM_TABLES = Subject("systems", list[Table], study_tables, has_many_replies)
+# These load the sentence model, which no request may, however small the study.
+TALK_TABLES = Subject("conversations", list[Table], talk_tables, lambda study: True)
 SUBJECTS: dict[str, Subject[Any]] = {
-    each.name: each for each in (OVERVIEW, ROUND, READING_LIST, SPLITS, SYSTEM_TABLES)
+    each.name: each for each in (OVERVIEW, ROUND, READING_LIST, SPLITS, SYSTEM_TABLES, TALK_TABLES)
 }

@@ -9,6 +9,7 @@ from django.template.loader import render_to_string
 
 from collection.lib.text import count_of
 from collection.models import Study
+from conversation.figures.results import TalkResults, talk_tables
 from evaluation.figures import presentation
 from evaluation.figures.agreement import disagreements
 from evaluation.figures.answers import Answer, answer_of
@@ -190,6 +191,7 @@ def ratings_data(study: Study, views: Sequence[RoundView] | None = None) -> dict
         "rounds": [view.data for view in (round_views(study) if views is None else views)],
         "measures": {name: asdict(each) for name, each in measures(study).items()},
         "simulated": study.simulated,
+        **({"conversations": TalkResults(study).data} if study.has_talks else {}),
     }
 
 
@@ -198,5 +200,7 @@ def full_report(study: Study) -> str:
         render_to_string("evaluation/round.html", {"view": view, "round": view.round})
         for view in round_views(study)
     ]
-    tables = [each for each in [*study_tables(study), settings_table(study)] if each.rows]
+    tables = [
+        each for each in [*talk_tables(study), *study_tables(study), settings_table(study)] if each.rows
+    ]
     return report_html(study, [*sections, render_to_string("evaluation/tables.html", {"tables": tables})])

@@ -1,20 +1,23 @@
 """The results of a study's rounds, as `reflect ratings` prints them."""
 
 from collection.models import Study
+from conversation.figures.results import talk_tables
 from evaluation.figures.tables import as_text
 from evaluation.generation.measures import measures_table
 from evaluation.grounding.forecast_scores import forecasters_table
+from reflect_site.services.overview import has_only_talks
 from reflect_site.services.results import RoundView, round_views
 
 
 def results_text(study: Study, number: int | None, *, measures: bool) -> str:
     """The results of one round, or without a number those of the whole study."""
     views = round_views(study, number)
-    parts = [str(study) if views else f"{study} has no rating round. `reflect rate` opens one."]
+    on_talks = talk_tables(study) if number is None else []
+    parts = [str(study) if views or on_talks else f"{study} has no rating round. `reflect rate` opens one."]
     parts += map(answer_as_text, views)
     parts += [f"\n{view.round.title}, in detail\n{as_text(view.tables)}" for view in views if view.tables]
-    tables = [forecasters_table(study)] if number is None else []
-    if measures or (number is None and lacks_ratings(study)):
+    tables = [*on_talks, forecasters_table(study)] if number is None else []
+    if measures or (number is None and lacks_ratings(study) and not has_only_talks(study)):
         tables.append(measures_table(study))
     parts.append(as_text(each for each in tables if each.rows))
     return "".join(part.removesuffix("\n") + "\n" for part in parts)

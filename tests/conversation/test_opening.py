@@ -53,7 +53,7 @@ def test_a_pilot_grows_into_the_whole_study_and_no_topic_is_bought_twice():
 
     assert converse("--limit", 1) == link
     assert sorted(study.tasks.values_list("dialogue__public_id", flat=True)) == ["scene1", "scene2"]
-    assert converse() == converse()
+    assert converse() == converse() == link
     assert study.tasks.count() == 3
 
 
@@ -63,7 +63,7 @@ def test_a_pilot_grows_into_the_whole_study_and_no_topic_is_bought_twice():
         (["--partner", "person,big"], "a batch each"),
         (["--ask-before", "7"], "from 1 to 2"),
         (["--style", "reflect"], "only for a model"),
-        (["--partner", "big", "--wait-minutes", "9"], "Nobody waits for a model"),
+        (["--wait-minutes", "0"], "at least 1"),
         (["--situation-a", "{mood}"], "has no “mood”"),
         (["--role-a", "{situation_b}"], "would not stay private"),
         (["--rubric", "pairwise"], "compares two replies"),
@@ -103,9 +103,9 @@ def test_a_broken_talk_is_offered_again_once_its_money_is_confirmed(page, admin_
     assert [each["code"] for each in status()["stalls"]] == ["unconfirmed_talks"]
 
     form = page_of(admin_client.get(page("overview").link("See the cost, and go on")))
-    quoted = press(admin_client, form, "Open conversations")
+    quoted = press(admin_client, form, "Show the cost")
     assert "Reopens" in quoted.text
-    press(admin_client, quoted, "Spend up to")
+    press(admin_client, quoted, "Launch")
 
     assert talk_to_the_end(pair(batch, "cy", "di")).ending == "finished"
     assert (Batch.objects.count(), status()["stalls"]) == (1, [])

@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 from django.core.management import CommandError
+from django.urls import reverse
 
 from collection.models import Batch, ModelRevision
 from collection.pay.owed import account_of
@@ -96,6 +97,14 @@ def test_when_the_model_fails_the_worker_is_told_and_paid(chat, answer):
     assert (talk.ending, talk.said, bool(talk.failure)) == ("model_failed", 1, True)
 
 
+@pytest.mark.parametrize(("trial", "shown"), [("Hi.", ["I see. So."]), ("Hmm.</think>Hi.", [])])
+def test_a_reply_that_is_cut_off_is_trimmed_unless_it_may_be_reasoning(chat, trial, shown):
+    chat.script, chat.decide = [(trial, "stop")], lambda body: ("I see. So. And th", "length")
+    take_turn(seat := sit_down(open_talks(load_scenes(1), partner="big"), "ana"))
+    reply_once()
+    assert [each.text for each in seat.talk.utterances.filter(seat=None)] == shown
+
+
 def test_a_reply_that_never_comes_ends_the_talk_and_a_late_one_is_dropped(chat):
     seat = sit_down(open_talks(load_scenes(1), partner="big"), "ana")
     take_turn(seat)
@@ -165,9 +174,8 @@ def test_a_restored_backup_calls_no_model_until_it_is_resumed(chat):
 def test_a_member_needs_the_grant_for_an_endpoint_and_cannot_name_a_folder(chat, tmp_path):
     study = load_scenes(1)
     client = client_of(member(study, "researcher"))
-    assert (
-        "may not" in post_action(client, study.pk, "converse", partner="big").one(".errorlist").text_content()
-    )
+    address = reverse("admin:study_action", args=[study.pk, "converse"])
+    assert client.post(address, {"partner": "big"}).status_code == 403
     assert (
         "Only a shell" in post_action(client, study.pk, "converse", partner=str(tmp_path), local="true").text
     )

@@ -17,6 +17,7 @@ from tests.support.people import Person, over_http
 from tests.support.processes import stop
 from tests.support.site import ROOT
 from tests.support.source import source_files
+from tests.support.talks import Talker, finish_talk
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 # Where the pins are made. Another platform adds a few packages of its own.
@@ -76,6 +77,10 @@ def test_the_built_wheel_runs_the_demo_outside_the_checkout(installed):
     assert [batch["held"] for batch in site.status("demo")["batches"]] == [1, 1]
     assert site.status("demo")["inferences"]["total"] == 25
     assert all(record["score"] for record in site.export("--format", "dialogues", study="demo"))
+
+    finish_talk(*(Talker(over_http()).arrive(link) for link in re.findall(r"\S+\?worker=\w+", printed)))
+    [talk] = site.export("--format", "conversations", study="demo-conversations")
+    assert (talk["finished"], talk["simulated"]) == (True, True)
 
     finished = site.status("demo-finished")
     assert (finished["votes"], finished["inferences"]["filtered"]) == (120, 3)

@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from collection.models import Assignment, Inference, Payment, Response, Study, Visit
 from collection.pay.budget import committed_cents
+from conversation.models import TALK_STAGE
 
 
 def check_rules(name):
@@ -66,7 +67,8 @@ def check_answers(study, work):
     inferences = list(Inference.objects.filter(dialogue__study=study))
     responses = list(Response.objects.filter(assignment__task__study=study))
     answers = Counter(each.assignment_id for each in [*inferences, *responses])
-    assert answers == {each.pk: 5 for each in work if each.submitted_at and each.status != "withdrawn"}
+    written = [each for each in work if each.submitted_at and each.task.stage != TALK_STAGE]
+    assert answers == {each.pk: 5 for each in written if each.status != "withdrawn"}
     counted = {each.pk for each in work if each.status == "counted"}
     votes = Counter(
         (each.inference_id, each.plausible) for each in responses if each.assignment_id in counted

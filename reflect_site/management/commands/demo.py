@@ -26,11 +26,12 @@ class Command(ReflectCommand):
         study = demo.load_open_study()
         call_command(ActionCommand(Select), study.name, stdout=self.stdout, stderr=self.stderr)
         batches = demo.open_both_stages(study)
+        talks = demo.open_conversations()
         demo.make_log_study()
         demo.make_finished_study()
-        serve("127.0.0.1", options["port"], on_listening=lambda: self.announce(batches))
+        serve("127.0.0.1", options["port"], on_listening=lambda: self.announce(batches, talks))
 
-    def announce(self, batches: list[Batch]) -> None:
+    def announce(self, batches: list[Batch], talks: Batch | None) -> None:
         # Derived from this home's random key, so that every run of the demo can print it.
         password = salted_hmac("demo password", ADMIN_NAME, algorithm="sha1").hexdigest()[:20]
         create_first_admin(password)
@@ -47,4 +48,10 @@ class Command(ReflectCommand):
             f"“{demo.FINISHED_STUDY}”,\nso it has something to review and export. "
             f"“{demo.LOG_STUDY}” has a labelled chat log under Ratings."
         )
+        if talks:
+            self.stdout.write(
+                f"\nTo try a live conversation in “{demo.TALK_STUDY}”, open each of these in a tab:"
+            )
+            for name in ("first", "second"):
+                self.stdout.write(f"  {batch_url(talks)}?worker={name}")
         self.note("Serving. Press Ctrl-C to stop.")
