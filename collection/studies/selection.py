@@ -17,6 +17,7 @@ from collection.db.steps import in_steps
 from collection.lib.chunks import IDS_PER_QUERY, in_chunks
 from collection.lib.errors import ReflectError
 from collection.models import Decided, Dialogue, Study, Task
+from collection.models.stages import stages_with
 from collection.models.tasks import SEEN
 from collection.places import take_from_batches
 from collection.studies import audit, cuts
@@ -146,15 +147,18 @@ def store_picks(study: Study, picks: dict[Dialogue, list[int]], result: Selectio
 
 
 def drop_tasks_without_a_base_turn(dialogue_ids: list[int]) -> None:
-    """Deletes the tasks of dialogues that have lost their base turn. A round's tasks need none."""
+    """Deletes the tasks of dialogues that have lost their base turn. Rounds and live talks need none."""
     tasks = Task.objects.filter(dialogue__in=dialogue_ids, dialogue__base_turn=None, round=None)
+    tasks = tasks.exclude(stage__in=stages_with(is_live=True))
     take_from_batches(tasks)
     tasks.delete()
 
 
-def lock_and_find_seen(dialogue_ids: list[int] | QuerySet[Dialogue]) -> set[int]:
+def lock_and_find_seen(dialogue_ids: list[int] | QuerySet[Dialogue], *, as_a_topic: bool = True) -> set[int]:
     """Finds the dialogues that a worker has seen, and keeps the others unseen until the transaction ends."""
     tasks = Task.objects.filter(dialogue__in=dialogue_ids)
+    if not as_a_topic:  # Whoever only talked about a dialogue has seen no base turn.
+        tasks = tasks.exclude(stage__in=stages_with(is_live=True))
     lock(tasks=tasks)
     pinned = Dialogue.objects.filter(pk__in=dialogue_ids, pinned=True).values_list("pk", flat=True)
     return {*tasks.filter(SEEN).values_list("dialogue", flat=True), *pinned}
@@ -167,7 +171,7 @@ def lock_and_find_fixed(first_ids: list[int]) -> set[int]:
     chosen = Q(origin__in=[Dialogue.Origin.FILE, Dialogue.Origin.RESEARCHER])
     staying = others.filter(chosen | Q(labelled=True) | Q(withdrawn=True)).values_list("pk", flat=True)
     rows = Dialogue.objects.filter(cuts.of_conversations(first_ids))
-    return {firsts.get(pk) or pk for pk in [*lock_and_find_seen(rows), *staying]}
+    return {firsts.get(pk) or pk for pk in [*lock_and_find_seen(rows, as_a_topic=False), *staying]}
 
 
 def pin_base_turns(dialogue_ids: Iterable[int]) -> None:
@@ -197,7 +201,7 @@ def override_base_turn(dialogue: Dialogue, base_turn: int, *, actor: User | None
     if base_turn not in dialogue.possible_base_turns():
         raise ReflectError(f"Turn {base_turn} is not one that the responder replies to.")
     lock_study(dialogue.study_id)
-    if lock_and_find_seen([dialogue.pk]):
+    if lock_and_find_seen([dialogue.pk], as_a_topic=False):
         raise ReflectError(BASE_TURN_IS_SEEN)
     if not (stored := Dialogue.objects.filter(pk=dialogue.pk).first()):
         raise ReflectError("This cut is gone, because its dialogue's base turns have been picked again.")

@@ -12,7 +12,7 @@ from conversation.live.endings import leave
 from conversation.reports import report_abuse
 from tests.support.people import Person
 from tests.support.rules import check_rules
-from tests.support.studies import export, join, judge, launch, load, run
+from tests.support.studies import dialogue, export, join, judge, launch, load, run
 from tests.support.talks import load_scenes, open_talks, pair, take_turn, talk_to_the_end, talk_with_model
 
 pytestmark = pytest.mark.django_db
@@ -30,8 +30,8 @@ def spoken(*options):
 def test_a_talk_goes_through_both_stages_without_its_speakers_or_its_secrets():
     study = load_scenes(2)
     talk_to_the_end(pair(open_talks(study)))
-    [dialogue] = as_dialogues(study)
-    assert (dialogue.names, dialogue.authors) == (["Noor", "Eli"] * 2, ["person"] * 4)
+    [made] = as_dialogues(study)
+    assert (made.names, made.authors) == (["Noor", "Eli"] * 2, ["person"] * 4)
 
     first = launch(1)
     assert study.tasks.filter(stage=1).count() == 1  # The prompts are only topics.
@@ -50,6 +50,17 @@ def test_a_talk_goes_through_both_stages_without_its_speakers_or_its_secrets():
     )
     assert "secret" not in json.dumps(record)
     check_rules("s")
+
+
+def test_choosing_base_turns_neither_drops_nor_waits_for_the_talks_on_a_dialogue():
+    study = load(
+        [dialogue(1, base_turn=None, context=""), dialogue(2, base_turn=None, context="", turns=["Hi."])]
+    )
+    talk_to_the_end(pair(open_talks(study)))
+    run("select", "s", "--base-turn", 3, "--redo")
+
+    assert study.dialogues.get(public_id="d1").base_turn == 3
+    assert study.tasks.filter(batch__isnull=False).count() == 2
 
 
 def test_a_speaker_cannot_rate_their_own_talk():

@@ -88,7 +88,8 @@ def test_people_and_a_model_rate_the_match_blind_to_which_pairs_are_shuffled(ins
     shares = {
         (x["labeller"], x["group"]): x["value"]
         for x in found["all_figures"]
-        if (x["measure"], x["by"]) == ("share", "system") and x["criterion"] == "match"
+        if (x["measure"], x["by"]) == ("share", "system")
+        and (x["criterion"], x["option"]) == ("match", "yes")
     }
     assert (shares["people", "paired"], shares["people", "shuffled"], shares["big", "shuffled"]) == (
         0.5,
