@@ -27,7 +27,6 @@ IS_AT_REST = Q(study__being_deleted=False, study__being_unpacked=False)
 
 
 def talk_name(number: int) -> str:
-    """Names the study's talk with this number, from 1. Row keys would differ in a copy of the study."""
     return f"conversation-{number}"
 
 
@@ -52,11 +51,11 @@ def to_take_back() -> QuerySet[Dialogue]:
 def dialogue_of(talk: Talk, study: Study) -> Dialogue:
     """Makes the talk's unsaved dialogue. It holds nothing that only one side knew."""
     said, roles = list(talk.utterances.all()), [role[:MAX_SPEAKER_LENGTH] for role in talk.roles]
-    [name] = free_ids(study.pk, [talk_name(study.talks.filter(pk__lte=talk.pk).count())])
+    [name] = free_ids(study.pk, [talk_name(talk.number)])
     fields = talk.task.dialogue.metadata
     private = private_among(fields, talk.setup)
     record = DialogueRecord(
-        place=str(talk),
+        place=name,
         id=name,
         identity=name,
         context=talk.topic,

@@ -19,13 +19,13 @@ from collection.lib.money import decimal_amount, format_money
 from collection.models import Batch, Dialogue, Wording
 from collection.models.tasks import UNFINISHED
 from collection.places import new_task
+from collection.stages import STAGES
 from conversation.estimates import usual_minutes
 from conversation.live.waits import can_pay_a_wait
 from conversation.models import TALK_STAGE, ModelRun, Setup
 from conversation.partners.quoting import ModelQuote, open_models, quote_models
 from conversation.partners.stops import lacks_a_cap, tasks_to_start
 from conversation.prompts import Design, Wanted, prompts_of, values_of, wanted_talks
-from conversation.stage import TalkStage
 
 TIMES = ["turn_minutes", "wait_minutes", "wait_cents"]
 
@@ -57,7 +57,7 @@ def quote_talks(request: BatchRequest, design: Design, cap: str | None) -> TalkQ
     wanted = Wanted() if limit and reopening else wanted_talks(design, limit)
     request = replace(
         request,
-        instructions=Wording(study=study, kind=TalkStage.instructions, text=design.instructions),
+        instructions=Wording(study=study, kind=STAGES[TALK_STAGE].instructions, text=design.instructions),
         may_join=[x.batch_id for x in earlier if values_of(x, TIMES) == values_of(setup, TIMES)],
     )
     if not (wanted.talks or open_twin(request)):
@@ -123,7 +123,7 @@ def design_rows(design: Design) -> list[tuple[str, str]]:
     return [
         (
             "Partner",
-            ", ".join(each.name for each in design.partners) if setup.with_model else "another person",
+            "; ".join(each.name for each in design.partners) if setup.with_model else "another person",
         ),
         ("Turns", f"{setup.turns} each, of up to {setup.turn_minutes} min"),
         ("Private questions", f"{len(setup.questions)}, before {turns}" if setup.ask_before else "none"),

@@ -17,7 +17,7 @@ METHODS = [
     ("quality/**.py", "python"),
     ("templates/work/*.jinja", "jinja2.ext:babel_extract"),
 ]
-RUBRIC_TEXTS = ["question", "definition", "yes_example", "no_example"]
+RUBRIC_TEXTS = ["question", "definition", "yes_example", "no_example", "low_label", "high_label"]
 # A rater sees options under the names that the results use. These rubrics are for writers.
 WITH_TRANSLATED_OPTIONS = ["about_you", "intent"]
 KEYWORDS = extract.DEFAULT_KEYWORDS | {"gettext_lazy": None, "gettext_noop": None}

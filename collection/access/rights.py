@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from collection.access.acting import acting
 from collection.models import Member, Role, Study
 
-APPS = {"collection", "quality", "evaluation", "conversation"}
+APPS = {"collection", "quality", "evaluation"}
 VIEW, ADD_STUDY, MANAGE_MEMBERS = "collection.view_study", "collection.add_study", "collection.change_member"
 SEE_WORKERS = "collection.view_worker"  # That includes their real ids.
 LABEL, ADJUDICATE = "evaluation.add_label", "evaluation.add_finallabel"

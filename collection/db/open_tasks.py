@@ -2,7 +2,7 @@
 
 from functools import reduce
 from operator import or_
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, TypeVar
 
 from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
@@ -13,6 +13,7 @@ from collection.models import Assignment, Dialogue, Task
 from collection.models.stages import stages_with
 
 Status = Assignment.Status
+Row = TypeVar("Row")
 
 
 class History(TypedDict):
@@ -121,5 +122,8 @@ def lock_shortest_cut(
 
 def lock_first_open_task(batch_id: int, worker_id: int, condition: str, rules: Rules) -> OpenTask | None:
     """Waits for tasks that others have locked. Going by id, as all who wait do, can't deadlock."""
-    tasks = open_tasks(batch_id, worker_id, condition, rules)
+    return lock_first(open_tasks(batch_id, worker_id, condition, rules))
+
+
+def lock_first(tasks: QuerySet[Task, Row]) -> Row | None:
     return tasks.order_by("pk").select_for_update(no_key=True, of=["self"]).first()

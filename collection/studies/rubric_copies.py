@@ -45,7 +45,8 @@ def translated_questions(rubric: RubricCopy) -> list[tuple[Asked, dict[str, str]
         # A researcher's own option may happen to be in a catalogue, so only a shipped one is looked up.
         is_shipped = question != asked.question and asked.type != Kind.YES_NO
         names = {each: gettext(each) for each in asked.options if is_shipped}
-        found.append((replace(asked, question=question), names))
+        ends = [gettext(each) if is_shipped else each for each in asked.ends]
+        found.append((replace(asked, question=question, ends=ends), names))
     return found
 
 

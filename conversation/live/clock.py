@@ -10,7 +10,7 @@ from django.utils import timezone
 from collection.db.prepared import Update, prepared_update
 from collection.models import Assignment
 from conversation.live.endings import is_barred, keep_time
-from conversation.live.locks import lock_talk
+from conversation.live.locks import lock_idle, lock_talk
 from conversation.live.replacing import replace_spent_tasks, spent_tasks
 from conversation.live.times import OUTAGE, SIGN_OF_LIFE, note_arrival
 from conversation.live.waiting_room import how_it_ends, tend_room, tend_wait, waiting
@@ -92,7 +92,5 @@ def tend_waits() -> None:
 def note_looked_at(rows: QuerySet[Any]) -> None:
     """Notes that the server is up, on rows that have seen no outage. A locked one is being looked at."""
     now = timezone.now()
-    idle = rows.filter(checked_at__gte=now - OUTAGE).select_for_update(
-        skip_locked=True, no_key=True, of=["self"]
-    )
-    rows.model.objects.filter(pk__in=list(idle.values_list("pk", flat=True))).update(checked_at=now)
+    idle = lock_idle(rows.filter(checked_at__gte=now - OUTAGE))
+    rows.model.objects.filter(pk__in=idle).update(checked_at=now)

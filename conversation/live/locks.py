@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db.models import QuerySet
 
 from collection.db.locks import lock
 from collection.db.prepared import prepared
 from collection.models import Worker
-from conversation.models import Seat, Setup, Talk
+from conversation.models import ModelRun, Seat, Setup, Talk
 
 WITH_A_SEAT = ["worker", "visit__batch__study", "assignment__task"]
 
@@ -13,6 +15,17 @@ def lock_room(setup_id: int) -> Setup:
     # After waiting for a lock, PostgreSQL reads only the locked row again. So the batch is read apart.
     Setup.objects.select_for_update(no_key=True).values_list("pk").get(pk=setup_id)
     return Setup.objects.select_related("batch__study").get(pk=setup_id)
+
+
+def lock_run(setup_id: int) -> ModelRun:
+    """Has whatever spends under a batch's cap on models, or changes it, take turns."""
+    return ModelRun.objects.select_for_update().get(setup=setup_id)
+
+
+def lock_idle(rows: QuerySet[Any]) -> list[int]:
+    """Locks the seats or talks that nobody else has locked, and returns their keys."""
+    idle = rows.select_for_update(skip_locked=True, no_key=True, of=["self"])
+    return list(idle.values_list("pk", flat=True))
 
 
 @prepared

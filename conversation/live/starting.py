@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.db.models import Count, F, QuerySet
 from django.utils import timezone
 
+from collection.db.open_tasks import lock_first
 from collection.lib.text import short_hash
 from collection.models import Task
 from collection.work.claims import hold_place
@@ -50,7 +51,7 @@ def start_talk(setup: Setup, seats: list[Seat]) -> Talk | None:
     """Gives these people a talk, if a task is free for them. They are locked, and hold no other task."""
     tasks = free_tasks(setup, [each.worker_id for each in seats])
     for partner in in_drawn_order(setup, seats[0].worker_id):
-        if task := tasks.filter(part=partner.number).select_for_update(no_key=True, of=["self"]).first():
+        if task := lock_first(tasks.filter(part=partner.number)):
             break
     else:
         return None

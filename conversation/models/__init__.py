@@ -1,10 +1,9 @@
 from conversation.models.model_runs import ModelRun
-from conversation.models.setups import PERSON, RUBRIC_FOR_TALKS, TALK_STAGE, About, Partner, Setup
+from conversation.models.setups import PERSON, TALK_STAGE, About, Partner, Setup
 from conversation.models.talks import PrivateAnswer, Seat, Talk, Utterance
 
 __all__ = [
     "PERSON",
-    "RUBRIC_FOR_TALKS",
     "TALK_STAGE",
     "About",
     "ModelRun",

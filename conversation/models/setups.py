@@ -5,7 +5,6 @@ from collection.models.ordered_json import OrderedJSONField
 
 TALK_STAGE = 4
 PERSON = "person"
-RUBRIC_FOR_TALKS = "partner"
 
 
 class About(models.TextChoices):

@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -57,7 +59,12 @@ class Talk(models.Model):
         indexes = [models.Index(fields=["deadline"], condition=Q(ending=""), name="talks_under_way")]
 
     def __str__(self) -> str:
-        return f"Conversation {self.pk}"
+        return f"Conversation {self.number}"
+
+    @cached_property
+    def number(self) -> int:
+        """Its place in its study, from 1. Unlike its key, that is the same in a copy of the study."""
+        return Talk.objects.filter(study=self.study_id, pk__lte=self.pk).count()
 
     @property
     def next_side(self) -> int:

@@ -10,6 +10,7 @@ from django.db import transaction
 
 from collection.lib.errors import ReflectError
 from collection.studies.revisions import ModelUse, Purpose
+from conversation.live.locks import lock_run
 from conversation.live.times import FOR_THE_MODEL
 from conversation.models import ModelRun, Partner
 from conversation.partners.costs import INFERENCE_BYTES, TRIES, PartnerMeter
@@ -124,7 +125,7 @@ class Asker:
 @transaction.atomic
 def note_left_out(partner: Partner, names: list[str]) -> None:
     """Stores the settings that the endpoint refuses, so that the methods don't claim them."""
-    run = ModelRun.objects.select_for_update().get(setup=partner.setup_id)
+    run = lock_run(partner.setup_id)
     if run.left_out.get(partner.model) != names:
         run.left_out[partner.model] = names
         run.save(update_fields=["left_out"])

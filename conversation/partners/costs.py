@@ -16,6 +16,7 @@ from collection.lib.money import format_money
 from collection.lib.shown_fields import fillings
 from collection.lib.text import count_of
 from collection.models import Dialogue
+from conversation.live.locks import lock_run
 from conversation.models import ModelRun, Partner, Setup
 from conversation.models.talks import MODEL_SIDE
 from conversation.partners.prompts import bytes_of, room_for_history
@@ -108,14 +109,10 @@ class PartnerMeter(Meter):
     def __init__(self, partner: Partner) -> None:
         self.partner, self.is_overrun = partner, False
 
-    def lock_run(self) -> ModelRun:
-        """Has the threads that call one batch's models take turns at its cap."""
-        return ModelRun.objects.select_for_update().get(setup=self.partner.setup_id)
-
     @transaction.atomic
     def hold(self, bodies: list[Body], *, can_wait: bool) -> int:
         most = list(map(most_for, bodies))
-        if (cap := self.lock_run().cap) is not None:
+        if (cap := lock_run(self.partner.setup_id).cap) is not None:
             left = cap - spent_by(Partner.objects.filter(setup=self.partner.setup_id))
             totals = accumulate(amount_of(self.partner, each) for each in most)
             most = most[: sum(total <= left for total in totals)]
@@ -127,7 +124,7 @@ class PartnerMeter(Meter):
 
     @transaction.atomic
     def settle(self, ended: list[tuple[Body, Usage | None]]) -> None:
-        self.lock_run()
+        lock_run(self.partner.setup_id)
         known = [(most_for(body), used) for body, used in ended if used is not None]
         self.is_overrun |= any(
             amount_of(self.partner, used) > amount_of(self.partner, most) for most, used in known

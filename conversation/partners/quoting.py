@@ -10,6 +10,7 @@ from collection.lib.inputs import BadInput
 from collection.lib.money import parse_cents
 from collection.lib.text import count_of
 from collection.models import Dialogue
+from conversation.live.locks import lock_run
 from conversation.models import ModelRun, Partner, Setup
 from conversation.partners.costs import (
     in_words,
@@ -94,8 +95,8 @@ def quote_models(
 
 def open_models(setup: Setup, quote: ModelQuote) -> ModelRun:
     """Stores the cap that was confirmed. A batch that grows gets it on top of its own."""
-    fresh = {"stop": ModelRun.Stop.UNTRIED}
-    run, _ = ModelRun.objects.select_for_update().get_or_create(setup=setup, defaults=fresh)
+    ModelRun.objects.get_or_create(setup=setup, defaults={"stop": ModelRun.Stop.UNTRIED})
+    run = lock_run(setup.pk)
     run.scene_bytes = max(run.scene_bytes, quote.scene_bytes)
     run.cap = None if quote.cap is None else (run.cap or 0) + quote.cap
     run.save(update_fields=["scene_bytes", "cap"])

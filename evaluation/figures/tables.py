@@ -21,7 +21,7 @@ STYLES = {
     Measure.GAP: "+.0%",
     Measure.AUROC: ".3f",
     Measure.SIMILARITY: ".3f",
-    Measure.SIMILARITY_GAIN: "+.3f",
+    Measure.SIMILARITY_GAIN: "+z.3f",
 }
 
 

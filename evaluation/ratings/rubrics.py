@@ -22,6 +22,7 @@ from evaluation.models.rubrics import SHIPPED_FILES
 from evaluation.ratings.rubric_files import HAVE_OPTIONS, RubricFile
 
 Type = Criterion.Type
+RUBRIC_FOR_TALKS = "partner"
 LONGEST_FULL_NAME = sharing.LONGEST_MAKER + 50
 
 
@@ -70,10 +71,14 @@ def lent_to_focus() -> list[int]:
     return list(study.rubrics.values_list("pk", flat=True)) if study and may(acting().user, VIEW) else []
 
 
+def is_for_talks(rubric: Rubric) -> bool:
+    return rubric.target == Target.MATCH or (rubric.name == RUBRIC_FOR_TALKS and not rubric.maker_id)
+
+
 def rubric_menu() -> dict[Rubric, tuple[str, str]]:
     study, menu = acting().study, sharing.menu_of(Rubric, lent_to_focus())
     has_talks = study is None or study.has_talks
-    return {each: choice for each, choice in menu.items() if has_talks or each.target != Target.MATCH}
+    return {each: choice for each, choice in menu.items() if has_talks or not is_for_talks(each)}
 
 
 def find_rubric(name: str) -> Rubric:

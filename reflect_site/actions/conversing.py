@@ -11,7 +11,7 @@ from collection.models import Batch, Study
 from collection.studies.catalog import default_wording
 from collection.studies.jobs import PREPARING
 from conversation.estimates import longest_minutes, usual_minutes
-from conversation.models import PERSON, RUBRIC_FOR_TALKS, TALK_STAGE, Partner, Setup
+from conversation.models import PERSON, TALK_STAGE, Partner, Setup
 from conversation.opening import TalkQuotes, open_talks, quote_talks
 from conversation.partners.options import PartnerOptions, options_behind
 from conversation.prompts import Design
@@ -19,7 +19,7 @@ from conversation.questions import private_questions
 from conversation.scenes import LONGEST_ROLE, LONGEST_SCENE, ROLES, SITUATIONS
 from conversation.stage import TalkStage
 from evaluation.ratings.rubric_copies import copy_for_study
-from evaluation.ratings.rubrics import LONGEST_FULL_NAME, find_rubric
+from evaluation.ratings.rubrics import LONGEST_FULL_NAME, RUBRIC_FOR_TALKS, find_rubric
 from reflect_site.actions.base import Actor, Plan, Question
 from reflect_site.actions.launching import terms_for_a_form
 from reflect_site.actions.opening import Opening, Quoted

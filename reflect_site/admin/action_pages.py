@@ -172,7 +172,7 @@ def action_page(request: HttpRequest, name: str, pk: int | None = None) -> HttpR
 def subjects(request: HttpRequest, name: str, pk: int | None = None) -> list[Model]:
     """The rows that the posted form acts on. A form that can't be read is refused later."""
     kind, study = addressed(request, name, pk)
-    form = InputForm(request.POST, request.FILES, model=kind)
+    form = InputForm(request.POST, request.FILES, model=kind, study=study)
     try:
         return action_in(form, kind, study).acts_on() if form.is_valid() else []
     except ReflectError:

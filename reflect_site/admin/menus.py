@@ -18,9 +18,10 @@ from collection.lib.text import listed
 from collection.models import Study
 from collection.models.terms import channel_labels
 from collection.workers.rosters import roster_menu
-from conversation.models import PERSON, RUBRIC_FOR_TALKS
+from conversation.models import PERSON
 from evaluation.models import Rater, Round
 from evaluation.ratings.rubric_copies import rubrics_for_a_study, rubrics_for_rounds
+from evaluation.ratings.rubrics import RUBRIC_FOR_TALKS
 from evaluation.ratings.systems import origins, system_names
 from reflect_site.actions.options import Option
 
@@ -95,7 +96,8 @@ def study_menu(option: Option, study: Study) -> forms.Widget | None:
             origin = origins(study)
             return Ticks(choices=[(name, f"{name} ({origin[name]})") for name in system_names(study)])
         case "rubric" if option.default == RUBRIC_FOR_TALKS:
-            return forms.Select(choices=[*rubrics_for_a_study(), ("none", "None")])
+            menu = {RUBRIC_FOR_TALKS: RUBRIC_FOR_TALKS, **dict(rubrics_for_a_study()), "none": "None"}
+            return forms.Select(choices=list(menu.items()))
         case "partner":
             return Suggestions([PERSON, *models_used(study)])
         case "from_system":

@@ -36,7 +36,7 @@ LONG |= {"erase", "exclude", "delete"}
 # These are long only with one of these options, which bring many rows or call another server.
 LONG_WITH = {"roster": ("file", "study"), "notify": ("trial",)}
 # These are long only in a large study, where planning them is the longer part.
-LONG_IN_A_LARGE_STUDY = {"rate"}
+LONG_IN_A_LARGE_STUDY = {"rate", "converse"}
 # A job of any other action is of the kind ACTION.
 OWN_KINDS = {*Job.BY_API_ONLY, Job.Kind.LOAD_LABELS, Job.Kind.LOAD_SYSTEM, *RUNS}
 

@@ -26,7 +26,7 @@ from reflect_site.background.progress import JobWatcher
 from reflect_site.services.api_requests import kept_until
 
 # After a crash, a job of any other action goes on where it was. These would act a second time.
-CANNOT_RESUME = {"ask_team", "notify", "rate"}
+CANNOT_RESUME = {"ask_team", "converse", "notify", "rate"}
 
 
 class ApiJob(JobWatcher, ApiCaller):

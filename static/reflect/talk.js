@@ -13,6 +13,7 @@ let dueAt = null, isSending = false, shownCount = 0, draftTimer = null, sound = 
 const boxesOf = (form) => [...form.querySelectorAll("textarea, input:not([type=hidden]), select")];
 const unsentHere = () => unsentStore(`${DRAFT_PREFIX}${talkAddress}${holder.dataset.form}`);
 const everything = (boxes) => Object.fromEntries(Object.entries(boxes).map(([name, { at }]) => [name, at]));
+const isTouch = () => matchMedia("(pointer: coarse)").matches;
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 // Resolves to the response, or to null if the server can't be reached just now.
@@ -73,7 +74,8 @@ function restoreDraft() {
 function goToTheForm() {
   const first = holder.querySelector("[aria-invalid]") ?? holder.querySelector("textarea[data-limit]");
   const isReadingFirst = talk.dataset.step === "answer" && !holder.querySelector("[aria-invalid]");
-  first?.focus({ preventScroll: true });
+  // A phone's keyboard would hide the message that the questions are about.
+  if (!(isReadingFirst && isTouch())) first?.focus({ preventScroll: true });
   if (first?.matches("[aria-invalid]")) first.scrollIntoView({ block: "center" });
   else if (isReadingFirst || talk.dataset.step === "end") talk.querySelector("#now").scrollIntoView({ block: "center" });
   else talk.querySelector(".now").scrollIntoView({ block: "nearest" });
@@ -156,7 +158,7 @@ holder.addEventListener("input", ({ target }) => {
 
 // Enter sends a message, as in any chat. A phone's keyboard, or one that is composing, needs its Enter.
 holder.addEventListener("keydown", (event) => {
-  const sends = event.target.name === "message" && !event.shiftKey && !matchMedia("(pointer: coarse)").matches;
+  const sends = event.target.name === "message" && !event.shiftKey && !isTouch();
   if (event.key !== "Enter" || event.isComposing || event.keyCode === 229 || !(sends || event.ctrlKey || event.metaKey)) return;
   event.preventDefault();
   event.target.form?.querySelector(".primary").click();

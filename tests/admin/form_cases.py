@@ -138,7 +138,7 @@ def action(world, name, /, *, study=None, confirmed=False, **data):
     if confirmed:
         shown = post_action(world.request.getfixturevalue("admin_client"), *case.args, **data)
         case.data |= {"confirm": shown.one("[name=confirm]").get("value")}
-    if name in {"launch", "rate", "ask_team"}:
+    if name in {"launch", "rate", "ask_team", "converse"}:
         case.whole_form, case.meanwhile = True, world.change_settings
     return case
 
@@ -263,6 +263,7 @@ CASES = {
     "study_action owed, marking": lambda w: action(
         w, "owed", payout=make_payout(w.study, actor=None).number, mark_paid="on"
     ),
+    "study_action converse": lambda w: action(w, "converse", confirmed=True, partner="person", limit=1),
     "study_action rate": lambda w: action(w, "rate", confirmed=True, systems="original", limit=1),
     "study_action ask_team": lambda w: action(w, "ask_team", systems="original", limit=1),
     "study_label_item": item_to_label,

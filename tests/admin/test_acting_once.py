@@ -20,7 +20,8 @@ from tests.support.studies import answer_one, join, launch, let_holds_run_out, l
 pytestmark = pytest.mark.django_db(transaction=True)
 # tests/access/test_invitations.py sends this page's form twice, and from a stale page.
 # tests/rest/test_repeats.py repeats the API's requests.
-TESTED_ELSEWHERE = {"api", "join"}
+# tests/conversation/test_pages.py repeats those of a talk.
+TESTED_ELSEWHERE = {"api", "join", "seat", "news"}
 WORKER_ROUTES = {"arrive", "task", "draft", "return", "take_up", "visit"}
 # These change no data of a study's, whatever is posted to them.
 HARMLESS = re.compile(

@@ -183,7 +183,7 @@ def test_the_schemas_take_what_reflect_takes_and_catch_what_it_refuses():
         jsonschema.validate(data, settings)
     for data in (*shipped, BETTER, COUNSELLING, with_meanings):
         jsonschema.validate(data, rubric)
-    assert len(shipped) == 7
+    assert len(shipped) == 9
     bad = [
         (settings, each) for each in ({"sed": 1}, {"min_turns": 0}, {"questions": []}, {"currency": "YEN"})
     ]

@@ -64,7 +64,8 @@ def test_two_people_finish_a_talk_and_one_is_on_a_phone(browser):
     say(first, "What shall we cook?")
     expect(second.get_by_role("log")).to_contain_text("What shall we cook?")
     say(second, "Something <b>special</b>")
-    expect(phone.locator("[name=answer_1]")).to_be_visible()
+    expect(phone.locator("[name=answer_1]")).to_be_in_viewport()
+    expect(phone.locator(".turn").last).to_be_in_viewport()
     assert_accessible(phone)
     second.locator("[name=answer_1]").fill("Half a thought")
     infer(first)
@@ -90,6 +91,7 @@ def test_two_people_finish_a_talk_and_one_is_on_a_phone(browser):
     assert Seat.objects.get(worker__platform_id="ben").ratings == {"enjoyed": "5"}
 
 
+@pytest.mark.long
 def test_one_leaves_half_way_and_the_other_finishes_alone_with_their_text(browser):
     load_scenes(1)
     first, second = meet(converse("--ask-before", "none"), browser.new_page(), browser.new_page())

@@ -8,7 +8,9 @@ import pytest
 from django.core.management import CommandError
 
 from collection.models import Dialogue
+from conversation.export import TALK_FORMATS
 from conversation.live.endings import leave
+from conversation.models import PrivateAnswer, Utterance
 from conversation.reports import report_abuse
 from tests.support.people import Person
 from tests.support.rules import check_rules
@@ -53,9 +55,8 @@ def test_a_talk_goes_through_both_stages_without_its_speakers_or_its_secrets():
 
 
 def test_choosing_base_turns_neither_drops_nor_waits_for_the_talks_on_a_dialogue():
-    study = load(
-        [dialogue(1, base_turn=None, context=""), dialogue(2, base_turn=None, context="", turns=["Hi."])]
-    )
+    unpicked = {"base_turn": None, "context": ""}
+    study = load([dialogue(1, **unpicked), dialogue(2, **unpicked, turns=["Hi."])])
     talk_to_the_end(pair(open_talks(study)))
     run("select", "s", "--base-turn", 3, "--redo")
 
@@ -119,6 +120,17 @@ def test_the_exports_give_each_turn_with_the_answers_before_it_and_mark_the_unfi
     rows = list(csv.DictReader((tmp_path / "turns.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert (len(rows), rows[-1]["text"], len(json.loads(rows[-1]["private_answers"]))) == (7, "'=1+1", 6)
     assert pyarrow.parquet.read_table(tmp_path / "turns.parquet").num_rows == 7
+
+
+def test_the_admin_offers_the_exports_of_talks_and_none_holds_a_platform_id(page):
+    talk_to_the_end(pair(open_talks(load_scenes(1)), "SECRET1", "SECRET2"))
+    PrivateAnswer.objects.update(text="Calm")
+    Utterance.objects.update(text="Hello")
+    links = page("exports").tree.xpath("//a/@href")
+    for name in TALK_FORMATS:
+        assert any(f"/export/{name}/" in each for each in links)
+        text = run("export", "s", "--format", name)[0]
+        assert ("Calm" in text, "SECRET" in text) == (True, False)
 
 
 def test_a_talk_leaves_the_data_set_with_its_speaker_or_a_report_and_comes_back(

@@ -58,7 +58,8 @@ def test_a_batch_closes_while_work_is_being_left_out(monkeypatch):
 
 def test_only_the_db_folder_locks_studies_workers_and_tasks():
     locking = {path for path, source in source_files().items() if "select_for_update" in source}
-    assert locking == {"collection/db/locks.py", "collection/db/open_tasks.py", "quality/review/leases.py"}
+    of_their_own_rows = {"quality/review/leases.py", "conversation/live/locks.py"}
+    assert locking == {"collection/db/locks.py", "collection/db/open_tasks.py", *of_their_own_rows}
 
 
 def test_a_lock_outside_a_transaction_is_refused():

@@ -17,6 +17,7 @@ from pyarrow.parquet import read_table
 
 from collection.models import Assignment, Dialogue, Response, Study
 from collection.workers.exclusion import leave_out
+from conversation.export import TALK_FORMATS
 from quality.export.output import FORMATS
 from quality.models import Flag
 from tests.support.designs import redesign
@@ -215,7 +216,8 @@ def test_the_admin_offers_every_format_and_none_holds_a_platform_id(study, admin
     offered = Page("", 200, admin_client.get(own).text, {}).tree.xpath("//a/@href")
     kinds = ("/export/", "/report/", "/paper-kit/")
     links = [link for link in offered if link != own and any(kind in link for kind in kinds)]
-    assert all(any(f"/{name}/" in link for link in links) for name in [*FORMATS, "report", "paper-kit"])
+    absent = [name for name in [*FORMATS, "report", "paper-kit"] if not any(f"/{name}/" in x for x in links)]
+    assert absent == list(TALK_FORMATS)  # Only a study with conversations offers these.
     for link in links:
         content = b"".join(admin_client.get(link).streaming_content)
         if content.startswith(b"PK"):

@@ -38,7 +38,7 @@ ACCOUNTED_FOR = {
     "real ids": "worker.platform_id visit.platform_id message.platform_id rostermember.platform_id",
     "a platform's names for a batch": "platformstate.platform_id hit.platform_id",
     "no key of a row": "dialogue.public_id dialogue.given_id response.lot assignment.answers_hash "
-    "visit.attention_code criterion.key tokenuse.prompt_tokens tokenuse.reply_tokens "
+    "modelrun.cap visit.attention_code criterion.key tokenuse.prompt_tokens tokenuse.reply_tokens "
     "tokenuse.uncounted_prompt_tokens tokenuse.uncounted_reply_tokens",
 }
 

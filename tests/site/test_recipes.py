@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from collection.models import Batch
+from reflect_site.background.partners import reply_once
 from tests.figures.rounds import word, work_on_latest_batch
 from tests.paper.kits import table
 from tests.support.designs import fill_stage_2
@@ -24,6 +26,7 @@ from tests.support.studies import (
     run,
     write_jsonl,
 )
+from tests.support.talks import talk_with_model
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.long, pytest.mark.once]
 SECTIONS = (ROOT / "docs/recipes.md").read_text(encoding="utf-8").replace("\\\n", "").split("\n### ")
@@ -117,6 +120,16 @@ def test_a_recipe_runs_as_it_is_written(title, tmp_path, monkeypatch, chat, prol
             Person().arrive(printed.split()[-1]).work_to_the_end()
         if title == CONTROLLED:
             do_what_was_opened(line, printed)
+        if line.startswith("converse "):
+            reply_once()
+            for name in "ab":
+                talk_with_model(Batch.objects.latest("pk"), name)
+    if "--format conversations" in line:
+        talks = map(json.loads, Path("talks.jsonl").read_text().splitlines())
+        assert sorted(each["partner"] for each in talks if each["finished"]) == [
+            "MODEL, plain",
+            "MODEL, reflect",
+        ]
     if title == CONTROLLED:
         rows = table(Path("paper"), "round-1-differences")
         assert {(row["group"], row["against"], row["value"]) for row in rows} == {

@@ -51,6 +51,7 @@ def on_its_members(w):
 @table
 def on_its_work_and_pay(w):
     yield from action(w, "launch", RESEARCHERS, stage=1, limit=1)
+    yield from action(w, "converse", RESEARCHERS, partner="person", limit=1)
     for name in ("pause", "resume", "close", "publish"):
         yield from action(w, name, RESEARCHERS, batch=w.batch.pk)
     for name in ("owed", "fair_pay"):

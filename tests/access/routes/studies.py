@@ -4,7 +4,7 @@ from tests.access.routes.table import ANY_RESEARCHER, NO_ONE, RESEARCHERS, File,
 
 PAGES = """
     overview dialogues upload base_turns review exports runs settings_file previews fair_pay members
-    ratings qualification measures ratings_csv report paper_kit
+    ratings qualification measures ratings_csv report paper_kit talks talk_results
 """
 
 
@@ -36,6 +36,7 @@ def pages_of_a_study(w):
         ("download", w.download.pk),
         ("prepared_file", w.download.pk),
         ("export", "raw"),
+        ("talk", w.talk.pk),
     ]:
         yield get(f"study_{page}", RESEARCHERS, pk, *args)
     yield post("study_dialogues", RESEARCHERS, pk, delete=w.upload.pk)

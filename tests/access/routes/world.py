@@ -38,6 +38,7 @@ from tests.support.labels import load_labels
 from tests.support.members import account, member
 from tests.support.platforms import do_hit, launch_on
 from tests.support.studies import answer_one, dialogue, judge, launch, load, run
+from tests.support.talks import open_talks, pair
 
 # The study's name and its texts hold the first of these, and its workers' ids and pay details the second.
 CANARY, REAL_ID = "canary", "realid"
@@ -51,6 +52,7 @@ class World:
         self.collect(mturk)
         self.run_models(chat, folder)
         self.leave_things_to_do()
+        self.talk = pair(open_talks(self.study, "--limit", 1), f"{REAL_ID}-di", f"{REAL_ID}-ed")[0].talk
         Study.objects.update(name=self.hidden_name)
         self.study.refresh_from_db()
         self.add_members(folder)

@@ -84,6 +84,36 @@ def rating(world):
     }
 
 
+@case("converse")
+def conversing(world):
+    load(5)
+    world.fixture("chat")
+    with_a_model = {
+        "style": ["reflect"],
+        "system_prompt": "Be brief.",
+        "local": True,
+        "price": ["3/15"],
+        "temperature": 0.2,
+        "max_tokens": 50,
+        "param": ["top_p=0.9"],
+    }
+    own = {name: When(value, partner=["big"]) for name, value in with_a_model.items()} | {
+        "partner": ["big"],
+        "cap": When("1", partner=["big"], price=["3/15"]),
+        "turns": 3,
+        "ask_before": ["1"],
+        "rubric": "intent",
+        "role_a": "Ann",
+        "role_b": "Bo",
+        "situation_a": "You are late.",
+        "situation_b": "You are early.",
+        "instructions": "Chat.",
+        "turn_minutes": 2,
+        "wait_minutes": 2,
+    }
+    return {"partner": ["person"], "reward": "4"}, terms(world) | own
+
+
 @case("ask_team")
 def asking_the_team(world):
     finished_study(15)
