@@ -128,6 +128,6 @@ def pick_base_turns(study: Study) -> None:
 
 
 def follow_all_talks() -> None:
-    for study in Study.objects.filter(has_talks=True, being_deleted=False, being_unpacked=False):
+    for study in Study.objects.filter(has_talks=True, archived=False, being_unpacked=False):
         follow_talks(study.pk)
         pick_base_turns(study)

@@ -15,6 +15,7 @@ from collection.channels import CHANNELS
 from collection.channels.base import BatchRequest
 from collection.db.locks import require_lock
 from collection.lib.errors import ReflectError
+from collection.lib.inputs import BadInput
 from collection.lib.money import decimal_amount, format_money
 from collection.models import Batch, Dialogue, Wording
 from collection.models.tasks import UNFINISHED
@@ -58,7 +59,7 @@ def quote_talks(request: BatchRequest, design: Design, cap: str | None) -> TalkQ
     request = replace(
         request,
         instructions=Wording(study=study, kind=STAGES[TALK_STAGE].instructions, text=design.instructions),
-        may_join=[x.batch_id for x in earlier if values_of(x, TIMES) == values_of(setup, TIMES)],
+        may_join=[x.batch_id for x in earlier if has_same_terms(x, design)],
     )
     if not (wanted.talks or open_twin(request)):
         if not reopening:
@@ -82,8 +83,20 @@ def quote_talks(request: BatchRequest, design: Design, cap: str | None) -> TalkQ
     return TalkQuotes(design, wanted, reopening, replace(quote, own_rows=rows), models)
 
 
+def has_same_terms(setup: Setup, design: Design) -> bool:
+    return values_of(setup, TIMES) == values_of(design.setup, TIMES) and has_same_prices(setup, design)
+
+
+def has_same_prices(setup: Setup, design: Design) -> bool:
+    """A cap counts in the unit of its batch's prices, so one under other prices can't be added to it."""
+    ours, theirs = ({(x.model, x.price) for x in each} for each in (design.partners, setup.partners.all()))
+    return ours == theirs
+
+
 def quote_a_higher_cap(design: Design, setup: Setup, cap: str | None) -> TalkQuotes:
     """Prices the models for the talks that a batch at its cap has yet to start."""
+    if not has_same_prices(setup, design):
+        raise BadInput(("price",), f"To raise the cap of {setup.batch}, give the prices that it has.")
     tasks, partners = tasks_to_start(setup), list(setup.partners.all())
     dialogues = Dialogue.objects.filter(pk__in=tasks.values("dialogue")).select_related("study")
     talks = [tasks.filter(part=each.number).count() for each in partners]

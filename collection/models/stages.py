@@ -29,6 +29,10 @@ class StageTraits:
     is_live = False
     task_noun = "task"
 
+    def bars(self, batch: Any, worker: Any) -> bool:
+        """Whether the worker's part in a live stage keeps them from all of this batch."""
+        return False
+
     def conditions_in(self, study: Any) -> list[str]:
         """Names the conditions that the stage's workers are drawn into in this study."""
         return [each.name for each in study.arms] if self.has_conditions else []

@@ -151,6 +151,8 @@ def barred_person(batch: Batch, worker: Worker | None) -> Refusal | None:
         return Refusal.FAILED_CHECK
     if batch.traits.has_cohort and has_another_role(batch, [worker]):
         return Refusal.OTHER_COHORT
+    if batch.study.has_talks and batch.traits.bars(batch, worker):
+        return Refusal.OTHER_COHORT
     return Refusal.SUSPENDED if worker.held_back else None
 
 

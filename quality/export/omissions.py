@@ -13,6 +13,8 @@ def omissions(study: Study, format_name: str, split: str = "") -> list[str]:
         notes.append(
             f"Left out with all their work, as a speaker's doesn't count: {count_of(count, 'dialogue')}."
         )
+    if study.has_talks and format_name in {"reflect", "release"}:
+        notes.append(f"The {format_name} format has no private answers. The conversations format has.")
     if format_name in {"reflect", "release"} and (second := superseded_ids(study)):
         responses = exported_responses(study).filter(inference__in=second).count()
         notes.append(

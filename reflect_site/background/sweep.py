@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from collection.db.process_locks import exclusive
 from collection.db.table_statistics import analyse_outgrown_tables
-from collection.models import Batch, Heartbeat, Job, PlatformState
+from collection.models import Batch, Heartbeat, Job, PlatformState, Study
 from collection.studies.jobs import restart
 from collection.sync.batch_job import due_batches, sync_if_due, sync_now
 from collection.sync.follow_up import follow_up, follow_up_is_due
@@ -39,12 +39,16 @@ class SweepResult:
     batches: list[Batch]
 
 
+def steps_for_talks(replying: Callable[[], None]) -> list[Callable[[], None]]:
+    if not Study.objects.filter(has_talks=True).exists():
+        return []
+    return [replying, tend_everything, stop_runs_in_trouble, follow_all_talks]
+
+
 def sweep() -> SweepResult:
     """Does everything in this process, without waiting for any batch's turn."""
-    reply_once()
-    tend_everything()
-    stop_runs_in_trouble()
-    follow_all_talks()
+    for step in steps_for_talks(reply_once):
+        step()
     holds_expired = expire_holds()
     resume_bulk_work()
     reopen_withheld_places()
@@ -71,10 +75,7 @@ def background_sweep() -> None:
     Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
     for step in (
         analyse_outgrown_tables,
-        tend_everything,
-        start_partners,
-        stop_runs_in_trouble,
-        follow_all_talks,
+        *steps_for_talks(start_partners),
         expire_holds,
         reopen_withheld_places,
         pay_those_without_a_task,

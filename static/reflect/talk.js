@@ -81,6 +81,18 @@ function goToTheForm() {
   else talk.querySelector(".now").scrollIntoView({ block: "nearest" });
 }
 
+// Another tab or device has taken this turn, so the server keeps no draft of what was typed here.
+function keepOvertakenText() {
+  const said = [...talk.querySelectorAll(".turn p")].map((each) => each.textContent);
+  const typed = [...holder.querySelectorAll("textarea")].filter(({ value, defaultValue }) => value !== defaultValue);
+  const texts = typed.map(({ value }) => value.trim()).filter((text) => text && !said.includes(text));
+  if (!texts.length) return;
+  const element = (name, properties) => Object.assign(document.createElement(name), properties);
+  const notice = element("div", { className: "notice unsent" });
+  notice.append(element("strong", { textContent: talk.dataset.notSent }), ...texts.map((textContent) => element("p", { textContent, dir: "auto" })));
+  talk.querySelector("[data-unsent]").append(notice);
+}
+
 // Takes over what has changed. Turns are only added, so that a screen reader announces each once.
 async function show(response, { wasSent = false } = {}) {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -101,6 +113,7 @@ async function show(response, { wasSent = false } = {}) {
   document.title = partnerCame ? `${talk.dataset.partnerCame} · ${page.title}` : page.title;
   if (partnerCame || (document.hidden && before !== talk.dataset.step)) chime();
   if (!wasSent && freshHolder.dataset.form === holder.dataset.form) return;
+  if (!wasSent && !talk.querySelector(".unsent")) keepOvertakenText();
   holder.dataset.form = freshHolder.dataset.form;
   holder.replaceChildren(...freshHolder.childNodes);
   restoreDraft();

@@ -121,6 +121,7 @@ def test_one_waits_alone_and_is_paid_for_it(browser):
     assert_paid_as_told(page, 0)
 
 
+@pytest.mark.long
 def test_one_talks_with_each_of_two_models(browser, chat):
     load_scenes(2)
     chat.decide = lambda body: (f"Hello from {len(body['model'])}.", "stop")
@@ -137,6 +138,7 @@ def test_one_talks_with_each_of_two_models(browser, chat):
     assert sorted(Talk.objects.values_list("partner__model", flat=True)) == ["big", "small"]
 
 
+@pytest.mark.long
 def test_a_message_outlives_a_reload_a_dropped_connection_and_a_second_tab(browser):
     load_scenes(1)
     pages = [browser.new_context().new_page() for _ in range(2)]
@@ -158,6 +160,11 @@ def test_a_message_outlives_a_reload_a_dropped_connection_and_a_second_tab(brows
     expect(first.locator(".turn p")).to_have_text(["Only once"])
     expect(first.locator(".unsent, [data-offline]:visible")).to_have_count(0)
     assert Utterance.objects.count() == 1
+
+    say(second, "Go on")
+    first.locator("[name=message]").fill("From the first tab")
+    say(tab, "From the second")
+    expect(first.locator(".unsent p")).to_have_text(["From the first tab"])
 
 
 @pytest.mark.long

@@ -73,6 +73,7 @@ def test_guesses_are_compared_with_own_answers_and_with_those_of_other_talks(ins
 
 def test_people_and_a_model_rate_the_match_blind_to_which_pairs_are_shuffled(insightful, chat):
     link = run("rate", "s", "--rubric", "match", "--raters", 1, "--every-item", "--yes")[0].splitlines()[-1]
+    assert "other half of this study" in Person().join(link, "a0").page.text
     rater = Person().join(link, "rater")
     while items := rater.page.tree.cssselect("form .item"):
         assert "shuffled" not in rater.page.html
@@ -155,6 +156,7 @@ def test_the_baseline_is_the_mean_over_all_swaps_between_talks_with_nobody_in_co
 
 
 @pytest.mark.parametrize("crowd", [Crowd(40, missing=0.3), Crowd(60, 30), Crowd(60, 30, with_model=True)])
+@pytest.mark.long
 def test_intervals_hold_a_known_truth_with_missing_answers_and_people_who_return(crowd):
     cells = [measured_ground(crowd, 150, 5_000)["Gain"], *measured_ratings(crowd, 150, 30_000).values()]
     assert min(each.coverage for each in cells) >= 0.9

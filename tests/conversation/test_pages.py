@@ -1,6 +1,8 @@
 import csv
+from unittest.mock import Mock
 
 import pytest
+from django.db import OperationalError
 
 from collection.models import Batch, Worker
 from collection.pay.fair import earnings
@@ -8,7 +10,7 @@ from collection.pay.owed import account_of
 from conversation.live.clock import tend_everything
 from conversation.models import PrivateAnswer, Seat, Talk, Utterance
 from quality.models import Flag
-from tests.support.people import in_process
+from tests.support.people import Page, in_process
 from tests.support.studies import run
 from tests.support.talks import Talker, converse, finish_talk, let_time_pass, load_scenes, meet
 
@@ -231,3 +233,12 @@ def test_a_researcher_can_try_the_pages(link, page):
     batch = Batch.objects.get()
     assert "Waiting is paid" in page("batch_preview", None, batch.pk, "welcome").text
     assert "Your turn" in page("batch_preview", None, batch.pk, "task").text
+
+
+def test_a_message_that_meets_a_failing_database_stays_on_the_page(link, monkeypatch, client):
+    first, _ = meet(link)
+    monkeypatch.setattr("conversation.views.seat.say", Mock(side_effect=OperationalError))
+    response = client.post(first.page.url, {"turn": 1, "message": "Keep me"})
+
+    page = Page(first.page.url, response.status_code, response.text, {})
+    assert (page.status, page.value("message"), page.one("[name=turn]").value) == (503, "Keep me", "1")

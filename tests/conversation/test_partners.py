@@ -153,8 +153,16 @@ def test_the_cap_is_quoted_and_held_and_can_be_raised(chat):
     assert stalls() == ["model_cap"]
     with pytest.raises(CommandError, match="used up its cap"):
         run("resume", "s")
+    with pytest.raises(CommandError, match="give the prices that it has"):
+        converse(partner="big")
     converse(*priced, partner="big")
     assert (stalls(), talk_with_model(batch, "late").outcome) == ([], "finished")
+
+
+def test_a_pilot_grows_only_under_the_prices_that_its_cap_counts_in(chat):
+    load_scenes(3)
+    pilot = converse("--limit", 1, partner="big")
+    assert converse("--limit", 1, partner="big") == pilot != converse("--price", "3/15", partner="big")
 
 
 def test_a_setting_that_the_endpoint_refuses_is_left_out_and_noted(chat):
