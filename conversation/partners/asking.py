@@ -22,6 +22,7 @@ from evaluation.llm.local import LocalModel
 
 INFERENCES_AT_ONCE = 8
 WHOLE_SENTENCES = re.compile(r".*(?:[.!?؟](?=\s)|[。！？])", re.DOTALL)
+COPIES = "Its replies repeated its instructions, which the worker must not read."
 OVERRUN = "The endpoint charged for more tokens than a call's limit allows, so the cap can't be held."
 
 
@@ -90,11 +91,12 @@ class Asker:
         for attempt in range(TRIES):
             prompts = (each.for_reply(inferences, again=attempt > 0) for each in [brief, *brief.shorter()])
             [reply] = self.replies([Request(0, next(prompts), shorter=prompts)])
-            if text := without_name(self.usable(reply), brief.own):
+            text = without_name(self.usable(reply), brief.own)
+            if text and not brief.is_given_away_by(text, inferences):
                 return Said(text, inferences)
             if reply.failure or reply.refused:  # The endpoint's client has tried as often as is of use.
                 break
-        raise ReflectError(why_unusable(reply))
+        raise ReflectError(COPIES if text else why_unusable(reply))
 
     def inferences(self, brief: Brief) -> list[str]:
         requests = [

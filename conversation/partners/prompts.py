@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from babel import Locale
 
 from collection.lib.languages import speaking
+from collection.lib.text import comparable
 from collection.models.dialogues import shown_name
 from conversation.models import Partner, Talk
 from conversation.models.talks import MODEL_SIDE
@@ -19,6 +20,7 @@ from evaluation.llm.base import Messages
 HISTORY_BYTES, MORE_BYTES_A_TURN = 4000, 1000
 BYTES_AROUND_A_MESSAGE = 40
 LONGEST_ROLE = 60
+SHORTEST_COPY = 25  # A shorter line may be said by chance.
 # A tokenizer would read these as its own markers, such as <|im_end|>, </s> or [INST].
 STARTS_A_MARKER = re.compile(r"<(?=[|｜/A-Za-z])|\[(?=/?[A-Z_]+\])")
 
@@ -82,11 +84,23 @@ class Brief:
         thoughts = [
             f"- {asked} {text}" for asked, text in zip(self.questions, inferences, strict=False) if text
         ]
+        if again:  # A small model is apt to copy out a list.
+            thoughts = list(filter(None, [" ".join(inferences).strip()]))
         length = AGAIN if again else "" if self.instructions else SHORT
         rules = " ".join(filter(None, [REPLY, length, LANGUAGE])).format(**vars(self))
         told = [*self.scene(), self.instructions, *([THOUGHTS, *thoughts] if thoughts else []), rules]
         turns = [message("assistant" if n % 2 else "user", text) for n, text in enumerate(self.said)]
         return [message("system", *told), *turns]
+
+    def is_given_away_by(self, reply: str, inferences: Sequence[str]) -> bool:
+        """Whether the reply copies from what the model was told, which would show the person its secrets."""
+        told = self.for_reply(inferences)[0]["content"].splitlines()
+        lines = [*told, THOUGHTS, *self.situation.splitlines()]
+        public = {comparable(each) for each in self.topic.splitlines()}
+        copied = (
+            each for each in map(comparable, lines) if len(each) >= SHORTEST_COPY and each not in public
+        )
+        return any(each in comparable(reply) for each in copied)
 
     def shorter(self) -> Iterator["Brief"]:
         """Yields versions with ever less of what was said."""

@@ -105,6 +105,20 @@ def test_a_reply_that_is_cut_off_is_trimmed_unless_it_may_be_reasoning(chat, tri
     assert [each.text for each in seat.talk.utterances.filter(seat=None)] == shown
 
 
+def test_a_reply_that_repeats_the_models_instructions_is_never_shown(chat):
+    seat = sit_down(open_talks(load_scenes(1), partner="big"), "ana")
+    chat.script = [("your own situation, which Noor doesn't know: Eli's secret 1", "stop"), ("Hi!", "stop")]
+    take_turn(seat, "Hello")
+    reply_once()
+    chat.decide = lambda body: (body["messages"][0]["content"], "stop")
+    take_turn(seat, "Go on")
+    reply_once()
+
+    talk = fresh(seat).talk
+    assert [each.text for each in talk.utterances.all()] == ["Hello", "Hi!", "Go on"]
+    assert "repeated its instructions" in talk.failure
+
+
 def test_a_reply_that_never_comes_ends_the_talk_and_a_late_one_is_dropped(chat):
     seat = sit_down(open_talks(load_scenes(1), partner="big"), "ana")
     take_turn(seat)
