@@ -87,6 +87,20 @@ def test_a_dialogues_context_is_the_topic_and_options_give_the_sides():
     assert "You know that Sam got job 1." in second.page.text
 
 
+def test_a_spreadsheets_own_spelling_of_the_columns_gives_the_same_scene(tmp_path):
+    rows = "Prompt;Role A;Role B;Situation A;Situation B\r\nDinner?;Noor;Eli;You are poor.;You are rich.\r\n"
+    (path := tmp_path / "scenes.csv").write_text(rows, encoding="utf-8-sig")
+    assert "Kept for live conversations" in run("load", "s", path)[1]
+    converse()
+
+    talk = pair(Batch.objects.get())[0].talk
+    assert (talk.topic, talk.roles, talk.situations) == (
+        "Dinner?",
+        ["Noor", "Eli"],
+        ["You are poor.", "You are rich."],
+    )
+
+
 def test_a_prompt_that_is_too_long_to_read_in_time_is_left_out_and_named():
     load([scene(1), scene(2) | {"prompt": "word " * 1000}])
     _, warned = run("converse", "s", "--partner", "person", "--yes")

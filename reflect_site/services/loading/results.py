@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from django.utils.text import Truncator
 
 from collection.lib.errors import Note
+from collection.lib.shown_fields import plain_name
 from collection.lib.text import count_of, first_few, storable
 from collection.loading.fitting import (
     unread_note,
@@ -17,6 +18,7 @@ from collection.models import (
     Study,
 )
 from collection.models.dialogues import RESPONDER, UNNAMED_SPEAKER
+from conversation.scenes import ROLES, SITUATIONS
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Loaded:
 
 
 def notes_on(contents: Contents, study: Study) -> list[Note]:
-    hidden = [name for name in contents.metadata_names if not is_shown(study, name)]
+    for_talks = [name for name in contents.metadata_names if plain_name(name) in {*ROLES, *SITUATIONS}]
+    hidden = [name for name in contents.metadata_names if not (is_shown(study, name) or name in for_talks)]
     kept, unnamed = ", ".join(first_few(hidden)), count_of(contents.unnamed, "dialogue")
     skipped = [
         f"Skipped {count_of(len(contents.skipped), 'bad record')}:",
@@ -43,6 +46,7 @@ def notes_on(contents: Contents, study: Study) -> list[Note]:
     texts = {
         "unread_columns": contents.unread_columns and unread_note(contents),
         "metadata": kept and f"Kept as metadata, and not shown unless you map them: {kept}.",
+        "scenes": for_talks and f"Kept for live conversations: {', '.join(for_talks)}.",
         "no_speakers": contents.unnamed
         and f"No speakers are named in {unnamed}, so {UNNAMED_SPEAKER} and {RESPONDER} take turns.",
         "skipped": contents.skipped and "\n  ".join(skipped),
