@@ -12,7 +12,7 @@ from collection.models import Assignment
 from conversation.live.endings import is_barred, keep_time
 from conversation.live.locks import lock_idle, lock_talk
 from conversation.live.replacing import replace_spent_tasks, spent_tasks
-from conversation.live.times import OUTAGE, SIGN_OF_LIFE, note_arrival
+from conversation.live.times import SIGN_OF_LIFE, note_arrival, outage
 from conversation.live.waiting_room import how_it_ends, tend_room, tend_wait, waiting
 from conversation.models import Seat, Talk
 
@@ -48,7 +48,7 @@ def attend(seat: Seat, browser: str = "") -> bool:
         return True
     if seat.state != Seat.State.TALKING or not (talk := seat.talk):
         return False
-    due = min(talk.deadline, talk.closes_at, talk.checked_at + OUTAGE / 2)
+    due = min(talk.deadline, talk.closes_at, talk.checked_at + outage() / 2)
     if seat.has_arrived and now < due and not is_barred(seat):
         return False
     tend_talk(talk.pk, arriving=seat)
@@ -68,7 +68,7 @@ def tend_talks() -> None:
     if not under_way.exists():
         return
     now = timezone.now()
-    is_late = Q(deadline__lte=now) | Q(closes_at__lte=now) | Q(checked_at__lt=now - OUTAGE)
+    is_late = Q(deadline__lte=now) | Q(closes_at__lte=now) | Q(checked_at__lt=now - outage())
     is_out = (
         Q(worker__blocked=True) | Q(worker__excluded=True) | ~Q(assignment__status=Assignment.Status.HELD)
     )
@@ -92,5 +92,5 @@ def tend_waits() -> None:
 def note_looked_at(rows: QuerySet[Any]) -> None:
     """Notes that the server is up, on rows that have seen no outage. A locked one is being looked at."""
     now = timezone.now()
-    idle = lock_idle(rows.filter(checked_at__gte=now - OUTAGE))
+    idle = lock_idle(rows.filter(checked_at__gte=now - outage()))
     rows.model.objects.filter(pk__in=idle).update(checked_at=now)

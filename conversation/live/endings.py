@@ -11,7 +11,7 @@ from collection.models import Assignment
 from collection.work.assignments import accept_live_work, return_task
 from conversation.live.locks import lock_talk
 from conversation.live.replacing import replace_spent_tasks
-from conversation.live.times import OUTAGE, TO_FINISH_TYPING
+from conversation.live.times import TO_FINISH_TYPING, outage
 from conversation.live.waiting_room import stop_waiting
 from conversation.models import Seat, Talk
 
@@ -101,7 +101,7 @@ def keep_time(talk: Talk, seats: list[Seat], *, is_active: bool = False) -> None
     if talk.ending:
         return
     now = timezone.now()
-    if (gap := now - talk.checked_at) > OUTAGE:
+    if (gap := now - talk.checked_at) > outage():
         give_time_back(talk, seats, gap)
     talk.checked_at = now
     save(talk, ("deadline", "closes_at", "checked_at"))

@@ -17,8 +17,11 @@ TO_READ_THE_SCENE = timedelta(minutes=1)
 TO_ANSWER_A_QUESTION = timedelta(seconds=45)
 TO_FINISH_TYPING = timedelta(minutes=1)
 FOR_THE_MODEL = timedelta(minutes=2)
-# Background work looks at every wait and talk every few seconds. A longer gap means that the server was down.
-OUTAGE = timedelta(seconds=max(45, 3 * settings.SWEEP_SECONDS))
+
+
+def outage() -> timedelta:
+    """Background work looks at every wait and talk every few seconds. A gap this long is an outage."""
+    return timedelta(seconds=max(45, 3 * settings.SWEEP_SECONDS))
 
 
 def owes_answers(talk: Talk, seat: Seat) -> bool:

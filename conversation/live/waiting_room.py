@@ -13,7 +13,7 @@ from collection.work.refusals import Refusal, barred
 from conversation.live.company import partners_for
 from conversation.live.locks import joined_up, lock_room
 from conversation.live.starting import start_talk
-from conversation.live.times import GONE, OUTAGE, TO_OPEN_THE_ROOM
+from conversation.live.times import GONE, TO_OPEN_THE_ROOM, outage
 from conversation.live.waits import end_wait
 from conversation.models import Seat
 
@@ -43,7 +43,7 @@ def how_it_ends(seat: Seat) -> tuple[str, datetime] | None:
     if (refusal and not is_called_off) or has_ended or vars(seat)["has_other_work"]:
         return Outcome.STOPPED_WAITING, last_seen
     # Nobody could be seen during an outage, so whoever isn't back by now is paid as if they had stayed.
-    if now - seat.checked_at > OUTAGE:
+    if now - seat.checked_at > outage():
         return Outcome.NO_PARTNER, now
     if min(now, seat.waits_until) - last_seen > (GONE if seat.seen_at else TO_OPEN_THE_ROOM):
         return Outcome.STOPPED_WAITING, last_seen

@@ -9,11 +9,14 @@ from axe_playwright_python.sync_playwright import Axe
 import reflect
 from collection.models import Assignment, Study
 from collection.studies.catalog import ensure_study
+from conversation.live.last_page import close_seat
+from conversation.reports import report_abuse
 from quality.models import Concern, Flag
 from reflect_site import demo
 from tests.browser.crawling import every_page, kind_of
 from tests.browser.pages import PHONE, log_in
 from tests.support.studies import answer_one, launch, load
+from tests.support.talks import load_scenes, open_talks, pair, sit_down, talk_to_the_end, talk_with_model
 
 pytestmark = [pytest.mark.long, pytest.mark.once]
 AXE = Axe()
@@ -23,7 +26,12 @@ NO_FADING = "* { transition: none !important; }"
 UNFOLD = "document.querySelectorAll('details').forEach(each => each.open = true)"
 UNFOLD += "; document.querySelectorAll('[data-section]').forEach(each => each.hidden = false)"
 # A log's pages differ from a full study's only where they show its dialogues and its labels.
-PAGES_TO_CHECK = {"empty": "^/admin/$|/study/", "full": "", "log": "/ratings/|/dialogues/|/overview/"}
+PAGES_TO_CHECK = {
+    "talks": "/convers|/overview/|/exports?/|/flag/",
+    "empty": "^/admin/$|/study/",
+    "full": "",
+    "log": "/ratings/|/dialogues/|/overview/",
+}
 OURS = "#content :is(.lines, .messagelist, .detail, .stall, .caution, .next-step)"
 
 
@@ -65,6 +73,16 @@ def fill_a_study(chat):
     answer_one(launch(1, "--hold-for-review"), "ann")
 
 
+def hold_talks(chat):
+    """Leaves a finished talk, a reported one, one with a model, and someone waiting."""
+    batch = open_talks(study := load_scenes(4))
+    talk_to_the_end(seats := pair(batch))
+    close_seat(seats[0], {"enjoyed": "4"})
+    report_abuse(pair(batch, "cy", "di")[0], "Rude")
+    sit_down(batch, "ed")
+    talk_with_model(open_talks(study, "--style", "reflect", partner="big"), "flo")
+
+
 @pytest.mark.parametrize("study", PAGES_TO_CHECK)
 @pytest.mark.usefixtures("admin_user")
 def test_every_page_is_accessible_in_both_colour_schemes_and_fits_a_phone(browser, live_server, chat, study):
@@ -72,6 +90,7 @@ def test_every_page_is_accessible_in_both_colour_schemes_and_fits_a_phone(browse
         "empty": lambda: ensure_study("s"),
         "full": lambda: fill_a_study(chat),
         "log": demo.make_log_study,
+        "talks": lambda: hold_talks(chat),
     }
     makers[study]()
     page = browser.new_page()

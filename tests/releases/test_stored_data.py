@@ -215,7 +215,7 @@ def test_a_backup_of_format_2_gives_the_same_exports_and_keeps_its_state(tmp_pat
         "checks": [12, 13],
         "samples": [["ssi", 8], ["counselling", 16]],
         "picked": 0,
-        "points": {"warmth": 5},
+        "points": {"warmth": 5} | dict.fromkeys(["understood", "specific", "enjoyed"], 5),  # And `partner`'s.
         "erased and owed": "leaver",
         "still blocked": ["careless"],
         "files with the erased": [],
