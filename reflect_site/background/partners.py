@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from collection.db.process_locks import exclusive
 from conversation.partners.replying import are_models_needed, due_work
-from reflect_site.background.job_process import IDLE_SECONDS, LOOK_SECONDS, start_child
+from reflect_site.background.job_process import IDLE_SECONDS, LOOK_SECONDS, lower_priority, start_child
 from reflect_site.background.side_tasks import attempt_and_disconnect
 
 # One process at a time replies, so that no call is paid for twice.
@@ -33,6 +33,7 @@ def reply_once() -> None:
 def reply_while_needed() -> None:
     """Stays a while after the last talk, since loading a model takes longer than using it."""
     server, last_needed = os.getppid(), time.monotonic()
+    lower_priority()
     under_way: dict[str, Future[None]] = {}
     # A local model takes all the cores for one reply.
     remote, local = ThreadPoolExecutor(REPLIES_AT_ONCE), ThreadPoolExecutor(1)

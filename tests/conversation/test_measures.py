@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections import Counter
 from itertools import permutations
 
 import numpy as np
@@ -98,6 +99,12 @@ def test_people_and_a_model_rate_the_match_blind_to_which_pairs_are_shuffled(ins
         1,
     )
     assert "Eli is joyful" in str(chat.charged)
+
+
+def test_a_model_can_open_the_round_on_the_match(insightful, chat):
+    chat.decide = lambda body: ('{"match": "no"}', "stop")
+    run("label", "s", "--rubric", "match", "--model", "big", "--yes")
+    assert Counter(each["system"] for each in export("--format", "labels")) == {"paired": 16, "shuffled": 16}
 
 
 @pytest.mark.django_db
