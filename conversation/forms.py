@@ -7,10 +7,9 @@ from django import forms
 from django.utils.translation import gettext as _
 
 from collection.models import Task
-from collection.stages.answer_checks import all_the_same, too_long
+from collection.stages.answer_checks import too_long
 from collection.stages.forms import AnswerField, TaskForm, WorkerForm
-from collection.stages.rubric_forms import answers_in, ask
-from collection.studies.rubric_copies import RubricCopy, introduction_of, notes_on
+from collection.stages.rubric_forms import OptionalRubricForm
 from conversation.models import Seat
 from conversation.questions import questions_in
 
@@ -46,25 +45,16 @@ class AnswersForm(WorkerForm):
             self.fields[f"answer_{number}"] = AnswerField(label=label, copies=set())
 
     def clean(self) -> None:
-        if not self.errors and all_the_same(self.texts()):
-            for name in self.fields:
-                self.add_error(name, _("Every box holds the same text. Please answer each one on its own."))
+        self.refuse_one_text_in_all(list(self.fields))
 
     def texts(self) -> list[str]:
         return [self.cleaned_data[name] for name in self.fields]
 
 
-class RatingForm(WorkerForm):
-    """Any question may be left open, since the talk is paid by now."""
+class RatingForm(OptionalRubricForm):
+    """The rating is optional, since the talk is paid by now."""
 
-    def __init__(self, rubric: RubricCopy, data: Data = None, draft: dict[str, str] | None = None) -> None:
-        super().__init__(data, draft)
-        self.names = ask(self, rubric, "rating-{}", required=False) if rubric else {}
-        self.introduction = introduction_of(rubric) if rubric else ""
-        self.notes = {name: notes_on(rubric, key) for key, name in self.names.items()}
-
-    def answers(self) -> dict[str, str]:
-        return answers_in(self, self.names)
+    pattern = "rating-{}"
 
 
 class ReportForm(WorkerForm):

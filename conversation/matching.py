@@ -9,6 +9,7 @@ from collection.lib.languages import speaking
 from collection.models import Study
 from conversation.counting import counted_talks
 from conversation.models import About, Talk
+from conversation.models.talks import utterance_number
 from conversation.pairs import pairs_in, who_guesses
 from conversation.questions import questions_in
 from evaluation.models.matches import Guess, GuessSource
@@ -38,7 +39,7 @@ def guesses_in(talks: QuerySet[Talk]) -> list[Guess]:
             Guess(
                 task=(talk := by_key[pair.talk_id]).task_id,
                 dialogue=talk.dialogue_id,
-                turn=2 * pair.turn - 1 + pair.guess.side,
+                turn=utterance_number(pair.turn, pair.guess.side),
                 dimension=pair.dimension,
                 question=asked[talk.setup_id, pair.position].asked_of(talk, pair.guess.side),
                 text=pair.guess.text,

@@ -26,7 +26,6 @@ class Pair(NamedTuple):
     """
 
     talk_id: int
-    topic_id: int  # The dialogue that gave the talk its topic.
     partner_id: int
     turn: int
     position: int
@@ -62,7 +61,7 @@ def pairs_in(talks: QuerySet[Talk]) -> Iterator[Pair]:
     setups = Setup.objects.filter(pk__in=talks.values("setup"))
     dimensions = {(each.pk, own.position): own.dimension for each in setups for own in questions_in(each)}
     facts: dict[int, list[Any]] = {
-        pk: rest for pk, *rest in talks.values_list("pk", "setup", "task__dialogue", "partner", "roles")
+        pk: rest for pk, *rest in talks.values_list("pk", "setup", "partner", "roles")
     }
     answers = PrivateAnswer.objects.filter(talk__in=talks.values("pk"))
     rows = answers.values_list("talk", "turn", "position", "side", "about", "pk", "seat__worker", "text")
@@ -76,6 +75,6 @@ def pairs_in(talks: QuerySet[Talk]) -> Iterator[Pair]:
         if about == About.SELF or (is_on_situation and side):
             continue
         if own := halves.get((talk, turn, position, 1 - side, about if is_on_situation else About.SELF)):
-            setup, topic, partner, _ = facts[talk]
+            setup, partner, _ = facts[talk]
             dimension = dimensions[setup, position]
-            yield Pair(talk, topic, partner, turn, position, dimension, is_on_situation, guess, own)
+            yield Pair(talk, partner, turn, position, dimension, is_on_situation, guess, own)

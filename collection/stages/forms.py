@@ -74,6 +74,11 @@ class WorkerForm(forms.Form):
         self.fields[name] = question_field(asked, required=required)
         return name
 
+    def refuse_one_text_in_all(self, names: list[str]) -> None:
+        if all_the_same(self.cleaned_data.get(name, "") for name in names):
+            for name in names:
+                self.add_error(name, _("Every box holds the same text. Please answer each one on its own."))
+
 
 class TaskForm(WorkerForm):
     SIGNALS = ("pasted", "writing")  # The page's script fills these in.
@@ -94,11 +99,6 @@ class TaskForm(WorkerForm):
         self.task = task
         self.is_stored = False
         self.copies = copies_of(task.dialogue) if self.is_bound else set()
-
-    def refuse_one_text_in_all(self, names: list[str]) -> None:
-        if all_the_same(self.cleaned_data.get(name, "") for name in names):
-            for name in names:
-                self.add_error(name, _("Every box holds the same text. Please answer each one on its own."))
 
     def problems(self) -> list[tuple[str, str]]:
         """Lists each faulty field's name and first message, in the page's order."""

@@ -33,18 +33,28 @@ def answers_in(form: WorkerForm, names: Mapping[str, str]) -> dict[str, str]:
     return {key: form.cleaned_data[name] for key, name in names.items() if form.cleaned_data[name]}
 
 
-class QuestionnaireForm(WorkerForm):
+class OptionalRubricForm(WorkerForm):
     """Any question may be left open, which declines it."""
 
-    def __init__(self, study: Study, data: Mapping[str, Any] | None = None) -> None:
-        super().__init__(data)
-        rubric = study.questionnaire
-        self.names = ask(self, rubric, "about-{}", required=False)
-        self.introduction = introduction_of(rubric)
+    pattern: str  # A field's name, with {} for its question's key.
+
+    def __init__(
+        self, rubric: RubricCopy, data: Mapping[str, Any] | None = None, draft: dict[str, str] | None = None
+    ) -> None:
+        super().__init__(data, draft)
+        self.names = ask(self, rubric, self.pattern, required=False) if rubric else {}
+        self.introduction = introduction_of(rubric) if rubric else ""
         self.notes = {name: notes_on(rubric, key) for key, name in self.names.items()}
 
     def answers(self) -> dict[str, str]:
         return answers_in(self, self.names)
+
+
+class QuestionnaireForm(OptionalRubricForm):
+    pattern = "about-{}"
+
+    def __init__(self, study: Study, data: Mapping[str, Any] | None = None) -> None:
+        super().__init__(study.questionnaire, data)
 
 
 class ReplyForm(TaskForm):

@@ -81,8 +81,8 @@ def do_due_work(batch: Batch, platform: Platform, unread: UnreadReplies) -> str:
         warnings.append(f"The cohort list can't be updated. {error}")
     approve_when_due(batch)
     anything_sent = send_everything_due(batch, platform, unread)
-    # A rejection can reopen a closed Prolific study.
     may_recruit = is_open and not batch.stop_reason and STAGES[batch.stage].is_ready(batch)
+    # A rejection can reopen a closed Prolific study.
     if may_recruit or (not is_open and anything_sent):
         with unread:
             warnings.append(platform.publish(batch))

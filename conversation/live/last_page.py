@@ -7,6 +7,7 @@ from django.db import transaction
 from collection.db.locks import lock_worker
 from collection.db.prepared import save
 from conversation.models import Seat
+from conversation.models.talks import utterance_number
 
 
 def lock_own(seat: Seat) -> bool:
@@ -21,7 +22,7 @@ def keep_unsent(seat: Seat, texts: Mapping[str, str], turn: int) -> None:
     """Stores these boxes of that turn, and leaves the others. What has been sent since is no draft."""
     if not lock_own(seat) or seat.state == Seat.State.CLOSED:
         return
-    is_said = seat.utterances.filter(number=2 * turn - 1 + seat.side).exists()
+    is_said = seat.utterances.filter(number=utterance_number(turn, seat.side)).exists()
     is_sent = {"message": is_said, "answer": turn <= seat.answered_turn}
     merged = seat.draft | {name: text for name, text in texts.items() if not is_sent.get(name.split("_")[0])}
     seat.draft = {name: text for name, text in merged.items() if text}
@@ -29,10 +30,9 @@ def keep_unsent(seat: Seat, texts: Mapping[str, str], turn: int) -> None:
 
 
 @transaction.atomic
-def close_seat(seat: Seat, ratings: dict[str, str]) -> bool:
-    """Ends the last page. Returns False if that was done before, so that the first ratings stand."""
+def close_seat(seat: Seat, ratings: dict[str, str]) -> None:
+    """Ends the last page. If that was done before, the first ratings stand."""
     if not lock_own(seat) or seat.state != Seat.State.ENDED:
-        return False
+        return
     seat.state, seat.ratings, seat.draft = Seat.State.CLOSED, ratings or None, {}
     save(seat, ("state", "ratings", "draft"))
-    return True

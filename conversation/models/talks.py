@@ -10,6 +10,11 @@ from conversation.models.setups import About, Partner, Setup
 MODEL_SIDE = 1
 
 
+def utterance_number(turn: int, side: int) -> int:
+    """Turns and utterances count from 1, and side 0 speaks first in each turn."""
+    return 2 * turn - 1 + side
+
+
 class Talk(models.Model):
     """One live conversation. Side 0 speaks first, and the sides then take turns."""
 

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import transaction
 
 from collection.lib.errors import ReflectError
+from collection.lib.pretrained import revision_of
 from collection.studies.revisions import ModelUse, Purpose
 from conversation.live.locks import lock_run
 from conversation.live.times import FOR_THE_MODEL
@@ -71,7 +72,9 @@ class Asker:
         self.model: Model
         if partner.local:
             use = ModelUse(partner.study, Purpose.GENERATING, partner.name)
-            self.model = local_model(partner.model, use.last_revision(partner.model))
+            # The revision that the first call will record is the key already, so the weights load once.
+            revision = use.last_revision(partner.model) or revision_of(partner.model)
+            self.model = local_model(partner.model, revision)
             self.model.on_use = lambda revision: use.record(partner.model, revision)
         else:
             self.model = endpoint_for(partner.model, settings.LLM_URL, settings.LLM_KEY)

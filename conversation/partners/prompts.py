@@ -100,7 +100,8 @@ class Brief:
         copied = (
             each for each in map(comparable, lines) if len(each) >= SHORTEST_COPY and each not in public
         )
-        return any(each in comparable(reply) for each in copied)
+        written = comparable(reply)
+        return any(each in written for each in copied)
 
     def shorter(self) -> Iterator["Brief"]:
         """Yields versions with ever less of what was said."""

@@ -25,6 +25,7 @@ from conversation.live.last_page import close_seat, keep_unsent
 from conversation.live.locks import joined_up
 from conversation.live.turns import Sent, answer, say
 from conversation.models import Seat
+from conversation.models.talks import utterance_number
 from conversation.reported import has_reported
 from conversation.reports import report_abuse
 from conversation.views.screens import Screen, Step
@@ -144,7 +145,7 @@ def send(request: HttpRequest, seat: Seat, token: str) -> HttpResponse:
     elif isinstance(form, AnswersForm):
         sent = answer(seat, turn, form.texts())
     else:
-        sent = say(seat, 2 * turn - 1 + seat.side, form.cleaned_data["message"])
+        sent = say(seat, utterance_number(turn, seat.side), form.cleaned_data["message"])
     if sent in {Sent.STORED, Sent.REPEATED}:
         return HttpResponseRedirect(seat_path(seat))
     keep_unsent(seat, shortened(form.typed()), turn)
@@ -193,6 +194,7 @@ def draft(request: HttpRequest, token: str) -> HttpResponse:
             AnswersForm(seat, request.POST),
             RatingForm(seat.talk.setup.rubric, request.POST),
         ):
-            texts |= {name: form.typed().get(name, "") for name in form.fields if name in request.POST}
+            typed = form.typed()
+            texts |= {name: typed.get(name, "") for name in form.fields if name in request.POST}
         keep_unsent(seat, shortened(texts), turn_in(request, Screen(seat).turn))
     return HttpResponse(status=204)
