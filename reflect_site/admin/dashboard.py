@@ -81,7 +81,7 @@ def exports_page(request: HttpRequest, study: Study) -> HttpResponse:
         "exports",
         figures=figures,
         status=counted and counted.status,
-        caveats=[*counted.omitted, *caveats(counted.status, "reflect")] if counted else [],
+        caveats=[*counted.omitted, *caveats(study, counted.status, "reflect")] if counted else [],
         prepared=prepared.order_by("-pk"),
     )
 

@@ -154,7 +154,7 @@ class Download:
         told = {}
         if self.format in FORMATS:
             told[OMITTED] = self.omitted(study)
-            told[CAVEAT] = caveats(study_status(study), self.format)
+            told[CAVEAT] = caveats(study, study_status(study), self.format)
         notes = [{"code": code, "text": text} for code, texts in told.items() for text in texts]
         return {"records": records, "notes": notes}
 

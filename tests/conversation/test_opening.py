@@ -101,6 +101,14 @@ def test_a_spreadsheets_own_spelling_of_the_columns_gives_the_same_scene(tmp_pat
     )
 
 
+def test_an_export_counts_no_topic_as_awaiting_inferences():
+    load_scenes(3)
+    load(2)
+    converse()
+
+    assert "no inferences yet: 2." in run("export", "s")[1]
+
+
 def test_a_prompt_that_is_too_long_to_read_in_time_is_left_out_and_named():
     load([scene(1), scene(2) | {"prompt": "word " * 1000}])
     _, warned = run("converse", "s", "--partner", "person", "--yes")
